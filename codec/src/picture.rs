@@ -1,0 +1,251 @@
+//! Pictures in memory.
+
+use crate::{Error, Format, Sampling};
+
+/// How a picture's samples lie in memory.
+///
+/// A sample is one byte at depth 8, and otherwise a little-endian `u16`. An encoder converts the RGB
+/// layouts, which are full range and of the format's depth, to any [`Sampling`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Layout {
+    /// The format's own planes (Y, Cb, Cr or R, G, B), with values in the low bits.
+    Planar = 0,
+    /// Y, then Cb and Cr interleaved, with values in the high bits: NV12, P010 and their kin.
+    SemiPlanar = 1,
+    /// Planes of R, G and B, with values in the low bits.
+    PlanarRgb = 2,
+    /// R, G, B and an ignored fourth sample for each pixel, with values in the low bits.
+    Rgba = 3,
+    /// B, G, R and an ignored fourth sample for each pixel, with values in the low bits.
+    Bgra = 4,
+}
+
+impl Layout {
+    /// Refuses a layout that cannot hold `format`.
+    pub fn check(self, format: &Format) -> Result<(), Error> {
+        match (self, format.sampling) {
+            (Self::SemiPlanar, Sampling::Grey | Sampling::Rgb) => {
+                Err(Error::Layout { layout: self, sampling: format.sampling })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The number of planes in memory.
+    pub const fn planes(self, format: &Format) -> usize {
+        match self {
+            Self::Planar => format.sampling.planes(),
+            Self::SemiPlanar => 2,
+            Self::PlanarRgb => 3,
+            Self::Rgba | Self::Bgra => 1,
+        }
+    }
+
+    /// The bytes in a row of `plane`, and its rows.
+    pub const fn plane_extent(self, format: &Format, plane: usize) -> (usize, usize) {
+        let (samples, (width, rows)) = match self {
+            Self::Planar => (1, format.plane_size(plane)),
+            Self::SemiPlanar => (plane + 1, format.plane_size(plane)),
+            Self::PlanarRgb => (1, format.plane_size(0)),
+            Self::Rgba | Self::Bgra => (4, format.plane_size(0)),
+        };
+        (samples * width * format.sample_bytes(), rows)
+    }
+
+    /// Whether the samples are R, G and B.
+    pub const fn holds_rgb(self, format: &Format) -> bool {
+        match self {
+            Self::Planar => matches!(format.sampling, Sampling::Rgb),
+            Self::SemiPlanar => false,
+            Self::PlanarRgb | Self::Rgba | Self::Bgra => true,
+        }
+    }
+}
+
+/// One borrowed plane.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PlaneRef<'a> {
+    /// The rows. The last needs no padding after it.
+    pub bytes: &'a [u8],
+    /// Bytes from the start of one row to the start of the next.
+    pub stride: usize,
+}
+
+/// A borrowed picture whose planes are known to be large enough.
+#[derive(Clone, Copy, Debug)]
+pub struct PictureRef<'a> {
+    format: Format,
+    layout: Layout,
+    planes: [PlaneRef<'a>; 3],
+}
+
+impl<'a> PictureRef<'a> {
+    /// Borrows `planes`, which must be as many and as large as `format` and `layout` need.
+    pub fn new(format: Format, layout: Layout, planes: &[PlaneRef<'a>]) -> Result<Self, Error> {
+        format.check()?;
+        layout.check(&format)?;
+        let mut checked = [PlaneRef::default(); 3];
+        for (index, slot) in checked.iter_mut().enumerate().take(layout.planes(&format)) {
+            let (row_bytes, rows) = layout.plane_extent(&format, index);
+            *slot = planes.get(index).copied().unwrap_or_default();
+            let needed = slot.stride.saturating_mul(rows - 1).saturating_add(row_bytes);
+            if slot.stride < row_bytes || slot.bytes.len() < needed {
+                return Err(Error::ShortPlane { plane: index, row_bytes, rows });
+            }
+        }
+        Ok(Self { format, layout, planes: checked })
+    }
+
+    /// The picture's format.
+    pub fn format(&self) -> &Format {
+        &self.format
+    }
+
+    /// The picture's layout.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// The planes that the layout has.
+    pub fn planes(&self) -> &[PlaneRef<'a>] {
+        &self.planes[..self.layout.planes(&self.format)]
+    }
+
+    /// Row `y` of `plane`, without padding.
+    pub fn row(&self, plane: usize, y: usize) -> &'a [u8] {
+        let PlaneRef { bytes, stride } = self.planes[plane];
+        &bytes[y * stride..][..self.layout.plane_extent(&self.format, plane).0]
+    }
+
+    /// The rows of `plane`, without padding.
+    pub fn rows(&self, plane: usize) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let picture = *self;
+        (0..self.layout.plane_extent(&self.format, plane).1).map(move |y| picture.row(plane, y))
+    }
+
+    /// The value of `component` (Y, Cb, Cr or R, G, B) at a place in that component's own grid.
+    ///
+    /// A value too large for the depth counts as the largest code value.
+    pub fn sample(&self, component: usize, x: usize, y: usize) -> u16 {
+        let (plane, index) = match self.layout {
+            Layout::SemiPlanar if component > 0 => (1, 2 * x + component - 1),
+            Layout::Planar | Layout::PlanarRgb | Layout::SemiPlanar => (component, x),
+            Layout::Rgba => (0, 4 * x + component),
+            Layout::Bgra => (0, 4 * x + 2 - component),
+        };
+        let PlaneRef { bytes, stride } = self.planes[plane];
+        let row = &bytes[y * stride..];
+        if self.format.depth == 8 {
+            return row[index].into();
+        }
+        let stored = u16::from_le_bytes([row[2 * index], row[2 * index + 1]]);
+        match self.layout {
+            Layout::SemiPlanar => stored >> (16 - self.format.depth),
+            _ => stored.min(self.format.max_sample()),
+        }
+    }
+
+    /// An owned copy.
+    pub fn to_picture(&self) -> Picture {
+        let planes = 0..self.planes().len();
+        let bytes = planes.flat_map(|plane| self.rows(plane)).collect::<Vec<_>>().concat();
+        Picture { format: self.format, layout: self.layout, bytes }
+    }
+}
+
+/// An owned picture: its planes one after another, with no padding.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Picture {
+    format: Format,
+    layout: Layout,
+    bytes: Vec<u8>,
+}
+
+impl Picture {
+    /// A picture whose samples are all zero.
+    pub fn new(format: Format, layout: Layout) -> Result<Self, Error> {
+        format.check()?;
+        layout.check(&format)?;
+        let mut picture = Self { format, layout, bytes: Vec::new() };
+        picture.bytes = vec![0; picture.plane_start(layout.planes(&format))];
+        Ok(picture)
+    }
+
+    /// A picture whose samples are `sample(component, x, y)`, as [`PictureRef::sample`] reads them.
+    pub fn from_fn(
+        format: Format,
+        layout: Layout,
+        mut sample: impl FnMut(usize, usize, usize) -> u16,
+    ) -> Result<Self, Error> {
+        let mut picture = Self::new(format, layout)?;
+        let size = format.sample_bytes();
+        let unused_bits = 8 * size as u8 - format.depth;
+        for plane in 0..layout.planes(&format) {
+            let row_bytes = layout.plane_extent(&format, plane).0;
+            for (y, row) in picture.plane_mut(plane).chunks_mut(row_bytes).enumerate() {
+                for (index, stored) in row.chunks_mut(size).enumerate() {
+                    let value = match (layout, plane) {
+                        (Layout::Planar | Layout::PlanarRgb, _) => sample(plane, index, y),
+                        (Layout::SemiPlanar, 0) => sample(0, index, y) << unused_bits,
+                        (Layout::SemiPlanar, _) => {
+                            sample(1 + index % 2, index / 2, y) << unused_bits
+                        }
+                        _ if index % 4 == 3 => format.max_sample(),
+                        (Layout::Rgba, _) => sample(index % 4, index / 4, y),
+                        (Layout::Bgra, _) => sample(2 - index % 4, index / 4, y),
+                    };
+                    stored.copy_from_slice(&value.to_le_bytes()[..size]);
+                }
+            }
+        }
+        Ok(picture)
+    }
+
+    /// The picture's format.
+    pub fn format(&self) -> &Format {
+        &self.format
+    }
+
+    /// The picture's layout.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// All planes, as a Y4M frame or a raw file holds them.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// All planes, to write to.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.bytes
+    }
+
+    /// One plane, to write to.
+    pub fn plane_mut(&mut self, plane: usize) -> &mut [u8] {
+        let range = self.plane_start(plane)..self.plane_start(plane + 1);
+        &mut self.bytes[range]
+    }
+
+    /// Borrows the picture.
+    pub fn view(&self) -> PictureRef<'_> {
+        let mut planes = [PlaneRef::default(); 3];
+        for (index, plane) in planes.iter_mut().enumerate().take(self.layout.planes(&self.format)) {
+            plane.bytes = &self.bytes[self.plane_start(index)..self.plane_start(index + 1)];
+            plane.stride = self.layout.plane_extent(&self.format, index).0;
+        }
+        PictureRef { format: self.format, layout: self.layout, planes }
+    }
+
+    fn plane_start(&self, plane: usize) -> usize {
+        let extents = (0..plane).map(|earlier| self.layout.plane_extent(&self.format, earlier));
+        extents.map(|(row_bytes, rows)| row_bytes * rows).sum()
+    }
+}
+
+impl std::fmt::Debug for Picture {
+    /// Leaves out the samples, which would drown a failed assertion.
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Picture({:?}, {:?})", self.format, self.layout)
+    }
+}
