@@ -1,0 +1,3 @@
+//! Quality metrics, benchmarks and plots for the Ondine codec.
+
+pub mod plot;

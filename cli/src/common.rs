@@ -1,0 +1,64 @@
+//! The options that every command takes.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::{ArgAction, Args, ValueEnum};
+use tracing::Level;
+
+/// Where the codec runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum BackendName {
+    /// A real GPU if there is one, and otherwise the CPU
+    Auto,
+    /// Vulkan, even where that is a software driver
+    Gpu,
+    /// The processor's vector instructions
+    Cpu,
+    /// The plain, slow code that the others must match
+    Reference,
+}
+
+/// The options that every command takes.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// Where the codec runs; the bytes and pixels are the same everywhere
+    #[arg(long, global = true, value_enum, default_value = "auto")]
+    pub backend: BackendName,
+    /// The GPU to use, by its number or part of its name
+    #[arg(long, global = true)]
+    pub device: Option<String>,
+    /// Threads to work on [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Where this machine's identity and its paired peers are kept [default: ~/.config/ondine]
+    #[arg(long, global = true, value_name = "DIR")]
+    config_dir: Option<PathBuf>,
+    /// Say more; twice to hear from libraries too
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    verbose: u8,
+    /// Show only warnings and errors
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    quiet: bool,
+}
+
+impl Common {
+    /// The folder for this machine's identity and peers. It may not exist yet.
+    pub fn config_dir(&self) -> anyhow::Result<PathBuf> {
+        let standard = || dirs::config_dir().map(|folder| folder.join("ondine"));
+        let folder = self.config_dir.clone().or_else(standard);
+        folder.context("this user has no home folder; name a folder with --config-dir")
+    }
+
+    /// The most detailed events to log.
+    pub fn log_level(&self) -> Level {
+        match self.verbose {
+            0 if self.quiet => Level::WARN,
+            0 => Level::INFO,
+            1 => Level::DEBUG,
+            _ => Level::TRACE,
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Results on standard output; logs and the one error message on standard error.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::prelude::*;
+use tracing_subscriber::registry::LookupSpan;
+
+/// What a shell reports for a process that SIGPIPE ended.
+const CLOSED_PIPE_STATUS: u8 = 128 + 13;
+
+/// Prints a line of results, like `println!`, but returns an `io::Result`.
+macro_rules! outln {
+    ($($text:tt)*) => {{
+        use std::io::Write;
+        writeln!(std::io::stdout(), $($text)*)
+    }};
+}
+
+/// Prints `value` as the command's JSON result.
+pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    Ok(outln!("{}", serde_json::to_string_pretty(value)?)?)
+}
+
+/// `text` with its control characters spelt out, so that a name cannot drive the terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let acts =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(acts) {
+        return text.into();
+    }
+    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.into() }).collect()
+}
+
+/// Sends our own `tracing` events up to `level` to standard error. Libraries speak only at `TRACE`.
+pub fn start_logging(level: Level) {
+    let libraries = (level == Level::TRACE).then_some(Level::DEBUG);
+    let targets = Targets::new().with_target("ondine", level).with_default(libraries);
+    let lines = tracing_subscriber::fmt::layer()
+        .event_format(PlainLine)
+        .with_writer(io::stderr)
+        .log_internal_errors(false);
+    tracing_subscriber::registry().with(targets).with(lines).init();
+}
+
+/// Prints the one message of a failed command, and gives its exit status.
+pub fn report(error: &anyhow::Error) -> ExitCode {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    if causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+        // The reader has all that it wanted, as with `| head`.
+        return CLOSED_PIPE_STATUS.into();
+    }
+    // Some errors quote their cause and also give it as their source.
+    let mut message = error.to_string();
+    for cause in error.chain().skip(1).map(ToString::to_string) {
+        if !message.contains(&cause) {
+            message = format!("{message}: {cause}");
+        }
+    }
+    // With standard error closed there is nobody left to tell.
+    let _ = writeln!(io::stderr(), "error: {}", printable(&message));
+    ExitCode::FAILURE
+}
+
+/// One printable line an event, with no time or module.
+struct PlainLine;
+
+impl<S, N> FormatEvent<S, N> for PlainLine
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, N>,
+        mut writer: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        let mut text = String::new();
+        context.format_fields(Writer::new(&mut text), event)?;
+        let prefix = match *event.metadata().level() {
+            Level::ERROR => "error: ",
+            Level::WARN => "warning: ",
+            Level::INFO => "",
+            _ => "debug: ",
+        };
+        writeln!(writer, "{prefix}{}", printable(&text))
+    }
+}
+
+#[test]
+fn control_characters_are_spelt_out() {
+    assert_eq!(printable("a\x1b[2J\n\u{202e}映像"), "a\\u{1b}[2J\\n\\u{202e}映像");
+}

@@ -1,0 +1,114 @@
+//! Rates, sizes and times as people type them. Each function is a clap `value_parser`.
+
+use std::time::Duration;
+
+/// Bits a second: `200M`, `200m`, `200Mbps`, `200 Mbit/s`, `0.2G` or `200000000`.
+pub fn bitrate(text: &str) -> Result<u64, String> {
+    let (number, unit) = split_number(text);
+    if unit.ends_with("B/s") || unit.ends_with("Bps") || unit.ends_with('B') {
+        return Err("a capital B means bytes; give bits a second, such as 200M".into());
+    }
+    let unit = unit.to_lowercase();
+    let suffixes = ["bits/s", "bit/s", "bits", "bit", "bps", "b/s", "b"];
+    let prefix = suffixes.iter().find_map(|suffix| unit.strip_suffix(suffix)).unwrap_or(&unit);
+    match scaled(number, prefix) {
+        Some(rate @ 1000..) => Ok(rate),
+        Some(1..) => Err(format!("that is under a kilobit a second; did you mean {number}M?")),
+        _ => Err("give bits a second, such as 200M, 200Mbps or 0.2G".into()),
+    }
+}
+
+/// Bytes: `292000`, `292k`, `292kB`, `1.5M` or `256KiB`.
+pub fn bytes(text: &str) -> Result<usize, String> {
+    let (number, unit) = split_number(text);
+    let size = scaled(number, unit.to_lowercase().trim_end_matches('b'));
+    let size = size.filter(|&size| size > 0).and_then(|size| size.try_into().ok());
+    size.ok_or_else(|| "give a number of bytes, such as 292000 or 292k".into())
+}
+
+/// A time: `90`, `1.5s`, `250ms`, `2m`, `1h`, `1:30` or `1:02:03.5`.
+pub fn time(text: &str) -> Result<Duration, String> {
+    let seconds = if text.contains(':') {
+        clock_seconds(text.trim())
+    } else {
+        let (number, unit) = split_number(text);
+        let unit_seconds = match unit.to_lowercase().as_str() {
+            "ms" => Some(0.001),
+            "" | "s" => Some(1.0),
+            "m" | "min" => Some(60.0),
+            "h" => Some(3600.0),
+            _ => None,
+        };
+        number.parse::<f64>().ok().zip(unit_seconds).map(|(number, unit)| number * unit)
+    };
+    // The bound, over a century, keeps sums of times and instants from overflowing.
+    let seconds = seconds.filter(|&seconds| seconds < f64::from(u32::MAX));
+    let time = seconds.map(Duration::from_secs_f64);
+    time.ok_or_else(|| "give a time such as 90, 1.5s, 250ms or 1:02:03.5".into())
+}
+
+fn clock_seconds(text: &str) -> Option<f64> {
+    let mut seconds = 0.0;
+    for (index, field) in text.split(':').enumerate() {
+        let (number, unit) = split_number(field);
+        let value: f64 = number.parse().ok()?;
+        if !unit.is_empty() || index > 2 || (index > 0 && value >= 60.0) {
+            return None;
+        }
+        seconds = seconds * 60.0 + value;
+    }
+    Some(seconds)
+}
+
+fn split_number(text: &str) -> (&str, &str) {
+    let text = text.trim();
+    let end = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
+    (&text[..end], text[end..].trim_start())
+}
+
+fn scaled(number: &str, prefix: &str) -> Option<u64> {
+    let scale = match prefix {
+        "" => 1.0,
+        "k" => 1e3,
+        "m" => 1e6,
+        "g" => 1e9,
+        "ki" => 1024.0,
+        "mi" => 1024.0 * 1024.0,
+        _ => return None,
+    };
+    let value = (number.parse::<f64>().ok()? * scale).round();
+    (value <= 1e15).then_some(value as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rates_read_as_people_type_them() {
+        for text in ["200M", "200m", "200Mbps", "0.2G", "200 Mbit/s", "200000k", " 200000000 "] {
+            assert_eq!(bitrate(text), Ok(200_000_000), "{text}");
+        }
+        for text in ["", "fast", "0", "-5M", "200", "25MB/s", "1,5M", "nan", "1e400", "200MM"] {
+            assert!(bitrate(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn sizes_read_as_people_type_them() {
+        for text in ["256000", "256k", "256 kB", "0.256M", "250KiB"] {
+            assert_eq!(bytes(text), Ok(256_000), "{text}");
+        }
+        assert!(bytes("0").is_err() && bytes("big").is_err());
+    }
+
+    #[test]
+    fn times_read_as_people_type_them() {
+        for text in ["90", "90s", "90000ms", "1.5m", "1:30", "00:01:30.000", "0.025h"] {
+            assert_eq!(time(text), Ok(Duration::from_secs(90)), "{text}");
+        }
+        for text in ["", "-1", "1:75", "1:2:3:4", "1:", "inf", "99999999999999999999"] {
+            assert!(time(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Tests of the real `ondine` binary, one module a topic.
+
+mod command_line;

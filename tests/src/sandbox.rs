@@ -1,0 +1,71 @@
+//! A temporary folder that programs run in.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::Run;
+
+/// A test's own working folder and configuration, removed when dropped.
+pub struct Sandbox(tempfile::TempDir);
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Sandbox {
+    /// An empty folder.
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// The path of `name` in the folder.
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// The bytes of the file `name`.
+    #[track_caller]
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// Makes the file `name`.
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    /// `program`, to run in the folder with `words` split at white space, and with no display.
+    pub fn command(&self, program: impl AsRef<Path>, words: &str) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.args(words.split_whitespace()).current_dir(self.0.path()).stdin(Stdio::null());
+        command.env("XDG_CONFIG_HOME", self.path(".config"));
+        command.env("XDG_CACHE_HOME", self.path(".cache"));
+        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        command
+    }
+
+    /// The binary under test.
+    pub fn binary() -> PathBuf {
+        let path = std::env::var_os("CARGO_BIN_EXE_ondine");
+        path.expect("run the tests through cargo, which builds the binary").into()
+    }
+
+    /// `ondine`, as [`Sandbox::command`] prepares it.
+    pub fn ondine(&self, words: &str) -> Command {
+        self.command(Self::binary(), words)
+    }
+
+    /// Runs `ffmpeg`, which must succeed, and returns its standard output.
+    #[track_caller]
+    pub fn ffmpeg(&self, words: &str) -> Vec<u8> {
+        self.command("ffmpeg", &format!("-v error -nostdin -y {words}")).succeeds().stdout
+    }
+
+    /// Runs `ffprobe`, which must succeed, and returns its JSON.
+    #[track_caller]
+    pub fn ffprobe(&self, words: &str) -> serde_json::Value {
+        self.command("ffprobe", &format!("-v error -of json {words}")).succeeds().json()
+    }
+}
