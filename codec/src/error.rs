@@ -48,6 +48,15 @@ pub enum Error {
         /// The least budget, in bytes.
         minimum: usize,
     },
+    /// The quality is outside its scale.
+    #[error("quality {0} is off the scale; choose one from 1 to 100")]
+    Quality(u8),
+    /// The encoder was made for a constant quality or for lossless frames.
+    #[error("this encoder has no budget to change; make it with one")]
+    NoBudget,
+    /// The back end was left out of this build.
+    #[error("this build has no {0:?} back end; choose another")]
+    NotBuilt(crate::BackendChoice),
     /// The frame comes from a later version of the format.
     #[error("the frame needs a newer Ondine (format version {version}, flags {flags:#04x})")]
     Unsupported {

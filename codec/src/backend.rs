@@ -1,0 +1,130 @@
+//! Where the work runs, and what the encoder and the decoder ask of a back end.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::ops::Range;
+
+use crate::geometry::Geometry;
+use crate::reference::{ReferenceDecoder, ReferenceKernels};
+use crate::software::SoftwareEncoder;
+use crate::still::{Orders, Outcome};
+use crate::store::Slots;
+use crate::{Error, Layout, PictureRef};
+
+/// Which back end to open.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum BackendChoice {
+    /// A real GPU if one works, and otherwise the CPU. Never a software Vulkan driver.
+    #[default]
+    Auto,
+    /// Vulkan, even through a software driver.
+    Gpu,
+    /// SIMD code on the CPU.
+    Cpu,
+    /// The slow scalar code that the others are tested against.
+    Reference,
+}
+
+/// An open back end. All of them give the same bytes and the same pixels.
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum Backend {
+    /// Plain scalar code.
+    Reference,
+}
+
+impl Backend {
+    /// Opens a back end. `device` picks a GPU by its number or a part of its name, and `threads`
+    /// bounds the CPU back end's.
+    pub fn open(
+        choice: BackendChoice,
+        _device: Option<&str>,
+        _threads: Option<NonZeroUsize>,
+    ) -> Result<Self, Error> {
+        match choice {
+            BackendChoice::Auto | BackendChoice::Reference => Ok(Self::Reference),
+            BackendChoice::Gpu | BackendChoice::Cpu => Err(Error::NotBuilt(choice)),
+        }
+    }
+
+    pub(crate) fn encoder(&self, setup: &Setup<'_>) -> Result<Box<dyn EncodeBackend>, Error> {
+        let Setup { geometry, capacity, .. } = *setup;
+        Ok(match self {
+            Self::Reference => {
+                Box::new(SoftwareEncoder::new(ReferenceKernels::new(geometry), geometry, capacity))
+            }
+        })
+    }
+
+    pub(crate) fn decoder(&self, geometry: &Geometry) -> Result<Box<dyn DecodeBackend>, Error> {
+        Ok(match self {
+            Self::Reference => Box::new(ReferenceDecoder::new(geometry)?),
+        })
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Reference => formatter.write_str("reference"),
+        }
+    }
+}
+
+/// What stays the same for every frame of an encoder.
+#[derive(Clone, Copy)]
+pub(crate) struct Setup<'a> {
+    pub geometry: &'a Geometry,
+    pub layout: Layout,
+    /// The kind of every job's goal.
+    pub goal: Goal,
+    /// Whether every job has orders.
+    pub stream: bool,
+    /// The most bytes in a frame.
+    pub capacity: usize,
+}
+
+/// What decides a frame's steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Goal {
+    /// The most bytes for the job's records.
+    Budget(u32),
+    Step(u8),
+    Lossless,
+}
+
+/// One frame's work for a back end: the records of `slots`, written from byte `start` on.
+pub(crate) struct Job<'a> {
+    pub goal: Goal,
+    pub slots: Range<usize>,
+    pub start: usize,
+    pub orders: Option<Orders<'a>>,
+}
+
+/// What came of a job.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Written {
+    /// Where the records end.
+    pub end: usize,
+    pub steps: [u8; 2],
+    /// Whether a job with orders had more bytes than its tiles needed.
+    pub spare: bool,
+}
+
+pub(crate) struct Output<'a> {
+    /// The back end's whole frame buffer.
+    pub frame: &'a mut [u8],
+    pub written: Written,
+    /// By slot, for a job with orders.
+    pub outcomes: &'a [Outcome],
+}
+
+pub(crate) trait EncodeBackend: Send {
+    fn encode(&mut self, picture: &PictureRef<'_>, job: &Job<'_>) -> Result<Output<'_>, Error>;
+}
+
+/// Turns payloads into a picture. It keeps nothing from one frame to the next but that picture.
+pub(crate) trait DecodeBackend: Send {
+    fn decode(&mut self, slots: &Slots<'_>) -> Result<(), Error>;
+    fn picture(&mut self) -> Result<PictureRef<'_>, Error>;
+}

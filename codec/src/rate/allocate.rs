@@ -1,0 +1,156 @@
+//! Chooses each tile's rung so as to fill the budget, and lays the records out.
+
+use std::ops::Range;
+
+use super::{GOLDEN, RUNGS};
+use crate::backend::{Job, Written};
+use crate::geometry::Geometry;
+use crate::syntax::record::{HEAD_BYTES, Kind, PAGE_SLOTS};
+
+/// Tiles move to the next rung in this many batches.
+const BATCHES: usize = 256;
+
+/// What is to become of a slot in this frame. Sizes are the bytes after the record's head.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Empty,
+    Unchanged,
+    /// Room is left for a record that was sent before.
+    Repeat(u16),
+    /// A tile, with its size at each rung, or zero where it quantises to nothing.
+    Tile([u16; RUNGS]),
+    /// An exact block.
+    Block(u16),
+    /// An exact block, if the budget has room for it.
+    Offer(u16),
+}
+
+/// Where a back end must write a payload.
+#[derive(Clone, Copy, Debug)]
+pub struct Placement {
+    pub slot: u32,
+    pub offset: u32,
+    pub bytes: u16,
+    /// A tile's frame step.
+    pub step: u8,
+}
+
+impl Placement {
+    /// The payload's place in the frame.
+    pub fn payload(&self) -> Range<usize> {
+        self.offset as usize..self.offset as usize + usize::from(self.bytes)
+    }
+}
+
+/// The slots of one frame, seen at any position on the climb from no tiles to the finest rung.
+struct Climb<'a> {
+    geometry: &'a Geometry,
+    fates: &'a [Fate],
+    end: usize,
+}
+
+impl Climb<'_> {
+    /// The position at which `slot` reaches `rung`.
+    fn arrival(&self, slot: usize, rung: usize) -> usize {
+        let batch = match rung {
+            // When even the coarsest rung is too large, the finest bands are the ones to drop.
+            0 => slot.min(self.geometry.tiles - 1) * BATCHES / self.geometry.tiles,
+            _ => ((slot as u32).wrapping_mul(GOLDEN) >> 24) as usize,
+        };
+        rung * BATCHES + batch + 1
+    }
+
+    /// The kind and body size of the slot's record when it has climbed this many rungs.
+    fn state(&self, slot: usize, climbed: usize) -> (Kind, u16) {
+        match self.fates[slot] {
+            Fate::Unchanged => (Kind::Unchanged, 0),
+            Fate::Repeat(bytes) if slot < self.geometry.tiles => (Kind::SteppedTile, bytes),
+            Fate::Repeat(bytes) | Fate::Block(bytes) => (Kind::Block, bytes),
+            Fate::Tile(sizes) if climbed > 0 && sizes[climbed - 1] > 0 => {
+                (Kind::CoarseTile, sizes[climbed - 1])
+            }
+            Fate::Empty | Fate::Offer(_) | Fate::Tile(_) => (Kind::Empty, 0),
+        }
+    }
+
+    /// The bytes that the slot adds, given its own and the next slot's climb. A run's record is
+    /// charged to its last slot.
+    fn cost(&self, slot: usize, climbed: usize, next_climbed: usize) -> i64 {
+        let (kind, bytes) = self.state(slot, climbed);
+        let next = slot + 1;
+        let breaks =
+            next == self.end || next == self.geometry.tiles || next.is_multiple_of(PAGE_SLOTS);
+        if kind.is_run() && !breaks && self.state(next, next_climbed).0 == kind {
+            return 0;
+        }
+        HEAD_BYTES as i64 + i64::from(bytes)
+    }
+
+    /// The furthest position at which the records fit `budget`.
+    fn furthest(&self, slots: Range<usize>, budget: u32) -> usize {
+        let mut gains = [0; RUNGS * BATCHES + 1];
+        for slot in slots {
+            let mut cost = self.cost(slot, 0, 0);
+            gains[0] += cost;
+            for rung in 0..if slot < self.geometry.tiles { RUNGS } else { 0 } {
+                let (own, next) = (self.arrival(slot, rung), self.arrival(slot + 1, rung));
+                let between = self.cost(
+                    slot,
+                    rung + usize::from(own <= next),
+                    rung + usize::from(next <= own),
+                );
+                let after = self.cost(slot, rung + 1, rung + 1);
+                gains[own.min(next)] += between - cost;
+                gains[own.max(next)] += after - between;
+                cost = after;
+            }
+        }
+        let (mut total, mut furthest) = (0, 0);
+        for (position, gain) in gains.into_iter().enumerate() {
+            total += gain;
+            if total <= budget.into() {
+                furthest = position;
+            }
+        }
+        furthest
+    }
+}
+
+/// Writes the head of every record of `job` into `frame`, and lists the payloads that must follow.
+///
+/// With a `budget`, tiles were counted at every rung of `ladder`; with none, only at the first.
+pub fn allocate(
+    geometry: &Geometry,
+    job: &Job<'_>,
+    fates: &[Fate],
+    (ladder, budget): ([u8; RUNGS], Option<u32>),
+    placements: &mut Vec<Placement>,
+    frame: &mut [u8],
+) -> Written {
+    let climb = Climb { geometry, fates, end: job.slots.end };
+    let position = budget.map_or(BATCHES, |budget| climb.furthest(job.slots.clone(), budget));
+    let top = position.saturating_sub(1) / BATCHES;
+    let climbed = |slot: usize| top + usize::from(climb.arrival(slot, top) <= position);
+    let steps = [ladder[top.saturating_sub(1)], ladder[top]];
+
+    placements.clear();
+    let mut offset = job.start;
+    for slot in job.slots.clone() {
+        let rungs = climbed(slot);
+        let cost = climb.cost(slot, rungs, climbed(slot + 1)) as usize;
+        if cost == 0 {
+            continue;
+        }
+        let (kind, bytes) = climb.state(slot, rungs);
+        let fine = kind == Kind::CoarseTile && rungs > top;
+        let kind = if fine { Kind::FineTile } else { kind };
+        let head = kind.head(if kind.is_run() { slot } else { bytes.into() });
+        frame[offset..][..HEAD_BYTES].copy_from_slice(&head);
+        if !kind.is_run() && !matches!(fates[slot], Fate::Repeat(_)) {
+            let (offset, step) = ((offset + HEAD_BYTES) as u32, steps[usize::from(fine)]);
+            placements.push(Placement { slot: slot as u32, offset, bytes, step });
+        }
+        offset += cost;
+    }
+    Written { end: offset, steps, spare: false }
+}

@@ -1,0 +1,95 @@
+//! The reference decoder.
+
+use super::bits::BitReader;
+use super::{Grid, block, transform, tree};
+use crate::backend::DecodeBackend;
+use crate::colour::ToRgb;
+use crate::geometry::{Band, Geometry, TILE, z_position};
+use crate::store::Slots;
+use crate::{Error, Layout, Picture, PictureRef, Sampling, quantiser};
+
+pub struct ReferenceDecoder {
+    geometry: Geometry,
+    picture: Picture,
+}
+
+impl ReferenceDecoder {
+    pub fn new(geometry: &Geometry) -> Result<Self, Error> {
+        let picture = Picture::new(geometry.parameters.format, Layout::Planar)?;
+        Ok(Self { geometry: geometry.clone(), picture })
+    }
+
+    fn synthesise(&self, slots: &Slots<'_>, plane: usize) -> Grid {
+        let bands = self.geometry.bands.iter().filter(|band| band.plane == plane);
+        let bands: Vec<&Band> = bands.collect();
+        let mut low = decode_band(slots, bands[0]);
+        for details in bands[1..].chunks(3) {
+            let [across, down, both] = [0, 1, 2].map(|index| decode_band(slots, details[index]));
+            low = transform::merge([&low, &across, &down, &both], details[0].scale.narrow);
+        }
+        let parameters = &self.geometry.parameters;
+        let fraction = parameters.fraction_bits();
+        let offset = i64::from(parameters.mid_grey()) + (1 << fraction >> 1);
+        let max = parameters.format.max_sample().into();
+        Grid::from_fn(self.geometry.planes[plane].size, |x, y| {
+            ((i64::from(low.at(x, y)) + offset) >> fraction).clamp(0, max) as i32
+        })
+    }
+}
+
+impl DecodeBackend for ReferenceDecoder {
+    fn decode(&mut self, slots: &Slots<'_>) -> Result<(), Error> {
+        let format = self.geometry.parameters.format;
+        let mut planes: Vec<Grid> =
+            (0..format.sampling.planes()).map(|plane| self.synthesise(slots, plane)).collect();
+        if format.sampling == Sampling::Rgb {
+            let matrix = ToRgb::new(&format, format.depth);
+            for index in 0..planes[0].values.len() {
+                let ycbcr =
+                    [0, 1, 2].map(|plane| planes[plane].values[index] << (16 - format.depth));
+                for (plane, sample) in planes.iter_mut().zip(matrix.pixel(ycbcr)) {
+                    plane.values[index] = sample.into();
+                }
+            }
+        }
+        for slot in self.geometry.blocks() {
+            if let Some((_, payload)) = slots.get(slot) {
+                block::decode(
+                    payload,
+                    &self.geometry.block(slot),
+                    format.depth.into(),
+                    &mut planes,
+                );
+            }
+        }
+        let sample = |plane: usize, x, y| planes[plane].at(x, y) as u16;
+        self.picture = Picture::from_fn(format, Layout::Planar, sample)?;
+        Ok(())
+    }
+
+    fn picture(&mut self) -> Result<PictureRef<'_>, Error> {
+        Ok(self.picture.view())
+    }
+}
+
+/// The coefficients of a tile, in Z order.
+pub fn decode_tile(band: &Band, frame_step: u8, payload: &[u8]) -> tree::Values {
+    let step = band.scale.step(frame_step);
+    tree::read(&mut BitReader::new(payload)).map(|value| quantiser::rebuild(value, step))
+}
+
+fn decode_band(slots: &Slots<'_>, band: &Band) -> Grid {
+    let mut grid = Grid::from_fn(band.size, |_, _| 0);
+    for tile in band.tiles() {
+        let Some((step, payload)) = slots.get(tile) else { continue };
+        let (column, row) = band.position(tile);
+        for (index, coefficient) in decode_tile(band, step, payload).into_iter().enumerate() {
+            let (x, y) = z_position(index);
+            let (x, y) = (column * TILE + x, row * TILE + y);
+            if x < grid.width && y < grid.height {
+                grid.set(x, y, coefficient);
+            }
+        }
+    }
+    grid
+}

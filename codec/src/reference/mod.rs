@@ -1,0 +1,40 @@
+//! The reference back end: plain scalar code that reads like `docs/bitstream.md`.
+//!
+//! The other back ends are tested against it, byte for byte and sample for sample.
+
+pub(crate) mod bits;
+mod block;
+mod decoder;
+mod encoder;
+pub(crate) mod import;
+pub(crate) mod transform;
+pub(crate) mod tree;
+
+pub(crate) use decoder::{ReferenceDecoder, decode_tile};
+pub(crate) use encoder::ReferenceKernels;
+
+/// A plane or a band, row by row.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Grid {
+    pub width: usize,
+    pub height: usize,
+    pub values: Vec<i32>,
+}
+
+impl Grid {
+    pub fn from_fn((width, height): (usize, usize), value: impl Fn(usize, usize) -> i32) -> Self {
+        let mut values = Vec::with_capacity(width * height);
+        for y in 0..height {
+            values.extend((0..width).map(|x| value(x, y)));
+        }
+        Self { width, height, values }
+    }
+
+    pub fn at(&self, x: usize, y: usize) -> i32 {
+        self.values[y * self.width + x]
+    }
+
+    pub fn set(&mut self, x: usize, y: usize, value: i32) {
+        self.values[y * self.width + x] = value;
+    }
+}

@@ -1,0 +1,105 @@
+//! The order of work in an encoder that runs on the CPU. The GPU's passes follow the same order.
+
+use crate::backend::{EncodeBackend, Goal, Job, Output, Written};
+use crate::geometry::Geometry;
+use crate::rate::{Fate, Placement, RUNGS, Survey, allocate};
+use crate::still::{Outcome, resolve};
+use crate::{Error, PictureRef};
+
+/// The work on samples and coefficients. Slices are indexed by slot, and every call for one frame
+/// gets the same picture.
+pub trait Kernels: Send {
+    /// Starts a frame.
+    fn load(&mut self, picture: &PictureRef<'_>);
+    /// Marks the blocks whose samples differ from the last frame's. Called for all frames or none.
+    fn compare_blocks(&mut self, picture: &PictureRef<'_>, changed: &mut [bool]);
+    /// Fills in the size of each [`Fate::Block`] and [`Fate::Offer`].
+    fn count_blocks(&mut self, picture: &PictureRef<'_>, fates: &mut [Fate]);
+    /// Transforms the picture, and marks the tiles whose coefficients differ from the last frame's.
+    fn transform(&mut self, picture: &PictureRef<'_>, changed: Option<&mut [bool]>);
+    /// Adds each [`Fate::Tile`] to the survey.
+    fn survey(&mut self, fates: &[Fate], survey: &mut Survey);
+    /// Fills in the size of each [`Fate::Tile`] at each step of `ladder`.
+    fn count_tiles(&mut self, ladder: &[u8], fates: &mut [Fate]);
+    /// Writes the payloads, and no other byte of `frame`.
+    fn pack(&mut self, picture: &PictureRef<'_>, placements: &[Placement], frame: &mut [u8]);
+}
+
+pub struct SoftwareEncoder<K> {
+    kernels: K,
+    geometry: Geometry,
+    fates: Vec<Fate>,
+    changed: Vec<bool>,
+    outcomes: Vec<Outcome>,
+    placements: Vec<Placement>,
+    frame: Vec<u8>,
+}
+
+impl<K: Kernels> SoftwareEncoder<K> {
+    pub fn new(kernels: K, geometry: &Geometry, capacity: usize) -> Self {
+        Self {
+            kernels,
+            geometry: geometry.clone(),
+            fates: vec![Fate::Empty; geometry.slots],
+            changed: vec![true; geometry.slots],
+            outcomes: vec![Outcome::CHANGED; geometry.slots],
+            placements: Vec::with_capacity(geometry.slots),
+            frame: vec![0; capacity],
+        }
+    }
+
+    /// Settles every slot's fate under a budget. Returns the ladder, and whether bytes were to spare.
+    fn plan(
+        &mut self,
+        picture: &PictureRef<'_>,
+        job: &Job<'_>,
+        budget: u32,
+    ) -> ([u8; RUNGS], bool) {
+        let Self { kernels, geometry, fates, changed, outcomes, .. } = self;
+        let mut survey = Survey::default();
+        let Some(orders) = &job.orders else {
+            kernels.transform(picture, None);
+            fates[..geometry.tiles].fill(Fate::Tile([0; RUNGS]));
+            kernels.survey(fates, &mut survey);
+            return (Survey::ladder(&survey.sizes(), budget), false);
+        };
+        kernels.compare_blocks(picture, changed);
+        resolve::blocks(geometry, orders, changed, fates, outcomes);
+        kernels.count_blocks(picture, fates);
+        resolve::patches(geometry, orders, fates);
+        kernels.transform(picture, Some(changed));
+        resolve::tiles(geometry, orders, changed, fates, outcomes);
+        kernels.survey(fates, &mut survey);
+        let sizes = survey.sizes();
+        let (left, spare) = resolve::offers(orders, budget, &sizes, fates);
+        (Survey::ladder(&sizes, left), spare)
+    }
+}
+
+impl<K: Kernels> EncodeBackend for SoftwareEncoder<K> {
+    fn encode(&mut self, picture: &PictureRef<'_>, job: &Job<'_>) -> Result<Output<'_>, Error> {
+        self.kernels.load(picture);
+        let (ladder, budget, spare) = match job.goal {
+            Goal::Lossless => {
+                self.fates[self.geometry.blocks()].fill(Fate::Block(0));
+                self.kernels.count_blocks(picture, &mut self.fates);
+                ([0; RUNGS], None, false)
+            }
+            Goal::Step(step) => {
+                self.kernels.transform(picture, None);
+                self.fates[..self.geometry.tiles].fill(Fate::Tile([0; RUNGS]));
+                self.kernels.count_tiles(&[step], &mut self.fates);
+                ([step; RUNGS], None, false)
+            }
+            Goal::Budget(budget) => {
+                let (ladder, spare) = self.plan(picture, job, budget);
+                self.kernels.count_tiles(&ladder, &mut self.fates);
+                (ladder, Some(budget), spare)
+            }
+        };
+        let Self { kernels, geometry, fates, placements, frame, outcomes, .. } = self;
+        let written = allocate(geometry, job, fates, (ladder, budget), placements, frame);
+        kernels.pack(picture, placements, frame);
+        Ok(Output { frame, written: Written { spare, ..written }, outcomes })
+    }
+}

@@ -1,0 +1,154 @@
+//! The decoder's memory: the last payload received for each slot.
+//!
+//! Keeping payloads, not coefficients, lets "unchanged" and concealment work alike on every back end.
+
+use crate::conceal::conceal;
+use crate::geometry::Geometry;
+use crate::syntax::record::{Kind, Records};
+use crate::{Fragment, Sampling};
+
+/// Where a slot's payload lies. The GPU reads these as they are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Entry {
+    pub offset: u32,
+    pub bytes: u16,
+    /// A tile's frame step.
+    pub step: u8,
+    /// Zero for an empty slot.
+    pub present: u8,
+}
+
+/// The payloads of one picture.
+#[derive(Clone, Copy)]
+pub struct Slots<'a> {
+    pub entries: &'a [Entry],
+    pub data: &'a [u8],
+}
+
+impl<'a> Slots<'a> {
+    /// The frame step and the payload of a slot that is not empty.
+    pub fn get(&self, slot: usize) -> Option<(u8, &'a [u8])> {
+        let Entry { offset, bytes, step, present } = self.entries[slot];
+        (present != 0).then(|| (step, &self.data[offset as usize..][..bytes.into()]))
+    }
+}
+
+/// What the frame said about a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrival {
+    Missing,
+    Unchanged,
+    New,
+}
+
+#[derive(Default)]
+struct Holdings {
+    entries: Vec<Entry>,
+    data: Vec<u8>,
+}
+
+impl Holdings {
+    fn new(geometry: &Geometry) -> Self {
+        let data = Vec::with_capacity(usual_payload_bytes(geometry));
+        Self { entries: vec![Entry::default(); geometry.slots], data }
+    }
+
+    fn slots(&self) -> Slots<'_> {
+        Slots { entries: &self.entries, data: &self.data }
+    }
+
+    fn put(&mut self, slot: usize, step: u8, payload: &[u8]) {
+        let (offset, bytes) = (self.data.len() as u32, payload.len() as u16);
+        self.entries[slot] = Entry { offset, bytes, step, present: 1 };
+        self.data.extend_from_slice(payload);
+    }
+}
+
+/// More than the payloads of noise take, in any mode. Only a contrived frame needs more.
+pub fn usual_payload_bytes(geometry: &Geometry) -> usize {
+    let samples: usize = geometry.planes.iter().map(|plane| plane.padded.0 * plane.padded.1).sum();
+    samples * usize::from(geometry.parameters.precision + 4) / 8
+}
+
+pub struct Store {
+    held: Holdings,
+    earlier: Holdings,
+    arrivals: Vec<Arrival>,
+    /// Slots that are missing from this frame and whose held payload no longer fits the picture.
+    outdated: Vec<bool>,
+    shown: Vec<Entry>,
+}
+
+impl Store {
+    pub fn new(geometry: &Geometry) -> Self {
+        Self {
+            held: Holdings::new(geometry),
+            earlier: Holdings::new(geometry),
+            arrivals: vec![Arrival::Missing; geometry.slots],
+            outdated: vec![false; geometry.slots],
+            shown: vec![Entry::default(); geometry.slots],
+        }
+    }
+
+    /// Takes in what arrived of a frame, and returns the payloads to show.
+    ///
+    /// A fragment counts up to its first invalid record, and the first word on a slot stands.
+    pub fn update<'a>(
+        &mut self,
+        geometry: &Geometry,
+        steps: [u8; 2],
+        fragments: impl IntoIterator<Item = Fragment<'a>>,
+    ) -> Slots<'_> {
+        std::mem::swap(&mut self.held, &mut self.earlier);
+        self.held.data.clear();
+        self.held.entries.fill(Entry::default());
+        self.arrivals.fill(Arrival::Missing);
+        for Fragment { first_tile, bytes } in fragments {
+            for record in Records::new(geometry, steps, first_tile as usize, bytes).flatten() {
+                let slot = record.slots.start;
+                let arrivals = &mut self.arrivals[record.slots];
+                if arrivals.iter().any(|&arrival| arrival != Arrival::Missing) {
+                    break;
+                }
+                let unchanged = record.kind == Kind::Unchanged;
+                arrivals.fill(if unchanged { Arrival::Unchanged } else { Arrival::New });
+                if !record.kind.is_run() {
+                    let payload = &bytes[record.payload];
+                    let readable = payload.len().min(geometry.max_payload_bytes(slot));
+                    self.held.put(slot, record.step, &payload[..readable]);
+                }
+            }
+        }
+        for (slot, &arrival) in self.arrivals.iter().enumerate() {
+            if arrival != Arrival::New
+                && let Some((step, payload)) = self.earlier.slots().get(slot)
+            {
+                self.held.put(slot, step, payload);
+            }
+        }
+
+        conceal(
+            geometry,
+            &self.arrivals,
+            self.earlier.slots(),
+            self.held.slots(),
+            &mut self.outdated,
+        );
+        for ((shown, &held), &outdated) in
+            self.shown.iter_mut().zip(&self.held.entries).zip(&self.outdated)
+        {
+            *shown = if outdated { Entry::default() } else { held };
+        }
+        Slots { entries: &self.shown, data: &self.held.data }
+    }
+
+    /// The share of the samples shown that come from exact blocks.
+    pub fn exact_share(&self, geometry: &Geometry) -> f32 {
+        let exact = geometry.blocks().filter(|&slot| self.shown[slot].present != 0);
+        let samples: usize = exact.map(|slot| geometry.block(slot).size).map(|(w, h)| w * h).sum();
+        let shared = geometry.parameters.format.sampling == Sampling::Rgb;
+        let planes = geometry.planes.iter().take(if shared { 1 } else { 3 });
+        samples as f32 / planes.map(|plane| plane.size.0 * plane.size.1).sum::<usize>() as f32
+    }
+}

@@ -1,0 +1,107 @@
+//! A whole frame: parameters, two steps, records and a checksum.
+
+use super::record::Records;
+use crate::geometry::Geometry;
+use crate::{Damage, Error, Parameters};
+
+/// The bytes before the first record, as the encoder writes them.
+pub const HEADER_BYTES: usize = Parameters::BYTES + 2;
+/// The bytes after the last record.
+pub const CHECKSUM_BYTES: usize = 4;
+
+/// A frame split into its parts, with nothing checked beyond the header.
+pub struct Parts<'a> {
+    pub parameters: Parameters,
+    pub steps: [u8; 2],
+    /// The records and whatever follows them.
+    pub rest: &'a [u8],
+}
+
+impl<'a> Parts<'a> {
+    /// Splits whatever is left of a frame.
+    pub fn lenient(frame: &'a [u8]) -> Result<Self, Error> {
+        let (parameters, rest) = Parameters::split(frame)?;
+        let (&steps, rest) = rest.split_first_chunk().ok_or(Damage::Cut)?;
+        Ok(Self { parameters, steps, rest })
+    }
+
+    /// Splits a frame whose checksum matches, leaving only the records in `rest`.
+    pub fn checked(frame: &'a [u8]) -> Result<Self, Error> {
+        let mut parts = Self::lenient(frame)?;
+        let (records, &checksum) = parts.rest.split_last_chunk().ok_or(Damage::Cut)?;
+        if u32::from_le_bytes(checksum) != crc32fast::hash(&frame[..frame.len() - CHECKSUM_BYTES]) {
+            return Err(Damage::Checksum.into());
+        }
+        parts.rest = records;
+        Ok(parts)
+    }
+}
+
+/// Writes the header and the checksum around the records that `frame` already holds.
+pub fn seal(frame: &mut [u8], parameters: &Parameters, steps: [u8; 2]) {
+    frame[..Parameters::BYTES].copy_from_slice(&parameters.to_bytes());
+    frame[Parameters::BYTES..HEADER_BYTES].copy_from_slice(&steps);
+    let (covered, checksum) = frame.split_at_mut(frame.len() - CHECKSUM_BYTES);
+    checksum.copy_from_slice(&crc32fast::hash(covered).to_le_bytes());
+}
+
+/// Checks a frame's checksum and structure without decoding it.
+pub fn verify(frame: &[u8]) -> Result<Parameters, Error> {
+    let Parts { parameters, steps, rest } = Parts::checked(frame)?;
+    Records::new(&Geometry::new(&parameters), steps, 0, rest).check_whole()?;
+    Ok(parameters)
+}
+
+/// A place in a frame where decoding can start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Boundary {
+    /// Bytes from the start of the frame.
+    pub offset: u32,
+    /// The index of the first tile coded from there on.
+    pub tile: u32,
+}
+
+/// Bytes of a frame that arrived together. They start at a [`Boundary`] and may end anywhere.
+#[derive(Clone, Copy, Debug)]
+pub struct Fragment<'a> {
+    /// The boundary's [`Boundary::tile`].
+    pub first_tile: u32,
+    /// The bytes from the boundary on.
+    pub bytes: &'a [u8],
+}
+
+/// A frame that an [`Encoder`](crate::Encoder) has just made.
+#[derive(Clone, Copy)]
+pub struct CodedFrame<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) geometry: &'a Geometry,
+}
+
+impl<'a> CodedFrame<'a> {
+    /// The whole frame.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// What a decoder needs beside the [`Parameters`] to use any fragment of this frame.
+    pub fn tag(&self) -> u16 {
+        u16::from_le_bytes([self.bytes[HEADER_BYTES - 2], self.bytes[HEADER_BYTES - 1]])
+    }
+
+    /// Every place where decoding can start, in order.
+    pub fn boundaries(&self) -> impl Iterator<Item = Boundary> + use<'a> {
+        let records = Records::new(self.geometry, [0; 2], 0, &self.bytes[HEADER_BYTES..]);
+        records.flatten().map(|record| Boundary {
+            offset: (HEADER_BYTES + record.offset) as u32,
+            tile: record.slots.start as u32,
+        })
+    }
+
+    /// How many leading bytes hold the three coarsest levels, whose loss hurts most.
+    pub fn coarse_bytes(&self) -> usize {
+        let coarse = self.geometry.bands.iter().filter(|band| band.level >= 2);
+        let coarse_tiles: usize = coarse.map(|band| band.tiles().len()).sum();
+        let first_fine = self.boundaries().find(|at| at.tile as usize >= coarse_tiles);
+        first_fine.map_or(self.bytes.len(), |at| at.offset as usize)
+    }
+}
