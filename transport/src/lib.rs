@@ -1,0 +1,77 @@
+//! Ondine's streaming transport: frames in QUIC datagrams, with repair, pacing, rate control and
+//! pairing. `docs/protocol.md` has the bytes and `docs/network.md` the behaviour.
+//!
+//! It knows a frame only as bytes, boundaries and a priority. [`Host`] and [`Player`] each run a
+//! thread of their own, and their handles can be used from any other.
+//!
+//! ```
+//! use std::time::{Duration, Instant};
+//! use ondine_transport::*;
+//!
+//! let (pin, patience) = (Pin::random(), Duration::from_secs(30));
+//! let host = Host::listen(HostConfig {
+//!     listen: Some("127.0.0.1:0".parse()?),
+//!     keystore: Keystore::in_memory()?,
+//!     name: "desk".into(),
+//!     bitrate: 50_000_000,
+//!     pin: Some(pin.clone()),
+//! })?;
+//! let player = Player::connect(PlayerConfig {
+//!     host: host.local_addr().to_string(),
+//!     keystore: Keystore::in_memory()?,
+//!     name: "sofa".into(),
+//!     pin: Some(pin),
+//! })?;
+//! let session = loop {
+//!     if let HostEvent::Joined(session) = host.next_event(patience).ok_or("no player")? {
+//!         break session;
+//!     }
+//! };
+//! session.set_stream(StreamConfig {
+//!     parameters: Bytes::from_static(b"what a decoder needs"),
+//!     frame_interval: Duration::from_secs(1) / 60,
+//!     minimum_bytes: 100,
+//!     usable_bytes: 10_000,
+//! })?;
+//! let bytes = vec![7; session.budget().ok_or("skipped")?];
+//! let now = Instant::now();
+//! session.send_frame(&Frame {
+//!     number: 0,
+//!     bytes: &bytes,
+//!     tag: 0,
+//!     boundaries: &[Boundary { offset: 0, tile: 0 }],
+//!     coarse_bytes: 1000,
+//!     captured: now,
+//!     encoded: now,
+//! })?;
+//! assert_eq!(player.next_frame(patience).ok_or("no frame")?.length, bytes.len());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod clock;
+mod erasure;
+mod error;
+mod frame;
+mod host;
+mod player;
+mod quic;
+mod receive;
+mod send;
+mod stats;
+mod trust;
+mod wire;
+
+pub use bytes::Bytes;
+pub use error::{Error, Refusal, Result};
+pub use frame::{
+    Boundary, Content, Fragment, Frame, FrameTimes, MAX_AUDIO_BYTES, MAX_FRAME_BYTES,
+    MAX_MESSAGE_BYTES, ReceivedFrame, StreamConfig,
+};
+pub use host::{Host, HostConfig, HostEvent, Session, SessionEvent};
+pub use player::{Player, PlayerConfig, State};
+pub use stats::{LinkStats, SenderStats};
+pub use trust::{Fingerprint, Invitation, Keystore, Peer, Pin, Role, machine_name};
+pub use wire::PROTOCOL_VERSION;
+
+/// The UDP port that a host listens on unless told otherwise.
+pub const DEFAULT_PORT: u16 = 47820;

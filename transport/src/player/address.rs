@@ -1,0 +1,63 @@
+//! Host addresses as people type them.
+
+use std::{
+    io,
+    net::{SocketAddr, ToSocketAddrs},
+};
+
+use crate::{DEFAULT_PORT, Error, Result};
+
+/// A name seldom has more, and each gets a connection attempt.
+const MAX_ADDRESSES: usize = 8;
+
+/// Takes `HOST`, `HOST:PORT`, an IPv6 address, or one in brackets with or without a port.
+pub(super) fn resolve(name: &str) -> Result<Vec<SocketAddr>> {
+    let text = name.trim();
+    let has_port = text.contains("]:") || text.matches(':').count() == 1;
+    let found = if has_port {
+        text.to_socket_addrs()
+    } else {
+        (text.trim_start_matches('[').trim_end_matches(']'), DEFAULT_PORT).to_socket_addrs()
+    };
+    let failure = |cause| Error::Resolve { name: name.into(), cause };
+    let mut addresses = Vec::new();
+    for mut address in found.map_err(failure)? {
+        // A host that listens everywhere shows such an address, which then gets pasted.
+        match address.ip() {
+            ip if !ip.is_unspecified() => {}
+            std::net::IpAddr::V4(_) => address.set_ip(std::net::Ipv4Addr::LOCALHOST.into()),
+            std::net::IpAddr::V6(_) => address.set_ip(std::net::Ipv6Addr::LOCALHOST.into()),
+        }
+        if address.port() != 0 && !addresses.contains(&address) {
+            addresses.push(address);
+        }
+    }
+    addresses.truncate(MAX_ADDRESSES);
+    if addresses.is_empty() {
+        return Err(failure(io::Error::other("no address with a port above 0")));
+    }
+    Ok(addresses)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_way_of_writing_an_address_is_read() {
+        for (typed, meant) in [
+            ("127.0.0.1", "127.0.0.1:47820"),
+            (" 127.0.0.1:9\n", "127.0.0.1:9"),
+            ("0.0.0.0:9", "127.0.0.1:9"),
+            ("::1", "[::1]:47820"),
+            ("[::1]", "[::1]:47820"),
+            ("[::1]:9", "[::1]:9"),
+            ("[::]:9", "[::1]:9"),
+        ] {
+            assert_eq!(resolve(typed).unwrap(), [meant.parse().unwrap()], "{typed}");
+        }
+        for typed in ["127.0.0.1:0", "127.0.0.1:65536", "127.0.0.1:"] {
+            assert!(matches!(resolve(typed), Err(Error::Resolve { .. })), "{typed}");
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The receiving side's handle.
+
+mod address;
+mod greeting;
+pub(crate) mod node;
+
+use std::{
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use bytes::Bytes;
+
+use self::node::PlayerNode;
+use crate::{
+    Error, Keystore, LinkStats, Pin, ReceivedFrame, Refusal, Result, erasure,
+    quic::{driver::Driver, socket::Socket},
+};
+
+/// Where to play from, and as whom.
+#[derive(Clone, Debug)]
+pub struct PlayerConfig {
+    /// `HOST`, `HOST:PORT`, an IPv6 address, or `[ADDRESS]:PORT`.
+    pub host: String,
+    /// The player's identity and its paired hosts.
+    pub keystore: Keystore,
+    /// What the host calls this player.
+    pub name: String,
+    /// Used, once, if the two are not paired yet.
+    pub pin: Option<Pin>,
+}
+
+/// Where a player stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum State {
+    /// Not admitted yet.
+    Connecting,
+    /// The host is pairing: call [`Player::enter_pin`].
+    NeedsPin,
+    /// Admitted, and hearing from the host.
+    Connected {
+        /// The host's name.
+        host: String,
+    },
+    /// The host has gone quiet or away. The player keeps trying.
+    Reconnecting,
+    /// The player has stopped trying.
+    Refused(Refusal),
+    /// The host's source has ended.
+    Ended,
+}
+
+/// Receives a stream on a thread of its own. Dropping the last clone tells the host.
+#[derive(Clone)]
+pub struct Player {
+    driver: Arc<Driver<PlayerNode>>,
+}
+
+impl Player {
+    /// Looks the host up and starts connecting, to all its addresses at once.
+    pub fn connect(config: PlayerConfig) -> Result<Self> {
+        let mut addresses = address::resolve(&config.host)?;
+        let socket = bind_for(&mut addresses).map_err(Error::System)?;
+        let buffer_bytes = socket.receive_buffer_bytes().map_err(Error::System)?;
+        erasure::warm_up();
+        let node = PlayerNode::new(Instant::now(), config, addresses, buffer_bytes, None);
+        Ok(Self { driver: Arc::new(Driver::start(node, socket).map_err(Error::System)?) })
+    }
+
+    /// Where the player stands now.
+    pub fn state(&self) -> State {
+        self.driver.shared.lock().state().clone()
+    }
+
+    /// Waits until the state differs from `seen`, and returns it in any case.
+    pub fn wait_state(&self, seen: &State, timeout: Duration) -> State {
+        let other = |node: &mut PlayerNode| (node.state() != seen).then(|| node.state().clone());
+        self.driver.shared.wait(timeout, other).unwrap_or_else(|| seen.clone())
+    }
+
+    /// Tries again with this PIN, after [`State::NeedsPin`] or a refusal.
+    pub fn enter_pin(&self, pin: Pin) {
+        self.driver.shared.change(|node, now| node.enter_pin(now, pin));
+    }
+
+    /// Waits for the newest frame. Within a connection, frame numbers only rise.
+    pub fn next_frame(&self, timeout: Duration) -> Option<ReceivedFrame> {
+        self.driver.shared.wait(timeout, |node| node.inbox.frame.take())
+    }
+
+    /// Tells the host that this frame was decoded whole.
+    pub fn confirm(&self, frame: &ReceivedFrame) {
+        self.driver.shared.change(|node, now| node.confirm(now, frame));
+    }
+
+    /// Waits for the next audio packet. Only the newest 64 are kept.
+    pub fn next_audio(&self, timeout: Duration) -> Option<Bytes> {
+        self.driver.shared.wait(timeout, |node| node.inbox.audio.pop_front())
+    }
+
+    /// Waits for the host's next message. Only the newest 4096 are kept.
+    pub fn next_message(&self, timeout: Duration) -> Option<Bytes> {
+        self.driver.shared.wait(timeout, |node| node.messages.pop_front())
+    }
+
+    /// Sends a message reliably and in order, for as long as this connection lasts.
+    pub fn send_message(&self, message: &[u8]) -> Result<()> {
+        self.driver.shared.change(|node, _| node.send_message(message))
+    }
+
+    /// How the link is doing.
+    pub fn stats(&self) -> LinkStats {
+        self.driver.shared.lock().inbox.stats
+    }
+}
+
+/// One socket for all the addresses, which are put in the form that it needs.
+fn bind_for(addresses: &mut Vec<SocketAddr>) -> std::io::Result<Socket> {
+    if addresses.iter().any(SocketAddr::is_ipv6) {
+        match Socket::bind((Ipv6Addr::UNSPECIFIED, 0).into()) {
+            Ok(socket) => {
+                for address in addresses {
+                    if let SocketAddr::V4(v4) = *address {
+                        address.set_ip(v4.ip().to_ipv6_mapped().into());
+                    }
+                }
+                return Ok(socket);
+            }
+            Err(error) if addresses.iter().all(SocketAddr::is_ipv6) => return Err(error),
+            Err(_) => addresses.retain(SocketAddr::is_ipv4),
+        }
+    }
+    Socket::bind((Ipv4Addr::UNSPECIFIED, 0).into())
+}

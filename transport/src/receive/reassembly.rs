@@ -1,0 +1,218 @@
+//! Puts frames together from slices, repairs them, and gives up on them in time.
+//!
+//! Memory follows what has arrived, never what a header claims.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    time::{Duration, Instant},
+};
+
+use bytes::Bytes;
+
+use crate::{
+    Content, Fragment, MAX_FRAME_BYTES, erasure,
+    wire::downlink::{Anchor, FrameHeader, Group, Slice},
+};
+
+/// Unfinished frames, and their bytes. Past either limit the oldest is given up on.
+const MAX_PENDING_FRAMES: usize = 8;
+const MAX_PENDING_BYTES: usize = 2 * MAX_FRAME_BYTES;
+/// A frame that stops short with nothing behind it is shown after this long.
+const SILENCE: Duration = Duration::from_millis(100);
+
+/// How long to wait for a frame's missing slices once later ones have come.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Patience {
+    pub reordering: Duration,
+    pub resending: Duration,
+}
+
+pub(crate) struct Assembled {
+    pub header: FrameHeader,
+    pub content: Content,
+    pub repaired: bool,
+    pub arrived: Instant,
+    pub assembled: Instant,
+}
+
+struct Pending {
+    header: FrameHeader,
+    shards: BTreeMap<usize, Bytes>,
+    /// How many shards there are of coarse data, other data, frame parity and coarse parity.
+    counts: [usize; 4],
+    repaired: bool,
+    arrived: Instant,
+    /// The highest sequence number among its slices.
+    sequence: u64,
+    /// When it became known that the host had sent all of it.
+    ended: Option<Instant>,
+}
+
+impl Pending {
+    fn insert(&mut self, index: usize, shard: Bytes) -> bool {
+        let cut = self.header.cut;
+        if self.shards.contains_key(&index) {
+            return false;
+        }
+        self.shards.insert(index, shard);
+        let limits = [cut.coarse, cut.data(), cut.data() + cut.parity];
+        self.counts[limits.iter().filter(|&&limit| index >= limit).count()] += 1;
+        true
+    }
+
+    fn is_whole(&self) -> bool {
+        self.counts[0] + self.counts[1] == self.header.cut.data()
+    }
+
+    fn repair(&mut self) {
+        let cut = self.header.cut;
+        let [coarse, fine, parity, coarse_parity] = self.counts;
+        if coarse + fine + parity < cut.data()
+            && coarse < cut.coarse
+            && coarse + coarse_parity >= cut.coarse
+        {
+            self.restore(cut.coarse_group());
+        }
+        let data = self.counts[0] + self.counts[1];
+        if data < cut.data() && data + parity >= cut.data() {
+            self.restore(cut.whole_group());
+        }
+    }
+
+    fn restore(&mut self, group: Group) {
+        let cut = self.header.cut;
+        let present =
+            self.shards.range(..group.data).chain(self.shards.range(group.parity.clone()));
+        let present = present.map(|(&index, shard)| (index, shard));
+        for (index, shard) in
+            erasure::restore(&group, cut.padded_bytes(), present).unwrap_or_default()
+        {
+            self.repaired |= self.insert(index, shard.slice(..cut.shard_bytes(index)));
+        }
+    }
+
+    fn deadline(&self, patience: Patience) -> Instant {
+        match self.ended {
+            Some(ended) if self.header.resend_offered => {
+                ended + patience.reordering + patience.resending
+            }
+            Some(ended) => ended + patience.reordering,
+            None => self.arrived + SILENCE,
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.shards.len() * self.header.cut.padded_bytes()
+    }
+
+    fn content(&self) -> Content {
+        let data = self.shards.range(..self.header.cut.data());
+        if self.is_whole() {
+            let shares: Vec<_> = data.map(|(_, shard)| Anchor::split(shard).1).collect();
+            return Content::Whole(shares.concat().into());
+        }
+        let mut runs: Vec<(u32, Vec<u8>)> = Vec::new();
+        let mut continues_at = None;
+        for (&index, shard) in data {
+            let (anchor, share) = Anchor::split(shard);
+            match (runs.last_mut(), anchor) {
+                (Some((_, run)), _) if continues_at == Some(index) => run.extend_from_slice(share),
+                (_, Some(anchor)) => runs.push((anchor.tile, share[anchor.offset..].to_vec())),
+                (_, None) => continue,
+            }
+            continues_at = Some(index + 1);
+        }
+        let fragment =
+            |(first_tile, run): (u32, Vec<u8>)| Fragment { first_tile, bytes: run.into() };
+        Content::Fragments(runs.into_iter().map(fragment).collect())
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Reassembler {
+    pending: BTreeMap<u64, Pending>,
+    /// Frames below this number are finished or passed over.
+    next_number: u64,
+    /// By rising number. The caller empties it after each call.
+    finished: VecDeque<Assembled>,
+}
+
+impl Reassembler {
+    pub fn insert(&mut self, now: Instant, arrived: Instant, sequence: u64, slice: Slice) {
+        let number = slice.frame.number;
+        if number < self.next_number {
+            return;
+        }
+        let frame = self.pending.entry(number).or_insert_with(|| Pending {
+            header: slice.frame,
+            shards: BTreeMap::new(),
+            counts: [0; 4],
+            repaired: false,
+            arrived,
+            sequence,
+            ended: None,
+        });
+        if frame.header != slice.frame || !frame.insert(slice.index, slice.shard) {
+            return;
+        }
+        frame.arrived = frame.arrived.max(arrived);
+        frame.sequence = frame.sequence.max(sequence);
+        frame.repaired |= slice.resent;
+        frame.repair();
+        if slice.index + 1 == frame.header.cut.slices() {
+            frame.ended.get_or_insert(now);
+        }
+        if frame.is_whole() {
+            self.finish_through(now, number);
+        }
+        for (_, older) in self.pending.range_mut(..number) {
+            older.ended.get_or_insert(now);
+        }
+        while let Some(&oldest) = self.pending.keys().next()
+            && (self.pending.len() > MAX_PENDING_FRAMES || self.bytes() > MAX_PENDING_BYTES)
+        {
+            self.finish_through(now, oldest);
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.pending.values().map(Pending::bytes).sum()
+    }
+
+    /// The host had no frame under way when it sent this sequence number.
+    pub fn end_before(&mut self, now: Instant, sequence: u64) {
+        for frame in self.pending.values_mut().filter(|frame| frame.sequence < sequence) {
+            frame.ended.get_or_insert(now);
+        }
+    }
+
+    pub fn deadline(&self, patience: Patience) -> Option<Instant> {
+        self.pending.values().map(|frame| frame.deadline(patience)).min()
+    }
+
+    /// Gives up on the frames whose time has passed.
+    pub fn expire(&mut self, now: Instant, patience: Patience) {
+        let overdue = self.pending.iter().rev().find(|(_, frame)| frame.deadline(patience) <= now);
+        if let Some((&number, _)) = overdue {
+            self.finish_through(now, number);
+        }
+    }
+
+    pub fn finish_through(&mut self, now: Instant, number: u64) {
+        while let Some(entry) = self.pending.first_entry().filter(|entry| *entry.key() <= number) {
+            let frame = entry.remove();
+            self.next_number = frame.header.number + 1;
+            self.finished.push_back(Assembled {
+                header: frame.header,
+                content: frame.content(),
+                repaired: frame.repaired,
+                arrived: frame.arrived,
+                assembled: now,
+            });
+        }
+    }
+
+    pub fn pop(&mut self) -> Option<Assembled> {
+        self.finished.pop_front()
+    }
+}

@@ -1,0 +1,64 @@
+//! Turns a rate into each frame's share of the wire, and keeps the account that holds the ceiling.
+
+use std::time::{Duration, Instant};
+
+/// The frame rate is lowered this far to keep frames usable, and further only for the encoder's
+/// least budget.
+const LONGEST_FRAME_GAP: Duration = Duration::from_millis(100);
+/// The part of a debt that the next frame repays. A small one keeps the quality steady when frames
+/// come unevenly.
+const REPAYMENT: f64 = 0.25;
+
+/// Sizes are bytes on the wire, and rates bytes a second.
+pub(crate) struct Account {
+    /// What was sent beyond the rate.
+    debt: f64,
+    audio_bytes: f64,
+    audio_rate: f64,
+    settled: Instant,
+}
+
+impl Account {
+    pub fn new(now: Instant) -> Self {
+        Self { debt: 0.0, audio_bytes: 0.0, audio_rate: 0.0, settled: now }
+    }
+
+    pub fn charge(&mut self, bytes: usize) {
+        self.debt += bytes as f64;
+    }
+
+    /// Notes audio, which is charged as well, so that frames can leave room for it in advance.
+    pub fn note_audio(&mut self, bytes: usize) {
+        self.audio_bytes += bytes as f64;
+    }
+
+    /// How long `rate` would take to clear the debt, in seconds.
+    pub fn arrears(&self, now: Instant, rate: f64) -> f64 {
+        self.debt / rate - now.saturating_duration_since(self.settled).as_secs_f64()
+    }
+
+    /// The next frame's share, or none if it must be skipped. `unsent` is not yet charged.
+    pub fn allowance(
+        &mut self,
+        now: Instant,
+        rate: f64,
+        interval: Duration,
+        unsent: f64,
+        usable: f64,
+    ) -> Option<f64> {
+        let elapsed = now.saturating_duration_since(self.settled).as_secs_f64();
+        self.settled = now;
+        let weight = 1.0 / (0.25 + elapsed);
+        self.audio_rate += weight * (self.audio_bytes - self.audio_rate * elapsed);
+        self.audio_bytes = 0.0;
+
+        let slot = rate * interval.as_secs_f64();
+        // One frame of credit lets a late frame be followed by a punctual one.
+        let owed = (self.debt + unsent - rate * elapsed).max(-slot);
+        self.debt = owed - unsent;
+        let video_rate = (rate - self.audio_rate).max(0.0);
+        let share = video_rate * interval.as_secs_f64() - REPAYMENT * owed.max(0.0);
+        let usable = usable.min(video_rate * LONGEST_FRAME_GAP.as_secs_f64());
+        (owed <= 0.75 * slot).then_some(share.max(usable))
+    }
+}

@@ -1,0 +1,440 @@
+//! The sending half of one player's stream: frames and feedback in, datagrams out.
+
+mod budget;
+mod delay;
+mod ledger;
+mod pacer;
+mod rate;
+pub(crate) mod repair;
+pub(crate) mod slicer;
+
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
+
+use bytes::Bytes;
+
+use self::{
+    budget::Account,
+    ledger::{Cargo, Ledger},
+    pacer::Pacer,
+    rate::RateController,
+    repair::{LossModel, Protection},
+    slicer::{OwnedFrame, SlicedFrame, stride_for},
+};
+use crate::{
+    Error, MAX_FRAME_BYTES, Result, SenderStats, StreamConfig,
+    clock::Clock,
+    wire::{
+        downlink::{Status, encode_audio},
+        feedback::Feedback,
+    },
+};
+pub(crate) use rate::MIN_RATE;
+
+/// With nothing else to send, a status goes this often, so that the end of an outage is noticed.
+const PROBE_INTERVAL: Duration = Duration::from_millis(20);
+/// A status follows a frame this closely when it may reveal a loss in time to resend.
+const TAIL_PROBE: Duration = Duration::from_millis(1);
+const STATUS_INTERVAL: Duration = Duration::from_millis(200);
+/// How long the player may wait before it reports.
+const FEEDBACK_DELAY: Duration = Duration::from_millis(5);
+/// A frame that has waited this long for its turn is not worth sending.
+const STALE: Duration = Duration::from_millis(200);
+/// Audio packets that wait; the oldest is dropped.
+const AUDIO_QUEUE: usize = 32;
+/// Confirmations that wait to be taken; the oldest is dropped.
+const CONFIRMATION_QUEUE: usize = 256;
+/// A slice's usual header and anchor.
+const SLICE_OVERHEAD: usize = 33;
+/// The host aims a little under its rate, so that no second goes over it.
+const HEADROOM: f64 = 0.99;
+
+/// What the path takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Path {
+    pub datagram_bytes: usize,
+    /// What QUIC, UDP and IP add to a datagram.
+    pub overhead_bytes: usize,
+}
+
+struct Outgoing {
+    sliced: SlicedFrame,
+    next_index: usize,
+    /// How many more losses its parity covers.
+    spare: usize,
+    /// The last moment at which a resent slice would be in time.
+    resend_until: Instant,
+}
+
+impl Outgoing {
+    fn unsent(&self) -> usize {
+        self.sliced.header.cut.slices() - self.next_index
+    }
+}
+
+pub(crate) struct Sender {
+    clock: Clock,
+    path: Path,
+    stream: Option<StreamConfig>,
+    epoch: u32,
+    /// The one frame that waits for its turn, with its epoch. A newer one replaces it.
+    waiting: Option<(u32, OwnedFrame)>,
+    /// The frame being sent, last, after those that may still need resending.
+    outgoing: VecDeque<Outgoing>,
+    resends: VecDeque<(u64, usize)>,
+    audio: VecDeque<Bytes>,
+    last_number: Option<u64>,
+    /// Frames below this number are confirmed already, or of an earlier epoch.
+    confirmable: u64,
+    confirmed: VecDeque<u64>,
+    ledger: Ledger,
+    loss: LossModel,
+    rate: RateController,
+    pacer: Pacer,
+    account: Account,
+    probe_due: Instant,
+    status_due: Instant,
+    stats: SenderStats,
+}
+
+impl Sender {
+    pub fn new(now: Instant, path: Path, ceiling: f64, receive_buffer_bytes: u32) -> Self {
+        let clock = Clock::new(now);
+        Self {
+            clock,
+            path,
+            stream: None,
+            epoch: 0,
+            waiting: None,
+            outgoing: VecDeque::new(),
+            resends: VecDeque::new(),
+            audio: VecDeque::new(),
+            last_number: None,
+            confirmable: 0,
+            confirmed: VecDeque::new(),
+            ledger: Ledger::new(clock),
+            loss: LossModel::default(),
+            rate: RateController::new(now, ceiling),
+            pacer: Pacer::new(now, receive_buffer_bytes),
+            account: Account::new(now),
+            probe_due: now,
+            status_due: now,
+            stats: SenderStats::default(),
+        }
+    }
+
+    pub fn next_epoch(&self) -> u32 {
+        self.epoch.wrapping_add(1)
+    }
+
+    pub fn set_stream(&mut self, stream: StreamConfig) {
+        self.stream = Some(stream);
+        self.epoch = self.next_epoch();
+        self.confirmable = self.last_number.map_or(0, |number| number + 1);
+        self.confirmed.clear();
+    }
+
+    pub fn set_path(&mut self, now: Instant, path: Path) {
+        if path.datagram_bytes < self.path.datagram_bytes {
+            // What was lost for its size says nothing about the link.
+            self.loss = LossModel::default();
+            self.rate = RateController::new(now, self.rate.ceiling());
+        }
+        self.path = path;
+    }
+
+    /// The player has a new address, so the path's delay may be any other.
+    pub fn forget_delay(&mut self) {
+        self.ledger.delay = None;
+    }
+
+    pub fn set_ceiling(&mut self, ceiling: f64) {
+        self.rate.set_ceiling(ceiling);
+    }
+
+    pub fn demand(&self) -> f64 {
+        self.rate.demand()
+    }
+
+    fn frame_interval(&self) -> Duration {
+        self.stream.as_ref().map_or(PROBE_INTERVAL, |stream| stream.frame_interval)
+    }
+
+    fn round_trip(&self) -> Option<Duration> {
+        self.ledger.delay.as_ref().map(|delay| delay.round_trip())
+    }
+
+    fn slice_wire_bytes(&self) -> usize {
+        stride_for(self.path.datagram_bytes) + SLICE_OVERHEAD + self.path.overhead_bytes
+    }
+
+    fn protection(&self, bytes: usize, coarse_bytes: usize) -> Protection {
+        let stride = stride_for(self.path.datagram_bytes);
+        // Sending takes up to one of the two frame times that a frame has, and the other must
+        // hold two tries.
+        let resend = self.round_trip().is_some_and(|round_trip| {
+            2 * (round_trip + self.rate.queue() + 2 * TAIL_PROBE) <= self.frame_interval()
+        });
+        self.loss.protection(bytes.div_ceil(stride), coarse_bytes.div_ceil(stride), resend)
+    }
+
+    /// The bytes on the wire for each byte of a frame of about this size.
+    fn expansion(&self, bytes: usize) -> f64 {
+        let stride = stride_for(self.path.datagram_bytes);
+        let data = bytes.div_ceil(stride).max(1);
+        let protection = self.protection(bytes.max(1), bytes / 8);
+        let slices = data + protection.parity + protection.coarse_parity;
+        (slices * self.slice_wire_bytes()) as f64 / (data * stride) as f64
+    }
+
+    fn unsent_slices(&self) -> usize {
+        self.outgoing.back().map_or(0, Outgoing::unsent)
+    }
+
+    /// Whether more is in flight than a path that keeps up would hold.
+    fn is_window_full(&self) -> bool {
+        let round_trip = self.round_trip().unwrap_or(Duration::from_millis(100));
+        let time =
+            round_trip + FEEDBACK_DELAY + self.rate.tolerated_queue() + 2 * self.frame_interval();
+        self.ledger.in_flight_bytes() as f64 > self.rate.rate() * time.as_secs_f64()
+    }
+
+    pub fn budget(&mut self, now: Instant) -> Option<usize> {
+        let stream = self.stream.as_ref()?;
+        let (interval, minimum) = (stream.frame_interval, stream.minimum_bytes);
+        let usable = stream.usable_bytes;
+        let usable_wire = usable as f64 * self.expansion(usable);
+        let waiting = self.waiting.as_ref().map_or(0, |(_, frame)| frame.bytes.len());
+        let unsent = (self.unsent_slices() * self.slice_wire_bytes()) as f64
+            + waiting as f64 * self.expansion(waiting);
+        let rate = HEADROOM * self.rate.rate();
+        let allowance = self.account.allowance(now, rate, interval, unsent, usable_wire);
+        let is_behind = unsent > self.pacer.pace() * interval.as_secs_f64();
+        let Some(allowance) = allowance.filter(|_| !is_behind && !self.is_window_full()) else {
+            self.stats.frames_skipped += 1;
+            return None;
+        };
+        let mut bytes = allowance as usize;
+        for _ in 0..2 {
+            bytes = (allowance / self.expansion(bytes)) as usize;
+        }
+        let largest = largest_budget(self.stream.as_ref()?, self.rate.ceiling());
+        Some(bytes.clamp(minimum, largest))
+    }
+
+    pub fn push_frame(&mut self, now: Instant, frame: OwnedFrame) -> Result<()> {
+        if self.stream.is_none() {
+            return Err(Error::Invalid("no stream has been set"));
+        }
+        if self.last_number.is_some_and(|last| frame.number <= last) {
+            return Err(Error::Invalid("frame numbers must rise"));
+        }
+        self.last_number = Some(frame.number);
+        if !self.has_slices() {
+            self.pacer.resume(now);
+        }
+        if self.waiting.replace((self.epoch, frame)).is_some() {
+            self.stats.frames_dropped += 1;
+        }
+        Ok(())
+    }
+
+    pub fn push_audio(&mut self, now: Instant, packet: &[u8]) {
+        // Video yields to audio, so only audio that alone passes the ceiling runs up such arrears.
+        if self.account.arrears(now, self.rate.ceiling()) > 0.5 {
+            self.stats.datagrams_dropped += 1;
+            return;
+        }
+        if self.audio.len() == AUDIO_QUEUE {
+            self.audio.pop_front();
+            self.stats.datagrams_dropped += 1;
+        }
+        self.audio.push_back(encode_audio(packet));
+    }
+
+    pub fn take_confirmations(&mut self) -> Vec<u64> {
+        self.confirmed.drain(..).collect()
+    }
+
+    pub fn on_feedback(&mut self, now: Instant, arrived: Instant, feedback: &Feedback) {
+        for &number in &feedback.confirmed {
+            if number >= self.confirmable && Some(number) <= self.last_number {
+                self.confirmable = number + 1;
+                if self.confirmed.len() == CONFIRMATION_QUEUE {
+                    self.confirmed.pop_front();
+                }
+                self.confirmed.push_back(number);
+            }
+        }
+        let news = self.ledger.settle(arrived, feedback);
+        if news.counted > 0 {
+            self.loss.record(now, news.counted, news.lost, news.bursts);
+        }
+        for train in news.trains {
+            self.rate.on_train(now, train, self.frame_interval());
+        }
+        self.stats.slices_lost += news.lost_slices.len() as u64;
+        if !self.has_slices() {
+            self.pacer.resume(now);
+        }
+        for (number, index) in news.lost_slices {
+            let Some(frame) = find(&mut self.outgoing, number) else { continue };
+            if frame.spare > 0 {
+                frame.spare -= 1;
+            } else if frame.sliced.header.resend_offered {
+                self.resends.push_back((number, index));
+            }
+        }
+    }
+
+    /// Charges what really left, QUIC's own packets included.
+    pub fn on_wire(&mut self, bytes: usize) {
+        self.account.charge(bytes);
+        self.stats.wire_bytes += bytes as u64;
+    }
+
+    pub fn on_dropped(&mut self, datagrams: usize) {
+        self.stats.datagrams_dropped += datagrams as u64;
+    }
+
+    fn has_slices(&self) -> bool {
+        self.waiting.is_some() || self.unsent_slices() > 0 || !self.resends.is_empty()
+    }
+
+    /// Whether the fate of every frame is known.
+    pub fn is_flushed(&self) -> bool {
+        !self.has_slices() && !self.ledger.has_slices_in_flight()
+    }
+
+    /// The next datagram, if one is due: audio, then resent slices, then the frame's.
+    pub fn poll_datagram(&mut self, now: Instant) -> Option<Bytes> {
+        if let Some(audio) = self.audio.pop_front() {
+            self.account.note_audio(audio.len() + self.path.overhead_bytes);
+            return Some(audio);
+        }
+        let is_between_frames = self.unsent_slices() == 0;
+        if (is_between_frames && now >= self.status_due)
+            || (self.is_idle() && now >= self.probe_due)
+        {
+            return self.status(now);
+        }
+        if self.is_idle() || !self.pacer.is_ready(now) {
+            return None;
+        }
+        let (datagram, cargo) = self.resent_slice(now).or_else(|| self.new_slice(now))?;
+        let bytes = datagram.len() + self.path.overhead_bytes;
+        self.ledger.record(now, bytes, cargo);
+        self.pacer.spend(bytes);
+        self.stats.slices_sent += 1;
+        let may_resend = self.outgoing.back().is_some_and(|frame| {
+            frame.sliced.header.resend_offered
+                && self.loss.threatens(frame.sliced.header.cut.slices())
+        });
+        self.probe_due = now + if may_resend { TAIL_PROBE } else { PROBE_INTERVAL };
+        Some(datagram)
+    }
+
+    fn is_idle(&self) -> bool {
+        !self.has_slices() || self.ledger.is_full()
+    }
+
+    pub fn next_wake(&self) -> Instant {
+        if self.is_idle() { self.probe_due } else { self.pacer.next_batch() }
+    }
+
+    fn status(&mut self, now: Instant) -> Option<Bytes> {
+        self.probe_due = now + PROBE_INTERVAL;
+        self.status_due = now + STATUS_INTERVAL;
+        if self.ledger.is_overdrawn() {
+            return None;
+        }
+        let stats = self.stats();
+        let micros = |time: Duration| time.as_micros().try_into().unwrap_or(u32::MAX);
+        let datagram = Status {
+            sequence: self.ledger.next_sequence(),
+            round_trip_us: micros(stats.round_trip),
+            queue_us: micros(stats.queue_delay),
+            target_kbits: (stats.target_bitrate / 1000) as u32,
+            loss: (stats.loss * 65536.0) as u16,
+            clock_offset: self.ledger.delay.as_ref().map(|delay| delay.clock_offset()),
+        }
+        .encode();
+        self.ledger.record(now, datagram.len() + self.path.overhead_bytes, Cargo::Status);
+        Some(datagram)
+    }
+
+    fn resent_slice(&mut self, now: Instant) -> Option<(Bytes, Cargo)> {
+        while let Some((number, index)) = self.resends.pop_front() {
+            if let Some(frame) = find(&mut self.outgoing, number)
+                && now <= frame.resend_until
+            {
+                self.stats.slices_resent += 1;
+                let datagram = frame.sliced.datagram(index, self.ledger.next_sequence(), true);
+                return Some((datagram, Cargo::Resent { number, index }));
+            }
+        }
+        None
+    }
+
+    fn new_slice(&mut self, now: Instant) -> Option<(Bytes, Cargo)> {
+        if self.unsent_slices() == 0 {
+            self.start_frame(now)?;
+        }
+        let frame = self.outgoing.back_mut()?;
+        let index = frame.next_index;
+        frame.next_index += 1;
+        let datagram = frame.sliced.datagram(index, self.ledger.next_sequence(), false);
+        let header = frame.sliced.header;
+        if index >= header.cut.data() {
+            self.stats.parity_bytes += (datagram.len() + self.path.overhead_bytes) as u64;
+        }
+        let (last, pace) = (frame.unsent() == 0, self.pacer.pace());
+        Some((datagram, Cargo::Slice { number: header.number, index, last, pace }))
+    }
+
+    fn start_frame(&mut self, now: Instant) -> Option<()> {
+        let (epoch, frame) = self.waiting.take()?;
+        if !self.outgoing.is_empty() && now.saturating_duration_since(frame.encoded) > STALE {
+            self.stats.frames_dropped += 1;
+            return None;
+        }
+        let protection = self.protection(frame.bytes.len(), frame.coarse_bytes);
+        let stride = stride_for(self.path.datagram_bytes);
+        let sliced = SlicedFrame::new(now, self.clock, epoch, &frame, stride, protection);
+        let wire_bytes = sliced.header.cut.slices() * self.slice_wire_bytes();
+        self.pacer.set_pace(self.rate.pace(wire_bytes as f64), self.rate.rate());
+        self.stats.frames_sent += 1;
+        self.stats.frame_bytes += frame.bytes.len() as u64;
+        self.outgoing
+            .retain(|frame| frame.sliced.header.resend_offered && now <= frame.resend_until);
+        self.outgoing.push_back(Outgoing {
+            sliced,
+            next_index: 0,
+            spare: protection.parity,
+            resend_until: now + 2 * self.frame_interval(),
+        });
+        Some(())
+    }
+
+    pub fn stats(&self) -> SenderStats {
+        SenderStats {
+            round_trip: self.round_trip().unwrap_or_default() + self.rate.queue(),
+            queue_delay: self.rate.queue(),
+            target_bitrate: (self.rate.rate() * 8.0) as u64,
+            loss: self.loss.loss() as f32,
+            ..self.stats
+        }
+    }
+}
+
+fn find(outgoing: &mut VecDeque<Outgoing>, number: u64) -> Option<&mut Outgoing> {
+    outgoing.iter_mut().find(|frame| frame.sliced.header.number == number)
+}
+
+/// No budget under this ceiling, in bytes a second, is larger.
+pub(crate) fn largest_budget(stream: &StreamConfig, ceiling: f64) -> usize {
+    let share = (ceiling * stream.frame_interval.as_secs_f64()) as usize;
+    share.max(stream.usable_bytes).max(stream.minimum_bytes).min(MAX_FRAME_BYTES)
+}

@@ -1,0 +1,272 @@
+//! This side's identity and its paired peers, in a config folder or in memory.
+//!
+//! The folder is also how `peers add` and `peers remove` reach a running host, which reads it anew
+//! for each player that knocks and four times a second while it serves any.
+
+use std::{
+    fmt, fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+    time::SystemTime,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Fingerprint, Identity, Offer, Pin, printable_name};
+use crate::{Error, Result};
+
+const KEY_FILE: &str = "identity.key";
+const PEERS_FILE: &str = "peers.json";
+const LOCK_FILE: &str = "peers.lock";
+
+/// What a peer is to us. To be paired with a host gives it no right to play here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// We may play from it.
+    Host,
+    /// It may play from us.
+    Player,
+}
+
+/// A paired machine.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Peer {
+    /// The name that it gave, with a number added if another had it already.
+    pub name: String,
+    /// What it is to us.
+    pub role: Role,
+    /// Its key.
+    pub fingerprint: Fingerprint,
+}
+
+/// What became of the last [`Keystore::invite`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Invitation {
+    /// The PIN can still be used.
+    Open,
+    /// The player of this name used it.
+    Paired(String),
+    /// It ran out of time or guesses, or there was none.
+    Closed,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Book {
+    peers: Vec<Peer>,
+    offer: Option<Offer>,
+    /// Who used the last offer.
+    invited: Option<String>,
+}
+
+impl Book {
+    fn add(&mut self, role: Role, fingerprint: &Fingerprint, name: &str) -> String {
+        self.peers.retain(|peer| (peer.role, &peer.fingerprint) != (role, fingerprint));
+        let is_taken = |name: &str| {
+            self.peers.iter().any(|peer| peer.name == name && peer.fingerprint != *fingerprint)
+        };
+        let stem: String = name.chars().take(40).collect();
+        let mut name = name.to_owned();
+        for number in 2.. {
+            if !is_taken(&name) {
+                break;
+            }
+            name = format!("{stem}-{number}");
+        }
+        self.peers.push(Peer { name: name.clone(), role, fingerprint: fingerprint.clone() });
+        name
+    }
+}
+
+enum Place {
+    Memory(Mutex<Book>),
+    Folder(PathBuf),
+}
+
+/// This side's identity and its paired peers. Clones share them.
+#[derive(Clone)]
+pub struct Keystore {
+    identity: Arc<Identity>,
+    place: Arc<Place>,
+}
+
+impl Keystore {
+    /// Opens a config folder, and makes it and an identity if they are missing. Only their owner can
+    /// read the files.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(folder).map_err(store_error(folder))?;
+        let path = folder.join(KEY_FILE);
+        if !path.exists() {
+            let _lock = lock(folder)?;
+            if !path.exists() {
+                replace(folder, KEY_FILE, &Identity::generate_key())?;
+            }
+        }
+        let key = fs::read(&path).map_err(store_error(&path))?;
+        #[cfg(unix)]
+        keep_private(&path).map_err(store_error(&path))?;
+        let identity = Identity::from_key(key).ok_or(Error::DamagedStore(path))?;
+        let store =
+            Self { identity: Arc::new(identity), place: Arc::new(Place::Folder(folder.into())) };
+        store.read()?;
+        Ok(store)
+    }
+
+    /// A new identity with no peers, of which nothing is ever stored.
+    pub fn in_memory() -> Result<Self> {
+        let identity = Identity::from_key(Identity::generate_key())
+            .ok_or_else(|| Error::System(io::Error::other("cannot make a certificate")))?;
+        Ok(Self { identity: Arc::new(identity), place: Arc::new(Place::Memory(Mutex::default())) })
+    }
+
+    /// The key by which peers know this side.
+    pub fn fingerprint(&self) -> &Fingerprint {
+        &self.identity.fingerprint
+    }
+
+    /// The paired peers, oldest first.
+    pub fn peers(&self) -> Result<Vec<Peer>> {
+        Ok(self.read()?.peers)
+    }
+
+    /// Forgets a peer. A running host that serves it stops within a quarter of a second.
+    pub fn remove(&self, name: &str) -> Result<()> {
+        let removed =
+            self.change(|book| book.peers.extract_if(.., |peer| peer.name == name).count());
+        if removed? > 0 { Ok(()) } else { Err(Error::UnknownPeer(name.into())) }
+    }
+
+    /// Opens pairing on any host that uses this store, now or in the next five minutes.
+    pub fn invite(&self, pin: &Pin) -> Result<()> {
+        self.change(|book| {
+            book.offer = Some(Offer::new(pin.clone(), SystemTime::now()));
+            book.invited = None;
+        })
+    }
+
+    /// What became of the last invitation.
+    pub fn invitation(&self) -> Result<Invitation> {
+        Ok(match self.read()? {
+            Book { invited: Some(name), .. } => Invitation::Paired(name),
+            Book { offer: Some(offer), .. } if offer.is_open(SystemTime::now()) => Invitation::Open,
+            _ => Invitation::Closed,
+        })
+    }
+
+    pub(crate) fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    /// The name of this peer, if it is paired in this role.
+    pub(crate) fn find(&self, role: Role, fingerprint: &Fingerprint) -> Result<Option<String>> {
+        let mut peers = self.peers()?.into_iter();
+        let peer = peers.find(|peer| (peer.role, &peer.fingerprint) == (role, fingerprint));
+        Ok(peer.map(|peer| peer.name))
+    }
+
+    /// Returns the name that the peer is stored under.
+    pub(crate) fn add(&self, role: Role, fingerprint: &Fingerprint, name: &str) -> Result<String> {
+        self.change(|book| book.add(role, fingerprint, name))
+    }
+
+    pub(crate) fn offer(&self) -> Result<Option<Offer>> {
+        Ok(self.read()?.offer)
+    }
+
+    /// See [`Offer::count_guess`]. The count is on disk before the player hears the verdict.
+    pub(crate) fn count_guess(&self, tried: &Offer, correct: bool) -> Result<bool> {
+        let now = SystemTime::now();
+        self.change(|book| {
+            let counts = book.offer.as_mut().is_some_and(|it| it.count_guess(tried, correct, now));
+            book.offer.take_if(|offer| !offer.is_open(now));
+            counts
+        })
+    }
+
+    pub(crate) fn note_invited(&self, name: &str) -> Result<()> {
+        self.change(|book| book.invited = Some(name.into()))
+    }
+
+    fn read(&self) -> Result<Book> {
+        let folder = match &*self.place {
+            Place::Memory(book) => {
+                return Ok(book.lock().unwrap_or_else(PoisonError::into_inner).clone());
+            }
+            Place::Folder(folder) => folder,
+        };
+        let path = folder.join(PEERS_FILE);
+        let json = match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Book::default()),
+            result => result.map_err(store_error(&path))?,
+        };
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json);
+        let mut book: Book = serde_json::from_slice(json).map_err(|_| Error::DamagedStore(path))?;
+        for peer in &mut book.peers {
+            peer.name = printable_name(&peer.name);
+        }
+        Ok(book)
+    }
+
+    fn change<T>(&self, edit: impl FnOnce(&mut Book) -> T) -> Result<T> {
+        match &*self.place {
+            Place::Memory(book) => {
+                Ok(edit(&mut book.lock().unwrap_or_else(PoisonError::into_inner)))
+            }
+            Place::Folder(folder) => {
+                let _lock = lock(folder)?;
+                let mut book = self.read()?;
+                let result = edit(&mut book);
+                let json = serde_json::to_vec_pretty(&book).map_err(io::Error::from);
+                replace(folder, PEERS_FILE, &json.map_err(store_error(folder))?)?;
+                Ok(result)
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Keystore {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_tuple("Keystore").field(self.fingerprint()).finish()
+    }
+}
+
+fn store_error(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |cause| Error::Store { path: path.into(), cause }
+}
+
+/// Keeps other processes from changing the folder until the file is dropped.
+fn lock(folder: &Path) -> Result<fs::File> {
+    let path = folder.join(LOCK_FILE);
+    let mut options = fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.create(true).append(true).open(&path);
+    file.and_then(|file| file.lock().map(|()| file)).map_err(store_error(&path))
+}
+
+/// Readers see the old file or the new one, even after a crash. Temporary files are private.
+fn replace(folder: &Path, name: &str, contents: &[u8]) -> Result<()> {
+    let path = folder.join(name);
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(contents)?;
+        file.as_file().sync_all()?;
+        file.persist(&path)?;
+        Ok(())
+    };
+    write().map_err(store_error(&path))
+}
+
+/// A key that was copied here may have lost its permissions on the way.
+#[cfg(unix)]
+fn keep_private(path: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    if fs::metadata(path)?.permissions().mode() & 0o077 != 0 {
+        fs::set_permissions(path, fs::Permissions::from_mode(0o600))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,150 @@
+//! Messages on the control stream, and the codes that close a connection.
+
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use quinn_proto::VarInt;
+
+use super::{Malformed, PROTOCOL_VERSION, get_array, get_varint, put_varint, require};
+use crate::{MAX_MESSAGE_BYTES, trust::printable_name};
+
+const HELLO: u8 = 1;
+const PIN_WANTED: u8 = 2;
+const KEY_SHARE: u8 = 3;
+const PROOF: u8 = 4;
+const WELCOME: u8 = 5;
+const STREAM: u8 = 6;
+const MESSAGE: u8 = 7;
+const END: u8 = 8;
+
+/// A kind, an epoch and the largest payload.
+const MAX_BODY_BYTES: usize = 1 + 8 + MAX_MESSAGE_BYTES;
+
+pub(crate) type KeyShare = [u8; 33];
+pub(crate) type Proof = [u8; 32];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Control {
+    Hello {
+        trusts_host: bool,
+        receive_buffer_bytes: u32,
+        name: String,
+    },
+    /// A hello of which only the version can be read.
+    ForeignHello {
+        version: u16,
+    },
+    PinWanted,
+    KeyShare(KeyShare),
+    Proof(Proof),
+    Welcome {
+        name: String,
+    },
+    Stream {
+        epoch: u32,
+        parameters: Bytes,
+    },
+    Message(Bytes),
+    End,
+}
+
+impl Control {
+    /// Appends the message with its length before it.
+    pub fn encode(&self, out: &mut BytesMut) {
+        let mut body = Vec::new();
+        match self {
+            Self::Hello { trusts_host, receive_buffer_bytes, name } => {
+                body.put_u8(HELLO);
+                body.put_u16(PROTOCOL_VERSION);
+                body.put_u8((*trusts_host).into());
+                body.put_u32(*receive_buffer_bytes);
+                body.put_slice(name.as_bytes());
+            }
+            Self::ForeignHello { version } => {
+                body.put_u8(HELLO);
+                body.put_u16(*version);
+            }
+            Self::PinWanted => body.put_u8(PIN_WANTED),
+            Self::KeyShare(share) => body = [&[KEY_SHARE], &share[..]].concat(),
+            Self::Proof(proof) => body = [&[PROOF], &proof[..]].concat(),
+            Self::Welcome { name } => body = [&[WELCOME], name.as_bytes()].concat(),
+            Self::Stream { epoch, parameters } => {
+                body.put_u8(STREAM);
+                put_varint(&mut body, (*epoch).into());
+                body.put_slice(parameters);
+            }
+            Self::Message(message) => body = [&[MESSAGE], &message[..]].concat(),
+            Self::End => body.put_u8(END),
+        }
+        out.put_u16(body.len() as u16);
+        out.put_slice(&body);
+    }
+
+    /// Takes the first message off `input`, if all of it is there.
+    pub fn take(input: &mut BytesMut) -> Result<Option<Self>, Malformed> {
+        let Some(&prefix) = input.first_chunk() else { return Ok(None) };
+        let length = u16::from_be_bytes(prefix).into();
+        require((1..=MAX_BODY_BYTES).contains(&length))?;
+        let Some(body) = input.get(2..2 + length) else { return Ok(None) };
+        // A copy, so that a message that is kept does not hold on to the whole input.
+        let body = Bytes::copy_from_slice(body);
+        input.advance(2 + length);
+        Self::parse(body).map(Some)
+    }
+
+    fn parse(mut body: Bytes) -> Result<Self, Malformed> {
+        let rest = |body: &mut Bytes| {
+            require(body.len() <= MAX_MESSAGE_BYTES).map(|()| std::mem::take(body))
+        };
+        let name = |body: &mut Bytes| {
+            rest(body).map(|name| printable_name(&String::from_utf8_lossy(&name)))
+        };
+        let message = match body.try_get_u8()? {
+            HELLO => match body.try_get_u16()? {
+                PROTOCOL_VERSION => Self::Hello {
+                    trusts_host: body.try_get_u8()? != 0,
+                    receive_buffer_bytes: body.try_get_u32()?,
+                    name: name(&mut body)?,
+                },
+                version => return Ok(Self::ForeignHello { version }),
+            },
+            PIN_WANTED => Self::PinWanted,
+            KEY_SHARE => Self::KeyShare(get_array(&mut body)?),
+            PROOF => Self::Proof(get_array(&mut body)?),
+            WELCOME => Self::Welcome { name: name(&mut body)? },
+            STREAM => Self::Stream { epoch: get_varint(&mut body)?, parameters: rest(&mut body)? },
+            MESSAGE => Self::Message(rest(&mut body)?),
+            END => Self::End,
+            _ => return Err(Malformed),
+        };
+        require(body.is_empty())?;
+        Ok(message)
+    }
+}
+
+/// QUIC application error codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Close {
+    /// No fault. A player whose host says this tries again.
+    Leaving = 0,
+    Protocol = 1,
+    /// The reason holds the host's version.
+    Version = 2,
+    NotPaired = 3,
+    WrongPin = 4,
+    Removed = 5,
+    Full = 6,
+    Store = 7,
+}
+
+impl Close {
+    pub fn code(self) -> VarInt {
+        VarInt::from_u32(self as u32)
+    }
+
+    pub fn from_code(code: VarInt) -> Self {
+        use Close::*;
+        [Leaving, Version, NotPaired, WrongPin, Removed, Full, Store]
+            .into_iter()
+            .find(|close| close.code() == code)
+            .unwrap_or(Protocol)
+    }
+}
