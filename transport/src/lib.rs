@@ -57,6 +57,7 @@ mod player;
 mod quic;
 mod receive;
 mod send;
+pub mod sim;
 mod stats;
 mod trust;
 mod wire;

@@ -94,6 +94,10 @@ impl Host {
         Ok(Self { driver: Arc::new(Driver::start(node, socket).map_err(Error::System)?), address })
     }
 
+    pub(crate) fn processor_time(&self) -> Option<Duration> {
+        self.driver.shared.processor_time()
+    }
+
     /// The address listened on.
     pub fn local_addr(&self) -> SocketAddr {
         self.address

@@ -68,6 +68,10 @@ impl Player {
         Ok(Self { driver: Arc::new(Driver::start(node, socket).map_err(Error::System)?) })
     }
 
+    pub(crate) fn processor_time(&self) -> Option<Duration> {
+        self.driver.shared.processor_time()
+    }
+
     /// Where the player stands now.
     pub fn state(&self) -> State {
         self.driver.shared.lock().state().clone()

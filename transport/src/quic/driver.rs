@@ -1,8 +1,9 @@
 //! The thread that joins a node to a socket and the real clock.
 
 use std::{
-    io,
+    fs, io,
     net::{Ipv4Addr, UdpSocket},
+    path::PathBuf,
     sync::{
         Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError,
         atomic::{AtomicBool, Ordering},
@@ -31,6 +32,8 @@ pub(crate) struct Shared<N> {
     bell: UdpSocket,
     rung: AtomicBool,
     leave_by: OnceLock<Instant>,
+    /// Where Linux keeps the thread's processor time.
+    accounts: OnceLock<PathBuf>,
 }
 
 impl<N> Shared<N> {
@@ -43,6 +46,11 @@ impl<N> Shared<N> {
         let result = change(&mut self.lock(), Instant::now());
         self.ring();
         result
+    }
+
+    pub fn processor_time(&self) -> Option<Duration> {
+        let accounts = fs::read_to_string(self.accounts.get()?).ok()?;
+        Some(Duration::from_nanos(accounts.split(' ').next()?.parse().ok()?))
     }
 
     fn ring(&self) {
@@ -83,6 +91,7 @@ impl<N: Node + Send + 'static> Driver<N> {
             bell,
             rung: AtomicBool::new(false),
             leave_by: OnceLock::new(),
+            accounts: OnceLock::new(),
         });
         let thread = thread::Builder::new().name("ondine-network".into()).spawn({
             let shared = shared.clone();
@@ -103,6 +112,9 @@ impl<N> Drop for Driver<N> {
 }
 
 fn run<N: Node>(shared: &Shared<N>, mut socket: Socket) {
+    if let Ok(thread) = fs::canonicalize("/proc/thread-self") {
+        shared.accounts.get_or_init(|| thread.join("schedstat"));
+    }
     let mut buffer = Vec::new();
     let mut blocked = None;
     loop {

@@ -46,10 +46,14 @@ pub(crate) trait Node {
     fn on_refused(&mut self, _transmit: &Transmit) {}
 
     /// A number that grows when there is something new for the application.
-    fn news(&self) -> usize;
+    fn news(&self) -> usize {
+        0
+    }
 
     /// Begins to take leave. Returns whether only a last transmission remains.
-    fn leave(&mut self, now: Instant, at_once: bool) -> bool;
+    fn leave(&mut self, _now: Instant, _at_once: bool) -> bool {
+        true
+    }
 }
 
 /// Packets that belong to no connection: refusals, retries, resets and farewells.

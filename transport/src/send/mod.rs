@@ -40,6 +40,8 @@ const TAIL_PROBE: Duration = Duration::from_millis(1);
 const STATUS_INTERVAL: Duration = Duration::from_millis(200);
 /// How long the player may wait before it reports.
 const FEEDBACK_DELAY: Duration = Duration::from_millis(5);
+/// The longest time without feedback that is put down to its being lost.
+const MAX_UNHEARD: Duration = Duration::from_millis(400);
 /// A frame that has waited this long for its turn is not worth sending.
 const STALE: Duration = Duration::from_millis(200);
 /// Audio packets that wait; the oldest is dropped.
@@ -94,6 +96,7 @@ pub(crate) struct Sender {
     rate: RateController,
     pacer: Pacer,
     account: Account,
+    last_feedback: Instant,
     probe_due: Instant,
     status_due: Instant,
     stats: SenderStats,
@@ -119,6 +122,7 @@ impl Sender {
             rate: RateController::new(now, ceiling),
             pacer: Pacer::new(now, receive_buffer_bytes),
             account: Account::new(now),
+            last_feedback: now,
             probe_due: now,
             status_due: now,
             stats: SenderStats::default(),
@@ -194,10 +198,15 @@ impl Sender {
     }
 
     /// Whether more is in flight than a path that keeps up would hold.
-    fn is_window_full(&self) -> bool {
+    fn is_window_full(&self, now: Instant) -> bool {
         let round_trip = self.round_trip().unwrap_or(Duration::from_millis(100));
-        let time =
-            round_trip + FEEDBACK_DELAY + self.rate.tolerated_queue() + 2 * self.frame_interval();
+        // A link that loses runs of slices loses runs of reports too, which is no cause to stop.
+        let unheard = FEEDBACK_DELAY
+            .mul_f64(10.0 * self.loss.burst())
+            .min(MAX_UNHEARD)
+            .min(now.saturating_duration_since(self.last_feedback));
+        let queue = self.rate.tolerated_queue() + 2 * self.frame_interval();
+        let time = round_trip + FEEDBACK_DELAY + unheard + queue;
         self.ledger.in_flight_bytes() as f64 > self.rate.rate() * time.as_secs_f64()
     }
 
@@ -212,7 +221,7 @@ impl Sender {
         let rate = HEADROOM * self.rate.rate();
         let allowance = self.account.allowance(now, rate, interval, unsent, usable_wire);
         let is_behind = unsent > self.pacer.pace() * interval.as_secs_f64();
-        let Some(allowance) = allowance.filter(|_| !is_behind && !self.is_window_full()) else {
+        let Some(allowance) = allowance.filter(|_| !is_behind && !self.is_window_full(now)) else {
             self.stats.frames_skipped += 1;
             return None;
         };
@@ -259,6 +268,7 @@ impl Sender {
     }
 
     pub fn on_feedback(&mut self, now: Instant, arrived: Instant, feedback: &Feedback) {
+        self.last_feedback = now;
         for &number in &feedback.confirmed {
             if number >= self.confirmable && Some(number) <= self.last_number {
                 self.confirmable = number + 1;

@@ -70,6 +70,11 @@ impl LossModel {
         self.steady.loss()
     }
 
+    /// The mean length of a run of losses, or 0 where there are next to none.
+    pub fn burst(&self) -> f64 {
+        if self.loss() < 0.001 { 0.0 } else { self.steady.lost / self.steady.bursts }
+    }
+
     /// Whether some of `slices` may well be lost.
     pub fn threatens(&self, slices: usize) -> bool {
         let tally = self.tally();

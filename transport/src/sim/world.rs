@@ -1,0 +1,216 @@
+//! Nodes, links and packets on a virtual clock.
+
+use std::{
+    any::Any,
+    collections::{BTreeMap, VecDeque},
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
+
+use super::link::{Hop, Link};
+use crate::{
+    clock::earliest,
+    quic::{Node, Packet, header_bytes},
+};
+
+const BATCH: usize = 32;
+const STALL_PERIOD: Duration = Duration::from_millis(20);
+/// What Linux charges a socket's buffer for a full packet.
+const KERNEL_PACKET_BYTES: usize = 2304;
+/// A timer fires no sooner than this after it is set, as on a real machine.
+const TIMER_STEP: Duration = Duration::from_micros(20);
+
+pub(crate) trait AnyNode: Node + Any {}
+impl<N: Node + Any> AnyNode for N {}
+
+/// A machine with one socket.
+pub(crate) struct Station {
+    pub address: SocketAddr,
+    pub node: Box<dyn AnyNode>,
+    /// The link that joins it to the stations that have none.
+    pub link: Option<usize>,
+    pub stall: Duration,
+    pub buffer_bytes: usize,
+    /// How much faster its clock runs, as a fraction.
+    pub drift: f64,
+    pub sent_bytes: u64,
+    pub delivered_bytes: u64,
+    pub overflows: u64,
+    unread: VecDeque<Packet>,
+    wake: Option<Instant>,
+}
+
+impl Station {
+    pub fn new(address: SocketAddr, node: impl AnyNode, link: Option<usize>) -> Self {
+        Self {
+            address,
+            node: Box::new(node),
+            link,
+            stall: Duration::ZERO,
+            buffer_bytes: usize::MAX,
+            drift: 0.0,
+            sent_bytes: 0,
+            delivered_bytes: 0,
+            overflows: 0,
+            unread: VecDeque::new(),
+            wake: None,
+        }
+    }
+
+    fn local(&self, origin: Instant, time: Instant) -> Instant {
+        if self.drift == 0.0 { time } else { origin + (time - origin).mul_f64(1.0 + self.drift) }
+    }
+
+    /// The first moment from `time` on at which its thread runs.
+    fn after_stall(&self, origin: Instant, time: Instant) -> Instant {
+        let phase = (time - origin).as_nanos() as u64 % STALL_PERIOD.as_nanos() as u64;
+        time + self.stall.saturating_sub(Duration::from_nanos(phase))
+    }
+}
+
+pub(crate) struct World {
+    origin: Instant,
+    pub now: Instant,
+    pub stations: Vec<Station>,
+    /// Towards a station on the link, and away from it.
+    links: Vec<[Hop; 2]>,
+    /// By arrival and then by sending order, with where each is going.
+    in_flight: BTreeMap<(Instant, u64), (SocketAddr, Packet)>,
+    packets: u64,
+    buffer: Vec<u8>,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let origin = Instant::now();
+        Self {
+            origin,
+            now: origin,
+            stations: Vec::new(),
+            links: Vec::new(),
+            in_flight: BTreeMap::new(),
+            packets: 0,
+            buffer: Vec::new(),
+        }
+    }
+
+    pub fn add_link(&mut self, link: Link, seed: u64) -> usize {
+        self.links.push([seed, !seed].map(|seed| Hop::new(self.now, link, seed)));
+        self.links.len() - 1
+    }
+
+    pub fn set_link(&mut self, index: usize, link: Link) {
+        for hop in &mut self.links[index] {
+            hop.link = link;
+        }
+    }
+
+    /// The wait at a link's bottleneck, and the packets that it has dropped.
+    pub fn congestion(&self, index: usize) -> (Duration, u64) {
+        let hop = &self.links[index][0];
+        (hop.queue(self.now), hop.overflows)
+    }
+
+    pub fn add(&mut self, mut station: Station) -> usize {
+        station.wake = Some(self.now);
+        self.stations.push(station);
+        self.stations.len() - 1
+    }
+
+    /// A station's node, to read, and the time on its clock.
+    pub fn peek<N: Node + 'static>(&mut self, index: usize) -> (&mut N, Instant) {
+        let station = &mut self.stations[index];
+        let now = station.local(self.origin, self.now);
+        let node: &mut dyn Any = &mut *station.node;
+        (node.downcast_mut().expect("the caller knows what it put at this station"), now)
+    }
+
+    /// The same, to change: the node runs next.
+    pub fn poke<N: Node + 'static>(&mut self, index: usize) -> (&mut N, Instant) {
+        let station = &mut self.stations[index];
+        station.wake = Some(station.after_stall(self.origin, self.now));
+        self.peek(index)
+    }
+
+    /// Runs until `limit`, or until a node has something new for its application.
+    pub fn run_until(&mut self, limit: Instant) {
+        loop {
+            let arrival = self.in_flight.keys().next().map(|&(time, _)| time);
+            let next = earliest(self.stations.iter().map(|station| station.wake).chain([arrival]));
+            let Some(next) = next.filter(|&next| next <= limit) else {
+                self.now = self.now.max(limit);
+                return;
+            };
+            self.now = self.now.max(next);
+            self.deliver();
+            let mut has_news = false;
+            for index in 0..self.stations.len() {
+                if self.stations[index].wake.is_some_and(|wake| wake <= self.now) {
+                    has_news |= self.step(index);
+                }
+            }
+            if has_news {
+                return;
+            }
+        }
+    }
+
+    fn deliver(&mut self) {
+        while let Some(entry) = self.in_flight.first_entry().filter(|it| it.key().0 <= self.now) {
+            let (to, mut packet) = entry.remove();
+            let Some(station) = self.stations.iter_mut().find(|it| it.address == to) else {
+                continue;
+            };
+            station.delivered_bytes += (packet.bytes.len() + header_bytes(to)) as u64;
+            if (station.unread.len() + 1) * KERNEL_PACKET_BYTES > station.buffer_bytes {
+                station.overflows += 1;
+                continue;
+            }
+            packet.arrived = station.local(self.origin, self.now);
+            station.unread.push_back(packet);
+            station.wake = Some(station.after_stall(self.origin, self.now));
+        }
+    }
+
+    fn step(&mut self, index: usize) -> bool {
+        let station = &mut self.stations[index];
+        let now = station.local(self.origin, self.now);
+        let news = station.node.news();
+        for packet in station.unread.drain(..) {
+            station.node.receive(now, packet);
+        }
+        station.node.advance(now);
+        loop {
+            self.buffer.clear();
+            let node = &mut self.stations[index].node;
+            let Some(transmit) = node.poll_transmit(now, BATCH, &mut self.buffer) else { break };
+            let size = transmit.segment_size.unwrap_or(transmit.size);
+            for start in (0..transmit.size).step_by(size) {
+                self.send(index, transmit.destination, start..transmit.size.min(start + size));
+            }
+        }
+        let station = &mut self.stations[index];
+        station.wake = station.node.next_wake().map(|wake| {
+            let wait = wake.saturating_duration_since(now).max(TIMER_STEP);
+            station.after_stall(self.origin, self.now + wait)
+        });
+        station.node.news() != news
+    }
+
+    fn send(&mut self, index: usize, to: SocketAddr, bytes: std::ops::Range<usize>) {
+        let wire_bytes = bytes.len() + header_bytes(to);
+        self.stations[index].sent_bytes += wire_bytes as u64;
+        let from = &self.stations[index];
+        let hop = match (from.link, self.stations.iter().find(|it| it.address == to)) {
+            (Some(link), _) => &mut self.links[link][1],
+            (None, Some(&Station { link: Some(link), .. })) => &mut self.links[link][0],
+            _ => return,
+        };
+        if let Some(arrived) = hop.carry(self.now, wire_bytes) {
+            let bytes = self.buffer[bytes].into();
+            let packet = Packet { from: from.address, to: None, arrived, bytes };
+            self.packets += 1;
+            self.in_flight.insert((arrived, self.packets), (to, packet));
+        }
+    }
+}
