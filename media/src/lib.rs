@@ -1,1 +1,50 @@
 //! Video files in and out of the Ondine codec.
+//!
+//! [`VideoReader`] gives the pictures of any file, [`CodedReader`] the packets of an Ondine file and
+//! [`AudioReader`] the sound. All three count time from the start of the video.
+//!
+//! ```no_run
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! use ondine_codec::{Backend, BackendChoice};
+//! use ondine_media::{VideoReader, Y4mWriter};
+//!
+//! let backend = Backend::open(BackendChoice::Auto, None, None)?;
+//! let mut reader = VideoReader::open("capture.mkv".as_ref(), &backend)?;
+//! let mut writer = Y4mWriter::new(std::io::stdout(), reader.info().rate, reader.info().pixel_aspect);
+//! while let Some(frame) = reader.read()? {
+//!     writer.write(&frame.picture())?;
+//! }
+//! # Ok(())
+//! # }
+//! ```
+
+// Parts of the readers serve only `transcode`.
+#![cfg_attr(not(feature = "ffmpeg"), allow(dead_code))]
+
+mod coded;
+mod convert;
+mod cursor;
+mod error;
+#[cfg_attr(not(feature = "ffmpeg"), path = "no_ffmpeg.rs")]
+mod ffmpeg;
+mod frame;
+mod images;
+mod info;
+mod input;
+mod output;
+mod png;
+mod reader;
+#[cfg(feature = "ffmpeg")]
+pub mod transcode;
+mod y4m;
+
+pub use coded::{Coded, CodedPacket, CodedReader, PacketDecoder};
+pub use convert::Converter;
+pub use cursor::Timed;
+pub use error::{Error, Result};
+pub use ffmpeg::AudioReader;
+pub use frame::{Frame, Pixels, Sound};
+pub use info::{Orientation, Ratio, Scan, Stated, VideoInfo, describe, sampling_name};
+pub use output::OutputFile;
+pub use reader::{RawVideo, ReadOptions, VideoReader};
+pub use y4m::Y4mWriter;

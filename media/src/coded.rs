@@ -1,0 +1,169 @@
+//! The packets of an Ondine file, and turning them into pictures even when they are damaged.
+
+use std::path::Path;
+use std::time::Duration;
+
+use ondine_codec::{Backend, Decoder, Parameters, PictureRef};
+
+use crate::cursor::{Cursor, Source};
+use crate::frame::{Pixels, Pool};
+use crate::{ReadOptions, Result, Timed, VideoInfo, ffmpeg};
+
+/// A coded frame and its time.
+pub type CodedPacket = Timed<Coded>;
+
+/// The content of a [`CodedPacket`].
+pub struct Coded {
+    pub(crate) bytes: Box<dyn AsRef<[u8]> + Send>,
+    pub(crate) parameters: Parameters,
+}
+
+impl CodedPacket {
+    /// The frame as the encoder made it, unless the file is damaged.
+    pub fn bytes(&self) -> &[u8] {
+        (*self.content.bytes).as_ref()
+    }
+
+    /// What its decoder must be made for. A damaged frame has the parameters of the one before.
+    pub fn parameters(&self) -> &Parameters {
+        &self.content.parameters
+    }
+
+    /// Checks the checksum and the structure, without decoding, and says what is wrong.
+    pub fn damage(&self) -> Option<String> {
+        ondine_codec::verify(self.bytes()).err().and_then(|error| as_damage(error).ok())
+    }
+}
+
+/// What is wrong with a frame, or the error itself if the frame is not at fault.
+fn as_damage(error: ondine_codec::Error) -> Result<String> {
+    use ondine_codec::Error::{Damaged, Depth, FormatChanged, Size, Unsupported};
+    match error {
+        Damaged(damage) => Ok(damage.to_string()),
+        FormatChanged | Size { .. } | Depth(_) | Unsupported { .. } => {
+            Ok("its header is invalid".into())
+        }
+        other => Err(other.into()),
+    }
+}
+
+/// Reads the packets of an Ondine file.
+pub struct CodedReader {
+    pub(crate) info: VideoInfo,
+    pub(crate) cursor: Cursor<Coded>,
+}
+
+impl CodedReader {
+    /// Opens `path`. Video in another codec gives [`Error::NotOndine`](crate::Error::NotOndine).
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::open_with(path, false)
+    }
+
+    /// Picks the container. With `companions`, the other tracks' packets are kept for copying.
+    pub(crate) fn open_with(path: &Path, companions: bool) -> Result<Self> {
+        Self::from_matroska(ffmpeg::open(path, &ReadOptions::default(), companions)?)
+    }
+
+    pub(crate) fn from_matroska(demuxer: ffmpeg::Demuxer) -> Result<Self> {
+        let (info, cursor) = demuxer.into_packets()?;
+        Ok(Self { info, cursor })
+    }
+
+    /// What the file says about its video.
+    pub fn info(&self) -> &VideoInfo {
+        &self.info
+    }
+
+    /// The next packet. A file that is cut short gives its whole packets, then
+    /// [`Error::Cut`](crate::Error::Cut).
+    pub fn read(&mut self) -> Result<Option<CodedPacket>> {
+        self.cursor.read()
+    }
+
+    /// Makes the frame that shows at `time` the next one read.
+    pub fn seek(&mut self, time: Duration) -> Result<()> {
+        self.cursor.seek(time)
+    }
+
+    pub(crate) fn into_pictures(self, backend: &Backend) -> Result<(VideoInfo, Cursor<Pixels>)> {
+        let (path, rate) = (self.cursor.path.clone(), self.cursor.rate);
+        let (decoder, pool) = (PacketDecoder::new(backend), Pool::default());
+        let source = Box::new(Decoding { packets: self.cursor, decoder, pool });
+        Ok((self.info, Cursor::new(&path, source, rate)?))
+    }
+}
+
+/// A decoder that follows a file's changes of format and gives a picture for every packet.
+pub struct PacketDecoder {
+    backend: Backend,
+    decoder: Option<Decoder>,
+}
+
+impl PacketDecoder {
+    /// Allocates nothing until the first packet.
+    pub fn new(backend: &Backend) -> Self {
+        Self { backend: backend.clone(), decoder: None }
+    }
+
+    /// Decodes `packet`. If it is damaged, decodes what can be saved and says what was wrong.
+    pub fn decode(&mut self, packet: &CodedPacket) -> Result<Option<String>> {
+        let parameters = packet.parameters();
+        let damage = match self.decoder_for(parameters)?.decode(packet.bytes()) {
+            Ok(()) => return Ok(None),
+            Err(error) => as_damage(error)?,
+        };
+        // A used decoder would conceal from its last frame, which depends on the number of threads.
+        self.decoder = None;
+        let decoder = self.decoder_for(parameters)?;
+        let rest = packet.bytes().get(Parameters::BYTES..).unwrap_or_default();
+        match decoder.salvage(&[&parameters.to_bytes(), rest].concat()) {
+            Err(ondine_codec::Error::Damaged(_)) => decoder.decode_fragments(0, [])?,
+            other => other?,
+        }
+        Ok(Some(damage))
+    }
+
+    /// The decoder that holds the last packet's picture.
+    ///
+    /// # Panics
+    ///
+    /// If no packet has been decoded.
+    pub fn decoder(&mut self) -> &mut Decoder {
+        self.decoder.as_mut().expect("a packet has been decoded")
+    }
+
+    /// The last packet's picture. It panics as [`PacketDecoder::decoder`] does.
+    pub fn picture(&mut self) -> Result<PictureRef<'_>> {
+        Ok(self.decoder().picture()?)
+    }
+
+    fn decoder_for(&mut self, parameters: &Parameters) -> Result<&mut Decoder> {
+        let fitting = self.decoder.take().filter(|decoder| decoder.parameters() == parameters);
+        let decoder = fitting.map_or_else(|| Decoder::new(&self.backend, parameters), Ok)?;
+        Ok(self.decoder.insert(decoder))
+    }
+}
+
+struct Decoding {
+    packets: Cursor<Coded>,
+    decoder: PacketDecoder,
+    pool: Pool,
+}
+
+impl Source<Pixels> for Decoding {
+    fn read(&mut self) -> Result<Option<(Duration, Pixels)>> {
+        let Some(packet) = self.packets.read()? else { return Ok(None) };
+        let damage = self.decoder.decode(&packet)?;
+        let copy = self.pool.copy(&self.decoder.picture()?)?;
+        Ok(Some((packet.time, Pixels { damage, ..Pixels::new(copy) })))
+    }
+
+    fn seek(&mut self, time: Duration) -> Result<()> {
+        self.packets.seek(time)
+    }
+
+    #[cfg(feature = "ffmpeg")]
+    fn demuxer(&mut self) -> Option<&mut ffmpeg::Demuxer> {
+        self.packets.source.demuxer()
+    }
+}

@@ -1,0 +1,103 @@
+//! What all readers share: numbering, looking ahead and exact seeking.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::{Error, Ratio, Result};
+
+/// A frame, coded or not, and its place in the video.
+pub struct Timed<T> {
+    /// Counts from 0. After a seek it is reckoned from the time and the nominal rate.
+    pub number: u64,
+    /// When it shows, from the start of the video.
+    pub time: Duration,
+    /// How long it shows at the nominal rate.
+    pub duration: Duration,
+    pub(crate) content: T,
+}
+
+/// A time in whole milliseconds, which is all that Matroska keeps.
+pub(crate) fn milliseconds(time: Duration) -> i64 {
+    ((time.as_nanos() + 500_000) / 1_000_000).min(i64::MAX as u128 / 4) as i64
+}
+
+/// One kind of file, read in order.
+pub(crate) trait Source<T>: Send {
+    /// The next frame and its time, which never goes back.
+    fn read(&mut self) -> Result<Option<(Duration, T)>>;
+
+    /// Moves to the frame that shows at `time`, or to any before it.
+    fn seek(&mut self, time: Duration) -> Result<()>;
+
+    /// The container, if it is one that holds more than video.
+    #[cfg(feature = "ffmpeg")]
+    fn demuxer(&mut self) -> Option<&mut crate::ffmpeg::Demuxer> {
+        None
+    }
+}
+
+/// A place in a [`Source`].
+pub(crate) struct Cursor<T> {
+    pub path: PathBuf,
+    pub source: Box<dyn Source<T>>,
+    /// Read but not yet given out: two at most.
+    ahead: VecDeque<Result<(Duration, T)>>,
+    pub rate: Ratio,
+    pub first_time: Duration,
+    next_number: u64,
+}
+
+impl<T> Cursor<T> {
+    /// Reads the first frame, so that a file without one fails here.
+    pub fn new(path: &Path, mut source: Box<dyn Source<T>>, rate: Ratio) -> Result<Self> {
+        let first = source.read()?.ok_or_else(|| Error::NoFrames { path: path.into() })?;
+        Ok(Self::with_first(path, source, rate, first))
+    }
+
+    /// Starts with a frame that has already been taken from `source`.
+    pub fn with_first(
+        path: &Path,
+        source: Box<dyn Source<T>>,
+        rate: Ratio,
+        first: (Duration, T),
+    ) -> Self {
+        let (path, first_time) = (path.into(), first.0);
+        Self { path, source, ahead: [Ok(first)].into(), rate, first_time, next_number: 0 }
+    }
+
+    /// The time of the frame that [`Cursor::read`] gives next, if it gives one.
+    pub fn next_time(&mut self) -> Option<Duration> {
+        self.look_ahead(0)
+    }
+
+    pub fn read(&mut self) -> Result<Option<Timed<T>>> {
+        let next = self.ahead.pop_front().or_else(|| self.source.read().transpose());
+        let Some((time, content)) = next.transpose()? else { return Ok(None) };
+        let number = self.next_number;
+        self.next_number += 1;
+        Ok(Some(Timed { number, time, duration: self.rate.time_of(1), content }))
+    }
+
+    /// Moves to the frame that shows at `time`: the first before the start, the last after the end.
+    pub fn seek(&mut self, time: Duration) -> Result<()> {
+        let time = time.clamp(self.first_time, Duration::from_nanos(i64::MAX as u64));
+        self.ahead.clear();
+        self.source.seek(time)?;
+        let before = |frame: Duration| milliseconds(frame) < milliseconds(time);
+        let started = |frame: Duration| milliseconds(frame) <= milliseconds(time);
+        while self.look_ahead(0).is_some_and(before) && self.look_ahead(1).is_some_and(started) {
+            self.ahead.pop_front();
+        }
+        let elapsed = self.next_time().unwrap_or(time).saturating_sub(self.first_time);
+        self.next_number = self.rate.frame_at(elapsed + self.rate.time_of(1) / 2);
+        Ok(())
+    }
+
+    fn look_ahead(&mut self, index: usize) -> Option<Duration> {
+        if self.ahead.len() == index {
+            self.ahead.extend(self.source.read().transpose());
+        }
+        Some(self.ahead.get(index)?.as_ref().ok()?.0)
+    }
+}

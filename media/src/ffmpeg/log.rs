@@ -1,0 +1,88 @@
+//! FFmpeg's log. A demuxer that meets a cut or damaged file says so only there.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::sync::Once;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use ffmpeg_next::ffi;
+
+#[cfg(all(target_arch = "x86_64", not(windows)))]
+type Arguments = *mut ffi::__va_list_tag;
+#[cfg(not(all(target_arch = "x86_64", not(windows))))]
+type Arguments = ffi::va_list;
+
+/// A damaged file can make a decoder complain about every block.
+const MOST_WARNINGS: u32 = 10;
+
+/// The first errors that FFmpeg logged.
+#[derive(Default)]
+pub struct Complaints {
+    /// From anything.
+    pub first: Option<String>,
+    /// From a demuxer or a muxer, as opposed to a codec.
+    pub container: Option<String>,
+}
+
+thread_local! {
+    static CAPTURED: RefCell<Option<Complaints>> = const { RefCell::new(None) };
+}
+
+/// Runs `call`, keeping the errors that it logs on this thread. All others become warnings.
+pub fn capture<T>(call: impl FnOnce() -> T) -> (T, Complaints) {
+    start();
+    let outer = CAPTURED.replace(Some(Complaints::default()));
+    let result = call();
+    (result, CAPTURED.replace(outer).unwrap_or_default())
+}
+
+/// Takes over FFmpeg's log.
+pub fn start() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| {
+        ffmpeg_next::error::register_all();
+        // SAFETY: `receive` may be called from any thread, for as long as the process lives.
+        unsafe { ffi::av_log_set_callback(Some(receive)) };
+    });
+}
+
+unsafe extern "C" fn receive(
+    context: *mut c_void,
+    level: c_int,
+    format: *const c_char,
+    arguments: Arguments,
+) {
+    // The high bits hold a colour.
+    let level = level & 0xff;
+    if level > ffi::AV_LOG_WARNING {
+        return;
+    }
+    let (mut line, mut with_prefix) = ([0; 512], 0);
+    // SAFETY: the arguments are FFmpeg's own, and it ends the line with a zero inside the buffer.
+    // A context is null or starts with a pointer to its class.
+    let (text, from_container) = unsafe {
+        let (start, size) = (line.as_mut_ptr(), line.len() as c_int);
+        ffi::av_log_format_line(context, level, format, arguments, start, size, &mut with_prefix);
+        let class = context.cast::<*const ffi::AVClass>().as_ref();
+        (CStr::from_ptr(start).to_string_lossy(), class == Some(&ffi::avformat_get_class()))
+    };
+    let text = text.trim().trim_end_matches(['.', '!']);
+    if level > ffi::AV_LOG_ERROR || text.is_empty() {
+        return tracing::debug!("FFmpeg: {text}");
+    }
+    let kept = CAPTURED.try_with(|captured| {
+        let mut captured = captured.borrow_mut();
+        let complaints = captured.as_mut()?;
+        complaints.first.get_or_insert_with(|| text.into());
+        if from_container {
+            complaints.container.get_or_insert_with(|| text.into());
+        }
+        Some(())
+    });
+    static WARNINGS: AtomicU32 = AtomicU32::new(0);
+    if kept != Ok(Some(())) && WARNINGS.fetch_add(1, Ordering::Relaxed) < MOST_WARNINGS {
+        tracing::warn!("FFmpeg: {text}");
+    } else {
+        tracing::debug!("FFmpeg: {text}");
+    }
+}

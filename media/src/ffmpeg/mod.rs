@@ -1,0 +1,54 @@
+//! Everything that calls FFmpeg's libraries.
+
+#![allow(unsafe_code, reason = "ffmpeg-next wraps only part of what keeps a file whole")]
+
+mod audio;
+mod colour;
+mod companions;
+mod decode;
+mod demux;
+mod extras;
+mod ffv1;
+mod input;
+mod log;
+mod mux;
+mod packets;
+mod pixels;
+mod scale;
+mod side_data;
+
+use std::io;
+
+pub use audio::AudioReader;
+pub(crate) use companions::Companion;
+pub(crate) use demux::{Demuxer, open};
+pub(crate) use extras::Extras;
+pub(crate) use ffv1::Ffv1Writer;
+pub(crate) use mux::Muxer;
+pub(crate) use scale::Scaler;
+
+/// Ondine's FourCC in Matroska's `V_MS/VFW/FOURCC` tracks.
+const FOURCC: u32 = u32::from_le_bytes(*b"ONDN");
+const MILLISECONDS: ffmpeg_next::Rational = ffmpeg_next::Rational(1, 1000);
+const NANOSECONDS: ffmpeg_next::Rational = ffmpeg_next::Rational(1, 1_000_000_000);
+
+/// Turns a C function's negative result into an error.
+fn check(result: std::ffi::c_int) -> Result<(), ffmpeg_next::Error> {
+    if result < 0 { Err(result.into()) } else { Ok(()) }
+}
+
+fn io_error(error: ffmpeg_next::Error) -> io::Error {
+    match error {
+        ffmpeg_next::Error::Other { errno } if cfg!(unix) => io::Error::from_raw_os_error(errno),
+        other => io::Error::other(other),
+    }
+}
+
+fn rational(ratio: crate::Ratio) -> ffmpeg_next::Rational {
+    ffmpeg_next::Rational(ratio.numerator as i32, ratio.denominator as i32)
+}
+
+fn ratio(rational: impl Into<ffmpeg_next::Rational>) -> Option<crate::Ratio> {
+    let ffmpeg_next::Rational(numerator, denominator) = rational.into();
+    crate::Ratio::new(numerator.into(), denominator.into())
+}

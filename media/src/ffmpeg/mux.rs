@@ -1,0 +1,228 @@
+//! Writing Matroska, a frame at a time, so that a file cut anywhere keeps its whole frames.
+
+use std::path::PathBuf;
+use std::ptr;
+
+use ffmpeg_next::codec::packet::{Flags, Mut};
+use ffmpeg_next::codec::{Id, Parameters};
+use ffmpeg_next::format::context::{Output, StreamIo};
+use ffmpeg_next::media::Type;
+use ffmpeg_next::{Packet, StreamMut, ffi};
+
+use super::colour::{ColourTags, field_order};
+use super::extras::{Attachment, ICC_TYPE, MIRROR_TAG, ROTATE_TAG, Tags};
+use super::{Companion, Extras, FOURCC, MILLISECONDS, check, io_error, log, rational, side_data};
+use crate::cursor::milliseconds;
+use crate::{Error, Orientation, OutputFile, Result, VideoInfo};
+
+/// FFmpeg writes a block of over 256 MiB, and then cannot read it. The block has a short header.
+const LARGEST_PACKET: usize = (256 << 20) - 16;
+/// A block's time is a signed 16-bit offset from its cluster's, which cannot be negative.
+const EARLIEST_MS: i64 = i16::MIN as i64;
+/// Holds a usual frame, which then takes one system call.
+const BUFFER_BYTES: usize = 1 << 20;
+
+/// A Matroska file with one video track and the copied ones. Times are the container's.
+pub(crate) struct Muxer {
+    output: Output,
+    path: PathBuf,
+    frame_ms: i64,
+    /// For each track, the video first.
+    clocks: Vec<Clock>,
+}
+
+#[derive(Clone, Copy)]
+struct Clock {
+    last_ms: i64,
+    /// What a reader will subtract and this FFmpeg's muxer does not add.
+    delay_ms: i64,
+}
+
+impl Muxer {
+    /// Starts a file of Ondine video whose first frame has `parameters`.
+    pub fn for_ondine(
+        file: &OutputFile,
+        parameters: &ondine_codec::Parameters,
+        info: &VideoInfo,
+        extras: &Extras,
+    ) -> Result<Self> {
+        let mut video = with_extradata(Type::Video, &parameters.to_bytes());
+        // SAFETY: the struct is ours.
+        unsafe { (*video.as_mut_ptr()).codec_tag = FOURCC };
+        Self::new(file, video, &VideoInfo { format: parameters.format, ..info.clone() }, extras)
+    }
+
+    pub(super) fn new(
+        file: &OutputFile,
+        video: Parameters,
+        info: &VideoInfo,
+        extras: &Extras,
+    ) -> Result<Self> {
+        let (handle, path) = (file.handle()?, file.path());
+        let (output, complaints) = log::capture(|| {
+            let stream = match file.is_file() {
+                true => StreamIo::from_write_seek_with_capacity(handle, BUFFER_BYTES),
+                false => StreamIo::from_write_with_capacity(handle, BUFFER_BYTES),
+            };
+            let mut output =
+                ffmpeg_next::format::output_to_stream(stream?, None, Some("matroska"))?;
+            describe_video(&mut output.add_stream(None)?, video, info, extras);
+            write_header(&mut output, info, extras).map(|()| output)
+        });
+        let output = output.map_err(|error| failure(path.into(), error, complaints))?;
+        let clock = |stream| Clock { last_ms: EARLIEST_MS, delay_ms: unapplied_delay_ms(&stream) };
+        let clocks = output.streams().map(clock).collect();
+        Ok(Self { output, path: path.into(), frame_ms: milliseconds(info.rate.time_of(1)), clocks })
+    }
+
+    /// Adds a key frame, and passes all that has been added to the system.
+    pub fn write_video(&mut self, bytes: &[u8], time_ms: i64) -> Result<()> {
+        if bytes.len() > LARGEST_PACKET {
+            let detail = format!(
+                "a frame of {} bytes is over Matroska's limit of 256 MiB; choose a lossy rate",
+                bytes.len()
+            );
+            return Err(Error::Output { path: self.path.clone(), detail });
+        }
+        let mut packet = Packet::empty();
+        packet.set_flags(Flags::KEY);
+        packet.set_duration(self.frame_ms);
+        // SAFETY: a packet with no buffer of its own is only read, and only during `av_write_frame`.
+        unsafe {
+            let fields = &mut *packet.as_mut_ptr();
+            (fields.data, fields.size) = (bytes.as_ptr().cast_mut(), bytes.len() as i32);
+        }
+        self.write(packet, 0, time_ms)?;
+        self.call(|output| {
+            // SAFETY: the header has been written, and a null packet asks for the cluster to be ended.
+            check(unsafe { ffi::av_write_frame(output.as_mut_ptr(), ptr::null_mut()) })
+        })
+    }
+
+    /// Adds packets of the copied tracks, `shift_ms` later than their own times.
+    pub fn write_companions(&mut self, companions: Vec<Companion>, shift_ms: i64) -> Result<()> {
+        companions.into_iter().try_for_each(|Companion { track, time_ms, packet }| {
+            self.write(packet, track + 1, time_ms + shift_ms)
+        })
+    }
+
+    /// Writes the index and the length.
+    pub fn finish(mut self) -> Result<()> {
+        self.call(Output::write_trailer)
+    }
+
+    fn write(&mut self, mut packet: Packet, stream: usize, time_ms: i64) -> Result<()> {
+        let clock = &mut self.clocks[stream];
+        clock.last_ms = clock.last_ms.max(time_ms + clock.delay_ms);
+        packet.set_stream(stream);
+        packet.set_pts(Some(clock.last_ms));
+        packet.set_dts(Some(clock.last_ms));
+        self.call(|output| packet.write(output).map(drop))
+    }
+
+    fn call(
+        &mut self,
+        call: impl FnOnce(&mut Output) -> Result<(), ffmpeg_next::Error>,
+    ) -> Result<()> {
+        let (result, complaints) = log::capture(|| call(&mut self.output));
+        result.map_err(|error| failure(self.path.clone(), error, complaints))
+    }
+}
+
+fn failure(path: PathBuf, error: ffmpeg_next::Error, complaints: log::Complaints) -> Error {
+    match complaints.first {
+        Some(detail) => Error::Output { path, detail },
+        None => Error::Write { path, source: io_error(error) },
+    }
+}
+
+fn describe_video(
+    stream: &mut StreamMut,
+    mut video: Parameters,
+    info: &VideoInfo,
+    extras: &Extras,
+) {
+    let aspect = rational(info.pixel_aspect).into();
+    // SAFETY: both structs are valid, and these fields are the caller's to set before the header.
+    unsafe {
+        let fields = &mut *video.as_mut_ptr();
+        (fields.width, fields.height) = (info.format.width as i32, info.format.height as i32);
+        (fields.sample_aspect_ratio, fields.field_order) = (aspect, field_order(info.scan));
+        ColourTags::new(&info.format, info.stated).write(fields);
+        (*stream.as_mut_ptr()).sample_aspect_ratio = aspect;
+        (*stream.as_mut_ptr()).disposition = ffi::AV_DISPOSITION_DEFAULT;
+    }
+    stream.set_parameters(video);
+    stream.set_time_base(MILLISECONDS);
+    stream.set_avg_frame_rate(rational(info.rate));
+    extras.video_side_data.iter().for_each(|data| side_data::add(stream, data));
+    let mut tags = extras.video_tags.clone();
+    if info.orientation != Orientation::default() {
+        side_data::add(stream, &side_data::display_matrix(info.orientation));
+        tags.set(ROTATE_TAG, info.orientation.degrees());
+    }
+    if info.orientation.mirrored {
+        tags.set(MIRROR_TAG, 1);
+    }
+    stream.set_metadata(tags.dictionary());
+}
+
+fn write_header(
+    output: &mut Output,
+    info: &VideoInfo,
+    extras: &Extras,
+) -> Result<(), ffmpeg_next::Error> {
+    for track in &extras.tracks {
+        let mut stream = output.add_stream(None)?;
+        stream.set_parameters(track.parameters.clone());
+        stream.set_time_base(MILLISECONDS);
+        stream.set_metadata(track.tags.dictionary());
+        // SAFETY: the stream is valid, and this field is the caller's to set before the header.
+        unsafe { (*stream.as_mut_ptr()).disposition = track.disposition };
+    }
+    let profile = info.icc_profile.clone();
+    let profile =
+        profile.map(|bytes| Attachment::new(bytes, Tags::default(), "colour.icc", ICC_TYPE));
+    for attachment in extras.attachments.iter().chain(&profile) {
+        let mut stream = output.add_stream(None)?;
+        stream.set_parameters(with_extradata(Type::Attachment, &attachment.bytes));
+        stream.set_metadata(attachment.tags.dictionary());
+    }
+    for chapter in &extras.chapters {
+        let (start, end) = (chapter.start_ms.max(0), chapter.end_ms.max(chapter.start_ms).max(0));
+        let mut added = output.add_chapter(chapter.id, MILLISECONDS, start, end, "")?;
+        chapter.tags.0.iter().for_each(|(name, value)| added.set_metadata(name, value));
+    }
+    output.set_metadata(extras.tags.dictionary());
+    let settings = [
+        // An audio encoder's lead-in keeps its negative time; the default would delay the video.
+        ("avoid_negative_ts", "disabled"),
+        // Frames carry a checksum that is many times faster than the container's.
+        ("write_crc32", "0"),
+        ("flush_packets", "1"),
+    ];
+    output.write_header_with(settings.into_iter().collect()).map(drop)
+}
+
+fn with_extradata(medium: Type, bytes: &[u8]) -> Parameters {
+    let mut parameters = Parameters::new();
+    parameters.set_medium(medium);
+    // SAFETY: the buffer is FFmpeg's own, padded as it requires, and the struct takes it over.
+    unsafe {
+        let buffer =
+            ffi::av_mallocz(bytes.len() + ffi::AV_INPUT_BUFFER_PADDING_SIZE as usize).cast::<u8>();
+        assert!(!buffer.is_null(), "out of memory");
+        buffer.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        let fields = &mut *parameters.as_mut_ptr();
+        (fields.extradata, fields.extradata_size) = (buffer, bytes.len() as i32);
+    }
+    parameters
+}
+
+/// FFmpeg 5 states Opus's delay without adding it to the times, so each copy would play earlier.
+fn unapplied_delay_ms(stream: &ffmpeg_next::Stream) -> i64 {
+    if cfg!(ffmpeg_6_0) || stream.parameters().id() != Id::OPUS {
+        return 0;
+    }
+    (i64::from(super::input::codec_parameters(stream).initial_padding) + 24) / 48
+}

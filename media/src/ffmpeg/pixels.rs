@@ -1,0 +1,256 @@
+//! FFmpeg's frames as the codec's pictures.
+//!
+//! The usual pixel formats are borrowed as they are. The rest are unpacked by their description,
+//! sample for sample, because swscale sends some of them through YCbCr or dithers them.
+
+use std::ffi::c_int;
+
+use ffmpeg_next::ffi::{self, AVPixFmtDescriptor};
+use ffmpeg_next::format::Pixel;
+use ffmpeg_next::frame::Video;
+use ffmpeg_next::frame::side_data::Type;
+use ondine_codec::{Format, Layout, Picture, PictureRef, PlaneRef, Sampling};
+
+use super::Scaler;
+use super::colour::ColourTags;
+use crate::frame::{Pixels, Pool, Samples};
+use crate::{Result, Stated};
+
+/// What frames carry beside their samples, and Ondine's do not.
+const DROPPED: [(Type, &str); 3] = [
+    (Type::DYNAMIC_HDR_PLUS, "the HDR10+ levels of each scene"),
+    (Type::DOVI_RPU_BUFFER, "the Dolby Vision levels of each scene"),
+    (Type::A53CC, "the closed captions inside the video"),
+];
+
+/// How a frame's samples are arranged.
+#[derive(Clone, Copy)]
+struct Arrangement {
+    pixel: Pixel,
+    descriptor: &'static AVPixFmtDescriptor,
+}
+
+impl Arrangement {
+    fn of(frame: &Video) -> Self {
+        let descriptor = frame.format().descriptor().expect("a decoded frame has a pixel format");
+        // SAFETY: descriptors are in a static table.
+        Self { pixel: frame.format(), descriptor: unsafe { &*descriptor.as_ptr() } }
+    }
+
+    fn has(self, flags: c_int) -> bool {
+        self.descriptor.flags & flags as u64 != 0
+    }
+
+    fn name(self) -> &'static str {
+        self.pixel.descriptor().map_or("", |descriptor| descriptor.name())
+    }
+
+    /// Whether the samples must be computed, as opposed to moved.
+    fn is_inexact(self) -> bool {
+        self.has(ffi::AV_PIX_FMT_FLAG_FLOAT | ffi::AV_PIX_FMT_FLAG_BAYER)
+            || self.name().starts_with("xyz")
+            || self.descriptor.comp[0].depth > 16
+            // Its samples do not lie evenly apart, whatever its description says.
+            || self.pixel == Pixel::UYYVYY411
+    }
+
+    fn shifts(self) -> (u32, u32) {
+        (self.descriptor.log2_chroma_w.into(), self.descriptor.log2_chroma_h.into())
+    }
+
+    /// The least sampling that holds every sample: 4:1:1 becomes 4:2:2, for one.
+    fn sampling(self) -> Sampling {
+        let rgb = self.has(ffi::AV_PIX_FMT_FLAG_RGB | ffi::AV_PIX_FMT_FLAG_PAL);
+        match self.shifts() {
+            _ if rgb || self.name().starts_with("xyz") => Sampling::Rgb,
+            _ if self.descriptor.nb_components < 3 => Sampling::Grey,
+            (0, _) => Sampling::Yuv444,
+            (_, 0) => Sampling::Yuv422,
+            _ => Sampling::Yuv420,
+        }
+    }
+
+    fn depth(self) -> u8 {
+        if self.is_inexact() { 16 } else { self.descriptor.comp[0].depth.max(8) as u8 }
+    }
+
+    /// The layout in which the codec can read `format` straight from the frame, if any.
+    fn layout(self, format: &Format) -> Option<Layout> {
+        match self.pixel {
+            Pixel::RGBA | Pixel::RGBZ | Pixel::RGBA64LE => return Some(Layout::Rgba),
+            Pixel::BGRA | Pixel::BGRZ | Pixel::BGRA64LE => return Some(Layout::Bgra),
+            _ => {}
+        }
+        let alone = |component: &ffi::AVComponentDescriptor| {
+            let expected = (format.sample_bytes() as c_int, 0, 0, format.depth.into());
+            (component.step, component.offset, component.shift, component.depth) == expected
+        };
+        let planar = self.descriptor.comp[..format.sampling.planes()].iter().all(alone)
+            && self.shifts() == format.sampling.shifts(1)
+            && !self.has(ffi::AV_PIX_FMT_FLAG_BE | ffi::AV_PIX_FMT_FLAG_PAL);
+        (planar && !self.is_inexact()).then_some(Layout::Planar)
+    }
+}
+
+fn fields(frame: &Video) -> &ffi::AVFrame {
+    // SAFETY: a `Video` always holds a valid frame.
+    unsafe { &*frame.as_ptr() }
+}
+
+/// The format that `frame` is read as, and which of its colour tags the file states.
+pub fn format_of(frame: &Video) -> (Format, Stated) {
+    let arrangement = Arrangement::of(frame);
+    let (sampling, tags) = (arrangement.sampling(), ColourTags::of_frame(fields(frame)));
+    let tags = if arrangement.name().starts_with("yuvj") { tags.with_full_range() } else { tags };
+    let (colour, stated) = tags.colour(sampling);
+    let (width, height, depth) = (frame.width(), frame.height(), arrangement.depth());
+    (Format { width, height, depth, sampling, colour }, stated)
+}
+
+/// Turns frames into pictures.
+#[derive(Default)]
+pub struct Importer {
+    pool: Pool,
+    scaler: Scaler,
+    row: Vec<u16>,
+}
+
+impl Importer {
+    /// The frame's size must have been checked.
+    pub fn import(&mut self, frame: Video) -> Result<Pixels> {
+        let (arrangement, (format, _)) = (Arrangement::of(&frame), format_of(&frame));
+        let dropped = if arrangement.is_inexact() {
+            Some("the very samples, which are floating-point, Bayer or XYZ")
+        } else if !self.is_opaque(&frame) {
+            Some(Pixels::ALPHA)
+        } else {
+            DROPPED
+                .into_iter()
+                .find(|&(kind, _)| frame.side_data(kind).is_some())
+                .map(|(_, name)| name)
+        };
+        // Bottom-up pictures have a negative stride.
+        let top_down = fields(&frame).linesize.iter().all(|&stride| stride >= 0);
+        if let Some(layout) = arrangement.layout(&format).filter(|_| top_down) {
+            return Ok(Pixels { dropped, ..Pixels::new(Borrowed { frame, format, layout }) });
+        }
+        let mut pooled = self.pool.take(format)?;
+        if arrangement.is_inexact() {
+            self.scaler.scale_frame(&frame, &format, pooled.picture_mut())?;
+        } else {
+            self.unpack(&frame, pooled.picture_mut());
+        }
+        Ok(Pixels { dropped, ..Pixels::new(pooled) })
+    }
+
+    fn is_opaque(&mut self, frame: &Video) -> bool {
+        let arrangement = Arrangement::of(frame);
+        let alpha = match arrangement.descriptor.nb_components {
+            _ if arrangement.has(ffi::AV_PIX_FMT_FLAG_PAL) => 3,
+            count if arrangement.has(ffi::AV_PIX_FMT_FLAG_ALPHA) => usize::from(count) - 1,
+            _ => return true,
+        };
+        let opaque = ((1u32 << arrangement.depth()) - 1) as u16;
+        (0..frame.height() as usize).all(|y| {
+            read_row(frame, alpha, y, frame.width() as usize, &mut self.row);
+            self.row.iter().fold(opaque, |all, value| all & value) == opaque
+        })
+    }
+
+    fn unpack(&mut self, frame: &Video, target: &mut Picture) {
+        let (arrangement, format) = (Arrangement::of(frame), *target.format());
+        for plane in 0..format.sampling.planes() {
+            let own = if plane > 0 { arrangement.shifts() } else { (0, 0) };
+            let coded = format.sampling.shifts(plane);
+            // Chroma sparser than the codec's is repeated, which loses nothing.
+            let (across, down) = (own.0 - coded.0, own.1 - coded.1);
+            let width = format.plane_size(plane).0;
+            let rows = target.plane_mut(plane).chunks_exact_mut(width * format.sample_bytes());
+            for (y, row) in rows.enumerate() {
+                read_row(frame, plane, y >> down, width.div_ceil(1 << across), &mut self.row);
+                if across > 0 {
+                    self.row.resize(width, 0);
+                    (0..width).rev().for_each(|x| self.row[x] = self.row[x >> across]);
+                }
+                if format.depth == 8 {
+                    row.iter_mut().zip(&self.row).for_each(|(byte, &value)| *byte = value as u8);
+                } else {
+                    let pairs = row.as_chunks_mut().0.iter_mut().zip(&self.row);
+                    pairs.for_each(|(bytes, value)| *bytes = value.to_le_bytes());
+                }
+            }
+        }
+    }
+}
+
+/// Reads `width` values of `component` (Y, Cb, Cr or R, G, B, then alpha), at 8 bits or more.
+/// The row and the width must lie within that component's own grid.
+fn read_row(frame: &Video, component: usize, y: usize, width: usize, row: &mut Vec<u16>) {
+    let (arrangement, fields) = (Arrangement::of(frame), fields(frame));
+    let paletted = arrangement.has(ffi::AV_PIX_FMT_FLAG_PAL);
+    let place = arrangement.descriptor.comp[if paletted { 0 } else { component }];
+    let (plane, step) = (place.plane as usize, place.step as usize);
+    row.resize(width, 0);
+    if place.depth == 8 && place.shift == 0 {
+        // SAFETY: by the format's description, the row holds `width` samples `step` bytes apart.
+        let bytes = unsafe {
+            let offset = y as isize * fields.linesize[plane] as isize + place.offset as isize;
+            std::slice::from_raw_parts(fields.data[plane].offset(offset), (width - 1) * step + 1)
+        };
+        row.iter_mut().enumerate().for_each(|(x, value)| *value = bytes[x * step].into());
+    } else {
+        // SAFETY: the frame is valid, the row lies within it, and `row` has room for `width` values.
+        unsafe {
+            let (planes, strides) =
+                (fields.data.as_ptr().cast_mut().cast(), fields.linesize.as_ptr());
+            let [y, component, width] = [y, component, width].map(|number| number as c_int);
+            let descriptor = arrangement.descriptor;
+            ffi::av_read_image_line(
+                row.as_mut_ptr(),
+                planes,
+                strides,
+                descriptor,
+                0,
+                y,
+                component,
+                width,
+                0,
+            );
+        }
+    }
+    if paletted {
+        // SAFETY: a paletted frame's second plane is 256 aligned words of alpha, red, green and blue.
+        let palette = unsafe { &*fields.data[1].cast::<[u32; 256]>() };
+        let shift = [16, 8, 0, 24][component];
+        row.iter_mut()
+            .for_each(|value| *value = (palette[usize::from(*value)] >> shift) as u8 as u16);
+    } else if place.depth < 8 {
+        let largest = (1 << place.depth) - 1;
+        let flip = if arrangement.pixel == Pixel::MonoWhite { 1 } else { 0 };
+        row.iter_mut().for_each(|value| *value = ((*value ^ flip) * 255 + largest / 2) / largest);
+    }
+}
+
+/// A frame whose planes the codec reads in place.
+struct Borrowed {
+    frame: Video,
+    format: Format,
+    layout: Layout,
+}
+
+impl Samples for Borrowed {
+    fn view(&self) -> PictureRef<'_> {
+        let (components, fields) =
+            (Arrangement::of(&self.frame).descriptor.comp, fields(&self.frame));
+        let mut planes = [PlaneRef::default(); 3];
+        for (index, plane) in planes.iter_mut().enumerate().take(self.layout.planes(&self.format)) {
+            let stored = components[index].plane as usize;
+            let (row_bytes, rows) = self.layout.plane_extent(&self.format, index);
+            plane.stride = fields.linesize[stored] as usize;
+            let length = plane.stride * (rows - 1) + row_bytes;
+            // SAFETY: the frame holds a reference to a buffer with these rows, which nobody writes.
+            plane.bytes = unsafe { std::slice::from_raw_parts(fields.data[stored], length) };
+        }
+        PictureRef::new(self.format, self.layout, &planes).expect("the size was checked")
+    }
+}

@@ -1,0 +1,59 @@
+//! Stands in for the `ffmpeg` module in a build without FFmpeg: whatever needs it says so.
+
+use std::path::Path;
+use std::time::Duration;
+
+use ondine_codec::{Picture, PictureRef};
+
+use crate::Coded;
+use crate::cursor::Cursor;
+use crate::{Error, Pixels, ReadOptions, Result, Sound, VideoInfo};
+
+pub(crate) enum Demuxer {}
+
+pub(crate) fn open(path: &Path, _: &ReadOptions, _companions: bool) -> Result<Demuxer> {
+    Err(Error::NoFfmpeg(format!("{}, being neither Y4M nor PNG,", path.display())))
+}
+
+impl Demuxer {
+    pub fn holds_ondine(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn into_pictures(self, _: &ReadOptions) -> Result<(VideoInfo, Cursor<Pixels>)> {
+        match self {}
+    }
+
+    pub fn into_packets(self) -> Result<(VideoInfo, Cursor<Coded>)> {
+        match self {}
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Scaler {}
+
+impl Scaler {
+    pub fn scale(&mut self, _: &PictureRef, _: &mut Picture) -> Result<()> {
+        Err(Error::NoFfmpeg("resampling a picture".into()))
+    }
+}
+
+/// Reads a file's sound. No file that opens without FFmpeg has any.
+pub enum AudioReader {}
+
+impl AudioReader {
+    /// Finds no sound.
+    pub fn open(_: &Path) -> Result<Option<Self>> {
+        Ok(None)
+    }
+
+    /// The next stretch of sound.
+    pub fn read(&mut self) -> Result<Option<Sound<'_>>> {
+        match *self {}
+    }
+
+    /// Makes the next stretch start at a time.
+    pub fn seek(&mut self, _: Duration) -> Result<()> {
+        match *self {}
+    }
+}

@@ -1,0 +1,130 @@
+//! The pictures of any file.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use ondine_codec::{Backend, Sampling};
+
+use crate::cursor::Cursor;
+use crate::frame::Pixels;
+use crate::images::{self, Pattern};
+use crate::input::Input;
+use crate::{CodedReader, Converter, Error, Frame, Ratio, Result, VideoInfo, ffmpeg, png, y4m};
+
+/// What a file of bare frames cannot say for itself.
+#[derive(Clone, Debug)]
+pub struct RawVideo {
+    /// Pixels across.
+    pub width: u32,
+    /// Pixels down.
+    pub height: u32,
+    /// FFmpeg's name for the samples' arrangement, such as `yuv420p` or `bgra`.
+    pub pixel_format: String,
+}
+
+/// How to read a file.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// The file is bare frames.
+    pub raw: Option<RawVideo>,
+    /// The rate of images, bare frames and Y4M. A file with timestamps refuses it.
+    pub rate: Option<Ratio>,
+    /// Threads for FFmpeg's decoder; one for each core unless given.
+    pub threads: Option<NonZeroUsize>,
+    /// Once set, a pipe that has stalled counts as ended.
+    pub stop: Option<Arc<AtomicBool>>,
+}
+
+/// Reads the pictures of anything that FFmpeg decodes, an Ondine file, Y4M (`-` for a pipe), an
+/// image, a folder of images or a numbered pattern such as `frame%04d.png`.
+pub struct VideoReader {
+    pub(crate) info: VideoInfo,
+    pub(crate) cursor: Cursor<Pixels>,
+    chroma: Option<Sampling>,
+    converter: Converter,
+}
+
+impl VideoReader {
+    /// Opens `path`. The `backend` decodes it if it is an Ondine file.
+    pub fn open(path: &Path, backend: &Backend) -> Result<Self> {
+        Self::open_with(path, backend, &ReadOptions::default())
+    }
+
+    /// Opens `path` with `options`.
+    pub fn open_with(path: &Path, backend: &Backend, options: &ReadOptions) -> Result<Self> {
+        let (info, cursor) = open(path, backend, options, false)?;
+        Ok(Self { info, cursor, chroma: None, converter: Converter::default() })
+    }
+
+    /// What the file says about its video.
+    pub fn info(&self) -> &VideoInfo {
+        &self.info
+    }
+
+    /// Gives every later frame this sampling, but for grey ones. RGB frames keep their samples and
+    /// an RGB layout, for the encoder to convert.
+    pub fn set_chroma(&mut self, sampling: Sampling) {
+        self.chroma = Some(sampling);
+        if self.info.format.sampling != Sampling::Grey {
+            self.info.format.sampling = sampling;
+        }
+    }
+
+    /// The next frame. A file that is cut short gives its whole frames, then [`Error::Cut`].
+    pub fn read(&mut self) -> Result<Option<Frame>> {
+        let mut frame = self.cursor.read()?;
+        if let (Some(frame), Some(sampling)) = (&mut frame, self.chroma) {
+            self.converter.set_chroma(frame, sampling)?;
+        }
+        Ok(frame)
+    }
+
+    /// Makes the frame that shows at `time` the next one read.
+    pub fn seek(&mut self, time: Duration) -> Result<()> {
+        self.cursor.seek(time)
+    }
+
+    /// Goes back to the first frame.
+    pub fn rewind(&mut self) -> Result<()> {
+        self.seek(Duration::ZERO)
+    }
+}
+
+/// Picks the reader for `path`. With `companions`, the other tracks' packets are kept for copying.
+pub(crate) fn open(
+    path: &Path,
+    backend: &Backend,
+    options: &ReadOptions,
+    companions: bool,
+) -> Result<(VideoInfo, Cursor<Pixels>)> {
+    if path != "-" && path.is_dir() {
+        return images::open(path, images::in_folder(path)?, options.rate);
+    }
+    // A file's own name is never a pattern.
+    if let Some(pattern) = Pattern::parse(path).filter(|_| images::is_image(path) && !path.exists())
+    {
+        return images::open(path, pattern.files()?, options.rate);
+    }
+    if options.raw.is_none() {
+        let mut input = Input::open(path, options.stop.clone())?;
+        let signature = match input.length {
+            Some(_) if path != "-" => input.signature().map_err(Error::reading(path))?,
+            _ => y4m::SIGNATURE.into(),
+        };
+        if signature.starts_with(y4m::SIGNATURE) {
+            if let Some(opened) = y4m::open(path, input, options.rate)? {
+                return Ok(opened);
+            }
+        } else if signature.starts_with(png::SIGNATURE) && !png::is_animated(input) {
+            return images::open(path, vec![path.into()], options.rate);
+        }
+    }
+    let demuxer = ffmpeg::open(path, options, companions)?;
+    if demuxer.holds_ondine() {
+        return CodedReader::from_matroska(demuxer)?.into_pictures(backend);
+    }
+    demuxer.into_pictures(options)
+}

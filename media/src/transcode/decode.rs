@@ -1,0 +1,267 @@
+//! Ondine to Y4M, PNG or FFV1.
+
+use std::path::Path;
+use std::time::Duration;
+
+use ondine_codec::{Backend, Format, PictureRef, Sampling};
+
+use super::selection::{Selected, Selection};
+use super::{Job, Outcome, Span, lanes};
+use crate::cursor::milliseconds;
+use crate::ffmpeg::{Companion, Extras, Ffv1Writer};
+use crate::images::Pattern;
+use crate::{
+    Coded, CodedPacket, CodedReader, Converter, Error, Orientation, OutputFile, PacketDecoder,
+    Ratio, Result, VideoInfo, Y4mWriter, png, y4m,
+};
+
+/// H.273's numbers for PQ and HLG.
+const HDR_TRANSFERS: [u8; 2] = [16, 18];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Y4m,
+    Png,
+    Ffv1,
+}
+
+impl Kind {
+    fn of(path: &Path) -> Result<Self> {
+        let extension = path.extension().map(|extension| extension.to_ascii_lowercase());
+        match extension.as_ref().map(|extension| extension.to_str()) {
+            Some(Some("y4m")) => Ok(Self::Y4m),
+            Some(Some("png")) => Ok(Self::Png),
+            Some(Some("mkv")) => Ok(Self::Ffv1),
+            // Standard output, a named pipe or a device.
+            None if path == "-" || path.exists() && !path.is_file() => Ok(Self::Y4m),
+            _ => {
+                let detail =
+                    "end the name with .y4m, .png or .mkv, or give - for a Y4M pipe".into();
+                Err(Error::Output { path: path.into(), detail })
+            }
+        }
+    }
+}
+
+/// Decodes the `span` of `input` into the kind of file that the output's name says.
+pub fn decode(input: &Path, backend: &Backend, span: Span, job: &Job) -> Result<Outcome> {
+    let kind = Kind::of(job.output)?;
+    let CodedReader { info, cursor } = CodedReader::open_with(input, kind == Kind::Ffv1)?;
+    let pattern = Pattern::parse(job.output).filter(|_| kind == Kind::Png && !job.output.exists());
+    let file = match &pattern {
+        Some(pattern) => {
+            if let (Some(&number), false) = (pattern.existing()?.first(), job.force) {
+                return Err(Error::Exists { path: pattern.path(number) });
+            }
+            None
+        }
+        None => Some(OutputFile::create_binary(job.output, job.force, &[input])?),
+    };
+    let mut selection = Selection::new(cursor, span, &job.stop)?;
+    name_what_is_lost(kind, &info);
+
+    let (mut outcome, shift_ms) =
+        (Outcome::new(selection.length(info.duration)), selection.shift_ms);
+    let mut sink = match (kind, &file) {
+        (Kind::Y4m, Some(file)) => {
+            let writer = Y4mWriter::new(file.handle()?, info.rate, info.pixel_aspect);
+            Sink::Y4m(writer.with_scan(info.scan), Cadence::new(info.rate))
+        }
+        (Kind::Ffv1, _) => Sink::Ffv1(None, selection.extras()),
+        _ => Sink::Png(pattern),
+    };
+    let one_picture = matches!(sink, Sink::Png(None));
+    let mut fitter = Fitter::default();
+    let mut count = 0;
+    let context = Context { job, file: file.as_ref(), info: &info, shift_ms };
+    let written = lanes::run(
+        (0..lanes::count(job.threads)).map(|_| (PacketDecoder::new(backend), Converter::default())),
+        || {
+            let selected = selection.read()?;
+            count += 1;
+            if one_picture && count > 1 {
+                tracing::warn!(
+                    "writing only the first frame; a name such as frame%05d.png gets them all"
+                );
+                return None;
+            }
+            Some(selected)
+        },
+        |(decoder, converter), selected: Selected<Coded>| {
+            let damage = decoder.decode(&selected.frame)?;
+            let profile = info.icc_profile.as_deref();
+            let png =
+                (kind == Kind::Png).then(|| png::encode(&decoder.picture()?, profile, converter));
+            Ok((selected, damage, png.transpose()?))
+        },
+        |(decoder, _), (Selected { frame, companions }, damage, png)| {
+            match png {
+                Some(png) => sink.write_png(&context, outcome.progress.frames, &png)?,
+                None => {
+                    let picture = fitter.fit(&decoder.picture()?, kind, frame.number)?;
+                    sink.write_picture(&context, &picture, &frame, companions)?;
+                }
+            }
+            outcome.count(
+                &frame,
+                frame.parameters().format,
+                frame.bytes().len(),
+                damage.as_deref(),
+            );
+            (job.progress)(&outcome.progress);
+            Ok(())
+        },
+    );
+
+    let (companions, ending) = selection.finish(written);
+    let finished = match sink {
+        Sink::Ffv1(Some(Ffv1Writer { mut muxer, .. }), _) => {
+            muxer.write_companions(companions, shift_ms).and_then(|()| muxer.finish())
+        }
+        _ if outcome.progress.frames > 0 || !matches!(ending, super::Ending::Whole) => Ok(()),
+        _ => Err(Error::Unsupported {
+            path: input.into(),
+            detail: "no frame starts in that span".into(),
+        }),
+    };
+    outcome.conclude(file, job.output, ending.unless(finished))
+}
+
+fn name_what_is_lost(kind: Kind, info: &VideoInfo) {
+    if kind != Kind::Ffv1 && info.orientation != Orientation::default() {
+        tracing::warn!(
+            "the pictures are written as coded; only .mkv keeps the turn that they are shown with"
+        );
+    }
+    if kind == Kind::Y4m && info.format.sampling == Sampling::Rgb {
+        tracing::warn!(
+            "Y4M has no RGB, so this becomes 4:4:4; .mkv and .png keep the very samples"
+        );
+    }
+    if kind == Kind::Png && HDR_TRANSFERS.contains(&info.format.colour.transfer) {
+        tracing::warn!("the PNG holds HDR samples without saying so; .mkv keeps the colour tags");
+    }
+}
+
+struct Context<'a> {
+    job: &'a Job<'a>,
+    /// `None` only for a numbered pattern.
+    file: Option<&'a OutputFile>,
+    info: &'a VideoInfo,
+    shift_ms: i64,
+}
+
+#[allow(clippy::large_enum_variant, reason = "a job has one")]
+enum Sink {
+    Y4m(Y4mWriter<std::fs::File>, Cadence),
+    Png(Option<Pattern>),
+    /// The writer waits for the first picture, which gives its format.
+    Ffv1(Option<Ffv1Writer>, Extras),
+}
+
+impl Sink {
+    fn write_png(&self, context: &Context, earlier: u64, png: &[u8]) -> Result<()> {
+        use std::io::Write;
+        match (self, context.file) {
+            // From 1, as FFmpeg numbers its images.
+            (Self::Png(Some(pattern)), _) => {
+                OutputFile::create(&pattern.path(earlier + 1), context.job.force, &[])?
+                    .write_whole(png)
+            }
+            (_, file) => {
+                let file = file.expect("only a pattern has no file");
+                file.handle()?.write_all(png).map_err(Error::writing(file.path()))
+            }
+        }
+    }
+
+    fn write_picture(
+        &mut self,
+        context: &Context,
+        picture: &PictureRef,
+        packet: &CodedPacket,
+        companions: Vec<Companion>,
+    ) -> Result<()> {
+        let file = context.file.expect("only a pattern has no file");
+        match self {
+            Self::Y4m(writer, cadence) => {
+                cadence.check(packet);
+                writer.write(picture).map_err(|error| match error {
+                    Error::Io(source) => Error::writing(file.path())(source),
+                    other => other,
+                })
+            }
+            Self::Ffv1(started, extras) => {
+                let writer = match started {
+                    Some(writer) => writer,
+                    None => {
+                        let info = VideoInfo { format: *picture.format(), ..context.info.clone() };
+                        let threads = context.job.threads.map_or(0, usize::from);
+                        started.insert(Ffv1Writer::new(file, &info, extras, threads)?)
+                    }
+                };
+                writer.muxer.write_companions(companions, context.shift_ms)?;
+                writer.write(picture, milliseconds(packet.time) + context.shift_ms)
+            }
+            Self::Png(_) => unreachable!("PNG files are made in the lanes"),
+        }
+    }
+}
+
+/// Brings every picture to the first one's format, which is the only one that Y4M and FFV1 hold.
+#[derive(Default)]
+struct Fitter {
+    first: Option<Format>,
+    warned: bool,
+    converter: Converter,
+}
+
+impl Fitter {
+    fn fit<'a>(
+        &'a mut self,
+        picture: &PictureRef<'a>,
+        kind: Kind,
+        number: u64,
+    ) -> Result<PictureRef<'a>> {
+        let own = *picture.format();
+        let own = if kind == Kind::Y4m { y4m::stored_format(&own) } else { own };
+        let first = *self.first.get_or_insert(own);
+        if own != first && !std::mem::replace(&mut self.warned, true) {
+            tracing::warn!(
+                "the size or format changes at frame {number} ({}x{}), and is converted to the first ({}x{}); a name such as frame%05d.png keeps each as it is",
+                own.width,
+                own.height,
+                first.width,
+                first.height
+            );
+        }
+        self.converter.convert(picture, first)
+    }
+}
+
+/// Notices when frames leave the constant rate that is all Y4M can say.
+struct Cadence {
+    rate: Ratio,
+    first: Option<Duration>,
+    /// `None` once the warning has been given.
+    count: Option<u64>,
+}
+
+impl Cadence {
+    fn new(rate: Ratio) -> Self {
+        Self { rate, first: None, count: Some(0) }
+    }
+
+    fn check(&mut self, packet: &CodedPacket) {
+        let Some(count) = self.count else { return };
+        let expected = *self.first.get_or_insert(packet.time) + self.rate.time_of(count);
+        let steady = packet.time.abs_diff(expected) < packet.duration.max(Duration::from_millis(2));
+        self.count = steady.then_some(count + 1);
+        if !steady {
+            tracing::warn!(
+                "the frame rate varies from frame {}, which Y4M cannot say; .mkv keeps every time",
+                packet.number
+            );
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Any video to Ondine.
+
+use std::path::Path;
+
+use ondine_codec::{Backend, Encoder, Layout, Parameters, Rate, Sampling};
+
+use super::selection::{Selected, Selection};
+use super::{Job, Outcome, Span, check_matroska_name, lanes, piece};
+use crate::cursor::milliseconds;
+use crate::ffmpeg::Muxer;
+use crate::{Converter, Error, Frame, OutputFile, Pixels, Ratio, ReadOptions, Result, reader};
+
+/// How many bytes the frames get.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// What the codec's rate says.
+    Rate(Rate),
+    /// An equal share of these bits a second, at the video's nominal rate.
+    Bitrate(u64),
+}
+
+impl Target {
+    fn rate(self, frame_rate: Ratio) -> Rate {
+        match self {
+            Self::Rate(rate) => rate,
+            Self::Bitrate(bits) => {
+                let bits = u128::from(bits) * u128::from(frame_rate.denominator);
+                let bytes = bits / u128::from(frame_rate.numerator) / 8;
+                Rate::Budget(bytes.try_into().unwrap_or(usize::MAX))
+            }
+        }
+    }
+}
+
+/// How to encode.
+#[derive(Clone, Debug)]
+pub struct EncodeOptions {
+    /// How many bytes the frames get.
+    pub target: Target,
+    /// The sampling to code. Without it the input's is kept, and lossy RGB becomes 4:4:4.
+    pub chroma: Option<Sampling>,
+    /// The part to encode.
+    pub span: Span,
+    /// Whether a lossless encode may leave out what cannot be kept, as a lossy one does.
+    pub allow_dropping: bool,
+    /// How to read the input.
+    pub read: ReadOptions,
+}
+
+/// Encodes `input`, and copies its other tracks, chapters and tags.
+pub fn encode(
+    input: &Path,
+    backend: &Backend,
+    options: &EncodeOptions,
+    job: &Job,
+) -> Result<Outcome> {
+    check_matroska_name(job.output)?;
+    let read =
+        ReadOptions { threads: job.threads, stop: Some(job.stop.clone()), ..options.read.clone() };
+    let (info, cursor) = reader::open(input, backend, &read, true)?;
+    let file = OutputFile::create_binary(job.output, job.force, &[input])?;
+    let mut selection = Selection::new(cursor, options.span, &job.stop)?;
+    let mut extras = selection.extras();
+    if let Some(piece) = selection.piece() {
+        extras.tags.set(piece::TAG, piece);
+    }
+    let rate = options.target.rate(info.rate);
+    let mut dropped =
+        Dropped { refuse: rate == Rate::Lossless && !options.allow_dropping, named: Vec::new() };
+    extras.dropped.iter().try_for_each(|what| dropped.name(what))?;
+    if let Some(matrix) = info.stated.matrix.filter(|&code| code != info.format.colour.matrix as u8)
+    {
+        tracing::warn!(
+            "colour matrix {matrix} is kept as a tag, but Ondine itself shows it wrongly"
+        );
+    }
+
+    let (mut outcome, shift_ms) =
+        (Outcome::new(selection.length(info.duration)), selection.shift_ms);
+    let mut muxer = None;
+    let (output, header, started) = (&file, &mut extras, &mut muxer);
+    let written = lanes::run(
+        (0..lanes::count(job.threads)).map(|_| Lane::default()),
+        || selection.read(),
+        |lane, mut selected: Selected<Pixels>| {
+            let parameters = lane.encode(&mut selected.frame, backend, rate, options.chroma)?;
+            Ok((selected, parameters))
+        },
+        |lane, (Selected { frame, companions }, parameters)| {
+            frame.content.dropped.map_or(Ok(()), |what| dropped.name(what))?;
+            let muxer = match started {
+                Some(muxer) => muxer,
+                None => started.insert(Muxer::for_ondine(
+                    output,
+                    &parameters,
+                    &info,
+                    &std::mem::take(header),
+                )?),
+            };
+            muxer.write_companions(companions, shift_ms)?;
+            muxer.write_video(&lane.packet, milliseconds(frame.time) + shift_ms)?;
+            outcome.count(&frame, parameters.format, lane.packet.len(), frame.damage());
+            (job.progress)(&outcome.progress);
+            Ok(())
+        },
+    );
+
+    let (companions, ending) = selection.finish(written);
+    if muxer.is_none() && matches!(ending, super::Ending::Whole) {
+        // A batch that cuts by the clock may put a piece within a pause of a variable-rate capture.
+        tracing::warn!("no frame starts in that span, so the piece is empty");
+        muxer = Some(Muxer::for_ondine(&file, &Parameters::new(info.format)?, &info, &extras)?);
+    }
+    let finished = muxer.map_or(Ok(()), |mut muxer| {
+        muxer.write_companions(companions, shift_ms)?;
+        muxer.finish()
+    });
+    outcome.conclude(Some(file), job.output, ending.unless(finished))
+}
+
+/// One frame in flight.
+#[derive(Default)]
+struct Lane {
+    encoder: Option<(Encoder, Layout)>,
+    converter: Converter,
+    packet: Vec<u8>,
+}
+
+impl Lane {
+    fn encode(
+        &mut self,
+        frame: &mut Frame,
+        backend: &Backend,
+        rate: Rate,
+        chroma: Option<Sampling>,
+    ) -> Result<Parameters> {
+        let sampling = coded_sampling(frame.picture().format().sampling, rate, chroma)?;
+        self.converter.set_chroma(frame, sampling)?;
+        let picture = frame.picture();
+        let (format, layout) = (*picture.format(), picture.layout());
+        let fits = |(encoder, made_for): &(Encoder, Layout)| {
+            encoder.parameters().format == format && *made_for == layout
+        };
+        let (encoder, _) = match self.encoder.take().filter(fits) {
+            Some(encoder) => self.encoder.insert(encoder),
+            None => self.encoder.insert((Encoder::new(backend, format, layout, rate)?, layout)),
+        };
+        encoder.encode(&picture)?.bytes().clone_into(&mut self.packet);
+        Ok(*encoder.parameters())
+    }
+}
+
+fn coded_sampling(source: Sampling, rate: Rate, chroma: Option<Sampling>) -> Result<Sampling> {
+    match (source, chroma) {
+        (Sampling::Grey, _) => Ok(source),
+        (Sampling::Rgb, None | Some(Sampling::Yuv444)) if rate == Rate::Lossless => Ok(source),
+        (Sampling::Rgb, None) => Ok(Sampling::Yuv444),
+        (_, Some(other)) if other != source && rate == Rate::Lossless => Err(Error::LosslessChroma),
+        _ => Ok(chroma.unwrap_or(source)),
+    }
+}
+
+/// What the output lacks that the input had.
+struct Dropped {
+    refuse: bool,
+    named: Vec<String>,
+}
+
+impl Dropped {
+    fn name(&mut self, what: &str) -> Result<()> {
+        if self.refuse {
+            return Err(Error::WouldDrop(what.into()));
+        }
+        if !self.named.iter().any(|named| named == what) {
+            tracing::warn!("not keeping {what}");
+            self.named.push(what.into());
+        }
+        Ok(())
+    }
+}

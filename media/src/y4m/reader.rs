@@ -1,0 +1,145 @@
+//! Reading Y4M, straight from the file into each picture.
+
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ondine_codec::Format;
+
+use super::header::{self, HeaderError, SIGNATURE};
+use crate::cursor::{Cursor, Source};
+use crate::frame::{Pixels, Pool};
+use crate::input::Input;
+use crate::{Error, Ratio, Result, VideoInfo};
+
+/// Far above any real header, and a bound on what is read from something that is not Y4M.
+const LONGEST_LINE: u64 = 4096;
+const MARKER: &[u8] = b"FRAME";
+
+struct Y4mSource {
+    path: PathBuf,
+    input: BufReader<Input>,
+    format: Format,
+    rate: Ratio,
+    first_offset: u64,
+    next: u64,
+    line: Vec<u8>,
+    pool: Pool,
+}
+
+/// Reads the header. Gives `None` for a file of a rare kind that is left to FFmpeg.
+pub fn open(
+    path: &Path,
+    input: Input,
+    rate: Option<Ratio>,
+) -> Result<Option<(VideoInfo, Cursor<Pixels>)>> {
+    let length = input.length;
+    let unsupported = |detail: String| Error::Unsupported { path: path.into(), detail };
+    let (mut input, mut line) = (BufReader::new(input), Vec::new());
+    read_line(&mut input, &mut line).map_err(Error::reading(path))?;
+    let fields = match line.strip_prefix(SIGNATURE) {
+        _ if line.is_empty() => return Err(Error::Empty { path: path.into() }),
+        Some(fields) if line.ends_with(b"\n") => String::from_utf8_lossy(fields),
+        Some(_) => {
+            return Err(Error::Cut { path: path.into(), detail: "its header has no end".into() });
+        }
+        None => {
+            let cure = "make it with `ffmpeg -i FILE -f yuv4mpegpipe -`, or name the file";
+            return Err(unsupported(format!("a pipe must carry Y4M, and this is not; {cure}")));
+        }
+    };
+    let mut info = match header::parse(&fields) {
+        Err(HeaderError::Sampling(_)) if length.is_some() && path != "-" => return Ok(None),
+        parsed => parsed.map_err(|error| unsupported(error.to_string()))?,
+    };
+    info.format.check().map_err(Error::picture_in(path))?;
+    info.rate = rate.unwrap_or(info.rate);
+
+    let (format, rate, first_offset) = (info.format, info.rate, line.len() as u64);
+    let stride = frame_bytes(&format) + MARKER.len() as u64 + 1;
+    info.duration = length.map(|length| rate.time_of(length.saturating_sub(first_offset) / stride));
+    let pool = Pool::default();
+    let source =
+        Y4mSource { path: path.into(), input, format, rate, first_offset, next: 0, line, pool };
+    Ok(Some((info, Cursor::new(path, Box::new(source), rate)?)))
+}
+
+impl Y4mSource {
+    /// Reads the line that starts a frame, and says whether there is one.
+    fn start_frame(&mut self) -> Result<bool> {
+        read_line(&mut self.input, &mut self.line).map_err(Error::reading(&self.path))?;
+        match &self.line {
+            line if line.trim_ascii().is_empty() && self.at_end() => Ok(false),
+            _ if self.line.starts_with(MARKER) && self.line.ends_with(b"\n") => Ok(true),
+            _ => Err(self.cut("does not start as a Y4M frame")),
+        }
+    }
+
+    fn at_end(&self) -> bool {
+        self.input.buffer().is_empty()
+    }
+
+    fn cut(&self, fault: &str) -> Error {
+        Error::Cut { path: self.path.clone(), detail: format!("frame {} {fault}", self.next) }
+    }
+
+    /// Steps over a frame without reading its samples, unless no frame follows it.
+    fn skip_frame(&mut self, length: u64) -> io::Result<bool> {
+        let (start, samples) = (self.input.stream_position()?, frame_bytes(&self.format));
+        let follows = matches!(self.start_frame(), Ok(true))
+            && start + self.line.len() as u64 + 2 * samples < length;
+        let step = if follows { self.line.len() as u64 + samples } else { 0 };
+        self.input.seek(SeekFrom::Start(start + step))?;
+        Ok(follows)
+    }
+
+    fn seek_in_file(&mut self, number: u64, length: u64) -> io::Result<()> {
+        if number < self.next || self.input.stream_position()? >= length {
+            self.input.seek(SeekFrom::Start(self.first_offset))?;
+            self.next = 0;
+        }
+        while self.next < number && self.skip_frame(length)? {
+            self.next += 1;
+        }
+        Ok(())
+    }
+}
+
+impl Source<Pixels> for Y4mSource {
+    fn read(&mut self) -> Result<Option<(Duration, Pixels)>> {
+        if !self.start_frame()? {
+            return Ok(None);
+        }
+        let mut pooled = self.pool.take(self.format)?;
+        self.input.read_exact(pooled.picture_mut().bytes_mut()).map_err(|error| {
+            match error.kind() {
+                io::ErrorKind::UnexpectedEof => self.cut("is incomplete"),
+                _ => Error::reading(&self.path)(error),
+            }
+        })?;
+        self.next += 1;
+        Ok(Some((self.rate.time_of(self.next - 1), Pixels::new(pooled))))
+    }
+
+    fn seek(&mut self, time: Duration) -> Result<()> {
+        let number = self.rate.frame_at(time);
+        match self.input.get_ref().length {
+            Some(length) => self.seek_in_file(number, length).map_err(Error::reading(&self.path)),
+            None if number >= self.next => Ok(()),
+            None => {
+                let detail = "a pipe cannot be read again; name a file".into();
+                Err(Error::Unsupported { path: self.path.clone(), detail })
+            }
+        }
+    }
+}
+
+fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
+    line.clear();
+    input.take(LONGEST_LINE).read_until(b'\n', line)
+}
+
+fn frame_bytes(format: &Format) -> u64 {
+    let planes = (0..format.sampling.planes()).map(|plane| format.plane_size(plane));
+    planes.map(|(width, height)| (width * height * format.sample_bytes()) as u64).sum()
+}
