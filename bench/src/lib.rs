@@ -1,3 +1,6 @@
 //! Quality metrics, benchmarks and plots for the Ondine codec.
 
+pub mod compare;
+pub mod metrics;
 pub mod plot;
+pub mod quality;
