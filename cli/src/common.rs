@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::{ArgAction, Args, ValueEnum};
+use ondine_codec::{Backend, BackendChoice, Sampling};
 use tracing::Level;
 
 /// Where the codec runs.
@@ -18,6 +19,27 @@ pub enum BackendName {
     Cpu,
     /// The plain, slow code that the others must match
     Reference,
+}
+
+/// How densely chroma is sampled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Chroma {
+    #[value(name = "420", alias = "4:2:0")]
+    Quarter,
+    #[value(name = "422", alias = "4:2:2")]
+    Half,
+    #[value(name = "444", alias = "4:4:4")]
+    Full,
+}
+
+impl Chroma {
+    pub fn sampling(self) -> Sampling {
+        match self {
+            Self::Quarter => Sampling::Yuv420,
+            Self::Half => Sampling::Yuv422,
+            Self::Full => Sampling::Yuv444,
+        }
+    }
 }
 
 /// The options that every command takes.
@@ -45,7 +67,19 @@ pub struct Common {
 }
 
 impl Common {
+    /// Opens the back end that `--backend`, `--device` and `--threads` describe.
+    pub fn open_backend(&self) -> anyhow::Result<Backend> {
+        let choice = match self.backend {
+            BackendName::Auto => BackendChoice::Auto,
+            BackendName::Gpu => BackendChoice::Gpu,
+            BackendName::Cpu => BackendChoice::Cpu,
+            BackendName::Reference => BackendChoice::Reference,
+        };
+        Ok(Backend::open(choice, self.device.as_deref(), self.threads)?)
+    }
+
     /// The folder for this machine's identity and peers. It may not exist yet.
+    #[allow(dead_code)]
     pub fn config_dir(&self) -> anyhow::Result<PathBuf> {
         let standard = || dirs::config_dir().map(|folder| folder.join("ondine"));
         let folder = self.config_dir.clone().or_else(standard);

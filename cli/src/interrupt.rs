@@ -13,5 +13,8 @@ pub fn flag() -> std::io::Result<Arc<AtomicBool>> {
         flag::register_conditional_default(signal, stop.clone())?;
         flag::register(signal, stop.clone())?;
     }
+    // Caught, a limit on file size is an error to report like a full disk, and not a core dump.
+    #[cfg(unix)]
+    flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
     Ok(stop)
 }

@@ -2,8 +2,8 @@
 
 // `println!` and `eprintln!` panic when a pipe closes. Use `outln!` and `tracing`.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
-// Until the commands that use these helpers are in.
-#![allow(dead_code)]
+// Some helpers serve only the commands that need FFmpeg.
+#![cfg_attr(not(feature = "ffmpeg"), allow(dead_code))]
 
 #[macro_use]
 mod terminal;
@@ -11,6 +11,9 @@ mod terminal;
 mod commands;
 mod common;
 mod interrupt;
+#[cfg(feature = "ffmpeg")]
+mod job;
+mod progress;
 mod units;
 
 use std::process::ExitCode;

@@ -5,6 +5,7 @@ use std::fmt;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use ondine_bench::metrics::Scores;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::Writer;
@@ -14,6 +15,15 @@ use tracing_subscriber::registry::LookupSpan;
 
 /// What a shell reports for a process that SIGPIPE ended.
 const CLOSED_PIPE_STATUS: u8 = 128 + 13;
+/// The same for SIGINT.
+const INTERRUPTED_STATUS: u8 = 128 + 2;
+/// Heads the columns of [`scores_row`].
+pub const SCORES_HEADING: &str = " PSNR Y      Cb      Cr   6:1:1    SSIM   HVS-M";
+
+/// The error of a command that Ctrl-C stopped before it was done.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Interrupted(pub String);
 
 /// Prints a line of results, like `println!`, but returns an `io::Result`.
 macro_rules! outln {
@@ -26,6 +36,14 @@ macro_rules! outln {
 /// Prints `value` as the command's JSON result.
 pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     Ok(outln!("{}", serde_json::to_string_pretty(value)?)?)
+}
+
+/// Quality in decibels, as columns.
+pub fn scores_row(scores: &Scores) -> String {
+    let Scores { psnr_y, psnr_cb, psnr_cr, psnr_yuv, ssim_db, psnr_hvsm } = *scores;
+    [psnr_y, psnr_cb, psnr_cr, psnr_yuv, ssim_db, psnr_hvsm]
+        .map(|score| format!("{score:7.2}"))
+        .join(" ")
 }
 
 /// `text` with its control characters spelt out, so that a name cannot drive the terminal.
@@ -44,7 +62,7 @@ pub fn start_logging(level: Level) {
     let targets = Targets::new().with_target("ondine", level).with_default(libraries);
     let lines = tracing_subscriber::fmt::layer()
         .event_format(PlainLine)
-        .with_writer(io::stderr)
+        .with_writer(|| LogOutput)
         .log_internal_errors(false);
     tracing_subscriber::registry().with(targets).with(lines).init();
 }
@@ -65,7 +83,20 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     }
     // With standard error closed there is nobody left to tell.
     let _ = writeln!(io::stderr(), "error: {}", printable(&message));
-    ExitCode::FAILURE
+    if error.is::<Interrupted>() { INTERRUPTED_STATUS.into() } else { ExitCode::FAILURE }
+}
+
+/// Standard error, shared with the progress line.
+struct LogOutput;
+
+impl Write for LogOutput {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        crate::progress::suspend(|| io::stderr().write(line))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// One printable line an event, with no time or module.

@@ -1,6 +1,8 @@
-//! Rates, sizes and times as people type them. Each function is a clap `value_parser`.
+//! Rates, sizes and times as people type them, each as a clap `value_parser`.
 
 use std::time::Duration;
+
+use ondine_media::Ratio;
 
 /// Bits a second: `200M`, `200m`, `200Mbps`, `200 Mbit/s`, `0.2G` or `200000000`.
 pub fn bitrate(text: &str) -> Result<u64, String> {
@@ -45,6 +47,40 @@ pub fn time(text: &str) -> Result<Duration, String> {
     let seconds = seconds.filter(|&seconds| seconds < f64::from(u32::MAX));
     let time = seconds.map(Duration::from_secs_f64);
     time.ok_or_else(|| "give a time such as 90, 1.5s, 250ms or 1:02:03.5".into())
+}
+
+/// Frames a second: `60`, `59.94` (which means 60000/1001) or `30000/1001`.
+pub fn frame_rate(text: &str) -> Result<Ratio, String> {
+    let rate = match text.split_once(['/', ':']) {
+        Some((above, below)) => above
+            .trim()
+            .parse()
+            .ok()
+            .zip(below.trim().parse().ok())
+            .and_then(|(a, b)| Ratio::new(a, b)),
+        None => match split_number(text) {
+            (number, "" | "fps") => {
+                scaled(number, "k").and_then(|thousandths| Ratio::new(thousandths as i64, 1000))
+            }
+            _ => None,
+        },
+    };
+    // Matroska's times are whole milliseconds.
+    let rate = rate.filter(|rate| rate.as_f64() <= 1000.0).map(Ratio::snapped);
+    rate.ok_or_else(|| "give up to 1000 frames a second, such as 60, 59.94 or 30000/1001".into())
+}
+
+/// Width and height: `1920x1080`.
+pub fn picture_size(text: &str) -> Result<(u32, u32), String> {
+    let sides = text.split_once(['x', 'X', '×']);
+    let size =
+        sides.and_then(|(width, height)| width.trim().parse().ok().zip(height.trim().parse().ok()));
+    size.ok_or_else(|| "give a width and a height, such as 1920x1080".into())
+}
+
+/// `1 frame`, `2 frames`.
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 fn clock_seconds(text: &str) -> Option<f64> {
@@ -100,6 +136,15 @@ mod tests {
             assert_eq!(bytes(text), Ok(256_000), "{text}");
         }
         assert!(bytes("0").is_err() && bytes("big").is_err());
+    }
+
+    #[test]
+    fn frame_rates_read_as_people_type_them() {
+        for text in ["59.94", "60000/1001", "60000:1001", "59.94fps"] {
+            assert_eq!(frame_rate(text).ok(), Ratio::new(60000, 1001), "{text}");
+        }
+        assert_eq!(frame_rate("12.5").ok(), Ratio::new(25, 2));
+        assert!(["0", "1/0", "-1/-1", "5000", "fast"].iter().all(|text| frame_rate(text).is_err()));
     }
 
     #[test]

@@ -24,6 +24,7 @@ pub fn test_data(relative: &str) -> Option<PathBuf> {
 }
 
 /// Says that the calling test is skipped, where the harness cannot capture it.
+#[allow(clippy::explicit_write, reason = "the harness captures `eprintln!`")]
 pub fn skip(reason: &str) {
     let thread = std::thread::current();
     let test = thread.name().unwrap_or("a test");

@@ -1,7 +1,16 @@
 //! One file a command, each with its `Args` and a `run`.
 
 mod bench;
+mod compare;
 mod completions;
+#[cfg(feature = "ffmpeg")]
+mod decode;
+#[cfg(feature = "ffmpeg")]
+mod encode;
+#[cfg(feature = "ffmpeg")]
+mod info;
+#[cfg(feature = "ffmpeg")]
+mod join;
 mod man;
 
 use clap::Subcommand;
@@ -11,6 +20,15 @@ use crate::common::Common;
 /// Each command's help is the comment on its `Args`.
 #[derive(Subcommand)]
 pub enum Command {
+    #[cfg(feature = "ffmpeg")]
+    Encode(encode::Args),
+    #[cfg(feature = "ffmpeg")]
+    Decode(decode::Args),
+    #[cfg(feature = "ffmpeg")]
+    Join(join::Args),
+    #[cfg(feature = "ffmpeg")]
+    Info(info::Args),
+    Compare(compare::Args),
     #[command(subcommand)]
     Bench(bench::Command),
     Completions(completions::Args),
@@ -20,6 +38,15 @@ pub enum Command {
 impl Command {
     pub fn run(self, common: &Common) -> anyhow::Result<()> {
         match self {
+            #[cfg(feature = "ffmpeg")]
+            Self::Encode(args) => encode::run(args, common),
+            #[cfg(feature = "ffmpeg")]
+            Self::Decode(args) => decode::run(args, common),
+            #[cfg(feature = "ffmpeg")]
+            Self::Join(args) => join::run(args, common),
+            #[cfg(feature = "ffmpeg")]
+            Self::Info(args) => info::run(args),
+            Self::Compare(args) => compare::run(args, common),
             Self::Bench(command) => command.run(common),
             Self::Completions(args) => completions::run(args),
             Self::Man(args) => man::run(args),

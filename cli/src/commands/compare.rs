@@ -1,0 +1,64 @@
+//! `ondine compare`
+
+use std::path::PathBuf;
+
+use ondine_bench::{compare, plot};
+use ondine_media::{OutputFile, ReadOptions, VideoReader};
+
+use crate::common::Common;
+use crate::progress::Meter;
+use crate::terminal::{SCORES_HEADING, print_json, scores_row};
+
+/// Measure one video against another, frame by frame: PSNR, SSIM and PSNR-HVS-M in dB
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ondine compare capture.mp4 capture.mkv
+  ondine compare capture.mp4 capture.mkv --plot quality.svg --json | jq .psnr_yuv")]
+pub struct Args {
+    /// The original: anything that `encode` reads
+    reference: PathBuf,
+    /// The copy, with the same size and number of frames
+    other: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Draw the metrics against time
+    #[arg(long, value_name = "OUT.svg")]
+    plot: Option<PathBuf>,
+    /// Replace the plot if it exists
+    #[arg(short, long)]
+    force: bool,
+}
+
+pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        args.reference != *"-" || args.other != *"-",
+        "only one video can come from the pipe"
+    );
+    let (backend, paths) = (common.open_backend()?, [&*args.reference, &*args.other]);
+    let options = ReadOptions { threads: common.threads, ..ReadOptions::default() };
+    let mut reference = VideoReader::open_with(&args.reference, &backend, &options)?;
+    let mut other = VideoReader::open_with(&args.other, &backend, &options)?;
+    let picture =
+        args.plot.map(|path| OutputFile::create(&path, args.force, &paths)).transpose()?;
+
+    let (meter, total) = (Meter::new(), reference.info().duration);
+    let comparison = compare::compare(&mut reference, &mut other, |frames, done| {
+        meter.show(frames, done, total)
+    })?;
+    drop(meter);
+    if let Some(picture) = picture {
+        let title = format!("{} against {}", args.other.display(), args.reference.display());
+        picture.write_whole(plot::svg(&comparison.charts(&title)).as_bytes())?;
+    }
+    if args.json {
+        print_json(&comparison)?;
+    } else {
+        outln!("{:>7} {:>9} {SCORES_HEADING}", "frame", "seconds")?;
+        for frame in &comparison.frames {
+            outln!("{:>7} {:>9.3} {}", frame.number, frame.seconds, scores_row(&frame.scores))?;
+        }
+        outln!("{:>7} {:>9} {}", "all", "", scores_row(&comparison.overall))?;
+    }
+    comparison.trouble.map_or(Ok(()), |trouble| Err(anyhow::anyhow!(trouble)))
+}

@@ -1,0 +1,95 @@
+//! `ondine encode`
+
+use std::path::PathBuf;
+
+use ondine_codec::Rate;
+use ondine_media::transcode::{self, EncodeOptions, Target};
+use ondine_media::{Ratio, RawVideo, ReadOptions};
+
+use crate::common::{Chroma, Common};
+use crate::job::{Destination, Part};
+use crate::units;
+
+/// Encode video or images as Ondine in Matroska, keeping audio, subtitles, chapters and tags
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ondine encode capture.mp4 -o capture.mkv
+  ondine encode capture.avi -o archive.mkv --lossless
+  ondine encode capture.mp4 -o clip.mkv --start 1:30 --duration 20 --bitrate 200M
+  ondine encode shots/ -o shots.mkv --fps 30
+  ondine encode dump.bgra -o dump.mkv --size 1920x1080 --pixel-format bgra
+  ffmpeg -i capture.mp4 -vf scale=1280:-2 -f yuv4mpegpipe - | ondine encode - -o small.mkv")]
+pub struct Args {
+    /// Anything that FFmpeg decodes, a folder of images, a pattern such as frame%04d.png, or - for
+    /// a Y4M pipe
+    input: PathBuf,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    part: Part,
+    /// The chroma sampling [default: the input's, and 444 for RGB]
+    #[arg(long)]
+    chroma: Option<Chroma>,
+    /// With --lossless, go on without what cannot be kept, such as alpha
+    #[arg(long, requires = "lossless")]
+    allow_dropping: bool,
+    #[command(flatten)]
+    rate: RateArgs,
+    #[command(flatten)]
+    bare: Bare,
+}
+
+#[derive(clap::Args)]
+#[group(multiple = false)]
+#[command(next_help_heading = "Rate (one at most)")]
+struct RateArgs {
+    /// A constant quality from 1 to 100; higher is better and larger
+    #[arg(long, value_name = "Q", default_value_t = Rate::DEFAULT_QUALITY)]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=100))]
+    quality: u8,
+    /// The most bits a second of video, such as 200M, 200Mbps or 0.2G
+    #[arg(long, value_name = "RATE", value_parser = units::bitrate)]
+    bitrate: Option<u64>,
+    /// The most bytes in a frame
+    #[arg(long, value_name = "N", value_parser = units::bytes)]
+    frame_bytes: Option<usize>,
+    /// Keep every sample exactly
+    #[arg(long)]
+    lossless: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Images and raw frames")]
+struct Bare {
+    /// Frames a second, such as 60, 59.94 or 30000/1001 [default: 60]
+    #[arg(long, value_parser = units::frame_rate)]
+    fps: Option<Ratio>,
+    /// The size of raw frames, such as 1920x1080
+    #[arg(long, value_name = "WxH", value_parser = units::picture_size, requires = "pixel_format")]
+    size: Option<(u32, u32)>,
+    /// FFmpeg's name for the layout of raw frames, such as yuv420p, nv12, rgb24 or bgra
+    #[arg(long, alias = "pix-fmt", value_name = "NAME", requires = "size")]
+    pixel_format: Option<String>,
+}
+
+pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
+    let target = match args.rate {
+        RateArgs { lossless: true, .. } => Target::Rate(Rate::Lossless),
+        RateArgs { bitrate: Some(bits), .. } => Target::Bitrate(bits),
+        RateArgs { frame_bytes: Some(bytes), .. } => Target::Rate(Rate::Budget(bytes)),
+        RateArgs { quality, .. } => Target::Rate(Rate::Quality(quality)),
+    };
+    let raw = args.bare.size.zip(args.bare.pixel_format);
+    let raw = raw.map(|((width, height), pixel_format)| RawVideo { width, height, pixel_format });
+    let options = EncodeOptions {
+        target,
+        chroma: args.chroma.map(Chroma::sampling),
+        span: args.part.span(),
+        allow_dropping: args.allow_dropping,
+        read: ReadOptions { raw, rate: args.bare.fps, ..ReadOptions::default() },
+    };
+    let backend = common.open_backend()?;
+    args.destination.run(common, ("encoded", &format!(" on {backend}")), |job| {
+        transcode::encode(&args.input, &backend, &options, job)
+    })
+}
