@@ -1,0 +1,53 @@
+// In a stream, compares a block with the last frame's and settles its fate. Then finds its exact size
+// if it may be sent. A subgroup takes a block. `resolve::blocks` is the scalar twin.
+#version 450
+#include "include/memory.glsl"
+#include "include/lanes.glsl"
+#include "include/tree.glsl"
+#include "include/plan.glsl"
+const uint TREES = 1;
+#include "include/tree_measure.glsl"
+#include "include/block_source.glsl"
+
+// Stops at the first difference, which in a moving picture is in the first row.
+bool differs() {
+    [[dont_unroll]] for (uint base = 0; base < 256 * BLOCK_PLANES; base += LANES) {
+        uint four = base + LANE;
+        uvec2 place = uvec2(four % 8 * 4, four / 8 % 32);
+        uint plane = block.plane + four / 256;
+        bvec4 unequal = notEqual(loadFour(samples, plane, place), loadFour(earlier, plane, place));
+        bvec4 inside = lessThan(place.x + uvec4(0, 1, 2, 3), uvec4(block.size.x));
+        if (anyLane(any(mix(bvec4(false), unequal, inside)))) return true;
+    }
+    return false;
+}
+
+void main() {
+    uint slot = plan.tiles + workgroupIndex();
+    if (slot >= plan.slots) return;
+    block = blockAt(slot - plan.tiles);
+
+    uint kind = BLOCK;
+    uint bytes = 0;
+    bool changed = true;
+    if (plan.hasOrders != 0) {
+        uvec2 ordered = halves(plan.orders.at[slot]);
+        if (fresh == 0) changed = differs();
+        kind = ordered.y;
+        if (changed) kind = kind == UNCHANGED || kind == REPEAT ? BLOCK : EMPTY;
+        bytes = kind == REPEAT ? ordered.x : 0;
+    }
+    if (kind >= BLOCK) {
+        uint bits = 0;
+        [[dont_unroll]] for (order = 0; order < BLOCK_PLANES; order++) bits += depth + 1 + treeBits(measureTree());
+        bytes = (bits + 7) / 8;
+    }
+
+    if (LANE != 0) return;
+    plan.fates.at[slot] = fateOf(kind, bytes);
+    if (plan.hasOrders == 0) return;
+    plan.outcomes.at[slot] = changed ? CHANGED : SAME;
+    if (kind == BLOCK) atomicAdd(plan.tally.patches, bytes);
+    if (kind == OFFER) atomicAdd(plan.tally.offers, bytes);
+    if (kind == REPEAT) atomicAdd(plan.tally.repeats, bytes);
+}

@@ -1,0 +1,125 @@
+// From any layout to the planes that are coded. An invocation makes four samples of luma (z = 0) or of
+// both chroma planes (z = 1). reference/import.rs is the scalar twin.
+#version 450
+#include "include/memory.glsl"
+
+layout(local_size_x = 16, local_size_y = 8) in;
+
+const uint SEMI_PLANAR = 1;
+const uint PLANAR_RGB = 2;
+const uint BGRA = 4;
+layout(constant_id = 0) const uint LAYOUT = SEMI_PLANAR;
+layout(constant_id = 1) const bool DEEP = false;
+
+layout(push_constant, std430) uniform ImportPass {
+    Words source;
+    Words target;
+    // For an RGB format, where R, G and B go, laid out like `target`.
+    Words rgbTarget;
+    // Each plane of the source follows the last at this distance, in words, and has this stride.
+    uint sourcePlaneWords;
+    uint sourceStride;
+    // The two chroma planes differ only in where they start.
+    Plane luma;
+    Plane chroma;
+    uint secondChromaStart;
+    // For Y, Cb and Cr, the factors of R, G and B.
+    int factors[9];
+    int black;
+    uint depth;
+    // Across and then down: how often chroma is halved in a half, and its four taps, a nibble each.
+    uint shifts;
+    uint taps;
+    uint keepsRgb;
+    uint unused;
+};
+
+uint loadSample(uint word, uint index) {
+    if (!DEEP) return byteOf(source.at[word + index / 4], index % 4);
+    uint stored = source.at[word + index / 2] >> index % 2 * 16 & 0xffffu;
+    return LAYOUT == SEMI_PLANAR ? stored >> 16 - depth : min(stored, (1u << depth) - 1);
+}
+
+ivec3 loadRgb(ivec2 place) {
+    uvec2 at = uvec2(clamp(place, ivec2(0), ivec2(halves(luma.size)) - 1));
+    uint row = at.y * sourceStride;
+    ivec3 pixel;
+    [[unroll]] for (uint i = 0; i < 3; i++) {
+        pixel[i] = int(LAYOUT == PLANAR_RGB ? loadSample(row + i * sourcePlaneWords, at.x)
+                                            : loadSample(row + at.x * (DEEP ? 2 : 1), i));
+    }
+    return LAYOUT == BGRA ? pixel.zyx : pixel;
+}
+
+// From R, G and B filtered with weights that sum to 16.
+uint convert(uint plane, ivec3 sums) {
+    int headroom = max(int(depth) - 12, 0);
+    ivec3 products = (sums >> headroom) * ivec3(factors[3 * plane], factors[3 * plane + 1], factors[3 * plane + 2]);
+    int value = products.x + products.y + products.z + (1 << 17 - headroom) >> 18 - headroom;
+    return clamp(value + (plane == 0 ? black : 1 << depth - 1), 0, (1 << depth) - 1);
+}
+
+void storeFour(Words planes, uint start, uint stride, uvec2 place, uvec4 values) {
+    uint row = start + place.y * stride;
+    if (DEEP) Words2(planes).at[row / 2 + place.x / 4] = values.xz | values.yw << 16;
+    else planes.at[row + place.x / 4] = values.x | values.y << 8 | values.z << 16 | values.w << 24;
+}
+
+void importLuma(uvec2 place) {
+    uvec4 values;
+    uvec4 rgb[3];
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        if (LAYOUT == SEMI_PLANAR) {
+            values[i] = loadSample(place.y * sourceStride, place.x + i);
+        } else {
+            ivec3 pixel = loadRgb(ivec2(place + uvec2(i, 0)));
+            values[i] = convert(0, 16 * pixel);
+            [[unroll]] for (uint component = 0; component < 3; component++) rgb[component][i] = pixel[component];
+        }
+    }
+    storeFour(target, luma.start, luma.stride, place, values);
+    if (LAYOUT != SEMI_PLANAR && keepsRgb != 0) {
+        storeFour(rgbTarget, luma.start, luma.stride, place, rgb[0]);
+        storeFour(rgbTarget, chroma.start, luma.stride, place, rgb[1]);
+        storeFour(rgbTarget, secondChromaStart, luma.stride, place, rgb[2]);
+    }
+}
+
+ivec3 filterRgb(uvec2 place) {
+    ivec2 corner = ivec2(place << halves(shifts)) - 1;
+    ivec3 sums = ivec3(0);
+    // Each filter's weights are together, so these loops visit no others.
+    for (int y = findLSB(taps >> 16) / 4; y < 4 && taps >> 16 >> 4 * y != 0; y++) {
+        for (int x = findLSB(taps) / 4; x < 4 && (taps & 0xffffu) >> 4 * x != 0; x++) {
+            sums += int((taps >> 16 + 4 * y & 15) * (taps >> 4 * x & 15)) * loadRgb(corner + ivec2(x, y));
+        }
+    }
+    return sums;
+}
+
+void importChroma(uvec2 place) {
+    uvec4 blue;
+    uvec4 red;
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        if (LAYOUT == SEMI_PLANAR) {
+            uint row = sourcePlaneWords + place.y * sourceStride;
+            blue[i] = loadSample(row, 2 * (place.x + i));
+            red[i] = loadSample(row, 2 * (place.x + i) + 1);
+        } else {
+            ivec3 sums = filterRgb(place + uvec2(i, 0));
+            blue[i] = convert(1, sums);
+            red[i] = convert(2, sums);
+        }
+    }
+    storeFour(target, chroma.start, chroma.stride, place, blue);
+    storeFour(target, secondChromaStart, chroma.stride, place, red);
+}
+
+void main() {
+    uvec2 place = gl_GlobalInvocationID.xy * uvec2(4, 1);
+    if (gl_WorkGroupID.z == 0) {
+        if (all(lessThan(place, halves(luma.size)))) importLuma(place);
+    } else if (all(lessThan(place, halves(chroma.size)))) {
+        importChroma(place);
+    }
+}

@@ -1,0 +1,98 @@
+// The lanes that share a tile: a workgroup of exactly one subgroup, of any size from 4 to 128.
+// Call everything here in uniform control flow.
+
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_vote : require
+
+layout(local_size_x_id = 0) in;
+#define LANES gl_WorkGroupSize.x
+
+#ifndef EMULATE
+
+#define LANE gl_SubgroupInvocationID
+#define ballot subgroupBallot
+#define countBefore subgroupBallotExclusiveBitCount
+#define countAll subgroupBallotBitCount
+#define anyLane subgroupAny
+#define sumBefore subgroupExclusiveAdd
+#define sumAll subgroupAdd
+
+// Lets each lane see what the others wrote to shared memory.
+void share() {
+    subgroupMemoryBarrierShared();
+    subgroupBarrier();
+}
+
+#else
+
+// The same operations through shared memory, so that tests can run widths that the device lacks.
+// The lanes are reversed, since nothing may depend on how invocations map to them.
+#define LANE (LANES - 1 - gl_LocalInvocationIndex)
+shared uint posted[128];
+
+void share() {
+    barrier();
+}
+
+void post(uint value) {
+    barrier();
+    posted[LANE] = value;
+    barrier();
+}
+
+uint sumBelow(uint value, uint end) {
+    post(value);
+    uint sum = 0;
+    [[dont_unroll]] for (uint lane = 0; lane < end; lane++) sum += posted[lane];
+    return sum;
+}
+
+uint sumBefore(uint value) {
+    return sumBelow(value, LANE);
+}
+
+uint sumAll(uint value) {
+    return sumBelow(value, LANES);
+}
+
+uvec4 ballot(bool vote) {
+    post(uint(vote));
+    uvec4 votes = uvec4(0);
+    [[dont_unroll]] for (uint lane = 0; lane < LANES; lane++) {
+        votes |= uvec4(equal(uvec4(lane / 32), uvec4(0, 1, 2, 3))) * posted[lane] << lane % 32;
+    }
+    return votes;
+}
+
+uint countAll(uvec4 votes) {
+    ivec4 counts = bitCount(votes);
+    return counts.x + counts.y + counts.z + counts.w;
+}
+
+uint countBefore(uvec4 votes) {
+    ivec4 below = clamp(int(LANE) - ivec4(0, 32, 64, 96), 0, 32);
+    return countAll(votes & mix((uvec4(1) << below % 32) - 1, uvec4(~0u), equal(below, ivec4(32))));
+}
+
+bool anyLane(bool vote) {
+    return ballot(vote) != uvec4(0);
+}
+
+#endif
+
+// Gives each lane `bits` (at most 3) of the stream, in lane order, and returns where its own start.
+uint claim(uint bits, inout uint cursor) {
+    uvec4 ones = ballot((bits & 1) != 0);
+    uvec4 twos = ballot((bits & 2) != 0);
+    uint position = cursor + countBefore(ones) + 2 * countBefore(twos);
+    cursor += countAll(ones) + 2 * countAll(twos);
+    return position;
+}
+
+// The same for any amounts, which may be several counters packed in one word.
+uint claimMany(uint amounts, inout uint cursor) {
+    uint position = cursor + sumBefore(amounts);
+    cursor += sumAll(amounts);
+    return position;
+}

@@ -1,0 +1,83 @@
+// What the encoder's passes tell each other about a frame. rate/ and still/ are the scalar twins.
+
+const uint RUNGS = 3;
+const uint STEPS = 256;
+const uint GOLDEN = 0x9e3779b9u;
+
+// A slot's fate: its size at each rung in the first three halves, and one of these in the last.
+// An order is one word, with its size and its kind in the same places as the second.
+const uint EMPTY = 0;
+const uint UNCHANGED = 1;
+const uint REPEAT = 2;
+const uint TILE = 3;
+const uint BLOCK = 4;
+const uint OFFER = 5;
+
+uvec2 fateOf(uint kind, uint bytes) {
+    return uvec2(bytes | bytes << 16, bytes | kind << 16);
+}
+
+uint kindOf(uvec2 fate) {
+    return fate.y >> 16;
+}
+
+const uint SAME = 0;
+const uint CHANGED = 1;
+const uint HIDDEN = 2;
+
+// The kinds of record.
+const uint EMPTY_RUN = 0;
+const uint UNCHANGED_RUN = 1;
+const uint COARSE_TILE = 2;
+const uint FINE_TILE = 3;
+const uint STEPPED_TILE = 4;
+const uint EXACT_BLOCK = 5;
+const uint PAGE_SLOTS = 8192;
+
+uint recordBytes(uint head) {
+    return 2 + head % PAGE_SLOTS;
+}
+
+// Zeroed before each frame.
+layout(buffer_reference, std430, buffer_reference_align = 16) restrict coherent buffer Tally {
+    uint once[STEPS];
+    uint eachOctave[STEPS];
+    // Bytes of each kind of fate.
+    uint patches;
+    uint repeats;
+    uint offers;
+    // What the aim pass decides.
+    uint granted;
+    uint spare;
+    uint ladder; // a byte for each rung
+};
+
+// What the passes keep about a tile.
+struct Notes {
+    uvec2 sections[RUNGS];
+    uvec2 hash;
+    uint largest;
+    uint unused;
+};
+
+layout(buffer_reference, std430, buffer_reference_align = 8) restrict buffer NotesArray { Notes at[]; };
+
+// All the state of a frame's slots.
+struct Plan {
+    Tally tally;
+    Words2 fates;
+    // For a record that a pack pass must write: its offset, then its head, step and rung. Otherwise zeros.
+    Words2 placements;
+    // With orders: what to do with a slot that has not changed, and what became of it.
+    Words orders;
+    Words outcomes;
+    uint hasOrders;
+    uint patchRoom;
+    uint tiles;
+    uint slots;
+};
+
+// Patches that are too large together all fall back to the wavelet.
+bool patchesDropped(Plan plan) {
+    return plan.tally.patches > plan.patchRoom;
+}

@@ -1,0 +1,12 @@
+// The push constants of the encoder's passes over tiles.
+
+layout(push_constant, std430) uniform TilePass {
+    Plan plan;
+    Tiles tiles;
+    Words coefficients;
+    NotesArray notes;
+    Words frame;
+    // One rung at `fixedStep` for a constant quality, or all of the tally's ladder.
+    uint rungs;
+    uint fixedStep;
+};

@@ -1,0 +1,32 @@
+// Writes an exact block's record. A subgroup takes a block and a lane a 4x4 group.
+#version 450
+#include "include/memory.glsl"
+#include "include/lanes.glsl"
+#include "include/tree.glsl"
+#include "include/plan.glsl"
+const uint TREES = 1;
+#include "include/tree_measure.glsl"
+#include "include/block_source.glsl"
+const uint RECORD_WORDS = BLOCK_PLANES * MAX_TREE_WORDS + 2;
+#include "include/tree_write.glsl"
+
+void main() {
+    uint slot = plan.tiles + workgroupIndex();
+    if (slot >= plan.slots) return;
+    uvec2 placement = plan.placements.at[slot];
+    if (placement.x == 0) return;
+    uint head = placement.y & 0xffffu;
+    block = blockAt(slot - plan.tiles);
+
+    uint position = beginRecord(placement.x, head);
+    [[dont_unroll]] for (order = 0; order < BLOCK_PLANES; order++) {
+        uvec2 sections = measureTree();
+        uint bits = treeBits(sections);
+        uint first = uint(loadCoded(uvec2(0)).x) & (1u << depth) - 1;
+        if (LANE == 0) putBits(position, first | min(bits, 1) << depth);
+        position += depth + 1;
+        if (bits != 0) writeTree(position, sections);
+        position += bits;
+    }
+    endRecord(frame, placement.x, head);
+}

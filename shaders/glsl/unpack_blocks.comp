@@ -1,0 +1,107 @@
+// Reads an exact block, sums its residuals down and across, and writes it over the picture.
+// A subgroup takes a block. `decode` in reference/block.rs is the scalar twin.
+#version 450
+#include "include/memory.glsl"
+#include "include/lanes.glsl"
+#include "include/tree.glsl"
+
+layout(push_constant, std430) uniform UnpackBlocksPass {
+    // As for tiles, from the first block on.
+    Words2 entries;
+    Words data;
+    Words samples;
+    Plane planes[3];
+    uint blockCount;
+    uint depth;
+    uint unused;
+};
+
+#include "include/block.glsl"
+const uint PAYLOAD_WORDS = BLOCK_PLANES * MAX_TREE_WORDS;
+#include "include/tree_read.glsl"
+
+// Two columns to a word, since only 16 bits of a sum matter. The odd stride spreads rows over banks.
+const uint STRIDE = 17;
+shared uint sums[32 * STRIDE];
+shared uint green[BLOCK_PLANES == 3 ? 32 * STRIDE : 1];
+
+uint addHalves(uint a, uint b) {
+    return (a & 0xffff0000u) + (b & 0xffff0000u) | a + b & 0xffffu;
+}
+
+// Returns where the plane's bits end.
+uint readResiduals(uint position) {
+    uint head = peekBits(position);
+    bool textured = (head >> depth & 1) != 0;
+    uvec2 cursors = uvec2(position + depth + 1);
+    if (textured) cursors = readShape(cursors.x);
+    [[dont_unroll]] for (uint base = 0; base < GROUPS; base += LANES) {
+        int values[16];
+        [[unroll]] for (uint i = 0; i < 16; i++) values[i] = 0;
+        if (textured) readGroup(base, cursors, values);
+        if (LANE >= GROUPS) continue;
+        if (base + LANE == 0) values[0] += int(head);
+        uvec2 origin = groupOrigin(base + LANE);
+        [[unroll]] for (uint i = 0; i < 8; i++) {
+            uint x = i % 2 * 2;
+            uint word = packShorts(values[zIndex(x, i / 2)], values[zIndex(x + 1, i / 2)]);
+            sums[(origin.y + i / 2) * STRIDE + (origin.x + x) / 2] = word;
+        }
+    }
+    share();
+    return cursors.y;
+}
+
+void sumDown() {
+    for (uint pair = LANE; pair < 16; pair += LANES) {
+        uint sum = 0;
+        for (uint y = 0; y < 32; y++) {
+            sum = addHalves(sum, sums[y * STRIDE + pair]);
+            sums[y * STRIDE + pair] = sum;
+        }
+    }
+    share();
+}
+
+// Whole rows are written: the planes' padding takes what lies outside the picture.
+void sumAcrossAndStore(Block block, uint order) {
+    uint mask = ((1u << depth) - 1) * 0x00010001u;
+    for (uint y = LANE; y < block.size.y; y += LANES) {
+        uint sum = 0;
+        uint first = wordOf(block, codedPlane(block, order), uvec2(0, y));
+        [[dont_unroll]] for (uint eight = 0; eight < 4; eight++) {
+            uvec4 pairs;
+            [[unroll]] for (uint i = 0; i < 4; i++) {
+                uint at = y * STRIDE + 4 * eight + i;
+                uvec2 residuals = halves(sums[at]);
+                pairs[i] = packShorts(int(sum + residuals.x), int(sum + residuals.x + residuals.y));
+                sum = pairs[i] >> 16;
+                if (BLOCK_PLANES == 3 && order == 0) green[at] = pairs[i];
+                if (BLOCK_PLANES == 3 && order > 0) pairs[i] = addHalves(pairs[i], green[at]);
+            }
+            pairs &= mask;
+            if (DEEP) {
+                Words4(samples).at[first / 4 + eight] = pairs;
+            } else {
+                uvec4 bytes = (pairs | pairs >> 8) & 0xffffu;
+                Words2(samples).at[first / 2 + eight] = bytes.xz | bytes.yw << 16;
+            }
+        }
+    }
+    share();
+}
+
+void main() {
+    uint index = workgroupIndex();
+    if (index >= blockCount) return;
+    uvec2 entry = entries.at[index];
+    if (byteOf(entry.y, 3) == 0) return;
+    Block block = blockAt(index);
+    loadPayload(data, entry);
+    uint position = 0;
+    [[dont_unroll]] for (uint order = 0; order < BLOCK_PLANES; order++) {
+        position = readResiduals(position);
+        sumDown();
+        sumAcrossAndStore(block, order);
+    }
+}

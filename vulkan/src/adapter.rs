@@ -1,0 +1,135 @@
+//! A physical device, and whether it can run the shaders.
+
+use std::ffi::{CStr, FromBytesUntilNulError};
+use std::sync::Arc;
+
+use ash::vk;
+
+use crate::{Error, Instance};
+
+/// The largest workgroup and the most shared memory that any pass uses.
+const WORKGROUP_INVOCATIONS: u32 = 512;
+const SHARED_BYTES: u32 = 20 << 10;
+
+/// A device that could be opened.
+#[derive(Clone)]
+pub struct Adapter {
+    /// The device's name.
+    pub name: String,
+    /// The driver's name and version.
+    pub driver: String,
+    /// Whether it is discrete, integrated, virtual or a CPU.
+    pub kind: vk::PhysicalDeviceType,
+    /// The lanes in a subgroup, as pipelines get it.
+    pub subgroup_size: u32,
+    /// The least and the most lanes that the device can use.
+    pub subgroup_sizes: (u32, u32),
+    /// What the shaders need and the device lacks.
+    pub missing: Vec<&'static str>,
+    pub(crate) instance: Arc<Instance>,
+    pub(crate) physical: vk::PhysicalDevice,
+    pub(crate) extensions: Vec<vk::ExtensionProperties>,
+    pub(crate) families: Vec<vk::QueueFamilyProperties>,
+    pub(crate) nanoseconds_per_tick: f32,
+}
+
+impl Adapter {
+    pub(crate) fn describe(instance: &Arc<Instance>, physical: vk::PhysicalDevice) -> Result<Self, Error> {
+        let raw = instance.raw();
+        // SAFETY: `physical` belongs to this instance.
+        let (basic, extensions, families) = unsafe {
+            (
+                raw.get_physical_device_properties(physical),
+                raw.enumerate_device_extension_properties(physical)?,
+                raw.get_physical_device_queue_family_properties(physical),
+            )
+        };
+        let mut adapter = Self {
+            name: text(basic.device_name_as_c_str()),
+            driver: String::new(),
+            kind: basic.device_type,
+            subgroup_size: 0,
+            subgroup_sizes: (0, 0),
+            missing: vec!["Vulkan 1.3"],
+            instance: instance.clone(),
+            physical,
+            extensions,
+            families,
+            nanoseconds_per_tick: basic.limits.timestamp_period,
+        };
+        if basic.api_version >= vk::API_VERSION_1_3 {
+            adapter.examine(&basic.limits);
+        }
+        Ok(adapter)
+    }
+
+    fn examine(&mut self, limits: &vk::PhysicalDeviceLimits) {
+        let mut is_1_1 = vk::PhysicalDeviceVulkan11Properties::default();
+        let mut is_1_2 = vk::PhysicalDeviceVulkan12Properties::default();
+        let mut is_1_3 = vk::PhysicalDeviceVulkan13Properties::default();
+        let mut has_1_1 = vk::PhysicalDeviceVulkan11Features::default();
+        let mut has_1_2 = vk::PhysicalDeviceVulkan12Features::default();
+        let mut has_1_3 = vk::PhysicalDeviceVulkan13Features::default();
+        let properties = vk::PhysicalDeviceProperties2::default();
+        let mut properties = properties.push_next(&mut is_1_1).push_next(&mut is_1_2).push_next(&mut is_1_3);
+        let features = vk::PhysicalDeviceFeatures2::default();
+        let mut features = features.push_next(&mut has_1_1).push_next(&mut has_1_2).push_next(&mut has_1_3);
+        // SAFETY: the device has Vulkan 1.3, so it knows each of these structures.
+        unsafe {
+            self.instance.raw().get_physical_device_properties2(self.physical, &mut properties);
+            self.instance.raw().get_physical_device_features2(self.physical, &mut features);
+        }
+        self.driver = format!("{} {}", text(is_1_2.driver_name_as_c_str()), text(is_1_2.driver_info_as_c_str()));
+        self.subgroup_size = is_1_1.subgroup_size;
+        self.subgroup_sizes = (is_1_3.min_subgroup_size, is_1_3.max_subgroup_size);
+
+        type Operations = vk::SubgroupFeatureFlags;
+        let operations = Operations::BASIC | Operations::VOTE | Operations::BALLOT | Operations::ARITHMETIC;
+        let largest_workgroup =
+            limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]);
+        let needs = [
+            (has_1_1.storage_buffer16_bit_access == vk::TRUE, "storageBuffer16BitAccess"),
+            (has_1_2.storage_buffer8_bit_access == vk::TRUE, "storageBuffer8BitAccess"),
+            (has_1_2.buffer_device_address == vk::TRUE, "bufferDeviceAddress"),
+            (has_1_3.compute_full_subgroups == vk::TRUE, "computeFullSubgroups"),
+            (has_1_3.synchronization2 == vk::TRUE, "synchronization2"),
+            (is_1_1.subgroup_supported_operations.contains(operations), "subgroup vote, ballot and arithmetic"),
+            (is_1_1.subgroup_size >= 4, "subgroups of at least 4"),
+            (largest_workgroup >= WORKGROUP_INVOCATIONS, "workgroups of 512"),
+            (limits.max_compute_shared_memory_size >= SHARED_BYTES, "20 KiB of shared memory"),
+            (self.family(vk::QueueFlags::empty()).is_some(), "a compute queue"),
+        ];
+        self.missing = needs.into_iter().filter(|(met, _)| !met).map(|(_, name)| name).collect();
+    }
+
+    /// Whether the driver runs shaders on the CPU.
+    pub fn is_software(&self) -> bool {
+        self.kind == vk::PhysicalDeviceType::CPU
+    }
+
+    /// The instance that found the device.
+    pub fn instance(&self) -> &Arc<Instance> {
+        &self.instance
+    }
+
+    /// The device's handle.
+    pub fn physical(&self) -> vk::PhysicalDevice {
+        self.physical
+    }
+
+    /// Lower is better.
+    pub(crate) fn rank(&self) -> (bool, bool, bool) {
+        (!self.missing.is_empty(), self.is_software(), self.kind != vk::PhysicalDeviceType::DISCRETE_GPU)
+    }
+
+    /// A compute family whose graphics flag is `graphics`, or failing that any compute family.
+    pub(crate) fn family(&self, graphics: vk::QueueFlags) -> Option<u32> {
+        let computing = (0..).zip(&self.families).filter(|(_, f)| f.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let best = computing.min_by_key(|(_, family)| family.queue_flags & vk::QueueFlags::GRAPHICS != graphics);
+        best.map(|(index, _)| index)
+    }
+}
+
+fn text(name: Result<&CStr, FromBytesUntilNulError>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}

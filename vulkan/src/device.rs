@@ -1,0 +1,164 @@
+//! An open device and its queues.
+
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use ash::{ext, khr, vk};
+use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+
+use crate::instance::offers;
+use crate::{Adapter, Error};
+
+/// What a queue is for. On a device with one queue family, both get the same queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Work that must not wait behind a game: a compute queue at the highest priority granted.
+    Urgent,
+    /// Work that ends on a screen: the graphics queue.
+    General,
+}
+
+/// A queue, which one thread uses at a time.
+pub struct Queue {
+    /// Its family's index.
+    pub family: u32,
+    raw: Mutex<vk::Queue>,
+}
+
+impl Queue {
+    /// The handle, for as long as the guard lives.
+    pub fn lock(&self) -> MutexGuard<'_, vk::Queue> {
+        self.raw.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A device with the features that the shaders need, and with swapchains where it offers them.
+pub struct Device {
+    raw: ash::Device,
+    /// The urgent queue first and the general one last.
+    queues: Vec<Queue>,
+    priority: vk::QueueGlobalPriorityKHR,
+    allocator: ManuallyDrop<Mutex<Allocator>>,
+    adapter: Adapter,
+}
+
+impl Device {
+    /// Opens a device, or says what it lacks.
+    pub fn open(adapter: Adapter) -> Result<Arc<Self>, Error> {
+        if !adapter.missing.is_empty() {
+            return Err(Error::MissingFeatures { device: adapter.name, missing: adapter.missing.join(", ") });
+        }
+        let roles = [vk::QueueFlags::empty(), vk::QueueFlags::GRAPHICS];
+        let mut families: Vec<u32> = roles.into_iter().filter_map(|flags| adapter.family(flags)).collect();
+        families.dedup();
+
+        type Priority = vk::QueueGlobalPriorityKHR;
+        let can_ask = offers(&adapter.extensions, ext::global_priority::NAME);
+        // Drivers refuse a priority that the process has no right to, each with its own error.
+        let raised = [Priority::REALTIME, Priority::HIGH].into_iter().filter(|_| can_ask).find_map(
+            |priority| Some((create(&adapter, &families, Some(priority)).ok()?, priority)),
+        );
+        let (raw, priority) = match raised {
+            Some(granted) => granted,
+            None => (create(&adapter, &families, None)?, Priority::MEDIUM),
+        };
+
+        let allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: adapter.instance.raw().clone(),
+            device: raw.clone(),
+            physical_device: adapter.physical,
+            debug_settings: Default::default(),
+            buffer_device_address: true,
+            allocation_sizes: Default::default(),
+        })
+        // SAFETY: nothing has used the device.
+        .inspect_err(|_| unsafe { raw.destroy_device(None) })?;
+        let queues = families.into_iter().map(|family| {
+            // SAFETY: the device was made with one queue of each of these families.
+            Queue { family, raw: Mutex::new(unsafe { raw.get_device_queue(family, 0) }) }
+        });
+        let (queues, allocator) = (queues.collect(), ManuallyDrop::new(Mutex::new(allocator)));
+        Ok(Arc::new(Self { raw, queues, priority, allocator, adapter }))
+    }
+
+    /// The device's functions.
+    pub fn raw(&self) -> &ash::Device {
+        &self.raw
+    }
+
+    /// What the device is.
+    pub fn adapter(&self) -> &Adapter {
+        &self.adapter
+    }
+
+    /// The queue for a role.
+    pub fn queue(&self, role: Role) -> &Queue {
+        &self.queues[if role == Role::Urgent { 0 } else { self.queues.len() - 1 }]
+    }
+
+    /// The system-wide priority that the urgent queue was granted.
+    pub fn priority(&self) -> vk::QueueGlobalPriorityKHR {
+        self.priority
+    }
+
+    /// Whether the swapchain extension is enabled.
+    pub fn can_present(&self) -> bool {
+        offers(&self.adapter.extensions, khr::swapchain::NAME)
+    }
+
+    /// Whether the driver reports on the pipelines that it compiles.
+    pub fn has_statistics(&self) -> bool {
+        offers(&self.adapter.extensions, khr::pipeline_executable_properties::NAME)
+    }
+
+    pub(crate) fn allocator(&self) -> MutexGuard<'_, Allocator> {
+        self.allocator.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Makes the device, with `priority` for the first of `families`.
+fn create(
+    adapter: &Adapter,
+    families: &[u32],
+    priority: Option<vk::QueueGlobalPriorityKHR>,
+) -> Result<ash::Device, vk::Result> {
+    let queue = |&family| vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0]);
+    let mut queues: Vec<_> = families.iter().map(queue).collect();
+    let mut global = priority.map(|p| vk::DeviceQueueGlobalPriorityCreateInfoKHR::default().global_priority(p));
+    if let Some(global) = &mut global {
+        queues[0] = queues[0].push_next(global);
+    }
+    let optional = [khr::swapchain::NAME, ext::global_priority::NAME, khr::pipeline_executable_properties::NAME];
+    let enabled = optional.into_iter().filter(|name| offers(&adapter.extensions, name));
+    let extensions: Vec<_> = enabled.map(|name| name.as_ptr()).collect();
+
+    let mut from_1_1 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(true);
+    let mut from_1_2 =
+        vk::PhysicalDeviceVulkan12Features::default().storage_buffer8_bit_access(true).buffer_device_address(true);
+    let mut from_1_3 =
+        vk::PhysicalDeviceVulkan13Features::default().compute_full_subgroups(true).synchronization2(true);
+    let mut statistics =
+        vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default().pipeline_executable_info(true);
+    let mut info = vk::DeviceCreateInfo::default()
+        .queue_create_infos(&queues)
+        .enabled_extension_names(&extensions)
+        .push_next(&mut from_1_1)
+        .push_next(&mut from_1_2)
+        .push_next(&mut from_1_3);
+    if offers(&adapter.extensions, khr::pipeline_executable_properties::NAME) {
+        info = info.push_next(&mut statistics);
+    }
+    // SAFETY: the adapter has each feature and extension asked for, and `info`'s parts outlive the call.
+    unsafe { adapter.instance.raw().create_device(adapter.physical, &info, None) }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        // SAFETY: every resource holds this device, so they are all gone, and their work with them.
+        // The allocator is not used again.
+        unsafe {
+            ManuallyDrop::drop(&mut self.allocator);
+            self.raw.destroy_device(None);
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What can go wrong with a device.
+
+use ash::vk;
+
+/// A failure to find or use a Vulkan device. Each message names its cure.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// There is no Vulkan loader.
+    #[error("Vulkan is not installed; install its loader (libvulkan1 on Debian and Ubuntu), or use the cpu back end")]
+    NoLoader(#[source] ash::LoadingError),
+    /// The loader found no driver or no device.
+    #[error("no Vulkan driver found a device; install your GPU's driver (mesa-vulkan-drivers for AMD and Intel), or use the cpu back end")]
+    NoDriver,
+    /// No device has the name or number asked for.
+    #[error("no Vulkan device matches {wanted:?}; choose among {found}")]
+    NoSuchDevice {
+        /// What was asked for.
+        wanted: String,
+        /// The devices there are.
+        found: String,
+    },
+    /// The device cannot run the shaders.
+    #[error("{device} lacks {missing}; update its driver, or use the cpu back end")]
+    MissingFeatures {
+        /// The device's name.
+        device: String,
+        /// What it lacks.
+        missing: String,
+    },
+    /// The device was reset or removed, or has hung.
+    #[error("the GPU was lost (a driver reset or a hang); start again, or use the cpu back end")]
+    DeviceLost,
+    /// The device or the host is out of memory.
+    #[error("the GPU is out of memory; close other programs, or use a smaller picture or the cpu back end")]
+    OutOfMemory,
+    /// Any other failure of the driver.
+    #[error("the Vulkan driver failed ({0}); update it, or use the cpu back end")]
+    Driver(String),
+}
+
+impl From<vk::Result> for Error {
+    fn from(result: vk::Result) -> Self {
+        match result {
+            vk::Result::ERROR_INCOMPATIBLE_DRIVER => Self::NoDriver,
+            vk::Result::ERROR_DEVICE_LOST => Self::DeviceLost,
+            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
+                Self::OutOfMemory
+            }
+            other => Self::Driver(format!("{other:?}")),
+        }
+    }
+}
+
+impl From<gpu_allocator::AllocationError> for Error {
+    fn from(error: gpu_allocator::AllocationError) -> Self {
+        match error {
+            gpu_allocator::AllocationError::OutOfMemory => Self::OutOfMemory,
+            other => Self::Driver(other.to_string()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lost_device_is_its_own_error_with_a_cure() {
+        let error = Error::from(vk::Result::ERROR_DEVICE_LOST);
+        assert!(matches!(error, Error::DeviceLost));
+        assert!(error.to_string().contains("cpu back end"));
+    }
+}

@@ -1,0 +1,155 @@
+//! The loader and the instance.
+
+use std::ffi::{CStr, c_void};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ash::{ext, khr, vk};
+
+use crate::{Adapter, Error};
+
+/// Enabled where the loader offers them, so that any device can also present to a window.
+const WINDOW_EXTENSIONS: [&CStr; 6] = [
+    khr::surface::NAME,
+    khr::xlib_surface::NAME,
+    khr::xcb_surface::NAME,
+    khr::wayland_surface::NAME,
+    khr::win32_surface::NAME,
+    ext::swapchain_colorspace::NAME,
+];
+
+type Complaints = Mutex<Vec<String>>;
+
+/// A Vulkan instance. The loader is opened at run time, so that programs start without one.
+pub struct Instance {
+    raw: ash::Instance,
+    messenger: vk::DebugUtilsMessengerEXT,
+    /// Boxed because the messenger holds its address.
+    complaints: Box<Complaints>,
+    entry: ash::Entry,
+}
+
+impl Instance {
+    /// Opens the loader.
+    pub fn new() -> Result<Arc<Self>, Error> {
+        Self::create(false)
+    }
+
+    /// The same under the validation layer, synchronisation included. See [`Self::complaints`].
+    pub fn with_validation() -> Result<Arc<Self>, Error> {
+        Self::create(true)
+    }
+
+    fn create(validate: bool) -> Result<Arc<Self>, Error> {
+        // SAFETY: this loads the system's Vulkan loader, which `entry` keeps open for the instance.
+        let entry = unsafe { ash::Entry::load() }.map_err(Error::NoLoader)?;
+        // SAFETY: the call has no preconditions.
+        let offered = unsafe { entry.enumerate_instance_extension_properties(None) }?;
+        let wanted = WINDOW_EXTENSIONS.into_iter().filter(|name| offers(&offered, name));
+        let mut extensions: Vec<_> = wanted.map(CStr::as_ptr).collect();
+
+        let application =
+            vk::ApplicationInfo::default().engine_name(c"Ondine").api_version(vk::API_VERSION_1_3);
+        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        let layers = [c"VK_LAYER_KHRONOS_validation".as_ptr()];
+        let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
+        let mut features = vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
+        if validate {
+            extensions.extend([ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()]);
+            info = info.enabled_layer_names(&layers).push_next(&mut features);
+        }
+        // SAFETY: everything that `info` points to outlives the call.
+        let raw = unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) }?;
+        let mut instance =
+            Self { raw, messenger: vk::DebugUtilsMessengerEXT::null(), complaints: Box::default(), entry };
+        if validate {
+            type Severity = vk::DebugUtilsMessageSeverityFlagsEXT;
+            let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+                .message_severity(Severity::WARNING | Severity::ERROR)
+                .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
+                .pfn_user_callback(Some(note_complaint))
+                .user_data(std::ptr::from_ref::<Complaints>(&instance.complaints).cast_mut().cast());
+            // SAFETY: the extension is enabled, and `drop` destroys the messenger before `complaints`.
+            instance.messenger = unsafe { instance.debug_utils().create_debug_utils_messenger(&info, None) }?;
+        }
+        Ok(Arc::new(instance))
+    }
+
+    fn debug_utils(&self) -> ext::debug_utils::Instance {
+        ext::debug_utils::Instance::new(&self.entry, &self.raw)
+    }
+
+    /// The loader.
+    pub fn entry(&self) -> &ash::Entry {
+        &self.entry
+    }
+
+    /// The instance's functions.
+    pub fn raw(&self) -> &ash::Instance {
+        &self.raw
+    }
+
+    /// What the validation layer has said so far.
+    pub fn complaints(&self) -> Vec<String> {
+        self.complaints.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Every device, the most promising first. There is at least one.
+    pub fn adapters(self: &Arc<Self>) -> Result<Vec<Adapter>, Error> {
+        // SAFETY: the instance is alive.
+        let devices = match unsafe { self.raw.enumerate_physical_devices() } {
+            // What the loader says when its drivers are installed but have no hardware.
+            Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
+            other => other?,
+        };
+        let described = devices.into_iter().map(|physical| Adapter::describe(self, physical));
+        let mut adapters = described.collect::<Result<Vec<_>, _>>()?;
+        adapters.sort_by_key(Adapter::rank);
+        if adapters.is_empty() { Err(Error::NoDriver) } else { Ok(adapters) }
+    }
+
+    /// The device with this number in [`Self::adapters`], or else the first with this in its name.
+    pub fn adapter_named(self: &Arc<Self>, wanted: &str) -> Result<Adapter, Error> {
+        let mut adapters = self.adapters()?;
+        let named = |adapter: &Adapter| adapter.name.to_lowercase().contains(&wanted.to_lowercase());
+        let numbered = wanted.parse().ok().filter(|&index| index < adapters.len());
+        // A small number is an index, not a piece of a name such as "RTX 4090".
+        let by_name = || adapters.iter().position(named).filter(|_| wanted.len() > 1);
+        match numbered.or_else(by_name) {
+            Some(index) => Ok(adapters.swap_remove(index)),
+            None => {
+                let listed = adapters.iter().enumerate().map(|(index, a)| format!("{index} ({})", a.name));
+                let found = listed.collect::<Vec<_>>().join(", ");
+                Err(Error::NoSuchDevice { wanted: wanted.to_owned(), found })
+            }
+        }
+    }
+}
+
+pub(crate) fn offers(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {
+    extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
+}
+
+unsafe extern "system" fn note_complaint(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    complaints: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: the layer passes valid data, and the pointer that the messenger was made with.
+    let (message, complaints) = unsafe { ((*data).message_as_c_str(), &*complaints.cast::<Complaints>()) };
+    let message = message.unwrap_or_default().to_string_lossy().into_owned();
+    complaints.lock().unwrap_or_else(PoisonError::into_inner).push(message);
+    vk::FALSE
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: every adapter and device holds this instance, so they are all gone.
+        unsafe {
+            if self.messenger != vk::DebugUtilsMessengerEXT::null() {
+                self.debug_utils().destroy_debug_utils_messenger(self.messenger, None);
+            }
+            self.raw.destroy_instance(None);
+        }
+    }
+}

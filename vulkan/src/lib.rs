@@ -1,0 +1,23 @@
+//! A thin layer over ash: choosing a device, buffers, compute pipelines and timed passes.
+//!
+//! Shaders reach buffers by device address, through push constants, so there are no descriptors.
+//! Everything frees itself when dropped, and keeps its [`Device`] alive until then.
+
+#![allow(unsafe_code, reason = "this crate is the boundary to Vulkan")]
+
+mod adapter;
+mod buffer;
+mod commands;
+mod device;
+mod error;
+mod instance;
+mod pipeline;
+
+pub use adapter::Adapter;
+pub use ash;
+pub use buffer::{Buffer, Memory};
+pub use commands::{Commands, Recorder, Timing, Timings};
+pub use device::{Device, Queue, Role};
+pub use error::Error;
+pub use instance::Instance;
+pub use pipeline::{Pipeline, PipelineDesc, Statistic};

@@ -1,0 +1,116 @@
+//! Compute pipelines, and what the driver's compiler made of them.
+
+use std::sync::Arc;
+
+use ash::{khr, vk};
+
+use crate::{Device, Error};
+
+/// The size of push constants that every device offers.
+pub(crate) const PUSH_CONSTANT_BYTES: usize = 128;
+
+/// What a [`Pipeline`] is made from.
+#[derive(Clone, Copy)]
+pub struct PipelineDesc<'a> {
+    /// The shader, whose only interface is push constants.
+    pub spirv: &'a [u32],
+    /// The specialisation constants, by their ids from 0.
+    pub constants: &'a [u32],
+    /// Whether the shader needs every lane of its subgroups.
+    pub full_subgroups: bool,
+}
+
+/// One of the driver's figures for a pipeline.
+#[derive(Clone, Debug)]
+pub struct Statistic {
+    /// The driver's name for it, such as "VGPRs".
+    pub name: String,
+    /// Its value.
+    pub value: f64,
+}
+
+/// A compute pipeline.
+pub struct Pipeline {
+    device: Arc<Device>,
+    pub(crate) layout: vk::PipelineLayout,
+    pub(crate) raw: vk::Pipeline,
+}
+
+impl Pipeline {
+    /// Compiles a shader.
+    ///
+    /// # Safety
+    ///
+    /// The SPIR-V must be valid for the features that a [`Device`] enables.
+    pub unsafe fn new(device: &Arc<Device>, desc: &PipelineDesc<'_>) -> Result<Self, Error> {
+        let raw = device.raw();
+        let range = vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::COMPUTE);
+        let ranges = [range.size(PUSH_CONSTANT_BYTES as u32)];
+        let layout_info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&ranges);
+        // SAFETY: the range is within every device's limit.
+        let layout = unsafe { raw.create_pipeline_layout(&layout_info, None) }?;
+        let mut pipeline = Self { device: device.clone(), layout, raw: vk::Pipeline::null() };
+
+        let entry = |id| vk::SpecializationMapEntry { constant_id: id, offset: 4 * id, size: 4 };
+        let entries: Vec<_> = (0..desc.constants.len() as u32).map(entry).collect();
+        let specialisation =
+            vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(desc.constants));
+        let mut stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .name(c"main")
+            .specialization_info(&specialisation);
+        if desc.full_subgroups {
+            stage.flags = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+        }
+        let mut info = vk::ComputePipelineCreateInfo::default().layout(layout);
+        if device.has_statistics() {
+            info.flags = vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
+        }
+        // SAFETY: the caller vouches for the code, and the module is not needed once it is compiled.
+        let compiled = unsafe {
+            let module = raw.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(desc.spirv), None)?;
+            let infos = [info.stage(stage.module(module))];
+            let compiled = raw.create_compute_pipelines(vk::PipelineCache::null(), &infos, None);
+            raw.destroy_shader_module(module, None);
+            compiled
+        };
+        pipeline.raw = compiled.map_err(|(_, result)| result)?[0];
+        Ok(pipeline)
+    }
+
+    /// Registers, spills, instructions and the like, or nothing if the driver does not say.
+    pub fn statistics(&self) -> Result<Vec<Statistic>, Error> {
+        if !self.device.has_statistics() {
+            return Ok(Vec::new());
+        }
+        let instance = self.device.adapter().instance().raw();
+        let extension = khr::pipeline_executable_properties::Device::new(instance, self.device.raw());
+        let info = vk::PipelineExecutableInfoKHR::default().pipeline(self.raw);
+        // SAFETY: the pipeline was made with statistics, and a compute pipeline has an executable 0.
+        let statistics = unsafe { extension.get_pipeline_executable_statistics(&info) }?;
+        let read = |statistic: &vk::PipelineExecutableStatisticKHR<'_>| {
+            type Format = vk::PipelineExecutableStatisticFormatKHR;
+            // SAFETY: the format says which member of the union is set.
+            let value = unsafe {
+                match statistic.format {
+                    Format::BOOL32 => statistic.value.b32.into(),
+                    Format::INT64 => statistic.value.i64 as f64,
+                    Format::UINT64 => statistic.value.u64 as f64,
+                    _ => statistic.value.f64,
+                }
+            };
+            Statistic { name: statistic.name_as_c_str().unwrap_or_default().to_string_lossy().into(), value }
+        };
+        Ok(statistics.iter().map(read).collect())
+    }
+}
+
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        // SAFETY: whoever submitted work with this pipeline promised to keep it until that work ended.
+        unsafe {
+            self.device.raw().destroy_pipeline(self.raw, None);
+            self.device.raw().destroy_pipeline_layout(self.layout, None);
+        }
+    }
+}
