@@ -5,6 +5,8 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use crate::geometry::Geometry;
+#[cfg(feature = "vulkan")]
+use crate::gpu::{Gpu, GpuCost, GpuDecoder, GpuEncoder, GpuPlanes};
 use crate::reference::{ReferenceDecoder, ReferenceKernels};
 use crate::software::SoftwareEncoder;
 use crate::still::{Orders, Outcome};
@@ -31,6 +33,9 @@ pub enum BackendChoice {
 pub enum Backend {
     /// Plain scalar code.
     Reference,
+    /// Vulkan compute shaders.
+    #[cfg(feature = "vulkan")]
+    Gpu(Gpu),
 }
 
 impl Backend {
@@ -38,12 +43,17 @@ impl Backend {
     /// bounds the CPU back end's.
     pub fn open(
         choice: BackendChoice,
-        _device: Option<&str>,
+        device: Option<&str>,
         _threads: Option<NonZeroUsize>,
     ) -> Result<Self, Error> {
         match choice {
-            BackendChoice::Auto | BackendChoice::Reference => Ok(Self::Reference),
-            BackendChoice::Gpu | BackendChoice::Cpu => Err(Error::NotBuilt(choice)),
+            BackendChoice::Auto => match Self::real_gpu(device)? {
+                Some(gpu) => Ok(gpu),
+                None => Ok(Self::Reference),
+            },
+            BackendChoice::Gpu => Self::any_gpu(device),
+            BackendChoice::Cpu => Err(Error::NotBuilt(choice)),
+            BackendChoice::Reference => Ok(Self::Reference),
         }
     }
 
@@ -53,13 +63,39 @@ impl Backend {
             Self::Reference => {
                 Box::new(SoftwareEncoder::new(ReferenceKernels::new(geometry), geometry, capacity))
             }
+            #[cfg(feature = "vulkan")]
+            Self::Gpu(gpu) => Box::new(GpuEncoder::new(gpu, setup)?),
         })
     }
 
     pub(crate) fn decoder(&self, geometry: &Geometry) -> Result<Box<dyn DecodeBackend>, Error> {
         Ok(match self {
             Self::Reference => Box::new(ReferenceDecoder::new(geometry)?),
+            #[cfg(feature = "vulkan")]
+            Self::Gpu(gpu) => Box::new(GpuDecoder::new(gpu, geometry)?),
         })
+    }
+}
+
+#[cfg(feature = "vulkan")]
+impl Backend {
+    fn any_gpu(device: Option<&str>) -> Result<Self, Error> {
+        Gpu::open(device).map(Self::Gpu)
+    }
+
+    fn real_gpu(device: Option<&str>) -> Result<Option<Self>, Error> {
+        Ok(Gpu::open_hardware(device)?.map(Self::Gpu))
+    }
+}
+
+#[cfg(not(feature = "vulkan"))]
+impl Backend {
+    fn any_gpu(_: Option<&str>) -> Result<Self, Error> {
+        Err(Error::NotBuilt(BackendChoice::Gpu))
+    }
+
+    fn real_gpu(device: Option<&str>) -> Result<Option<Self>, Error> {
+        device.map(|_| Self::any_gpu(device)).transpose()
     }
 }
 
@@ -67,6 +103,11 @@ impl fmt::Display for Backend {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Reference => formatter.write_str("reference"),
+            #[cfg(feature = "vulkan")]
+            Self::Gpu(gpu) => {
+                let adapter = gpu.device().adapter();
+                write!(formatter, "gpu ({}, {})", adapter.name, adapter.driver)
+            }
         }
     }
 }
@@ -121,10 +162,25 @@ pub(crate) struct Output<'a> {
 
 pub(crate) trait EncodeBackend: Send {
     fn encode(&mut self, picture: &PictureRef<'_>, job: &Job<'_>) -> Result<Output<'_>, Error>;
+
+    #[cfg(feature = "vulkan")]
+    fn gpu_cost(&self) -> Option<GpuCost> {
+        None
+    }
 }
 
 /// Turns payloads into a picture. It keeps nothing from one frame to the next but that picture.
 pub(crate) trait DecodeBackend: Send {
     fn decode(&mut self, slots: &Slots<'_>) -> Result<(), Error>;
     fn picture(&mut self) -> Result<PictureRef<'_>, Error>;
+
+    #[cfg(feature = "vulkan")]
+    fn gpu_cost(&self) -> Option<GpuCost> {
+        None
+    }
+
+    #[cfg(feature = "vulkan")]
+    fn gpu_planes(&self) -> Option<GpuPlanes> {
+        None
+    }
 }

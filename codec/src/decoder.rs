@@ -63,6 +63,18 @@ impl Decoder {
         self.store.exact_share(&self.geometry)
     }
 
+    /// What the last frame cost the GPU, on that back end.
+    #[cfg(feature = "vulkan")]
+    pub fn gpu_cost(&self) -> Option<crate::GpuCost> {
+        self.backend.gpu_cost()
+    }
+
+    /// Where the last picture lies on the GPU, on that back end.
+    #[cfg(feature = "vulkan")]
+    pub fn gpu_planes(&self) -> Option<crate::GpuPlanes> {
+        self.backend.gpu_planes()
+    }
+
     fn check_parameters(&self, parts: &Parts<'_>) -> Result<(), Error> {
         if parts.parameters == self.geometry.parameters {
             Ok(())

@@ -125,6 +125,12 @@ impl Encoder {
         self.framing.history.as_ref().is_some_and(History::settled)
     }
 
+    /// What the last frame cost the GPU, on that back end.
+    #[cfg(feature = "vulkan")]
+    pub fn gpu_cost(&self) -> Option<crate::GpuCost> {
+        self.backend.gpu_cost()
+    }
+
     /// Codes a picture.
     pub fn encode(&mut self, picture: &PictureRef<'_>) -> Result<CodedFrame<'_>, Error> {
         if *picture.format() != self.parameters().format || picture.layout() != self.layout {

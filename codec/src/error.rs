@@ -57,6 +57,18 @@ pub enum Error {
     /// The back end was left out of this build.
     #[error("this build has no {0:?} back end; choose another")]
     NotBuilt(crate::BackendChoice),
+    /// Vulkan failed.
+    #[cfg(feature = "vulkan")]
+    #[error(transparent)]
+    Vulkan(#[from] ondine_vulkan::Error),
+    /// A device failed the known-answer check.
+    #[error(
+        "{device} computes wrongly and is not used; update its driver, or use the cpu back end"
+    )]
+    WrongAnswer {
+        /// The device's name.
+        device: String,
+    },
     /// The frame comes from a later version of the format.
     #[error("the frame needs a newer Ondine (format version {version}, flags {flags:#04x})")]
     Unsupported {

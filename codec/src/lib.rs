@@ -26,6 +26,8 @@ mod encoder;
 mod error;
 mod format;
 mod geometry;
+#[cfg(feature = "vulkan")]
+mod gpu;
 mod picture;
 mod quantiser;
 mod rate;
@@ -42,6 +44,10 @@ pub use decoder::Decoder;
 pub use encoder::{Encoder, Rate};
 pub use error::{Damage, Error};
 pub use format::{Colour, Format, Matrix, Range, Sampling, Siting};
+#[cfg(feature = "vulkan")]
+pub use gpu::{Gpu, GpuCost, GpuPlanes};
+#[cfg(feature = "vulkan")]
+pub use ondine_vulkan as vulkan;
 pub use picture::{Layout, Picture, PictureRef, PlaneRef};
 pub use syntax::frame::{Boundary, CodedFrame, Fragment, verify};
 pub use syntax::parameters::Parameters;

@@ -32,7 +32,7 @@ macro_rules! shaders {
     (@has $lanes:ident) => { true };
     (@emulated $path:tt) => { None };
     (@emulated $path:tt $lanes:ident) => {
-        cfg_if_emulation!(vk_shader_macros::include_glsl!($path, target: vulkan1_2, define: EMULATE))
+        cfg_if_emulation!(vk_shader_macros::include_glsl!($path, target: vulkan1_2, define: EMULATE "1"))
     };
 }
 

@@ -34,7 +34,10 @@ pub struct Adapter {
 }
 
 impl Adapter {
-    pub(crate) fn describe(instance: &Arc<Instance>, physical: vk::PhysicalDevice) -> Result<Self, Error> {
+    pub(crate) fn describe(
+        instance: &Arc<Instance>,
+        physical: vk::PhysicalDevice,
+    ) -> Result<Self, Error> {
         let raw = instance.raw();
         // SAFETY: `physical` belongs to this instance.
         let (basic, extensions, families) = unsafe {
@@ -71,20 +74,27 @@ impl Adapter {
         let mut has_1_2 = vk::PhysicalDeviceVulkan12Features::default();
         let mut has_1_3 = vk::PhysicalDeviceVulkan13Features::default();
         let properties = vk::PhysicalDeviceProperties2::default();
-        let mut properties = properties.push_next(&mut is_1_1).push_next(&mut is_1_2).push_next(&mut is_1_3);
+        let mut properties =
+            properties.push_next(&mut is_1_1).push_next(&mut is_1_2).push_next(&mut is_1_3);
         let features = vk::PhysicalDeviceFeatures2::default();
-        let mut features = features.push_next(&mut has_1_1).push_next(&mut has_1_2).push_next(&mut has_1_3);
+        let mut features =
+            features.push_next(&mut has_1_1).push_next(&mut has_1_2).push_next(&mut has_1_3);
         // SAFETY: the device has Vulkan 1.3, so it knows each of these structures.
         unsafe {
             self.instance.raw().get_physical_device_properties2(self.physical, &mut properties);
             self.instance.raw().get_physical_device_features2(self.physical, &mut features);
         }
-        self.driver = format!("{} {}", text(is_1_2.driver_name_as_c_str()), text(is_1_2.driver_info_as_c_str()));
+        self.driver = format!(
+            "{} {}",
+            text(is_1_2.driver_name_as_c_str()),
+            text(is_1_2.driver_info_as_c_str())
+        );
         self.subgroup_size = is_1_1.subgroup_size;
         self.subgroup_sizes = (is_1_3.min_subgroup_size, is_1_3.max_subgroup_size);
 
         type Operations = vk::SubgroupFeatureFlags;
-        let operations = Operations::BASIC | Operations::VOTE | Operations::BALLOT | Operations::ARITHMETIC;
+        let operations =
+            Operations::BASIC | Operations::VOTE | Operations::BALLOT | Operations::ARITHMETIC;
         let largest_workgroup =
             limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]);
         let needs = [
@@ -93,7 +103,10 @@ impl Adapter {
             (has_1_2.buffer_device_address == vk::TRUE, "bufferDeviceAddress"),
             (has_1_3.compute_full_subgroups == vk::TRUE, "computeFullSubgroups"),
             (has_1_3.synchronization2 == vk::TRUE, "synchronization2"),
-            (is_1_1.subgroup_supported_operations.contains(operations), "subgroup vote, ballot and arithmetic"),
+            (
+                is_1_1.subgroup_supported_operations.contains(operations),
+                "subgroup vote, ballot and arithmetic",
+            ),
             (is_1_1.subgroup_size >= 4, "subgroups of at least 4"),
             (largest_workgroup >= WORKGROUP_INVOCATIONS, "workgroups of 512"),
             (limits.max_compute_shared_memory_size >= SHARED_BYTES, "20 KiB of shared memory"),
@@ -119,13 +132,20 @@ impl Adapter {
 
     /// Lower is better.
     pub(crate) fn rank(&self) -> (bool, bool, bool) {
-        (!self.missing.is_empty(), self.is_software(), self.kind != vk::PhysicalDeviceType::DISCRETE_GPU)
+        (
+            !self.missing.is_empty(),
+            self.is_software(),
+            self.kind != vk::PhysicalDeviceType::DISCRETE_GPU,
+        )
     }
 
     /// A compute family whose graphics flag is `graphics`, or failing that any compute family.
     pub(crate) fn family(&self, graphics: vk::QueueFlags) -> Option<u32> {
-        let computing = (0..).zip(&self.families).filter(|(_, f)| f.queue_flags.contains(vk::QueueFlags::COMPUTE));
-        let best = computing.min_by_key(|(_, family)| family.queue_flags & vk::QueueFlags::GRAPHICS != graphics);
+        let computing = (0..)
+            .zip(&self.families)
+            .filter(|(_, f)| f.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let best = computing
+            .min_by_key(|(_, family)| family.queue_flags & vk::QueueFlags::GRAPHICS != graphics);
         best.map(|(index, _)| index)
     }
 }

@@ -8,6 +8,11 @@ use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 
 use crate::{Device, Error};
 
+/// Under validation, what fills device memory and the guard after each buffer, where the host can
+/// reach them. The layer cannot follow device addresses, so this is what finds stray reads and writes.
+const POISON: u8 = 0xa5;
+const GUARD_BYTES: usize = 4096;
+
 /// Where a buffer lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Memory {
@@ -26,6 +31,8 @@ pub struct Buffer {
     allocation: Allocation,
     address: vk::DeviceAddress,
     size: usize,
+    guard_bytes: usize,
+    memory: Memory,
 }
 
 impl Buffer {
@@ -33,11 +40,23 @@ impl Buffer {
     pub fn new(device: &Arc<Device>, size: usize, memory: Memory) -> Result<Self, Error> {
         assert!(size > 0, "Vulkan has no empty buffers");
         type Usage = vk::BufferUsageFlags;
-        let usage = Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        let info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
+        let usage = Usage::STORAGE_BUFFER
+            | Usage::SHADER_DEVICE_ADDRESS
+            | Usage::TRANSFER_SRC
+            | Usage::TRANSFER_DST;
+        let guard_bytes = if device.adapter().instance().validates() { GUARD_BYTES } else { 0 };
+        let info = vk::BufferCreateInfo::default().size((size + guard_bytes) as u64).usage(usage);
         // SAFETY: `info` is valid.
         let raw = unsafe { device.raw().create_buffer(&info, None) }?;
-        let mut buffer = Self { device: device.clone(), raw, allocation: Allocation::default(), address: 0, size };
+        let mut buffer = Self {
+            device: device.clone(),
+            raw,
+            allocation: Allocation::default(),
+            address: 0,
+            size,
+            guard_bytes,
+            memory,
+        };
         buffer.allocation = device.allocator().allocate(&AllocationCreateDesc {
             name: "",
             // SAFETY: the buffer was just made on this device.
@@ -53,9 +72,18 @@ impl Buffer {
         })?;
         // SAFETY: the allocation was made for this buffer, with device addresses enabled.
         buffer.address = unsafe {
-            device.raw().bind_buffer_memory(raw, buffer.allocation.memory(), buffer.allocation.offset())?;
-            device.raw().get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw))
+            device.raw().bind_buffer_memory(
+                raw,
+                buffer.allocation.memory(),
+                buffer.allocation.offset(),
+            )?;
+            device
+                .raw()
+                .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw))
         };
+        if let Some(mapped) = buffer.allocation.mapped_slice_mut().filter(|_| guard_bytes > 0) {
+            mapped.fill(POISON);
+        }
         buffer.bytes_mut().fill(0);
         Ok(buffer)
     }
@@ -77,17 +105,29 @@ impl Buffer {
 
     /// Its bytes, or none if it is [`Memory::Device`].
     pub fn bytes(&self) -> &[u8] {
-        self.allocation.mapped_slice().map_or(&[], |bytes| &bytes[..self.size])
+        self.allocation
+            .mapped_slice()
+            .filter(|_| self.memory != Memory::Device)
+            .map_or(&[], |bytes| &bytes[..self.size])
     }
 
     /// Its bytes to write to, or none if it is [`Memory::Device`].
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        self.allocation.mapped_slice_mut().map_or(&mut [], |bytes| &mut bytes[..self.size])
+        self.allocation
+            .mapped_slice_mut()
+            .filter(|_| self.memory != Memory::Device)
+            .map_or(&mut [], |bytes| &mut bytes[..self.size])
     }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        let guard =
+            self.allocation.mapped_slice().map(|bytes| &bytes[self.size..][..self.guard_bytes]);
+        if guard.is_some_and(|guard| guard.iter().any(|&byte| byte != POISON)) {
+            let complaint = format!("a buffer of {} bytes was written past its end", self.size);
+            self.device.adapter().instance().complain(complaint);
+        }
         // SAFETY: whoever submitted work on this buffer promised to keep it until that work ended.
         unsafe { self.device.raw().destroy_buffer(self.raw, None) };
         // Freeing fails only for an allocation of another allocator.

@@ -70,7 +70,13 @@ impl Recorder<'_> {
         // SAFETY: the command buffer is recording, and the caller vouches for the rest.
         unsafe {
             device.cmd_bind_pipeline(self.raw, vk::PipelineBindPoint::COMPUTE, pipeline.raw);
-            device.cmd_push_constants(self.raw, pipeline.layout, stage, 0, bytemuck::bytes_of(constants));
+            device.cmd_push_constants(
+                self.raw,
+                pipeline.layout,
+                stage,
+                0,
+                bytemuck::bytes_of(constants),
+            );
             device.cmd_dispatch(self.raw, x, y, z);
         }
         if let Some(queries) = self.queries {
@@ -106,8 +112,15 @@ impl Recorder<'_> {
     /// Orders later shaders and transfers after earlier ones. The other methods begin with this.
     pub fn barrier(&mut self) {
         type Access = vk::AccessFlags2;
-        let stages = vk::PipelineStageFlags2::COMPUTE_SHADER | vk::PipelineStageFlags2::ALL_TRANSFER;
-        self.barrier_to(stages, Access::SHADER_READ | Access::SHADER_WRITE | Access::TRANSFER_READ | Access::TRANSFER_WRITE);
+        let stages =
+            vk::PipelineStageFlags2::COMPUTE_SHADER | vk::PipelineStageFlags2::ALL_TRANSFER;
+        self.barrier_to(
+            stages,
+            Access::SHADER_READ
+                | Access::SHADER_WRITE
+                | Access::TRANSFER_READ
+                | Access::TRANSFER_WRITE,
+        );
     }
 
     /// Lets the host read what was written, once it has waited for the submission.
@@ -117,7 +130,9 @@ impl Recorder<'_> {
 
     fn barrier_to(&mut self, stages: vk::PipelineStageFlags2, access: vk::AccessFlags2) {
         let barrier = [vk::MemoryBarrier2::default()
-            .src_stage_mask(vk::PipelineStageFlags2::COMPUTE_SHADER | vk::PipelineStageFlags2::ALL_TRANSFER)
+            .src_stage_mask(
+                vk::PipelineStageFlags2::COMPUTE_SHADER | vk::PipelineStageFlags2::ALL_TRANSFER,
+            )
             .src_access_mask(vk::AccessFlags2::SHADER_WRITE | vk::AccessFlags2::TRANSFER_WRITE)
             .dst_stage_mask(stages)
             .dst_access_mask(access)];
@@ -192,7 +207,8 @@ impl Commands {
         record: impl FnOnce(&mut Recorder<'_>),
     ) -> Result<(), Error> {
         let device = self.device.raw();
-        let once = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        let once = vk::CommandBufferBeginInfo::default()
+            .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         self.finished = false;
         // SAFETY: the last run has ended, so the pool, the fence and the queries are free.
         unsafe {
@@ -205,7 +221,8 @@ impl Commands {
         }
         self.labels.clear();
         let queries = (self.timing == Timing::Passes).then_some(self.queries);
-        let mut recorder = Recorder { device: &self.device, raw: self.raw, labels: &mut self.labels, queries };
+        let mut recorder =
+            Recorder { device: &self.device, raw: self.raw, labels: &mut self.labels, queries };
         if self.timing != Timing::Off {
             recorder.timestamp(self.queries, 0);
         }
@@ -216,7 +233,8 @@ impl Commands {
         recorder.release_to_host();
 
         let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(self.raw)];
-        let submit = vk::SubmitInfo2::default().wait_semaphore_infos(waits).signal_semaphore_infos(signals);
+        let submit =
+            vk::SubmitInfo2::default().wait_semaphore_infos(waits).signal_semaphore_infos(signals);
         // SAFETY: the queue is locked for the submission, and the wait keeps the recorder's promises.
         unsafe {
             device.end_command_buffer(self.raw)?;
@@ -242,14 +260,16 @@ impl Commands {
         // SAFETY: the last run wrote each of these queries.
         unsafe { self.device.raw().get_query_pool_results(self.queries, 0, &mut ticks, flags) }?;
         let adapter = self.device.adapter();
-        let valid_bits = adapter.families[self.device.queue(self.role).family as usize].timestamp_valid_bits;
+        let valid_bits =
+            adapter.families[self.device.queue(self.role).family as usize].timestamp_valid_bits;
         let between = |from: u64, to: u64| {
             let elapsed = to.wrapping_sub(from) & u64::MAX >> (64 - valid_bits);
             Duration::from_nanos((elapsed as f64 * f64::from(adapter.nanoseconds_per_tick)) as u64)
         };
         let end = ticks.remove(1);
         timings.total = between(ticks[0], end);
-        timings.passes = passes.iter().zip(ticks.windows(2)).map(|(&l, t)| (l, between(t[0], t[1]))).collect();
+        timings.passes =
+            passes.iter().zip(ticks.windows(2)).map(|(&l, t)| (l, between(t[0], t[1]))).collect();
         Ok(timings)
     }
 }

@@ -46,10 +46,14 @@ impl Device {
     /// Opens a device, or says what it lacks.
     pub fn open(adapter: Adapter) -> Result<Arc<Self>, Error> {
         if !adapter.missing.is_empty() {
-            return Err(Error::MissingFeatures { device: adapter.name, missing: adapter.missing.join(", ") });
+            return Err(Error::MissingFeatures {
+                device: adapter.name,
+                missing: adapter.missing.join(", "),
+            });
         }
         let roles = [vk::QueueFlags::empty(), vk::QueueFlags::GRAPHICS];
-        let mut families: Vec<u32> = roles.into_iter().filter_map(|flags| adapter.family(flags)).collect();
+        let mut families: Vec<u32> =
+            roles.into_iter().filter_map(|flags| adapter.family(flags)).collect();
         families.dedup();
 
         type Priority = vk::QueueGlobalPriorityKHR;
@@ -122,23 +126,33 @@ fn create(
     families: &[u32],
     priority: Option<vk::QueueGlobalPriorityKHR>,
 ) -> Result<ash::Device, vk::Result> {
-    let queue = |&family| vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0]);
+    let queue = |&family| {
+        vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])
+    };
     let mut queues: Vec<_> = families.iter().map(queue).collect();
-    let mut global = priority.map(|p| vk::DeviceQueueGlobalPriorityCreateInfoKHR::default().global_priority(p));
+    let mut global =
+        priority.map(|p| vk::DeviceQueueGlobalPriorityCreateInfoKHR::default().global_priority(p));
     if let Some(global) = &mut global {
         queues[0] = queues[0].push_next(global);
     }
-    let optional = [khr::swapchain::NAME, ext::global_priority::NAME, khr::pipeline_executable_properties::NAME];
+    let optional = [
+        khr::swapchain::NAME,
+        ext::global_priority::NAME,
+        khr::pipeline_executable_properties::NAME,
+    ];
     let enabled = optional.into_iter().filter(|name| offers(&adapter.extensions, name));
     let extensions: Vec<_> = enabled.map(|name| name.as_ptr()).collect();
 
-    let mut from_1_1 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(true);
-    let mut from_1_2 =
-        vk::PhysicalDeviceVulkan12Features::default().storage_buffer8_bit_access(true).buffer_device_address(true);
-    let mut from_1_3 =
-        vk::PhysicalDeviceVulkan13Features::default().compute_full_subgroups(true).synchronization2(true);
-    let mut statistics =
-        vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default().pipeline_executable_info(true);
+    let mut from_1_1 =
+        vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(true);
+    let mut from_1_2 = vk::PhysicalDeviceVulkan12Features::default()
+        .storage_buffer8_bit_access(true)
+        .buffer_device_address(true);
+    let mut from_1_3 = vk::PhysicalDeviceVulkan13Features::default()
+        .compute_full_subgroups(true)
+        .synchronization2(true);
+    let mut statistics = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default()
+        .pipeline_executable_info(true);
     let mut info = vk::DeviceCreateInfo::default()
         .queue_create_infos(&queues)
         .enabled_extension_names(&extensions)

@@ -7,10 +7,14 @@ use ash::vk;
 #[non_exhaustive]
 pub enum Error {
     /// There is no Vulkan loader.
-    #[error("Vulkan is not installed; install its loader (libvulkan1 on Debian and Ubuntu), or use the cpu back end")]
+    #[error(
+        "Vulkan is not installed; install its loader (libvulkan1 on Debian and Ubuntu), or use the cpu back end"
+    )]
     NoLoader(#[source] ash::LoadingError),
     /// The loader found no driver or no device.
-    #[error("no Vulkan driver found a device; install your GPU's driver (mesa-vulkan-drivers for AMD and Intel), or use the cpu back end")]
+    #[error(
+        "no Vulkan driver found a device; install your GPU's driver (mesa-vulkan-drivers for AMD and Intel), or use the cpu back end"
+    )]
     NoDriver,
     /// No device has the name or number asked for.
     #[error("no Vulkan device matches {wanted:?}; choose among {found}")]
@@ -32,7 +36,9 @@ pub enum Error {
     #[error("the GPU was lost (a driver reset or a hang); start again, or use the cpu back end")]
     DeviceLost,
     /// The device or the host is out of memory.
-    #[error("the GPU is out of memory; close other programs, or use a smaller picture or the cpu back end")]
+    #[error(
+        "the GPU is out of memory; close other programs, or use a smaller picture or the cpu back end"
+    )]
     OutOfMemory,
     /// Any other failure of the driver.
     #[error("the Vulkan driver failed ({0}); update it, or use the cpu back end")]

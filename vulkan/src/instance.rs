@@ -52,24 +52,34 @@ impl Instance {
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         let layers = [c"VK_LAYER_KHRONOS_validation".as_ptr()];
         let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
-        let mut features = vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
+        let mut features =
+            vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
         if validate {
-            extensions.extend([ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()]);
+            extensions
+                .extend([ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()]);
             info = info.enabled_layer_names(&layers).push_next(&mut features);
         }
         // SAFETY: everything that `info` points to outlives the call.
-        let raw = unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) }?;
-        let mut instance =
-            Self { raw, messenger: vk::DebugUtilsMessengerEXT::null(), complaints: Box::default(), entry };
+        let raw =
+            unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) }?;
+        let mut instance = Self {
+            raw,
+            messenger: vk::DebugUtilsMessengerEXT::null(),
+            complaints: Box::default(),
+            entry,
+        };
         if validate {
             type Severity = vk::DebugUtilsMessageSeverityFlagsEXT;
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
                 .message_severity(Severity::WARNING | Severity::ERROR)
                 .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
                 .pfn_user_callback(Some(note_complaint))
-                .user_data(std::ptr::from_ref::<Complaints>(&instance.complaints).cast_mut().cast());
+                .user_data(
+                    std::ptr::from_ref::<Complaints>(&instance.complaints).cast_mut().cast(),
+                );
             // SAFETY: the extension is enabled, and `drop` destroys the messenger before `complaints`.
-            instance.messenger = unsafe { instance.debug_utils().create_debug_utils_messenger(&info, None) }?;
+            instance.messenger =
+                unsafe { instance.debug_utils().create_debug_utils_messenger(&info, None) }?;
         }
         Ok(Arc::new(instance))
     }
@@ -88,9 +98,17 @@ impl Instance {
         &self.raw
     }
 
-    /// What the validation layer has said so far.
+    /// What the validation layer has said so far, and which buffers were overrun.
     pub fn complaints(&self) -> Vec<String> {
         self.complaints.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(crate) fn complain(&self, complaint: String) {
+        self.complaints.lock().unwrap_or_else(PoisonError::into_inner).push(complaint);
+    }
+
+    pub(crate) fn validates(&self) -> bool {
+        self.messenger != vk::DebugUtilsMessengerEXT::null()
     }
 
     /// Every device, the most promising first. There is at least one.
@@ -110,14 +128,16 @@ impl Instance {
     /// The device with this number in [`Self::adapters`], or else the first with this in its name.
     pub fn adapter_named(self: &Arc<Self>, wanted: &str) -> Result<Adapter, Error> {
         let mut adapters = self.adapters()?;
-        let named = |adapter: &Adapter| adapter.name.to_lowercase().contains(&wanted.to_lowercase());
+        let named =
+            |adapter: &Adapter| adapter.name.to_lowercase().contains(&wanted.to_lowercase());
         let numbered = wanted.parse().ok().filter(|&index| index < adapters.len());
         // A small number is an index, not a piece of a name such as "RTX 4090".
         let by_name = || adapters.iter().position(named).filter(|_| wanted.len() > 1);
         match numbered.or_else(by_name) {
             Some(index) => Ok(adapters.swap_remove(index)),
             None => {
-                let listed = adapters.iter().enumerate().map(|(index, a)| format!("{index} ({})", a.name));
+                let listed =
+                    adapters.iter().enumerate().map(|(index, a)| format!("{index} ({})", a.name));
                 let found = listed.collect::<Vec<_>>().join(", ");
                 Err(Error::NoSuchDevice { wanted: wanted.to_owned(), found })
             }
@@ -136,7 +156,8 @@ unsafe extern "system" fn note_complaint(
     complaints: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid data, and the pointer that the messenger was made with.
-    let (message, complaints) = unsafe { ((*data).message_as_c_str(), &*complaints.cast::<Complaints>()) };
+    let (message, complaints) =
+        unsafe { ((*data).message_as_c_str(), &*complaints.cast::<Complaints>()) };
     let message = message.unwrap_or_default().to_string_lossy().into_owned();
     complaints.lock().unwrap_or_else(PoisonError::into_inner).push(message);
     vk::FALSE
@@ -146,7 +167,7 @@ impl Drop for Instance {
     fn drop(&mut self) {
         // SAFETY: every adapter and device holds this instance, so they are all gone.
         unsafe {
-            if self.messenger != vk::DebugUtilsMessengerEXT::null() {
+            if self.validates() {
                 self.debug_utils().destroy_debug_utils_messenger(self.messenger, None);
             }
             self.raw.destroy_instance(None);

@@ -53,8 +53,9 @@ impl Pipeline {
 
         let entry = |id| vk::SpecializationMapEntry { constant_id: id, offset: 4 * id, size: 4 };
         let entries: Vec<_> = (0..desc.constants.len() as u32).map(entry).collect();
-        let specialisation =
-            vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(desc.constants));
+        let specialisation = vk::SpecializationInfo::default()
+            .map_entries(&entries)
+            .data(bytemuck::cast_slice(desc.constants));
         let mut stage = vk::PipelineShaderStageCreateInfo::default()
             .stage(vk::ShaderStageFlags::COMPUTE)
             .name(c"main")
@@ -68,7 +69,10 @@ impl Pipeline {
         }
         // SAFETY: the caller vouches for the code, and the module is not needed once it is compiled.
         let compiled = unsafe {
-            let module = raw.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(desc.spirv), None)?;
+            let module = raw.create_shader_module(
+                &vk::ShaderModuleCreateInfo::default().code(desc.spirv),
+                None,
+            )?;
             let infos = [info.stage(stage.module(module))];
             let compiled = raw.create_compute_pipelines(vk::PipelineCache::null(), &infos, None);
             raw.destroy_shader_module(module, None);
@@ -84,7 +88,8 @@ impl Pipeline {
             return Ok(Vec::new());
         }
         let instance = self.device.adapter().instance().raw();
-        let extension = khr::pipeline_executable_properties::Device::new(instance, self.device.raw());
+        let extension =
+            khr::pipeline_executable_properties::Device::new(instance, self.device.raw());
         let info = vk::PipelineExecutableInfoKHR::default().pipeline(self.raw);
         // SAFETY: the pipeline was made with statistics, and a compute pipeline has an executable 0.
         let statistics = unsafe { extension.get_pipeline_executable_statistics(&info) }?;
@@ -99,7 +104,10 @@ impl Pipeline {
                     _ => statistic.value.f64,
                 }
             };
-            Statistic { name: statistic.name_as_c_str().unwrap_or_default().to_string_lossy().into(), value }
+            Statistic {
+                name: statistic.name_as_c_str().unwrap_or_default().to_string_lossy().into(),
+                value,
+            }
         };
         Ok(statistics.iter().map(read).collect())
     }

@@ -1,0 +1,260 @@
+//! The encoder's passes, in the order that `software.rs` spells out.
+
+use std::sync::Arc;
+
+use ondine_shaders::layout::{
+    AimPass, AllocatePass, BlockPass, Notes, Plan, Tally, TilePass, order,
+};
+use ondine_shaders::{AIM, ALLOCATE, COUNT, COUNT_BLOCKS, PACK, PACK_BLOCKS, SURVEY};
+use ondine_vulkan::{Buffer, Commands, Memory, Pipeline, Recorder, Role};
+
+use super::input::Input;
+use super::transform::{Direction, Transform};
+use super::{Gpu, GpuCost, one_each};
+use crate::backend::{EncodeBackend, Goal, Job, Output, Setup, Written};
+use crate::rate::RUNGS;
+use crate::still::{AMPLE_STEP, Order};
+use crate::{Error, PictureRef};
+
+/// The words that the allocate pass leaves before the outcomes.
+const REPORT_WORDS: usize = 4;
+
+/// What only wavelet frames need.
+struct TilePasses {
+    transform: Transform,
+    notes: Buffer,
+    survey: Arc<Pipeline>,
+    aim: Arc<Pipeline>,
+    count: Arc<Pipeline>,
+    pack: Arc<Pipeline>,
+}
+
+/// What only exact blocks need.
+struct BlockPasses {
+    count: Arc<Pipeline>,
+    pack: Arc<Pipeline>,
+}
+
+/// Everything that a frame's commands use.
+struct Passes {
+    input: Input,
+    tiles: Option<TilePasses>,
+    blocks: Option<BlockPasses>,
+    allocate: Arc<Pipeline>,
+    tally: Buffer,
+    fates: Buffer,
+    placements: Buffer,
+    orders: Buffer,
+    /// What the allocate pass wrote, then each slot's outcome.
+    report: Buffer,
+    frame: Buffer,
+    /// With nothing of any one frame in it.
+    plan: Plan,
+    depth: u32,
+    /// Whether no frame has been coded yet.
+    fresh: bool,
+}
+
+pub struct GpuEncoder {
+    commands: Commands,
+    passes: Passes,
+}
+
+impl GpuEncoder {
+    pub fn new(gpu: &Gpu, setup: &Setup<'_>) -> Result<Self, Error> {
+        let mut commands = gpu.commands(Role::Urgent)?;
+        let geometry = setup.geometry;
+        let depth = geometry.parameters.format.depth;
+        let lossless = setup.goal == Goal::Lossless;
+        let tiles = (!lossless).then(|| {
+            Ok::<_, Error>(TilePasses {
+                transform: Transform::new(gpu, geometry, Direction::Forward, &mut commands)?,
+                notes: gpu.buffer(geometry.tiles * size_of::<Notes>(), Memory::Device)?,
+                survey: gpu.pipeline(&SURVEY, &[])?,
+                aim: gpu.pipeline(&AIM, &[])?,
+                count: gpu.pipeline(&COUNT, &[])?,
+                pack: gpu.pipeline(&PACK, &[])?,
+            })
+        });
+        let blocks = (lossless || setup.stream).then(|| {
+            let variant = [(depth > 8).into(), geometry.planes_per_block() as u32];
+            let (count, pack) =
+                (gpu.pipeline(&COUNT_BLOCKS, &variant)?, gpu.pipeline(&PACK_BLOCKS, &variant)?);
+            Ok::<_, Error>(BlockPasses { count, pack })
+        });
+
+        let tally = gpu.buffer(size_of::<Tally>(), Memory::Device)?;
+        let fates = gpu.buffer(8 * geometry.slots, Memory::Device)?;
+        let placements = gpu.buffer(8 * geometry.slots, Memory::Device)?;
+        let orders = gpu.buffer(4 * geometry.slots, Memory::Upload)?;
+        let report = gpu.buffer(4 * (REPORT_WORDS + geometry.slots), Memory::Download)?;
+        let plan = Plan {
+            tally: tally.address(),
+            fates: fates.address(),
+            placements: placements.address(),
+            orders: orders.address(),
+            outcomes: report.address() + 4 * REPORT_WORDS as u64,
+            has_orders: setup.stream.into(),
+            patch_room: 0,
+            tiles: geometry.tiles as u32,
+            slots: geometry.slots as u32,
+        };
+        let passes = Passes {
+            input: Input::new(gpu, setup)?,
+            tiles: tiles.transpose()?,
+            blocks: blocks.transpose()?,
+            allocate: gpu.pipeline(&ALLOCATE, &[])?,
+            tally,
+            fates,
+            placements,
+            orders,
+            report,
+            frame: gpu.buffer(setup.capacity, Memory::Download)?,
+            plan,
+            depth: depth.into(),
+            fresh: true,
+        };
+        Ok(Self { commands, passes })
+    }
+}
+
+impl EncodeBackend for GpuEncoder {
+    fn encode(&mut self, picture: &PictureRef<'_>, job: &Job<'_>) -> Result<Output<'_>, Error> {
+        self.passes.input.upload(picture);
+        self.passes.upload_orders(job);
+        // SAFETY: the passes are borrowed until the run has ended, and the job is of the setup's kind.
+        self.commands.run(|recorder| unsafe { self.passes.record(recorder, job) })?;
+        Ok(self.passes.collect())
+    }
+
+    fn gpu_cost(&self) -> Option<GpuCost> {
+        Some(GpuCost {
+            timings: self.commands.timings().ok()?,
+            memory_bytes: self.passes.memory_bytes(),
+        })
+    }
+}
+
+impl Passes {
+    fn upload_orders(&mut self, job: &Job<'_>) {
+        let Some(orders) = &job.orders else { return };
+        let words: &mut [u32] = bytemuck::cast_slice_mut(self.orders.bytes_mut());
+        for (slot, (word, order)) in (0..).zip(words.iter_mut().zip(orders.slots)) {
+            *word = match *order {
+                Order::Code if slot < self.plan.tiles => order::TILE,
+                Order::Code => order::OFFER,
+                Order::Empty => order::EMPTY,
+                Order::Keep => order::UNCHANGED,
+                Order::Repeat(bytes) => order::REPEAT | u32::from(bytes),
+            };
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `self` outlives the work and is left alone until then, and `job` is of the setup's kind.
+    unsafe fn record(&self, recorder: &mut Recorder<'_>, job: &Job<'_>) {
+        let (patch_room, block_room) =
+            job.orders.map_or((0, 0), |orders| (orders.patch_room, orders.block_room));
+        let plan = Plan { patch_room, ..self.plan };
+        let (budget, rungs, fixed_step) = match job.goal {
+            Goal::Budget(budget) => (budget, RUNGS as u32, 0),
+            Goal::Step(step) => (0, 1, step.into()),
+            Goal::Lossless => (0, 0, 0),
+        };
+        let frame = self.frame.address();
+        let (each_tile, each_block) =
+            (one_each(plan.tiles as usize), one_each((plan.slots - plan.tiles) as usize));
+        let tiles = self.tiles.as_ref().map(|passes| {
+            let (tiles, coefficients) =
+                (passes.transform.tiles.address(), passes.transform.coefficients.address());
+            (
+                passes,
+                TilePass {
+                    plan,
+                    tiles,
+                    coefficients,
+                    notes: passes.notes.address(),
+                    frame,
+                    rungs,
+                    fixed_step,
+                },
+            )
+        });
+        let block_pass = BlockPass {
+            plan,
+            samples: self.input.exact().address(),
+            earlier: self.input.earlier().address(),
+            frame,
+            planes: self.input.layout.planes,
+            depth: self.depth,
+            fresh: self.fresh.into(),
+            unused: 0,
+        };
+        let aim_pass =
+            AimPass { plan, budget, block_room, ample_step: AMPLE_STEP.into(), unused: 0 };
+        let allocate_pass = AllocatePass {
+            plan,
+            frame,
+            written: self.report.address(),
+            first_slot: job.slots.start as u32,
+            end_slot: job.slots.end as u32,
+            start: job.start as u32,
+            budget,
+            fixed_step,
+            unused: 0,
+        };
+        let may_send_blocks = job.orders.is_none_or(|orders| {
+            orders.slots[plan.tiles as usize..].iter().any(|&order| order != Order::Empty)
+        });
+
+        // SAFETY: every address is of a buffer in `self`, sized from the same geometry as the
+        // constants. The frame's records end within the budget, or within the largest that they can
+        // be, and the frame buffer holds whichever applies.
+        unsafe {
+            recorder.clear(&self.tally, size_of::<Tally>());
+            self.input.record(recorder);
+            if let Some(blocks) = &self.blocks {
+                recorder.dispatch("count blocks", &blocks.count, &block_pass, each_block);
+            }
+            if let Some((tiles, tile_pass)) = &tiles {
+                tiles.transform.record(recorder, self.input.wavelet());
+                if budget > 0 {
+                    recorder.dispatch("survey", &tiles.survey, tile_pass, each_tile);
+                    recorder.dispatch("aim", &tiles.aim, &aim_pass, [1; 3]);
+                }
+                recorder.dispatch("count", &tiles.count, tile_pass, each_tile);
+            }
+            recorder.dispatch("allocate", &self.allocate, &allocate_pass, [1; 3]);
+            if let Some((tiles, tile_pass)) = &tiles {
+                recorder.dispatch("pack", &tiles.pack, tile_pass, each_tile);
+            }
+            if let Some(blocks) = self.blocks.as_ref().filter(|_| may_send_blocks) {
+                recorder.dispatch("pack blocks", &blocks.pack, &block_pass, each_block);
+            }
+        }
+    }
+
+    /// What the work wrote, once it has ended.
+    fn collect(&mut self) -> Output<'_> {
+        self.fresh = false;
+        let (report, outcomes) =
+            bytemuck::cast_slice::<_, u32>(self.report.bytes()).split_at(REPORT_WORDS);
+        let written = Written {
+            end: report[0] as usize,
+            steps: (report[1] as u16).to_le_bytes(),
+            spare: report[2] != 0,
+        };
+        Output { frame: self.frame.bytes_mut(), written, outcomes: bytemuck::cast_slice(outcomes) }
+    }
+
+    fn memory_bytes(&self) -> usize {
+        let buffers =
+            [&self.tally, &self.fates, &self.placements, &self.orders, &self.report, &self.frame];
+        let wavelet = self
+            .tiles
+            .as_ref()
+            .map_or(0, |tiles| tiles.transform.memory_bytes() + tiles.notes.size());
+        self.input.memory_bytes() + wavelet + buffers.map(Buffer::size).iter().sum::<usize>()
+    }
+}

@@ -1,0 +1,163 @@
+//! The GPU back end: Vulkan compute passes, one submission a frame.
+
+#![allow(unsafe_code, reason = "shaders reach memory by address, which Rust cannot check")]
+
+mod check;
+mod decoder;
+mod encoder;
+mod input;
+mod layout;
+mod transform;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ondine_shaders::Shader;
+use ondine_vulkan::{Buffer, Commands, Device, Instance, Memory, Pipeline, PipelineDesc, Role};
+use ondine_vulkan::{Statistic, Timing, Timings};
+
+pub(crate) use self::{decoder::GpuDecoder, encoder::GpuEncoder};
+use crate::Error;
+
+/// A shader's name and its specialisation constants.
+type Variant = (&'static str, Vec<u32>);
+
+/// A Vulkan device that has been seen to compute rightly, and the pipelines compiled for it.
+#[derive(Clone)]
+pub struct Gpu {
+    device: Arc<Device>,
+    pipelines: Arc<Mutex<BTreeMap<Variant, Arc<Pipeline>>>>,
+    /// The width at which subgroups are emulated, if they are.
+    emulated_lanes: Option<u32>,
+    timing: Timing,
+}
+
+/// Where a decoded picture lies on the device, in [`Layout::Planar`](crate::Layout::Planar).
+///
+/// It stays valid until the decoder decodes again or is dropped. Shaders on the device's
+/// [general queue](Role::General) may read it, whole words at a time: rows are padded to 64 samples.
+#[derive(Clone, Copy, Debug)]
+pub struct GpuPlanes {
+    /// Each plane's device address. Grey has only the first.
+    pub addresses: [u64; 3],
+    /// Each plane's bytes from one row to the next.
+    pub strides: [u32; 3],
+}
+
+/// What the last frame cost the GPU.
+#[derive(Clone, Debug)]
+pub struct GpuCost {
+    /// Its dispatches, and their times as far as [`Gpu::with_timing`] asked for them.
+    pub timings: Timings,
+    /// The bytes of all the encoder's or decoder's buffers.
+    pub memory_bytes: usize,
+}
+
+impl Gpu {
+    /// Opens the device with this number or name, or else the most promising one.
+    pub fn open(device: Option<&str>) -> Result<Self, Error> {
+        let instance = Instance::new()?;
+        let adapter = match device {
+            Some(wanted) => instance.adapter_named(wanted)?,
+            None => instance.adapters()?.swap_remove(0),
+        };
+        Self::new(Device::open(adapter)?)
+    }
+
+    /// Opens the real GPU with this number or name, or else the first that works, if there is one.
+    pub(crate) fn open_hardware(device: Option<&str>) -> Result<Option<Self>, Error> {
+        let open = |adapter| Self::new(Device::open(adapter)?);
+        if let Some(wanted) = device {
+            let adapter = Instance::new()?.adapter_named(wanted)?;
+            return (!adapter.is_software()).then(|| open(adapter)).transpose();
+        }
+        let adapters = Instance::new().and_then(|instance| instance.adapters()).unwrap_or_default();
+        let mut hardware = adapters.into_iter().filter(|adapter| !adapter.is_software());
+        Ok(hardware
+            .find_map(|adapter| open(adapter).inspect_err(|error| tracing::warn!("{error}")).ok()))
+    }
+
+    /// Takes an open device, once it has coded a small picture exactly as the reference does.
+    pub fn new(device: Arc<Device>) -> Result<Self, Error> {
+        let gpu = Self::unchecked(device);
+        check::known_answer(&gpu)?;
+        Ok(gpu)
+    }
+
+    /// A device that runs the tile shaders `lanes` wide, with subgroup operations in shared memory.
+    #[cfg(feature = "emulation")]
+    pub fn emulating(device: Arc<Device>, lanes: u32) -> Self {
+        assert!(lanes.is_power_of_two() && (4..=128).contains(&lanes));
+        Self { emulated_lanes: Some(lanes), ..Self::unchecked(device) }
+    }
+
+    /// Compiles every variant of every pass, and gives the driver's figures for each by name.
+    /// It runs nothing, so it also works on a driver with no hardware behind it.
+    pub fn shader_statistics(device: Arc<Device>) -> Result<Vec<(String, Vec<Statistic>)>, Error> {
+        let gpu = Self::unchecked(device);
+        check::compile_every_variant(&gpu)?;
+        let pipelines = gpu.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
+        let report = |((name, constants), pipeline): (&Variant, &Arc<Pipeline>)| {
+            Ok((format!("{name}{constants:?}").replace("[]", ""), pipeline.statistics()?))
+        };
+        pipelines.iter().map(report).collect()
+    }
+
+    fn unchecked(device: Arc<Device>) -> Self {
+        Self { device, pipelines: Arc::default(), emulated_lanes: None, timing: Timing::Off }
+    }
+
+    /// The same device, for encoders and decoders that take timestamps.
+    pub fn with_timing(&self, timing: Timing) -> Self {
+        Self { timing, ..self.clone() }
+    }
+
+    /// The device.
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
+    /// Compiles a variant of a shader, or finds it compiled. `constants` leave out the lanes.
+    fn pipeline(&self, shader: &Shader, constants: &[u32]) -> Result<Arc<Pipeline>, Error> {
+        let mut pipelines = self.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
+        let variant = (shader.name, constants.to_vec());
+        if let Some(pipeline) = pipelines.get(&variant) {
+            return Ok(pipeline.clone());
+        }
+        let emulated = self.emulated_lanes.and(shader.emulated);
+        let lanes = self.emulated_lanes.unwrap_or(self.device.adapter().subgroup_size);
+        let desc = PipelineDesc {
+            spirv: emulated.unwrap_or(shader.spirv),
+            constants: &[&[lanes][..usize::from(shader.one_subgroup)], constants].concat(),
+            full_subgroups: shader.one_subgroup && emulated.is_none(),
+        };
+        // SAFETY: these are our own shaders, which use only what every `Device` enables.
+        let pipeline = Arc::new(unsafe { Pipeline::new(&self.device, &desc) }?);
+        pipelines.insert(variant, pipeline.clone());
+        Ok(pipeline)
+    }
+
+    fn commands(&self, role: Role) -> Result<Commands, Error> {
+        Ok(Commands::new(&self.device, role, self.timing)?)
+    }
+
+    fn buffer(&self, bytes: usize, memory: Memory) -> Result<Buffer, Error> {
+        Ok(Buffer::new(&self.device, bytes.next_multiple_of(16), memory)?)
+    }
+
+    /// A buffer on the device that holds `contents`.
+    fn constant_buffer(&self, contents: &[u8], commands: &mut Commands) -> Result<Buffer, Error> {
+        let mut staging = self.buffer(contents.len(), Memory::Upload)?;
+        staging.bytes_mut()[..contents.len()].copy_from_slice(contents);
+        let buffer = self.buffer(contents.len(), Memory::Device)?;
+        // SAFETY: both buffers outlive the run, which waits for the copy.
+        commands.run(|recorder| unsafe { recorder.copy(&staging, &buffer) })?;
+        Ok(buffer)
+    }
+}
+
+/// Workgroups for one to each of `count` slots. Devices need only allow 65,535 along an axis.
+fn one_each(count: usize) -> [u32; 3] {
+    let rows = count.div_ceil(65_535);
+    [count.div_ceil(rows) as u32, rows as u32, 1]
+}

@@ -1,0 +1,194 @@
+//! Streams: still areas are sent once, become exact, and never depend on what was not confirmed.
+
+use std::collections::VecDeque;
+
+use ondine_codec::*;
+use proptest::prelude::*;
+
+use crate::support::*;
+
+/// Repaints a rectangle of a planar picture.
+fn repaint(picture: &Picture, [left, top, width, height]: [usize; 4], seed: u64) -> Picture {
+    let format = *picture.format();
+    let paint = Content::Patches.picture(format, Layout::Planar, seed);
+    let inside =
+        |x: usize, y: usize| (left..left + width).contains(&x) && (top..top + height).contains(&y);
+    let (old, new) = (picture.view(), paint.view());
+    Picture::from_fn(format, Layout::Planar, |p, x, y| {
+        if inside(x, y) { new } else { old }.sample(p, x, y)
+    })
+    .unwrap()
+}
+
+/// The next picture of a screen that is mostly still, and changes a little or a lot now and then.
+fn evolve(picture: &Picture, seed: u64) -> Picture {
+    let random = |index, limit: usize| hash(seed, 0, index, 0) as usize % limit;
+    match random(0, 8) {
+        0 => repaint(picture, [0, 0, 1000, 1000], seed),
+        1 => repaint(picture, [random(1, 100), random(2, 60), 70, 50], seed),
+        2 | 3 => repaint(picture, [random(1, 100), random(2, 60), 4, 6], seed),
+        _ => picture.clone(),
+    }
+}
+
+fn encoder(backend: &Backend, format: Format, budget: usize) -> Encoder {
+    Encoder::for_stream(backend, format, Layout::Planar, budget).unwrap()
+}
+
+/// Drives the reference and `backends` through the same changes, budgets and confirmations.
+pub fn assert_streams_alike(backends: &[Backend], format: Format, seed: u64, frames: u64) {
+    let mut reference = encoder(&Backend::Reference, format, 60_000);
+    let mut encoders: Vec<_> =
+        backends.iter().map(|backend| encoder(backend, format, 60_000)).collect();
+    let mut picture = Content::Patches.picture(format, Layout::Planar, seed);
+    for number in 0..frames {
+        let random = |index| hash(seed, 1, number as usize, index);
+        let budget = [60_000, 60_000, 60_000, 20_000, 4000, 300][(random(0) % 6) as usize];
+        for encoder in encoders.iter_mut().chain([&mut reference]) {
+            encoder.set_budget(budget).unwrap();
+            encoder.confirm(number.wrapping_sub(1 + random(1) % 3));
+        }
+        let expected = reference.encode(&picture.view()).unwrap().bytes();
+        assert!(expected.len() <= budget);
+        verify(expected).unwrap();
+        for (encoder, backend) in encoders.iter_mut().zip(backends) {
+            assert_same_bytes(
+                encoder.encode(&picture.view()).unwrap().bytes(),
+                expected,
+                &format!("{backend}, frame {number}"),
+            );
+        }
+        picture = evolve(&picture, random(2));
+    }
+}
+
+#[test]
+fn every_back_end_gives_the_same_stream() {
+    check(25, (any_format(), any::<u64>()), |(format, seed)| {
+        assert_streams_alike(&others(), format, seed, 30)
+    });
+}
+
+/// An encoder and a decoder with confirmations two frames late.
+struct Link {
+    encoder: Encoder,
+    decoder: Decoder,
+    confirmations: VecDeque<u64>,
+}
+
+impl Link {
+    fn new(format: Format, budget: usize) -> Self {
+        let backend = others().pop().unwrap();
+        let encoder = encoder(&backend, format, budget);
+        let decoder = Decoder::new(&backend, encoder.parameters()).unwrap();
+        Self { encoder, decoder, confirmations: VecDeque::new() }
+    }
+
+    /// Returns the frame's size and what the decoder shows.
+    fn send(&mut self, picture: &Picture) -> (usize, Picture) {
+        self.confirmations.push_back(self.encoder.next_frame());
+        if self.confirmations.len() > 2 {
+            self.encoder.confirm(self.confirmations.pop_front().unwrap());
+        }
+        let frame = self.encoder.encode(&picture.view()).unwrap().bytes();
+        self.decoder.decode(frame).unwrap();
+        (frame.len(), self.decoder.picture().unwrap().to_picture())
+    }
+
+    fn settle(&mut self, picture: &Picture) {
+        let mut quality = 0.0;
+        for _ in 0..60 {
+            let shown = psnr(picture, &self.send(picture).1, 1);
+            assert!(shown > quality - 0.3, "a still picture fell from {quality} to {shown} dB");
+            quality = shown;
+            if self.encoder.settled() {
+                return;
+            }
+        }
+        panic!("a still picture did not settle");
+    }
+}
+
+#[test]
+fn a_still_picture_turns_exact_and_then_costs_nothing() {
+    for sampling in [Sampling::Rgb, Sampling::Yuv420] {
+        let picture = scene(format(384, 216, 8, sampling), 0);
+        let mut link = Link::new(*picture.format(), 20_000);
+        link.settle(&picture);
+        let (bytes, shown) = link.send(&picture);
+        assert!(bytes < 100, "{bytes} bytes");
+        assert_eq!((shown, link.decoder.exact_share()), (picture, 1.0));
+    }
+}
+
+#[test]
+fn a_small_change_stays_exact_and_a_large_one_leaves_nothing_stale() {
+    let format = format(384, 216, 8, Sampling::Rgb);
+    let mut picture = scene(format, 0);
+    let mut link = Link::new(format, 40_000);
+    link.settle(&picture);
+    for key in 0..6 {
+        picture = repaint(&picture, [34 + 4 * key, 8, 4, 9], key as u64);
+        let (bytes, shown) = link.send(&picture);
+        assert!(bytes < 4000, "{bytes} bytes");
+        assert_eq!(shown, picture);
+    }
+
+    let moved = scene(format, 30);
+    let independent =
+        decode(&Backend::Reference, &encode(&Backend::Reference, &moved, Rate::Budget(40_000)));
+    let shown = link.send(&moved).1;
+    assert!(psnr(&moved, &shown, 1) > psnr(&moved, &independent, 1) - 0.3);
+    link.settle(&moved);
+}
+
+#[test]
+fn under_any_loss_a_whole_frame_is_what_the_encoder_meant_and_the_picture_converges() {
+    check(20, (prop::sample::select(&Sampling::ALL[..]), any::<u64>()), |(sampling, seed)| {
+        let format = format(160, 100, 8, sampling);
+        let backend = others().pop().unwrap();
+        let mut encoder = encoder(&backend, format, 20_000);
+        // What the encoder means is what a decoder that misses nothing shows.
+        let [mut ideal, mut lossy] =
+            [(); 2].map(|()| Decoder::new(&backend, encoder.parameters()).unwrap());
+        let mut picture = Content::Patches.picture(format, Layout::Planar, seed);
+        let mut decoded_whole = Vec::new();
+        for number in 0..110 {
+            let random = |index| hash(seed, 2, number, index) as usize;
+            let troubled = number < 70;
+            if troubled {
+                picture = evolve(&picture, random(0) as u64);
+            }
+            encoder.set_budget(if troubled { 500 + random(1) % 30_000 } else { 20_000 }).unwrap();
+            // In trouble, confirmations are lost, late, repeated and out of order.
+            let age = if troubled { random(2) % 6 } else { 0 };
+            if let Some(&confirmed) = decoded_whole.iter().rev().nth(age) {
+                encoder.confirm(confirmed);
+            }
+            let frame = encoder.encode(&picture.view()).unwrap();
+            ideal.decode(frame.bytes()).unwrap();
+
+            let mut slices = records(&frame);
+            match if troubled { random(3) % 4 } else { 3 } {
+                0 => {}
+                1 => {
+                    slices.retain(|(tile, _)| random(10 + *tile as usize) % 3 > 0);
+                    lossy.decode_fragments(frame.tag(), fragments(&slices)).unwrap();
+                }
+                _ => {
+                    slices.extend_from_within(..slices.len() / 2);
+                    slices.sort_by_key(|(tile, _)| random(10 + *tile as usize));
+                    lossy.decode_fragments(frame.tag(), fragments(&slices)).unwrap();
+                    assert_eq!(
+                        lossy.picture().unwrap().to_picture(),
+                        ideal.picture().unwrap().to_picture(),
+                        "frame {number}"
+                    );
+                    decoded_whole.push(number as u64);
+                }
+            }
+        }
+        assert!(encoder.settled());
+        assert_eq!(lossy.picture().unwrap().to_picture(), picture);
+    });
+}
