@@ -96,15 +96,15 @@ impl Recorder<'_> {
         unsafe { self.device.raw().cmd_fill_buffer(self.raw, buffer.raw(), 0, bytes as u64, 0) };
     }
 
-    /// Copies all of `source` to the start of `target`.
+    /// Copies the first `bytes` of `source` to the start of `target`.
     ///
     /// # Safety
     ///
     /// As for [`Self::dispatch`], of both buffers.
-    pub unsafe fn copy(&mut self, source: &Buffer, target: &Buffer) {
-        assert!(source.size() <= target.size());
+    pub unsafe fn copy(&mut self, source: &Buffer, target: &Buffer, bytes: usize) {
+        assert!((1..=source.size().min(target.size())).contains(&bytes));
         self.barrier();
-        let region = [vk::BufferCopy::default().size(source.size() as u64)];
+        let region = [vk::BufferCopy::default().size(bytes as u64)];
         // SAFETY: the range is checked, and the caller keeps the buffers.
         unsafe { self.device.raw().cmd_copy_buffer(self.raw, source.raw(), target.raw(), &region) };
     }

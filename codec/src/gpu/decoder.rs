@@ -88,8 +88,9 @@ impl DecodeBackend for GpuDecoder {
     fn picture(&mut self) -> Result<PictureRef<'_>, Error> {
         if !self.readback_is_current {
             // SAFETY: both buffers are borrowed until the run has ended.
-            self.transfers
-                .run(|recorder| unsafe { recorder.copy(&self.passes.samples, &self.readback) })?;
+            self.transfers.run(|recorder| unsafe {
+                recorder.copy(&self.passes.samples, &self.readback, self.readback.size())
+            })?;
             self.readback_is_current = true;
         }
         let planes = [0, 1, 2].map(|plane| {

@@ -8,6 +8,7 @@ use ondine_shaders::layout::{
 use ondine_shaders::{AIM, ALLOCATE, COUNT, COUNT_BLOCKS, PACK, PACK_BLOCKS, SURVEY};
 use ondine_vulkan::{Buffer, Commands, Memory, Pipeline, Recorder, Role};
 
+use super::delivery::Delivery;
 use super::input::Input;
 use super::transform::{Direction, Transform};
 use super::{Gpu, GpuCost, one_each};
@@ -46,8 +47,8 @@ struct Passes {
     placements: Buffer,
     orders: Buffer,
     /// What the allocate pass wrote, then each slot's outcome.
-    report: Buffer,
-    frame: Buffer,
+    report: Delivery,
+    frame: Delivery,
     /// With nothing of any one frame in it.
     plan: Plan,
     depth: u32,
@@ -87,7 +88,12 @@ impl GpuEncoder {
         let fates = gpu.buffer(8 * geometry.slots, Memory::Device)?;
         let placements = gpu.buffer(8 * geometry.slots, Memory::Device)?;
         let orders = gpu.buffer(4 * geometry.slots, Memory::Upload)?;
-        let report = gpu.buffer(4 * (REPORT_WORDS + geometry.slots), Memory::Download)?;
+        let outcomes = if setup.stream { geometry.slots } else { 0 };
+        let report = Delivery::copied(gpu, 4 * (REPORT_WORDS + outcomes))?;
+        let frame = match setup.goal {
+            Goal::Budget(_) => Delivery::copied(gpu, setup.capacity)?,
+            Goal::Step(_) | Goal::Lossless => Delivery::direct(gpu, setup.capacity)?,
+        };
         let plan = Plan {
             tally: tally.address(),
             fates: fates.address(),
@@ -109,7 +115,7 @@ impl GpuEncoder {
             placements,
             orders,
             report,
-            frame: gpu.buffer(setup.capacity, Memory::Download)?,
+            frame,
             plan,
             depth: depth.into(),
             fresh: true,
@@ -232,6 +238,8 @@ impl Passes {
             if let Some(blocks) = self.blocks.as_ref().filter(|_| may_send_blocks) {
                 recorder.dispatch("pack blocks", &blocks.pack, &block_pass, each_block);
             }
+            self.frame.record(recorder, job.start + budget as usize);
+            self.report.record(recorder, usize::MAX);
         }
     }
 
@@ -239,22 +247,29 @@ impl Passes {
     fn collect(&mut self) -> Output<'_> {
         self.fresh = false;
         let (report, outcomes) =
-            bytemuck::cast_slice::<_, u32>(self.report.bytes()).split_at(REPORT_WORDS);
+            bytemuck::cast_slice::<_, u32>(self.report.host.bytes()).split_at(REPORT_WORDS);
         let written = Written {
             end: report[0] as usize,
             steps: (report[1] as u16).to_le_bytes(),
             spare: report[2] != 0,
         };
-        Output { frame: self.frame.bytes_mut(), written, outcomes: bytemuck::cast_slice(outcomes) }
+        Output {
+            frame: self.frame.host.bytes_mut(),
+            written,
+            outcomes: bytemuck::cast_slice(outcomes),
+        }
     }
 
     fn memory_bytes(&self) -> usize {
-        let buffers =
-            [&self.tally, &self.fates, &self.placements, &self.orders, &self.report, &self.frame];
+        let buffers = [&self.tally, &self.fates, &self.placements, &self.orders];
+        let outputs = self.report.memory_bytes() + self.frame.memory_bytes();
         let wavelet = self
             .tiles
             .as_ref()
             .map_or(0, |tiles| tiles.transform.memory_bytes() + tiles.notes.size());
-        self.input.memory_bytes() + wavelet + buffers.map(Buffer::size).iter().sum::<usize>()
+        self.input.memory_bytes()
+            + wavelet
+            + outputs
+            + buffers.map(Buffer::size).iter().sum::<usize>()
     }
 }

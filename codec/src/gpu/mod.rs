@@ -4,6 +4,7 @@
 
 mod check;
 mod decoder;
+mod delivery;
 mod encoder;
 mod input;
 mod layout;
@@ -151,7 +152,7 @@ impl Gpu {
         staging.bytes_mut()[..contents.len()].copy_from_slice(contents);
         let buffer = self.buffer(contents.len(), Memory::Device)?;
         // SAFETY: both buffers outlive the run, which waits for the copy.
-        commands.run(|recorder| unsafe { recorder.copy(&staging, &buffer) })?;
+        commands.run(|recorder| unsafe { recorder.copy(&staging, &buffer, buffer.size()) })?;
         Ok(buffer)
     }
 }

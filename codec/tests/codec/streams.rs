@@ -99,7 +99,7 @@ impl Link {
         let mut quality = 0.0;
         for _ in 0..60 {
             let shown = psnr(picture, &self.send(picture).1, 1);
-            assert!(shown > quality - 0.3, "a still picture fell from {quality} to {shown} dB");
+            assert!(shown >= quality - 0.3, "a still picture fell from {quality} to {shown} dB");
             quality = shown;
             if self.encoder.settled() {
                 return;
