@@ -4,6 +4,7 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
+use crate::cpu::{Cpu, CpuDecoder, CpuEncoder, InstructionSet};
 use crate::geometry::Geometry;
 #[cfg(feature = "vulkan")]
 use crate::gpu::{Gpu, GpuCost, GpuDecoder, GpuEncoder, GpuPlanes};
@@ -31,6 +32,8 @@ pub enum BackendChoice {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum Backend {
+    /// SIMD code on the CPU.
+    Cpu(Cpu),
     /// Plain scalar code.
     Reference,
     /// Vulkan compute shaders.
@@ -44,15 +47,13 @@ impl Backend {
     pub fn open(
         choice: BackendChoice,
         device: Option<&str>,
-        _threads: Option<NonZeroUsize>,
+        threads: Option<NonZeroUsize>,
     ) -> Result<Self, Error> {
+        let cpu = || Cpu::new(InstructionSet::best(), threads).map(Self::Cpu);
         match choice {
-            BackendChoice::Auto => match Self::real_gpu(device)? {
-                Some(gpu) => Ok(gpu),
-                None => Ok(Self::Reference),
-            },
+            BackendChoice::Auto => Self::real_gpu(device)?.map_or_else(cpu, Ok),
             BackendChoice::Gpu => Self::any_gpu(device),
-            BackendChoice::Cpu => Err(Error::NotBuilt(choice)),
+            BackendChoice::Cpu => cpu(),
             BackendChoice::Reference => Ok(Self::Reference),
         }
     }
@@ -60,6 +61,7 @@ impl Backend {
     pub(crate) fn encoder(&self, setup: &Setup<'_>) -> Result<Box<dyn EncodeBackend>, Error> {
         let Setup { geometry, capacity, .. } = *setup;
         Ok(match self {
+            Self::Cpu(cpu) => Box::new(CpuEncoder::new(cpu, setup)?),
             Self::Reference => {
                 Box::new(SoftwareEncoder::new(ReferenceKernels::new(geometry), geometry, capacity))
             }
@@ -70,6 +72,7 @@ impl Backend {
 
     pub(crate) fn decoder(&self, geometry: &Geometry) -> Result<Box<dyn DecodeBackend>, Error> {
         Ok(match self {
+            Self::Cpu(cpu) => Box::new(CpuDecoder::new(cpu, geometry)?),
             Self::Reference => Box::new(ReferenceDecoder::new(geometry)?),
             #[cfg(feature = "vulkan")]
             Self::Gpu(gpu) => Box::new(GpuDecoder::new(gpu, geometry)?),
@@ -102,6 +105,7 @@ impl Backend {
 impl fmt::Display for Backend {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Cpu(cpu) => cpu.fmt(formatter),
             Self::Reference => formatter.write_str("reference"),
             #[cfg(feature = "vulkan")]
             Self::Gpu(gpu) => {

@@ -69,6 +69,9 @@ pub enum Error {
         /// The device's name.
         device: String,
     },
+    /// The system would not start the CPU back end's threads.
+    #[error("cannot start the codec's threads ({0}); ask for fewer")]
+    Threads(Box<dyn std::error::Error + Send + Sync>),
     /// The frame comes from a later version of the format.
     #[error("the frame needs a newer Ondine (format version {version}, flags {flags:#04x})")]
     Unsupported {

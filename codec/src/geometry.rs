@@ -149,6 +149,12 @@ impl Geometry {
         self.bands.iter().find(|band| (band.plane, band.split, band.orientation) == wanted)
     }
 
+    /// The bands that one split makes of a plane, by orientation. None if it has no such split.
+    pub fn split_bands(&self, plane: usize, split: usize) -> &[Band] {
+        let mut splits = self.bands.chunk_by(|a, b| (a.plane, a.split) == (b.plane, b.split));
+        splits.find(|bands| (bands[0].plane, bands[0].split) == (plane, split)).unwrap_or_default()
+    }
+
     /// The band that `tile` belongs to.
     pub fn band_of(&self, tile: usize) -> &Band {
         &self.bands[self.bands.partition_point(|band| band.first_tile <= tile) - 1]

@@ -21,6 +21,7 @@ mod backend;
 mod colour;
 mod conceal;
 mod convert;
+mod cpu;
 mod decoder;
 mod encoder;
 mod error;
@@ -40,6 +41,7 @@ mod syntax;
 
 pub use backend::{Backend, BackendChoice};
 pub use convert::convert;
+pub use cpu::{Cpu, InstructionSet};
 pub use decoder::Decoder;
 pub use encoder::{Encoder, Rate};
 pub use error::{Damage, Error};

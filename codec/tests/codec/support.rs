@@ -17,9 +17,13 @@ pub static DEVICE: LazyLock<Arc<Device>> = LazyLock::new(|| {
 pub static GPU: LazyLock<Backend> =
     LazyLock::new(|| Backend::Gpu(Gpu::new(DEVICE.clone()).unwrap()));
 
+/// The best instruction set on three threads. The library's own tests try the others.
+pub static CPU: LazyLock<Backend> =
+    LazyLock::new(|| Backend::open(BackendChoice::Cpu, None, 3.try_into().ok()).unwrap());
+
 /// The back ends that must agree with the reference.
 pub fn others() -> Vec<Backend> {
-    vec![GPU.clone()]
+    vec![GPU.clone(), CPU.clone()]
 }
 
 /// The reference, then the others.

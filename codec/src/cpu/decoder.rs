@@ -1,0 +1,251 @@
+//! The decoder.
+//!
+//! The coarser splits are decoded whole, so that threads can share their dense tiles evenly. The
+//! first split, three quarters of the coefficients, is decoded a row of tiles at a time as the
+//! transform asks for it, and never leaves the cache.
+
+use std::ops::Range;
+
+use super::buffer::Buffer;
+use super::colour::make_rgb;
+use super::pairs::Coded;
+use super::samples::{copy_row, export_row};
+use super::strips::{band_stride, block_rows, detail_strips, planes_mut, row_bytes, take};
+use super::threads::{Crew, Threads};
+use super::tile::Coder;
+use super::wavelet::{Bands, Synthesiser};
+use super::{Cpu, InstructionSet};
+use crate::backend::DecodeBackend;
+use crate::geometry::{Band, Geometry, LEVELS, TILE};
+use crate::store::Slots;
+use crate::{Error, Layout, Picture, PictureRef, Sampling};
+
+struct Worker {
+    coder: Coder,
+    synthesiser: Synthesiser,
+    /// A row of tiles of each detail band of the first split.
+    strip: Buffer,
+}
+
+/// One split of one plane.
+struct Split {
+    /// Those that are coded: the details, after the low band if this is the last split.
+    bands: Vec<Band>,
+    stride: usize,
+    /// By orientation. The first split keeps only its low band.
+    values: [Buffer; 4],
+}
+
+impl Split {
+    fn new(geometry: &Geometry, plane: usize, split: usize) -> Option<Self> {
+        let bands = geometry.split_bands(plane, split);
+        let Band { grid, scale, .. } = *bands.first()?;
+        let stride = band_stride(grid.0);
+        let size = if scale.narrow { size_of::<i16>() } else { size_of::<i32>() };
+        let bytes = |kept: bool| stride * grid.1 * TILE * size * usize::from(kept);
+        let values =
+            [0, 1, 2, 3].map(|orientation| Buffer::new(bytes(split > 0 || orientation == 0)));
+        Some(Self { bands: bands.to_vec(), stride, values })
+    }
+}
+
+impl Bands<i32> for &Split {
+    fn rows(&mut self, low: usize, high: usize) -> [&[i32]; 4] {
+        let row = |band: usize, y: usize| &self.values[band].values()[y * self.stride..];
+        [row(0, low), row(1, low), row(2, high), row(3, high)]
+    }
+}
+
+/// The first split of a plane, decoded as its rows are asked for.
+struct Finest<'a, T> {
+    split: &'a Split,
+    slots: &'a Slots<'a>,
+    coder: &'a mut Coder,
+    strip: &'a mut [T],
+    /// The row of tiles in `strip`.
+    held: Option<usize>,
+}
+
+impl<T: Coded> Bands<T> for Finest<'_, T> {
+    fn rows(&mut self, low: usize, high: usize) -> [&[T]; 4] {
+        // The bands' height is a multiple of eight, so rows that are mirrored share their tiles.
+        let (row, stride) = (low / TILE, self.split.stride);
+        if self.held.replace(row) != Some(row) {
+            for (band, rows) in self.split.bands.iter().zip(self.strip.chunks_mut(TILE * stride)) {
+                read_tiles(self.coder, self.slots, (band, row), rows);
+            }
+        }
+        let detail = |band: usize, y: usize| &self.strip[(band * TILE + y % TILE) * stride..];
+        [
+            &self.split.values[0].values()[low * stride..],
+            detail(0, low),
+            detail(1, high),
+            detail(2, high),
+        ]
+    }
+}
+
+fn read_tiles<T: Coded>(
+    coder: &mut Coder,
+    slots: &Slots<'_>,
+    (band, row): (&Band, usize),
+    rows: &mut [T],
+) {
+    for column in 0..band.grid.0 {
+        let coded = slots.get(band.tile_at((column, row)));
+        let coded = coded.map(|(frame_step, payload)| (band.scale.step(frame_step), payload));
+        coder.read_tile(coded, &mut rows[column * TILE..], band_stride(band.grid.0));
+    }
+}
+
+pub struct CpuDecoder {
+    set: InstructionSet,
+    threads: Threads,
+    crew: Crew<Worker>,
+    geometry: Geometry,
+    /// By split, then by plane. Subsampled planes, which come last, lack the last split.
+    splits: Vec<Vec<Split>>,
+    picture: Picture,
+}
+
+impl CpuDecoder {
+    pub fn new(cpu: &Cpu, geometry: &Geometry) -> Result<Self, Error> {
+        let width = geometry.planes[0].padded.0;
+        let worker = || Worker {
+            coder: Coder::new(cpu.set),
+            synthesiser: Synthesiser::new(cpu.set, width),
+            strip: detail_strips(width),
+        };
+        let planes = |split| {
+            (0..geometry.planes.len())
+                .filter_map(|plane| Split::new(geometry, plane, split))
+                .collect()
+        };
+        Ok(Self {
+            set: cpu.set,
+            threads: cpu.threads.clone(),
+            crew: Crew::new(&cpu.threads, geometry.tiles, worker),
+            geometry: geometry.clone(),
+            splits: (0..LEVELS).map(planes).collect(),
+            picture: Picture::new(geometry.parameters.format, Layout::Planar)?,
+        })
+    }
+
+    fn decode_frame(&mut self, slots: &Slots<'_>) {
+        let present = |slot: usize| slots.entries[slot].present != 0;
+        let wavelet = !self.geometry.blocks().all(present);
+        if wavelet {
+            self.read_coarse_tiles(slots);
+            (2..LEVELS).rev().for_each(|split| self.merge::<i32>(split));
+            if self.splits[0][0].bands[0].scale.narrow {
+                self.merge::<i16>(1);
+                self.merge_finest::<i16>(slots);
+            } else {
+                self.merge::<i32>(1);
+                self.merge_finest::<i32>(slots);
+            }
+        }
+        let converts = wavelet && self.geometry.parameters.format.sampling == Sampling::Rgb;
+        if converts || self.geometry.blocks().any(present) {
+            self.finish(slots, converts);
+        }
+    }
+
+    fn read_coarse_tiles(&mut self, slots: &Slots<'_>) {
+        let tasks =
+            self.splits[1..].iter_mut().flatten().flat_map(|Split { bands, stride, values }| {
+                let coded = values[bands[0].orientation..].iter_mut().zip(&*bands);
+                coded.flat_map(|(values, band)| {
+                    let strips = values.values_mut::<i32>().chunks_mut(TILE * *stride);
+                    strips.enumerate().map(move |(row, rows)| ((band, row), rows))
+                })
+            });
+        self.crew.share(tasks, |worker, (place, rows)| {
+            read_tiles(&mut worker.coder, slots, place, rows)
+        });
+    }
+
+    /// Undoes a split other than the first, into the low band, of type `T`, of the one before.
+    fn merge<T: Coded>(&mut self, split: usize) {
+        let (set, count) = (self.set, self.crew.runs());
+        let (finer, coarser) = self.splits.split_at_mut(split);
+        let tasks = finer[split - 1].iter_mut().zip(&coarser[0]).flat_map(|(finer, split)| {
+            let (height, stride) = (split.bands[0].size.1, finer.stride);
+            let pairs = height.div_ceil(count).max(TILE / 2);
+            let runs = finer.values[0].values_mut::<T>().chunks_mut(2 * pairs * stride);
+            (0..height).step_by(pairs).zip(runs).map(move |(first, rows)| {
+                (split, first..height.min(first + pairs), rows.chunks_mut(stride))
+            })
+        });
+        self.crew.share(tasks, |worker, (mut split, pairs, mut rows)| {
+            let size = split.bands[0].size;
+            let emit = |values: &[i32]| copy_row(set, values, rows.next().unwrap_or_default());
+            worker.synthesiser.run(size, pairs, &mut split, emit);
+        });
+    }
+
+    fn merge_finest<T: Coded>(&mut self, slots: &Slots<'_>) {
+        let (set, parameters, count) =
+            (self.set, &self.geometry.parameters, self.crew.workers.len());
+        let planes = planes_mut(&mut self.picture).into_iter().zip(row_bytes(&parameters.format));
+        let tasks = self.splits[0].iter().zip(planes).flat_map(|(split, (mut rest, row_bytes))| {
+            finest_runs(rest.len() / row_bytes, count).map(move |pairs| {
+                let rows = take(&mut rest, 2 * pairs.len() * row_bytes).chunks_mut(row_bytes);
+                (split, pairs, rows)
+            })
+        });
+        self.crew.share(tasks, |Worker { coder, synthesiser, strip }, (split, pairs, mut rows)| {
+            let mut bands =
+                Finest::<T> { split, slots, coder, strip: strip.values_mut(), held: None };
+            let emit =
+                |values: &[T]| export_row(set, parameters, values, rows.next().unwrap_or_default());
+            synthesiser.run(split.bands[0].size, pairs, &mut bands, emit);
+        });
+    }
+
+    /// Converts the picture to RGB if need be, and writes the exact blocks over it.
+    fn finish(&mut self, slots: &Slots<'_>, converts: bool) {
+        let Self { set, crew, geometry, picture, .. } = self;
+        let format = &geometry.parameters.format;
+        crew.share(block_rows(picture).enumerate(), |worker, (row, mut planes)| {
+            if converts {
+                make_rgb(*set, format, planes.each_mut().map(|plane| &mut **plane));
+            }
+            for (index, plane) in
+                geometry.planes.iter().enumerate().step_by(geometry.planes_per_block())
+            {
+                let (across, down) = plane.blocks;
+                let first = plane.first_block + row * across;
+                for slot in (first..first + across).filter(|_| row < down) {
+                    let Some((_, payload)) = slots.get(slot) else { continue };
+                    let (block, stride) = (geometry.block(slot), row_bytes(format)[index]);
+                    let planes = &mut planes[block.planes.clone()];
+                    worker.coder.read_block((payload, format.depth), &block, planes, stride);
+                }
+            }
+        });
+    }
+}
+
+/// Divides the pairs of rows of a plane into at most `count` runs. Each run decodes again the last
+/// row of tiles of the one before, and stops two short so that it does not need the next as well.
+fn finest_runs(rows: usize, count: usize) -> impl Iterator<Item = Range<usize>> {
+    let pairs = rows.div_ceil(2);
+    let strips = pairs.div_ceil(TILE);
+    let bound = move |run: usize| match run * strips / count {
+        strip if strip == strips => pairs,
+        strip => (strip * TILE).saturating_sub(2),
+    };
+    (0..count).map(move |run| bound(run)..bound(run + 1)).filter(|pairs| !pairs.is_empty())
+}
+
+impl DecodeBackend for CpuDecoder {
+    fn decode(&mut self, slots: &Slots<'_>) -> Result<(), Error> {
+        self.threads.clone().enter(|| self.decode_frame(slots));
+        Ok(())
+    }
+
+    fn picture(&mut self) -> Result<PictureRef<'_>, Error> {
+        Ok(self.picture.view())
+    }
+}

@@ -1,0 +1,240 @@
+//! The encoder's kernels, each shared among the threads.
+
+use std::ops::Range;
+
+use super::Cpu;
+use super::changes::{Changes, Rows};
+use super::colour::Converter;
+use super::pyramid::{Pyramid, Workspace};
+use super::strips::{planes_mut, row_bytes, strips, take};
+use super::threads::{Crew, Threads};
+use super::tile::Coder;
+use crate::backend::{EncodeBackend, Goal, Job, Output, Setup};
+use crate::geometry::{Geometry, TILE};
+use crate::quantiser::Quantiser;
+use crate::rate::{Fate, Placement, RUNGS, Survey};
+use crate::software::{Kernels, SoftwareEncoder};
+use crate::{Error, Format, Layout, Picture, PictureRef, Sampling};
+
+/// The slots that a thread takes at a time.
+const BATCH: usize = 32;
+
+pub struct CpuEncoder {
+    threads: Threads,
+    encoder: SoftwareEncoder<CpuKernels>,
+}
+
+impl CpuEncoder {
+    pub fn new(cpu: &Cpu, setup: &Setup<'_>) -> Result<Self, Error> {
+        let encoder =
+            SoftwareEncoder::new(CpuKernels::new(cpu, setup)?, setup.geometry, setup.capacity);
+        Ok(Self { threads: cpu.threads.clone(), encoder })
+    }
+}
+
+impl EncodeBackend for CpuEncoder {
+    fn encode(&mut self, picture: &PictureRef<'_>, job: &Job<'_>) -> Result<Output<'_>, Error> {
+        let encoder = &mut self.encoder;
+        self.threads.enter(move || encoder.encode(picture, job))
+    }
+}
+
+struct Worker {
+    coder: Coder,
+    workspace: Workspace,
+    converter: Converter,
+    rows: Rows,
+    survey: Survey,
+}
+
+impl AsMut<Workspace> for Worker {
+    fn as_mut(&mut self) -> &mut Workspace {
+        &mut self.workspace
+    }
+}
+
+impl AsMut<Rows> for Worker {
+    fn as_mut(&mut self) -> &mut Rows {
+        &mut self.rows
+    }
+}
+
+pub struct CpuKernels {
+    geometry: Geometry,
+    crew: Crew<Worker>,
+    /// Empty in a lossless encoder.
+    pyramid: Pyramid,
+    /// The YCbCr of pictures that come as RGB.
+    converted: Option<Picture>,
+    /// In a stream.
+    changes: Option<Changes>,
+    /// By band.
+    ladders: Vec<[Quantiser; RUNGS]>,
+}
+
+impl CpuKernels {
+    pub fn new(cpu: &Cpu, setup: &Setup<'_>) -> Result<Self, Error> {
+        let (geometry, set) = (setup.geometry, cpu.set);
+        let format = geometry.parameters.format;
+        let (lossless, exact_rgb) =
+            (setup.goal == Goal::Lossless, format.sampling == Sampling::Rgb);
+        let converts = setup.layout.holds_rgb(&format) && !(lossless && exact_rgb);
+        let sampling = if exact_rgb { Sampling::Yuv444 } else { format.sampling };
+        let converted =
+            converts.then(|| Picture::new(Format { sampling, ..format }, Layout::Planar));
+        let worker = || Worker {
+            coder: Coder::new(set),
+            workspace: Workspace::new(set, geometry),
+            converter: Converter::new(set, format.width as usize),
+            rows: Rows::new(set, format.width as usize),
+            survey: Survey::default(),
+        };
+        Ok(Self {
+            geometry: geometry.clone(),
+            crew: Crew::new(&cpu.threads, geometry.tiles, worker),
+            pyramid: if lossless { Pyramid::default() } else { Pyramid::new(geometry) },
+            converted: converted.transpose()?,
+            changes: setup.stream.then(|| Changes::new(geometry)).transpose()?,
+            ladders: Vec::with_capacity(geometry.bands.len()),
+        })
+    }
+
+    /// Converts an RGB picture, but for the rows of blocks that are known not to have changed.
+    fn convert(&mut self, picture: &PictureRef<'_>) {
+        let Some(converted) = &mut self.converted else { return };
+        let format = &self.geometry.parameters.format;
+        let known = self.changes.as_ref().filter(|_| format.sampling == Sampling::Rgb);
+        let lengths = [0, 1, 2]
+            .map(|plane| (row_bytes(format)[plane] * TILE) >> format.sampling.shifts(plane).1);
+        let tasks = strips(planes_mut(converted), lengths).enumerate();
+        self.crew.share(tasks, |worker, (row, planes)| {
+            if known.is_none_or(|changes| changes.in_rows(0, row..row + 1)) {
+                worker.converter.make_ycbcr(picture, format, row * TILE, planes);
+            }
+        });
+    }
+
+    fn exact_is_rgb(&self) -> bool {
+        self.geometry.parameters.format.sampling == Sampling::Rgb
+    }
+}
+
+/// The picture whose samples exact blocks keep.
+fn exact<'a>(picture: &PictureRef<'a>, converted: &'a Option<Picture>) -> PictureRef<'a> {
+    let converted = converted.as_ref().filter(|_| picture.format().sampling != Sampling::Rgb);
+    converted.map_or(*picture, Picture::view)
+}
+
+impl Kernels for CpuKernels {
+    fn load(&mut self, picture: &PictureRef<'_>) {
+        if !self.exact_is_rgb() {
+            self.convert(picture);
+        }
+    }
+
+    fn compare_blocks(&mut self, picture: &PictureRef<'_>, changed: &mut [bool]) {
+        if let Some(changes) = &mut self.changes {
+            let picture = exact(picture, &self.converted);
+            changes.compare(&mut self.crew, &picture, &mut changed[self.geometry.blocks()]);
+        }
+    }
+
+    fn count_blocks(&mut self, picture: &PictureRef<'_>, fates: &mut [Fate]) {
+        let (geometry, picture) = (&self.geometry, exact(picture, &self.converted));
+        self.crew.share(batches(fates, geometry.blocks()), |worker, batch| {
+            for (slot, fate) in batch {
+                if let Fate::Block(bytes) | Fate::Offer(bytes) = fate {
+                    *bytes = worker.coder.count_block(&picture, &geometry.block(slot));
+                }
+            }
+        });
+    }
+
+    fn transform(&mut self, picture: &PictureRef<'_>, changed: Option<&mut [bool]>) {
+        if self.exact_is_rgb() {
+            self.convert(picture);
+        }
+        let picture = self.converted.as_ref().map_or(*picture, Picture::view);
+        let in_rows =
+            |plane, rows| self.changes.as_ref().is_none_or(|all| all.in_rows(plane, rows));
+        self.pyramid.transform(&mut self.crew, (&self.geometry, &picture), &in_rows);
+        if let Some(changed) = changed {
+            for (slot, band) in self.geometry.tiles_with_bands() {
+                changed[slot] = self.pyramid.summary(band, slot).changed;
+            }
+        }
+    }
+
+    fn survey(&mut self, fates: &[Fate], survey: &mut Survey) {
+        let Self { geometry, pyramid, crew, .. } = self;
+        crew.share(geometry.bands.iter().rev(), |worker, band| {
+            for slot in band.tiles().filter(|&slot| matches!(fates[slot], Fate::Tile(_))) {
+                pyramid.summary(band, slot).survey(&band.scale, &mut worker.survey);
+            }
+        });
+        for worker in &mut crew.workers {
+            survey.merge(&std::mem::take(&mut worker.survey));
+        }
+    }
+
+    fn count_tiles(&mut self, ladder: &[u8], fates: &mut [Fate]) {
+        let Self { geometry, pyramid, crew, ladders, .. } = self;
+        ladders.clear();
+        ladders.extend(geometry.bands.iter().map(|band| {
+            std::array::from_fn(|rung| Quantiser::new(&band.scale, ladder[rung % ladder.len()]))
+        }));
+        let mut rest = fates;
+        let tasks = geometry.bands.iter().zip(&*ladders).flat_map(|(band, quantisers)| {
+            let fates = take(&mut rest, band.tiles().len()).chunks_mut(BATCH);
+            let quantisers = &quantisers[..ladder.len()];
+            band.tiles().step_by(BATCH).zip(fates).map(move |batch| (band, quantisers, batch))
+        });
+        crew.share(tasks, |Worker { coder, .. }, (band, quantisers, (first, fates))| {
+            for (slot, fate) in (first..).zip(fates) {
+                let Fate::Tile(sizes) = fate else { continue };
+                if band.scale.narrow {
+                    coder.count_tile(pyramid.tile::<i16>(band, slot), quantisers, sizes);
+                } else {
+                    coder.count_tile(pyramid.tile::<i32>(band, slot), quantisers, sizes);
+                }
+            }
+        });
+    }
+
+    fn pack(&mut self, picture: &PictureRef<'_>, placements: &[Placement], frame: &mut [u8]) {
+        let Self { geometry, pyramid, crew, converted, .. } = self;
+        let picture = exact(picture, converted);
+        let (mut rest, mut offset) = (frame, 0);
+        let tasks = placements.chunks(BATCH).map(|batch| {
+            let start = std::mem::replace(&mut offset, batch[batch.len() - 1].payload().end);
+            (batch, start, take(&mut rest, offset - start))
+        });
+        crew.share(tasks, |Worker { coder, .. }, (batch, start, bytes)| {
+            for placement in batch {
+                let slot = placement.slot as usize;
+                let payload = if slot < geometry.tiles {
+                    let band = geometry.band_of(slot);
+                    let quantiser = Quantiser::new(&band.scale, placement.step);
+                    if band.scale.narrow {
+                        coder.write_tile(pyramid.tile::<i16>(band, slot), quantiser)
+                    } else {
+                        coder.write_tile(pyramid.tile::<i32>(band, slot), quantiser)
+                    }
+                } else {
+                    coder.write_block(&picture, &geometry.block(slot))
+                };
+                let place = placement.payload();
+                bytes[place.start - start..place.end - start].copy_from_slice(payload);
+            }
+        });
+    }
+}
+
+/// The fates of `slots` with their numbers, a batch at a time.
+fn batches(
+    fates: &mut [Fate],
+    slots: Range<usize>,
+) -> impl Iterator<Item = impl Iterator<Item = (usize, &mut Fate)>> {
+    let firsts = slots.clone().step_by(BATCH);
+    firsts.zip(fates[slots].chunks_mut(BATCH)).map(|(first, fates)| (first..).zip(fates))
+}

@@ -1,0 +1,57 @@
+//! The CPU back end: the reference's bytes and pixels from SIMD kernels. See `docs/cpu.md`.
+
+mod block;
+mod buffer;
+mod changes;
+mod colour;
+mod decoder;
+mod encoder;
+mod pairs;
+mod pyramid;
+mod samples;
+mod simd;
+mod strips;
+#[cfg(test)]
+mod tests;
+mod threads;
+mod tile;
+mod tree;
+mod wavelet;
+
+use std::fmt;
+use std::num::NonZeroUsize;
+
+pub(crate) use decoder::CpuDecoder;
+pub(crate) use encoder::CpuEncoder;
+pub use simd::InstructionSet;
+use threads::Threads;
+
+use crate::Error;
+
+/// Beyond this many threads, a frame has too little work to share.
+const MOST_THREADS_BY_DEFAULT: NonZeroUsize = NonZeroUsize::new(16).unwrap();
+
+/// The CPU back end. Its encoders and decoders share its threads.
+#[derive(Clone)]
+pub struct Cpu {
+    set: InstructionSet,
+    threads: Threads,
+}
+
+impl Cpu {
+    /// A back end whose `threads` share each frame: by default one a core, up to sixteen.
+    /// With one, the work is done on the caller's own thread.
+    pub fn new(set: InstructionSet, threads: Option<NonZeroUsize>) -> Result<Self, Error> {
+        let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        let count = threads.unwrap_or_else(|| cores().min(MOST_THREADS_BY_DEFAULT));
+        Ok(Self { set, threads: Threads::new(count)? })
+    }
+}
+
+impl fmt::Display for Cpu {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = self.threads.count();
+        let plural = if count == 1 { "" } else { "s" };
+        write!(formatter, "cpu ({}, {count} thread{plural})", self.set)
+    }
+}

@@ -1,0 +1,226 @@
+//! The encoder's coefficients: each split of each plane, made a row of tiles at a time.
+
+use std::ops::Range;
+
+use super::InstructionSet;
+use super::buffer::Buffer;
+use super::pairs::Coded;
+use super::samples::{copy_row, import_row};
+use super::strips::{band_stride, detail_strips};
+use super::threads::Crew;
+use super::tile::{self, Summary, Tile};
+use super::wavelet::Analyser;
+use crate::PictureRef;
+use crate::geometry::{Band, Geometry, LEVELS, TILE, TILE_AREA};
+
+/// One thread's memory for the transform.
+pub struct Workspace {
+    set: InstructionSet,
+    analyser: Analyser,
+    samples: Vec<u16>,
+    /// A row of tiles of each of the three detail bands.
+    strip: Buffer,
+}
+
+impl Workspace {
+    pub fn new(set: InstructionSet, geometry: &Geometry) -> Self {
+        let width = geometry.planes[0].padded.0;
+        let strip = detail_strips(width);
+        Self { set, analyser: Analyser::new(set, width), samples: vec![0; width], strip }
+    }
+}
+
+/// What one split makes of one plane.
+struct Split {
+    /// The bands that are coded: the details, after the low band if this is the last split.
+    bands: Vec<Band>,
+    /// The low band, in rows.
+    low: Buffer,
+    /// By row of tiles, then by band, then by column.
+    tiles: Buffer,
+    summaries: Vec<Summary>,
+}
+
+impl Split {
+    fn new(geometry: &Geometry, plane: usize, split: usize) -> Option<Self> {
+        let bands = geometry.split_bands(plane, split).to_vec();
+        let Band { grid, scale, .. } = *bands.first()?;
+        let size = if scale.narrow { size_of::<i16>() } else { size_of::<i32>() };
+        let tiles = bands.len() * grid.0 * grid.1;
+        Some(Self {
+            bands,
+            low: Buffer::new(band_stride(grid.0) * grid.1 * TILE * size),
+            tiles: Buffer::new(tiles * TILE_AREA * size),
+            summaries: vec![Summary::default(); tiles],
+        })
+    }
+
+    /// Divides the work into about `count` runs.
+    fn runs<T: Coded>(&mut self, count: usize) -> impl Iterator<Item = Run<'_, T>> {
+        let (bands, grid) = (&self.bands[..], self.bands[0].grid);
+        let rows = grid.1.div_ceil(count);
+        let tiles = rows * bands.len() * grid.0;
+        let lows = self.low.values_mut().chunks_mut(rows * TILE * band_stride(grid.0));
+        let stores = self.tiles.values_mut().chunks_mut(tiles * TILE_AREA);
+        (0..).step_by(rows).zip(lows).zip(stores.zip(self.summaries.chunks_mut(tiles))).map(
+            move |((first_row, low), (tiles, summaries))| Run {
+                bands,
+                first_row,
+                low,
+                tiles,
+                summaries,
+            },
+        )
+    }
+
+    fn copy_low<T: Coded>(&self, set: InstructionSet, y: usize, out: &mut [T]) {
+        let start = y * band_stride(self.bands[0].grid.0);
+        if self.bands[0].scale.narrow {
+            copy_row(set, &self.low.values::<i16>()[start..], out);
+        } else {
+            copy_row(set, &self.low.values::<i32>()[start..], out);
+        }
+    }
+}
+
+/// Consecutive rows of tiles of a split.
+struct Run<'a, T> {
+    bands: &'a [Band],
+    first_row: usize,
+    low: &'a mut [T],
+    tiles: &'a mut [T],
+    summaries: &'a mut [Summary],
+}
+
+/// What one level of the transform works from.
+#[derive(Clone, Copy)]
+struct Input<'a> {
+    geometry: &'a Geometry,
+    picture: &'a PictureRef<'a>,
+    /// By plane, the split before, unless this is the first.
+    finer: Option<&'a [Split]>,
+    changed: &'a (dyn Fn(usize, Range<usize>) -> bool + Sync),
+}
+
+impl<T: Coded> Run<'_, T> {
+    fn transform(self, input: Input<'_>, workspace: &mut Workspace) {
+        let Workspace { set, analyser, samples, strip } = workspace;
+        let band = &self.bands[0];
+        let (plane, across, stride) = (band.plane, band.grid.0, band_stride(band.grid.0));
+        let mut fill = |y: usize, out: &mut [T]| match input.finer {
+            Some(finer) => finer[plane].copy_low(*set, y, out),
+            None => {
+                import_row(
+                    *set,
+                    (input.picture, &input.geometry.parameters),
+                    (plane, y),
+                    samples,
+                    out,
+                );
+            }
+        };
+        let mut stores = self.tiles.chunks_mut(TILE_AREA).zip(self.summaries);
+        let mut continues = false;
+        for (row, low) in (self.first_row..).zip(self.low.chunks_mut(TILE * stride)) {
+            let reached = input.geometry.blocks_reached(band, band.tile_at((0, row))).1;
+            // Padding repeats the last row of blocks.
+            if !(input.changed)(plane, reached.start.min(reached.end - 1)..reached.end) {
+                let unchanged = stores.by_ref().take(self.bands.len() * across);
+                unchanged.for_each(|(_, summary)| summary.changed = false);
+                continues = false;
+                continue;
+            }
+            if !std::mem::replace(&mut continues, true) {
+                analyser.seek(band.size, row * TILE);
+            }
+            let mut details = strip.values_mut().chunks_mut(TILE * stride);
+            let mut strips: [&mut [T]; 4] = [low, &mut [], &mut [], &mut []];
+            strips[1..].fill_with(|| details.next().unwrap_or_default());
+            for y in 0..TILE {
+                let mut rows =
+                    strips.each_mut().map(|strip| &mut strip[y * stride..][..across * TILE]);
+                let mut inside = 0;
+                if row * TILE + y < band.size.1 {
+                    analyser.next_row(&mut fill, rows.each_mut().map(|row| &mut **row));
+                    inside = band.size.0;
+                }
+                if inside < across * TILE {
+                    rows.iter_mut().for_each(|row| row[inside..].fill(T::zeroed()));
+                }
+            }
+            for band in self.bands {
+                for (column, (arranged, summary)) in stores.by_ref().take(across).enumerate() {
+                    let rows = (&strips[band.orientation][column * TILE..], stride);
+                    tile::store(*set, rows, band.tile_at((column, row)), arranged, summary);
+                }
+            }
+        }
+    }
+}
+
+/// Every tile of the last picture.
+#[derive(Default)]
+pub struct Pyramid {
+    /// By split, then by plane. Subsampled planes, which come last, lack the last split.
+    splits: Vec<Vec<Split>>,
+}
+
+impl Pyramid {
+    pub fn new(geometry: &Geometry) -> Self {
+        let planes = |split| {
+            (0..geometry.planes.len())
+                .filter_map(|plane| Split::new(geometry, plane, split))
+                .collect()
+        };
+        Self { splits: (0..LEVELS).map(planes).collect() }
+    }
+
+    /// Transforms a YCbCr picture. `changed` says whether some rows of blocks of a plane may differ
+    /// from the last picture's. Tiles that depend on none that do are left as they are.
+    pub fn transform<W: AsMut<Workspace> + Send>(
+        &mut self,
+        crew: &mut Crew<W>,
+        (geometry, picture): (&Geometry, &PictureRef<'_>),
+        changed: &(dyn Fn(usize, Range<usize>) -> bool + Sync),
+    ) {
+        let mut input = Input { geometry, picture, finer: None, changed };
+        for planes in &mut self.splits {
+            if planes[0].bands[0].scale.narrow {
+                transform_level::<i16, W>(crew, input, planes);
+            } else {
+                transform_level::<i32, W>(crew, input, planes);
+            }
+            input.finer = Some(planes);
+        }
+    }
+
+    /// The summary of the tile in `slot`, which belongs to `band`.
+    pub fn summary(&self, band: &Band, slot: usize) -> &Summary {
+        let (split, index) = self.find(band, slot);
+        &split.summaries[index]
+    }
+
+    /// The tile in `slot`, which belongs to `band` and has coefficients of this type.
+    pub fn tile<T: Coded>(&self, band: &Band, slot: usize) -> Tile<'_, T> {
+        let (split, index) = self.find(band, slot);
+        let arranged = &split.tiles.values()[index * TILE_AREA..][..TILE_AREA];
+        Tile { arranged, summary: &split.summaries[index] }
+    }
+
+    fn find(&self, band: &Band, slot: usize) -> (&Split, usize) {
+        let split = &self.splits[band.split][band.plane];
+        let (column, row) = band.position(slot);
+        let rank = band.orientation - split.bands[0].orientation;
+        (split, (row * split.bands.len() + rank) * band.grid.0 + column)
+    }
+}
+
+fn transform_level<T: Coded, W: AsMut<Workspace> + Send>(
+    crew: &mut Crew<W>,
+    input: Input<'_>,
+    planes: &mut [Split],
+) {
+    let count = crew.runs();
+    let runs = planes.iter_mut().flat_map(|split| split.runs::<T>(count));
+    crew.share(runs, |worker, run| run.transform(input, worker.as_mut()));
+}

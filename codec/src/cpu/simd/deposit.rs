@@ -1,0 +1,53 @@
+//! PDEP and PEXT a byte at a time, for processors that lack them or run them slowly.
+
+/// By mask, then by bits.
+type Table = [[u8; 256]; 256];
+
+/// The tables for depositing and for extracting. Each row follows from the one without its lowest bit.
+static TABLES: [Table; 2] = {
+    let [mut deposit, mut extract] = [[[0; 256]; 256]; 2];
+    let mut mask = 1;
+    while mask < 256 {
+        let rest = mask & (mask - 1);
+        let lowest = mask ^ rest;
+        let mut bits = 0;
+        while bits < 256 {
+            deposit[mask][bits] = deposit[rest][bits >> 1] | ((bits & 1) * lowest) as u8;
+            extract[mask][bits] = extract[rest][bits] << 1 | (bits & lowest != 0) as u8;
+            bits += 1;
+        }
+        mask += 1;
+    }
+    [deposit, extract]
+};
+
+/// For each byte of `mask`, how many ones lie below it.
+#[inline(always)]
+fn ones_below(mask: u64) -> [u8; 8] {
+    let pairs = mask.wrapping_sub(mask >> 1 & 0x5555_5555_5555_5555);
+    let nibbles = (pairs & 0x3333_3333_3333_3333).wrapping_add(pairs >> 2 & 0x3333_3333_3333_3333);
+    let bytes = nibbles.wrapping_add(nibbles >> 4) & 0x0f0f_0f0f_0f0f_0f0f;
+    bytes.wrapping_mul(0x0101_0101_0101_0100).to_le_bytes()
+}
+
+pub fn deposit(bits: u64, mask: u64) -> u64 {
+    if mask == 0 {
+        return 0;
+    }
+    let (below, masks) = (ones_below(mask), mask.to_le_bytes());
+    (0..8).fold(0, |result, byte| {
+        let own = bits.wrapping_shr(below[byte].into()) as u8;
+        result | u64::from(TABLES[0][usize::from(masks[byte])][usize::from(own)]) << (8 * byte)
+    })
+}
+
+pub fn extract(bits: u64, mask: u64) -> u64 {
+    if mask == 0 {
+        return 0;
+    }
+    let (below, masks, bits) = (ones_below(mask), mask.to_le_bytes(), (bits & mask).to_le_bytes());
+    (0..8).fold(0, |result, byte| {
+        let own = TABLES[1][usize::from(masks[byte])][usize::from(bits[byte])];
+        result | u64::from(own).wrapping_shl(below[byte].into())
+    })
+}

@@ -1,0 +1,89 @@
+//! Fields of up to 64 bits, least significant first, without branches.
+
+use std::hint::select_unpredictable;
+
+use crate::geometry::MAX_TREE_BYTES;
+
+/// More words than the three trees of an RGB block can take.
+const WORDS: usize = (3 * MAX_TREE_BYTES / 8 + 1).next_power_of_two();
+/// The bytes that a reader loads at once.
+const WINDOW: usize = 16;
+
+/// Room for one payload, so that whole words can be loaded and stored at its end.
+pub struct Payload([u64; WORDS + WINDOW / 8]);
+
+impl Payload {
+    pub fn new() -> Self {
+        Self([0; _])
+    }
+}
+
+pub struct Writer<'a> {
+    payload: &'a mut Payload,
+    /// The word that `position` is in.
+    word: u64,
+    position: u32,
+}
+
+impl<'a> Writer<'a> {
+    #[inline(always)]
+    pub fn new(payload: &'a mut Payload) -> Self {
+        Self { payload, word: 0, position: 0 }
+    }
+
+    /// Appends `value`, which has no bits above `count`.
+    #[inline(always)]
+    pub fn put(&mut self, value: u64, count: u32) {
+        let used = self.position % 64;
+        let word = self.word | value << used;
+        self.payload.0[self.position as usize / 64 % WORDS] = word;
+        self.word = select_unpredictable(used + count < 64, word, value >> 1 >> (63 - used));
+        self.position = self.position.wrapping_add(count);
+    }
+
+    /// The bytes, the last one filled with zeros.
+    #[inline(always)]
+    pub fn finish(mut self) -> &'a [u8] {
+        self.put(0, 0);
+        &bytemuck::cast_slice(&self.payload.0)[..self.position.div_ceil(8) as usize]
+    }
+}
+
+/// Past the end of its bytes, every bit is zero.
+pub struct Reader<'a> {
+    payload: &'a Payload,
+    length: usize,
+    position: usize,
+}
+
+impl<'a> Reader<'a> {
+    #[inline(always)]
+    pub fn new(payload: &'a mut Payload, bytes: &[u8]) -> Self {
+        let length = bytes.len().min(8 * WORDS);
+        let copy: &mut [u8] = bytemuck::cast_slice_mut(&mut payload.0);
+        copy[..length].copy_from_slice(&bytes[..length]);
+        copy[length..][..WINDOW].fill(0);
+        Self { payload, length, position: 0 }
+    }
+
+    /// Moves on by `count` bits, and returns the 64 that started there.
+    #[inline(always)]
+    pub fn take(&mut self, count: u32) -> u64 {
+        let (window, shift) = self.advance(count);
+        (bytemuck::pod_read_unaligned::<u128>(window) >> shift) as u64
+    }
+
+    /// Like [`Self::take`], but only the low 56 bits are valid.
+    #[inline(always)]
+    pub fn take_short(&mut self, count: u32) -> u64 {
+        let (window, shift) = self.advance(count);
+        bytemuck::pod_read_unaligned::<u64>(&window[..8]) >> shift
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, count: u32) -> (&[u8], usize) {
+        let (byte, shift) = ((self.position / 8).min(self.length), self.position % 8);
+        self.position = self.position.wrapping_add(count as usize);
+        (&bytemuck::cast_slice(&self.payload.0)[byte..][..WINDOW], shift)
+    }
+}

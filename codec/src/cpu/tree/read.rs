@@ -1,0 +1,171 @@
+//! Reads a tree. Any bits are a valid one.
+
+use super::{CODES, PAIRS, PLACES, Planes, QUADS, Reader, Tree, nonzero, suffix_mask, top_bits};
+use crate::cpu::simd::{Ones, Simd};
+
+/// Takes the values of a tree. Each pair is given once.
+pub trait Sink {
+    /// `signs` are 1, -1, or 0 for a zero.
+    fn pair<S: Simd>(
+        &mut self,
+        simd: S,
+        index: usize,
+        magnitudes: Planes<S::V>,
+        signs: Planes<S::V>,
+    );
+    fn zeros<S: Simd>(&mut self, simd: S, index: usize);
+}
+
+impl Tree {
+    #[inline(always)]
+    pub fn read<S: Simd>(&mut self, simd: S, bits: &mut Reader<'_>, sink: &mut impl Sink) {
+        let root = bits.take_short(4) % 16 + 1;
+        simd.store(&mut self.lengths[0][0], bytemuck::cast([root, 0, 0, 0]));
+        for depth in 0..2 {
+            self.read_patterns::<S, 1>(simd, depth, 1, bits);
+            self.read_rounds::<S, 1>(simd, depth, bits);
+        }
+        self.read_patterns::<S, 1>(simd, 2, 1, bits);
+        self.read_rounds::<S, 2>(simd, 2, bits);
+        self.read_patterns::<S, 2>(simd, 3, 0b11, bits);
+        self.read_rounds::<S, 8>(simd, 3, bits);
+
+        let live = self.live_pairs(simd);
+        self.read_patterns::<S, 2>(simd, QUADS, live, bits);
+        self.read_mantissas(simd, bits);
+        for pair in Ones((!live).into()) {
+            sink.zeros(simd, pair);
+        }
+        for pair in Ones(live.into()) {
+            let magnitudes = self.magnitudes(simd, pair);
+            sink.pair(simd, pair, magnitudes, read_signs(simd, &magnitudes, bits));
+        }
+    }
+
+    /// Reads the patterns in the first `HALVES` halves of the `live` vectors of a depth. A node
+    /// that is zero gets pattern 1, which cannot make its children any longer.
+    #[inline(always)]
+    fn read_patterns<S: Simd, const HALVES: usize>(
+        &mut self,
+        simd: S,
+        depth: usize,
+        live: u8,
+        bits: &mut Reader<'_>,
+    ) {
+        let mut prefixes = [[0; 2]; PAIRS];
+        for index in Ones(live.into()) {
+            let present = simd.greater_i8(simd.load(&self.lengths[depth][index]), simd.zero());
+            let masks = simd.pack_nibbles(simd.and(present, simd.splat8(7)));
+            for half in 0..HALVES {
+                prefixes[index][half] = take_short_selected(simd, bits, masks[half]);
+            }
+        }
+        for index in Ones(live.into()) {
+            let mut suffixes = [0; 2];
+            for half in 0..HALVES {
+                suffixes[half] =
+                    take_short_selected(simd, bits, suffix_mask(prefixes[index][half]));
+            }
+            let firsts =
+                simd.lookup(simd.table(CODES.firsts), simd.unpack_nibbles(prefixes[index]));
+            let numbers = simd.add8(firsts, simd.unpack_nibbles(suffixes));
+            let patterns = simd.lookup(simd.table(CODES.patterns), numbers);
+            simd.store(&mut self.patterns[depth][index], patterns);
+        }
+    }
+
+    /// Reads the lengths of the children below `depth`, which fill `VECTORS`.
+    #[inline(always)]
+    fn read_rounds<S: Simd, const VECTORS: usize>(
+        &mut self,
+        simd: S,
+        depth: usize,
+        bits: &mut Reader<'_>,
+    ) {
+        let (mut starts, mut open) = ([simd.zero(); VECTORS], [0; VECTORS]);
+        let mut any_open = 0;
+        for index in 0..VECTORS {
+            let patterns = Self::of_parents(simd, &self.patterns[depth], index);
+            let shorter = simd.equal8(simd.and(patterns, simd.splat32(0x0804_0201)), simd.zero());
+            let parents = Self::of_parents(simd, &self.lengths[depth], index);
+            starts[index] = simd.saturating_sub_u8(parents, simd.and(shorter, simd.splat8(1)));
+            open[index] =
+                simd.mask8(simd.and(shorter, simd.greater_i8(starts[index], simd.zero())));
+            any_open |= open[index];
+            simd.store(&mut self.lengths[depth + 1][index], starts[index]);
+        }
+        let mut round = simd.zero();
+        while any_open != 0 {
+            (any_open, round) = (0, simd.add8(round, simd.splat8(1)));
+            for index in 0..VECTORS {
+                let settled = take_short_selected(simd, bits, open[index].into()) as u32;
+                let falling = open[index] ^ settled;
+                let lengths = &mut self.lengths[depth + 1][index];
+                let fallen = simd.add8(simd.load(lengths), simd.unmask8(falling));
+                simd.store(lengths, fallen);
+                open[index] = falling & simd.mask8(simd.greater_i8(starts[index], round));
+                any_open |= open[index];
+            }
+        }
+    }
+
+    /// Leaves each mantissa in the low bits of its magnitude, under whatever bits followed it.
+    #[inline(always)]
+    fn read_mantissas<S: Simd>(&mut self, simd: S, bits: &mut Reader<'_>) {
+        for quarter in 0..4 {
+            for quad in self.long_quads(simd, quarter) {
+                let quad = 64 * quarter + quad;
+                let width =
+                    u32::from(self.lengths[QUADS].as_flattened()[quad].wrapping_sub(1) % 16);
+                let magnitudes: &mut [u16] = bytemuck::cast_slice_mut(&mut self.magnitudes);
+                let values = &mut magnitudes[usize::from(PLACES[quad])..][..97];
+                let mut word = bits.take(4 * width);
+                for child in 0..4 {
+                    values[32 * child] = word as u16;
+                    word >>= width;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn magnitudes<S: Simd>(&self, simd: S, pair: usize) -> Planes<S::V> {
+        let tops = top_bits(simd, simd.load(&self.lengths[QUADS][pair]));
+        let patterns = simd.zip8(simd.load(&self.patterns[QUADS][pair]), simd.zero());
+        let mut magnitudes = [[simd.zero(); 2]; 4];
+        for (child, magnitudes) in magnitudes.iter_mut().enumerate() {
+            for part in 0..2 {
+                let mask = simd.saturating_sub_u16(tops[part], simd.splat16(1));
+                let mantissa = simd.and(simd.load(&self.magnitudes[pair][child][part]), mask);
+                let own = simd.and(patterns[part], simd.splat16(1 << child));
+                let top = simd.and(tops[part], simd.greater_i16(own, simd.zero()));
+                magnitudes[part] = simd.or(top, mantissa);
+            }
+        }
+        magnitudes
+    }
+}
+
+#[inline(always)]
+fn read_signs<S: Simd>(simd: S, magnitudes: &Planes<S::V>, bits: &mut Reader<'_>) -> Planes<S::V> {
+    let nonzero = nonzero(simd, magnitudes);
+    let mut words = simd.pack_nibbles(nonzero);
+    for word in &mut words {
+        *word = simd.deposit(bits.take(word.count_ones()), *word);
+    }
+    let negative = simd.unpack_nibbles(words);
+    let mut signs = [[simd.zero(); 2]; 4];
+    for (child, signs) in signs.iter_mut().enumerate() {
+        let own = simd.splat8(1 << child);
+        let high = simd.equal8(simd.and(negative, own), own);
+        let unit = simd.and(simd.shift_right_u16(nonzero, child as u32), simd.splat8(1));
+        *signs = simd.zip8(simd.or(high, unit), high);
+    }
+    signs
+}
+
+/// A bit for each one of `mask`, which has at most 56.
+#[inline(always)]
+fn take_short_selected<S: Simd>(simd: S, bits: &mut Reader<'_>, mask: u64) -> u64 {
+    simd.deposit(bits.take_short(mask.count_ones()), mask)
+}
