@@ -168,6 +168,11 @@ pub(crate) trait EncodeBackend: Send {
     fn encode(&mut self, picture: &PictureRef<'_>, job: &Job<'_>) -> Result<Output<'_>, Error>;
 
     #[cfg(feature = "vulkan")]
+    fn gpu(&mut self) -> Option<&mut GpuEncoder> {
+        None
+    }
+
+    #[cfg(feature = "vulkan")]
     fn gpu_cost(&self) -> Option<GpuCost> {
         None
     }
@@ -177,6 +182,11 @@ pub(crate) trait EncodeBackend: Send {
 pub(crate) trait DecodeBackend: Send {
     fn decode(&mut self, slots: &Slots<'_>) -> Result<(), Error>;
     fn picture(&mut self) -> Result<PictureRef<'_>, Error>;
+
+    #[cfg(feature = "vulkan")]
+    fn gpu(&mut self) -> Option<&mut GpuDecoder> {
+        None
+    }
 
     #[cfg(feature = "vulkan")]
     fn gpu_cost(&self) -> Option<GpuCost> {

@@ -9,7 +9,7 @@ use crate::{Backend, Error, Fragment, Parameters, PictureRef};
 
 /// Turns the frames of one stream, or what arrived of them, into pictures.
 pub struct Decoder {
-    backend: Box<dyn DecodeBackend>,
+    pub(crate) backend: Box<dyn DecodeBackend>,
     geometry: Geometry,
     store: Store,
 }

@@ -31,13 +31,13 @@ impl Rate {
 
 /// Turns pictures of one format and layout into frames.
 pub struct Encoder {
-    backend: Box<dyn EncodeBackend>,
-    framing: Framing,
+    pub(crate) backend: Box<dyn EncodeBackend>,
+    pub(crate) framing: Framing,
     layout: Layout,
 }
 
 /// Everything about a frame that lies outside the back end's job.
-struct Framing {
+pub(crate) struct Framing {
     geometry: Geometry,
     rate: Rate,
     /// The budget that the encoder was made with.
@@ -136,6 +136,8 @@ impl Encoder {
         if *picture.format() != self.parameters().format || picture.layout() != self.layout {
             return Err(Error::FormatChanged);
         }
+        #[cfg(feature = "vulkan")]
+        self.backend.gpu().map_or(Ok(()), |gpu| gpu.check_idle())?;
         let output = self.backend.encode(picture, &self.framing.job())?;
         Ok(self.framing.finish(output))
     }
@@ -170,7 +172,7 @@ impl Framing {
         }
     }
 
-    fn job(&mut self) -> Job<'_> {
+    pub fn job(&mut self) -> Job<'_> {
         let goal = self.goal();
         let orders = match (&mut self.history, goal) {
             (Some(history), Goal::Budget(budget)) => Some(history.orders(budget)),
@@ -180,7 +182,10 @@ impl Framing {
         Job { goal, slots: self.slots.clone(), start, orders }
     }
 
-    fn finish<'a>(&'a mut self, Output { frame, written, outcomes }: Output<'a>) -> CodedFrame<'a> {
+    pub fn finish<'a>(
+        &'a mut self,
+        Output { frame, written, outcomes }: Output<'a>,
+    ) -> CodedFrame<'a> {
         write_runs(frame, HEADER_BYTES, 0..self.slots.start);
         let end = write_runs(frame, written.end, self.slots.end..self.geometry.slots);
         if let Some(history) = &mut self.history {

@@ -61,6 +61,19 @@ pub enum Error {
     #[cfg(feature = "vulkan")]
     #[error(transparent)]
     Vulkan(#[from] ondine_vulkan::Error),
+    /// The caller's images cannot hold the picture.
+    #[cfg(feature = "vulkan")]
+    #[error("the image cannot be used: {0}")]
+    Image(#[from] crate::ImageFault),
+    /// The encoder or decoder does not work on images.
+    #[error("images need the gpu back end, and a decoder that was made for them")]
+    NoImages,
+    /// An encoder has started a frame that has not been collected.
+    #[error("the last frame is still under way; collect or discard it first")]
+    Busy,
+    /// An encoder has no frame to collect.
+    #[error("no frame is ready; start one, and submit and wait for its command buffer")]
+    NotReady,
     /// A device failed the known-answer check.
     #[error(
         "{device} computes wrongly and is not used; update its driver, or use the cpu back end"

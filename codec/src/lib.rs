@@ -23,6 +23,8 @@ mod conceal;
 mod convert;
 mod cpu;
 mod decoder;
+#[cfg(feature = "vulkan")]
+mod embed;
 mod encoder;
 mod error;
 mod format;
@@ -47,7 +49,7 @@ pub use encoder::{Encoder, Rate};
 pub use error::{Damage, Error};
 pub use format::{Colour, Format, Matrix, Range, Sampling, Siting};
 #[cfg(feature = "vulkan")]
-pub use gpu::{Gpu, GpuCost, GpuPlanes};
+pub use gpu::{Gpu, GpuCost, GpuPlanes, ImageFault, TimelinePoint, Work};
 #[cfg(feature = "vulkan")]
 pub use ondine_vulkan as vulkan;
 pub use picture::{Layout, Picture, PictureRef, PlaneRef};

@@ -31,7 +31,8 @@ layout(push_constant, std430) uniform ImportPass {
     uint shifts;
     uint taps;
     uint keepsRgb;
-    uint unused;
+    // Whether a deep pixel is three 10-bit samples in a word, as images hold them.
+    uint isPacked;
 };
 
 uint loadSample(uint word, uint index) {
@@ -44,9 +45,13 @@ ivec3 loadRgb(ivec2 place) {
     uvec2 at = uvec2(clamp(place, ivec2(0), ivec2(halves(luma.size)) - 1));
     uint row = at.y * sourceStride;
     ivec3 pixel;
-    [[unroll]] for (uint i = 0; i < 3; i++) {
-        pixel[i] = int(LAYOUT == PLANAR_RGB ? loadSample(row + i * sourcePlaneWords, at.x)
-                                            : loadSample(row + at.x * (DEEP ? 2 : 1), i));
+    if (DEEP && LAYOUT != PLANAR_RGB && isPacked != 0) {
+        pixel = ivec3(uvec3(source.at[row + at.x]) >> uvec3(0, 10, 20) & 1023);
+    } else {
+        [[unroll]] for (uint i = 0; i < 3; i++) {
+            pixel[i] = int(LAYOUT == PLANAR_RGB ? loadSample(row + i * sourcePlaneWords, at.x)
+                                                : loadSample(row + at.x * (DEEP ? 2 : 1), i));
+        }
     }
     return LAYOUT == BGRA ? pixel.zyx : pixel;
 }

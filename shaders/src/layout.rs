@@ -48,7 +48,7 @@ shared! {
     struct ImportPass {
         source: u64, target: u64, rgb_target: u64, source_plane_words: u32, source_stride: u32,
         luma: Plane, chroma: Plane, second_chroma_start: u32, factors: [[i32; 3]; 3],
-        black: i32, depth: u32, shifts: u32, taps: u32, keeps_rgb: u32, unused: u32,
+        black: i32, depth: u32, shifts: u32, taps: u32, keeps_rgb: u32, packed: u32,
     }
     struct TransformPass {
         samples: u64, coefficients: u64, splits: [Split; 3],
@@ -67,6 +67,10 @@ shared! {
         depth: u32, fresh: u32, unused: u32,
     }
     struct UnpackPass { entries: u64, data: u64, tiles: u64, coefficients: u64, tile_count: u32, unused: u32 }
+    struct ExportPass {
+        samples: u64, target: u64, planes: [Plane; 3], matrix: ToRgb, sampling: u32, depth: u32,
+        shifts: u32, site: u32, target_layout: u32, target_stride: u32, target_plane_words: u32,
+    }
     struct RestoreRgbPass { samples: u64, planes: [Plane; 3], matrix: ToRgb, depth: u32 }
     struct UnpackBlocksPass {
         entries: u64, data: u64, samples: u64, planes: [Plane; 3], block_count: u32, depth: u32, unused: u32,

@@ -78,4 +78,6 @@ shaders! {
     RESTORE_RGB = "restore_rgb", "glsl/restore_rgb.comp";
     /// Reads blocks over the picture. Constants as for [`COUNT_BLOCKS`].
     UNPACK_BLOCKS = "unpack_blocks", "glsl/unpack_blocks.comp", one_subgroup;
+    /// Planes to an image's texels. Constant: whether samples are 16-bit.
+    EXPORT = "export", "glsl/export.comp";
 }

@@ -53,6 +53,7 @@ fn assert_declares<T: Shared>(shader: &Shader) {
 #[test]
 fn rust_and_glsl_agree_on_every_offset() {
     assert_pushes::<ImportPass>(&[&IMPORT]);
+    assert_pushes::<ExportPass>(&[&EXPORT]);
     assert_pushes::<TransformPass>(&[&FORWARD, &INVERSE]);
     assert_pushes::<TilePass>(&[&SURVEY, &COUNT, &PACK]);
     assert_pushes::<AimPass>(&[&AIM]);

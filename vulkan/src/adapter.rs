@@ -115,6 +115,14 @@ impl Adapter {
         self.missing = needs.into_iter().filter(|(met, _)| !met).map(|(_, name)| name).collect();
     }
 
+    /// Refuses a device that lacks anything, and says what.
+    pub fn check(&self) -> Result<(), Error> {
+        if self.missing.is_empty() {
+            return Ok(());
+        }
+        Err(Error::MissingFeatures { device: self.name.clone(), missing: self.missing.join(", ") })
+    }
+
     /// Whether the driver runs shaders on the CPU.
     pub fn is_software(&self) -> bool {
         self.kind == vk::PhysicalDeviceType::CPU

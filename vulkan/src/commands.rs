@@ -37,14 +37,25 @@ pub struct Timings {
 
 /// Records into a command buffer. Each command sees everything that the commands before it wrote.
 pub struct Recorder<'a> {
-    device: &'a Device,
+    pub(crate) device: &'a Device,
     raw: vk::CommandBuffer,
-    labels: &'a mut Vec<&'static str>,
+    /// Where each pass's label goes, if anyone will ask for timings.
+    labels: Option<&'a mut Vec<&'static str>>,
     /// Where each pass's timestamp goes, if it takes one.
     queries: Option<vk::QueryPool>,
 }
 
-impl Recorder<'_> {
+impl<'a> Recorder<'a> {
+    /// Records into someone else's command buffer.
+    ///
+    /// # Safety
+    ///
+    /// `raw` is of a compute family of `device`, is recording outside any render pass, and is left alone
+    /// while the recorder lives.
+    pub unsafe fn borrow(device: &'a Device, raw: vk::CommandBuffer) -> Self {
+        Self { device, raw, labels: None, queries: None }
+    }
+
     /// The command buffer, for commands that have no method here.
     pub fn raw(&self) -> vk::CommandBuffer {
         self.raw
@@ -65,7 +76,6 @@ impl Recorder<'_> {
     ) {
         const { assert!(size_of::<T>() <= PUSH_CONSTANT_BYTES) };
         self.barrier();
-        self.labels.push(label);
         let (device, stage) = (self.device.raw(), vk::ShaderStageFlags::COMPUTE);
         // SAFETY: the command buffer is recording, and the caller vouches for the rest.
         unsafe {
@@ -79,8 +89,11 @@ impl Recorder<'_> {
             );
             device.cmd_dispatch(self.raw, x, y, z);
         }
+        let Some(labels) = &mut self.labels else { return };
+        labels.push(label);
+        let passes = labels.len() as u32;
         if let Some(queries) = self.queries {
-            self.timestamp(queries, self.labels.len() as u32 + 1);
+            self.timestamp(queries, passes + 1);
         }
     }
 
@@ -162,6 +175,8 @@ pub struct Commands {
     labels: Vec<&'static str>,
     /// Whether the last run ended well, so that its timestamps exist.
     finished: bool,
+    /// Whether a submission has not been waited for.
+    pending: bool,
 }
 
 impl Commands {
@@ -179,6 +194,7 @@ impl Commands {
             queries: vk::QueryPool::null(),
             labels: Vec::with_capacity(TIMESTAMPS as usize),
             finished: false,
+            pending: false,
         };
         let raw = device.raw();
         let queries = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
@@ -206,6 +222,23 @@ impl Commands {
         signals: &[vk::SemaphoreSubmitInfo<'_>],
         record: impl FnOnce(&mut Recorder<'_>),
     ) -> Result<(), Error> {
+        // SAFETY: the wait keeps the recorder's promises.
+        unsafe { self.submit(waits, signals, record) }?;
+        self.wait()
+    }
+
+    /// Waits for the last submission, then records and submits another without waiting for it.
+    ///
+    /// # Safety
+    ///
+    /// What the recorder was promised must hold until [`Self::wait`] returns or this is dropped.
+    pub unsafe fn submit(
+        &mut self,
+        waits: &[vk::SemaphoreSubmitInfo<'_>],
+        signals: &[vk::SemaphoreSubmitInfo<'_>],
+        record: impl FnOnce(&mut Recorder<'_>),
+    ) -> Result<(), Error> {
+        self.wait()?;
         let device = self.device.raw();
         let once = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
@@ -221,8 +254,12 @@ impl Commands {
         }
         self.labels.clear();
         let queries = (self.timing == Timing::Passes).then_some(self.queries);
-        let mut recorder =
-            Recorder { device: &self.device, raw: self.raw, labels: &mut self.labels, queries };
+        let mut recorder = Recorder {
+            device: &self.device,
+            raw: self.raw,
+            labels: Some(&mut self.labels),
+            queries,
+        };
         if self.timing != Timing::Off {
             recorder.timestamp(self.queries, 0);
         }
@@ -235,16 +272,23 @@ impl Commands {
         let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(self.raw)];
         let submit =
             vk::SubmitInfo2::default().wait_semaphore_infos(waits).signal_semaphore_infos(signals);
-        // SAFETY: the queue is locked for the submission, and the wait keeps the recorder's promises.
+        // SAFETY: the queue is locked for the submission, and the caller keeps the recorder's promises.
         unsafe {
             device.end_command_buffer(self.raw)?;
             let queue = self.device.queue(self.role).lock();
             device.queue_submit2(*queue, &[submit.command_buffer_infos(&buffers)], self.fence)?;
-            drop(queue);
-            // Vulkan ends this wait with a lost device if the work hangs.
-            device.wait_for_fences(&[self.fence], true, u64::MAX)?;
         }
-        self.finished = true;
+        self.pending = true;
+        Ok(())
+    }
+
+    /// Waits for the last submission, if that has not been done. The host may then read what it wrote.
+    pub fn wait(&mut self) -> Result<(), Error> {
+        if self.pending {
+            // SAFETY: the fence was submitted. Vulkan ends this wait with a lost device if the work hangs.
+            unsafe { self.device.raw().wait_for_fences(&[self.fence], true, u64::MAX) }?;
+            (self.pending, self.finished) = (false, true);
+        }
         Ok(())
     }
 
@@ -276,6 +320,8 @@ impl Commands {
 
 impl Drop for Commands {
     fn drop(&mut self) {
+        // A lost device runs nothing more, so a failed wait is as good.
+        let _ = self.wait();
         let device = self.device.raw();
         // SAFETY: every run was waited for, and destroying a null handle does nothing.
         unsafe {

@@ -40,17 +40,14 @@ pub struct Device {
     priority: vk::QueueGlobalPriorityKHR,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     adapter: Adapter,
+    /// Whether someone else made it, with extensions of their own choice, and will destroy it.
+    borrowed: bool,
 }
 
 impl Device {
     /// Opens a device, or says what it lacks.
     pub fn open(adapter: Adapter) -> Result<Arc<Self>, Error> {
-        if !adapter.missing.is_empty() {
-            return Err(Error::MissingFeatures {
-                device: adapter.name,
-                missing: adapter.missing.join(", "),
-            });
-        }
+        adapter.check()?;
         let roles = [vk::QueueFlags::empty(), vk::QueueFlags::GRAPHICS];
         let mut families: Vec<u32> =
             roles.into_iter().filter_map(|flags| adapter.family(flags)).collect();
@@ -67,22 +64,42 @@ impl Device {
             None => (create(&adapter, &families, None)?, Priority::MEDIUM),
         };
 
-        let allocator = Allocator::new(&AllocatorCreateDesc {
-            instance: adapter.instance.raw().clone(),
-            device: raw.clone(),
-            physical_device: adapter.physical,
-            debug_settings: Default::default(),
-            buffer_device_address: true,
-            allocation_sizes: Default::default(),
-        })
-        // SAFETY: nothing has used the device.
-        .inspect_err(|_| unsafe { raw.destroy_device(None) })?;
+        let allocator = allocator(&adapter, &raw)
+            // SAFETY: nothing has used the device.
+            .inspect_err(|_| unsafe { raw.destroy_device(None) })?;
         let queues = families.into_iter().map(|family| {
             // SAFETY: the device was made with one queue of each of these families.
             Queue { family, raw: Mutex::new(unsafe { raw.get_device_queue(family, 0) }) }
         });
-        let (queues, allocator) = (queues.collect(), ManuallyDrop::new(Mutex::new(allocator)));
-        Ok(Arc::new(Self { raw, queues, priority, allocator, adapter }))
+        let queues = queues.collect();
+        Ok(Arc::new(Self { raw, queues, priority, allocator, adapter, borrowed: false }))
+    }
+
+    /// Someone else's device, with one of its queues for every role.
+    ///
+    /// # Safety
+    ///
+    /// `raw` was made from `adapter` with the features of [`enable_features`], and outlives all that is
+    /// made from this. `queue` is its queue of `family`, which nobody uses while [`Queue::lock`] is held.
+    pub unsafe fn borrow(
+        adapter: Adapter,
+        raw: &ash::Device,
+        family: u32,
+        queue: vk::Queue,
+    ) -> Result<Arc<Self>, Error> {
+        adapter.check()?;
+        let flags = adapter.families.get(family as usize).map(|family| family.queue_flags);
+        if !flags.unwrap_or_default().contains(vk::QueueFlags::COMPUTE) {
+            return Err(Error::NoCompute(family));
+        }
+        Ok(Arc::new(Self {
+            raw: raw.clone(),
+            queues: vec![Queue { family, raw: Mutex::new(queue) }],
+            priority: vk::QueueGlobalPriorityKHR::MEDIUM,
+            allocator: allocator(&adapter, raw)?,
+            adapter,
+            borrowed: true,
+        }))
     }
 
     /// The device's functions.
@@ -107,17 +124,45 @@ impl Device {
 
     /// Whether the swapchain extension is enabled.
     pub fn can_present(&self) -> bool {
-        offers(&self.adapter.extensions, khr::swapchain::NAME)
+        !self.borrowed && offers(&self.adapter.extensions, khr::swapchain::NAME)
     }
 
     /// Whether the driver reports on the pipelines that it compiles.
     pub fn has_statistics(&self) -> bool {
-        offers(&self.adapter.extensions, khr::pipeline_executable_properties::NAME)
+        !self.borrowed
+            && offers(&self.adapter.extensions, khr::pipeline_executable_properties::NAME)
     }
 
     pub(crate) fn allocator(&self) -> MutexGuard<'_, Allocator> {
         self.allocator.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Turns on the features that the shaders need, and leaves the others as they are. No extension is needed.
+pub fn enable_features(
+    from_1_1: &mut vk::PhysicalDeviceVulkan11Features<'_>,
+    from_1_2: &mut vk::PhysicalDeviceVulkan12Features<'_>,
+    from_1_3: &mut vk::PhysicalDeviceVulkan13Features<'_>,
+) {
+    from_1_1.storage_buffer16_bit_access = vk::TRUE;
+    from_1_2.storage_buffer8_bit_access = vk::TRUE;
+    from_1_2.buffer_device_address = vk::TRUE;
+    from_1_3.compute_full_subgroups = vk::TRUE;
+    from_1_3.synchronization2 = vk::TRUE;
+}
+
+fn allocator(
+    adapter: &Adapter,
+    device: &ash::Device,
+) -> Result<ManuallyDrop<Mutex<Allocator>>, Error> {
+    Ok(ManuallyDrop::new(Mutex::new(Allocator::new(&AllocatorCreateDesc {
+        instance: adapter.instance.raw().clone(),
+        device: device.clone(),
+        physical_device: adapter.physical,
+        debug_settings: Default::default(),
+        buffer_device_address: true,
+        allocation_sizes: Default::default(),
+    })?)))
 }
 
 /// Makes the device, with `priority` for the first of `families`.
@@ -143,14 +188,10 @@ fn create(
     let enabled = optional.into_iter().filter(|name| offers(&adapter.extensions, name));
     let extensions: Vec<_> = enabled.map(|name| name.as_ptr()).collect();
 
-    let mut from_1_1 =
-        vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(true);
-    let mut from_1_2 = vk::PhysicalDeviceVulkan12Features::default()
-        .storage_buffer8_bit_access(true)
-        .buffer_device_address(true);
-    let mut from_1_3 = vk::PhysicalDeviceVulkan13Features::default()
-        .compute_full_subgroups(true)
-        .synchronization2(true);
+    let (mut from_1_1, mut from_1_2, mut from_1_3) = Default::default();
+    enable_features(&mut from_1_1, &mut from_1_2, &mut from_1_3);
+    // Every Vulkan 1.3 device has these, and those who submit work of their own expect them.
+    from_1_2.timeline_semaphore = vk::TRUE;
     let mut statistics = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default()
         .pipeline_executable_info(true);
     let mut info = vk::DeviceCreateInfo::default()
@@ -172,7 +213,9 @@ impl Drop for Device {
         // The allocator is not used again.
         unsafe {
             ManuallyDrop::drop(&mut self.allocator);
-            self.raw.destroy_device(None);
+            if !self.borrowed {
+                self.raw.destroy_device(None);
+            }
         }
     }
 }

@@ -32,6 +32,9 @@ pub enum Error {
         /// What it lacks.
         missing: String,
     },
+    /// A borrowed queue cannot run compute shaders.
+    #[error("queue family {0} cannot run compute shaders; give a queue of a family that can")]
+    NoCompute(u32),
     /// The device was reset or removed, or has hung.
     #[error("the GPU was lost (a driver reset or a hang); start again, or use the cpu back end")]
     DeviceLost,

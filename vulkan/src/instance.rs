@@ -26,6 +26,8 @@ pub struct Instance {
     /// Boxed because the messenger holds its address.
     complaints: Box<Complaints>,
     entry: ash::Entry,
+    /// Whether someone else made it, and will destroy it.
+    borrowed: bool,
 }
 
 impl Instance {
@@ -37,6 +39,21 @@ impl Instance {
     /// The same under the validation layer, synchronisation included. See [`Self::complaints`].
     pub fn with_validation() -> Result<Arc<Self>, Error> {
         Self::create(true)
+    }
+
+    /// Someone else's instance.
+    ///
+    /// # Safety
+    ///
+    /// `raw` was made through `entry` for Vulkan 1.3 or later, and outlives all that is made from this.
+    pub unsafe fn borrow(entry: &ash::Entry, raw: &ash::Instance) -> Arc<Self> {
+        Arc::new(Self {
+            raw: raw.clone(),
+            messenger: vk::DebugUtilsMessengerEXT::null(),
+            complaints: Box::default(),
+            entry: entry.clone(),
+            borrowed: true,
+        })
     }
 
     fn create(validate: bool) -> Result<Arc<Self>, Error> {
@@ -67,6 +84,7 @@ impl Instance {
             messenger: vk::DebugUtilsMessengerEXT::null(),
             complaints: Box::default(),
             entry,
+            borrowed: false,
         };
         if validate {
             type Severity = vk::DebugUtilsMessageSeverityFlagsEXT;
@@ -125,6 +143,18 @@ impl Instance {
         if adapters.is_empty() { Err(Error::NoDriver) } else { Ok(adapters) }
     }
 
+    /// The device with this handle.
+    ///
+    /// # Safety
+    ///
+    /// `physical` belongs to this instance.
+    pub unsafe fn adapter(
+        self: &Arc<Self>,
+        physical: vk::PhysicalDevice,
+    ) -> Result<Adapter, Error> {
+        Adapter::describe(self, physical)
+    }
+
     /// The device with this number in [`Self::adapters`], or else the first with this in its name.
     pub fn adapter_named(self: &Arc<Self>, wanted: &str) -> Result<Adapter, Error> {
         let mut adapters = self.adapters()?;
@@ -165,6 +195,9 @@ unsafe extern "system" fn note_complaint(
 
 impl Drop for Instance {
     fn drop(&mut self) {
+        if self.borrowed {
+            return;
+        }
         // SAFETY: every adapter and device holds this instance, so they are all gone.
         unsafe {
             if self.validates() {

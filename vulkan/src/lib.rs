@@ -10,6 +10,7 @@ mod buffer;
 mod commands;
 mod device;
 mod error;
+mod image;
 mod instance;
 mod pipeline;
 
@@ -17,7 +18,8 @@ pub use adapter::Adapter;
 pub use ash;
 pub use buffer::{Buffer, Memory};
 pub use commands::{Commands, Recorder, Timing, Timings};
-pub use device::{Device, Queue, Role};
+pub use device::{Device, Queue, Role, enable_features};
 pub use error::Error;
+pub use image::{Image, Region};
 pub use instance::Instance;
 pub use pipeline::{Pipeline, PipelineDesc, Statistic};

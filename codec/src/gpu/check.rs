@@ -50,6 +50,7 @@ pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
     }
     for deep in [0, 1] {
         compile(&RESTORE_RGB, &[deep])?;
+        compile(&EXPORT, &[deep])?;
         for layout in [Layout::SemiPlanar, Layout::PlanarRgb, Layout::Rgba, Layout::Bgra] {
             compile(&IMPORT, &[layout as u32, deep])?;
         }

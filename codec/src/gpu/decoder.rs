@@ -1,11 +1,16 @@
 //! The decoder's passes.
 
+use std::collections::VecDeque;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use ondine_shaders::layout::{self, RestoreRgbPass, UnpackBlocksPass, UnpackPass};
 use ondine_shaders::{RESTORE_RGB, UNPACK, UNPACK_BLOCKS};
-use ondine_vulkan::{Buffer, Commands, Memory, Pipeline, Recorder, Role};
+use ondine_vulkan::ash::vk;
+use ondine_vulkan::{Buffer, Commands, Image, Memory, Pipeline, Recorder, Role};
 
+use super::export::Export;
+use super::image::{Transfer, Work};
 use super::layout::SampleLayout;
 use super::transform::{Direction, Transform};
 use super::{Gpu, GpuCost, GpuPlanes, one_each};
@@ -30,11 +35,32 @@ struct Passes {
     entries: Buffer,
     payloads: Buffer,
     samples: Buffer,
+    /// How many blocks there are, and how many of them the uploaded frame holds.
+    blocks: usize,
+    exact_blocks: usize,
+}
+
+/// What an earlier frame keeps to itself while it may be on the device.
+struct Flight {
+    commands: Commands,
+    entries: Buffer,
+    payloads: Buffer,
+}
+
+/// What only a decoder for images has.
+struct Images {
+    /// The oldest first.
+    flights: VecDeque<Flight>,
+    /// Whether work was started on the uploaded frame.
+    in_flight: bool,
+    export: Export,
 }
 
 pub struct GpuDecoder {
     gpu: Gpu,
+    /// These two come before the passes, because dropping commands waits for their work.
     commands: Commands,
+    images: Option<Images>,
     passes: Passes,
     /// Reading back has commands of its own, which leaves the frame's timings as they are.
     transfers: Commands,
@@ -62,6 +88,8 @@ impl GpuDecoder {
             entries: gpu.buffer(geometry.slots * size_of::<Entry>(), Memory::Upload)?,
             payloads: gpu.buffer(usual_payload_bytes(geometry), Memory::Upload)?,
             samples: gpu.buffer(layout.bytes, Memory::Device)?,
+            blocks: geometry.slots - geometry.tiles,
+            exact_blocks: 0,
         };
         // Until the first frame the picture is zeros, not whatever the memory last held.
         // SAFETY: the buffer outlives the run.
@@ -69,26 +97,87 @@ impl GpuDecoder {
         Ok(Self {
             gpu: gpu.clone(),
             commands: gpu.commands(Role::General)?,
+            images: None,
             passes,
             transfers,
             readback: gpu.buffer(layout.bytes, Memory::Download)?,
             readback_is_current: true,
         })
     }
+
+    /// Leaves the passes of each frame to [`Self::write`] from now on.
+    pub fn serve_images(&mut self, frames_in_flight: NonZeroUsize) -> Result<(), Error> {
+        let flights = (1..frames_in_flight.get()).map(|_| {
+            Ok(Flight {
+                commands: self.gpu.commands(Role::General)?,
+                entries: self.gpu.buffer(self.passes.entries.size(), Memory::Upload)?,
+                payloads: self.gpu.buffer(self.passes.payloads.size(), Memory::Upload)?,
+            })
+        });
+        self.images = Some(Images {
+            flights: flights.collect::<Result<_, Error>>()?,
+            in_flight: false,
+            export: Export::new(&self.gpu, self.passes.format, self.passes.layout)?,
+        });
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Decoder::write_image`](crate::Decoder::write_image).
+    pub unsafe fn write(&mut self, images: &[Image], work: Work) -> Result<(), Error> {
+        let Images { export, in_flight, .. } = self.images.as_mut().ok_or(Error::NoImages)?;
+        let transfer =
+            Transfer::new(images, &self.passes.format, vk::ImageUsageFlags::TRANSFER_DST)?;
+        export.prepare(&self.gpu, &transfer)?;
+        *in_flight = true;
+        // SAFETY: the host touches only the uploads, and `take_turn` keeps it from those in flight.
+        unsafe {
+            work.start(&self.gpu.device, &mut self.commands, |recorder| {
+                self.passes.record(recorder);
+                export.record(recorder, &self.passes.samples, &transfer);
+            })
+        }
+    }
+
+    /// Frees the uploads for another frame, by swapping those in flight for the oldest.
+    fn take_turn(&mut self) -> Result<(), Error> {
+        if let Some(images) = &mut self.images
+            && std::mem::take(&mut images.in_flight)
+            && let Some(mut oldest) = images.flights.pop_front()
+        {
+            std::mem::swap(&mut oldest.commands, &mut self.commands);
+            std::mem::swap(&mut oldest.entries, &mut self.passes.entries);
+            std::mem::swap(&mut oldest.payloads, &mut self.passes.payloads);
+            images.flights.push_back(oldest);
+        }
+        Ok(self.commands.wait()?)
+    }
 }
 
 impl DecodeBackend for GpuDecoder {
     fn decode(&mut self, slots: &Slots<'_>) -> Result<(), Error> {
         self.readback_is_current = false;
+        self.take_turn()?;
         self.passes.upload(&self.gpu, slots)?;
+        if self.images.is_some() {
+            return Ok(());
+        }
         // SAFETY: the passes are borrowed until the run has ended, and these slots are uploaded.
-        Ok(self.commands.run(|recorder| unsafe { self.passes.record(recorder, slots) })?)
+        Ok(self.commands.run(|recorder| unsafe { self.passes.record(recorder) })?)
+    }
+
+    fn gpu(&mut self) -> Option<&mut GpuDecoder> {
+        Some(self)
     }
 
     fn picture(&mut self) -> Result<PictureRef<'_>, Error> {
         if !self.readback_is_current {
-            // SAFETY: both buffers are borrowed until the run has ended.
+            // SAFETY: the passes and the buffer are borrowed until the run has ended.
             self.transfers.run(|recorder| unsafe {
+                if self.images.is_some() {
+                    self.passes.record(recorder);
+                }
                 recorder.copy(&self.passes.samples, &self.readback, self.readback.size())
             })?;
             self.readback_is_current = true;
@@ -111,7 +200,10 @@ impl DecodeBackend for GpuDecoder {
     fn gpu_cost(&self) -> Option<GpuCost> {
         let Passes { entries, payloads, samples, transform, .. } = &self.passes;
         let buffers = [entries, payloads, samples, &self.readback].map(Buffer::size);
-        let memory_bytes = transform.memory_bytes() + buffers.iter().sum::<usize>();
+        let for_images = self.images.as_ref().map_or(0, |images| {
+            images.export.memory_bytes() + images.flights.len() * (entries.size() + payloads.size())
+        });
+        let memory_bytes = transform.memory_bytes() + buffers.iter().sum::<usize>() + for_images;
         Some(GpuCost { timings: self.commands.timings().ok()?, memory_bytes })
     }
 }
@@ -124,15 +216,16 @@ impl Passes {
         self.payloads.bytes_mut()[..slots.data.len()].copy_from_slice(slots.data);
         let entries = bytemuck::cast_slice(slots.entries);
         self.entries.bytes_mut()[..entries.len()].copy_from_slice(entries);
+        let blocks = &slots.entries[self.tiles..];
+        self.exact_blocks = blocks.iter().filter(|entry| entry.present != 0).count();
         Ok(())
     }
 
     /// # Safety
     ///
-    /// `slots` have been uploaded, and `self` outlives the work and is left alone until then.
-    unsafe fn record(&self, recorder: &mut Recorder<'_>, slots: &Slots<'_>) {
-        let blocks = &slots.entries[self.tiles..];
-        let exact_blocks = blocks.iter().filter(|entry| entry.present != 0).count();
+    /// `self` outlives the work, and the host leaves the uploads alone until then.
+    unsafe fn record(&self, recorder: &mut Recorder<'_>) {
+        let Self { blocks, exact_blocks, .. } = *self;
         let (samples, planes, depth) =
             (self.samples.address(), self.layout.planes, self.format.depth);
         let unpack = UnpackPass {
@@ -152,7 +245,7 @@ impl Passes {
             data: unpack.data,
             samples,
             planes,
-            block_count: blocks.len() as u32,
+            block_count: blocks as u32,
             depth: depth.into(),
             unused: 0,
         };
@@ -160,7 +253,7 @@ impl Passes {
         // SAFETY: every address is of a buffer in `self`, sized from the same geometry as the
         // constants, and each entry lies within the payloads. No index comes from a payload's bits.
         unsafe {
-            if exact_blocks < blocks.len() {
+            if exact_blocks < blocks {
                 recorder.dispatch("unpack", &self.unpack, &unpack, one_each(self.tiles));
                 self.transform.record(recorder, &self.samples);
                 if let Some(pipeline) = &self.restore_rgb {
@@ -172,7 +265,7 @@ impl Passes {
                     "unpack blocks",
                     &self.unpack_blocks,
                     &unpack_blocks,
-                    one_each(blocks.len()),
+                    one_each(blocks),
                 );
             }
         }

@@ -6,16 +6,18 @@ use ondine_shaders::layout::{
     AimPass, AllocatePass, BlockPass, Notes, Plan, Tally, TilePass, order,
 };
 use ondine_shaders::{AIM, ALLOCATE, COUNT, COUNT_BLOCKS, PACK, PACK_BLOCKS, SURVEY};
-use ondine_vulkan::{Buffer, Commands, Memory, Pipeline, Recorder, Role};
+use ondine_vulkan::ash::vk;
+use ondine_vulkan::{Buffer, Commands, Image, Memory, Pipeline, Recorder, Role};
 
 use super::delivery::Delivery;
+use super::image::{Transfer, Work};
 use super::input::Input;
 use super::transform::{Direction, Transform};
 use super::{Gpu, GpuCost, one_each};
 use crate::backend::{EncodeBackend, Goal, Job, Output, Setup, Written};
 use crate::rate::RUNGS;
 use crate::still::{AMPLE_STEP, Order};
-use crate::{Error, PictureRef};
+use crate::{Error, Format, Layout, PictureRef};
 
 /// The words that the allocate pass leaves before the outcomes.
 const REPORT_WORDS: usize = 4;
@@ -57,8 +59,15 @@ struct Passes {
 }
 
 pub struct GpuEncoder {
+    /// First, because dropping it waits for the work that uses the rest.
     commands: Commands,
     passes: Passes,
+    gpu: Gpu,
+    source: (Format, Layout),
+    /// Whether a frame from images has been started and not finished.
+    busy: bool,
+    /// Set by the host, and cleared by the last command of such a frame.
+    unfinished: Buffer,
 }
 
 impl GpuEncoder {
@@ -120,7 +129,62 @@ impl GpuEncoder {
             depth: depth.into(),
             fresh: true,
         };
-        Ok(Self { commands, passes })
+        Ok(Self {
+            commands,
+            passes,
+            gpu: gpu.clone(),
+            source: (geometry.parameters.format, setup.layout),
+            busy: false,
+            unfinished: gpu.buffer(4, Memory::Download)?,
+        })
+    }
+
+    pub fn check_idle(&self) -> Result<(), Error> {
+        if self.busy { Err(Error::Busy) } else { Ok(()) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Encoder::encode_image`](crate::Encoder::encode_image). The encoder is idle, and `job` is
+    /// of the setup's kind.
+    pub unsafe fn start(
+        &mut self,
+        images: &[Image],
+        work: Work,
+        job: &Job<'_>,
+    ) -> Result<(), Error> {
+        let (format, layout) = self.source;
+        let transfer = Transfer::new(images, &format, vk::ImageUsageFlags::TRANSFER_SRC)?;
+        if (transfer.layout, transfer.depth) != (layout, format.depth) {
+            return Err(transfer.mismatch().into());
+        }
+        self.passes.input.prepare(&self.gpu, &transfer)?;
+        self.passes.upload_orders(job);
+        self.unfinished.bytes_mut()[0] = 1;
+        // SAFETY: nothing touches the passes while the encoder is busy, and the caller keeps the rest.
+        unsafe {
+            work.start(&self.gpu.device, &mut self.commands, |recorder| {
+                self.passes.record(recorder, job, Some(&transfer));
+                recorder.clear(&self.unfinished, 4);
+                recorder.release_to_host();
+            })?;
+        }
+        self.busy = true;
+        Ok(())
+    }
+
+    pub fn finish(&mut self) -> Result<Output<'_>, Error> {
+        self.commands.wait()?;
+        if !self.busy || self.unfinished.bytes()[0] != 0 {
+            return Err(Error::NotReady);
+        }
+        self.busy = false;
+        Ok(self.passes.collect())
+    }
+
+    /// Drops a frame whose commands never ran, and so changed nothing.
+    pub fn forget(&mut self) {
+        self.busy = false;
     }
 }
 
@@ -129,8 +193,12 @@ impl EncodeBackend for GpuEncoder {
         self.passes.input.upload(picture);
         self.passes.upload_orders(job);
         // SAFETY: the passes are borrowed until the run has ended, and the job is of the setup's kind.
-        self.commands.run(|recorder| unsafe { self.passes.record(recorder, job) })?;
+        self.commands.run(|recorder| unsafe { self.passes.record(recorder, job, None) })?;
         Ok(self.passes.collect())
+    }
+
+    fn gpu(&mut self) -> Option<&mut GpuEncoder> {
+        Some(self)
     }
 
     fn gpu_cost(&self) -> Option<GpuCost> {
@@ -159,7 +227,13 @@ impl Passes {
     /// # Safety
     ///
     /// `self` outlives the work and is left alone until then, and `job` is of the setup's kind.
-    unsafe fn record(&self, recorder: &mut Recorder<'_>, job: &Job<'_>) {
+    /// Any images are as [`Input::record`] needs them.
+    unsafe fn record(
+        &self,
+        recorder: &mut Recorder<'_>,
+        job: &Job<'_>,
+        images: Option<&Transfer<'_>>,
+    ) {
         let (patch_room, block_room) =
             job.orders.map_or((0, 0), |orders| (orders.patch_room, orders.block_room));
         let plan = Plan { patch_room, ..self.plan };
@@ -219,7 +293,7 @@ impl Passes {
         // be, and the frame buffer holds whichever applies.
         unsafe {
             recorder.clear(&self.tally, size_of::<Tally>());
-            self.input.record(recorder);
+            self.input.record(recorder, images);
             if let Some(blocks) = &self.blocks {
                 recorder.dispatch("count blocks", &blocks.count, &block_pass, each_block);
             }
@@ -246,6 +320,7 @@ impl Passes {
     /// What the work wrote, once it has ended.
     fn collect(&mut self) -> Output<'_> {
         self.fresh = false;
+        self.input.advance();
         let (report, outcomes) =
             bytemuck::cast_slice::<_, u32>(self.report.host.bytes()).split_at(REPORT_WORDS);
         let written = Written {

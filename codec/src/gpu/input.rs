@@ -7,6 +7,7 @@ use ondine_shaders::layout::ImportPass;
 use ondine_vulkan::{Buffer, Memory, Pipeline, Recorder};
 
 use super::Gpu;
+use super::image::Transfer;
 use super::layout::{SampleLayout, pair};
 use crate::backend::Setup;
 use crate::colour::{ToYcbcr, downsampling_taps};
@@ -18,6 +19,8 @@ struct Import {
     constants: ImportPass,
     workgroups: [u32; 3],
     source: Buffer,
+    /// The source when it is an image, which never passes through the host's memory.
+    texels: Option<Buffer>,
     /// The wavelet's planes, when the exact ones are RGB.
     ycbcr: Option<Buffer>,
 }
@@ -45,9 +48,22 @@ impl Input {
         Ok(Self { layout, exact: exact.collect::<Result<_, _>>()?, import })
     }
 
+    /// Ends a frame, whose samples become the earlier ones.
+    pub fn advance(&mut self) {
+        self.exact.reverse();
+    }
+
+    /// Makes room for images in the layout that this was made for.
+    pub fn prepare(&mut self, gpu: &Gpu, transfer: &Transfer<'_>) -> Result<(), Error> {
+        let import = self.import.as_mut().ok_or(transfer.mismatch())?;
+        if import.texels.is_none() {
+            import.texels = Some(gpu.buffer(transfer.bytes, Memory::Device)?);
+        }
+        Ok(())
+    }
+
     /// Starts a frame by copying its picture in.
     pub fn upload(&mut self, picture: &PictureRef<'_>) {
-        self.exact.reverse();
         for plane in 0..picture.planes().len() {
             let (buffer, (start, stride)) = match &mut self.import {
                 Some(Import { source, constants, .. }) => {
@@ -64,13 +80,23 @@ impl Input {
         }
     }
 
+    /// Takes the picture from prepared images, or else as it was uploaded.
+    ///
     /// # Safety
     ///
-    /// `self` outlives the work.
-    pub unsafe fn record(&self, recorder: &mut Recorder<'_>) {
+    /// The images are described truly, and they and `self` outlive the work.
+    pub unsafe fn record(&self, recorder: &mut Recorder<'_>, images: Option<&Transfer<'_>>) {
         let Some(import) = &self.import else { return };
         let (target, rgb_target) = (self.wavelet().address(), self.exact().address());
-        let constants = ImportPass { target, rgb_target, ..import.constants };
+        let mut constants = ImportPass { target, rgb_target, ..import.constants };
+        if let Some((transfer, texels)) = images.zip(import.texels.as_ref()) {
+            // SAFETY: the caller vouches for the images.
+            unsafe { transfer.read(recorder, texels) };
+            constants.source = texels.address();
+            constants.source_stride = transfer.stride as u32 / 4;
+            constants.source_plane_words = transfer.plane_bytes as u32 / 4;
+            constants.packed = transfer.is_packed().into();
+        }
         // SAFETY: the constants come from the layouts that sized the buffers.
         unsafe { recorder.dispatch("import", &import.pipeline, &constants, import.workgroups) };
     }
@@ -91,8 +117,10 @@ impl Input {
     }
 
     pub fn memory_bytes(&self) -> usize {
-        let imported =
-            self.import.iter().flat_map(|import| import.ycbcr.iter().chain([&import.source]));
+        let imported = self
+            .import
+            .iter()
+            .flat_map(|import| import.ycbcr.iter().chain(&import.texels).chain([&import.source]));
         self.exact.iter().chain(imported).map(Buffer::size).sum()
     }
 }
@@ -143,6 +171,7 @@ impl Import {
                 format.sampling.planes().min(2) as u32,
             ],
             source: buffer,
+            texels: None,
             ycbcr: keeps_rgb.then(|| gpu.buffer(target.bytes, Memory::Device)).transpose()?,
         })
     }

@@ -6,6 +6,8 @@ mod check;
 mod decoder;
 mod delivery;
 mod encoder;
+mod export;
+mod image;
 mod input;
 mod layout;
 mod transform;
@@ -17,6 +19,7 @@ use ondine_shaders::Shader;
 use ondine_vulkan::{Buffer, Commands, Device, Instance, Memory, Pipeline, PipelineDesc, Role};
 use ondine_vulkan::{Statistic, Timing, Timings};
 
+pub use self::image::{ImageFault, TimelinePoint, Work};
 pub(crate) use self::{decoder::GpuDecoder, encoder::GpuEncoder};
 use crate::Error;
 

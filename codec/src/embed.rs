@@ -1,0 +1,117 @@
+//! Encoding from, and decoding into, the caller's own Vulkan images.
+
+#![allow(unsafe_code, reason = "the caller's Vulkan handles cannot be checked")]
+
+use std::num::NonZeroUsize;
+
+use ondine_vulkan::ash::{self, vk};
+use ondine_vulkan::{Device, Image, Instance};
+
+use crate::gpu::GpuDecoder;
+use crate::{Backend, CodedFrame, Decoder, Encoder, Error, Gpu, Parameters, Work};
+
+impl Gpu {
+    /// Works on the caller's device and queue, once they have coded a small picture exactly as the
+    /// reference does.
+    ///
+    /// # Safety
+    ///
+    /// - `instance` was made for Vulkan 1.3 or later, and `device` from `physical` with the features of
+    ///   [`enable_features`](ondine_vulkan::enable_features). `queue` is one of its queues, of `family`.
+    /// - All of them outlive this, its clones, and every encoder and decoder made from them.
+    /// - While another thread may call into any of those, the caller uses `queue` only under
+    ///   [`Queue::lock`](ondine_vulkan::Queue::lock).
+    pub unsafe fn borrow(
+        entry: &ash::Entry,
+        instance: &ash::Instance,
+        physical: vk::PhysicalDevice,
+        device: &ash::Device,
+        family: u32,
+        queue: vk::Queue,
+    ) -> Result<Self, Error> {
+        // SAFETY: these are the caller's promises.
+        Self::new(unsafe {
+            Device::borrow(
+                Instance::borrow(entry, instance).adapter(physical)?,
+                device,
+                family,
+                queue,
+            )
+        }?)
+    }
+}
+
+impl Encoder {
+    /// Starts to code the picture in one image, or in one of luma and one of chroma.
+    /// [`Self::collect`] gives the frame, with the bytes that the same picture gets from memory.
+    ///
+    /// The images need the `TRANSFER_SRC` usage, and the encoder's layout and depth. They are read after
+    /// all earlier work on the queue and before all later work. The first frame allocates a buffer for
+    /// their texels.
+    ///
+    /// # Safety
+    ///
+    /// - The images and `work`'s handles are the device's, are described truly, and outlive the work.
+    ///   The family of the device's [urgent queue](ondine_vulkan::Role::Urgent) may use them.
+    /// - Recorded work is submitted at most once, and the caller waits for it before collecting,
+    ///   discarding or dropping.
+    pub unsafe fn encode_image(&mut self, images: &[Image], work: Work) -> Result<(), Error> {
+        let backend = self.backend.gpu().ok_or(Error::NoImages)?;
+        // Planning a job would spoil the one under way.
+        backend.check_idle()?;
+        // SAFETY: these are the caller's promises, and the job is this encoder's.
+        unsafe { backend.start(images, work, &self.framing.job()) }
+    }
+
+    /// The frame that [`Self::encode_image`] started. It waits for submitted work, and refuses recorded
+    /// work that has not run.
+    pub fn collect(&mut self) -> Result<CodedFrame<'_>, Error> {
+        let output = self.backend.gpu().ok_or(Error::NoImages)?.finish()?;
+        Ok(self.framing.finish(output))
+    }
+
+    /// Gives up the frame that [`Self::encode_image`] started, if any, such as one whose command buffer
+    /// will never be submitted.
+    pub fn discard(&mut self) -> Result<(), Error> {
+        // Work that ran has changed what a stream compares with, so it counts as a frame that was lost.
+        match self.collect().map(drop) {
+            Err(Error::NotReady) => {
+                self.backend.gpu().ok_or(Error::NoImages)?.forget();
+                Ok(())
+            }
+            other => other,
+        }
+    }
+}
+
+impl Decoder {
+    /// A decoder whose pictures go into images. Decoding then only checks and uploads a frame, and
+    /// [`Self::write_image`] does the rest, with up to `frames_in_flight` on the device at once.
+    pub fn for_images(
+        backend: &Backend,
+        parameters: &Parameters,
+        frames_in_flight: NonZeroUsize,
+    ) -> Result<Self, Error> {
+        let mut decoder = Self::new(backend, parameters)?;
+        decoder.backend.gpu().ok_or(Error::NoImages)?.serve_images(frames_in_flight)?;
+        Ok(decoder)
+    }
+
+    /// Starts to write the last frame's picture into one image, or one of luma and one of chroma.
+    /// RGB of any depth gets the pixels of [`convert`](crate::convert), and is opaque.
+    ///
+    /// The images need the `TRANSFER_DST` usage. They are written after all earlier work on the queue and
+    /// before all later work. The first frame allocates a buffer for their texels.
+    ///
+    /// # Safety
+    ///
+    /// - The images and `work`'s handles are the device's, are described truly, and outlive the work.
+    /// - Recorded work is submitted to the device's [general queue](ondine_vulkan::Role::General), whose
+    ///   family may use the images. It has ended before the decoder is dropped, and before it decodes
+    ///   again after writing `frames_in_flight` frames, counting this one.
+    pub unsafe fn write_image(&mut self, images: &[Image], work: Work) -> Result<(), Error> {
+        let backend: &mut GpuDecoder = self.backend.gpu().ok_or(Error::NoImages)?;
+        // SAFETY: these are the caller's promises.
+        unsafe { backend.write(images, work) }
+    }
+}
