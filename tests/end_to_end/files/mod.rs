@@ -1,0 +1,81 @@
+//! `encode`, `decode`, `join`, `info` and `compare`, on files that FFmpeg makes and judges.
+
+mod bad_input;
+mod captures;
+mod images;
+mod lossless;
+mod pieces;
+mod quality;
+mod readers;
+mod safety;
+
+use ondine_tests::Sandbox;
+use serde_json::Value;
+
+/// An FFmpeg input of moving, colourful test pictures.
+fn pattern(rate: &str, seconds: f64) -> String {
+    format!("-f lavfi -i testsrc2=size=96x64:rate={rate}:duration={seconds}")
+}
+
+/// An FFmpeg input of a tone.
+fn tone(hertz: u32, seconds: f64) -> String {
+    format!("-f lavfi -i sine=frequency={hertz}:duration={seconds}")
+}
+
+/// A Y4M file of `frames` different, busy 64x48 pictures.
+fn y4m(frames: usize) -> Vec<u8> {
+    let frame = |number: usize| {
+        let samples = (0..Y4M_SAMPLES).map(move |index| (index * index / 97 + 11 * number) as u8);
+        b"FRAME\n".iter().copied().chain(samples)
+    };
+    Y4M_HEADER.bytes().chain((0..frames).flat_map(frame)).collect()
+}
+
+const Y4M_HEADER: &str = "YUV4MPEG2 W64 H48 F60:1 Ip A1:1 C420mpeg2 XCOLORRANGE=LIMITED\n";
+const Y4M_SAMPLES: usize = 64 * 48 * 3 / 2;
+
+#[derive(Debug, PartialEq)]
+struct Packet {
+    stream: u64,
+    seconds: f64,
+    hash: String,
+}
+
+/// The packets of the `streams` (`v`, `a` or `s`), a stream at a time, in the order of showing.
+fn packets(sandbox: &Sandbox, file: &str, streams: &str) -> Vec<Packet> {
+    let entries = "packet=stream_index,pts_time,data_hash";
+    let listing = sandbox.ffprobe(&format!(
+        "-select_streams {streams} -show_data_hash md5 -show_entries {entries} {file}"
+    ));
+    let packet = |entry: &Value| Packet {
+        stream: entry["stream_index"].as_u64().unwrap(),
+        seconds: entry["pts_time"].as_str().unwrap().parse().unwrap(),
+        hash: entry["data_hash"].as_str().unwrap().into(),
+    };
+    let mut packets: Vec<_> = listing["packets"].as_array().unwrap().iter().map(packet).collect();
+    packets.sort_by(|a, b| a.stream.cmp(&b.stream).then(a.seconds.total_cmp(&b.seconds)));
+    packets
+}
+
+/// The hash of each picture as FFmpeg decodes it, after `options`.
+fn frame_hashes(sandbox: &Sandbox, input: &str, options: &str) -> Vec<String> {
+    let listing = sandbox
+        .ffmpeg(&format!("-i {input} -map 0:v:0 -vsync passthrough {options} -f framemd5 -"));
+    let lines = String::from_utf8(listing).unwrap();
+    let frames = lines.lines().filter(|line| !line.starts_with('#'));
+    let hashes: Vec<_> = frames.map(|line| line.rsplit(' ').next().unwrap().into()).collect();
+    assert!(!hashes.is_empty());
+    hashes
+}
+
+#[track_caller]
+fn assert_mentions(message: &str, words: &str) {
+    assert!(message.contains(words), "{message:?} does not mention {words:?}");
+}
+
+/// PSNR of 8-bit samples.
+fn psnr(ours: &[u8], theirs: &[u8]) -> f64 {
+    assert_eq!(ours.len(), theirs.len());
+    let errors = ours.iter().zip(theirs).map(|(&a, &b)| f64::from(a.abs_diff(b)).powi(2));
+    10.0 * (255.0 * 255.0 * ours.len() as f64 / errors.sum::<f64>()).log10()
+}

@@ -1,0 +1,123 @@
+//! Nothing is lost to Ctrl-C, a kill, a full disk or a slip of the hand.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use ondine_tests::{Run, Running, Sandbox};
+
+use super::{assert_mentions, y4m};
+
+const OLD: &[u8] = b"an older file";
+
+/// Starts a lossless encode from a pipe that stalls after five frames, and waits for them in `file`.
+fn stalled_encode(sandbox: &Sandbox, file: &str) -> Running {
+    let mut encode =
+        sandbox.ondine("encode - -o out.mkv --lossless --force").stdin(Stdio::piped()).start();
+    encode.child.stdin.as_mut().unwrap().write_all(&y4m(5)).unwrap();
+    encode.wait_until(|_| {
+        let written = std::fs::read(sandbox.path(file)).ok()?;
+        // The signature is in the track's header twice, and then in each frame.
+        (written.windows(4).filter(|word| word == b"ONDN").count() == 7).then_some(())
+    });
+    encode
+}
+
+#[test]
+fn ctrl_c_leaves_a_valid_shorter_file_and_says_so() {
+    let sandbox = Sandbox::new();
+    let encode = stalled_encode(&sandbox, "out.mkv");
+    encode.signal("INT");
+    let finished = encode.wait();
+    assert_eq!(finished.status.code(), Some(130));
+    assert_mentions(&finished.stderr, "out.mkv is valid, and holds the first 5 frames");
+    assert_eq!(sandbox.ffprobe("-show_format out.mkv")["format"]["duration"], "0.084000");
+    assert!(sandbox.ondine("decode out.mkv -o -").succeeds().stdout == y4m(5));
+}
+
+#[test]
+fn after_a_kill_the_frames_are_readable_and_the_old_file_is_unharmed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("out.mkv", OLD);
+    let encode = stalled_encode(&sandbox, "out.partial.mkv");
+    encode.signal("KILL");
+    encode.wait();
+    assert_eq!(sandbox.read("out.mkv"), OLD);
+    assert!(sandbox.ondine("decode out.partial.mkv -o -").succeeds().stdout == y4m(5));
+    assert_mentions(&sandbox.ondine("info out.partial.mkv").succeeds().stderr, "never finished");
+    assert_mentions(
+        &sandbox.ondine("join out.partial.mkv -o joined.mkv").fails(),
+        "never finished",
+    );
+}
+
+#[test]
+fn after_a_full_disk_the_frames_are_readable_and_the_old_file_is_unharmed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.y4m", y4m(20));
+    sandbox.write("out.mkv", OLD);
+    let limited = r#"ulimit -f 40; exec "$0" encode in.y4m -o out.mkv --lossless --force"#;
+    let message = sandbox.command("sh", "-c").arg(limited).arg(Sandbox::binary()).fails();
+    assert_eq!(sandbox.read("out.mkv"), OLD);
+    let saved = sandbox.ondine("decode out.partial.mkv -o -").start().wait().stdout;
+    let frames = (1..20).find(|&frames| saved == y4m(frames)).unwrap();
+    assert_mentions(
+        &message,
+        &format!("the first {frames} frames can be read from out.partial.mkv"),
+    );
+    assert_mentions(&sandbox.ondine("encode in.y4m -o /dev/full").fails(), "No space left");
+}
+
+#[test]
+fn a_file_is_replaced_only_with_force_and_never_when_it_is_the_input() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.y4m", y4m(2));
+    sandbox.write("out.mkv", OLD);
+    assert_mentions(&sandbox.ondine("encode in.y4m -o out.mkv").fails(), "--force");
+    sandbox.ondine("encode in.y4m -o out.mkv --force --frame-bytes 9").fails();
+    assert_eq!(sandbox.read("out.mkv"), OLD);
+    sandbox.ondine("encode in.y4m -o out.mkv --force").succeeds();
+    assert!(!sandbox.path("out.partial.mkv").exists());
+
+    let coded = sandbox.read("out.mkv");
+    std::fs::hard_link(sandbox.path("out.mkv"), sandbox.path("hard.mkv")).unwrap();
+    std::os::unix::fs::symlink("out.mkv", sandbox.path("soft.mkv")).unwrap();
+    for command in
+        ["encode out.mkv -o ./out.mkv", "decode out.mkv -o hard.mkv", "join out.mkv -o soft.mkv"]
+    {
+        assert_mentions(&sandbox.ondine(&format!("{command} --force")).fails(), "also the input");
+    }
+    assert_eq!(sandbox.read("out.mkv"), coded);
+}
+
+#[test]
+fn decoding_into_a_closed_pipe_ends_quietly() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.y4m", y4m(100));
+    sandbox.ondine("encode in.y4m -o coded.mkv --frame-bytes 200").succeeds();
+    let pipeline = r#"("$0" decode coded.mkv -o -; echo $? >&2) | head -c 20000"#;
+    assert_eq!(
+        sandbox.command("sh", "-c").arg(pipeline).arg(Sandbox::binary()).succeeds().stderr,
+        "141\n"
+    );
+}
+
+#[test]
+fn progress_shows_on_a_terminal_and_nowhere_else() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.y4m", y4m(4));
+    let piped = sandbox.ondine("encode in.y4m -o out.mkv").succeeds().stderr;
+    assert!(
+        piped.starts_with("encoded 4 frames")
+            && piped.lines().count() == 1
+            && !piped.contains('\r'),
+        "{piped:?}"
+    );
+    assert_eq!(sandbox.ondine("encode in.y4m -o out.mkv --force --quiet").succeeds().stderr, "");
+    let mut terminal = sandbox.command("script", "-qe /dev/null -c");
+    terminal.arg(r#""$ONDINE" encode in.y4m -o out.mkv --force"#).env("ONDINE", Sandbox::binary());
+    let shown = terminal.env("TERM", "xterm").succeeds().text();
+    assert!(
+        shown.contains(" fps, ") && shown.contains(" left") && shown.contains("encoded 4 frames"),
+        "{shown:?}"
+    );
+}
