@@ -31,11 +31,24 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    quieten_mesa();
     let cli = Cli::parse();
     terminal::start_logging(cli.common.log_level());
     match cli.command.run(&cli.common) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => terminal::report(&error),
+    }
+}
+
+/// Mesa's device-select layer asks Wayland which GPU drives the screen. Outside a desktop session,
+/// as on any server, that prints errors over ours, so the layer is turned off there.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "the Vulkan loader takes this setting only from the environment")]
+fn quieten_mesa() {
+    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // SAFETY: this is the first thing that `main` does, so there is no other thread.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
 }
 

@@ -105,7 +105,9 @@ fn decoding_into_a_closed_pipe_ends_quietly() {
 fn progress_shows_on_a_terminal_and_nowhere_else() {
     let sandbox = Sandbox::new();
     sandbox.write("in.y4m", y4m(4));
-    let piped = sandbox.ondine("encode in.y4m -o out.mkv").succeeds().stderr;
+    // As on a server, where Mesa would complain that there is no desktop session.
+    let piped =
+        sandbox.ondine("encode in.y4m -o out.mkv").env_remove("XDG_RUNTIME_DIR").succeeds().stderr;
     assert!(
         piped.starts_with("encoded 4 frames")
             && piped.lines().count() == 1
