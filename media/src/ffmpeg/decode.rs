@@ -11,7 +11,7 @@ use super::input::MOST_PIXELS;
 use super::pixels::{Importer, format_of};
 use super::{Demuxer, log, side_data};
 use crate::cursor::{Cursor, Source, milliseconds};
-use crate::{Error, Pixels, ReadOptions, Result, VideoInfo};
+use crate::{Error, Pixels, ReadOptions, Result, Scan, VideoInfo};
 
 struct Pictures {
     demuxer: Demuxer,
@@ -54,6 +54,10 @@ impl Demuxer {
         let (format, stated) = format_of(&first);
         let mut info = source.demuxer.info(codec, format, stated);
         source.demuxer.video_side_data = side_data::kept(&source.demuxer.stream(), Some(&first));
+        if first.is_interlaced() {
+            // The container's word for it is often a guess.
+            info.scan = if first.is_top_first() { Scan::TopFirst } else { Scan::BottomFirst };
+        }
         // A photograph's orientation and profile come with its frame.
         let attached = |kind| first.side_data(kind).map(|data| data.data().to_vec());
         let turned =

@@ -9,9 +9,9 @@ use ffmpeg_next::{Dictionary, Packet, encoder};
 use ondine_codec::{PictureRef, Sampling};
 
 use super::colour::planar_pixel;
-use super::scale::stored_plane;
+use super::pixels::copy_into_frame;
 use super::{Extras, MILLISECONDS, Muxer, check, log};
-use crate::{Error, OutputFile, Result, VideoInfo};
+use crate::{Error, OutputFile, Result, Scan, VideoInfo};
 
 /// Below this a picture cannot be cut into the slices that version 3 needs.
 const LEAST_SLICED_SIDE: u32 = 16;
@@ -59,7 +59,8 @@ impl Ffv1Writer {
             Error::Output { path: path.clone(), detail }
         })?;
         let muxer = Muxer::new(file, (&encoder).into(), info, extras)?;
-        let frame = Video::new(pixel, format.width, format.height);
+        let mut frame = Video::new(pixel, format.width, format.height);
+        mark_scan(&mut frame, info.scan);
         Ok(Self { muxer, path, encoder, frame, count: 0 })
     }
 
@@ -83,21 +84,35 @@ impl Ffv1Writer {
     fn fill(&mut self, picture: &PictureRef) -> Result<(), ffmpeg_next::Error> {
         // SAFETY: the frame is valid. The encoder may still hold a reference to its buffers.
         check(unsafe { ffmpeg_next::ffi::av_frame_make_writable(self.frame.as_mut_ptr()) })?;
-        let packed = self.frame.format() == Pixel::BGRZ;
-        for plane in 0..picture.planes().len() {
-            let stored = if packed { 0 } else { stored_plane(picture.format().sampling, plane) };
-            let stride = self.frame.stride(stored);
-            for (out, row) in
-                self.frame.data_mut(stored).chunks_mut(stride).zip(picture.rows(plane))
-            {
-                if packed {
-                    let pixels = out.as_chunks_mut::<4>().0.iter_mut().zip(row);
-                    pixels.for_each(|(pixel, &sample)| pixel[2 - plane] = sample);
-                } else {
-                    out[..row.len()].copy_from_slice(row);
-                }
+        if self.frame.format() != Pixel::BGRZ {
+            copy_into_frame(picture, &mut self.frame);
+            return Ok(());
+        }
+        let stride = self.frame.stride(0);
+        for (y, row) in self.frame.data_mut(0).chunks_mut(stride).enumerate() {
+            let [red, green, blue] = [0, 1, 2].map(|plane| picture.row(plane, y));
+            for (x, pixel) in row.as_chunks_mut().0[..red.len()].iter_mut().enumerate() {
+                *pixel = [blue[x], green[x], red[x], 0];
             }
         }
         Ok(())
+    }
+}
+
+/// FFV1 states the scan in every frame, and readers believe that before the container.
+fn mark_scan(frame: &mut Video, scan: Scan) {
+    let (interlaced, top_first) =
+        (i32::from(scan != Scan::Progressive), i32::from(scan == Scan::TopFirst));
+    // SAFETY: the frame is valid and ours.
+    let fields = unsafe { &mut *frame.as_mut_ptr() };
+    #[cfg(ffmpeg_6_1)]
+    {
+        use ffmpeg_next::ffi::{AV_FRAME_FLAG_INTERLACED, AV_FRAME_FLAG_TOP_FIELD_FIRST};
+        fields.flags |=
+            interlaced * AV_FRAME_FLAG_INTERLACED + top_first * AV_FRAME_FLAG_TOP_FIELD_FIRST;
+    }
+    #[cfg(not(ffmpeg_6_1))]
+    {
+        (fields.interlaced_frame, fields.top_field_first) = (interlaced, top_first);
     }
 }

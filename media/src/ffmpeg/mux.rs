@@ -117,7 +117,11 @@ impl Muxer {
         packet.set_stream(stream);
         packet.set_pts(Some(clock.last_ms));
         packet.set_dts(Some(clock.last_ms));
-        self.call(|output| packet.write(output).map(drop))
+        self.call(|output| {
+            // SAFETY: the header has been written, and the packet is valid. ffmpeg-next's own
+            // method would refuse an empty one.
+            check(unsafe { ffi::av_write_frame(output.as_mut_ptr(), packet.as_mut_ptr()) })
+        })
     }
 
     fn call(

@@ -107,6 +107,22 @@ pub fn format_of(frame: &Video) -> (Format, Stated) {
     (Format { width, height, depth, sampling, colour }, stated)
 }
 
+/// Where `frame` keeps the codec's `plane`. FFmpeg's planar RGB goes G, B, R.
+pub fn stored_plane(frame: &Video, plane: usize) -> usize {
+    Arrangement::of(frame).descriptor.comp[plane].plane as usize
+}
+
+/// Copies `picture` into a frame of the same size and arrangement.
+pub fn copy_into_frame(picture: &PictureRef, frame: &mut Video) {
+    for plane in 0..picture.planes().len() {
+        let stored = stored_plane(frame, plane);
+        let stride = frame.stride(stored);
+        for (copy, row) in frame.data_mut(stored).chunks_mut(stride).zip(picture.rows(plane)) {
+            copy[..row.len()].copy_from_slice(row);
+        }
+    }
+}
+
 /// Turns frames into pictures.
 #[derive(Default)]
 pub struct Importer {
@@ -240,11 +256,10 @@ struct Borrowed {
 
 impl Samples for Borrowed {
     fn view(&self) -> PictureRef<'_> {
-        let (components, fields) =
-            (Arrangement::of(&self.frame).descriptor.comp, fields(&self.frame));
+        let fields = fields(&self.frame);
         let mut planes = [PlaneRef::default(); 3];
         for (index, plane) in planes.iter_mut().enumerate().take(self.layout.planes(&self.format)) {
-            let stored = components[index].plane as usize;
+            let stored = stored_plane(&self.frame, index);
             let (row_bytes, rows) = self.layout.plane_extent(&self.format, index);
             plane.stride = fields.linesize[stored] as usize;
             let length = plane.stride * (rows - 1) + row_bytes;

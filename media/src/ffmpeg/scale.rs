@@ -9,10 +9,9 @@ use ffmpeg_next::frame::Video;
 use ondine_codec::{Format, Layout, Picture, PictureRef, Range, Sampling};
 
 use super::colour::planar_pixel;
+use super::pixels::{copy_into_frame, stored_plane};
 use super::{check, log};
 use crate::{Error, Result};
-
-type Planes = ([*const u8; 4], [c_int; 4]);
 
 /// One end of a conversion.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,9 +20,15 @@ struct End {
     format: Format,
 }
 
-/// A converter that keeps its filters while the formats stay the same.
+/// A converter that keeps its filters and memory while the formats stay the same.
+///
+/// swscale reads and writes whole vectors past the end of a row, so it sees only FFmpeg's own
+/// padded frames.
 #[derive(Default)]
-pub(crate) struct Scaler(Option<([End; 2], Context)>);
+pub(crate) struct Scaler {
+    padded: Option<Video>,
+    prepared: Option<([End; 2], Context, Video)>,
+}
 
 impl Scaler {
     /// Fills the planar `target` from `source`.
@@ -38,9 +43,16 @@ impl Scaler {
             (Layout::Bgra, 16) => Some(Pixel::BGRA64LE),
             _ => None,
         };
-        let from = End { pixel: pixel.ok_or_else(|| unsupported(&format))?, format };
-        let planes = source.planes().iter().map(|plane| (plane.bytes.as_ptr(), plane.stride));
-        self.run(from, in_ffmpeg_order(planes, source.layout().holds_rgb(&format)), target)
+        let shape = (pixel.ok_or_else(|| unsupported(&format))?, format.width, format.height);
+        let kept = self
+            .padded
+            .take()
+            .filter(|frame| (frame.format(), frame.width(), frame.height()) == shape);
+        let mut padded = kept.unwrap_or_else(|| Video::new(shape.0, shape.1, shape.2));
+        copy_into_frame(source, &mut padded);
+        let result = self.scale_frame(&padded, &format, target);
+        self.padded = Some(padded);
+        result
     }
 
     /// Fills the planar `target` from `frame`, whose size and colour are those of `format`.
@@ -50,46 +62,39 @@ impl Scaler {
         format: &Format,
         target: &mut Picture,
     ) -> Result<()> {
-        // SAFETY: a `Video` always holds a valid frame.
-        let ffi::AVFrame { data, linesize, .. } = unsafe { &*frame.as_ptr() };
-        let planes =
-            (std::array::from_fn(|i| data[i].cast_const()), std::array::from_fn(|i| linesize[i]));
-        self.run(End { pixel: frame.format(), format: *format }, planes, target)
-    }
-
-    fn run(&mut self, from: End, source: Planes, target: &mut Picture) -> Result<()> {
-        let format = *target.format();
+        let (from, format) = (End { pixel: frame.format(), format: *format }, *target.format());
+        assert_eq!((frame.width(), frame.height()), (from.format.width, from.format.height));
         let pixel =
             planar_pixel(format.sampling, format.depth).ok_or_else(|| unsupported(&format))?;
         let ends = [from, End { pixel, format }];
         let failed = |error| Error::Conversion(format!("{:?} to {pixel:?}: {error}", from.pixel));
-        let context = match self.0.take().filter(|(made_for, _)| *made_for == ends) {
-            Some((_, context)) => context,
-            None => Context::new(ends).map_err(failed)?,
+        let prepared = match self.prepared.take().filter(|prepared| prepared.0 == ends) {
+            Some(prepared) => prepared,
+            None => (
+                ends,
+                Context::new(ends).map_err(failed)?,
+                Video::new(pixel, format.width, format.height),
+            ),
         };
-        let context = self.0.insert((ends, context)).1.0.as_ptr();
-
-        // swscale writes whole vectors past the end of a row, so it gets a padded frame of FFmpeg's.
-        let mut scaled = Video::new(pixel, format.width, format.height);
-        // SAFETY: the source's planes have the size and format that the context was made for, as has
-        // `scaled`, and all of them outlive the call.
+        let (_, context, scaled) = self.prepared.insert(prepared);
+        // SAFETY: both frames have the size and format that the context was made for.
         let rows = unsafe {
-            let ffi::AVFrame { data, linesize, .. } = &*scaled.as_mut_ptr();
-            let (planes, strides, height) =
-                (source.0.as_ptr(), source.1.as_ptr(), from.format.height);
+            let (from, to) = (&*frame.as_ptr(), &*scaled.as_mut_ptr());
+            let (planes, strides) = (from.data.as_ptr().cast(), from.linesize.as_ptr());
+            let (context, scaled_planes) = (context.0.as_ptr(), to.data.as_ptr());
             ffi::sws_scale(
                 context,
                 planes,
                 strides,
                 0,
-                height as c_int,
-                data.as_ptr(),
-                linesize.as_ptr(),
+                from.height,
+                scaled_planes,
+                to.linesize.as_ptr(),
             )
         };
         check(rows).map_err(failed)?;
         for plane in 0..format.sampling.planes() {
-            let stored = stored_plane(format.sampling, plane);
+            let stored = stored_plane(scaled, plane);
             let row_bytes = Layout::Planar.plane_extent(&format, plane).0;
             let rows = scaled.data(stored).chunks(scaled.stride(stored));
             for (row, scaled) in target.plane_mut(plane).chunks_exact_mut(row_bytes).zip(rows) {
@@ -98,21 +103,6 @@ impl Scaler {
         }
         Ok(())
     }
-}
-
-/// Where FFmpeg keeps the codec's `plane`: its RGB goes G, B, R.
-pub(super) fn stored_plane(sampling: Sampling, plane: usize) -> usize {
-    if sampling == Sampling::Rgb { (plane + 2) % 3 } else { plane }
-}
-
-fn in_ffmpeg_order(planes: impl ExactSizeIterator<Item = (*const u8, usize)>, rgb: bool) -> Planes {
-    let sampling = if rgb && planes.len() == 3 { Sampling::Rgb } else { Sampling::Yuv444 };
-    let mut ordered = ([ptr::null(); 4], [0; 4]);
-    for (plane, (start, stride)) in planes.enumerate() {
-        let stored = stored_plane(sampling, plane);
-        (ordered.0[stored], ordered.1[stored]) = (start, stride as c_int);
-    }
-    ordered
 }
 
 fn unsupported(format: &Format) -> Error {

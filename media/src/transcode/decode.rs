@@ -50,6 +50,8 @@ pub fn decode(input: &Path, backend: &Backend, span: Span, job: &Job) -> Result<
     let pattern = Pattern::parse(job.output).filter(|_| kind == Kind::Png && !job.output.exists());
     let file = match &pattern {
         Some(pattern) => {
+            let folder = job.output.parent().expect("a pattern is a name in a folder");
+            std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
             if let (Some(&number), false) = (pattern.existing()?.first(), job.force) {
                 return Err(Error::Exists { path: pattern.path(number) });
             }

@@ -109,7 +109,10 @@ pub fn encode(
     if muxer.is_none() && matches!(ending, super::Ending::Whole) {
         // A batch that cuts by the clock may put a piece within a pause of a variable-rate capture.
         tracing::warn!("no frame starts in that span, so the piece is empty");
-        muxer = Some(Muxer::for_ondine(&file, &Parameters::new(info.format)?, &info, &extras)?);
+        let mut empty = Muxer::for_ondine(&file, &Parameters::new(info.format)?, &info, &extras)?;
+        // FFmpeg cannot open a file with no block at all, and skips an empty one.
+        empty.write_video(&[], 0)?;
+        muxer = Some(empty);
     }
     let finished = muxer.map_or(Ok(()), |mut muxer| {
         muxer.write_companions(companions, shift_ms)?;

@@ -34,7 +34,13 @@ fn four_pieces_of_mp4_are_one_run() {
     let sandbox = capture("in.mp4", "-x264-params open-gop=1");
     check_four_pieces(&sandbox, "in.mp4", 1.5);
     let chapters = |file: &str| sandbox.ffprobe(&format!("-show_chapters {file}"));
-    assert_eq!(chapters("joined.mkv"), chapters("whole.mkv"));
+    let (joined, whole) =
+        (chapters("joined.mkv")["chapters"].take(), chapters("whole.mkv")["chapters"].take());
+    assert_eq!((&joined[0], &joined[1]["start"]), (&whole[0], &whole[1]["start"]));
+    assert_eq!(
+        (&joined[1]["end_time"], &joined[2]),
+        (&"6.000000".into(), &serde_json::Value::Null)
+    );
     assert_eq!(packets(&sandbox, "2.mkv", "v")[0].seconds, 0.0);
 
     assert_mentions(&sandbox.ondine("join 0.mkv 1.mkv 1.mkv -o bad.mkv").fails(), "overlap");

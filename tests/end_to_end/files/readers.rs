@@ -49,7 +49,7 @@ fn sound_is_48_khz_stereo_on_the_clock_of_the_video() {
     // Mono at 44.1 kHz, silent until three seconds in.
     let sound = "-f lavfi -i aevalsrc=gte(t\\,3)*sin(3000*t)/2:duration=4";
     sandbox.ffmpeg(&format!(
-        "{} {sound} -c:a aac in.mp4 -c:a libopus in.mkv -c:a aac in.ts",
+        "{} {sound} -c:a aac in.mp4 -c:a flac in.mkv -c:a aac in.ts",
         pattern("10", 4.0)
     ));
     for source in ["in.mp4", "in.mkv", "in.ts"] {
