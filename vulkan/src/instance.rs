@@ -155,9 +155,11 @@ impl Instance {
         Adapter::describe(self, physical)
     }
 
-    /// The device with this number in [`Self::adapters`], or else the first with this in its name.
-    pub fn adapter_named(self: &Arc<Self>, wanted: &str) -> Result<Adapter, Error> {
+    /// The device with this number in [`Self::adapters`], or else the first with this in its name. With no
+    /// wish, the most promising.
+    pub fn choose(self: &Arc<Self>, wanted: Option<&str>) -> Result<Adapter, Error> {
         let mut adapters = self.adapters()?;
+        let wanted = wanted.unwrap_or("0");
         let named =
             |adapter: &Adapter| adapter.name.to_lowercase().contains(&wanted.to_lowercase());
         let numbered = wanted.parse().ok().filter(|&index| index < adapters.len());

@@ -5,6 +5,7 @@ mod compare;
 mod completions;
 #[cfg(feature = "ffmpeg")]
 mod decode;
+mod doctor;
 #[cfg(feature = "ffmpeg")]
 mod encode;
 #[cfg(feature = "ffmpeg")]
@@ -31,6 +32,7 @@ pub enum Command {
     Compare(compare::Args),
     #[command(subcommand)]
     Bench(bench::Command),
+    Doctor(doctor::Args),
     Completions(completions::Args),
     Man(man::Args),
 }
@@ -48,6 +50,7 @@ impl Command {
             Self::Info(args) => info::run(args),
             Self::Compare(args) => compare::run(args, common),
             Self::Bench(command) => command.run(common),
+            Self::Doctor(args) => doctor::run(args, common),
             Self::Completions(args) => completions::run(args),
             Self::Man(args) => man::run(args),
         }

@@ -60,19 +60,14 @@ pub struct GpuCost {
 impl Gpu {
     /// Opens the device with this number or name, or else the most promising one.
     pub fn open(device: Option<&str>) -> Result<Self, Error> {
-        let instance = Instance::new()?;
-        let adapter = match device {
-            Some(wanted) => instance.adapter_named(wanted)?,
-            None => instance.adapters()?.swap_remove(0),
-        };
-        Self::new(Device::open(adapter)?)
+        Self::new(Device::open(Instance::new()?.choose(device)?)?)
     }
 
     /// Opens the real GPU with this number or name, or else the first that works, if there is one.
     pub(crate) fn open_hardware(device: Option<&str>) -> Result<Option<Self>, Error> {
         let open = |adapter| Self::new(Device::open(adapter)?);
-        if let Some(wanted) = device {
-            let adapter = Instance::new()?.adapter_named(wanted)?;
+        if device.is_some() {
+            let adapter = Instance::new()?.choose(device)?;
             return (!adapter.is_software()).then(|| open(adapter)).transpose();
         }
         let adapters = Instance::new().and_then(|instance| instance.adapters()).unwrap_or_default();

@@ -1,21 +1,60 @@
 //! `ondine bench`: one file a measurement.
 
+mod codec;
+mod exactness;
 mod quality;
+mod shaders;
+
+use std::path::Path;
 
 use clap::Subcommand;
+use ondine_codec::{Backend, Picture, Sampling};
+use ondine_media::VideoReader;
 
-use crate::common::Common;
+use crate::common::{Chroma, Common};
 
 /// Measure the codec and the stream on this machine
 #[derive(Subcommand)]
 pub enum Command {
+    Codec(codec::Args),
     Quality(quality::Args),
+    Exactness(exactness::Args),
+    Shaders(shaders::Args),
 }
 
 impl Command {
     pub fn run(self, common: &Common) -> anyhow::Result<()> {
         match self {
+            Self::Codec(args) => codec::run(args, common),
             Self::Quality(args) => quality::run(args, common),
+            Self::Exactness(args) => exactness::run(args, common),
+            Self::Shaders(args) => shaders::run(args, common),
         }
     }
+}
+
+/// Opens a video in `chroma`, or else as `encode` would code it.
+fn open_video(
+    path: &Path,
+    backend: &Backend,
+    chroma: Option<Chroma>,
+) -> anyhow::Result<VideoReader> {
+    let mut reader = VideoReader::open(path, backend)?;
+    let from_rgb = (reader.info().format.sampling == Sampling::Rgb).then_some(Sampling::Yuv444);
+    if let Some(sampling) = chroma.map(Chroma::sampling).or(from_rgb) {
+        reader.set_chroma(sampling);
+    }
+    Ok(reader)
+}
+
+/// The first pictures of a video: at least one, and at most `count`.
+fn read_pictures(
+    path: &Path,
+    backend: &Backend,
+    chroma: Option<Chroma>,
+    count: usize,
+) -> anyhow::Result<Vec<Picture>> {
+    let mut reader = open_video(path, backend, chroma)?;
+    let frames = std::iter::from_fn(|| reader.read().transpose()).take(count);
+    frames.map(|frame| Ok(frame?.picture().to_picture())).collect()
 }

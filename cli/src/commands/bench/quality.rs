@@ -8,7 +8,7 @@ use ondine_bench::plot;
 use ondine_bench::quality::{self, Curve, Sweep};
 use ondine_codec::scene::Scene;
 use ondine_codec::{Backend, Colour, Format, Sampling};
-use ondine_media::{OutputFile, VideoReader};
+use ondine_media::OutputFile;
 
 use crate::common::{Chroma, Common};
 use crate::terminal::{SCORES_HEADING, print_json, printable, scores_row};
@@ -99,11 +99,7 @@ fn of_scene(args: &Args, backend: &Backend) -> anyhow::Result<Curve> {
 
 fn of_file(path: &Path, args: &Args, backend: &Backend) -> anyhow::Result<Curve> {
     tracing::debug!("measuring {}", path.display());
-    let mut reader = VideoReader::open(path, backend)?;
-    let from_rgb = (reader.info().format.sampling == Sampling::Rgb).then_some(Sampling::Yuv444);
-    if let Some(sampling) = args.chroma.map(Chroma::sampling).or(from_rgb) {
-        reader.set_chroma(sampling);
-    }
+    let mut reader = super::open_video(path, backend, args.chroma)?;
     let first = reader.read()?.expect("a reader opens only a file with a frame");
     let mut sweep = Sweep::new(backend, &first.picture(), &args.bits_per_pixel)?;
     let rest = std::iter::from_fn(|| reader.read().transpose());

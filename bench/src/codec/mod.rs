@@ -1,0 +1,134 @@
+//! How long the codec takes, and how that compares with PyroWave on the same device.
+
+pub mod exactness;
+mod ours;
+pub mod pyrowave;
+mod report;
+
+use std::time::{Duration, Instant};
+
+use ondine_codec::vulkan::Timing;
+use ondine_codec::{Backend, Picture};
+
+use self::ours::Ours;
+pub use self::report::{Direction, Pass, PeerReport, Report, charts};
+
+/// Rounds that are thrown away, while pipelines are compiled and memory is first touched.
+const WARM_UP_ROUNDS: usize = 3;
+/// The fewest and the most rounds that count, however long they take.
+const ROUNDS: std::ops::RangeInclusive<usize> = 8..=2000;
+
+/// A failure to measure.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The codec failed.
+    #[error(transparent)]
+    Codec(#[from] ondine_codec::Error),
+    /// Vulkan failed.
+    #[error(transparent)]
+    Vulkan(#[from] ondine_codec::vulkan::Error),
+    /// PyroWave's library is missing, or lacks a function.
+    #[error("cannot load PyroWave; give the path of a libpyrowave-shared")]
+    PeerLibrary(#[from] libloading::Error),
+    /// PyroWave's library is of another version.
+    #[error(
+        "this PyroWave has version {major}.{minor} of its C API, and only 0.4 is known; build that"
+    )]
+    PeerVersion {
+        /// Its major version.
+        major: u32,
+        /// Its minor version.
+        minor: u32,
+    },
+    /// The device is too narrow for PyroWave.
+    #[error("PyroWave needs subgroups of at least 16; on lavapipe, set LP_NATIVE_VECTOR_WIDTH=512")]
+    PeerSubgroups,
+    /// PyroWave cannot code the pictures.
+    #[error("PyroWave takes planar 4:4:4, or 4:2:0 of an even size; convert the input to that")]
+    PeerFormat,
+    /// One of PyroWave's functions failed.
+    #[error("PyroWave could not {doing} (its error {code}); try a newer Vulkan driver")]
+    PeerFailed {
+        /// What it was asked to do.
+        doing: &'static str,
+        /// Its result.
+        code: i32,
+    },
+}
+
+/// What to measure.
+pub struct Case<'a> {
+    /// What the pictures are.
+    pub name: String,
+    /// At least one picture, all of one format and layout. They are coded in turn.
+    pub pictures: &'a [Picture],
+    /// The bytes for each frame.
+    pub budget: usize,
+    /// Code a stream whose frames are all confirmed, in place of independent frames.
+    pub stream: bool,
+    /// About how long to go on for.
+    pub duration: Duration,
+}
+
+/// What one frame took, one way.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Lap {
+    /// By the device's timestamps, or on the CPU by the clock.
+    pub device: Duration,
+    /// From the call until the result is in hand.
+    pub wall: Duration,
+}
+
+/// What one frame took to encode and to decode.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Round {
+    /// Encoding.
+    pub encode: Lap,
+    /// Decoding.
+    pub decode: Lap,
+    /// The frame's size.
+    pub bytes: usize,
+}
+
+/// A codec that can be timed.
+pub trait Contender {
+    /// Encodes `picture`, and decodes the frame.
+    fn round(&mut self, picture: &Picture) -> Result<Round, Error>;
+    /// The last picture decoded.
+    fn decoded(&mut self) -> Result<Picture, Error>;
+}
+
+/// Times `case` on `backend`, taking turns with `peer` frame by frame if there is one.
+pub fn measure(
+    backend: &Backend,
+    case: &Case<'_>,
+    mut peer: Option<&mut dyn Contender>,
+) -> Result<Report, Error> {
+    let mut ours = Ours::new(backend, case, Timing::Total)?;
+    let (mut rounds, mut peer_rounds) = (Vec::new(), Vec::new());
+    let mut pictures = case.pictures.iter().cycle();
+    let mut last = &case.pictures[0];
+    let mut start = Instant::now();
+    for (round, picture) in pictures.by_ref().enumerate().take(WARM_UP_ROUNDS + ROUNDS.end()) {
+        if round == WARM_UP_ROUNDS {
+            (start, rounds, peer_rounds) = (Instant::now(), Vec::new(), Vec::new());
+        } else if rounds.len() >= *ROUNDS.start() && start.elapsed() > case.duration {
+            break;
+        }
+        rounds.push(ours.round(picture)?);
+        if let Some(peer) = &mut peer {
+            peer_rounds.push(peer.round(picture)?);
+        }
+        last = picture;
+    }
+    let peer = peer.map(|peer| peer.decoded()).transpose()?;
+    let peer = peer.map(|decoded| PeerReport::new(&peer_rounds, last, &decoded));
+    let mut report = Report::new(backend, case, &rounds, last, &ours.decoded()?, peer);
+    drop(ours);
+
+    // These need fewer rounds, since only their medians and means are given.
+    let rounds = rounds.len().div_ceil(4);
+    ours::add_passes(backend, case, rounds, &mut report)?;
+    ours::add_throughput(backend, case, rounds, &mut report)?;
+    Ok(report)
+}

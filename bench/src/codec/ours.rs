@@ -1,0 +1,139 @@
+//! Timing Ondine.
+
+use std::time::{Duration, Instant};
+
+use ondine_codec::vulkan::Timing;
+use ondine_codec::{Backend, Decoder, Encoder, GpuCost, Picture, Rate};
+
+use super::{Case, Contender, Direction, Error, Lap, Pass, Report, Round};
+use crate::percentiles::Percentiles;
+
+/// Enough for uploading, coding and collecting to overlap.
+const FRAMES_IN_FLIGHT: usize = 3;
+
+pub struct Ours {
+    encoder: Encoder,
+    decoder: Decoder,
+    frame: Vec<u8>,
+}
+
+impl Ours {
+    pub fn new(backend: &Backend, case: &Case<'_>, timing: Timing) -> Result<Self, Error> {
+        let backend = match backend {
+            Backend::Gpu(gpu) => Backend::Gpu(gpu.with_timing(timing)),
+            other => other.clone(),
+        };
+        let (format, layout) = (*case.pictures[0].format(), case.pictures[0].layout());
+        let encoder = match case.stream {
+            true => Encoder::for_stream(&backend, format, layout, case.budget)?,
+            false => Encoder::new(&backend, format, layout, Rate::Budget(case.budget))?,
+        };
+        Ok(Self {
+            decoder: Decoder::new(&backend, encoder.parameters())?,
+            encoder,
+            frame: Vec::new(),
+        })
+    }
+
+    fn encode(&mut self, picture: &Picture) -> Result<Duration, Error> {
+        self.encoder.confirm(self.encoder.next_frame().wrapping_sub(1));
+        let start = Instant::now();
+        let bytes = self.encoder.encode(&picture.view())?.bytes();
+        let wall = start.elapsed();
+        bytes.clone_into(&mut self.frame);
+        Ok(wall)
+    }
+
+    fn decode(&mut self) -> Result<Duration, Error> {
+        let start = Instant::now();
+        self.decoder.decode(&self.frame)?;
+        Ok(start.elapsed())
+    }
+}
+
+impl Contender for Ours {
+    fn round(&mut self, picture: &Picture) -> Result<Round, Error> {
+        let lap = |wall, cost: Option<GpuCost>| Lap {
+            wall,
+            device: cost.map_or(wall, |cost| cost.timings.total),
+        };
+        let encode = lap(self.encode(picture)?, self.encoder.gpu_cost());
+        let decode = lap(self.decode()?, self.decoder.gpu_cost());
+        Ok(Round { encode, decode, bytes: self.frame.len() })
+    }
+
+    fn decoded(&mut self) -> Result<Picture, Error> {
+        Ok(self.decoder.picture()?.to_picture())
+    }
+}
+
+/// Times each pass of a GPU. That is a run of its own, since the timestamps between passes cost time.
+pub fn add_passes(
+    backend: &Backend,
+    case: &Case<'_>,
+    rounds: usize,
+    report: &mut Report,
+) -> Result<(), Error> {
+    if !matches!(backend, Backend::Gpu(_)) {
+        return Ok(());
+    }
+    let mut ours = Ours::new(backend, case, Timing::Passes)?;
+    let (mut encodes, mut decodes) = (Vec::new(), Vec::new());
+    for picture in case.pictures.iter().cycle().take(1 + rounds) {
+        ours.round(picture)?;
+        encodes.extend(ours.encoder.gpu_cost());
+        decodes.extend(ours.decoder.gpu_cost());
+    }
+    report.encode.add_costs(&encodes[1..]);
+    report.decode.add_costs(&decodes[1..]);
+    (report.encode_dispatches, report.decode_dispatches) =
+        (report.encode.passes.len(), report.decode.passes.len());
+    Ok(())
+}
+
+impl Direction {
+    fn add_costs(&mut self, costs: &[GpuCost]) {
+        let Some(fullest) = costs.iter().max_by_key(|cost| cost.timings.dispatches) else { return };
+        let pass = |&(name, _): &(&'static str, Duration)| {
+            let all = costs.iter().flat_map(|cost| &cost.timings.passes);
+            let times: Percentiles =
+                all.filter(|(other, _)| *other == name).map(|&(_, time)| time).collect();
+            Pass { name, us: times.p50 }
+        };
+        self.passes = fullest.timings.passes.iter().map(pass).collect();
+        self.device_memory_bytes = fullest.memory_bytes;
+    }
+}
+
+/// Counts frames a second with several in flight, each on a thread of its own.
+pub fn add_throughput(
+    backend: &Backend,
+    case: &Case<'_>,
+    rounds: usize,
+    report: &mut Report,
+) -> Result<(), Error> {
+    let lanes = (0..FRAMES_IN_FLIGHT).map(|_| {
+        let mut ours = Ours::new(backend, case, Timing::Off)?;
+        ours.round(&case.pictures[0])?;
+        Ok(ours)
+    });
+    let mut lanes = lanes.collect::<Result<Vec<_>, Error>>()?;
+    let mut rate = |work: fn(&mut Ours, &Picture) -> Result<Duration, Error>| {
+        let start = Instant::now();
+        std::thread::scope(|scope| {
+            let pictures = case.pictures.iter().cycle().skip(1).take(rounds);
+            let spawn = |ours| {
+                let mut pictures = pictures.clone();
+                scope.spawn(move || pictures.try_for_each(|picture| work(ours, picture).map(drop)))
+            };
+            let threads: Vec<_> = lanes.iter_mut().map(spawn).collect();
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().expect("the codec does not panic"))
+        })?;
+        Ok::<_, Error>((FRAMES_IN_FLIGHT * rounds) as f64 / start.elapsed().as_secs_f64())
+    };
+    report.encode.frames_per_second = rate(Ours::encode)?;
+    report.decode.frames_per_second = rate(|ours, _| ours.decode())?;
+    Ok(())
+}

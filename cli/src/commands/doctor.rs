@@ -1,0 +1,113 @@
+//! `ondine doctor`
+
+use ondine_codec::vulkan::{Adapter, Device, Instance};
+use ondine_codec::{Backend, BackendChoice, Gpu};
+use serde::Serialize;
+
+use crate::common::Common;
+use crate::terminal::{print_json, printable};
+
+/// Say what this machine can do, what it lacks, and how to get that
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ondine doctor
+  ondine doctor --json")]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct DeviceReport {
+    name: String,
+    driver: String,
+    kind: String,
+    software: bool,
+    subgroup_size: u32,
+    subgroup_sizes: (u32, u32),
+    /// Whether it opened and passed the known-answer check.
+    usable: bool,
+    /// What the encoder's queue was granted, if it is usable.
+    queue_priority: Option<String>,
+    /// Why it is not usable, with the cure.
+    problem: Option<String>,
+}
+
+/// Something beside the codec that a command needs.
+#[derive(Serialize)]
+struct Finding {
+    topic: String,
+    ready: bool,
+    /// What was found, or what is missing with the cure.
+    detail: String,
+}
+
+#[derive(Serialize)]
+struct Report {
+    version: &'static str,
+    /// What `--backend auto` takes.
+    backend: String,
+    devices: Vec<DeviceReport>,
+    findings: Vec<Finding>,
+}
+
+pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
+    let (devices, mut findings) = match Instance::new().and_then(|instance| instance.adapters()) {
+        Ok(adapters) => (adapters.into_iter().map(examine).collect(), Vec::new()),
+        Err(error) => (
+            Vec::new(),
+            vec![Finding { topic: "Vulkan".into(), ready: false, detail: error.to_string() }],
+        ),
+    };
+    if !devices.is_empty() && devices.iter().all(|device: &DeviceReport| device.software) {
+        let detail = "there is only a software driver, so the CPU codes; if this machine has a GPU, install its Vulkan driver";
+        findings.push(Finding { topic: "GPU".into(), ready: false, detail: detail.into() });
+    }
+    let backend = Backend::open(BackendChoice::Auto, None, common.threads)?.to_string();
+    let report = Report { version: env!("CARGO_PKG_VERSION"), backend, devices, findings };
+    if args.json { print_json(&report) } else { print(&report) }
+}
+
+fn examine(adapter: Adapter) -> DeviceReport {
+    let opened = Device::open(adapter.clone()).map_err(Into::into).and_then(Gpu::new);
+    let words = |debug: String| debug.to_lowercase().replace('_', " ");
+    DeviceReport {
+        software: adapter.is_software(),
+        kind: words(format!("{:?}", adapter.kind)),
+        subgroup_size: adapter.subgroup_size,
+        subgroup_sizes: adapter.subgroup_sizes,
+        usable: opened.is_ok(),
+        queue_priority: opened
+            .as_ref()
+            .ok()
+            .map(|gpu| words(format!("{:?}", gpu.device().priority()))),
+        problem: opened.err().map(|error| error.to_string()),
+        name: adapter.name,
+        driver: adapter.driver,
+    }
+}
+
+fn print(report: &Report) -> anyhow::Result<()> {
+    outln!("Ondine {}", report.version)?;
+    outln!("Back end: {}", printable(&report.backend))?;
+    for (index, device) in report.devices.iter().enumerate() {
+        let DeviceReport { kind, subgroup_size, subgroup_sizes: (least, most), .. } = device;
+        outln!(
+            "Device {index}: {} ({kind}), {}",
+            printable(&device.name),
+            printable(&device.driver)
+        )?;
+        outln!("  subgroups of {subgroup_size} (from {least} to {most})")?;
+        if let Some(priority) = &device.queue_priority {
+            outln!("  passes the known-answer check; {priority} queue priority")?;
+        }
+        if let Some(problem) = &device.problem {
+            outln!("  unusable: {}", printable(problem))?;
+        }
+    }
+    for Finding { topic, ready, detail } in &report.findings {
+        outln!("{topic}: {}; {}", if *ready { "ready" } else { "missing" }, printable(detail))?;
+    }
+    Ok(())
+}
