@@ -15,9 +15,8 @@ void synthesise(inout int line[SEGMENT], int origin, int end) {
 }
 
 // Loads every other value of the segment from a band. What is loaded beyond the band is never used.
-void loadColumn(uint orientation, uvec2 place, inout int line[SEGMENT]) {
-    uint down = orientation / 2;
-    uint start = bandStart(orientation);
+void loadColumn(uint across, uint down, uvec2 place, inout int line[SEGMENT]) {
+    uint start = bandStart(across + 2 * down);
     uint before = tiledIndex(uvec2(place.x, max(place.y, 2) - 2), grid.x);
     uint middle = tiledIndex(place, grid.x);
     uint after = tiledIndex(uvec2(place.x, min(place.y + 8, 32 * grid.y - 2)), grid.x);
@@ -45,8 +44,8 @@ void filterDown() {
     if (origin.x < 0 || any(greaterThanEqual(origin, size))) return;
 
     int line[SEGMENT];
-    loadColumn(column % 2, uvec2(origin) / 2, line);
-    loadColumn(column % 2 + 2, uvec2(origin) / 2, line);
+    loadColumn(column % 2, 0, uvec2(origin) / 2, line);
+    loadColumn(column % 2, 1, uvec2(origin) / 2, line);
     synthesise(line, origin.y, size.y);
     if (NARROW) {
         [[unroll]] for (uint i = 0; i < 8; i++) {

@@ -122,11 +122,11 @@ pub fn add_throughput(
         let start = Instant::now();
         std::thread::scope(|scope| {
             let pictures = case.pictures.iter().cycle().skip(1).take(rounds);
-            let spawn = |ours| {
+            let threads = lanes.iter_mut().map(|ours| {
                 let mut pictures = pictures.clone();
                 scope.spawn(move || pictures.try_for_each(|picture| work(ours, picture).map(drop)))
-            };
-            let threads: Vec<_> = lanes.iter_mut().map(spawn).collect();
+            });
+            let threads: Vec<_> = threads.collect();
             threads
                 .into_iter()
                 .try_for_each(|thread| thread.join().expect("the codec does not panic"))

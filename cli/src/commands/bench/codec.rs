@@ -155,7 +155,7 @@ impl Args {
     }
 }
 
-fn print(report: &Report) -> anyhow::Result<()> {
+fn print(report: &Report) -> std::io::Result<()> {
     let Report { width, height, depth, sampling, budget, frames, .. } = report;
     let result = |bytes: usize, psnr: Option<f64>| {
         format!(
@@ -185,7 +185,7 @@ fn print(report: &Report) -> anyhow::Result<()> {
     outln!("")
 }
 
-fn print_direction(name: &str, direction: &Direction) -> anyhow::Result<()> {
+fn print_direction(name: &str, direction: &Direction) -> std::io::Result<()> {
     print_row(name, &direction.device_us)?;
     for pass in &direction.passes {
         outln!("  {:22}{:>11.1}", pass.name, pass.us)?;
@@ -198,6 +198,6 @@ fn print_direction(name: &str, direction: &Direction) -> anyhow::Result<()> {
     outln!("  {:.0} frames a second with three in flight", direction.frames_per_second)
 }
 
-fn print_row(name: &str, Percentiles { p50, p95, p99 }: &Percentiles) -> anyhow::Result<()> {
+fn print_row(name: &str, Percentiles { p50, p95, p99 }: &Percentiles) -> std::io::Result<()> {
     outln!("{name:24}{p50:>11.1}{p95:>11.1}{p99:>11.1}")
 }
