@@ -3,8 +3,8 @@
 //! A missing tile keeps its old coefficients where the nearest coarser tile that did arrive says that
 //! nothing moved. Elsewhere old detail would be a ghost, so the picture is left soft.
 
-use crate::geometry::{Band, Geometry, TILE_AREA};
-use crate::reference::decode_tile;
+use crate::cpu::{Coder, InstructionSet};
+use crate::geometry::{Band, Geometry, TILE, TILE_AREA};
 use crate::store::{Arrival, Slots};
 
 /// Marks the missing slots that are `outdated`, and clears the mark of every slot that arrived.
@@ -15,7 +15,8 @@ pub fn conceal(
     now: Slots<'_>,
     outdated: &mut [bool],
 ) {
-    let mut motion = Motion { geometry, arrivals, earlier, now, judged: [None; JUDGED] };
+    let coder = Coder::new(InstructionSet::best());
+    let mut motion = Motion { geometry, arrivals, earlier, now, coder, judged: [None; JUDGED] };
     for (slot, outdated) in outdated.iter_mut().enumerate() {
         if arrivals[slot] != Arrival::Missing {
             *outdated = false;
@@ -42,6 +43,7 @@ struct Motion<'a> {
     arrivals: &'a [Arrival],
     earlier: Slots<'a>,
     now: Slots<'a>,
+    coder: Coder,
     /// A tile, and which of its quarters moved.
     judged: [Option<(usize, [bool; 4])>; JUDGED],
 }
@@ -78,18 +80,25 @@ impl Motion<'_> {
             let steps = versions.iter().flatten().map(|&(step, _)| band.scale.step(step));
             let step = u64::from(steps.max().unwrap_or(0));
             let [old, new] = versions.map(|version| {
-                version.map_or([0; TILE_AREA], |(step, payload)| decode_tile(band, step, payload))
+                let mut values = [0i32; TILE_AREA];
+                let coded = version.map(|(step, payload)| (band.scale.step(step), payload));
+                self.coder.read_tile(coded, &mut values, TILE);
+                values
             });
-            for (moved, (old, new)) in verdict.iter_mut().zip(old.chunks(256).zip(new.chunks(256)))
+            let (mut change, mut detail) = ([0; 4], [0; 4]);
+            for (half_row, (old, new)) in old.chunks(TILE / 2).zip(new.chunks(TILE / 2)).enumerate()
             {
+                let quarter = half_row % 2 + half_row / TILE * 2;
                 // Differences of about a step come from quantising the same picture twice. Beyond
                 // them, finer detail has lost its place once a quarter of this level has.
                 let differences =
                     old.iter().zip(new).map(|(old, &new)| u64::from(old.abs_diff(new)));
-                let change: u64 = differences.filter(|&difference| 4 * difference > 5 * step).sum();
-                let detail: u64 = new.iter().map(|value| u64::from(value.unsigned_abs())).sum();
-                *moved = 4 * change > detail;
+                change[quarter] +=
+                    differences.filter(|&difference| 4 * difference > 5 * step).sum::<u64>();
+                detail[quarter] +=
+                    new.iter().map(|value| u64::from(value.unsigned_abs())).sum::<u64>();
             }
+            verdict = std::array::from_fn(|quarter| 4 * change[quarter] > detail[quarter]);
         }
         self.judged[tile % JUDGED] = Some((tile, verdict));
         verdict

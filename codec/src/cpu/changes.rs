@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::InstructionSet;
-use super::samples::{read_row, write_row};
+use super::samples::{prefetch_later_row, read_row, write_row};
 use super::simd::{VECTOR_BYTES, vectorised};
 use super::strips::{block_rows, row_bytes, strips, take};
 use super::threads::Crew;
@@ -36,6 +36,7 @@ impl Rows {
             || matches!(picture.layout(), Layout::Planar | Layout::PlanarRgb);
         vectorised!(set, |simd| {
             let row = if planar && format.depth == 8 {
+                prefetch_later_row(simd, picture, plane, y);
                 picture.row(plane, y)
             } else {
                 let samples = &mut samples[..format.plane_size(plane).0];
@@ -43,6 +44,7 @@ impl Rows {
                 write_row(samples, format.depth, bytes);
                 &bytes[..earlier.len()]
             };
+            simd.prefetch_ahead(earlier, 2 * earlier.len(), earlier.len());
             // A block's row is one vector, or two of deep samples.
             let shift = u32::from(format.depth > 8);
             let (vectors, rest) = row.as_chunks::<VECTOR_BYTES>();

@@ -1,29 +1,25 @@
 //! Rows between RGB and YCbCr.
 
 use super::InstructionSet;
+use super::packed::PackedRows;
 use super::samples::{read_row, write_row};
 use super::simd::vectorised;
-use super::strips::row_bytes;
+use super::strips::{planes_mut, row_bytes};
 use crate::colour::{ToRgb, ToYcbcr, downsampling_taps};
-use crate::{Format, PictureRef};
+use crate::{Format, Layout, Picture, PictureRef};
 
-/// Working rows for pictures of one width.
-pub struct Converter {
-    set: InstructionSet,
-    /// R, G and B of the last four rows read, by their number.
-    rgb: [[Vec<u16>; 3]; 4],
-    /// R, G and B filtered down, with one sample repeated before them and three after.
-    filtered: [Vec<i32>; 3],
-    samples: Vec<u16>,
+/// Makes YCbCr from RGB pictures of one format and layout.
+pub enum Converter {
+    Packed(PackedRows),
+    General(Box<GeneralRows>),
 }
 
 impl Converter {
-    pub fn new(set: InstructionSet, width: usize) -> Self {
-        Self {
-            set,
-            rgb: [(); 4].map(|()| [(); 3].map(|()| vec![0; width])),
-            filtered: [(); 3].map(|()| vec![0; width + 4]),
-            samples: vec![0; width],
+    pub fn new(set: InstructionSet, format: &Format, layout: Layout) -> Self {
+        let width = format.width as usize;
+        match (format.depth, layout) {
+            (8, Layout::Rgba | Layout::Bgra) => Self::Packed(PackedRows::new(set, width)),
+            _ => Self::General(Box::new(GeneralRows::new(set, width))),
         }
     }
 
@@ -36,27 +32,72 @@ impl Converter {
         top: usize,
         mut planes: [&mut [u8]; 3],
     ) {
-        let matrix = ToYcbcr::new(format);
+        let (matrix, layout) = (&ToYcbcr::new(format), source.layout());
         let row_bytes = row_bytes(format);
         let (across, down) = format.sampling.shifts(1);
+        let (site_x, site_y) = format.colour.siting.half_samples();
+        let (columns, weights) =
+            (downsampling_taps(across, site_x), downsampling_taps(down, site_y));
         let full_planes = if across == 0 { format.sampling.planes() } else { 1 };
         let last = format.height as usize - 1;
         let mut unread = top.saturating_sub(down as usize);
         for (index, y) in (top..top + planes[0].len() / row_bytes[0]).enumerate() {
-            let starts_chroma = across > 0 && y % (1 << down) == 0;
             while unread <= last.min(y + 2 * down as usize) {
-                self.read(source, unread);
+                match self {
+                    Self::Packed(rows) => rows.read(source, unread),
+                    Self::General(rows) => rows.read(source, unread),
+                }
                 unread += 1;
             }
             for plane in 0..full_planes {
                 let row = &mut planes[plane][index * row_bytes[plane]..];
-                self.full_row((&matrix, format.depth), plane, y, row);
+                match self {
+                    Self::Packed(rows) => rows.full_row((matrix, layout), plane, y, row),
+                    Self::General(rows) => rows.full_row((matrix, format.depth), plane, y, row),
+                }
             }
-            if starts_chroma {
-                let start = (index >> down) * row_bytes[1];
+            if across > 0 && y % (1 << down) == 0 {
                 let [_, cb, cr] = &mut planes;
-                self.halved_rows((&matrix, format), y, [&mut cb[start..], &mut cr[start..]]);
+                let out = [cb, cr].map(|plane| &mut plane[(index >> down) * row_bytes[1]..]);
+                let taps = ([0, 1, 2, 3].map(|tap| (y + tap).saturating_sub(1).min(last)), weights);
+                match self {
+                    Self::Packed(rows) => rows.halved_rows((matrix, layout), taps, columns, out),
+                    Self::General(rows) => {
+                        rows.halved_rows((matrix, format.depth), taps, columns, out)
+                    }
+                }
             }
+        }
+    }
+}
+
+/// Fills a planar picture with the YCbCr of an RGB one of its size and depth, on this thread.
+pub fn convert_to_ycbcr(source: &PictureRef<'_>, target: &mut Picture) {
+    let format = *target.format();
+    let mut converter = Converter::new(InstructionSet::best(), &format, source.layout());
+    converter.make_ycbcr(source, &format, 0, planes_mut(target));
+}
+
+/// Like [`PackedRows`], for any depth and layout.
+pub struct GeneralRows {
+    set: InstructionSet,
+    /// R, G and B of the last four rows read, by their number.
+    rgb: [[Vec<u16>; 3]; 4],
+    /// A component filtered down, with one sample repeated before it and three after.
+    filtered: Vec<i32>,
+    /// R, G and B filtered both ways.
+    sums: [Vec<i32>; 3],
+    samples: Vec<u16>,
+}
+
+impl GeneralRows {
+    fn new(set: InstructionSet, width: usize) -> Self {
+        Self {
+            set,
+            rgb: [(); 4].map(|()| [(); 3].map(|()| vec![0; width])),
+            filtered: vec![0; width + 4],
+            sums: [(); 3].map(|()| vec![0; width.div_ceil(2)]),
+            samples: vec![0; width],
         }
     }
 
@@ -88,38 +129,38 @@ impl Converter {
 
     fn halved_rows(
         &mut self,
-        (&matrix, format): (&ToYcbcr, &Format),
-        y: usize,
+        (&matrix, depth): (&ToYcbcr, u8),
+        (sources, down): ([usize; 4], [i32; 4]),
+        across: [i32; 4],
         rows: [&mut [u8]; 2],
     ) {
-        let (site_x, site_y) = format.colour.siting.half_samples();
-        let down = downsampling_taps(format.sampling.shifts(1).1, site_y);
-        let across = downsampling_taps(1, site_x);
-        let width = format.width as usize;
-        let sources =
-            [0, 1, 2, 3].map(|tap| &self.rgb[((y + tap).clamp(1, format.height as usize) - 1) % 4]);
-        let (filtered, samples) = (&mut self.filtered, &mut self.samples[..width.div_ceil(2)]);
-        vectorised!(self.set, |_| {
-            for (component, sums) in filtered.iter_mut().enumerate() {
-                let [a, b, c, d] = sources.map(|rows| &rows[component][..width]);
-                for (x, sum) in sums[1..=width].iter_mut().enumerate() {
-                    *sum = weighted(down, [a[x], b[x], c[x], d[x]].map(i32::from));
+        let Self { set, rgb, filtered, sums, samples } = self;
+        let (width, sources) = (samples.len(), sources.map(|y| &rgb[y % 4]));
+        let samples = &mut samples[..width.div_ceil(2)];
+        vectorised!(set, |_| {
+            for (component, sums) in sums.iter_mut().enumerate() {
+                let [a, b, c, d] = sources.map(|rows| &rows[component]);
+                let columns = a.iter().zip(b).zip(c.iter().zip(d));
+                for (sum, ((&a, &b), (&c, &d))) in filtered[1..].iter_mut().zip(columns) {
+                    *sum = weighted(down, [a.into(), b.into(), c.into(), d.into()]);
                 }
-                let last = sums[width];
-                sums[0] = sums[1];
-                sums[width + 1..].fill(last);
-                for x in 0..samples.len() {
-                    sums[x] = weighted(across, [0, 1, 2, 3].map(|tap| sums[2 * x + tap]));
+                let last = filtered[width];
+                filtered[0] = filtered[1];
+                filtered[width + 1..].fill(last);
+                let pairs = filtered.as_chunks::<2>().0;
+                for (sum, (&[a, b], &[c, d])) in sums.iter_mut().zip(pairs.iter().zip(&pairs[1..]))
+                {
+                    *sum = weighted(across, [a, b, c, d]);
                 }
             }
-            let [red, green, blue] = &*filtered;
+            let [red, green, blue] = &*sums;
             for (plane, row) in (1..).zip(rows) {
                 for (sample, ((&r, &g), &b)) in
                     samples.iter_mut().zip(red.iter().zip(green).zip(blue))
                 {
                     *sample = matrix.sample(plane, [r, g, b]);
                 }
-                write_row(samples, format.depth, row);
+                write_row(samples, depth, row);
             }
         });
     }

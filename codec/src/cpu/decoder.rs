@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::buffer::Buffer;
 use super::colour::make_rgb;
 use super::pairs::Coded;
-use super::samples::{copy_row, export_row};
+use super::samples::{export_row, join_row};
 use super::strips::{band_stride, block_rows, detail_strips, planes_mut, row_bytes, take};
 use super::threads::{Crew, Threads};
 use super::tile::Coder;
@@ -179,7 +179,7 @@ impl CpuDecoder {
         });
         self.crew.share(tasks, |worker, (mut split, pairs, mut rows)| {
             let size = split.bands[0].size;
-            let emit = |values: &[i32]| copy_row(set, values, rows.next().unwrap_or_default());
+            let emit = |values: [&[i32]; 2]| join_row(set, values, rows.next().unwrap_or_default());
             worker.synthesiser.run(size, pairs, &mut split, emit);
         });
     }
@@ -197,8 +197,9 @@ impl CpuDecoder {
         self.crew.share(tasks, |Worker { coder, synthesiser, strip }, (split, pairs, mut rows)| {
             let mut bands =
                 Finest::<T> { split, slots, coder, strip: strip.values_mut(), held: None };
-            let emit =
-                |values: &[T]| export_row(set, parameters, values, rows.next().unwrap_or_default());
+            let emit = |values: [&[T]; 2]| {
+                export_row(set, parameters, values, rows.next().unwrap_or_default())
+            };
             synthesiser.run(split.bands[0].size, pairs, &mut bands, emit);
         });
     }

@@ -5,14 +5,14 @@ use std::ops::Range;
 use super::Cpu;
 use super::changes::{Changes, Rows};
 use super::colour::Converter;
+use super::pairs::Divider;
 use super::pyramid::{Pyramid, Workspace};
 use super::strips::{planes_mut, row_bytes, strips, take};
 use super::threads::{Crew, Threads};
 use super::tile::Coder;
 use crate::backend::{EncodeBackend, Goal, Job, Output, Setup};
 use crate::geometry::{Geometry, TILE};
-use crate::quantiser::Quantiser;
-use crate::rate::{Fate, Placement, RUNGS, Survey};
+use crate::rate::{Fate, Placement, RUNGS, Survey, Tally};
 use crate::software::{Kernels, SoftwareEncoder};
 use crate::{Error, Format, Layout, Picture, PictureRef, Sampling};
 
@@ -68,8 +68,9 @@ pub struct CpuKernels {
     converted: Option<Picture>,
     /// In a stream.
     changes: Option<Changes>,
-    /// By band.
-    ladders: Vec<[Quantiser; RUNGS]>,
+    /// The steps that tiles were last counted at, and by band, their dividers.
+    ladder: [u8; RUNGS],
+    ladders: Vec<[Divider; RUNGS]>,
 }
 
 impl CpuKernels {
@@ -85,7 +86,7 @@ impl CpuKernels {
         let worker = || Worker {
             coder: Coder::new(set),
             workspace: Workspace::new(set, geometry),
-            converter: Converter::new(set, format.width as usize),
+            converter: Converter::new(set, &format, setup.layout),
             rows: Rows::new(set, format.width as usize),
             survey: Survey::default(),
         };
@@ -95,6 +96,7 @@ impl CpuKernels {
             pyramid: if lossless { Pyramid::default() } else { Pyramid::new(geometry) },
             converted: converted.transpose()?,
             changes: setup.stream.then(|| Changes::new(geometry)).transpose()?,
+            ladder: [0; RUNGS],
             ladders: Vec::with_capacity(geometry.bands.len()),
         })
     }
@@ -160,7 +162,7 @@ impl Kernels for CpuKernels {
         self.pyramid.transform(&mut self.crew, (&self.geometry, &picture), &in_rows);
         if let Some(changed) = changed {
             for (slot, band) in self.geometry.tiles_with_bands() {
-                changed[slot] = self.pyramid.summary(band, slot).changed;
+                changed[slot] = self.pyramid.tile(band, slot).summary.changed;
             }
         }
     }
@@ -168,9 +170,11 @@ impl Kernels for CpuKernels {
     fn survey(&mut self, fates: &[Fate], survey: &mut Survey) {
         let Self { geometry, pyramid, crew, .. } = self;
         crew.share(geometry.bands.iter().rev(), |worker, band| {
+            let mut tally = Tally::default();
             for slot in band.tiles().filter(|&slot| matches!(fates[slot], Fate::Tile(_))) {
-                pyramid.summary(band, slot).survey(&band.scale, &mut worker.survey);
+                pyramid.tile(band, slot).summary.tally(&mut tally);
             }
+            worker.survey.add(&band.scale, &tally);
         });
         for worker in &mut crew.workers {
             survey.merge(&std::mem::take(&mut worker.survey));
@@ -178,31 +182,29 @@ impl Kernels for CpuKernels {
     }
 
     fn count_tiles(&mut self, ladder: &[u8], fates: &mut [Fate]) {
-        let Self { geometry, pyramid, crew, ladders, .. } = self;
+        self.ladder = std::array::from_fn(|rung| ladder[rung % ladder.len()]);
+        let Self { geometry, pyramid, crew, ladder: steps, ladders, .. } = self;
         ladders.clear();
-        ladders.extend(geometry.bands.iter().map(|band| {
-            std::array::from_fn(|rung| Quantiser::new(&band.scale, ladder[rung % ladder.len()]))
-        }));
+        ladders.extend(
+            geometry.bands.iter().map(|band| steps.map(|step| Divider::new(&band.scale, step))),
+        );
         let mut rest = fates;
-        let tasks = geometry.bands.iter().zip(&*ladders).flat_map(|(band, quantisers)| {
+        let tasks = geometry.bands.iter().zip(&*ladders).flat_map(|(band, dividers)| {
             let fates = take(&mut rest, band.tiles().len()).chunks_mut(BATCH);
-            let quantisers = &quantisers[..ladder.len()];
-            band.tiles().step_by(BATCH).zip(fates).map(move |batch| (band, quantisers, batch))
+            let dividers = &dividers[..ladder.len()];
+            band.tiles().step_by(BATCH).zip(fates).map(move |batch| (band, dividers, batch))
         });
-        crew.share(tasks, |Worker { coder, .. }, (band, quantisers, (first, fates))| {
+        crew.share(tasks, |Worker { coder, .. }, (band, dividers, (first, fates))| {
             for (slot, fate) in (first..).zip(fates) {
-                let Fate::Tile(sizes) = fate else { continue };
-                if band.scale.narrow {
-                    coder.count_tile(pyramid.tile::<i16>(band, slot), quantisers, sizes);
-                } else {
-                    coder.count_tile(pyramid.tile::<i32>(band, slot), quantisers, sizes);
+                if let Fate::Tile(sizes) = fate {
+                    coder.count_tile(pyramid.tile(band, slot), dividers, sizes);
                 }
             }
         });
     }
 
     fn pack(&mut self, picture: &PictureRef<'_>, placements: &[Placement], frame: &mut [u8]) {
-        let Self { geometry, pyramid, crew, converted, .. } = self;
+        let Self { geometry, pyramid, crew, converted, ladder, ladders, .. } = self;
         let picture = exact(picture, converted);
         let (mut rest, mut offset) = (frame, 0);
         let tasks = placements.chunks(BATCH).map(|batch| {
@@ -210,16 +212,15 @@ impl Kernels for CpuKernels {
             (batch, start, take(&mut rest, offset - start))
         });
         crew.share(tasks, |Worker { coder, .. }, (batch, start, bytes)| {
+            let mut band = 0;
             for placement in batch {
                 let slot = placement.slot as usize;
                 let payload = if slot < geometry.tiles {
-                    let band = geometry.band_of(slot);
-                    let quantiser = Quantiser::new(&band.scale, placement.step);
-                    if band.scale.narrow {
-                        coder.write_tile(pyramid.tile::<i16>(band, slot), quantiser)
-                    } else {
-                        coder.write_tile(pyramid.tile::<i32>(band, slot), quantiser)
+                    while geometry.bands[band].tiles().end <= slot {
+                        band += 1;
                     }
+                    let rung = ladder.iter().take_while(|&&step| step != placement.step).count();
+                    coder.write_tile(pyramid.tile(&geometry.bands[band], slot), ladders[band][rung])
                 } else {
                     coder.write_block(&picture, &geometry.block(slot))
                 };

@@ -6,13 +6,13 @@ mod changes;
 mod colour;
 mod decoder;
 mod encoder;
+mod packed;
 mod pairs;
 mod pyramid;
-mod samples;
-mod simd;
+pub(crate) mod samples;
+mod shelf;
+pub(crate) mod simd;
 mod strips;
-#[cfg(test)]
-mod tests;
 mod threads;
 mod tile;
 mod tree;
@@ -21,10 +21,12 @@ mod wavelet;
 use std::fmt;
 use std::num::NonZeroUsize;
 
+pub(crate) use colour::convert_to_ycbcr;
 pub(crate) use decoder::CpuDecoder;
 pub(crate) use encoder::CpuEncoder;
 pub use simd::InstructionSet;
 use threads::Threads;
+pub(crate) use tile::Coder;
 
 use crate::Error;
 

@@ -3,7 +3,32 @@
 use super::simd::{Simd, Stored};
 use super::tree::{Pair, Planes, Sink, pair_origin};
 use super::wavelet::Coefficient;
-use crate::quantiser::Quantiser;
+use crate::quantiser::{Quantiser, StepScale};
+
+/// The largest coefficient of a wide band that is kept in 16 bits. With the bias of any step that
+/// leaves it a magnitude, it stays below 2^15.
+pub const COMPACT_LIMIT: u32 = 23_000;
+
+/// A quantiser, and how to get its magnitudes in 16 bits: a high product, then a shift.
+#[derive(Clone, Copy)]
+pub struct Divider {
+    pub quantiser: Quantiser,
+    multiplier: u16,
+    shift: u32,
+}
+
+impl Divider {
+    pub fn new(scale: &StepScale, frame_step: u8) -> Self {
+        let quantiser = Quantiser::new(scale, frame_step);
+        if scale.narrow {
+            return Self { quantiser, multiplier: (quantiser.reciprocal >> 16) as u16, shift: 0 };
+        }
+        // Below 2^15, both the reciprocal and this rounding up of its leading bits divide exactly.
+        let shift = (scale.step(frame_step) - 1).ilog2().min(15);
+        let multiplier = quantiser.reciprocal.div_ceil(1 << (16 - shift)) as u16;
+        Self { quantiser, multiplier, shift }
+    }
+}
 
 /// Coefficients that can be coded.
 ///
@@ -18,7 +43,7 @@ pub trait Coded: Coefficient {
     /// From two rows of a pair, which are two apart, to their parts for the left and the right place
     /// in a quad. Each fills half of the parts, and what is beyond those means nothing.
     fn arrange<S: Simd>(simd: S, upper: &[Self], lower: &[Self]) -> [[S::V; 2]; 2];
-    fn quantise<S: Simd>(simd: S, arranged: &[Stored], quantiser: &Quantiser) -> Pair<S::V>;
+    fn quantise<S: Simd>(simd: S, arranged: &[Stored], divider: &Divider) -> Pair<S::V>;
     /// Writes two such rows, from the magnitudes and signs of the left and of the right place.
     fn rebuild<S: Simd>(simd: S, places: [[S::V; 2]; 2], step: u32, rows: [&mut [Self]; 2]);
 }
@@ -31,7 +56,7 @@ impl Coded for i16 {
 
     #[inline(always)]
     fn larger<S: Simd>(simd: S, a: S::V, b: S::V) -> S::V {
-        simd.max_i16(a, b)
+        simd.max_u16(a, b)
     }
 
     #[inline(always)]
@@ -42,17 +67,19 @@ impl Coded for i16 {
     }
 
     #[inline(always)]
-    fn quantise<S: Simd>(simd: S, arranged: &[Stored], quantiser: &Quantiser) -> Pair<S::V> {
-        let bias = simd.splat16(quantiser.bias as u16);
-        let reciprocal = simd.splat16((quantiser.reciprocal >> 16) as u16);
+    fn quantise<S: Simd>(simd: S, arranged: &[Stored], divider: &Divider) -> Pair<S::V> {
+        let quantiser = &divider.quantiser;
+        let (bias, multiplier) =
+            (simd.splat16(quantiser.bias as u16), simd.splat16(divider.multiplier));
         let (mut magnitudes, mut signs) = ([[simd.zero(); 2]; 4], [[simd.zero(); 2]; 4]);
         let mut largest = [simd.zero(); 2];
         for (index, stored) in arranged[..8].iter().enumerate() {
             let (child, part) = (index / 2, index % 2);
             signs[child][part] = simd.load(stored);
             let size = simd.abs16(signs[child][part]);
-            largest[part] = if child == 0 { size } else { simd.max_i16(largest[part], size) };
-            magnitudes[child][part] = simd.mul_high_u16(simd.add16(size, bias), reciprocal);
+            largest[part] = if child == 0 { size } else { simd.max_u16(largest[part], size) };
+            let product = simd.mul_high_u16(simd.add16(size, bias), multiplier);
+            magnitudes[child][part] = simd.shift_right_u16(product, divider.shift);
         }
         let mut reached = [simd.zero(); 2];
         for (reached, limit) in reached.iter_mut().zip(limits(quantiser)) {
@@ -97,7 +124,8 @@ impl Coded for i32 {
     }
 
     #[inline(always)]
-    fn quantise<S: Simd>(simd: S, arranged: &[Stored], quantiser: &Quantiser) -> Pair<S::V> {
+    fn quantise<S: Simd>(simd: S, arranged: &[Stored], divider: &Divider) -> Pair<S::V> {
+        let quantiser = &divider.quantiser;
         let (bias, reciprocal) = (simd.splat32(quantiser.bias), simd.splat32(quantiser.reciprocal));
         let (mut magnitudes, mut signs) = ([[simd.zero(); 2]; 4], [[simd.zero(); 2]; 4]);
         let mut largest = [[simd.zero(); 2]; 2];
@@ -224,6 +252,28 @@ impl<T: Coded> Sink for Rebuilt<'_, T> {
         let rows = self.rows_of(index);
         for row in 0..8 {
             rows[row * stride..][..16].fill(T::zeroed());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sixteen_bits_give_the_quantisers_magnitudes_at_every_step() {
+        for (precision, split) in [(12, 0), (12, 1), (16, 0), (16, 4)] {
+            for frame_step in 0..=u8::MAX {
+                let divider = Divider::new(&StepScale::new(20, precision, split), frame_step);
+                let Divider { quantiser, multiplier, shift } = divider;
+                for size in
+                    (0..=COMPACT_LIMIT).filter(|_| quantiser.group_threshold <= COMPACT_LIMIT)
+                {
+                    let biased = u16::try_from(size + quantiser.bias).unwrap();
+                    let magnitude = (u32::from(biased) * u32::from(multiplier)) >> 16 >> shift;
+                    assert_eq!(magnitude, quantiser.magnitude(size), "{size} at {frame_step}");
+                }
+            }
         }
     }
 }

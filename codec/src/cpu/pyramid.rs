@@ -5,13 +5,13 @@ use std::ops::Range;
 use super::InstructionSet;
 use super::buffer::Buffer;
 use super::pairs::Coded;
-use super::samples::{copy_row, import_row};
+use super::samples::{import_row, split_row};
+use super::shelf::{Shelf, Space, Tile};
 use super::strips::{band_stride, detail_strips};
 use super::threads::Crew;
-use super::tile::{self, Summary, Tile};
 use super::wavelet::Analyser;
 use crate::PictureRef;
-use crate::geometry::{Band, Geometry, LEVELS, TILE, TILE_AREA};
+use crate::geometry::{Band, Geometry, LEVELS, TILE};
 
 /// One thread's memory for the transform.
 pub struct Workspace {
@@ -36,9 +36,8 @@ struct Split {
     bands: Vec<Band>,
     /// The low band, in rows.
     low: Buffer,
-    /// By row of tiles, then by band, then by column.
-    tiles: Buffer,
-    summaries: Vec<Summary>,
+    /// By band.
+    shelves: Vec<Shelf>,
 }
 
 impl Split {
@@ -46,39 +45,29 @@ impl Split {
         let bands = geometry.split_bands(plane, split).to_vec();
         let Band { grid, scale, .. } = *bands.first()?;
         let size = if scale.narrow { size_of::<i16>() } else { size_of::<i32>() };
-        let tiles = bands.len() * grid.0 * grid.1;
-        Some(Self {
-            bands,
-            low: Buffer::new(band_stride(grid.0) * grid.1 * TILE * size),
-            tiles: Buffer::new(tiles * TILE_AREA * size),
-            summaries: vec![Summary::default(); tiles],
-        })
+        let low = Buffer::new(band_stride(grid.0) * grid.1 * TILE * size);
+        Some(Self { shelves: bands.iter().map(Shelf::new).collect(), bands, low })
     }
 
     /// Divides the work into about `count` runs.
     fn runs<T: Coded>(&mut self, count: usize) -> impl Iterator<Item = Run<'_, T>> {
         let (bands, grid) = (&self.bands[..], self.bands[0].grid);
         let rows = grid.1.div_ceil(count);
-        let tiles = rows * bands.len() * grid.0;
         let lows = self.low.values_mut().chunks_mut(rows * TILE * band_stride(grid.0));
-        let stores = self.tiles.values_mut().chunks_mut(tiles * TILE_AREA);
-        (0..).step_by(rows).zip(lows).zip(stores.zip(self.summaries.chunks_mut(tiles))).map(
-            move |((first_row, low), (tiles, summaries))| Run {
-                bands,
-                first_row,
-                low,
-                tiles,
-                summaries,
-            },
-        )
+        let mut shelves = self.shelves.iter_mut();
+        let mut rest = [(); 4].map(|()| shelves.next().map(Shelf::space).unwrap_or_default());
+        (0..).step_by(rows).zip(lows).map(move |(first_row, low)| {
+            let spaces = rest.each_mut().map(|rest| rest.take(rows * grid.0));
+            Run { bands, first_row, low, spaces }
+        })
     }
 
-    fn copy_low<T: Coded>(&self, set: InstructionSet, y: usize, out: &mut [T]) {
+    fn split_low(&self, set: InstructionSet, y: usize, halves: [&mut [i32]; 2]) {
         let start = y * band_stride(self.bands[0].grid.0);
         if self.bands[0].scale.narrow {
-            copy_row(set, &self.low.values::<i16>()[start..], out);
+            split_row(set, &self.low.values::<i16>()[start..], halves);
         } else {
-            copy_row(set, &self.low.values::<i32>()[start..], out);
+            split_row(set, &self.low.values::<i32>()[start..], halves);
         }
     }
 }
@@ -88,8 +77,8 @@ struct Run<'a, T> {
     bands: &'a [Band],
     first_row: usize,
     low: &'a mut [T],
-    tiles: &'a mut [T],
-    summaries: &'a mut [Summary],
+    /// By band.
+    spaces: [Space<'a>; 4],
 }
 
 /// What one level of the transform works from.
@@ -103,12 +92,13 @@ struct Input<'a> {
 }
 
 impl<T: Coded> Run<'_, T> {
-    fn transform(self, input: Input<'_>, workspace: &mut Workspace) {
+    fn transform(mut self, input: Input<'_>, workspace: &mut Workspace) {
         let Workspace { set, analyser, samples, strip } = workspace;
         let band = &self.bands[0];
         let (plane, across, stride) = (band.plane, band.grid.0, band_stride(band.grid.0));
-        let mut fill = |y: usize, out: &mut [T]| match input.finer {
-            Some(finer) => finer[plane].copy_low(*set, y, out),
+        let mut fill = |y: usize, out: [&mut [T]; 2]| match input.finer {
+            // Only a first split can be narrow.
+            Some(finer) => finer[plane].split_low(*set, y, out.map(bytemuck::cast_slice_mut)),
             None => {
                 import_row(
                     *set,
@@ -119,14 +109,13 @@ impl<T: Coded> Run<'_, T> {
                 );
             }
         };
-        let mut stores = self.tiles.chunks_mut(TILE_AREA).zip(self.summaries);
         let mut continues = false;
         for (row, low) in (self.first_row..).zip(self.low.chunks_mut(TILE * stride)) {
+            let spaces = self.spaces.each_mut().map(|rest| rest.take(across));
             let reached = input.geometry.blocks_reached(band, band.tile_at((0, row))).1;
             // Padding repeats the last row of blocks.
             if !(input.changed)(plane, reached.start.min(reached.end - 1)..reached.end) {
-                let unchanged = stores.by_ref().take(self.bands.len() * across);
-                unchanged.for_each(|(_, summary)| summary.changed = false);
+                spaces.into_iter().for_each(Space::keep);
                 continues = false;
                 continue;
             }
@@ -148,11 +137,8 @@ impl<T: Coded> Run<'_, T> {
                     rows.iter_mut().for_each(|row| row[inside..].fill(T::zeroed()));
                 }
             }
-            for band in self.bands {
-                for (column, (arranged, summary)) in stores.by_ref().take(across).enumerate() {
-                    let rows = (&strips[band.orientation][column * TILE..], stride);
-                    tile::store(*set, rows, band.tile_at((column, row)), arranged, summary);
-                }
+            for (band, space) in self.bands.iter().zip(spaces) {
+                space.fill(*set, (&*strips[band.orientation], stride), band.tile_at((0, row)));
             }
         }
     }
@@ -194,24 +180,11 @@ impl Pyramid {
         }
     }
 
-    /// The summary of the tile in `slot`, which belongs to `band`.
-    pub fn summary(&self, band: &Band, slot: usize) -> &Summary {
-        let (split, index) = self.find(band, slot);
-        &split.summaries[index]
-    }
-
-    /// The tile in `slot`, which belongs to `band` and has coefficients of this type.
-    pub fn tile<T: Coded>(&self, band: &Band, slot: usize) -> Tile<'_, T> {
-        let (split, index) = self.find(band, slot);
-        let arranged = &split.tiles.values()[index * TILE_AREA..][..TILE_AREA];
-        Tile { arranged, summary: &split.summaries[index] }
-    }
-
-    fn find(&self, band: &Band, slot: usize) -> (&Split, usize) {
+    /// The tile in `slot`, which belongs to `band`.
+    #[inline]
+    pub fn tile(&self, band: &Band, slot: usize) -> Tile<'_> {
         let split = &self.splits[band.split][band.plane];
-        let (column, row) = band.position(slot);
-        let rank = band.orientation - split.bands[0].orientation;
-        (split, (row * split.bands.len() + rank) * band.grid.0 + column)
+        split.shelves[band.orientation - split.bands[0].orientation].tile(slot - band.first_tile)
     }
 }
 

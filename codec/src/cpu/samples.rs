@@ -1,7 +1,7 @@
 //! Rows of samples into and out of pictures and the transform, as plain loops that vectorise.
 
 use super::InstructionSet;
-use super::simd::vectorised;
+use super::simd::{Simd, vectorised};
 use super::wavelet::Coefficient;
 use crate::{Layout, Parameters, PictureRef};
 
@@ -57,6 +57,13 @@ fn pick<const N: usize>(
     }
 }
 
+/// Asks for the row after next of a plane in memory. Pictures seldom start in cache.
+#[inline(always)]
+pub fn prefetch_later_row<S: Simd>(simd: S, picture: &PictureRef<'_>, plane: usize, y: usize) {
+    let row = picture.row(plane, y);
+    simd.prefetch_ahead(row, 2 * picture.planes()[plane].stride, row.len());
+}
+
 /// Stores `samples` at the start of a row of a planar picture.
 #[inline(always)]
 pub fn write_row(samples: &[u16], depth: u8, row: &mut [u8]) {
@@ -69,74 +76,104 @@ pub fn write_row(samples: &[u16], depth: u8, row: &mut [u8]) {
     }
 }
 
-/// Fills `out` with row `y` of a padded plane as it enters the transform. `scratch` holds a row.
+/// Fills in the even and the odd samples of row `y` of a padded plane as it enters the transform.
+/// `scratch` holds a row.
 pub fn import_row<T: Coefficient>(
     set: InstructionSet,
     (picture, parameters): (&PictureRef<'_>, &Parameters),
     (plane, y): (usize, usize),
     scratch: &mut [u16],
-    out: &mut [T],
+    [even, odd]: [&mut [T]; 2],
 ) {
     let (width, height) = picture.format().plane_size(plane);
-    let (y, fraction, grey) =
-        (y.min(height - 1), parameters.fraction_bits(), parameters.mid_grey());
-    let (inside, padding) = out.split_at_mut(width);
+    let (y, fraction) = (y.min(height - 1), parameters.fraction_bits());
+    let offset = T::wrapped(parameters.mid_grey());
     let bytes = picture.format().depth == 8 && (plane == 0 || picture.layout() == Layout::Planar);
-    vectorised!(set, |_| {
-        // A product, unlike a shift by a variable, narrows to 16-bit lanes.
-        let scale = std::hint::black_box(1i32 << fraction);
-        let centre = |sample: i32| T::wrapped(sample.wrapping_mul(scale).wrapping_sub(grey));
+    vectorised!(set, |simd| {
+        let centre = |sample: u16| T::from_sample(sample, fraction, offset);
+        let pairs = even.iter_mut().zip(&mut *odd);
         if bytes {
-            for (out, &byte) in inside.iter_mut().zip(picture.row(plane, y)) {
-                *out = centre(byte.into());
+            prefetch_later_row(simd, picture, plane, y);
+            for ((even, odd), &pair) in pairs.zip(picture.row(plane, y).as_chunks().0) {
+                let pair = u16::from_le_bytes(pair);
+                (*even, *odd) = (centre(pair & 0xff), centre(pair >> 8));
             }
         } else {
             read_row(picture, plane, (0, y), &mut scratch[..width]);
-            for (out, &sample) in inside.iter_mut().zip(&*scratch) {
-                *out = centre(sample.into());
+            for ((even, odd), pair) in pairs.zip(scratch[..width].as_chunks::<2>().0) {
+                (*even, *odd) = (centre(pair[0]), centre(pair[1]));
             }
         }
-        padding.fill(inside[width - 1]);
+        if width < 2 * even.len() {
+            let last = centre(picture.sample(plane, width - 1, y));
+            even[width / 2..].fill(last);
+            odd[width / 2..].fill(last);
+        }
     });
 }
 
-/// Fills a row of a planar picture from what came out of the transform.
+/// Fills a row of a planar picture from the even and the odd samples that came out of the transform.
 pub fn export_row<T: Coefficient>(
     set: InstructionSet,
     parameters: &Parameters,
-    values: &[T],
+    [even, odd]: [&[T]; 2],
     row: &mut [u8],
 ) {
     let fraction = parameters.fraction_bits();
-    let offset = parameters.mid_grey() + (1 << fraction >> 1);
-    let (depth, largest) = (parameters.format.depth, (1 << parameters.precision) - 1);
+    let offset = T::wrapped(parameters.mid_grey() + (1 << fraction >> 1));
+    let (depth, largest) = (parameters.format.depth, T::wrapped((1 << parameters.precision) - 1));
     vectorised!(set, |_| {
-        let (low, high) = (T::wrapped(-offset), T::wrapped(largest - offset));
-        let sample = |value: T| {
-            let value: i32 = value.max(low).min(high).into();
-            value.wrapping_add(offset) as u16 >> (fraction % 16)
-        };
+        let sample = |value: T| value.to_sample(offset, largest, fraction);
+        let samples = even.iter().zip(odd).map(|(&even, &odd)| (sample(even), sample(odd)));
         if depth == 8 {
-            for (byte, &value) in row.iter_mut().zip(values) {
-                *byte = sample(value) as u8;
+            let (pairs, rest) = row.as_chunks_mut();
+            for (pair, (even, odd)) in pairs.iter_mut().zip(samples) {
+                *pair = (odd << 8 | even).to_le_bytes();
+            }
+            if let [last] = rest {
+                *last = sample(even[pairs.len()]) as u8;
             }
         } else {
-            for (bytes, &value) in row.as_chunks_mut().0.iter_mut().zip(values) {
-                *bytes = sample(value).to_le_bytes();
+            let (pairs, rest) = row.as_chunks_mut();
+            for (pair, (even, odd)) in pairs.iter_mut().zip(samples) {
+                *pair = (u32::from(odd) << 16 | u32::from(even)).to_le_bytes();
+            }
+            if !rest.is_empty() {
+                rest.copy_from_slice(&sample(even[pairs.len()]).to_le_bytes());
             }
         }
     });
 }
 
-/// Copies coefficients between splits, which may differ in width.
-pub fn copy_row<From: Coefficient, To: Coefficient>(
-    set: InstructionSet,
-    from: &[From],
-    to: &mut [To],
-) {
+/// Deals a row of a low band to the next split, which is wide, as its even and its odd samples.
+pub fn split_row<T: Coefficient>(set: InstructionSet, row: &[T], [even, odd]: [&mut [i32]; 2]) {
     vectorised!(set, |_| {
-        for (to, &from) in to.iter_mut().zip(from) {
-            *to = To::wrapped(from.into());
+        let pairs = even.iter_mut().zip(odd);
+        if size_of::<T>() == 2 {
+            for ((even, odd), &pair) in pairs.zip(bytemuck::cast_slice::<T, i32>(row)) {
+                (*even, *odd) = (pair << 16 >> 16, pair >> 16);
+            }
+        } else {
+            for ((even, odd), pair) in pairs.zip(row.as_chunks::<2>().0) {
+                (*even, *odd) = (pair[0].into(), pair[1].into());
+            }
+        }
+    });
+}
+
+/// Undoes [`split_row`].
+pub fn join_row<T: Coefficient>(set: InstructionSet, [even, odd]: [&[i32]; 2], row: &mut [T]) {
+    vectorised!(set, |_| {
+        let pairs = even.iter().zip(odd);
+        if size_of::<T>() == 2 {
+            for (pair, (even, odd)) in bytemuck::cast_slice_mut::<T, i32>(row).iter_mut().zip(pairs)
+            {
+                *pair = odd << 16 | even & 0xffff;
+            }
+        } else {
+            for (pair, (&even, &odd)) in row.as_chunks_mut().0.iter_mut().zip(pairs) {
+                *pair = [T::wrapped(even), T::wrapped(odd)];
+            }
         }
     });
 }

@@ -61,6 +61,7 @@ impl Climb<'_> {
     }
 
     /// The kind and body size of the slot's record when it has climbed this many rungs.
+    #[inline(always)]
     fn state(&self, slot: usize, climbed: usize) -> (Kind, u16) {
         match self.fates[slot] {
             Fate::Unchanged => (Kind::Unchanged, 0),
@@ -75,6 +76,7 @@ impl Climb<'_> {
 
     /// The bytes that the slot adds, given its own and the next slot's climb. A run's record is
     /// charged to its last slot.
+    #[inline(always)]
     fn cost(&self, slot: usize, climbed: usize, next_climbed: usize) -> i64 {
         let (kind, bytes) = self.state(slot, climbed);
         let next = slot + 1;

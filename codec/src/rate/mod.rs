@@ -8,7 +8,7 @@ mod allocate;
 mod survey;
 
 pub use allocate::{Fate, Placement, allocate};
-pub use survey::{Survey, sampled_index};
+pub use survey::{Size, Survey, Tally, sampled_index};
 
 /// Steps in a ladder, coarsest first.
 pub const RUNGS: usize = 3;

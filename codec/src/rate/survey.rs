@@ -14,14 +14,75 @@ pub fn sampled_index(tile: usize, patch: usize) -> usize {
     (((16 * tile + patch) as u32).wrapping_mul(GOLDEN) >> 26) as usize
 }
 
-/// Eight times the binary logarithm of `value`, and far below any step for zero.
-#[inline]
-fn eighths(value: u32) -> i32 {
-    // One nibble for each value of the four bits after the leading one.
-    const FRACTIONS: u64 = 0x7776_6554_4332_2110;
-    let Some(octave) = value.checked_ilog2() else { return -64 };
-    let fraction = (value << (31 - octave) >> 27) & 15;
-    8 * octave as i32 + (FRACTIONS >> (4 * fraction) & 7) as i32
+/// Eight times the binary logarithm of a coefficient, plus [`Self::ONE`]. A zero's is 0, which is
+/// below every step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Size(u8);
+
+impl Size {
+    const ONE: i32 = 8;
+
+    /// The size of `value`, which is below 2^24 as every coefficient of a picture is.
+    #[inline]
+    pub fn of(value: u32) -> Self {
+        // The conversion is exact, and unlike counting leading zeros it vectorises. This keeps the
+        // octave and the four bits after the leading one, which round to eighths within the octave.
+        let sixteenths = ((value as i32 as f32).to_bits() >> 19) as i32;
+        let eighths = ((sixteenths + 1) >> 1).min(sixteenths >> 1 | 7);
+        Self((eighths - 8 * 127 + Self::ONE).max(0) as u8)
+    }
+}
+
+/// The nodes of one band, counted by size.
+pub struct Tally {
+    roots: [i32; STEPS],
+    inner: [i32; STEPS],
+    groups: [i32; STEPS],
+    quads: [i32; STEPS],
+    /// These two are counted by the size of the step at which they stop being zero.
+    new_quads: [i32; STEPS],
+    new_signs: [i32; STEPS],
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        let none = [0; STEPS];
+        Self {
+            roots: none,
+            inner: none,
+            groups: none,
+            quads: none,
+            new_quads: none,
+            new_signs: none,
+        }
+    }
+}
+
+impl Tally {
+    /// Counts a tile with this largest coefficient.
+    #[inline]
+    pub fn add_root(&mut self, largest: Size) {
+        self.roots[usize::from(largest.0)] += 1;
+    }
+
+    /// Counts a 16x16 or 8x8 node with this largest coefficient.
+    #[inline]
+    pub fn add_inner(&mut self, largest: Size) {
+        self.inner[usize::from(largest.0)] += 1;
+    }
+
+    /// Counts the groups, quads and signs of an 8x8 patch, from the largest coefficient in the group
+    /// and in the quad around its sampled coefficient, and from that coefficient.
+    #[inline]
+    pub fn add_sample(&mut self, largest: [Size; 3]) {
+        let [group, quad, coefficient] = largest.map(|size| usize::from(size.0));
+        // Each stops being zero at its own share of a step (7/8, 3/4, 0.64), but not before its parent.
+        let quad_appears = (group + 1).min(quad + 3);
+        self.groups[group] += 1;
+        self.quads[quad] += 1;
+        self.new_quads[quad_appears] += 1;
+        self.new_signs[quad_appears.min(coefficient + 5)] += 1;
+    }
 }
 
 /// Bits that appear as the frame's step code falls.
@@ -40,30 +101,20 @@ impl Default for Survey {
 }
 
 impl Survey {
-    /// Counts a tile with this largest coefficient, its record's head and its padding.
-    pub fn add_root(&mut self, scale: &StepScale, largest: u32) {
-        let size = eighths(largest);
-        self.add_node(scale, size + 1, size, 28, 4);
-    }
-
-    /// Counts a 16x16 or 8x8 node with this largest coefficient.
-    #[inline]
-    pub fn add_inner(&mut self, scale: &StepScale, largest: u32) {
-        let size = eighths(largest);
-        self.add_node(scale, size + 1, size, 4, 3);
-    }
-
-    /// Counts the groups, quads and signs of an 8x8 patch, from the largest coefficient in the group
-    /// and in the quad around its sampled coefficient, and from that coefficient.
-    #[inline]
-    pub fn add_sample(&mut self, scale: &StepScale, largest: [u32; 3]) {
-        let [group, quad, coefficient] = largest.map(eighths);
-        // Each stops being zero at its own share of a step (7/8, 3/4, 0.64), but not before its parent.
-        let group_appears = group + 1;
-        let quad_appears = group_appears.min(quad + 3);
-        self.add_node(scale, group_appears, group, 15, 12);
-        self.add_node(scale, quad_appears, quad, 58, 48);
-        self.add_node(scale, quad_appears.min(coefficient + 5), coefficient, 64, 0);
+    /// Adds the nodes of a band.
+    pub fn add(&mut self, scale: &StepScale, tally: &Tally) {
+        let Tally { roots, inner, groups, quads, new_quads, new_signs } = tally;
+        for index in 0..STEPS {
+            let code = index as i32 - Size::ONE;
+            // A root's bits include its record's head and its padding. A sample stands for four
+            // groups, sixteen quads and 64 signs.
+            let nodes = 28 * roots[index] + 4 * inner[index] + 15 * groups[index];
+            self.add_once(scale, code + 1, nodes);
+            self.add_once(scale, code, 58 * new_quads[index] + 64 * new_signs[index]);
+            let further =
+                4 * roots[index] + 3 * inner[index] + 12 * groups[index] + 48 * quads[index];
+            self.add_each_octave(scale, code - 7, further);
+        }
     }
 
     /// Adds another part of the same frame.
@@ -74,21 +125,18 @@ impl Survey {
         }
     }
 
-    #[inline]
-    fn add_node(&mut self, scale: &StepScale, appears: i32, size: i32, first: i32, further: i32) {
-        let add = |bins: &mut [i32; STEPS], code: i32, bits: i32| {
-            if code >= scale.offset {
-                bins[((code - scale.offset) as usize).min(STEPS - 1)] += bits;
-            }
-        };
-        if appears >= scale.floor {
-            add(&mut self.once, appears, first);
+    fn add_once(&mut self, scale: &StepScale, code: i32, bits: i32) {
+        if bits > 0 && code >= scale.floor {
+            add_at(&mut self.once, code - scale.offset, bits);
         }
-        let second_bit = size - 7;
-        if further > 0 && second_bit >= scale.floor {
-            add(&mut self.each_octave, second_bit, further);
+    }
+
+    fn add_each_octave(&mut self, scale: &StepScale, code: i32, bits: i32) {
+        if bits > 0 && code >= scale.floor {
+            add_at(&mut self.each_octave, code - scale.offset, bits);
             // The band's step stops at its floor, and so must the octaves.
-            add(&mut self.each_octave, scale.floor - 8 + (second_bit - scale.floor) % 8, -further);
+            let end = scale.floor - 8 + (code - scale.floor) % 8;
+            add_at(&mut self.each_octave, end - scale.offset, -bits);
         }
     }
 
@@ -113,5 +161,11 @@ impl Survey {
         let coarse = finest_within(budget - margin) + 1;
         let fine = finest_within(budget + margin).saturating_sub(2);
         [coarse, finest_within(budget), fine].map(|step| step.min(STEPS - 1) as u8)
+    }
+}
+
+fn add_at(bins: &mut [i32; STEPS], frame_step: i32, bits: i32) {
+    if let Ok(step) = usize::try_from(frame_step) {
+        bins[step.min(STEPS - 1)] += bits;
     }
 }

@@ -73,7 +73,7 @@ impl DecodeBackend for ReferenceDecoder {
 }
 
 /// The coefficients of a tile, in Z order.
-pub fn decode_tile(band: &Band, frame_step: u8, payload: &[u8]) -> tree::Values {
+fn decode_tile(band: &Band, frame_step: u8, payload: &[u8]) -> tree::Values {
     let step = band.scale.step(frame_step);
     tree::read(&mut BitReader::new(payload)).map(|value| quantiser::rebuild(value, step))
 }

@@ -5,7 +5,7 @@ use super::{Grid, block, import, transform, tree};
 use crate::PictureRef;
 use crate::geometry::{Band, Geometry, TILE, TILE_AREA, z_position};
 use crate::quantiser::Quantiser;
-use crate::rate::{Fate, Placement, Survey, sampled_index};
+use crate::rate::{Fate, Placement, Size, Survey, Tally, sampled_index};
 use crate::software::Kernels;
 
 pub struct ReferenceKernels {
@@ -100,19 +100,21 @@ impl Kernels for ReferenceKernels {
     }
 
     fn survey(&mut self, fates: &[Fate], survey: &mut Survey) {
-        for (tile, band) in self.geometry.tiles_with_bands() {
-            if !matches!(fates[tile], Fate::Tile(_)) {
-                continue;
+        for band in &self.geometry.bands {
+            let size = |values: &[i32]| Size::of(largest(values));
+            let mut tally = Tally::default();
+            for tile in band.tiles().filter(|&tile| matches!(fates[tile], Fate::Tile(_))) {
+                let values = &self.tiles[tile];
+                tally.add_root(size(values));
+                values.chunks(256).for_each(|node| tally.add_inner(size(node)));
+                for (index, patch) in values.chunks(64).enumerate() {
+                    tally.add_inner(size(patch));
+                    let sampled = sampled_index(tile, index);
+                    let around = |count: usize| size(&patch[sampled / count * count..][..count]);
+                    tally.add_sample([around(16), around(4), around(1)]);
+                }
             }
-            let values = &self.tiles[tile];
-            survey.add_root(&band.scale, largest(values));
-            values.chunks(256).for_each(|node| survey.add_inner(&band.scale, largest(node)));
-            for (index, patch) in values.chunks(64).enumerate() {
-                survey.add_inner(&band.scale, largest(patch));
-                let sampled = sampled_index(tile, index);
-                let around = |count: usize| largest(&patch[sampled / count * count..][..count]);
-                survey.add_sample(&band.scale, [around(16), around(4), around(1)]);
-            }
+            survey.add(&band.scale, &tally);
         }
     }
 

@@ -10,7 +10,7 @@ pub(crate) mod import;
 pub(crate) mod transform;
 pub(crate) mod tree;
 
-pub(crate) use decoder::{ReferenceDecoder, decode_tile};
+pub(crate) use decoder::ReferenceDecoder;
 pub(crate) use encoder::ReferenceKernels;
 
 /// A plane or a band, row by row.

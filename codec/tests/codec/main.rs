@@ -2,6 +2,7 @@
 
 mod colour;
 mod conformance;
+mod cpu;
 mod damage;
 mod equality;
 mod images;

@@ -1,6 +1,7 @@
 //! AVX2, with the bit instructions that came with it.
 #![allow(unsafe_code)]
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use super::{Simd, deposit};
@@ -32,16 +33,6 @@ fn has_fast_pdep() -> bool {
     !matches!(&vendor, b"Auth" | b"Hygo") || family >= ZEN_3
 }
 
-macro_rules! operations {
-    ($result:ty: $($name:ident($($argument:ident: $type:ty),*) = $body:expr;)*) => {$(
-        #[inline(always)]
-        fn $name(self, $($argument: $type),*) -> $result {
-            // SAFETY: `self` proves that the instructions exist, and they touch no memory.
-            unsafe { $body }
-        }
-    )*};
-}
-
 macro_rules! binary {
     ($($name:ident = $intrinsic:ident;)*) => {
         operations!(V: $($name(a: V, b: V) = $intrinsic(a, b);)*);
@@ -49,6 +40,28 @@ macro_rules! binary {
 }
 
 type V = __m256i;
+
+/// Single instructions that the optimiser, given their intrinsics, turns into as many as five.
+macro_rules! verbatim {
+    ($($name:ident = $instruction:literal;)*) => {$(
+        #[inline]
+        #[target_feature(enable = "avx2")]
+        fn $name(a: V, b: V) -> V {
+            let result;
+            // SAFETY: the instruction is AVX2, and touches only these registers.
+            unsafe {
+                asm!(concat!($instruction, " {}, {}, {}"), lateout(ymm_reg) result, in(ymm_reg) a,
+                    in(ymm_reg) b, options(pure, nomem, nostack, preserves_flags));
+            }
+            result
+        }
+    )*};
+}
+
+verbatim! {
+    mul_high = "vpmulhuw";
+    shuffle = "vpshufb";
+}
 
 impl Simd for Avx2 {
     type V = V;
@@ -74,9 +87,10 @@ impl Simd for Avx2 {
         add16 = _mm256_add_epi16;
         sub16 = _mm256_sub_epi16;
         mul16 = _mm256_mullo_epi16;
-        mul_high_u16 = _mm256_mulhi_epu16;
+        mul_high_u16 = mul_high;
         mul_q15 = _mm256_mulhrs_epi16;
-        max_i16 = _mm256_max_epi16;
+        mul_add_i16 = _mm256_madd_epi16;
+        max_u16 = _mm256_max_epu16;
         greater_i16 = _mm256_cmpgt_epi16;
         saturating_sub_u16 = _mm256_subs_epu16;
         add32 = _mm256_add_epi32;
@@ -85,7 +99,7 @@ impl Simd for Avx2 {
         max_i32 = _mm256_max_epi32;
         equal32 = _mm256_cmpeq_epi32;
         greater_i32 = _mm256_cmpgt_epi32;
-        lookup = _mm256_shuffle_epi8;
+        lookup = shuffle;
         narrow_i16 = _mm256_packs_epi16;
         narrow_i16_to_u8 = _mm256_packus_epi16;
         narrow_i32 = _mm256_packs_epi32;
@@ -99,7 +113,6 @@ impl Simd for Avx2 {
             _mm256_blend_epi32::<0xaa>(_mm256_srli_epi64::<32>(_mm256_mul_epu32(a, b)), odd)
         };
         shift_in16(a: V, b: V) = _mm256_alignr_epi8::<14>(b, _mm256_permute2x128_si256::<0x21>(a, b));
-        shift_in32(a: V, b: V) = _mm256_alignr_epi8::<12>(b, _mm256_permute2x128_si256::<0x21>(a, b));
         abs16(a: V) = _mm256_abs_epi16(a);
         abs32(a: V) = _mm256_abs_epi32(a);
         shift_right_u16(a: V, bits: u32) = _mm256_srl_epi16(a, _mm_cvtsi32_si128(bits as i32));
@@ -135,6 +148,17 @@ impl Simd for Avx2 {
             let sums = _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256::<1>(sums));
             _mm_cvtsi128_si32(_mm_add_epi32(sums, _mm_unpackhi_epi64(sums, sums))) as u32
         };
+    }
+
+    operations!((): prefetch(line: *const u8) = _mm_prefetch::<_MM_HINT_T0>(line.cast()););
+
+    #[inline(always)]
+    fn extract_fields(self, lanes: u64, width: u32) -> u64 {
+        if self.uses_pdep {
+            self.extract(lanes, deposit::FIELDS[width as usize % 16])
+        } else {
+            deposit::extract_fields(lanes, width)
+        }
     }
 
     #[inline(always)]

@@ -51,3 +51,21 @@ pub fn extract(bits: u64, mask: u64) -> u64 {
         result | u64::from(own).wrapping_shl(below[byte].into())
     })
 }
+
+#[inline(always)]
+pub fn extract_fields(lanes: u64, width: u32) -> u64 {
+    let mask = FIELDS[width as usize % 16] & 0xffff_0000_ffff;
+    let pairs = lanes & mask | (lanes >> 16 & mask) << (width % 16);
+    pairs & 0xffff_ffff | pairs >> 32 << (width % 16 * 2)
+}
+
+/// By width, the low bits of four 16-bit lanes.
+pub static FIELDS: [u64; 16] = {
+    let mut fields = [0; 16];
+    let mut width = 0;
+    while width < 16 {
+        fields[width] = ((1 << width) - 1) * 0x0001_0001_0001_0001;
+        width += 1;
+    }
+    fields
+};

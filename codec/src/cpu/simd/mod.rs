@@ -3,12 +3,18 @@
 //! A vector is 32 bytes in two halves. Shuffles stay within each half, which is what AVX2 does
 //! cheaply and lets NEON hold a vector as two registers.
 
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[macro_use]
+mod macros;
+
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod deposit;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
+#[cfg(target_arch = "x86_64")]
+mod sse;
 
 use std::fmt;
 
@@ -18,6 +24,9 @@ const _: () = assert!(cfg!(target_endian = "little"), "kernels view lanes at sev
 
 /// The bytes in a vector.
 pub const VECTOR_BYTES: usize = 32;
+
+/// The bytes in a cache line.
+pub const LINE_BYTES: usize = 64;
 
 /// A vector in memory.
 pub type Stored = [u8; VECTOR_BYTES];
@@ -36,12 +45,14 @@ pub fn vectors_mut<T: Pod>(values: &mut [T], count: usize) -> &mut [Stored] {
 
 /// An instruction set that this processor has. All of them give the same bytes and pixels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct InstructionSet(pub(super) Token);
+pub struct InstructionSet(pub(crate) Token);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token {
     #[cfg(target_arch = "x86_64")]
     Avx2(avx2::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Sse(sse::Sse),
     #[cfg(target_arch = "aarch64")]
     Neon(neon::Neon),
     Portable(portable::Portable),
@@ -53,7 +64,8 @@ impl InstructionSet {
     /// Every one that this processor can run, fastest first.
     pub fn available() -> impl Iterator<Item = Self> {
         #[cfg(target_arch = "x86_64")]
-        let native = avx2::Avx2::detect().map(Token::Avx2);
+        let native =
+            avx2::Avx2::detect().map(Token::Avx2).chain(sse::Sse::detect().map(Token::Sse));
         #[cfg(target_arch = "aarch64")]
         let native = neon::Neon::detect().into_iter().map(Token::Neon);
         #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
@@ -76,6 +88,8 @@ impl fmt::Display for InstructionSet {
             Token::Avx2(avx2) if avx2.uses_pdep => "AVX2",
             #[cfg(target_arch = "x86_64")]
             Token::Avx2(_) => "AVX2 without PDEP",
+            #[cfg(target_arch = "x86_64")]
+            Token::Sse(_) => "SSE4.1",
             #[cfg(target_arch = "aarch64")]
             Token::Neon(_) => "NEON",
             Token::Portable(_) => "portable",
@@ -96,6 +110,11 @@ macro_rules! vectorised {
                 #[inline(always)]
                 move |$simd| $body,
             ),
+            #[cfg(target_arch = "x86_64")]
+            Token::Sse(simd) => simd.enter(
+                #[inline(always)]
+                move |$simd| $body,
+            ),
             #[cfg(target_arch = "aarch64")]
             Token::Neon(simd) => simd.enter(
                 #[inline(always)]
@@ -108,7 +127,7 @@ macro_rules! vectorised {
         }
     }};
 }
-pub(super) use vectorised;
+pub(crate) use vectorised;
 
 /// Declares operations that take two vectors.
 macro_rules! binary {
@@ -126,19 +145,21 @@ pub trait Simd: Copy {
     fn enter<R>(self, kernel: impl FnOnce(Self) -> R) -> R;
 
     binary!(and, or, add8, max_u8, equal8, greater_i8, saturating_sub_u8 => Self::V);
-    binary!(add16, sub16, mul16, mul_high_u16, max_i16, greater_i16, saturating_sub_u16 => Self::V);
+    binary!(add16, sub16, mul16, mul_high_u16, max_u16, greater_i16, saturating_sub_u16 => Self::V);
     binary!(add32, sub32, mul32, mul_high_u32, max_i32, equal32, greater_i32 => Self::V);
     binary!(
         /// `a & !b`.
         and_not,
         /// `(a * b + 0x4000) >> 15`, where `b` is not -32768.
         mul_q15,
+        /// For each 32 bits, the sum of the products of their two 16-bit lanes.
+        mul_add_i16,
         /// Byte `b` of the same half of `a`, or zero where `b` is 128 or more. Nothing lies between.
         lookup,
         /// In each half, the lanes of `a` and then of `b`, saturated to half their width.
         narrow_i16, narrow_i16_to_u8, narrow_i32, narrow_i32_to_u16,
         /// `b` moved up a lane, across the halves, with the last lane of `a` coming in.
-        shift_in16, shift_in32
+        shift_in16
         => Self::V
     );
     binary!(
@@ -175,6 +196,25 @@ pub trait Simd: Copy {
     #[inline(always)]
     fn extract(self, bits: u64, mask: u64) -> u64 {
         deposit::extract(bits, mask)
+    }
+
+    /// Gathers the low `width` bits, at most 15, of each 16-bit lane at the low end.
+    #[inline(always)]
+    fn extract_fields(self, lanes: u64, width: u32) -> u64 {
+        deposit::extract_fields(lanes, width)
+    }
+
+    /// Asks for a cache line that will soon be needed. Any address is safe.
+    #[inline(always)]
+    fn prefetch(self, _line: *const u8) {}
+
+    /// Asks for `bytes` that start `distance` bytes on from the start of `values`.
+    #[inline(always)]
+    fn prefetch_ahead<T>(self, values: &[T], distance: usize, bytes: usize) {
+        let start = values.as_ptr().cast::<u8>().wrapping_add(distance);
+        for line in 0..bytes / LINE_BYTES {
+            self.prefetch(start.wrapping_add(line * LINE_BYTES));
+        }
     }
 
     #[inline(always)]

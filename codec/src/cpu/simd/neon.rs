@@ -19,39 +19,6 @@ impl Neon {
 
 type V = [uint8x16_t; 2];
 
-macro_rules! operations {
-    ($result:ty: $($name:ident($($argument:ident: $type:ty),*) = $body:expr;)*) => {$(
-        #[inline(always)]
-        fn $name(self, $($argument: $type),*) -> $result {
-            // SAFETY: `self` proves that the instructions exist, and they touch no memory.
-            unsafe { $body }
-        }
-    )*};
-}
-
-/// Evaluates `value` for each half of the named vectors, viewed as whatever lanes it needs.
-macro_rules! each_half {
-    ($($vector:ident),* => $value:expr) => {
-        [
-            { $(let $vector = cast($vector[0]);)* cast($value) },
-            { $(let $vector = cast($vector[1]);)* cast($value) },
-        ]
-    };
-}
-
-macro_rules! binary {
-    ($($name:ident = $intrinsic:ident;)*) => {
-        operations!(V: $($name(a: V, b: V) = each_half!(a, b => $intrinsic(a, b));)*);
-    };
-}
-
-macro_rules! twofold {
-    ($($name:ident = $first:ident, $second:ident;)*) => {
-        operations!([V; 2]: $($name(a: V, b: V) =
-            [each_half!(a, b => $first(a, b)), each_half!(a, b => $second(a, b))];)*);
-    };
-}
-
 impl Simd for Neon {
     type V = V;
 
@@ -60,7 +27,7 @@ impl Simd for Neon {
         kernel(self)
     }
 
-    binary! {
+    by_halves! {
         and = vandq_u8;
         or = vorrq_u8;
         and_not = vbicq_u8;
@@ -73,7 +40,7 @@ impl Simd for Neon {
         sub16 = vsubq_u16;
         mul16 = vmulq_u16;
         mul_q15 = vqrdmulhq_s16;
-        max_i16 = vmaxq_s16;
+        max_u16 = vmaxq_u16;
         greater_i16 = vcgtq_s16;
         saturating_sub_u16 = vqsubq_u16;
         add32 = vaddq_u32;
@@ -85,7 +52,7 @@ impl Simd for Neon {
         lookup = vqtbl1q_u8;
     }
 
-    twofold! {
+    by_halves! {
         zip8 = vzip1q_u8, vzip2q_u8;
         zip16 = vzip1q_u16, vzip2q_u16;
         zip32 = vzip1q_u32, vzip2q_u32;
@@ -100,12 +67,14 @@ impl Simd for Neon {
         mul_high_u32(a: V, b: V) = each_half!(a, b => {
             vuzp2q_u32(cast(vmull_u32(vget_low_u32(a), vget_low_u32(b))), cast(vmull_high_u32(a, b)))
         });
+        mul_add_i16(a: V, b: V) = each_half!(a, b => {
+            vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b))
+        });
         narrow_i16(a: V, b: V) = each_half!(a, b => vqmovn_high_s16(vqmovn_s16(a), b));
         narrow_i16_to_u8(a: V, b: V) = each_half!(a, b => vqmovun_high_s16(vqmovun_s16(a), b));
         narrow_i32(a: V, b: V) = each_half!(a, b => vqmovn_high_s32(vqmovn_s32(a), b));
         narrow_i32_to_u16(a: V, b: V) = each_half!(a, b => vqmovun_high_s32(vqmovun_s32(a), b));
         shift_in16(a: V, b: V) = [vextq_u8::<14>(a[1], b[0]), vextq_u8::<14>(b[0], b[1])];
-        shift_in32(a: V, b: V) = [vextq_u8::<12>(a[1], b[0]), vextq_u8::<12>(b[0], b[1])];
         abs16(a: V) = each_half!(a => vabsq_s16(a));
         abs32(a: V) = each_half!(a => vabsq_s32(a));
         shift_right_u16(a: V, bits: u32) = each_half!(a => vshlq_u16(a, vdupq_n_s16(-(bits as i16))));

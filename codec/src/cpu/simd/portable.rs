@@ -57,25 +57,14 @@ macro_rules! unary {
     )*};
 }
 
-/// Operations whose lane `index` is picked from `inputs`. `HALF` is the input lanes in a half.
-macro_rules! shuffles {
-    ($($name:ident: $from:ty => $to:ty = |$inputs:ident, $index:ident| $value:expr;)*) => {$(
+macro_rules! narrowings {
+    ($($name:ident: $from:ty => $to:ty;)*) => {$(
         #[inline(never)]
         fn $name(self, a: V, b: V) -> V {
-            const HALF: usize = 16 / size_of::<$from>();
-            let $inputs = [lanes!(a, $from), lanes!(b, $from)];
-            vector!($to, |$index| $value)
+            let wide: [$from; 64 / size_of::<$from>()] = cast(self.zip_halves(a, b));
+            vector!($to, |index| wide[index].clamp(<$to>::MIN.into(), <$to>::MAX.into()))
         }
     )*};
-}
-
-macro_rules! narrowings {
-    ($($name:ident: $from:ty => $to:ty;)*) => {
-        shuffles!($($name: $from => $to = |inputs, index| {
-            let wide = inputs[index / HALF % 2][index / (2 * HALF) * HALF + index % HALF];
-            wide.max(<$to>::MIN.into()).min(<$to>::MAX.into())
-        };)*);
-    };
 }
 
 macro_rules! zips {
@@ -114,7 +103,7 @@ impl Simd for Portable {
         mul16: u16 = |a, b| a.wrapping_mul(b);
         mul_high_u16: u16 = |a, b| (u32::from(a) * u32::from(b)) >> 16;
         mul_q15: i16 = |a, b| (i32::from(a) * i32::from(b) + 0x4000) >> 15;
-        max_i16: i16 = |a, b| a.max(b);
+        max_u16: u16 = |a, b| a.max(b);
         greater_i16: i16 = |a, b| if a > b { -1 } else { 0 };
         saturating_sub_u16: u16 = |a, b| a.saturating_sub(b);
         add32: u32 = |a, b| a.wrapping_add(b);
@@ -134,11 +123,6 @@ impl Simd for Portable {
         shift_right_i32(bits): i32 = |a| a >> bits;
     }
 
-    shuffles! {
-        shift_in16: u16 => u16 = |inputs, index| inputs.as_flattened()[2 * HALF - 1 + index];
-        shift_in32: u32 => u32 = |inputs, index| inputs.as_flattened()[2 * HALF - 1 + index];
-    }
-
     narrowings! {
         narrow_i16: i16 => i8;
         narrow_i16_to_u8: i16 => u8;
@@ -154,12 +138,21 @@ impl Simd for Portable {
     }
 
     #[inline(never)]
+    fn shift_in16(self, a: V, b: V) -> V {
+        from_fn(|index| if index == 0 { a[15] } else { b[index - 1] })
+    }
+
+    #[inline(never)]
+    fn mul_add_i16(self, a: V, b: V) -> V {
+        let product = |index: usize| i32::from(a[index] as i16) * i32::from(b[index] as i16);
+        vector!(i32, |index| product(2 * index).wrapping_add(product(2 * index + 1)))
+    }
+
+    #[inline(never)]
     fn lookup(self, a: V, b: V) -> V {
         let (table, picks) = (lanes!(a, u8), lanes!(b, u8));
-        vector!(u8, |index| {
-            let found = table[index / 16 * 16 + usize::from(picks[index] % 16)];
-            if picks[index] < 128 { found } else { 0 }
-        })
+        let found = vector!(u8, |index| table[index / 16 * 16 + usize::from(picks[index] % 16)]);
+        self.and_not(found, self.greater_i8(self.zero(), b))
     }
 
     #[inline(never)]

@@ -1,6 +1,4 @@
-//! Fields of up to 64 bits, least significant first, without branches.
-
-use std::hint::select_unpredictable;
+//! Fields of up to 64 bits, least significant first.
 
 use crate::geometry::MAX_TREE_BYTES;
 
@@ -20,32 +18,42 @@ impl Payload {
 
 pub struct Writer<'a> {
     payload: &'a mut Payload,
-    /// The word that `position` is in.
-    word: u64,
-    position: u32,
+    /// The bits of the byte that `position` is in.
+    pending: u64,
+    position: usize,
 }
 
 impl<'a> Writer<'a> {
     #[inline(always)]
     pub fn new(payload: &'a mut Payload) -> Self {
-        Self { payload, word: 0, position: 0 }
+        Self { payload, pending: 0, position: 0 }
     }
 
     /// Appends `value`, which has no bits above `count`.
     #[inline(always)]
-    pub fn put(&mut self, value: u64, count: u32) {
-        let used = self.position % 64;
-        let word = self.word | value << used;
-        self.payload.0[self.position as usize / 64 % WORDS] = word;
-        self.word = select_unpredictable(used + count < 64, word, value >> 1 >> (63 - used));
-        self.position = self.position.wrapping_add(count);
+    pub fn put(&mut self, mut value: u64, mut count: u32) {
+        if count > 56 {
+            self.put_short(value & 0xff, 8);
+            (value, count) = (value >> 8, count - 8);
+        }
+        self.put_short(value, count);
+    }
+
+    /// Like [`Self::put`], for at most 56 bits.
+    #[inline(always)]
+    pub fn put_short(&mut self, value: u64, count: u32) {
+        let (byte, used) = (self.position / 8 % (8 * WORDS), self.position as u32 % 8);
+        let word = self.pending | value << used;
+        bytemuck::cast_slice_mut(&mut self.payload.0)[byte..][..8]
+            .copy_from_slice(&word.to_le_bytes());
+        self.pending = word >> (used.wrapping_add(count) & 56);
+        self.position = self.position.wrapping_add(count as usize);
     }
 
     /// The bytes, the last one filled with zeros.
     #[inline(always)]
-    pub fn finish(mut self) -> &'a [u8] {
-        self.put(0, 0);
-        &bytemuck::cast_slice(&self.payload.0)[..self.position.div_ceil(8) as usize]
+    pub fn finish(self) -> &'a [u8] {
+        &bytemuck::cast_slice(&self.payload.0)[..self.position.div_ceil(8)]
     }
 }
 

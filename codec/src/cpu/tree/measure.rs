@@ -63,11 +63,19 @@ impl Tree {
 
         if KEEP {
             let mut positive = [simd.zero(); 4];
-            for child in 0..4 {
-                let [first, second] = signs[child];
-                positive[child] = simd.greater_i8(simd.narrow_i16(first, second), simd.zero());
-                simd.store(&mut self.magnitudes[index][child][0], magnitudes[child][0]);
-                simd.store(&mut self.magnitudes[index][child][1], magnitudes[child][1]);
+            for (positive, &[first, second]) in positive.iter_mut().zip(signs) {
+                *positive = simd.greater_i8(simd.narrow_i16(first, second), simd.zero());
+            }
+            for (part, stored) in
+                self.magnitudes[index].as_chunks_mut::<4>().0.iter_mut().enumerate()
+            {
+                let upper = simd.zip16(magnitudes[0][part], magnitudes[1][part]);
+                let lower = simd.zip16(magnitudes[2][part], magnitudes[3][part]);
+                for four in 0..2 {
+                    let quads = simd.zip32(upper[four], lower[four]);
+                    simd.store(&mut stored[2 * four], quads[0]);
+                    simd.store(&mut stored[2 * four + 1], quads[1]);
+                }
             }
             simd.store(&mut self.patterns[QUADS][index], patterns);
             simd.store(&mut self.nonzero[index], signed);

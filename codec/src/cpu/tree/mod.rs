@@ -39,7 +39,8 @@ pub struct Tree {
     lengths: [[Stored; PAIRS]; QUADS + 1],
     /// By depth, which of each node's children are as long as it.
     patterns: [[Stored; PAIRS]; QUADS + 1],
-    magnitudes: [Planes<[u16; 16]>; PAIRS],
+    /// When reading, by pair, the [`Planes`]. When writing, by pair, four quads to a vector.
+    magnitudes: [[[u16; 16]; 8]; PAIRS],
     /// For each quad, a bit for each value.
     nonzero: [Stored; PAIRS],
     negative: [Stored; PAIRS],
@@ -51,7 +52,7 @@ impl Tree {
         Self {
             lengths: [bytes; QUADS + 1],
             patterns: [bytes; QUADS + 1],
-            magnitudes: [[[[0; 16]; 2]; 4]; PAIRS],
+            magnitudes: [[[0; 16]; 8]; PAIRS],
             nonzero: bytes,
             negative: bytes,
         }
@@ -83,17 +84,6 @@ impl Tree {
         simd.lookup(simd.splat_words([eight; 2]), simd.load(&const { repeat_each::<4>() }))
     }
 }
-
-/// Where a quad's first value lies among all the magnitudes. The others follow, 32 apart.
-const PLACES: [u16; 256] = {
-    let mut places = [0; 256];
-    let mut quad = 0;
-    while quad < 256 {
-        places[quad] = (quad / 32 * 128 + quad / 8 % 2 * 16 + quad / 16 % 2 * 8 + quad % 8) as u16;
-        quad += 1;
-    }
-    places
-};
 
 /// The pattern code, in the forms that lookups need.
 struct Codes {

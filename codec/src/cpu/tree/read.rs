@@ -1,6 +1,6 @@
 //! Reads a tree. Any bits are a valid one.
 
-use super::{CODES, PAIRS, PLACES, Planes, QUADS, Reader, Tree, nonzero, suffix_mask, top_bits};
+use super::{CODES, PAIRS, Planes, QUADS, Reader, Tree, nonzero, suffix_mask, top_bits};
 use crate::cpu::simd::{Ones, Simd};
 
 /// Takes the values of a tree. Each pair is given once.
@@ -15,6 +15,17 @@ pub trait Sink {
     );
     fn zeros<S: Simd>(&mut self, simd: S, index: usize);
 }
+
+/// Where a quad's first value lies among all the magnitudes. The others follow, 32 apart.
+const PLACES: [u16; 256] = {
+    let mut places = [0; 256];
+    let mut quad = 0;
+    while quad < 256 {
+        places[quad] = (quad / 32 * 128 + quad / 8 % 2 * 16 + quad / 16 % 2 * 8 + quad % 8) as u16;
+        quad += 1;
+    }
+    places
+};
 
 impl Tree {
     #[inline(always)]
@@ -118,7 +129,7 @@ impl Tree {
                 let width =
                     u32::from(self.lengths[QUADS].as_flattened()[quad].wrapping_sub(1) % 16);
                 let magnitudes: &mut [u16] = bytemuck::cast_slice_mut(&mut self.magnitudes);
-                let values = &mut magnitudes[usize::from(PLACES[quad])..][..97];
+                let values = &mut magnitudes[usize::from(PLACES[quad] & 0x39f)..][..97];
                 let mut word = bits.take(4 * width);
                 for child in 0..4 {
                     values[32 * child] = word as u16;
@@ -136,7 +147,7 @@ impl Tree {
         for (child, magnitudes) in magnitudes.iter_mut().enumerate() {
             for part in 0..2 {
                 let mask = simd.saturating_sub_u16(tops[part], simd.splat16(1));
-                let mantissa = simd.and(simd.load(&self.magnitudes[pair][child][part]), mask);
+                let mantissa = simd.and(simd.load(&self.magnitudes[pair][2 * child + part]), mask);
                 let own = simd.and(patterns[part], simd.splat16(1 << child));
                 let top = simd.and(tops[part], simd.greater_i16(own, simd.zero()));
                 magnitudes[part] = simd.or(top, mantissa);

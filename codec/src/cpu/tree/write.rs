@@ -1,7 +1,18 @@
 //! Writes a tree that has been measured.
 
-use super::{CODES, NIBBLES, PAIRS, PLACES, QUADS, Tree, Writer, suffix_mask};
+use super::{CODES, NIBBLES, PAIRS, QUADS, Tree, Writer, suffix_mask};
 use crate::cpu::simd::{Ones, Simd};
+
+/// Where each quad lies among the magnitudes: the two patches of a pair take turns, two quads each.
+const PLACES: [u8; 256] = {
+    let mut places = [0; 256];
+    let mut quad = 0;
+    while quad < 256 {
+        places[quad] = (quad / 32 * 32 + quad % 16 / 2 * 4 + quad / 16 % 2 * 2 + quad % 2) as u8;
+        quad += 1;
+    }
+    places
+};
 
 impl Tree {
     /// Writes the tree that was last measured and kept, which is not empty.
@@ -43,14 +54,14 @@ impl Tree {
             let patterns = simd.load(&self.patterns[depth][index]);
             prefixes[index] = simd.pack_nibbles(simd.lookup(simd.table(CODES.prefixes), patterns));
             for &word in &prefixes[index][..HALVES] {
-                put_selected(simd, bits, word, (word >> 3 & NIBBLES).wrapping_mul(7));
+                put_short_selected(simd, bits, word, (word >> 3 & NIBBLES).wrapping_mul(7));
             }
         }
         for index in Ones(live.into()) {
             let patterns = simd.load(&self.patterns[depth][index]);
             let suffixes = simd.pack_nibbles(simd.lookup(simd.table(CODES.suffixes), patterns));
             for half in 0..HALVES {
-                put_selected(simd, bits, suffixes[half], suffix_mask(prefixes[index][half]));
+                put_short_selected(simd, bits, suffixes[half], suffix_mask(prefixes[index][half]));
             }
         }
     }
@@ -90,18 +101,13 @@ impl Tree {
 
     #[inline(always)]
     fn write_mantissas<S: Simd>(&self, simd: S, bits: &mut Writer<'_>) {
-        let magnitudes: &[u16] = bytemuck::cast_slice(&self.magnitudes);
+        let quads: &[u64] = &bytemuck::cast_slice(&self.magnitudes)[..256];
         for quarter in 0..4 {
             for quad in self.long_quads(simd, quarter) {
                 let quad = 64 * quarter + quad;
                 let width =
                     u32::from(self.lengths[QUADS].as_flattened()[quad].wrapping_sub(1) % 16);
-                let values = &magnitudes[usize::from(PLACES[quad])..][..97];
-                let mut word = 0;
-                for child in (0..4).rev() {
-                    word = word << width | u64::from(values[32 * child]) & !(u64::MAX << width);
-                }
-                bits.put(word, 4 * width);
+                bits.put(simd.extract_fields(quads[usize::from(PLACES[quad])], width), 4 * width);
             }
         }
     }
@@ -110,4 +116,10 @@ impl Tree {
 #[inline(always)]
 fn put_selected<S: Simd>(simd: S, bits: &mut Writer<'_>, word: u64, mask: u64) {
     bits.put(simd.extract(word, mask), mask.count_ones());
+}
+
+/// For a `mask` of at most 56 ones.
+#[inline(always)]
+fn put_short_selected<S: Simd>(simd: S, bits: &mut Writer<'_>, word: u64, mask: u64) {
+    bits.put_short(simd.extract(word, mask), mask.count_ones());
 }

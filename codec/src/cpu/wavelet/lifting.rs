@@ -1,8 +1,9 @@
 //! The lifting steps, in 16 and in 32 bits.
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 
-use crate::cpu::simd::{Simd, VECTOR_BYTES};
+use crate::cpu::buffer::Buffer;
+use crate::cpu::simd::{Simd, Stored, VECTOR_BYTES};
 
 /// Each step's factor, with 12 fraction bits.
 const FACTORS: [i32; 4] = [-6497, -434, 3616, 1817];
@@ -14,20 +15,30 @@ pub trait Coefficient: Pod + Ord + Into<i32> + Send + Sync {
     const LANES: usize = VECTOR_BYTES / size_of::<Self>();
 
     fn wrapped(value: i32) -> Self;
+    /// `(sample << fraction) - offset`.
+    fn from_sample(sample: u16, fraction: u32, offset: Self) -> Self;
+    /// `(self + offset) >> fraction`, where the sum is first brought within `0..=largest`.
+    fn to_sample(self, offset: Self, largest: Self, fraction: u32) -> u16;
     fn add<S: Simd>(simd: S, a: S::V, b: S::V) -> S::V;
     fn sub<S: Simd>(simd: S, a: S::V, b: S::V) -> S::V;
-    fn shift_in<S: Simd>(simd: S, before: S::V, vector: S::V) -> S::V;
     /// What lifting step `step` adds to the value between these neighbours.
     fn lift<S: Simd>(simd: S, step: usize, before: S::V, after: S::V) -> S::V;
-    /// The even and the odd values of two consecutive vectors.
-    fn deinterleave<S: Simd>(simd: S, first: S::V, second: S::V) -> [S::V; 2];
-    fn zip<S: Simd>(simd: S, a: S::V, b: S::V) -> [S::V; 2];
 }
 
 impl Coefficient for i16 {
     #[inline(always)]
     fn wrapped(value: i32) -> Self {
         value as i16
+    }
+
+    #[inline(always)]
+    fn from_sample(sample: u16, fraction: u32, offset: Self) -> Self {
+        (sample.wrapping_shl(fraction) as i16).wrapping_sub(offset)
+    }
+
+    #[inline(always)]
+    fn to_sample(self, offset: Self, largest: Self, fraction: u32) -> u16 {
+        (self.saturating_add(offset).max(0).min(largest) as u16).wrapping_shr(fraction)
     }
 
     #[inline(always)]
@@ -41,28 +52,12 @@ impl Coefficient for i16 {
     }
 
     #[inline(always)]
-    fn shift_in<S: Simd>(simd: S, before: S::V, vector: S::V) -> S::V {
-        simd.shift_in16(before, vector)
-    }
-
-    #[inline(always)]
     fn lift<S: Simd>(simd: S, step: usize, before: S::V, after: S::V) -> S::V {
         let shift = u32::from(step == HALVED_STEP);
         let sum =
             simd.add16(simd.shift_right_i16(before, shift), simd.shift_right_i16(after, shift));
         let fraction = simd.mul_q15(sum, simd.splat16((FACTORS[step] % 4096 * 8) as u16));
         if FACTORS[step] < -4096 { simd.sub16(fraction, sum) } else { fraction }
-    }
-
-    #[inline(always)]
-    fn deinterleave<S: Simd>(simd: S, first: S::V, second: S::V) -> [S::V; 2] {
-        let [a, b] = simd.zip_halves(first, second);
-        simd.zip64(simd.evens_first16(a), simd.evens_first16(b))
-    }
-
-    #[inline(always)]
-    fn zip<S: Simd>(simd: S, a: S::V, b: S::V) -> [S::V; 2] {
-        simd.zip16(a, b)
     }
 }
 
@@ -73,6 +68,17 @@ impl Coefficient for i32 {
     }
 
     #[inline(always)]
+    fn from_sample(sample: u16, fraction: u32, offset: Self) -> Self {
+        i32::from(sample).wrapping_shl(fraction).wrapping_sub(offset)
+    }
+
+    #[inline(always)]
+    fn to_sample(self, offset: Self, largest: Self, fraction: u32) -> u16 {
+        let sum = self.min(largest.wrapping_sub(offset)).wrapping_add(offset);
+        sum.max(0).wrapping_shr(fraction) as u16
+    }
+
+    #[inline(always)]
     fn add<S: Simd>(simd: S, a: S::V, b: S::V) -> S::V {
         simd.add32(a, b)
     }
@@ -80,11 +86,6 @@ impl Coefficient for i32 {
     #[inline(always)]
     fn sub<S: Simd>(simd: S, a: S::V, b: S::V) -> S::V {
         simd.sub32(a, b)
-    }
-
-    #[inline(always)]
-    fn shift_in<S: Simd>(simd: S, before: S::V, vector: S::V) -> S::V {
-        simd.shift_in32(before, vector)
     }
 
     #[inline(always)]
@@ -103,50 +104,28 @@ impl Coefficient for i32 {
         }
         product
     }
+}
 
-    #[inline(always)]
-    fn deinterleave<S: Simd>(simd: S, first: S::V, second: S::V) -> [S::V; 2] {
-        let [a, b] = simd.zip_halves(first, second);
-        simd.unzip32(a, b)
+/// The pipeline down one vector's columns: the last row that each of its stages saw.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Delays([Stored; 4]);
+
+impl Delays {
+    /// Room for the delays of either half of rows of `width` samples.
+    pub fn buffers(width: usize) -> [Buffer; 2] {
+        [(); 2].map(|()| Buffer::new((width / 2).div_ceil(i32::LANES) * size_of::<Self>()))
     }
 
     #[inline(always)]
-    fn zip<S: Simd>(simd: S, a: S::V, b: S::V) -> [S::V; 2] {
-        simd.zip32(a, b)
+    pub fn of(buffer: &mut Buffer, count: usize) -> &mut [Self] {
+        &mut buffer.values_mut()[..count]
     }
-}
 
-/// The four delays of a lifting pipeline.
-pub trait Delays<S: Simd> {
-    /// Takes the values at some places, and returns those at the places before them.
-    fn delay(&mut self, simd: S, stage: usize, vector: S::V) -> S::V;
-}
-
-/// Delays along a row: each stage's last vector.
-pub struct Across<S: Simd, T>([S::V; 4], std::marker::PhantomData<T>);
-
-impl<S: Simd, T> Across<S, T> {
     #[inline(always)]
-    pub fn new(simd: S) -> Self {
-        Self([simd.zero(); 4], std::marker::PhantomData)
-    }
-}
-
-impl<S: Simd, T: Coefficient> Delays<S> for Across<S, T> {
-    #[inline(always)]
-    fn delay(&mut self, simd: S, stage: usize, vector: S::V) -> S::V {
-        T::shift_in(simd, std::mem::replace(&mut self.0[stage], vector), vector)
-    }
-}
-
-/// Delays down one vector's columns: each stage's last row.
-pub type Down = [[u8; VECTOR_BYTES]; 4];
-
-impl<S: Simd> Delays<S> for Down {
-    #[inline(always)]
-    fn delay(&mut self, simd: S, stage: usize, vector: S::V) -> S::V {
-        let earlier = simd.load(&self[stage]);
-        simd.store(&mut self[stage], vector);
+    fn delay<S: Simd>(&mut self, simd: S, stage: usize, vector: S::V) -> S::V {
+        let earlier = simd.load(&self.0[stage]);
+        simd.store(&mut self.0[stage], vector);
         earlier
     }
 }
@@ -156,7 +135,7 @@ impl<S: Simd> Delays<S> for Down {
 #[inline(always)]
 pub fn analyse<S: Simd, T: Coefficient>(
     simd: S,
-    delays: &mut impl Delays<S>,
+    delays: &mut Delays,
     [odd, next_even]: [S::V; 2],
 ) -> [S::V; 2] {
     let even = delays.delay(simd, 0, next_even);
@@ -174,7 +153,7 @@ pub fn analyse<S: Simd, T: Coefficient>(
 #[inline(always)]
 pub fn synthesise<S: Simd, T: Coefficient>(
     simd: S,
-    delays: &mut impl Delays<S>,
+    delays: &mut Delays,
     [low, high]: [S::V; 2],
 ) -> [S::V; 2] {
     let last_high = delays.delay(simd, 0, high);

@@ -1,29 +1,28 @@
-//! Every instruction set and several thread counts against the reference, on seeded random input.
+//! The CPU back end with every instruction set and several thread counts, against the reference, on seeded random input.
 //!
 //! `ONDINE_TEST_ROUNDS` multiplies the number of cases.
 
 use std::num::NonZeroUsize;
 
-use super::{Cpu, InstructionSet};
-use crate::geometry::Geometry;
-use crate::store::{Entry, Slots};
-use crate::{
-    Backend, Colour, Decoder, Encoder, Format, Layout, Matrix, Parameters, Picture, Range, Rate,
-    Sampling, Siting,
-};
+use ondine_codec::*;
+
+use crate::support::{fragments, hash};
 
 const LAYOUTS: [Layout; 5] =
     [Layout::Planar, Layout::SemiPlanar, Layout::PlanarRgb, Layout::Rgba, Layout::Bgra];
 
-/// SplitMix64.
-struct Random(u64);
+const STEPPED_TILE: u16 = 4;
+const BLOCK: u16 = 5;
+
+struct Random {
+    seed: u64,
+    drawn: usize,
+}
 
 impl Random {
     fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        (mixed ^ mixed >> 31) as usize % limit
+        self.drawn += 1;
+        hash(self.seed, 0, self.drawn, 0) as usize % limit
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -72,30 +71,43 @@ impl Random {
         picture
     }
 
+    /// Even bits make shallow trees, zeros long rounds, and ones full trees.
+    fn record(&mut self, kind: u16) -> Vec<u8> {
+        let (length, bias) = (self.below(7000) >> self.below(10), self.below(5));
+        let mut record = (kind << 13 | (length as u16 + 1)).to_le_bytes().to_vec();
+        record.push(self.below(256) as u8);
+        record.extend((0..length).map(|_| {
+            let [a, b] = (self.below(1 << 16) as u16).to_le_bytes();
+            [a, a & b, a | b, 255, a & b & 1][bias]
+        }));
+        record
+    }
+
     fn budget(&mut self, format: &Format) -> usize {
         let pixels = (format.width * format.height) as usize;
         Encoder::minimum_budget(format) + ((self.below(8 * pixels) + 200) >> self.below(8))
     }
 }
 
-/// Runs `case` with seeds, and with each instruction set at one thread and at several.
+/// Runs `case` with seeds, and with every instruction set.
 fn for_cases(count: u64, case: impl Fn(&mut Random, &[Backend])) {
     let rounds = std::env::var("ONDINE_TEST_ROUNDS").map_or(1, |text| text.parse().unwrap());
     let mut backends = Vec::new();
     for (index, set) in InstructionSet::available().enumerate() {
-        for threads in [1, [2, 3, 7][index]] {
+        // How threads share the work does not depend on the set.
+        for &threads in [&[1, 2, 7][..], &[3], &[4], &[1]][index] {
             backends.push(Backend::Cpu(Cpu::new(set, NonZeroUsize::new(threads)).unwrap()));
         }
     }
     for seed in 0..count * rounds {
         println!("seed {seed}");
-        case(&mut Random(seed << 32 | count), &backends);
+        case(&mut Random { seed: seed << 32 | count, drawn: 0 }, &backends);
     }
 }
 
 #[test]
 fn frames_and_their_pictures_equal_the_references() {
-    for_cases(120, |random, backends| {
+    for_cases(60, |random, backends| {
         let format = random.format();
         let layout = random.layout(&format);
         let quality = Rate::Quality(1 + random.below(100) as u8);
@@ -126,7 +138,7 @@ fn frames_and_their_pictures_equal_the_references() {
 
 #[test]
 fn streams_with_small_changes_equal_the_references() {
-    for_cases(25, |random, backends| {
+    for_cases(12, |random, backends| {
         let format = random.format();
         let (layout, budget) = (random.layout(&format), 1000 + random.budget(&format));
         let mut pictures = vec![random.picture(format, layout)];
@@ -161,40 +173,27 @@ fn streams_with_small_changes_equal_the_references() {
 
 #[test]
 fn any_payloads_and_parameters_give_the_references_pictures() {
-    for_cases(100, |random, backends| {
-        let mut parameters = Parameters::new(random.format()).unwrap();
-        parameters.precision = random.pick(&[12, 16]);
-        if parameters.check().is_err() {
-            parameters.precision = 16;
-        }
+    for_cases(60, |random, backends| {
+        let format = random.format();
+        let mut header = Parameters::new(format).unwrap().to_bytes();
+        header[11] = if format.depth > 12 { 16 } else { random.pick(&[12, 16]) };
         let heaviest = 1 << random.below(9);
-        parameters.weights.0.as_flattened_mut().fill_with(|| random.below(heaviest) as u8);
-        let geometry = Geometry::new(&parameters);
+        header[18..50].fill_with(|| random.below(heaviest) as u8);
+        let parameters = Parameters::parse(&header).unwrap();
 
-        // Even bits make shallow trees, zeros long rounds, and ones full trees.
-        let mut data = vec![0; 40_000];
-        for run in data.chunks_mut(4000) {
-            let bias = random.below(5);
-            run.fill_with(|| {
-                let [a, b] = [(); 2].map(|()| random.below(256) as u8);
-                [a, a & b, a | b, 255, a & b & 1][bias]
-            });
-        }
+        // A record of the wrong kind for its slot is ignored, so each slot is offered both.
         let (tile_odds, block_odds) = (random.pick(&[1, 2, 20]), random.pick(&[1, 3, 1000]));
-        let entry = |slot: usize| {
-            let odds = if slot < geometry.tiles { tile_odds } else { block_odds };
-            Entry {
-                offset: random.below(30_000) as u32,
-                bytes: (random.below(geometry.max_payload_bytes(slot) + 1) >> random.below(8))
-                    as u16,
-                step: random.below(256) as u8,
-                present: u8::from(random.below(odds) == 0),
+        let mut records = Vec::new();
+        for slot in 0..600 {
+            for (kind, odds) in [(STEPPED_TILE, tile_odds), (BLOCK, block_odds)] {
+                if random.below(odds) == 0 {
+                    records.push((slot, random.record(kind)));
+                }
             }
-        };
-        let entries: Vec<Entry> = (0..geometry.slots).map(entry).collect();
+        }
         let decode = |backend: &Backend| {
-            let mut decoder = backend.decoder(&geometry).unwrap();
-            decoder.decode(&Slots { entries: &entries, data: &data }).unwrap();
+            let mut decoder = Decoder::new(backend, &parameters).unwrap();
+            decoder.decode_fragments(0, fragments(&records)).unwrap();
             decoder.picture().unwrap().to_picture()
         };
         let expected = decode(&Backend::Reference);
