@@ -224,7 +224,13 @@ impl HostNode {
         connection.send(&Control::Welcome { name: self.doorkeeper.name.clone() });
         connection.last_heard = now;
         let (name, address) = (player.name.clone(), connection.quic.remote_address());
-        let sender = Sender::new(now, path, self.ceiling, player.receive_buffer_bytes);
+        let sender = Sender::new(
+            now,
+            path,
+            connection.quic.min_rtt(),
+            self.ceiling,
+            player.receive_buffer_bytes,
+        );
         guest.standing = Standing::Served(Box::new(Served::new(player, sender, address)));
         self.notify(Notice::Joined { id, name, address: canonical(address) });
         Ok(())

@@ -39,6 +39,16 @@ pub(super) fn resolve(name: &str) -> Result<Vec<SocketAddr>> {
     Ok(addresses)
 }
 
+/// Those of the addresses that a socket of this family reaches, in the form that it needs.
+pub(super) fn fit(addresses: Vec<SocketAddr>, is_ipv6: bool) -> Vec<SocketAddr> {
+    let fitted = |address| match address {
+        SocketAddr::V4(v4) if is_ipv6 => Some((v4.ip().to_ipv6_mapped(), v4.port()).into()),
+        SocketAddr::V6(_) if !is_ipv6 => None,
+        address => Some(address),
+    };
+    addresses.into_iter().filter_map(fitted).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,8 @@ pub(crate) mod node;
 
 use std::{
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    sync::Arc,
+    sync::{Arc, Weak},
+    thread,
     time::{Duration, Instant},
 };
 
@@ -15,8 +16,13 @@ use bytes::Bytes;
 use self::node::PlayerNode;
 use crate::{
     Error, Keystore, LinkStats, Pin, ReceivedFrame, Refusal, Result, erasure,
-    quic::{driver::Driver, socket::Socket},
+    quic::{
+        driver::{Driver, Shared},
+        socket::Socket,
+    },
 };
+
+const LOOKUP_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Where to play from, and as whom.
 #[derive(Clone, Debug)]
@@ -60,12 +66,20 @@ pub struct Player {
 impl Player {
     /// Looks the host up and starts connecting, to all its addresses at once.
     pub fn connect(config: PlayerConfig) -> Result<Self> {
-        let mut addresses = address::resolve(&config.host)?;
-        let socket = bind_for(&mut addresses).map_err(Error::System)?;
+        let addresses = address::resolve(&config.host)?;
+        let (socket, is_ipv6) = bind_for(&addresses).map_err(Error::System)?;
+        let addresses = address::fit(addresses, is_ipv6);
+        let name = config.host.clone();
         let buffer_bytes = socket.receive_buffer_bytes().map_err(Error::System)?;
         erasure::warm_up();
         let node = PlayerNode::new(Instant::now(), config, addresses, buffer_bytes, None);
-        Ok(Self { driver: Arc::new(Driver::start(node, socket).map_err(Error::System)?) })
+        let driver = Driver::start(node, socket).map_err(Error::System)?;
+        let shared = Arc::downgrade(&driver.shared);
+        thread::Builder::new()
+            .name("ondine-lookup".into())
+            .spawn(move || follow_name(&name, is_ipv6, &shared))
+            .map_err(Error::System)?;
+        Ok(Self { driver: Arc::new(driver) })
     }
 
     pub(crate) fn processor_time(&self) -> Option<Duration> {
@@ -119,21 +133,29 @@ impl Player {
     }
 }
 
-/// One socket for all the addresses, which are put in the form that it needs.
-fn bind_for(addresses: &mut Vec<SocketAddr>) -> std::io::Result<Socket> {
+/// One socket for all the addresses, and whether it is of IPv6.
+fn bind_for(addresses: &[SocketAddr]) -> std::io::Result<(Socket, bool)> {
     if addresses.iter().any(SocketAddr::is_ipv6) {
-        match Socket::bind((Ipv6Addr::UNSPECIFIED, 0).into()) {
-            Ok(socket) => {
-                for address in addresses {
-                    if let SocketAddr::V4(v4) = *address {
-                        address.set_ip(v4.ip().to_ipv6_mapped().into());
-                    }
-                }
-                return Ok(socket);
-            }
-            Err(error) if addresses.iter().all(SocketAddr::is_ipv6) => return Err(error),
-            Err(_) => addresses.retain(SocketAddr::is_ipv4),
+        let socket = Socket::bind((Ipv6Addr::UNSPECIFIED, 0).into());
+        // A machine without IPv6 can still use the other addresses.
+        if socket.is_ok() || addresses.iter().all(SocketAddr::is_ipv6) {
+            return Ok((socket?, true));
         }
     }
-    Socket::bind((Ipv4Addr::UNSPECIFIED, 0).into())
+    Ok((Socket::bind((Ipv4Addr::UNSPECIFIED, 0).into())?, false))
+}
+
+/// Looks the name up again for as long as the host is away, since it may return at another address.
+/// A lookup can take seconds, so nothing waits for this thread.
+fn follow_name(name: &str, is_ipv6: bool, shared: &Weak<Shared<PlayerNode>>) {
+    loop {
+        thread::sleep(LOOKUP_INTERVAL);
+        let Some(shared) = shared.upgrade() else { return };
+        if *shared.lock().state() == State::Reconnecting {
+            let addresses = address::fit(address::resolve(name).unwrap_or_default(), is_ipv6);
+            if !addresses.is_empty() {
+                shared.lock().addresses = addresses;
+            }
+        }
+    }
 }

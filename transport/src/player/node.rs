@@ -65,7 +65,8 @@ pub(crate) struct PlayerNode {
     name: String,
     pin: Option<Pin>,
     receive_buffer_bytes: u32,
-    addresses: Vec<SocketAddr>,
+    /// Never empty.
+    pub addresses: Vec<SocketAddr>,
     /// One handshake to each address. The first to finish becomes the link.
     attempts: Vec<Connection>,
     dial_at: Option<Instant>,
@@ -131,8 +132,11 @@ impl PlayerNode {
     }
 
     pub fn send_message(&mut self, message: &[u8]) -> Result<()> {
-        match (&mut self.link, &self.state) {
-            (Some(link), State::Connected { .. }) => link.connection.send_message(message),
+        // Also while the host is unheard: it may still hear us, and be holding a key down.
+        match self.link.as_deref_mut() {
+            Some(Link { connection, standing: Some(Standing::Welcomed { .. }), .. }) => {
+                connection.send_message(message)
+            }
             _ => Err(Error::Closed),
         }
     }

@@ -143,6 +143,14 @@ impl Reassembler {
         if number < self.next_number {
             return;
         }
+        // A host whose path shrinks cuts the frame again, into smaller slices.
+        if self
+            .pending
+            .get(&number)
+            .is_some_and(|old| slice.frame.cut.stride < old.header.cut.stride)
+        {
+            self.pending.remove(&number);
+        }
         let frame = self.pending.entry(number).or_insert_with(|| Pending {
             header: slice.frame,
             shards: BTreeMap::new(),

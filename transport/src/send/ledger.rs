@@ -5,7 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::delay::PathDelay;
+use super::{
+    delay::PathDelay,
+    train::{OpenTrain, Train},
+};
 use crate::{
     clock::Clock,
     wire::{feedback::Feedback, widen},
@@ -16,8 +19,6 @@ use crate::{
 const MAX_IN_FLIGHT: usize = 30_000;
 /// A run of losses this long is an outage, which neither parity nor a lower rate would cure.
 const OUTAGE: Duration = Duration::from_millis(120);
-/// Fewer bytes than this between two samples say nothing about the path's capacity.
-const MIN_MEASURED_BYTES: u64 = 4000;
 
 /// What a datagram held.
 #[derive(Clone, Copy, Debug)]
@@ -31,87 +32,6 @@ struct Sent {
     time: Instant,
     bytes: u64,
     cargo: Cargo,
-}
-
-/// How the slices of one frame fared. Rates are in bytes a second.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Train {
-    pub started: Instant,
-    pub bytes: u64,
-    pub slices: usize,
-    pub lost: usize,
-    /// The shortest wait of any slice: the queue that the frame did not build itself.
-    pub least_queue: Duration,
-    pub most_queue: Duration,
-    /// How fast its bytes arrived.
-    pub throughput: Option<f64>,
-    /// The pace at which it would have built no queue, up to a little over the pace that it had.
-    pub capacity: Option<f64>,
-}
-
-#[derive(Clone, Copy)]
-struct Point {
-    arrived: u32,
-    queue: Duration,
-    sent_bytes: u64,
-    received_bytes: u64,
-}
-
-struct OpenTrain {
-    number: u64,
-    pace: f64,
-    train: Train,
-    received_bytes: u64,
-    ends: Option<(Point, Point)>,
-}
-
-impl OpenTrain {
-    fn new(number: u64, pace: f64, started: Instant) -> Self {
-        let train = Train {
-            started,
-            bytes: 0,
-            slices: 0,
-            lost: 0,
-            least_queue: Duration::MAX,
-            most_queue: Duration::ZERO,
-            throughput: None,
-            capacity: None,
-        };
-        Self { number, pace, train, received_bytes: 0, ends: None }
-    }
-
-    fn add(&mut self, bytes: u64, received: Option<bool>, sample: Option<(u32, Duration)>) {
-        let train = &mut self.train;
-        train.bytes += bytes;
-        train.slices += usize::from(received.is_some());
-        match received {
-            Some(false) => train.lost += 1,
-            _ => self.received_bytes += bytes,
-        }
-        if let Some((arrived, queue)) = sample {
-            train.least_queue = train.least_queue.min(queue);
-            train.most_queue = train.most_queue.max(queue);
-            let (sent_bytes, received_bytes) = (train.bytes, self.received_bytes);
-            let point = Point { arrived, queue, sent_bytes, received_bytes };
-            self.ends = Some((self.ends.map_or(point, |(first, _)| first), point));
-        }
-    }
-
-    fn close(mut self) -> Option<Train> {
-        let (first, last) = self.ends?;
-        let received = last.received_bytes - first.received_bytes;
-        if received >= MIN_MEASURED_BYTES {
-            let span_us = (last.arrived.wrapping_sub(first.arrived) as i32).max(1);
-            self.train.throughput = Some(received as f64 * 1e6 / f64::from(span_us));
-            // From the queue's growth and not from the arrival times, which would also hold any
-            // pause of the sending thread.
-            let sent = (last.sent_bytes - first.sent_bytes) as f64;
-            let paced = sent / self.pace;
-            let growth = last.queue.as_secs_f64() - first.queue.as_secs_f64();
-            self.train.capacity = Some(sent / (paced + growth.max(-0.2 * paced)));
-        }
-        Some(self.train)
-    }
 }
 
 /// What one feedback told.
@@ -133,6 +53,8 @@ pub(crate) struct Ledger {
     in_flight: VecDeque<Sent>,
     in_flight_bytes: u64,
     open: Option<OpenTrain>,
+    /// The shortest wait of any other datagram since the last train began.
+    least_between: Duration,
     /// When the present run of losses began, and its length.
     run: Option<(Instant, usize)>,
     pub delay: Option<PathDelay>,
@@ -146,6 +68,7 @@ impl Ledger {
             in_flight: VecDeque::new(),
             in_flight_bytes: 0,
             open: None,
+            least_between: Duration::MAX,
             run: None,
             delay: None,
         }
@@ -242,11 +165,17 @@ impl Ledger {
         sample: Option<(u32, Duration)>,
         news: &mut News,
     ) {
-        let Cargo::Slice { number, last, pace, .. } = sent.cargo else { return };
+        let Cargo::Slice { number, last, pace, .. } = sent.cargo else {
+            self.least_between = self.least_between.min(sample.map_or(Duration::MAX, |it| it.1));
+            return;
+        };
         news.trains
             .extend(self.open.take_if(|open| open.number != number).and_then(OpenTrain::close));
         self.open
-            .get_or_insert_with(|| OpenTrain::new(number, pace, sent.time))
+            .get_or_insert_with(|| {
+                let least = std::mem::replace(&mut self.least_between, Duration::MAX);
+                OpenTrain::new(number, pace, sent.time, least)
+            })
             .add(sent.bytes, received, sample);
         news.trains.extend(self.open.take_if(|_| last).and_then(OpenTrain::close));
     }

@@ -2,11 +2,14 @@
 
 mod budget;
 mod delay;
+mod estimate;
 mod ledger;
 mod pacer;
 mod rate;
 pub(crate) mod repair;
 pub(crate) mod slicer;
+mod train;
+mod trial;
 
 use std::{
     collections::VecDeque,
@@ -62,6 +65,7 @@ pub(crate) struct Path {
 }
 
 struct Outgoing {
+    frame: OwnedFrame,
     sliced: SlicedFrame,
     next_index: usize,
     /// How many more losses its parity covers.
@@ -79,6 +83,8 @@ impl Outgoing {
 pub(crate) struct Sender {
     clock: Clock,
     path: Path,
+    /// The handshake's, until feedback gives a better one.
+    first_round_trip: Duration,
     stream: Option<StreamConfig>,
     epoch: u32,
     /// The one frame that waits for its turn, with its epoch. A newer one replaces it.
@@ -103,11 +109,18 @@ pub(crate) struct Sender {
 }
 
 impl Sender {
-    pub fn new(now: Instant, path: Path, ceiling: f64, receive_buffer_bytes: u32) -> Self {
+    pub fn new(
+        now: Instant,
+        path: Path,
+        round_trip: Duration,
+        ceiling: f64,
+        receive_buffer_bytes: u32,
+    ) -> Self {
         let clock = Clock::new(now);
         Self {
             clock,
             path,
+            first_round_trip: round_trip,
             stream: None,
             epoch: 0,
             waiting: None,
@@ -141,12 +154,23 @@ impl Sender {
     }
 
     pub fn set_path(&mut self, now: Instant, path: Path) {
-        if path.datagram_bytes < self.path.datagram_bytes {
-            // What was lost for its size says nothing about the link.
+        let has_shrunk = path.datagram_bytes < self.path.datagram_bytes;
+        self.path = path;
+        if !has_shrunk {
+            return;
+        }
+        // What was lost for its size says nothing about the link. QUIC also takes some bursts of
+        // ordinary loss for a shrinking path, and what was learnt then still holds.
+        if self.loss.is_nearly_total() {
             self.loss = LossModel::default();
             self.rate = RateController::new(now, self.rate.ceiling());
         }
-        self.path = path;
+        // The rest of the frame under way no longer fits, so it is cut again.
+        if let Some(stranded) = self.outgoing.pop_back_if(|frame| frame.unsent() > 0) {
+            self.cut(now, stranded.sliced.header.epoch, stranded.frame);
+        }
+        self.outgoing.drain(..self.outgoing.len() - self.unsent_slices().min(1));
+        self.resends.clear();
     }
 
     /// The player has a new address, so the path's delay may be any other.
@@ -166,8 +190,8 @@ impl Sender {
         self.stream.as_ref().map_or(PROBE_INTERVAL, |stream| stream.frame_interval)
     }
 
-    fn round_trip(&self) -> Option<Duration> {
-        self.ledger.delay.as_ref().map(|delay| delay.round_trip())
+    fn round_trip(&self) -> Duration {
+        self.ledger.delay.as_ref().map_or(self.first_round_trip, |delay| delay.round_trip())
     }
 
     fn slice_wire_bytes(&self) -> usize {
@@ -178,9 +202,8 @@ impl Sender {
         let stride = stride_for(self.path.datagram_bytes);
         // Sending takes up to one of the two frame times that a frame has, and the other must
         // hold two tries.
-        let resend = self.round_trip().is_some_and(|round_trip| {
-            2 * (round_trip + self.rate.queue() + 2 * TAIL_PROBE) <= self.frame_interval()
-        });
+        let resend =
+            2 * (self.round_trip() + self.rate.queue() + 2 * TAIL_PROBE) <= self.frame_interval();
         self.loss.protection(bytes.div_ceil(stride), coarse_bytes.div_ceil(stride), resend)
     }
 
@@ -199,14 +222,13 @@ impl Sender {
 
     /// Whether more is in flight than a path that keeps up would hold.
     fn is_window_full(&self, now: Instant) -> bool {
-        let round_trip = self.round_trip().unwrap_or(Duration::from_millis(100));
         // A link that loses runs of slices loses runs of reports too, which is no cause to stop.
         let unheard = FEEDBACK_DELAY
             .mul_f64(10.0 * self.loss.burst())
             .min(MAX_UNHEARD)
             .min(now.saturating_duration_since(self.last_feedback));
         let queue = self.rate.tolerated_queue() + 2 * self.frame_interval();
-        let time = round_trip + FEEDBACK_DELAY + unheard + queue;
+        let time = self.round_trip() + FEEDBACK_DELAY + unheard + queue;
         self.ledger.in_flight_bytes() as f64 > self.rate.rate() * time.as_secs_f64()
     }
 
@@ -342,8 +364,14 @@ impl Sender {
             frame.sliced.header.resend_offered
                 && self.loss.threatens(frame.sliced.header.cut.slices())
         });
-        self.probe_due = now + if may_resend { TAIL_PROBE } else { PROBE_INTERVAL };
+        self.probe_due = now + if may_resend { TAIL_PROBE } else { self.probe_interval() };
         Some(datagram)
+    }
+
+    /// A frame that always leaves just behind another stream's would take that for a standing queue.
+    /// Statuses at other moments show that it is not.
+    fn probe_interval(&self) -> Duration {
+        if self.rate.suspects_queue() { PROBE_INTERVAL / 6 } else { PROBE_INTERVAL }
     }
 
     fn is_idle(&self) -> bool {
@@ -355,7 +383,8 @@ impl Sender {
     }
 
     fn status(&mut self, now: Instant) -> Option<Bytes> {
-        self.probe_due = now + PROBE_INTERVAL;
+        let is_heard = now < self.last_feedback + 2 * PROBE_INTERVAL;
+        self.probe_due = now + if is_heard { self.probe_interval() } else { PROBE_INTERVAL };
         self.status_due = now + STATUS_INTERVAL;
         if self.ledger.is_overdrawn() {
             return None;
@@ -410,27 +439,32 @@ impl Sender {
             self.stats.frames_dropped += 1;
             return None;
         }
+        self.stats.frames_sent += 1;
+        self.stats.frame_bytes += frame.bytes.len() as u64;
+        self.cut(now, epoch, frame);
+        Some(())
+    }
+
+    fn cut(&mut self, now: Instant, epoch: u32, frame: OwnedFrame) {
         let protection = self.protection(frame.bytes.len(), frame.coarse_bytes);
         let stride = stride_for(self.path.datagram_bytes);
         let sliced = SlicedFrame::new(now, self.clock, epoch, &frame, stride, protection);
         let wire_bytes = sliced.header.cut.slices() * self.slice_wire_bytes();
         self.pacer.set_pace(self.rate.pace(wire_bytes as f64), self.rate.rate());
-        self.stats.frames_sent += 1;
-        self.stats.frame_bytes += frame.bytes.len() as u64;
         self.outgoing
             .retain(|frame| frame.sliced.header.resend_offered && now <= frame.resend_until);
         self.outgoing.push_back(Outgoing {
+            frame,
             sliced,
             next_index: 0,
             spare: protection.parity,
             resend_until: now + 2 * self.frame_interval(),
         });
-        Some(())
     }
 
     pub fn stats(&self) -> SenderStats {
         SenderStats {
-            round_trip: self.round_trip().unwrap_or_default() + self.rate.queue(),
+            round_trip: self.round_trip() + self.rate.queue(),
             queue_delay: self.rate.queue(),
             target_bitrate: (self.rate.rate() * 8.0) as u64,
             loss: self.loss.loss() as f32,

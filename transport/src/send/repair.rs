@@ -2,9 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-/// Parity covers the losses of a frame up to this many standard deviations: all but about two
-/// frames in a thousand.
-const DEVIATIONS: f64 = 3.0;
 /// Parity slices for each data slice, at most. Beyond it a sharper frame that is sometimes
 /// concealed beats a softer one that is always whole.
 const MAX_PARITY_RATIO: f64 = 0.39;
@@ -70,6 +67,11 @@ impl LossModel {
         self.steady.loss()
     }
 
+    /// Whether most of what was lately sent was lost.
+    pub fn is_nearly_total(&self) -> bool {
+        self.recent.loss() > 0.5
+    }
+
     /// The mean length of a run of losses, or 0 where there are next to none.
     pub fn burst(&self) -> f64 {
         if self.loss() < 0.001 { 0.0 } else { self.steady.lost / self.steady.bursts }
@@ -92,7 +94,10 @@ impl LossModel {
         let mean = slices as f64 * loss;
         let variance = mean * (1.0 - loss) * (2.0 * burst * (1.0 - loss) - 1.0).max(1.0);
         let skew = (6.0 * burst * burst - 6.0 * burst + 1.0) / (2.0 * burst - 1.0);
-        (mean + DEVIATIONS * variance.sqrt() + (DEVIATIONS * DEVIATIONS - 1.0) / 6.0 * skew)
+        // All but about 2 large frames in 1000 are covered, and all but 8 small ones, for which each
+        // parity slice is a larger cost.
+        let deviations = (1.7 + 0.25 * (slices as f64).ln()).clamp(2.4, 3.0);
+        (mean + deviations * variance.sqrt() + (deviations * deviations - 1.0) / 6.0 * skew)
             as usize
     }
 
