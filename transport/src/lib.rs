@@ -52,7 +52,11 @@ mod clock;
 mod erasure;
 mod error;
 mod frame;
+#[doc(hidden)]
+pub mod harness;
 mod host;
+#[cfg(test)]
+mod misbehaviour;
 mod player;
 mod quic;
 mod receive;

@@ -125,6 +125,11 @@ impl HostNode {
         }
     }
 
+    #[cfg(test)]
+    pub fn connections(&self) -> usize {
+        self.endpoint.open_connections().max(self.guests.len())
+    }
+
     fn served(&self) -> impl Iterator<Item = (Id, &Served)> {
         self.guests.iter().filter_map(|(&id, guest)| match &guest.standing {
             Standing::Served(served) => Some((id, &**served)),

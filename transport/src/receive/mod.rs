@@ -186,6 +186,10 @@ impl Receiver {
         self.collect(inbox);
     }
 
+    pub fn held_bytes(&self) -> usize {
+        self.reassembler.bytes()
+    }
+
     pub fn poll_feedback(&mut self, now: Instant) -> Option<Feedback> {
         self.arrivals.poll_report(now)
     }

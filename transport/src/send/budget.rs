@@ -13,6 +13,8 @@ const REPAYMENT: f64 = 0.25;
 pub(crate) struct Account {
     /// What was sent beyond the rate.
     debt: f64,
+    /// The rate that the last share was worked out at.
+    rate: f64,
     audio_bytes: f64,
     audio_rate: f64,
     settled: Instant,
@@ -20,7 +22,7 @@ pub(crate) struct Account {
 
 impl Account {
     pub fn new(now: Instant) -> Self {
-        Self { debt: 0.0, audio_bytes: 0.0, audio_rate: 0.0, settled: now }
+        Self { debt: 0.0, rate: 0.0, audio_bytes: 0.0, audio_rate: 0.0, settled: now }
     }
 
     pub fn charge(&mut self, bytes: usize) {
@@ -54,7 +56,8 @@ impl Account {
 
         let slot = rate * interval.as_secs_f64();
         // One frame of credit lets a late frame be followed by a punctual one.
-        let owed = (self.debt + unsent - rate * elapsed).max(-slot);
+        let repaid = std::mem::replace(&mut self.rate, rate).max(rate) * elapsed;
+        let owed = (self.debt + unsent - repaid).max(-slot);
         self.debt = owed - unsent;
         let video_rate = (rate - self.audio_rate).max(0.0);
         let share = video_rate * interval.as_secs_f64() - REPAYMENT * owed.max(0.0);

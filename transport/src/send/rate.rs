@@ -180,8 +180,12 @@ impl RateController {
             Phase::Draining { .. } => self.phase = Phase::Cruising,
             Phase::Cruising => self.cruise(now, &lesson),
         }
-        if matches!(self.phase, Phase::Starting | Phase::Cruising) && may_cut {
+        if self.phase == Phase::Cruising && may_cut {
             self.judge_loss(now, &train);
+        } else if filled <= 0.25
+            && let Some(rate) = self.trial.abandon()
+        {
+            (self.rate, self.pace_limit) = (rate, f64::INFINITY);
         }
         self.rate = self.rate.max(MIN_RATE).min(self.ceiling);
     }
@@ -194,8 +198,12 @@ impl RateController {
 
     fn start(&mut self, lesson: &Lesson) {
         match self.path.capacity().filter(|_| lesson.filled > 0.25) {
-            Some(capacity) if UTILISATION * capacity < self.rate => self.phase = Phase::Cruising,
-            Some(capacity) => self.rate = UTILISATION * capacity,
+            Some(capacity) if UTILISATION * capacity >= self.rate => {
+                self.rate = UTILISATION * capacity
+            }
+            // Frames that left before the last rise were too slow to show a limit.
+            Some(_) if lesson.train.pace < 0.95 * LEAST_PACE * self.rate => {}
+            Some(_) => self.phase = Phase::Cruising,
             // A stream that starts quietly must still find a full budget when it first needs one.
             None => self.rate *= 1.1,
         }

@@ -46,9 +46,11 @@ impl LossTrial {
         self.before.is_some()
     }
 
-    /// The rate has changed for another reason, which spoils the comparison.
-    pub fn abandon(&mut self) {
-        (self.spell, self.before) = (Spell::default(), None);
+    /// What is sent has changed for another reason, which spoils the comparison. Returns the rate
+    /// before the trial, if one was running.
+    pub fn abandon(&mut self) -> Option<f64> {
+        self.spell = Spell::default();
+        self.before.take().map(|(rate, _)| rate)
     }
 
     pub fn observe(&mut self, train: &Train, rate: f64) -> Option<Verdict> {

@@ -20,7 +20,7 @@ mod relay;
 mod report;
 mod scenario;
 mod sockets;
-mod stream;
+pub(crate) mod stream;
 pub(crate) mod world;
 
 pub use link::{Link, Loss};

@@ -13,6 +13,7 @@ use rustls::{
     crypto::{CryptoProvider, verify_tls13_signature},
     pki_types::{CertificateDer, ServerName, UnixTime},
     server::danger::{ClientCertVerified, ClientCertVerifier},
+    sign::{CertifiedKey, SingleCertAndKey},
 };
 
 use super::Identity;
@@ -46,13 +47,19 @@ pub(crate) fn host_config(identity: &Identity) -> Arc<QuicServerConfig> {
 }
 
 pub(crate) fn player_config(identity: &Identity) -> Arc<QuicClientConfig> {
+    borrowed_config(identity, identity)
+}
+
+/// Signs as `signer` under the certificate of `owner`. They differ only in a test of the host.
+pub(crate) fn borrowed_config(signer: &Identity, owner: &Identity) -> Arc<QuicClientConfig> {
+    let key = provider().key_provider.load_private_key(signer.key.clone_key().into());
+    let key = CertifiedKey::new(vec![owner.certificate.clone()], key.expect(SUPPORTED));
     let mut config = rustls::ClientConfig::builder_with_provider(provider())
         .with_protocol_versions(&[&rustls::version::TLS13])
         .expect(SUPPORTED)
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(KeyHolder(provider())))
-        .with_client_auth_cert(vec![identity.certificate.clone()], identity.key.clone_key().into())
-        .expect(SUPPORTED);
+        .with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key)));
     config.alpn_protocols = vec![ALPN.into()];
     config.resumption = Resumption::disabled();
     Arc::new(config.try_into().expect(SUPPORTED))

@@ -1,0 +1,4 @@
+//! A control stream of any bytes.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| ondine_transport::harness::fuzz_control(input));

@@ -1,0 +1,8 @@
+//! The transport from outside: on the simulated link, and between real sockets on loopback.
+
+mod links;
+mod pairing;
+mod paths;
+mod reassembly;
+mod sessions;
+mod support;
