@@ -6,3 +6,4 @@ pub mod metrics;
 pub mod percentiles;
 pub mod plot;
 pub mod quality;
+pub mod stream;

@@ -72,7 +72,7 @@ pub use frame::{
     Boundary, Content, Fragment, Frame, FrameTimes, MAX_AUDIO_BYTES, MAX_FRAME_BYTES,
     MAX_MESSAGE_BYTES, ReceivedFrame, StreamConfig,
 };
-pub use host::{Host, HostConfig, HostEvent, Session, SessionEvent};
+pub use host::{Host, HostConfig, HostEvent, Session, SessionEvent, check_bitrate};
 pub use player::{Player, PlayerConfig, State};
 pub use stats::{LinkStats, SenderStats};
 pub use trust::{Fingerprint, Invitation, Keystore, Peer, Pin, Role, machine_name};

@@ -20,7 +20,7 @@ use crate::{
         driver::{Driver, Shared},
         socket::Socket,
     },
-    send::{largest_budget, slicer::OwnedFrame},
+    send::{MIN_RATE, largest_budget, slicer::OwnedFrame},
 };
 
 /// How to host.
@@ -117,6 +117,11 @@ impl Host {
             Notice::Refused { address, refusal } => HostEvent::Refused { address, refusal },
         })
     }
+}
+
+/// Refuses a ceiling, in bit/s, that is too low for a host.
+pub fn check_bitrate(bitrate: u64) -> Result<()> {
+    if bitrate as f64 / 8.0 < MIN_RATE { Err(Error::Bitrate(bitrate)) } else { Ok(()) }
 }
 
 fn bind(address: SocketAddr) -> Result<Socket> {

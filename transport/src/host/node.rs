@@ -16,7 +16,7 @@ use crate::{
     Error, HostConfig, MAX_AUDIO_BYTES, Refusal, Result, Role, SenderStats, SessionEvent,
     clock::earliest,
     quic::{Connection, LoosePackets, Node, Packet, config, packet_count},
-    send::{MIN_RATE, Sender},
+    send::Sender,
     trust::printable_name,
     wire::control::{Close, Control},
 };
@@ -82,10 +82,8 @@ impl HostNode {
         discover_mtu: bool,
         seed: Option<u64>,
     ) -> Result<Self> {
+        super::check_bitrate(config.bitrate)?;
         let ceiling = config.bitrate as f64 / 8.0;
-        if ceiling < MIN_RATE {
-            return Err(Error::Bitrate(config.bitrate));
-        }
         Ok(Self {
             endpoint: config::host_endpoint(config.keystore.identity(), discover_mtu, seed),
             loose: LoosePackets::default(),

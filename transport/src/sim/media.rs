@@ -47,6 +47,9 @@ pub trait Media {
     /// Decodes a frame that came `elapsed` after the first capture. Returns whether to confirm it.
     fn decode(&mut self, frame: &ReceivedFrame, elapsed: Duration) -> bool;
 
+    /// Makes the frame just decoded ready to be looked at. It is timed apart, on real sockets.
+    fn present(&mut self) {}
+
     /// The player has joined again, so the encoder must forget what was confirmed.
     fn restart(&mut self) {}
 }

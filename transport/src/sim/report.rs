@@ -20,6 +20,8 @@ pub struct Stages {
     pub reassembly: Duration,
     /// Until it was decoded.
     pub decode: Duration,
+    /// Until it was ready to be looked at.
+    pub present: Duration,
 }
 
 impl Stages {
@@ -49,6 +51,7 @@ impl Shown {
             wire: times.arrived - times.sent,
             reassembly: decoding.start - times.arrived,
             decode: decoding.end - decoding.start,
+            present: Duration::ZERO,
         };
         Self { whole: frame.is_whole(), decoded, stages }
     }

@@ -125,6 +125,9 @@ fn show(
             player.confirm(&frame);
         }
         let decoded = Instant::now();
-        shown.push((frame.number, Shown::new(&frame, taken..decoded, decoded - start)));
+        sink.present();
+        let mut record = Shown::new(&frame, taken..decoded, decoded - start);
+        record.stages.present = decoded.elapsed();
+        shown.push((frame.number, record));
     }
 }

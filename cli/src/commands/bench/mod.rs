@@ -6,6 +6,7 @@ mod quality;
 mod shaders;
 
 use std::path::Path;
+mod stream;
 
 use clap::Subcommand;
 use ondine_codec::{Backend, Picture, Sampling};
@@ -20,6 +21,7 @@ pub enum Command {
     Quality(quality::Args),
     Exactness(exactness::Args),
     Shaders(shaders::Args),
+    Stream(stream::Args),
 }
 
 impl Command {
@@ -29,6 +31,7 @@ impl Command {
             Self::Quality(args) => quality::run(args, common),
             Self::Exactness(args) => exactness::run(args, common),
             Self::Shaders(args) => shaders::run(args, common),
+            Self::Stream(args) => stream::run(args, common),
         }
     }
 }

@@ -1,0 +1,270 @@
+//! `ondine bench stream`
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::ensure;
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use ondine_bench::plot;
+use ondine_bench::stream::{self, Concealment, Pipeline, Source, Summary};
+use ondine_codec::{Backend, Colour, Format, Sampling};
+use ondine_media::{OutputFile, VideoReader};
+use ondine_transport::sim::{self, Media, Noise, Report, Scenario};
+
+use crate::common::{Chroma, Common};
+use crate::terminal::print_json;
+use crate::units;
+
+/// The start of an input is kept in memory, up to about this size.
+const CLIP_BYTES: usize = 400 << 20;
+
+/// Latency by stage and throughput over real QUIC, on loopback or through a simulated link
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ondine bench stream --plot stream.svg
+  ondine bench stream --noise --bitrate 1.1G
+  ondine bench stream --scenario all
+  ondine bench stream --scenario loss-5,rate-fall --relay --scale 0.1 --size 640x360
+  ondine bench stream --scenario bursts --input capture.mkv --concealment")]
+pub struct Args {
+    /// Links to simulate on a virtual clock [default: none, and real sockets on loopback]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = scenario_names())]
+    scenario: Vec<String>,
+    /// Run the scenarios in real time, through a relay on loopback
+    #[arg(long, requires = "scenario")]
+    relay: bool,
+    /// Pictures to stream at 60 a second [default: a built-in scene, or noise in a scenario]
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
+    /// Send noise that fills each budget, to measure the transport without the codec
+    #[arg(long, conflicts_with_all = ["input", "chroma"])]
+    noise: bool,
+    /// Measure the PSNR of damaged frames with and without concealment
+    #[arg(long, requires_all = ["input", "scenario"], conflicts_with = "relay")]
+    concealment: bool,
+    /// The size of the scene, or of the pictures that noise stands for
+    #[arg(long, value_name = "WxH", default_value = "1920x1080", value_parser = units::picture_size)]
+    #[arg(conflicts_with = "input")]
+    size: (u32, u32),
+    /// The chroma sampling [default: the input's, 444 for RGB and 420 for the scene]
+    #[arg(long)]
+    chroma: Option<Chroma>,
+    /// The ceiling [default: 150M, times the scale]
+    #[arg(long, value_parser = units::bitrate)]
+    bitrate: Option<u64>,
+    /// Multiplies the scenarios' rates
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = scale)]
+    scale: f64,
+    /// How long each run lasts [default: 60 on the virtual clock, otherwise 10]
+    #[arg(long, value_name = "S", value_parser = units::time)]
+    duration: Option<Duration>,
+    /// Chooses the losses
+    #[arg(long, value_name = "N", default_value = "1")]
+    seed: u64,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Draw the latency and the rate through each run
+    #[arg(long, value_name = "OUT.svg")]
+    plot: Option<PathBuf>,
+    /// Replace the plot if it exists
+    #[arg(short, long)]
+    force: bool,
+}
+
+fn scenario_names() -> PossibleValuesParser {
+    let named = Scenario::NAMES.map(|(name, help)| PossibleValue::new(name).help(help));
+    PossibleValuesParser::new(named.into_iter().chain([PossibleValue::new("all")]))
+}
+
+fn scale(text: &str) -> Result<f64, &'static str> {
+    let factor = text.trim().parse().ok().filter(|factor| (0.01..=100.0).contains(factor));
+    factor.ok_or("give a factor from 0.01 to 100, such as 0.1")
+}
+
+impl Args {
+    fn is_virtual(&self) -> bool {
+        !self.scenario.is_empty() && !self.relay
+    }
+
+    fn scenarios(&self) -> anyhow::Result<Vec<(&'static str, Scenario)>> {
+        let asked = |name: &str| self.scenario.iter().any(|asked| asked == name);
+        let mut chosen = Vec::new();
+        for (name, _) in Scenario::NAMES {
+            let scenario = Scenario::named(name).expect("every listed name has a scenario");
+            let can_run = !self.relay || scenario.rival.is_none();
+            ensure!(can_run || !asked(name), "{name} runs only on the virtual clock; drop --relay");
+            if asked(name) || (asked("all") && can_run) {
+                chosen.push((name, scenario));
+            }
+        }
+        if self.scenario.is_empty() {
+            chosen.push(("loopback", Scenario::default()));
+        }
+        let usual = Duration::from_secs(if self.is_virtual() { 60 } else { 10 });
+        let duration = self.duration.unwrap_or(usual);
+        ensure!(
+            (0.1..=3600.0).contains(&duration.as_secs_f64()),
+            "give a --duration from 0.1 s to an hour"
+        );
+        for (_, scenario) in &mut chosen {
+            *scenario =
+                Scenario { duration, seed: self.seed, ..scenario.clone().scaled(self.scale) };
+            scenario.ceiling = self.bitrate.unwrap_or(scenario.ceiling);
+            ondine_transport::check_bitrate(scenario.ceiling)?;
+        }
+        Ok(chosen)
+    }
+
+    fn source(&self, backend: &Backend) -> anyhow::Result<Source> {
+        let Some(path) = &self.input else {
+            let sampling = self.chroma.map_or(Sampling::Yuv420, Chroma::sampling);
+            let (width, height) = self.size;
+            return Ok(Source::Scene(Format {
+                width,
+                height,
+                depth: 8,
+                sampling,
+                colour: Colour::BT709,
+            }));
+        };
+        let mut reader = VideoReader::open(path, backend)?;
+        let from_rgb = (reader.info().format.sampling == Sampling::Rgb).then_some(Sampling::Yuv444);
+        if let Some(sampling) = self.chroma.map(Chroma::sampling).or(from_rgb) {
+            reader.set_chroma(sampling);
+        }
+        let (mut pictures, mut bytes) = (Vec::new(), 0);
+        while bytes < CLIP_BYTES
+            && let Some(frame) = reader.read()?
+        {
+            let picture = frame.picture().to_picture();
+            bytes += picture.bytes().len();
+            pictures.push(picture);
+        }
+        Ok(Source::Clip(pictures.into()))
+    }
+
+    /// Runs one scenario with ends that `make` gives, and returns the ends too.
+    fn stream<M: Media + Send>(
+        &self,
+        scenario: &Scenario,
+        make: impl Fn() -> anyhow::Result<M>,
+    ) -> anyhow::Result<(Report, Vec<M>)> {
+        let mut source = make()?;
+        if self.is_virtual() {
+            return Ok((sim::run(scenario, &mut source), vec![source]));
+        }
+        let mut sink = make()?;
+        Ok((sim::run_on_sockets(scenario, self.relay, &mut source, &mut sink)?, vec![source, sink]))
+    }
+
+    fn with_noise(&self, scenario: &Scenario) -> anyhow::Result<Report> {
+        let (width, height) = self.size;
+        ondine_codec::Parameters::new(Format {
+            width,
+            height,
+            depth: 8,
+            sampling: Sampling::Yuv420,
+            colour: Colour::BT709,
+        })?;
+        let (report, ends) =
+            self.stream(scenario, || Ok(Noise::new(width as usize, height as usize)))?;
+        ensure!(
+            ends.iter().all(|end| end.corrupt == 0),
+            "frames arrived changed; please report this"
+        );
+        Ok(report)
+    }
+
+    fn with_codec(
+        &self,
+        scenario: &Scenario,
+        (backend, source): &(Backend, Source),
+    ) -> anyhow::Result<(Report, Option<Concealment>)> {
+        let make =
+            || Ok(Pipeline::new(backend, source.clone(), scenario.ceiling, self.concealment)?);
+        let (report, ends) = self.stream(scenario, make)?;
+        let measured: Vec<_> = ends.into_iter().map(Pipeline::finish).collect::<Result<_, _>>()?;
+        Ok((report, measured[0]))
+    }
+}
+
+pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
+    let scenarios = args.scenarios()?;
+    let inputs: Vec<&Path> = args.input.as_deref().into_iter().collect();
+    let picture =
+        args.plot.as_ref().map(|path| OutputFile::create(path, args.force, &inputs)).transpose()?;
+    let wants_codec = args.input.is_some() || args.chroma.is_some() || args.scenario.is_empty();
+    let codec = if wants_codec && !args.noise {
+        let backend = common.open_backend()?;
+        let source = args.source(&backend)?;
+        Some((backend, source))
+    } else {
+        None
+    };
+    let device = codec.as_ref().map(|(backend, _)| backend.to_string());
+    let clock = if args.is_virtual() { "virtual" } else { "real" };
+    if !args.json {
+        outln!("{}, on the {clock} clock", device.as_deref().unwrap_or("Frames of noise"))?;
+    }
+    let (mut runs, mut charts) = (Vec::new(), Vec::new());
+    for (name, scenario) in &scenarios {
+        let (report, concealment) = match &codec {
+            Some(codec) => args.with_codec(scenario, codec)?,
+            None => (args.with_noise(scenario)?, None),
+        };
+        let summary = Summary { concealment, ..Summary::new(name, scenario, &report) };
+        if !args.json {
+            print(&summary)?;
+        }
+        charts.extend(stream::charts(name, scenario, &report));
+        runs.push(summary);
+    }
+    if let Some(picture) = picture {
+        picture.write_whole(plot::svg(&charts).as_bytes())?;
+    }
+    if args.json {
+        print_json(&serde_json::json!({"device": device, "clock": clock, "runs": runs}))?;
+    }
+    Ok(())
+}
+
+fn print(run: &Summary) -> anyhow::Result<()> {
+    let Summary { name, frames, slices_sent, slices_lost, slices_resent, .. } = run;
+    let [shown, whole, parity, overhead] =
+        [run.shown, run.whole, run.parity, run.overhead].map(|share| 100.0 * share);
+    let [wire, ceiling, payload] =
+        [run.wire_bitrate, run.ceiling as f64, run.frame_bitrate].map(|rate| rate / 1e6);
+    outln!("\n{name}: {frames} frames, {shown:.2}% shown, {whole:.2}% whole")?;
+    outln!("  {wire:.1} of {ceiling:.1} Mbit/s on the wire, {payload:.1} in frames shown")?;
+    outln!("  parity {parity:.1}% of the wire, with headers and resending {overhead:.1}%")?;
+    outln!("  {slices_sent} slices, {slices_lost} lost, {slices_resent} resent")?;
+    if let Some(rival) = run.rival_bitrate {
+        let own = run.delivered_bitrate / 1e6;
+        outln!("  the link carried {own:.1} Mbit/s for it and {:.1} for its rival", rival / 1e6)?;
+    }
+    for response in &run.responses {
+        let [frame, queue, rate] = [response.whole_frame_ms, response.queue_ms, response.rate_ms]
+            .map(|time| time.map_or("never".into(), |time| format!("after {time:.0} ms")));
+        outln!(
+            "  change at {} s: a whole frame {frame}, queue short {queue}, rate up {rate}",
+            response.at_s
+        )?;
+    }
+    if let Some([host, player]) = run.cpu_s_per_gigabit {
+        outln!("  processor seconds a gigabit: host {host:.2}, player {player:.2}")?;
+    }
+    if let Some(Concealment { whole_db, partial_frames, concealed_db, unconcealed_db }) =
+        run.concealment.filter(|measured| measured.partial_frames > 0)
+    {
+        outln!(
+            "  PSNR of whole frames {whole_db:.1} dB; of the other {partial_frames}, {concealed_db:.1} concealed and {unconcealed_db:.1} not"
+        )?;
+    }
+    outln!("  {:<11} {:>8} {:>8} {:>8}", "ms", "p50", "p95", "p99")?;
+    for stage in run.stages.iter().chain([&run.latency]) {
+        let [p50, p95, p99] = [stage.p50_us, stage.p95_us, stage.p99_us].map(|us| us as f64 / 1e3);
+        outln!("  {:<11} {p50:>8.2} {p95:>8.2} {p99:>8.2}", stage.name)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! `ondine bench stream`
+
+use ondine_tests::{Run, Sandbox};
+
+#[test]
+fn loopback_gives_every_stage_and_a_plot() {
+    let sandbox = Sandbox::new();
+    let words =
+        "bench stream --backend cpu --size 320x180 --bitrate 4M --duration 3 --json --plot out.svg";
+    let json = sandbox.ondine(words).succeeds().json();
+    let run = &json["runs"][0];
+    let stages = run["stages"].as_array().unwrap();
+    let names: Vec<_> = stages.iter().map(|stage| stage["name"].as_str().unwrap()).collect();
+    assert_eq!(names, ["encode", "queue", "wire", "reassembly", "decode", "present"]);
+    assert!(run["latency"]["p50_us"].as_u64() > stages[0]["p50_us"].as_u64());
+    assert!(run["whole"].as_f64() > Some(0.0) && run["frame_bitrate"].as_f64() > Some(0.0));
+    assert!(String::from_utf8(sandbox.read("out.svg")).unwrap().contains("reassembly"));
+}
+
+#[test]
+fn a_scenario_tells_how_the_stream_met_each_change() {
+    let words = "bench stream --scenario outage --scale 0.1 --duration 6 --json";
+    let json = Sandbox::new().ondine(words).succeeds().json();
+    let responses = &json["runs"][0]["responses"];
+    assert!(responses[0]["whole_frame_ms"].is_null());
+    assert!((20.0..100.0).contains(&responses[1]["whole_frame_ms"].as_f64().unwrap()));
+}
+
+#[test]
+fn concealment_betters_the_frames_that_bursts_damage() {
+    let sandbox = Sandbox::new();
+    sandbox.ffmpeg("-f lavfi -i testsrc2=size=640x360:rate=60 -frames:v 20 in.y4m");
+    let words = "bench stream --scenario bursts --scale 0.1 --duration 3 --input in.y4m --concealment --backend cpu --json";
+    let measured = &sandbox.ondine(words).succeeds().json()["runs"][0]["concealment"];
+    let [whole, concealed, unconcealed] =
+        ["whole_db", "concealed_db", "unconcealed_db"].map(|key| measured[key].as_f64().unwrap());
+    assert!(whole > concealed && concealed > unconcealed, "{measured}");
+}
+
+#[test]
+fn what_cannot_run_is_refused_with_its_cure() {
+    let sandbox = Sandbox::new();
+    for (words, cure) in [
+        ("--scenario cubic --relay", "drop --relay"),
+        ("--scenario clean --bitrate 100k", "at least 500k"),
+        ("--scenario clean --duration 0", "--duration"),
+        ("--scenario clean --size 100000x100000", "limits"),
+    ] {
+        assert!(sandbox.ondine(&format!("bench stream {words}")).fails().contains(cure));
+    }
+}
