@@ -4,9 +4,9 @@ mod codec;
 mod exactness;
 mod quality;
 mod shaders;
+mod stream;
 
 use std::path::Path;
-mod stream;
 
 use clap::Subcommand;
 use ondine_codec::{Backend, Picture, Sampling};

@@ -8,7 +8,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use ondine_bench::plot;
 use ondine_bench::stream::{self, Concealment, Pipeline, Source, Summary};
 use ondine_codec::{Backend, Colour, Format, Sampling};
-use ondine_media::{OutputFile, VideoReader};
+use ondine_media::OutputFile;
 use ondine_transport::sim::{self, Media, Noise, Report, Scenario};
 
 use crate::common::{Chroma, Common};
@@ -128,11 +128,7 @@ impl Args {
                 colour: Colour::BT709,
             }));
         };
-        let mut reader = VideoReader::open(path, backend)?;
-        let from_rgb = (reader.info().format.sampling == Sampling::Rgb).then_some(Sampling::Yuv444);
-        if let Some(sampling) = self.chroma.map(Chroma::sampling).or(from_rgb) {
-            reader.set_chroma(sampling);
-        }
+        let mut reader = super::open_video(path, backend, self.chroma)?;
         let (mut pictures, mut bytes) = (Vec::new(), 0);
         while bytes < CLIP_BYTES
             && let Some(frame) = reader.read()?
