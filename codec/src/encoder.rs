@@ -7,7 +7,7 @@ use crate::geometry::Geometry;
 use crate::still::History;
 use crate::syntax::frame::{self, CHECKSUM_BYTES, HEADER_BYTES};
 use crate::syntax::record::{HEAD_BYTES, empty_runs};
-use crate::{Backend, CodedFrame, Error, Format, Layout, Parameters, PictureRef};
+use crate::{Backend, CodedFrame, Error, Format, Layout, Parameters, PictureRef, Syntax, pyrowave};
 
 /// How many bytes a frame gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,8 @@ pub(crate) struct Framing {
     /// The slots that frames can use. The others are always empty.
     slots: Range<usize>,
     history: Option<History>,
+    /// How many PyroWave frames have been made.
+    sequence: u64,
 }
 
 impl Encoder {
@@ -56,7 +58,18 @@ impl Encoder {
         layout: Layout,
         rate: Rate,
     ) -> Result<Self, Error> {
-        Self::open(backend, format, layout, rate, false)
+        Self::with_syntax(backend, Syntax::Ondine, format, layout, rate)
+    }
+
+    /// The same in either syntax. PyroWave's has [limits](pyrowave::Limit) of its own.
+    pub fn with_syntax(
+        backend: &Backend,
+        syntax: Syntax,
+        format: Format,
+        layout: Layout,
+        rate: Rate,
+    ) -> Result<Self, Error> {
+        Self::open(backend, &Parameters::with_syntax(syntax, format)?, layout, rate, false)
     }
 
     /// An encoder for one decoder that [confirms](Self::confirm) the frames that reach it whole.
@@ -69,18 +82,18 @@ impl Encoder {
         layout: Layout,
         budget: usize,
     ) -> Result<Self, Error> {
-        Self::open(backend, format, layout, Rate::Budget(budget), true)
+        Self::open(backend, &Parameters::new(format)?, layout, Rate::Budget(budget), true)
     }
 
     fn open(
         backend: &Backend,
-        format: Format,
+        parameters: &Parameters,
         layout: Layout,
         rate: Rate,
         stream: bool,
     ) -> Result<Self, Error> {
-        let geometry = Geometry::new(&Parameters::new(format)?);
-        layout.check(&format)?;
+        let geometry = Geometry::new(parameters);
+        layout.check(&parameters.format)?;
         let framing = Framing::new(geometry, rate, stream)?;
         let Framing { ref geometry, capacity, .. } = framing;
         let setup = Setup { geometry, layout, goal: framing.goal(), stream, capacity };
@@ -89,8 +102,7 @@ impl Encoder {
 
     /// The least budget for pictures of `format`, which must be valid. Such a frame is flat grey.
     pub fn minimum_budget(format: &Format) -> usize {
-        let geometry = Parameters::new(*format).map(|parameters| Geometry::new(&parameters));
-        geometry.map_or(usize::MAX, |geometry| minimum_budget(&geometry))
+        Syntax::Ondine.minimum_budget(format)
     }
 
     /// What a decoder needs to know about the stream.
@@ -152,20 +164,39 @@ impl Framing {
             }
             Rate::Quality(1..=100) => (0..geometry.tiles, usize::MAX),
             Rate::Quality(quality) => return Err(Error::Quality(quality)),
+            Rate::Lossless if geometry.parameters.syntax == Syntax::PyroWave => {
+                return Err(pyrowave::Limit::Lossless.into());
+            }
             Rate::Lossless => (geometry.blocks(), usize::MAX),
         };
         let largest_record = |slot| HEAD_BYTES + geometry.max_payload_bytes(slot);
         let largest = minimum_budget(&geometry) + slots.clone().map(largest_record).sum::<usize>();
         let capacity = largest.min(ceiling);
         let history = stream.then(|| History::new(&geometry, capacity));
-        Ok(Self { geometry, rate, ceiling, capacity, slots, history })
+        Ok(Self { geometry, rate, ceiling, capacity, slots, history, sequence: 0 })
+    }
+
+    /// The bytes of a frame before the back end's job, and after it.
+    fn margins(&self) -> (usize, usize) {
+        match self.geometry.parameters.syntax {
+            Syntax::Ondine => (
+                HEADER_BYTES + run_bytes(0..self.slots.start),
+                run_bytes(self.slots.end..self.geometry.slots) + CHECKSUM_BYTES,
+            ),
+            Syntax::PyroWave => (pyrowave::header::BYTES, 0),
+        }
     }
 
     fn goal(&self) -> Goal {
         match self.rate {
             Rate::Budget(budget) => {
-                let tail = run_bytes(self.slots.end..self.geometry.slots) + CHECKSUM_BYTES;
-                Goal::Budget((budget.min(self.capacity) - HEADER_BYTES - tail) as u32)
+                let (head, tail) = self.margins();
+                // Passes take a budget of zero for none at all, and one byte holds no record either.
+                Goal::Budget((budget.min(self.capacity) - head - tail).max(1) as u32)
+            }
+            // PyroWave rebuilds half a step up, so it takes a finer step to be as good.
+            Rate::Quality(quality) if self.geometry.parameters.syntax == Syntax::PyroWave => {
+                Goal::Step(Rate::step_of_quality(quality) - 3)
             }
             Rate::Quality(quality) => Goal::Step(Rate::step_of_quality(quality)),
             Rate::Lossless => Goal::Lossless,
@@ -173,12 +204,11 @@ impl Framing {
     }
 
     pub fn job(&mut self) -> Job<'_> {
-        let goal = self.goal();
+        let (goal, (start, _)) = (self.goal(), self.margins());
         let orders = match (&mut self.history, goal) {
             (Some(history), Goal::Budget(budget)) => Some(history.orders(budget)),
             _ => None,
         };
-        let start = HEADER_BYTES + run_bytes(0..self.slots.start);
         Job { goal, slots: self.slots.clone(), start, orders }
     }
 
@@ -186,6 +216,12 @@ impl Framing {
         &'a mut self,
         Output { frame, written, outcomes }: Output<'a>,
     ) -> CodedFrame<'a> {
+        if self.geometry.parameters.syntax == Syntax::PyroWave {
+            let bytes = &mut frame[..written.end];
+            pyrowave::frame::seal(bytes, &self.geometry.parameters.format, self.sequence);
+            self.sequence += 1;
+            return CodedFrame { bytes, geometry: &self.geometry };
+        }
         write_runs(frame, HEADER_BYTES, 0..self.slots.start);
         let end = write_runs(frame, written.end, self.slots.end..self.geometry.slots);
         if let Some(history) = &mut self.history {
@@ -209,7 +245,10 @@ fn write_runs(frame: &mut [u8], start: usize, slots: Range<usize>) -> usize {
     })
 }
 
-fn minimum_budget(geometry: &Geometry) -> usize {
+pub(crate) fn minimum_budget(geometry: &Geometry) -> usize {
+    if geometry.parameters.syntax == Syntax::PyroWave {
+        return pyrowave::header::BYTES;
+    }
     HEADER_BYTES + run_bytes(0..geometry.tiles) + run_bytes(geometry.blocks()) + CHECKSUM_BYTES
 }
 

@@ -54,6 +54,9 @@ pub enum Error {
     /// The encoder was made for a constant quality or for lossless frames.
     #[error("this encoder has no budget to change; make it with one")]
     NoBudget,
+    /// The PyroWave format cannot hold such pictures or frames.
+    #[error("the PyroWave format {0}")]
+    PyroWave(#[from] crate::pyrowave::Limit),
     /// The back end was left out of this build.
     #[error("this build has no {0:?} back end; choose another")]
     NotBuilt(crate::BackendChoice),
@@ -117,4 +120,7 @@ pub enum Damage {
     /// A record is of the wrong kind or reaches past the last tile.
     #[error("the record for tile {0} is invalid")]
     Record(u32),
+    /// A PyroWave frame is sound as far as it goes, but some of its packets are not there.
+    #[error("some of its packets are missing")]
+    Incomplete,
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::quantiser::StepScale;
-use crate::{Parameters, Sampling};
+use crate::{Parameters, Sampling, Syntax, pyrowave};
 
 /// The side of a tile of coefficients, and of a block of samples.
 pub const TILE: usize = 32;
@@ -200,6 +200,9 @@ impl Geometry {
 
     /// The most bytes of a slot's payload that a decoder can come to read.
     pub fn max_payload_bytes(&self, slot: usize) -> usize {
+        if self.parameters.syntax == Syntax::PyroWave {
+            return pyrowave::MAX_BLOCK_BYTES;
+        }
         MAX_TREE_BYTES * if slot < self.tiles { 1 } else { self.planes_per_block() }
     }
 }
@@ -210,4 +213,12 @@ pub const fn z_position(index: usize) -> (usize, usize) {
         bits & 1 | bits >> 1 & 2 | bits >> 2 & 4 | bits >> 3 & 8 | bits >> 4 & 16
     }
     (even_bits(index), even_bits(index >> 1))
+}
+
+/// Undoes [`z_position`].
+pub const fn z_index(x: usize, y: usize) -> usize {
+    const fn spread(bits: usize) -> usize {
+        bits & 1 | (bits & 2) << 1 | (bits & 4) << 2 | (bits & 8) << 3 | (bits & 16) << 4
+    }
+    spread(x) | spread(y) << 1
 }

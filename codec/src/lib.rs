@@ -32,6 +32,7 @@ mod geometry;
 #[cfg(feature = "vulkan")]
 mod gpu;
 mod picture;
+pub mod pyrowave;
 mod quantiser;
 mod rate;
 mod reference;
@@ -53,5 +54,6 @@ pub use gpu::{Gpu, GpuCost, GpuPlanes, ImageFault, TimelinePoint, Work};
 #[cfg(feature = "vulkan")]
 pub use ondine_vulkan as vulkan;
 pub use picture::{Layout, Picture, PictureRef, PlaneRef};
+pub use syntax::Syntax;
 pub use syntax::frame::{Boundary, CodedFrame, Fragment, verify};
 pub use syntax::parameters::Parameters;

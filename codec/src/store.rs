@@ -58,6 +58,11 @@ impl Holdings {
         Slots { entries: &self.entries, data: &self.data }
     }
 
+    fn clear(&mut self) {
+        self.data.clear();
+        self.entries.fill(Entry::default());
+    }
+
     fn put(&mut self, slot: usize, step: u8, payload: &[u8]) {
         let (offset, bytes) = (self.data.len() as u32, payload.len() as u16);
         self.entries[slot] = Entry { offset, bytes, step, present: 1 };
@@ -101,8 +106,7 @@ impl Store {
         fragments: impl IntoIterator<Item = Fragment<'a>>,
     ) -> Slots<'_> {
         std::mem::swap(&mut self.held, &mut self.earlier);
-        self.held.data.clear();
-        self.held.entries.fill(Entry::default());
+        self.held.clear();
         self.arrivals.fill(Arrival::Missing);
         for Fragment { first_tile, bytes } in fragments {
             for record in Records::new(geometry, steps, first_tile as usize, bytes).flatten() {
@@ -141,6 +145,17 @@ impl Store {
             *shown = if outdated { Entry::default() } else { held };
         }
         Slots { entries: &self.shown, data: &self.held.data }
+    }
+
+    /// Holds these tiles' payloads and nothing else. The first for each tile stands.
+    pub fn replace<'a>(&mut self, tiles: impl Iterator<Item = (usize, &'a [u8])>) -> Slots<'_> {
+        self.held.clear();
+        for (tile, payload) in tiles {
+            if self.held.entries[tile].present == 0 {
+                self.held.put(tile, 0, payload);
+            }
+        }
+        self.held.slots()
     }
 
     /// The share of the samples shown that come from exact blocks.

@@ -20,7 +20,8 @@ layout(push_constant, std430) uniform AllocatePass {
     // Zero when every tile is at `fixedStep`.
     uint budget;
     uint fixedStep;
-    uint unused;
+    // Zero in PyroWave's syntax, where a block has its header within it and there are no runs.
+    uint headBytes;
 };
 
 const uint BATCHES = 256;
@@ -59,7 +60,7 @@ uvec2 stateOf(uint slot, uvec2 fate, uint climbed) {
 uint costOf(uint slot, uvec2 state, uvec2 nextState) {
     uint next = slot + 1;
     bool breaks = next == endSlot || next == plan.tiles || next % PAGE_SLOTS == 0;
-    return state.x <= UNCHANGED_RUN && !breaks && nextState.x == state.x ? 0 : 2 + state.y;
+    return state.x <= UNCHANGED_RUN && !breaks && nextState.x == state.x ? 0 : headBytes + state.y;
 }
 
 // This invocation's share of the slots from `first` to `end`.

@@ -8,6 +8,7 @@
 #include "include/tile_pass.glsl"
 
 layout(local_size_x = 64) in;
+layout(constant_id = 0) const bool PYROWAVE = false;
 
 // By step code: the bits that appear once in the low half, and at each octave in the high half.
 const uint CODES = 192;
@@ -30,6 +31,17 @@ void addNode(Tile tile, int appears, int size, uint first, uint further) {
         atomicAdd(bins[secondBit], further << 16);
         atomicAdd(bins[tile.stepFloor - 8 + (secondBit - tile.stepFloor) % 8], -further << 16);
     }
+}
+
+// The same for a patch of a PyroWave block, given the sizes around its sampled coefficient.
+void addPyroWavePatch(Tile tile, uint firstGroup, ivec3 sizes) {
+    uint first = FIRST_GROUP + firstGroup;
+    int size = eighths(max(max(largest[first], largest[first + 1]), max(largest[first + 2], largest[first + 3])));
+    int appears = size - 5;
+    addNode(tile, appears, size, 24, 0);
+    ivec2 cells = max(sizes.xy, size - 24);
+    [[unroll]] for (uint i = 0; i < 2; i++) addNode(tile, min(appears, cells[i]), cells[i] - 2, 32, 32);
+    addNode(tile, min(min(appears, sizes.x), sizes.z + 2), 0, 64, 0);
 }
 
 // Two independent 32-bit hashes, each of which any change to a single value alters.
@@ -110,10 +122,14 @@ void main() {
     }
     if (group % 4 == sampled / 16) {
         ivec3 sizes = ivec3(eighths(around.x), eighths(around.y), eighths(around.z));
-        int quadAppears = min(sizes.x + 1, sizes.y + 3);
-        addNode(tile, sizes.x + 1, sizes.x, 15, 12);
-        addNode(tile, quadAppears, sizes.y, 58, 48);
-        addNode(tile, min(quadAppears, sizes.z + 5), sizes.z, 64, 0);
+        if (PYROWAVE) {
+            addPyroWavePatch(tile, group / 4 * 4, sizes);
+        } else {
+            int quadAppears = min(sizes.x + 1, sizes.y + 3);
+            addNode(tile, sizes.x + 1, sizes.x, 15, 12);
+            addNode(tile, quadAppears, sizes.y, 58, 48);
+            addNode(tile, min(quadAppears, sizes.z + 5), sizes.z, 64, 0);
+        }
     }
     for (uint end = FIRST_GROUP; end > 0; end /= 4) {
         uint node = end / 4 + group;
@@ -121,7 +137,8 @@ void main() {
             largest[node] = max(max(largest[4 * node + 1], largest[4 * node + 2]),
                                 max(largest[4 * node + 3], largest[4 * node + 4]));
             int size = eighths(largest[node]);
-            addNode(tile, size + 1, size, node == 0 ? 28 : 4, node == 0 ? 4 : 3);
+            if (!PYROWAVE) addNode(tile, size + 1, size, node == 0 ? 28 : 4, node == 0 ? 4 : 3);
+            else if (node == 0) addNode(tile, size - 8, 0, 80, 0);
         }
         barrier();
     }

@@ -55,18 +55,21 @@ shared! {
         finer_is_narrow: u32, fraction_bits: u32, mid_grey: i32, max_sample: u32, unused: u32,
     }
     struct TilePass {
-        plan: Plan, tiles: u64, coefficients: u64, notes: u64, frame: u64, rungs: u32, fixed_step: u32,
+        plan: Plan, tiles: u64, coefficients: u64, notes: u64, frame: u64, pyrowave_steps: u64,
+        rungs: u32, fixed_step: u32,
     }
     struct AimPass { plan: Plan, budget: u32, block_room: u32, ample_step: u32, unused: u32 }
     struct AllocatePass {
         plan: Plan, frame: u64, written: u64,
-        first_slot: u32, end_slot: u32, start: u32, budget: u32, fixed_step: u32, unused: u32,
+        first_slot: u32, end_slot: u32, start: u32, budget: u32, fixed_step: u32, head_bytes: u32,
     }
     struct BlockPass {
         plan: Plan, samples: u64, earlier: u64, frame: u64, planes: [Plane; 3],
         depth: u32, fresh: u32, unused: u32,
     }
-    struct UnpackPass { entries: u64, data: u64, tiles: u64, coefficients: u64, tile_count: u32, unused: u32 }
+    struct UnpackPass {
+        entries: u64, data: u64, tiles: u64, coefficients: u64, pyrowave_gains: u64, tile_count: u32, unused: u32,
+    }
     struct ExportPass {
         samples: u64, target: u64, planes: [Plane; 3], matrix: ToRgb, sampling: u32, depth: u32,
         shifts: u32, site: u32, target_layout: u32, target_stride: u32, target_plane_words: u32,

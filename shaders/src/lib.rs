@@ -55,7 +55,7 @@ shaders! {
     IMPORT = "import", "glsl/import.comp";
     /// One split of the transform. Constants: whether it is the first, narrow, and of 16-bit samples.
     FORWARD = "forward", "glsl/forward.comp";
-    /// Estimates sizes, and finds the tiles that changed.
+    /// Estimates sizes, and finds the tiles that changed. Constant: whether the syntax is PyroWave's.
     SURVEY = "survey", "glsl/survey.comp";
     /// Chooses the ladder of steps.
     AIM = "aim", "glsl/aim.comp";
@@ -78,6 +78,12 @@ shaders! {
     RESTORE_RGB = "restore_rgb", "glsl/restore_rgb.comp";
     /// Reads blocks over the picture. Constants as for [`COUNT_BLOCKS`].
     UNPACK_BLOCKS = "unpack_blocks", "glsl/unpack_blocks.comp", one_subgroup;
+    /// Takes the place of [`COUNT`] in PyroWave's syntax.
+    PYROWAVE_COUNT = "pyrowave_count", "glsl/pyrowave_count.comp";
+    /// Takes the place of [`PACK`] in PyroWave's syntax.
+    PYROWAVE_PACK = "pyrowave_pack", "glsl/pyrowave_pack.comp";
+    /// Takes the place of [`UNPACK`] in PyroWave's syntax.
+    PYROWAVE_UNPACK = "pyrowave_unpack", "glsl/pyrowave_unpack.comp";
     /// Planes to an image's texels. Constant: whether samples are 16-bit.
     EXPORT = "export", "glsl/export.comp";
 }

@@ -55,11 +55,11 @@ fn rust_and_glsl_agree_on_every_offset() {
     assert_pushes::<ImportPass>(&[&IMPORT]);
     assert_pushes::<ExportPass>(&[&EXPORT]);
     assert_pushes::<TransformPass>(&[&FORWARD, &INVERSE]);
-    assert_pushes::<TilePass>(&[&SURVEY, &COUNT, &PACK]);
+    assert_pushes::<TilePass>(&[&SURVEY, &COUNT, &PACK, &PYROWAVE_COUNT, &PYROWAVE_PACK]);
     assert_pushes::<AimPass>(&[&AIM]);
     assert_pushes::<AllocatePass>(&[&ALLOCATE]);
     assert_pushes::<BlockPass>(&[&COUNT_BLOCKS, &PACK_BLOCKS]);
-    assert_pushes::<UnpackPass>(&[&UNPACK]);
+    assert_pushes::<UnpackPass>(&[&UNPACK, &PYROWAVE_UNPACK]);
     assert_pushes::<RestoreRgbPass>(&[&RESTORE_RGB]);
     assert_pushes::<UnpackBlocksPass>(&[&UNPACK_BLOCKS]);
     assert_declares::<Plane>(&FORWARD);

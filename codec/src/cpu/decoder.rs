@@ -14,11 +14,11 @@ use super::strips::{band_stride, block_rows, detail_strips, planes_mut, row_byte
 use super::threads::{Crew, Threads};
 use super::tile::Coder;
 use super::wavelet::{Bands, Synthesiser};
-use super::{Cpu, InstructionSet};
+use super::{Cpu, InstructionSet, pyrowave};
 use crate::backend::DecodeBackend;
 use crate::geometry::{Band, Geometry, LEVELS, TILE};
 use crate::store::Slots;
-use crate::{Error, Layout, Picture, PictureRef, Sampling};
+use crate::{Error, Layout, Parameters, Picture, PictureRef, Sampling, Syntax};
 
 struct Worker {
     coder: Coder,
@@ -59,7 +59,7 @@ impl Bands<i32> for &Split {
 /// The first split of a plane, decoded as its rows are asked for.
 struct Finest<'a, T> {
     split: &'a Split,
-    slots: &'a Slots<'a>,
+    frame: (&'a Parameters, &'a Slots<'a>),
     coder: &'a mut Coder,
     strip: &'a mut [T],
     /// The row of tiles in `strip`.
@@ -72,7 +72,7 @@ impl<T: Coded> Bands<T> for Finest<'_, T> {
         let (row, stride) = (low / TILE, self.split.stride);
         if self.held.replace(row) != Some(row) {
             for (band, rows) in self.split.bands.iter().zip(self.strip.chunks_mut(TILE * stride)) {
-                read_tiles(self.coder, self.slots, (band, row), rows);
+                read_tiles(self.coder, self.frame, (band, row), rows);
             }
         }
         let detail = |band: usize, y: usize| &self.strip[(band * TILE + y % TILE) * stride..];
@@ -87,12 +87,17 @@ impl<T: Coded> Bands<T> for Finest<'_, T> {
 
 fn read_tiles<T: Coded>(
     coder: &mut Coder,
-    slots: &Slots<'_>,
+    (parameters, slots): (&Parameters, &Slots<'_>),
     (band, row): (&Band, usize),
     rows: &mut [T],
 ) {
     for column in 0..band.grid.0 {
         let coded = slots.get(band.tile_at((column, row)));
+        if let (Syntax::PyroWave, Some((_, block))) = (parameters.syntax, coded) {
+            let rows = (&mut rows[column * TILE..], band_stride(band.grid.0));
+            pyrowave::read_tile(coder.set, (parameters, band), block, rows);
+            continue;
+        }
         let coded = coded.map(|(frame_step, payload)| (band.scale.step(frame_step), payload));
         coder.read_tile(coded, &mut rows[column * TILE..], band_stride(band.grid.0));
     }
@@ -161,7 +166,7 @@ impl CpuDecoder {
                 })
             });
         self.crew.share(tasks, |worker, (place, rows)| {
-            read_tiles(&mut worker.coder, slots, place, rows)
+            read_tiles(&mut worker.coder, (&self.geometry.parameters, slots), place, rows)
         });
     }
 
@@ -195,8 +200,8 @@ impl CpuDecoder {
             })
         });
         self.crew.share(tasks, |Worker { coder, synthesiser, strip }, (split, pairs, mut rows)| {
-            let mut bands =
-                Finest::<T> { split, slots, coder, strip: strip.values_mut(), held: None };
+            let (frame, strip) = ((parameters, slots), strip.values_mut());
+            let mut bands = Finest::<T> { split, frame, coder, strip, held: None };
             let emit = |values: [&[T]; 2]| {
                 export_row(set, parameters, values, rows.next().unwrap_or_default())
             };

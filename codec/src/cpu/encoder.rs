@@ -7,6 +7,7 @@ use super::changes::{Changes, Rows};
 use super::colour::Converter;
 use super::pairs::Divider;
 use super::pyramid::{Pyramid, Workspace};
+use super::pyrowave::Source;
 use super::strips::{planes_mut, row_bytes, strips, take};
 use super::threads::{Crew, Threads};
 use super::tile::Coder;
@@ -14,7 +15,7 @@ use crate::backend::{EncodeBackend, Goal, Job, Output, Setup};
 use crate::geometry::{Geometry, TILE};
 use crate::rate::{Fate, Placement, RUNGS, Survey, Tally};
 use crate::software::{Kernels, SoftwareEncoder};
-use crate::{Error, Format, Layout, Picture, PictureRef, Sampling};
+use crate::{Error, Format, Layout, Picture, PictureRef, Sampling, Syntax};
 
 /// The slots that a thread takes at a time.
 const BATCH: usize = 32;
@@ -172,7 +173,11 @@ impl Kernels for CpuKernels {
         crew.share(geometry.bands.iter().rev(), |worker, band| {
             let mut tally = Tally::default();
             for slot in band.tiles().filter(|&slot| matches!(fates[slot], Fate::Tile(_))) {
-                pyramid.tile(band, slot).summary.tally(&mut tally);
+                let summary = pyramid.tile(band, slot).summary;
+                match geometry.parameters.syntax {
+                    Syntax::Ondine => summary.tally(&mut tally),
+                    Syntax::PyroWave => worker.survey.add_pyrowave(&band.scale, &summary.patches),
+                }
             }
             worker.survey.add(&band.scale, &tally);
         });
@@ -196,8 +201,13 @@ impl Kernels for CpuKernels {
         });
         crew.share(tasks, |Worker { coder, .. }, (band, dividers, (first, fates))| {
             for (slot, fate) in (first..).zip(fates) {
-                if let Fate::Tile(sizes) = fate {
-                    coder.count_tile(pyramid.tile(band, slot), dividers, sizes);
+                let Fate::Tile(sizes) = fate else { continue };
+                let (parameters, tile) = (&geometry.parameters, pyramid.tile(band, slot));
+                match parameters.syntax {
+                    Syntax::Ondine => coder.count_tile(tile, dividers, sizes),
+                    Syntax::PyroWave => {
+                        Source { parameters, band, tile }.count(coder.set, ladder, sizes)
+                    }
                 }
             }
         });
@@ -215,6 +225,14 @@ impl Kernels for CpuKernels {
             let mut band = 0;
             for placement in batch {
                 let slot = placement.slot as usize;
+                let target =
+                    &mut bytes[placement.offset as usize - start..][..placement.bytes.into()];
+                if geometry.parameters.syntax == Syntax::PyroWave {
+                    let (parameters, band) = (&geometry.parameters, geometry.band_of(slot));
+                    let tile = pyramid.tile(band, slot);
+                    Source { parameters, band, tile }.write(coder.set, placement, target);
+                    continue;
+                }
                 let payload = if slot < geometry.tiles {
                     while geometry.bands[band].tiles().end <= slot {
                         band += 1;
@@ -224,8 +242,7 @@ impl Kernels for CpuKernels {
                 } else {
                     coder.write_block(&picture, &geometry.block(slot))
                 };
-                let place = placement.payload();
-                bytes[place.start - start..place.end - start].copy_from_slice(payload);
+                target.copy_from_slice(payload);
             }
         });
     }

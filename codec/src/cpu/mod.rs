@@ -9,6 +9,7 @@ mod encoder;
 mod packed;
 mod pairs;
 mod pyramid;
+mod pyrowave;
 pub(crate) mod samples;
 mod shelf;
 pub(crate) mod simd;

@@ -25,7 +25,7 @@ pub struct Summary {
     /// Whether the tile differs from the one that it replaced.
     pub changed: bool,
     /// For each patch, its largest coefficient and what the survey samples in it.
-    patches: [[Size; 4]; 2 * PAIRS],
+    pub patches: [[Size; 4]; 2 * PAIRS],
 }
 
 impl Summary {

@@ -40,9 +40,13 @@ pub fn known_answer(gpu: &Gpu) -> Result<(), Error> {
 /// Compiles each pipeline that any format, layout and mode can ask for.
 pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
     let compile = |shader, constants: &[u32]| gpu.pipeline(shader, constants).map(drop);
-    for shader in [&SURVEY, &AIM, &COUNT, &ALLOCATE, &PACK, &UNPACK] {
+    for shader in [&AIM, &COUNT, &ALLOCATE, &PACK, &UNPACK] {
         compile(shader, &[])?;
     }
+    for shader in [&PYROWAVE_COUNT, &PYROWAVE_PACK, &PYROWAVE_UNPACK] {
+        compile(shader, &[])?;
+    }
+    [0, 1].into_iter().try_for_each(|pyrowave| compile(&SURVEY, &[pyrowave]))?;
     for shader in [&FORWARD, &INVERSE] {
         [[1, 1, 0], [1, 1, 1], [1, 0, 1], [0, 0, 0]]
             .iter()

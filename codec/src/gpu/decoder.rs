@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use ondine_shaders::layout::{self, RestoreRgbPass, UnpackBlocksPass, UnpackPass};
-use ondine_shaders::{RESTORE_RGB, UNPACK, UNPACK_BLOCKS};
+use ondine_shaders::{PYROWAVE_UNPACK, RESTORE_RGB, UNPACK, UNPACK_BLOCKS};
 use ondine_vulkan::ash::vk;
 use ondine_vulkan::{Buffer, Commands, Image, Memory, Pipeline, Recorder, Role};
 
@@ -13,12 +13,12 @@ use super::export::Export;
 use super::image::{Transfer, Work};
 use super::layout::SampleLayout;
 use super::transform::{Direction, Transform};
-use super::{Gpu, GpuCost, GpuPlanes, one_each};
+use super::{Gpu, GpuCost, GpuPlanes, one_each, pyrowave};
 use crate::backend::DecodeBackend;
 use crate::colour::ToRgb;
 use crate::geometry::Geometry;
 use crate::store::{Entry, Slots, usual_payload_bytes};
-use crate::{Error, Format, Layout, PictureRef, PlaneRef, Sampling};
+use crate::{Error, Format, Layout, PictureRef, PlaneRef, Sampling, Syntax};
 
 /// The shaders read whole words, up to the second after a payload's last byte.
 const OVERREAD_BYTES: usize = 8;
@@ -29,6 +29,7 @@ struct Passes {
     layout: SampleLayout,
     tiles: usize,
     unpack: Arc<Pipeline>,
+    pyrowave_gains: Option<Buffer>,
     transform: Transform,
     restore_rgb: Option<Arc<Pipeline>>,
     unpack_blocks: Arc<Pipeline>,
@@ -76,11 +77,16 @@ impl GpuDecoder {
         let mut transfers = gpu.commands(Role::General)?;
         let restore_rgb =
             (format.sampling == Sampling::Rgb).then(|| gpu.pipeline(&RESTORE_RGB, &[deep]));
+        let unpack = match geometry.parameters.syntax {
+            Syntax::Ondine => &UNPACK,
+            Syntax::PyroWave => &PYROWAVE_UNPACK,
+        };
         let passes = Passes {
             format,
             layout,
             tiles: geometry.tiles,
-            unpack: gpu.pipeline(&UNPACK, &[])?,
+            unpack: gpu.pipeline(unpack, &[])?,
+            pyrowave_gains: pyrowave::gains(gpu, geometry, &mut transfers)?,
             transform: Transform::new(gpu, geometry, Direction::Inverse, &mut transfers)?,
             restore_rgb: restore_rgb.transpose()?,
             unpack_blocks: gpu
@@ -233,6 +239,7 @@ impl Passes {
             data: self.payloads.address(),
             tiles: self.transform.tiles.address(),
             coefficients: self.transform.coefficients.address(),
+            pyrowave_gains: self.pyrowave_gains.as_ref().map_or(0, Buffer::address),
             tile_count: self.tiles as u32,
             unused: 0,
         };

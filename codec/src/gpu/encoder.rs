@@ -5,7 +5,9 @@ use std::sync::Arc;
 use ondine_shaders::layout::{
     AimPass, AllocatePass, BlockPass, Notes, Plan, Tally, TilePass, order,
 };
-use ondine_shaders::{AIM, ALLOCATE, COUNT, COUNT_BLOCKS, PACK, PACK_BLOCKS, SURVEY};
+use ondine_shaders::{
+    AIM, ALLOCATE, COUNT, COUNT_BLOCKS, PACK, PACK_BLOCKS, PYROWAVE_COUNT, PYROWAVE_PACK, SURVEY,
+};
 use ondine_vulkan::ash::vk;
 use ondine_vulkan::{Buffer, Commands, Image, Memory, Pipeline, Recorder, Role};
 
@@ -13,11 +15,11 @@ use super::delivery::Delivery;
 use super::image::{Transfer, Work};
 use super::input::Input;
 use super::transform::{Direction, Transform};
-use super::{Gpu, GpuCost, one_each};
+use super::{Gpu, GpuCost, one_each, pyrowave};
 use crate::backend::{EncodeBackend, Goal, Job, Output, Setup, Written};
 use crate::rate::RUNGS;
 use crate::still::{AMPLE_STEP, Order};
-use crate::{Error, Format, Layout, PictureRef};
+use crate::{Error, Format, Layout, PictureRef, Syntax};
 
 /// The words that the allocate pass leaves before the outcomes.
 const REPORT_WORDS: usize = 4;
@@ -26,6 +28,7 @@ const REPORT_WORDS: usize = 4;
 struct TilePasses {
     transform: Transform,
     notes: Buffer,
+    pyrowave_steps: Option<Buffer>,
     survey: Arc<Pipeline>,
     aim: Arc<Pipeline>,
     count: Arc<Pipeline>,
@@ -54,6 +57,7 @@ struct Passes {
     /// With nothing of any one frame in it.
     plan: Plan,
     depth: u32,
+    head_bytes: u32,
     /// Whether no frame has been coded yet.
     fresh: bool,
 }
@@ -76,14 +80,20 @@ impl GpuEncoder {
         let geometry = setup.geometry;
         let depth = geometry.parameters.format.depth;
         let lossless = setup.goal == Goal::Lossless;
+        let syntax = geometry.parameters.syntax;
+        let (count, pack) = match syntax {
+            Syntax::Ondine => (&COUNT, &PACK),
+            Syntax::PyroWave => (&PYROWAVE_COUNT, &PYROWAVE_PACK),
+        };
         let tiles = (!lossless).then(|| {
             Ok::<_, Error>(TilePasses {
                 transform: Transform::new(gpu, geometry, Direction::Forward, &mut commands)?,
                 notes: gpu.buffer(geometry.tiles * size_of::<Notes>(), Memory::Device)?,
-                survey: gpu.pipeline(&SURVEY, &[])?,
+                pyrowave_steps: pyrowave::quantisers(gpu, geometry, &mut commands)?,
+                survey: gpu.pipeline(&SURVEY, &[(syntax == Syntax::PyroWave).into()])?,
                 aim: gpu.pipeline(&AIM, &[])?,
-                count: gpu.pipeline(&COUNT, &[])?,
-                pack: gpu.pipeline(&PACK, &[])?,
+                count: gpu.pipeline(count, &[])?,
+                pack: gpu.pipeline(pack, &[])?,
             })
         });
         let blocks = (lossless || setup.stream).then(|| {
@@ -127,6 +137,7 @@ impl GpuEncoder {
             frame,
             plan,
             depth: depth.into(),
+            head_bytes: syntax.head_bytes() as u32,
             fresh: true,
         };
         Ok(Self {
@@ -256,6 +267,7 @@ impl Passes {
                     coefficients,
                     notes: passes.notes.address(),
                     frame,
+                    pyrowave_steps: passes.pyrowave_steps.as_ref().map_or(0, Buffer::address),
                     rungs,
                     fixed_step,
                 },
@@ -282,7 +294,7 @@ impl Passes {
             start: job.start as u32,
             budget,
             fixed_step,
-            unused: 0,
+            head_bytes: self.head_bytes,
         };
         let may_send_blocks = job.orders.is_none_or(|orders| {
             orders.slots[plan.tiles as usize..].iter().any(|&order| order != Order::Empty)
@@ -338,10 +350,10 @@ impl Passes {
     fn memory_bytes(&self) -> usize {
         let buffers = [&self.tally, &self.fates, &self.placements, &self.orders];
         let outputs = self.report.memory_bytes() + self.frame.memory_bytes();
-        let wavelet = self
-            .tiles
-            .as_ref()
-            .map_or(0, |tiles| tiles.transform.memory_bytes() + tiles.notes.size());
+        let wavelet = self.tiles.as_ref().map_or(0, |tiles| {
+            let steps = tiles.pyrowave_steps.as_ref().map_or(0, Buffer::size);
+            tiles.transform.memory_bytes() + tiles.notes.size() + steps
+        });
         self.input.memory_bytes()
             + wavelet
             + outputs

@@ -10,6 +10,7 @@ mod export;
 mod image;
 mod input;
 mod layout;
+mod pyrowave;
 mod transform;
 
 use std::collections::BTreeMap;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{GOLDEN, RUNGS};
 use crate::backend::{Job, Written};
 use crate::geometry::Geometry;
-use crate::syntax::record::{HEAD_BYTES, Kind, PAGE_SLOTS};
+use crate::syntax::record::{Kind, PAGE_SLOTS};
 
 /// Tiles move to the next rung in this many batches.
 const BATCHES: usize = 256;
@@ -47,6 +47,7 @@ struct Climb<'a> {
     geometry: &'a Geometry,
     fates: &'a [Fate],
     end: usize,
+    head_bytes: usize,
 }
 
 impl Climb<'_> {
@@ -85,7 +86,7 @@ impl Climb<'_> {
         if kind.is_run() && !breaks && self.state(next, next_climbed).0 == kind {
             return 0;
         }
-        HEAD_BYTES as i64 + i64::from(bytes)
+        self.head_bytes as i64 + i64::from(bytes)
     }
 
     /// The furthest position at which the records fit `budget`.
@@ -129,7 +130,8 @@ pub fn allocate(
     placements: &mut Vec<Placement>,
     frame: &mut [u8],
 ) -> Written {
-    let climb = Climb { geometry, fates, end: job.slots.end };
+    let head_bytes = geometry.parameters.syntax.head_bytes();
+    let climb = Climb { geometry, fates, end: job.slots.end, head_bytes };
     let position = budget.map_or(BATCHES, |budget| climb.furthest(job.slots.clone(), budget));
     let top = position.saturating_sub(1) / BATCHES;
     let climbed = |slot: usize| top + usize::from(climb.arrival(slot, top) <= position);
@@ -147,9 +149,9 @@ pub fn allocate(
         let fine = kind == Kind::CoarseTile && rungs > top;
         let kind = if fine { Kind::FineTile } else { kind };
         let head = kind.head(if kind.is_run() { slot } else { bytes.into() });
-        frame[offset..][..HEAD_BYTES].copy_from_slice(&head);
+        frame[offset..][..head_bytes].copy_from_slice(&head[..head_bytes]);
         if !kind.is_run() && !matches!(fates[slot], Fate::Repeat(_)) {
-            let (offset, step) = ((offset + HEAD_BYTES) as u32, steps[usize::from(fine)]);
+            let (offset, step) = ((offset + head_bytes) as u32, steps[usize::from(fine)]);
             placements.push(Placement { slot: slot as u32, offset, bytes, step });
         }
         offset += cost;

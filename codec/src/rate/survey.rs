@@ -117,6 +117,27 @@ impl Survey {
         }
     }
 
+    /// Counts a tile as a PyroWave block, from each patch's largest coefficient and its sample.
+    ///
+    /// A 4x2 cell costs a byte for each bit of its length, and is at most three bits shorter than its
+    /// patch. It lies between a quad and a group, so each of those stands for half of the cells.
+    pub fn add_pyrowave(&mut self, scale: &StepScale, patches: &[[Size; 4]; 16]) {
+        let mut root = 0;
+        for sizes in patches {
+            let [patch, group, quad, coefficient] = sizes.map(|size| i32::from(size.0) - Size::ONE);
+            root = root.max(patch);
+            // Each part appears about where it becomes worth its bits, but not before its patch.
+            let appears = patch - 5;
+            self.add_once(scale, appears, 24);
+            for cell in [group, quad].map(|cell| cell.max(patch - 24)) {
+                self.add_once(scale, appears.min(cell), 32);
+                self.add_each_octave(scale, cell - 9, 32);
+            }
+            self.add_once(scale, appears.min(group).min(coefficient + 2), 64);
+        }
+        self.add_once(scale, root - 8, 80);
+    }
+
     /// Adds another part of the same frame.
     pub fn merge(&mut self, other: &Self) {
         for step in 0..STEPS {

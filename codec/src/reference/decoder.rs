@@ -6,7 +6,9 @@ use crate::backend::DecodeBackend;
 use crate::colour::ToRgb;
 use crate::geometry::{Band, Geometry, TILE, z_position};
 use crate::store::Slots;
-use crate::{Error, Layout, Picture, PictureRef, Sampling, quantiser};
+use crate::{
+    Error, Layout, Parameters, Picture, PictureRef, Sampling, Syntax, pyrowave, quantiser,
+};
 
 pub struct ReferenceDecoder {
     geometry: Geometry,
@@ -22,12 +24,13 @@ impl ReferenceDecoder {
     fn synthesise(&self, slots: &Slots<'_>, plane: usize) -> Grid {
         let bands = self.geometry.bands.iter().filter(|band| band.plane == plane);
         let bands: Vec<&Band> = bands.collect();
-        let mut low = decode_band(slots, bands[0]);
+        let parameters = &self.geometry.parameters;
+        let decode = |band| decode_band(parameters, slots, band);
+        let mut low = decode(bands[0]);
         for details in bands[1..].chunks(3) {
-            let [across, down, both] = [0, 1, 2].map(|index| decode_band(slots, details[index]));
+            let [across, down, both] = [0, 1, 2].map(|index| decode(details[index]));
             low = transform::merge([&low, &across, &down, &both], details[0].scale.narrow);
         }
-        let parameters = &self.geometry.parameters;
         let fraction = parameters.fraction_bits();
         let offset = i64::from(parameters.mid_grey()) + (1 << fraction >> 1);
         let max = parameters.format.max_sample().into();
@@ -78,16 +81,30 @@ fn decode_tile(band: &Band, frame_step: u8, payload: &[u8]) -> tree::Values {
     tree::read(&mut BitReader::new(payload)).map(|value| quantiser::rebuild(value, step))
 }
 
-fn decode_band(slots: &Slots<'_>, band: &Band) -> Grid {
+fn decode_band(parameters: &Parameters, slots: &Slots<'_>, band: &Band) -> Grid {
     let mut grid = Grid::from_fn(band.size, |_, _| 0);
     for tile in band.tiles() {
         let Some((step, payload)) = slots.get(tile) else { continue };
         let (column, row) = band.position(tile);
-        for (index, coefficient) in decode_tile(band, step, payload).into_iter().enumerate() {
-            let (x, y) = z_position(index);
+        let mut set = |(x, y), coefficient| {
             let (x, y) = (column * TILE + x, row * TILE + y);
             if x < grid.width && y < grid.height {
                 grid.set(x, y, coefficient);
+            }
+        };
+        match parameters.syntax {
+            Syntax::Ondine => {
+                for (index, value) in decode_tile(band, step, payload).into_iter().enumerate() {
+                    set(z_position(index), value);
+                }
+            }
+            Syntax::PyroWave => {
+                let range = (pyrowave::steps::gain(parameters, band), band.scale.narrow);
+                pyrowave::read::decode(payload, range, |(x, y), rows| {
+                    for (index, &value) in rows.as_flattened().iter().enumerate() {
+                        set((x + index % 4, y + index / 4), value);
+                    }
+                });
             }
         }
     }

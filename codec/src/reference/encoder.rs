@@ -2,11 +2,11 @@
 
 use super::bits::BitWriter;
 use super::{Grid, block, import, transform, tree};
-use crate::PictureRef;
 use crate::geometry::{Band, Geometry, TILE, TILE_AREA, z_position};
 use crate::quantiser::Quantiser;
 use crate::rate::{Fate, Placement, Size, Survey, Tally, sampled_index};
 use crate::software::Kernels;
+use crate::{PictureRef, Syntax, pyrowave};
 
 pub struct ReferenceKernels {
     geometry: Geometry,
@@ -32,7 +32,19 @@ impl ReferenceKernels {
 
     /// No bytes at all when every magnitude is zero.
     fn tile_payload(&self, tile: usize, frame_step: u8) -> Vec<u8> {
-        let quantiser = Quantiser::new(&self.geometry.band_of(tile).scale, frame_step);
+        let (parameters, band) = (&self.geometry.parameters, self.geometry.band_of(tile));
+        if parameters.syntax == Syntax::PyroWave {
+            let quantiser = pyrowave::steps::Quantiser::new(parameters, band, frame_step);
+            let source = pyrowave::write::Tile::gather(&pyrowave::write::Z_ORDER, |place| {
+                self.tiles[tile][place]
+            });
+            let mut block = vec![0; source.count(quantiser).into()];
+            if !block.is_empty() {
+                source.write(tile as u32, quantiser, &mut block);
+            }
+            return block;
+        }
+        let quantiser = Quantiser::new(&band.scale, frame_step);
         let values = quantise(&self.tiles[tile], &quantiser);
         let mut bits = BitWriter::default();
         if values != [0; TILE_AREA] {
@@ -105,13 +117,19 @@ impl Kernels for ReferenceKernels {
             let mut tally = Tally::default();
             for tile in band.tiles().filter(|&tile| matches!(fates[tile], Fate::Tile(_))) {
                 let values = &self.tiles[tile];
+                let patches = std::array::from_fn(|index| {
+                    let sampled = 64 * index + sampled_index(tile, index);
+                    [64, 16, 4, 1].map(|count| size(&values[sampled / count * count..][..count]))
+                });
+                if self.geometry.parameters.syntax == Syntax::PyroWave {
+                    survey.add_pyrowave(&band.scale, &patches);
+                    continue;
+                }
                 tally.add_root(size(values));
                 values.chunks(256).for_each(|node| tally.add_inner(size(node)));
-                for (index, patch) in values.chunks(64).enumerate() {
-                    tally.add_inner(size(patch));
-                    let sampled = sampled_index(tile, index);
-                    let around = |count: usize| size(&patch[sampled / count * count..][..count]);
-                    tally.add_sample([around(16), around(4), around(1)]);
+                for [largest, sample @ ..] in patches {
+                    tally.add_inner(largest);
+                    tally.add_sample(sample);
                 }
             }
             survey.add(&band.scale, &tally);

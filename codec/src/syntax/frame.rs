@@ -2,7 +2,7 @@
 
 use super::record::Records;
 use crate::geometry::Geometry;
-use crate::{Damage, Error, Parameters};
+use crate::{Damage, Error, Parameters, Syntax, pyrowave};
 
 /// The bytes before the first record, as the encoder writes them.
 pub const HEADER_BYTES: usize = Parameters::BYTES + 2;
@@ -45,7 +45,7 @@ pub fn seal(frame: &mut [u8], parameters: &Parameters, steps: [u8; 2]) {
     checksum.copy_from_slice(&crc32fast::hash(covered).to_le_bytes());
 }
 
-/// Checks a frame's checksum and structure without decoding it.
+/// Checks an Ondine frame's checksum and structure without decoding it.
 pub fn verify(frame: &[u8]) -> Result<Parameters, Error> {
     let Parts { parameters, steps, rest } = Parts::checked(frame)?;
     Records::new(&Geometry::new(&parameters), steps, 0, rest).check_whole()?;
@@ -85,15 +85,42 @@ impl<'a> CodedFrame<'a> {
 
     /// What a decoder needs beside the [`Parameters`] to use any fragment of this frame.
     pub fn tag(&self) -> u16 {
-        u16::from_le_bytes([self.bytes[HEADER_BYTES - 2], self.bytes[HEADER_BYTES - 1]])
+        match self.geometry.parameters.syntax {
+            Syntax::Ondine => {
+                u16::from_le_bytes([self.bytes[HEADER_BYTES - 2], self.bytes[HEADER_BYTES - 1]])
+            }
+            Syntax::PyroWave => {
+                pyrowave::frame::find_header(self.bytes).map_or(0, |(_, sequence)| sequence.into())
+            }
+        }
     }
 
     /// Every place where decoding can start, in order.
     pub fn boundaries(&self) -> impl Iterator<Item = Boundary> + use<'a> {
-        let records = Records::new(self.geometry, [0; 2], 0, &self.bytes[HEADER_BYTES..]);
-        records.flatten().map(|record| Boundary {
+        let (records, blocks): (&[u8], &[u8]) = match self.geometry.parameters.syntax {
+            Syntax::Ondine => (&self.bytes[HEADER_BYTES..], &[]),
+            Syntax::PyroWave => (&[], self.bytes),
+        };
+        let records = Records::new(self.geometry, [0; 2], 0, records).flatten();
+        let records = records.map(|record| Boundary {
             offset: (HEADER_BYTES + record.offset) as u32,
             tile: record.slots.start as u32,
+        });
+        records.chain(pyrowave::frame::boundaries(blocks))
+    }
+
+    /// The frame cut at its boundaries into the fewest pieces of at most `max_bytes`, which are the
+    /// packets of the PyroWave format. A block that is larger than that, at most 2.4 kB, goes alone.
+    pub fn packets(&self, max_bytes: usize) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let (bytes, mut start) = (self.bytes, 0);
+        let mut ends =
+            self.boundaries().map(|at| at.offset as usize).chain([bytes.len()]).peekable();
+        std::iter::from_fn(move || {
+            let mut end = ends.next()?;
+            while let Some(further) = ends.next_if(|&further| further - start <= max_bytes) {
+                end = further;
+            }
+            Some(&bytes[std::mem::replace(&mut start, end)..end])
         })
     }
 

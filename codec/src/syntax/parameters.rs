@@ -1,9 +1,11 @@
 //! The part of the frame header that is the same for a whole stream.
 
 use crate::quantiser::Weights;
-use crate::{Colour, Damage, Error, Format, Matrix, Range, Sampling, Siting};
+use crate::{Colour, Damage, Error, Format, Matrix, Range, Sampling, Siting, Syntax, pyrowave};
 
 const SIGNATURE: [u8; 4] = *b"ONDN";
+/// Starts the parameters of a PyroWave stream, which travel beside its frames and never in them.
+const PYROWAVE_SIGNATURE: [u8; 4] = *b"ONPW";
 const VERSION: u8 = 1;
 
 /// What a decoder must know before it can use any tile.
@@ -11,6 +13,7 @@ const VERSION: u8 = 1;
 pub struct Parameters {
     /// The pictures' format.
     pub format: Format,
+    pub(crate) syntax: Syntax,
     /// Bits in a sample as it enters the transform, fraction included: 12 or 16.
     pub(crate) precision: u8,
     pub(crate) weights: Weights,
@@ -22,17 +25,39 @@ impl Parameters {
 
     /// The parameters that the encoder chooses for `format`.
     pub fn new(format: Format) -> Result<Self, Error> {
-        format.check()?;
-        // Under two fraction bits the transform's rounding would cost more than a decibel.
-        let precision = if format.depth <= 10 { 12 } else { 16 };
-        Ok(Self { format, precision, weights: Weights::visual(format.sampling) })
+        Self::with_syntax(Syntax::Ondine, format)
     }
 
-    /// The bytes that start every frame of the stream.
+    /// The same in either syntax. A PyroWave frame has no depth, so a decoder gives that of `format`.
+    pub fn with_syntax(syntax: Syntax, format: Format) -> Result<Self, Error> {
+        // Under two fraction bits the transform's rounding would cost more than a decibel.
+        let precision = if format.depth <= 10 { 12 } else { 16 };
+        let parameters =
+            Self { format, syntax, precision, weights: Weights::visual(format.sampling) };
+        parameters.check()?;
+        Ok(parameters)
+    }
+
+    /// What the header in a PyroWave frame or packet says, for decoding to `depth` bits.
+    pub fn of_pyrowave_frame(frame: &[u8], depth: u8) -> Result<Self, Error> {
+        let (header, _) = pyrowave::frame::find_header(frame).ok_or(Damage::Incomplete)?;
+        Self::with_syntax(Syntax::PyroWave, header.format(depth))
+    }
+
+    /// The syntax of the stream's frames.
+    pub fn syntax(&self) -> Syntax {
+        self.syntax
+    }
+
+    /// The bytes that start every frame of an Ondine stream, and tell a decoder of either syntax
+    /// all that it needs.
     pub fn to_bytes(&self) -> [u8; Self::BYTES] {
         let Format { width, height, depth, sampling, colour } = self.format;
         let mut bytes = [0; Self::BYTES];
-        bytes[..4].copy_from_slice(&SIGNATURE);
+        bytes[..4].copy_from_slice(match self.syntax {
+            Syntax::Ondine => &SIGNATURE,
+            Syntax::PyroWave => &PYROWAVE_SIGNATURE,
+        });
         bytes[4] = VERSION;
         bytes[6..8].copy_from_slice(&(width as u16).to_le_bytes());
         bytes[8..10].copy_from_slice(&(height as u16).to_le_bytes());
@@ -50,9 +75,15 @@ impl Parameters {
         bytes
     }
 
-    /// Reads the parameters at the start of `bytes`, which may be a whole frame. Allocates nothing.
+    /// Reads the parameters at the start of `bytes`, which may be a whole Ondine frame. Allocates nothing.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
-        Ok(Self::split(bytes)?.0)
+        match bytes.first_chunk::<{ Self::BYTES }>() {
+            Some(&(mut fixed)) if fixed.starts_with(&PYROWAVE_SIGNATURE) => {
+                fixed[..4].copy_from_slice(&SIGNATURE);
+                Self::with_syntax(Syntax::PyroWave, Self::split(&fixed)?.0.format)
+            }
+            _ => Ok(Self::split(bytes)?.0),
+        }
     }
 
     /// The parameters, and what follows them and their extensions.
@@ -83,14 +114,17 @@ impl Parameters {
         let mut weights = Weights::default();
         weights.0.as_flattened_mut().copy_from_slice(&fixed[18..50]);
         let after_extensions = rest.get(word(50).into()..).ok_or(Damage::Cut)?;
-        let parameters = Self { format, precision: fixed[11], weights };
+        let parameters = Self { format, syntax: Syntax::Ondine, precision: fixed[11], weights };
         parameters.check()?;
         Ok((parameters, after_extensions))
     }
 
-    /// Refuses a format outside the limits, or one that the precision cannot hold.
+    /// Refuses a format outside the limits, or one that the syntax or the precision cannot hold.
     pub(crate) fn check(&self) -> Result<(), Error> {
         self.format.check()?;
+        if self.syntax == Syntax::PyroWave {
+            pyrowave::header::check(&self.format)?;
+        }
         if !matches!(self.precision, 12 | 16) || self.precision < self.format.depth {
             return Err(Damage::Field("precision").into());
         }
@@ -104,7 +138,13 @@ impl Parameters {
 
     /// What is subtracted from a shifted sample to centre it on zero.
     pub(crate) fn mid_grey(&self) -> i32 {
-        1 << (self.precision - 1)
+        match self.syntax {
+            Syntax::Ondine => 1 << (self.precision - 1),
+            // Halfway from the least code value to the greatest: 127.5 at 8 bits.
+            Syntax::PyroWave => {
+                ((i32::from(self.format.max_sample()) << self.fraction_bits()) + 1) / 2
+            }
+        }
     }
 }
 

@@ -7,6 +7,8 @@ mod damage;
 mod equality;
 mod images;
 mod lossless;
+mod pyrowave;
+mod pyrowave_model;
 mod rate;
 mod renderer;
 mod streams;

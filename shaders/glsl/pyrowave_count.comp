@@ -1,0 +1,51 @@
+// Finds the exact size of a tile's PyroWave block at each rung of the ladder.
+#version 450
+#include "include/memory.glsl"
+#include "include/tree.glsl"
+#include "include/tile.glsl"
+#include "include/plan.glsl"
+#include "include/tile_pass.glsl"
+#include "include/pyrowave.glsl"
+const uint CHOICES = RUNGS;
+#include "include/pyrowave_choose.glsl"
+
+shared uint blockBits[RUNGS];
+shared int blockWorth[RUNGS];
+
+void main() {
+    uint slot = workgroupIndex();
+    if (slot >= plan.tiles) return;
+    uint index = gl_LocalInvocationIndex;
+    bool surveyed = rungs == RUNGS;
+    uint ladder = surveyed ? plan.tally.ladder : fixedStep;
+    // The survey has left the sizes of such a tile at zero.
+    if (surveyed && sixteenths(notes.at[slot].largest, quantiserOf(slot, byteOf(ladder, RUNGS - 1))) < THRESHOLD) return;
+
+    int values[16];
+    loadCoefficients(coefficients, tiles.at[slot], ownOrigin(), values);
+    [[dont_unroll]] for (uint rung = 0; rung < rungs; rung++) {
+        groupChoices[64 * rung + index] = chooseGroup(values, quantiserOf(slot, byteOf(ladder, rung)));
+    }
+    if (index < RUNGS) {
+        blockBits[index] = 8 * HEADER_BYTES;
+        blockWorth[index] = -80 * BIT_PRICE;
+    }
+    barrier();
+
+    if (index < 16 * rungs) {
+        Choice choice = choosePatch(4 * index);
+        if (choice.worth > 0) {
+            atomicAdd(blockBits[index / 16], choice.bits);
+            atomicAdd(blockWorth[index / 16], choice.worth);
+        }
+    }
+    barrier();
+
+    if (index == 0) {
+        uvec3 bytes;
+        [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
+            bytes[rung] = blockWorth[rung] > 0 ? (blockBits[rung] + 31) / 32 * 4 : 0;
+        }
+        plan.fates.at[slot] = uvec2(bytes.x | bytes.y << 16, bytes.z | TILE << 16);
+    }
+}
