@@ -1,5 +1,8 @@
 //! Tests of the real `ondine` binary, one module a topic.
 
 mod bench_stream;
+mod codec_benchmarks;
 mod command_line;
+mod devices;
 mod files;
+mod still_screens;

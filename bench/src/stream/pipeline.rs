@@ -114,6 +114,11 @@ impl Pipeline {
         })
     }
 
+    /// The source's picture with this number, and the picture that the decoder shows now.
+    pub fn source_and_shown(&mut self, number: u64) -> Result<[PictureRef<'_>; 2], Error> {
+        Ok([self.pictures.get(number), self.decoder.picture()?])
+    }
+
     /// The codec's first failure, or else what was measured.
     pub fn finish(self) -> Result<Option<Concealment>, Error> {
         let mean = |scores: &[f64]| scores.iter().sum::<f64>() / scores.len() as f64;
