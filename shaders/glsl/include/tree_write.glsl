@@ -13,6 +13,22 @@ void putBits(uint position, uint value) {
     if (spill != 0) atomicOr(record[position / 32 + 1], spill);
 }
 
+// Fields that follow each other, gathered so that they take fewer atomics.
+struct Batch {
+    uint position;
+    uint bits;
+    uint count;
+};
+
+void append(inout Batch batch, uint value, uint count) {
+    if (anyLane(batch.count + count > 32)) {
+        putBits(batch.position, batch.bits);
+        batch = Batch(batch.position + batch.count, 0, 0);
+    }
+    batch.bits |= value << batch.count % 32;
+    batch.count += count;
+}
+
 // Returns the position of the payload's first bit.
 uint beginRecord(uint offset, uint head) {
     uint words = (offset % 4 + recordBytes(head) + 3) / 4;
@@ -43,7 +59,7 @@ void endRecord(Words frame, uint offset, uint head) {
 void writeLeaves(Group group, Shape shape, uvec4 starts, inout uvec2 written) {
     uvec2 sizes = sectionsOf(shape);
     uvec3 before = leafCounts(claimMany(sizes.x, written.x));
-    uint mantissas = starts.z + claimMany(sizes.y & 0xffffu, written.y);
+    Batch mantissas = Batch(starts.z + claimMany(sizes.y & 0xffffu, written.y), 0, 0);
     bool wide = anyLane(shape.longest > 9);
 
     uvec3 fields = uvec3(0);
@@ -61,10 +77,10 @@ void writeLeaves(Group group, Shape shape, uvec4 starts, inout uvec2 written) {
             fields.z |= (group.negative >> 4 * quad + i & min(magnitude, 1)) << filled.z;
             filled.z += min(magnitude, 1);
         }
-        putBits(mantissas, wide ? pairs.x : pairs.x | pairs.y << 2 * bits);
-        if (wide) putBits(mantissas + 2 * bits, pairs.y);
-        mantissas += 4 * bits;
+        append(mantissas, wide ? pairs.x : pairs.x | pairs.y << 2 * bits, (wide ? 2 : 4) * bits);
+        if (wide) append(mantissas, pairs.y, 2 * bits);
     }
+    putBits(mantissas.position, mantissas.bits);
     putBits(starts.x + 3 * before.x, fields.x);
     putBits(starts.y + before.y, fields.y);
     putBits(starts.w + before.z, fields.z);
@@ -106,6 +122,7 @@ void writeDepth(uint first, uint end, inout uint cursor) {
                 flags |= uint(asked && size == candidate) << count;
                 count += uint(asked);
             }
+            if (!anyLane(count != 0)) continue;
             putBits(claim(count, cursor), flags);
             open = open || candidate > 1 && bitCount(flags) < count;
         }
