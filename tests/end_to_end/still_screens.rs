@@ -128,27 +128,33 @@ fn typing_on_an_exact_screen_stays_exact_in_a_tenth_of_the_budget() {
     }
 }
 
-/// The stream's gain in PSNR over independent frames with the same budgets, over the clip's frames.
-fn gain_over_independent_frames(clip: &str) -> Option<f64> {
+/// The stream's gain in PSNR over independent frames with the same budgets: on the first pass through
+/// the clip, while the rate is still rising, and on as many frames half a second later.
+fn gains_over_independent_frames(clip: &str) -> Option<[f64; 2]> {
     let pictures = read(&test_data(&format!("corpus/clips/{clip}.mkv"))?);
-    let (watched, report) = run(&pictures, "clean", (pictures.len() + 4) as f64 / 60.0);
+    let (mut watched, report) = run(&pictures, "clean", 0.85);
     let (format, layout) = (*pictures[0].format(), pictures[0].layout());
     let mut encoder = Encoder::new(&cpu(), format, layout, Rate::Budget(1 << 20)).unwrap();
     let mut decoder = Decoder::new(&cpu(), encoder.parameters()).unwrap();
-    let (mut independent, mut streamed) = (0, 0);
-    for (number, picture) in pictures.iter().enumerate() {
-        encoder.set_budget(report.frames[number].budget.unwrap()).unwrap();
-        decoder.decode(encoder.encode(&picture.view()).unwrap().bytes()).unwrap();
-        independent += squared_error(&[picture.view(), decoder.picture().unwrap()]);
-        streamed += watched.error(number as u64);
-    }
-    let gain = 10.0 * (independent as f64 / streamed as f64).log10();
-    println!("{clip}: {gain:+.3} dB");
-    Some(gain)
+    let gains = [0, 30].map(|first| {
+        let (mut independent, mut streamed) = (0, 0);
+        for number in first..first + pictures.len() {
+            streamed += watched.error(number as u64);
+            let [picture, _] = watched.pipeline.source_and_shown(number as u64).unwrap();
+            encoder.set_budget(report.frames[number].budget.unwrap()).unwrap();
+            decoder.decode(encoder.encode(&picture).unwrap().bytes()).unwrap();
+            independent += squared_error(&[picture, decoder.picture().unwrap()]);
+        }
+        10.0 * (independent as f64 / streamed as f64).log10()
+    });
+    println!("{clip}: {gains:+.3?} dB");
+    Some(gains)
 }
 
 #[test]
 fn a_still_camera_gains_and_a_moving_one_loses_nothing() {
-    assert!(gain_over_independent_frames("strategy-village").is_none_or(|gain| gain > 0.0));
-    assert!(gain_over_independent_frames("race-jungle").is_none_or(|gain| gain >= -0.05));
+    for (clip, least) in [("strategy-village", [0.0, 0.3]), ("race-jungle", [-0.05; 2])] {
+        let Some(gains) = gains_over_independent_frames(clip) else { return };
+        assert!(gains[0] >= least[0] && gains[1] >= least[1]);
+    }
 }

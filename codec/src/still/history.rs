@@ -21,6 +21,8 @@ struct Version {
     since: Option<u64>,
     /// A tile's frame step.
     step: u8,
+    /// The budget of the frame that first carried it.
+    budget: u32,
     /// Its payload in the last frame, if that carried it. Its length holds either way.
     payload: Range<usize>,
     /// Whether the slot was the same in the last frame as in the one before.
@@ -38,6 +40,8 @@ pub struct History {
     /// The last frame's coarser step, and whether its tiles had bytes to spare.
     step: u8,
     spare: bool,
+    /// The budget of the frame in hand.
+    budget: u32,
 }
 
 impl History {
@@ -51,6 +55,7 @@ impl History {
             confirmed: None,
             step: u8::MAX,
             spare: false,
+            budget: 0,
         }
     }
 
@@ -77,6 +82,7 @@ impl History {
 
     /// The orders for a frame with `budget` bytes of records.
     pub fn orders(&mut self, budget: u32) -> Orders<'_> {
+        self.budget = budget;
         let (tiles, blocks) = (0..self.geometry.tiles, self.geometry.blocks());
         self.orders[tiles.clone()].fill(Order::Code);
         self.orders[blocks.clone()].fill(Order::Empty);
@@ -102,10 +108,21 @@ impl History {
             };
         }
 
+        self.forget_outgrown_tiles();
         self.keep_or_refine_tiles(budget);
         room -= self.repeat_tiles(room.saturating_sub(budget / 16), budget);
         let patch_room = room.min(budget / 4);
         Orders { slots: &self.orders, patch_room, block_room: room.min(block_room) }
+    }
+
+    /// Once the budget has grown by half, as it does when a stream starts, coding a tile afresh beats
+    /// keeping it, even if all the others are coded afresh too.
+    fn forget_outgrown_tiles(&mut self) {
+        for version in self.versions[..self.geometry.tiles].iter_mut().filter(|_| !self.spare) {
+            if version.step >= self.step && version.budget <= self.budget / 3 * 2 {
+                version.since = None;
+            }
+        }
     }
 
     /// Keeps the tiles that the decoder holds, but for a few that have fallen behind the moving ones.
@@ -178,6 +195,7 @@ impl History {
                         let void =
                             outcomes[slot] == Outcome::HIDDEN || is_block && record.kind.is_run();
                         version.since = (!void).then_some(self.frames);
+                        version.budget = self.budget;
                         (version.step, version.payload) = (record.step, payload.clone());
                     }
                 }
