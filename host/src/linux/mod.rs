@@ -1,0 +1,98 @@
+//! The Linux desktop: X11, or Wayland through the portal, with PipeWire and uinput.
+
+mod gamepads;
+mod pipewire;
+mod portal;
+mod screencast;
+mod sound;
+mod uinput;
+mod x11;
+mod x11_capture;
+mod xtest;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ondine_remote::Rumble;
+use ondine_remote::sound::Speakers;
+
+use crate::input::Injector;
+use crate::sound::SoundSource;
+use crate::source::Source;
+use crate::{Error, Finding};
+
+/// The screen, sound and controls of this user's desktop.
+pub struct Desktop(Session);
+
+enum Session {
+    X11 { monitor: Option<String> },
+    Wayland(portal::Screencast),
+}
+
+impl Desktop {
+    /// Checks that the screen can be captured, which on Wayland may ask the user.
+    ///
+    /// The portal's consent is remembered in `config_dir`, once for each name given as `monitor`.
+    pub fn open(monitor: Option<&str>, config_dir: &Path) -> Result<Self, Error> {
+        if is_wayland()? {
+            return Ok(Self(Session::Wayland(portal::Screencast::start(monitor, config_dir)?)));
+        }
+        x11_capture::Capture::new(monitor)?;
+        Ok(Self(Session::X11 { monitor: monitor.map(str::to_owned) }))
+    }
+
+    pub(crate) fn screen(&self) -> Result<Box<dyn Source>, Error> {
+        Ok(match &self.0 {
+            Session::X11 { monitor } => Box::new(x11_capture::Capture::new(monitor.as_deref())?),
+            Session::Wayland(cast) => {
+                Box::new(screencast::Capture::new(cast.remote()?, cast.node)?)
+            }
+        })
+    }
+
+    pub(crate) fn sound(&self, speakers: Speakers) -> Result<Box<dyn SoundSource>, Error> {
+        Ok(Box::new(sound::Monitor::new(speakers).map_err(Error::Sound)?))
+    }
+
+    pub(crate) fn keyboard_and_mouse(&self) -> Result<Box<dyn Injector>, Error> {
+        Ok(match &self.0 {
+            Session::X11 { monitor } => Box::new(xtest::Xtest::new(monitor.as_deref())?),
+            Session::Wayland(_) => Box::new(uinput::KeyboardAndMouse::new()?),
+        })
+    }
+
+    pub(crate) fn gamepads(&self, rumble: Arc<dyn Fn(Rumble) + Send + Sync>) -> Box<dyn Injector> {
+        Box::new(gamepads::Gamepads::new(rumble))
+    }
+}
+
+/// Under Wayland, `DISPLAY` names an X server that sees only its own windows, so Wayland comes first.
+fn is_wayland() -> Result<bool, Error> {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    match (is_set("WAYLAND_DISPLAY"), is_set("DISPLAY")) {
+        (false, false) => Err(Error::NoDisplay),
+        (wayland, _) => Ok(wayland),
+    }
+}
+
+/// What a host on this machine could and could not do, found without asking the user anything.
+pub fn readiness() -> Vec<Finding> {
+    let screen = is_wayland().and_then(|wayland| {
+        if wayland {
+            return Ok(format!("Wayland, screencast portal version {}", portal::version()?));
+        }
+        x11_capture::Capture::new(None)?;
+        Ok(format!("X11, monitors {:?}", x11::Screen::connect(None)?.monitor_names()?))
+    });
+    let keys = is_wayland().and_then(|wayland| match wayland {
+        true => uinput::check(uinput::KEYBOARD_AND_MOUSE).map(|()| "uinput"),
+        false => xtest::Xtest::new(None).map(|_| "XTEST"),
+    });
+    let sound = pipewire::Connection::new(None).map_err(Error::Sound);
+    vec![
+        Finding::new("screen", screen),
+        Finding::new("sound", sound.map(|_| "PipeWire")),
+        Finding::new("keyboard and mouse", keys),
+        Finding::new("gamepads", uinput::check(gamepads::GAMEPADS).map(|()| "uinput")),
+    ]
+}

@@ -1,0 +1,81 @@
+//! Keys and mouse on X11, through the XTEST extension.
+
+use ondine_remote::{Button, Input};
+use x11rb::protocol::xproto::{
+    BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, KEY_PRESS_EVENT, KEY_RELEASE_EVENT,
+    MOTION_NOTIFY_EVENT,
+};
+use x11rb::protocol::xtest::ConnectionExt as _;
+
+use super::x11::Screen;
+use crate::Error;
+use crate::input::{Injector, Notches};
+
+/// X numbers keys as Linux does, after eight reserved codes.
+const KEYCODE_OFFSET: u16 = 8;
+
+pub struct Xtest {
+    screen: Screen,
+    notches: Notches,
+}
+
+impl Xtest {
+    pub fn new(monitor: Option<&str>) -> Result<Self, Error> {
+        let screen = Screen::connect(monitor)?;
+        screen.connection.xtest_get_version(2, 2)?.reply()?;
+        Ok(Self { screen, notches: Notches::default() })
+    }
+
+    /// Waits for the server, which may discard the last requests of a client that disconnects.
+    fn fake(&self, kind: u8, detail: u8, (x, y): (i16, i16)) -> Result<(), Error> {
+        let Screen { connection, root, .. } = &self.screen;
+        Ok(connection
+            .xtest_fake_input(kind, detail, x11rb::CURRENT_TIME, *root, x, y, 0)?
+            .check()?)
+    }
+
+    fn button(&self, number: u8, down: bool) -> Result<(), Error> {
+        self.fake(if down { BUTTON_PRESS_EVENT } else { BUTTON_RELEASE_EVENT }, number, (0, 0))
+    }
+
+    /// To X, each notch of the wheel is a click of a button.
+    fn scroll(&self, notches: i32, forwards: u8, backwards: u8) -> Result<(), Error> {
+        let number = if notches > 0 { forwards } else { backwards };
+        (0..notches.abs())
+            .try_for_each(|_| self.button(number, true).and(self.button(number, false)))
+    }
+}
+
+impl Injector for Xtest {
+    fn inject(&mut self, input: Input) -> Result<(), Error> {
+        match input {
+            Input::Key { code, down } => {
+                let kind = if down { KEY_PRESS_EVENT } else { KEY_RELEASE_EVENT };
+                self.fake(kind, (code + KEYCODE_OFFSET) as u8, (0, 0))
+            }
+            Input::Button { button, down } => {
+                let number = match button {
+                    Button::Left => 1,
+                    Button::Middle => 2,
+                    Button::Right => 3,
+                    Button::Back => 8,
+                    Button::Forward => 9,
+                };
+                self.button(number, down)
+            }
+            Input::PointTo(x, y) => {
+                let area = self.screen.area()?;
+                let scale =
+                    |share: u16, side: u16| ((u32::from(share) * u32::from(side)) >> 16) as i16;
+                let place = (area.x + scale(x, area.width), area.y + scale(y, area.height));
+                self.fake(MOTION_NOTIFY_EVENT, 0, place)
+            }
+            Input::MoveBy(right, down) => self.fake(MOTION_NOTIFY_EVENT, 1, (right, down)),
+            Input::Wheel(right, up) => {
+                let [right, up] = self.notches.turn([right, up]);
+                self.scroll(right, 7, 6).and(self.scroll(up, 4, 5))
+            }
+            Input::Pad(..) => Ok(()),
+        }
+    }
+}
