@@ -78,6 +78,15 @@ shared! {
     struct UnpackBlocksPass {
         entries: u64, data: u64, samples: u64, planes: [Plane; 3], block_count: u32, depth: u32, unused: u32,
     }
+    struct PresentColourPass {
+        planes: [u64; 3], target: u64, size: [u32; 2], siting: [f32; 2], strides: [u32; 3], steps: [i32; 3],
+        black: f32, luma_span: f32, neutral: f32, chroma_span: f32, red_share: f32, blue_share: f32,
+    }
+    struct PresentScalePass {
+        source: u64, overlay: u64, target: u64, source_size: [u32; 2], window_size: [u32; 2],
+        corner: [u32; 2], size: [u32; 2], overlay_corner: [u32; 2], overlay_size: [u32; 2],
+        bits: u32, red_shift: u32, blue_shift: u32, overlay_white: f32,
+    }
 }
 
 /// The kinds of fate that an order can name, in the high half of its word.

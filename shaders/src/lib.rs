@@ -86,4 +86,9 @@ shaders! {
     PYROWAVE_UNPACK = "pyrowave_unpack", "glsl/pyrowave_unpack.comp";
     /// Planes to an image's texels. Constant: whether samples are 16-bit.
     EXPORT = "export", "glsl/export.comp";
+    /// A decoded picture to upright RGB for a display. Constants: the sampling, whether samples are
+    /// 16-bit, the transfer to map from, and whether the primaries are BT.2020's.
+    PRESENT_COLOUR = "present_colour", "glsl/present_colour.comp";
+    /// Scales that into a window's pixels, under an overlay.
+    PRESENT_SCALE = "present_scale", "glsl/present_scale.comp";
 }

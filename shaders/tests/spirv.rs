@@ -62,6 +62,8 @@ fn rust_and_glsl_agree_on_every_offset() {
     assert_pushes::<UnpackPass>(&[&UNPACK, &PYROWAVE_UNPACK]);
     assert_pushes::<RestoreRgbPass>(&[&RESTORE_RGB]);
     assert_pushes::<UnpackBlocksPass>(&[&UNPACK_BLOCKS]);
+    assert_pushes::<PresentColourPass>(&[&PRESENT_COLOUR]);
+    assert_pushes::<PresentScalePass>(&[&PRESENT_SCALE]);
     assert_declares::<Plane>(&FORWARD);
     assert_declares::<Split>(&FORWARD);
     assert_declares::<ToRgb>(&RESTORE_RGB);

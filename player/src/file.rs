@@ -1,0 +1,182 @@
+//! Playing a file, with its sound, pausing, seeking and stepping.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use ondine_remote::{Playhead, Shape, Soundtrack};
+
+use crate::reel::{Moment, Reel};
+use crate::sound::Speaker;
+use crate::stats::microseconds;
+use crate::viewer::Viewer;
+use crate::window::{self, Seek};
+use crate::{Error, FrameStats, Log, Options, Speakers};
+
+/// How soon a key is acted on, and how finely sound is handed to the device.
+const POLL: Duration = Duration::from_millis(5);
+/// The finest step in Matroska's times, so this much before a frame is the frame before it.
+const INSTANT: Duration = Duration::from_millis(1);
+
+/// The clock that sound follows, which is empty while paused.
+type SharedPlayhead = Mutex<Option<Playhead>>;
+
+/// Plays the video at `path` to its end, or until the user leaves. Call it on the main thread.
+pub fn play_file(path: &Path, options: &Options<'_>, log: &mut Log<'_>) -> Result<(), Error> {
+    let reel = Reel::open(path, &options.backend)?;
+    let soundtrack = options.speakers.map_or(Ok(None), |_| Soundtrack::open(path))?;
+    let (playhead, finished) = (SharedPlayhead::default(), AtomicBool::new(false));
+    std::thread::scope(|scope| {
+        if let Some(soundtrack) = soundtrack {
+            scope.spawn(|| play_sound(soundtrack, &playhead, &finished));
+        }
+        let outcome = window::run(options.window.as_ref(), None, |window| {
+            let mut viewer = Viewer::new(window, reel.is_coded().then_some(&options.backend))?;
+            viewer.shape = Shape::from(reel.info());
+            log.describe(reel.info().rate, reel.info().pixel_aspect);
+            let showing = Moment::default();
+            Projector { reel, options, log, viewer, playhead: &playhead, showing, damaged: 0 }.run()
+        });
+        finished.store(true, Ordering::Relaxed);
+        outcome
+    })
+}
+
+struct Projector<'a, 'log> {
+    reel: Reel,
+    options: &'a Options<'a>,
+    log: &'a mut Log<'log>,
+    viewer: Viewer,
+    playhead: &'a SharedPlayhead,
+    /// The frame in the window.
+    showing: Moment,
+    damaged: u64,
+}
+
+impl Projector<'_, '_> {
+    fn run(mut self) -> Result<(), Error> {
+        let Options { duration, stop, .. } = *self.options;
+        let mut next = self.step()?;
+        self.set_playing(true);
+        while !stop.load(Ordering::Relaxed)
+            && !self.viewer.is_closed()
+            && !self.log.has_lasted(duration)
+        {
+            let playhead = *self.playhead.lock().unwrap_or_else(PoisonError::into_inner);
+            if let Some(seek) = self.viewer.poll() {
+                self.set_playing(false);
+                next = self.obey(seek, next)?;
+                self.set_playing(match seek {
+                    Seek::TogglePause => playhead.is_none(),
+                    Seek::NextFrame | Seek::PreviousFrame => false,
+                    Seek::Start | Seek::Forward(_) | Seek::Back(_) => playhead.is_some(),
+                });
+                continue;
+            }
+            let due = next.map_or(self.showing.end, |frame| frame.start);
+            let wait = playhead.map_or(POLL, |playhead| playhead.until(due));
+            match (next, playhead) {
+                _ if !wait.is_zero() => {
+                    self.viewer.refresh(self.reel.image().as_mut())?;
+                    std::thread::sleep(
+                        playhead.map_or(POLL, |playhead| playhead.until(due).min(POLL)),
+                    );
+                }
+                (Some(frame), Some(playhead)) => {
+                    if !self.is_too_late(frame, playhead) {
+                        self.show(frame)?;
+                    }
+                    next = self.reel.advance()?;
+                }
+                _ => break,
+            }
+        }
+        if self.damaged > 0 { Err(Error::DamagedFrames(self.damaged)) } else { Ok(()) }
+    }
+
+    /// A frame whose time has passed is dropped to keep up with the sound, but never for so long
+    /// that a file which reads slowly would show nothing.
+    fn is_too_late(&self, frame: Moment, playhead: Playhead) -> bool {
+        const LONGEST_SKIP: Duration = Duration::from_millis(500);
+        let is_last = self.reel.info().duration.is_some_and(|end| frame.end + INSTANT >= end);
+        playhead.now() > frame.end && frame.start < self.showing.start + LONGEST_SKIP && !is_last
+    }
+
+    /// Shows the frame that `seek` leads to, and returns the one after it.
+    fn obey(&mut self, seek: Seek, next: Option<Moment>) -> Result<Option<Moment>, Error> {
+        let target = match (seek, next) {
+            (Seek::NextFrame, Some(frame)) => {
+                self.show(frame)?;
+                return self.reel.advance();
+            }
+            (Seek::TogglePause | Seek::NextFrame, next) => return Ok(next),
+            (Seek::PreviousFrame, _) => self.showing.start.saturating_sub(INSTANT),
+            (Seek::Start, _) => Duration::ZERO,
+            (Seek::Back(time), _) => self.showing.start.saturating_sub(time),
+            (Seek::Forward(time), _) => self.showing.start + time,
+        };
+        let last = self.reel.info().duration.map_or(target, |end| end.saturating_sub(2 * INSTANT));
+        self.reel.seek(target.min(last))?;
+        self.step()
+    }
+
+    fn step(&mut self) -> Result<Option<Moment>, Error> {
+        let Some(frame) = self.reel.advance()? else { return Ok(None) };
+        self.show(frame)?;
+        self.reel.advance()
+    }
+
+    fn set_playing(&mut self, playing: bool) {
+        let playhead = playing.then(|| Playhead::from(self.showing.start));
+        *self.playhead.lock().unwrap_or_else(PoisonError::into_inner) = playhead;
+        let (time, number) = (self.showing.start, self.showing.number);
+        let (minutes, seconds) = (time.as_secs() / 60, time.as_secs_f64() % 60.0);
+        self.viewer.set_notice(
+            (!playing).then(|| format!("Paused at {minutes}:{seconds:06.3}, frame {number}")),
+        );
+    }
+
+    fn show(&mut self, frame: Moment) -> Result<(), Error> {
+        self.showing = frame;
+        let (start, number) = (Instant::now(), self.showing.number);
+        let (bytes, damage) = self.reel.decode()?;
+        let whole = damage.is_none();
+        if let Some(damage) = damage {
+            tracing::warn!("frame {number} is damaged: {damage}");
+            self.damaged += 1;
+        }
+        let decode_us = microseconds(start.elapsed());
+        let Some(mut image) = self.reel.image() else { return Ok(()) };
+        self.viewer.figures.set_heading(image.format(), &self.options.backend);
+        self.viewer.set_notice(None);
+        self.viewer.present(Some(&mut image))?;
+        let latency_us = microseconds(start.elapsed());
+        let present_us = latency_us - decode_us;
+        let stats = FrameStats {
+            number,
+            bytes,
+            whole,
+            latency_us,
+            decode_us,
+            present_us,
+            ..FrameStats::default()
+        };
+        self.viewer.figures.add(stats, Instant::now());
+        self.log.add(stats, &mut image)
+    }
+}
+
+fn play_sound(mut soundtrack: Soundtrack, playhead: &SharedPlayhead, finished: &AtomicBool) {
+    let Some(speaker) = Speaker::open(Speakers::Stereo) else { return };
+    while !finished.load(Ordering::Relaxed) {
+        std::thread::sleep(POLL);
+        let Some(playhead) = *playhead.lock().unwrap_or_else(PoisonError::into_inner) else {
+            continue;
+        };
+        match soundtrack.take_due(playhead) {
+            Ok(samples) => speaker.play_samples(&samples),
+            Err(error) => return tracing::warn!("the sound ends early: {error}"),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Presenting from host memory, which needs no Vulkan.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use ondine_codec::{Colour, Format, Layout, Picture, PictureRef, Sampling};
+use softbuffer::{Context, Surface};
+use winit::window::Window;
+
+use super::light::{Light, ToneMap};
+use super::resample::Resampler;
+use super::{Geometry, Scene};
+use crate::Error;
+use crate::overlay::{Pixel, over};
+
+pub struct Software {
+    surface: Surface<Arc<Window>, Arc<Window>>,
+    painter: Painter,
+}
+
+impl Software {
+    pub fn new(window: Arc<Window>) -> Result<Self, Error> {
+        let context = Context::new(window.clone()).map_err(Error::window)?;
+        let surface = Surface::new(&context, window).map_err(Error::window)?;
+        Ok(Self { surface, painter: Painter::default() })
+    }
+
+    pub fn present(&mut self, scene: Scene<'_, '_>) -> Result<(), Error> {
+        let [Some(width), Some(height)] = scene.size.map(NonZeroU32::new) else { return Ok(()) };
+        self.surface.resize(width, height).map_err(Error::window)?;
+        let mut buffer = self.surface.buffer_mut().map_err(Error::window)?;
+        self.painter.paint(scene, bytemuck::cast_slice_mut(&mut buffer))?;
+        buffer.present().map_err(Error::window)?;
+        // On X11, softbuffer leaves the frame unsent until the next request that wants an answer.
+        let _ = self.surface.window().inner_size();
+        Ok(())
+    }
+}
+
+/// Draws scenes into memory, keeping what it needs for pictures of one format and size.
+#[derive(Default)]
+pub struct Painter {
+    colours: Option<Colours>,
+    upright: Vec<Pixel>,
+    resampler: Option<Resampler>,
+}
+
+impl Painter {
+    pub fn paint(&mut self, scene: Scene<'_, '_>, window: &mut [Pixel]) -> Result<(), Error> {
+        let width = scene.size[0] as usize;
+        window.fill([0; 4]);
+        if let Some((geometry, image)) = scene.image {
+            let picture = image.picture()?;
+            let colours = self.colours.take().filter(|colours| colours.source == *picture.format());
+            let colours =
+                self.colours.insert(colours.map_or_else(|| Colours::new(picture.format()), Ok)?);
+            let pixels =
+                upright(colours.convert(&picture)?, geometry, picture.format(), &mut self.upright);
+            let place = geometry.place(scene.size);
+            let sizes = [geometry.upright_size(), place.size];
+            self.resampler.take_if(|resampler| resampler.sizes != sizes);
+            let resampler =
+                self.resampler.get_or_insert_with(|| Resampler::new(sizes[0], sizes[1]));
+            let ([left, top], [across, down]) =
+                (place.corner.map(|n| n as usize), place.size.map(|n| n as usize));
+            for (y, row) in window.chunks_mut(width).skip(top).take(down).enumerate() {
+                resampler.scale_row(pixels, y, &mut row[left..][..across]);
+            }
+        }
+        if let Some((canvas, [left, top])) = scene.overlay {
+            for (row, layer) in
+                window.chunks_mut(width).skip(top as usize).zip(canvas.pixels.chunks(canvas.width))
+            {
+                for (pixel, &layer) in row.iter_mut().skip(left as usize).zip(layer) {
+                    *pixel = over(layer, *pixel);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn upright<'a>(
+    pixels: &'a [Pixel],
+    geometry: Geometry,
+    format: &Format,
+    spare: &'a mut Vec<Pixel>,
+) -> &'a [Pixel] {
+    let [first, right, down] = geometry.upright_steps();
+    if [first, right, down] == [0, 1, format.width as i32] {
+        return pixels;
+    }
+    spare.resize(pixels.len(), [0; 4]);
+    for (y, row) in (0..).zip(pixels.chunks(format.width as usize)) {
+        for (x, &pixel) in (0..).zip(row) {
+            spare[(first + x * right + y * down) as usize] = pixel;
+        }
+    }
+    spare
+}
+
+/// Turns pictures of one format into the display's colours.
+struct Colours {
+    source: Format,
+    rgb: Picture,
+    tone_map: Option<(ToneMap, Vec<Pixel>)>,
+}
+
+impl Colours {
+    fn new(&source: &Format) -> Result<Self, Error> {
+        let light = Light::of(&source.colour);
+        let maps_tones = light != Light::AS_IT_IS;
+        let depth = if maps_tones { source.depth } else { 8 };
+        let format = Format { depth, sampling: Sampling::Rgb, colour: Colour::SRGB, ..source };
+        let tone_map = maps_tones.then(|| (ToneMap::new(light, format.max_sample()), Vec::new()));
+        Ok(Self { source, rgb: Picture::new(format, Layout::Bgra)?, tone_map })
+    }
+
+    fn convert(&mut self, picture: &PictureRef<'_>) -> Result<&[Pixel], Error> {
+        ondine_codec::convert(picture, &mut self.rgb)?;
+        let Some((tone_map, mapped)) = &mut self.tone_map else {
+            return Ok(self.rgb.bytes().as_chunks().0);
+        };
+        let size = self.source.sample_bytes();
+        mapped.clear();
+        mapped.extend(self.rgb.bytes().chunks_exact(4 * size).map(|pixel| {
+            let sample = |index: usize| match size {
+                1 => pixel[index].into(),
+                _ => u16::from_le_bytes([pixel[2 * index], pixel[2 * index + 1]]),
+            };
+            let [red, green, blue] = tone_map.map([2, 1, 0].map(sample));
+            [blue, green, red, 0]
+        }));
+        Ok(mapped)
+    }
+}

@@ -1,0 +1,111 @@
+//! A file's frames. Ondine's are decoded only when shown, and stay on the GPU.
+
+use std::path::Path;
+use std::time::Duration;
+
+use ondine_codec::Backend;
+use ondine_media::{CodedPacket, CodedReader, Frame, PacketDecoder, Timed, VideoInfo, VideoReader};
+
+use crate::Error;
+use crate::present::Image;
+
+pub enum Reel {
+    Coded {
+        reader: CodedReader,
+        next: Option<CodedPacket>,
+        decoder: Box<PacketDecoder>,
+        has_picture: bool,
+    },
+    Other {
+        reader: Box<VideoReader>,
+        next: Option<Frame>,
+        shown: Option<Frame>,
+    },
+}
+
+/// A frame's place in its file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moment {
+    pub number: u64,
+    pub start: Duration,
+    pub end: Duration,
+}
+
+impl Moment {
+    fn of<T>(frame: &Timed<T>) -> Self {
+        Self { number: frame.number, start: frame.time, end: frame.time + frame.duration }
+    }
+}
+
+impl Reel {
+    pub fn open(path: &Path, backend: &Backend) -> Result<Self, Error> {
+        // Only a plain file can be opened twice, to look and then to read.
+        match path.is_file().then(|| CodedReader::open(path)) {
+            Some(Ok(reader)) => {
+                let decoder = Box::new(PacketDecoder::new(backend));
+                Ok(Self::Coded { reader, next: None, decoder, has_picture: false })
+            }
+            _ => Ok(Self::Other {
+                reader: Box::new(VideoReader::open(path, backend)?),
+                next: None,
+                shown: None,
+            }),
+        }
+    }
+
+    pub fn is_coded(&self) -> bool {
+        matches!(self, Self::Coded { .. })
+    }
+
+    pub fn info(&self) -> &VideoInfo {
+        match self {
+            Self::Coded { reader, .. } => reader.info(),
+            Self::Other { reader, .. } => reader.info(),
+        }
+    }
+
+    /// Makes the frame that shows at `time` the next.
+    pub fn seek(&mut self, time: Duration) -> Result<(), Error> {
+        match self {
+            Self::Coded { reader, .. } => Ok(reader.seek(time)?),
+            Self::Other { reader, .. } => Ok(reader.seek(time)?),
+        }
+    }
+
+    /// Reads the next frame.
+    pub fn advance(&mut self) -> Result<Option<Moment>, Error> {
+        Ok(match self {
+            Self::Coded { reader, next, .. } => {
+                *next = reader.read()?;
+                next.as_ref().map(Moment::of)
+            }
+            Self::Other { reader, next, .. } => {
+                *next = reader.read()?;
+                next.as_ref().map(Moment::of)
+            }
+        })
+    }
+
+    /// Makes the frame last read the one to show. Returns its coded size and what is wrong with it.
+    pub fn decode(&mut self) -> Result<(usize, Option<String>), Error> {
+        match self {
+            Self::Coded { next: Some(packet), decoder, has_picture, .. } => {
+                let damage = decoder.decode(packet)?;
+                *has_picture = true;
+                return Ok((packet.bytes().len(), damage));
+            }
+            Self::Coded { next: None, .. } => {}
+            Self::Other { next, shown, .. } => *shown = next.take(),
+        }
+        Ok((0, None))
+    }
+
+    pub fn image(&mut self) -> Option<Image<'_>> {
+        match self {
+            Self::Coded { decoder, has_picture, .. } => {
+                has_picture.then(|| Image::Decoded(decoder.decoder()))
+            }
+            Self::Other { shown, .. } => shown.as_ref().map(|frame| Image::Plain(frame.picture())),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Playing sound on the default device.
+
+mod buffer;
+mod playout;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
+use cpal::{BufferSize, StreamConfig, SupportedBufferSize};
+use ondine_remote::sound::{DEVICE_SAMPLES, Packet, RATE, Speakers};
+
+use self::playout::Playout;
+
+/// An open sound device.
+pub struct Speaker {
+    _stream: cpal::Stream,
+    speakers: Speakers,
+    playout: Arc<Mutex<Playout>>,
+}
+
+impl Speaker {
+    /// Opens the default device, or warns that there is none: video plays either way.
+    pub fn open(speakers: Speakers) -> Option<Self> {
+        let warn = |error: &_| {
+            tracing::warn!(
+                "playing without sound ({error}); check the sound settings, or use --mute"
+            );
+        };
+        Self::try_open(speakers).inspect_err(warn).ok()
+    }
+
+    fn try_open(speakers: Speakers) -> Result<Self, Box<dyn std::error::Error>> {
+        let device =
+            cpal::default_host().default_output_device().ok_or("there is no sound device")?;
+        let buffer_size = match *device.default_output_config()?.buffer_size() {
+            SupportedBufferSize::Range { min, max } => {
+                BufferSize::Fixed(DEVICE_SAMPLES.max(min).min(max))
+            }
+            SupportedBufferSize::Unknown => BufferSize::Default,
+        };
+        let config = StreamConfig { channels: speakers as u16, sample_rate: RATE, buffer_size };
+        let playout = Arc::new(Mutex::new(Playout::new(speakers)?));
+        let shared = playout.clone();
+        let fill = move |output: &mut [f32], _: &_| lock(&shared).pull(output);
+        let stream = device.build_output_stream(
+            config,
+            fill,
+            |error| tracing::debug!("sound: {error}"),
+            None,
+        )?;
+        stream.play()?;
+        Ok(Self { _stream: stream, speakers, playout })
+    }
+
+    pub fn speakers(&self) -> Speakers {
+        self.speakers
+    }
+
+    /// Queues a packet that holds this device's speakers.
+    pub fn play_packet(&self, packet: &Packet<'_>) {
+        lock(&self.playout).receive(packet);
+    }
+
+    pub fn play_samples(&self, samples: &[f32]) {
+        lock(&self.playout).buffer.push(samples);
+    }
+}
+
+fn lock(playout: &Mutex<Playout>) -> MutexGuard<'_, Playout> {
+    playout.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,80 @@
+//! From packets that may be lost, late or out of order to an unbroken run of samples.
+
+use ondine_remote::sound::{Error, Packet, RATE, Speakers, Unpacker};
+
+use super::buffer::DriftBuffer;
+
+/// Past 20 ms, a guess sounds worse than silence.
+const MOST_CONCEALED: u32 = 4;
+/// A packet further behind than this is no straggler: the host has started counting again.
+const MOST_REORDERED: u32 = 50;
+
+pub struct Playout {
+    pub buffer: DriftBuffer,
+    unpacker: Unpacker,
+    expected: Option<u32>,
+    /// Packets guessed at since the last that came.
+    concealed: u32,
+}
+
+impl Playout {
+    pub fn new(speakers: Speakers) -> Result<Self, Error> {
+        let buffer = DriftBuffer::new(speakers.channels(), RATE);
+        Ok(Self { buffer, unpacker: Unpacker::new(speakers)?, expected: None, concealed: 0 })
+    }
+
+    pub fn receive(&mut self, packet: &Packet<'_>) {
+        let missing = packet.number.wrapping_sub(self.expected.unwrap_or(packet.number));
+        if (1..=MOST_REORDERED).contains(&missing.wrapping_neg()) {
+            return;
+        }
+        for _ in self.concealed..missing.min(MOST_CONCEALED) {
+            self.buffer.push(self.unpacker.conceal());
+        }
+        self.buffer.push(self.unpacker.unpack(packet));
+        (self.expected, self.concealed) = (Some(packet.number.wrapping_add(1)), 0);
+    }
+
+    pub fn pull(&mut self, output: &mut [f32]) {
+        while self.expected.is_some()
+            && self.concealed < MOST_CONCEALED
+            && self.buffer.runs_dry(output)
+        {
+            self.buffer.push(self.unpacker.conceal());
+            self.concealed += 1;
+        }
+        self.buffer.pull(output);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ondine_remote::sound::{PACKET_SAMPLES, Packer};
+
+    use super::*;
+
+    #[test]
+    fn lost_and_repeated_packets_leave_no_gap_in_a_tone() {
+        let wave =
+            |index: usize| ((index / 2 % 120) as f32 * std::f32::consts::TAU / 120.0).sin() / 2.0;
+        let tone: Vec<_> = (0..400 * 2 * PACKET_SAMPLES).map(wave).collect();
+        let mut packets = Vec::new();
+        Packer::new(Speakers::Stereo)
+            .unwrap()
+            .push(&tone, |packet| packets.push(packet.to_vec()))
+            .unwrap();
+        let mut playout = Playout::new(Speakers::Stereo).unwrap();
+        for (number, packet) in packets.iter().enumerate() {
+            let copies = match number % 40 {
+                10 | 20..=22 => 0,
+                30..=35 => 2,
+                _ => 1,
+            };
+            (0..copies).for_each(|_| playout.receive(&Packet::parse(packet).unwrap()));
+            let mut output = [0.0; 2 * PACKET_SAMPLES];
+            playout.pull(&mut output);
+            let peak = output.into_iter().fold(0.0, f32::max);
+            assert!(number < 6 || peak > 0.1, "a gap at packet {number}");
+        }
+    }
+}

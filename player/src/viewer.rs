@@ -1,0 +1,119 @@
+//! The decoding thread's side of the window, which may be no window at all.
+
+use std::time::{Duration, Instant};
+
+use ondine_codec::Backend;
+use ondine_remote::Shape;
+
+use crate::overlay::{self, Canvas, Figures};
+use crate::present::{Geometry, Image, Presenter, Scene};
+use crate::window::{Command, Handle, Seek};
+use crate::{Error, WindowOptions};
+
+/// The figures are drawn afresh this often, with or without new frames.
+const FIGURES_INTERVAL: Duration = Duration::from_millis(100);
+/// The figures' distance from the window's corner.
+const MARGIN: u32 = 12;
+
+pub struct Viewer {
+    pub figures: Figures,
+    pub shape: Shape,
+    /// Whether the picture holds a cursor that follows this machine's.
+    pub has_cursor: bool,
+    window: Option<(Presenter, Handle)>,
+    notice: Option<String>,
+    shows_figures: bool,
+    /// The figures as last drawn, and when.
+    panel: Option<(Canvas, Instant)>,
+    is_stale: bool,
+    is_closed: bool,
+}
+
+impl Viewer {
+    /// A viewer for what `backend` decodes, or else for pictures in host memory.
+    pub fn new(
+        window: Option<(Handle, &WindowOptions)>,
+        backend: Option<&Backend>,
+    ) -> Result<Self, Error> {
+        let shows_figures = window.as_ref().is_some_and(|(_, options)| options.overlay);
+        let open = |(handle, options): (Handle, &WindowOptions)| {
+            Presenter::new(handle.window.clone(), backend, options.vsync)
+                .map(|presenter| (presenter, handle))
+        };
+        Ok(Self {
+            figures: Figures::default(),
+            shape: Shape::PLAIN,
+            has_cursor: false,
+            window: window.map(open).transpose()?,
+            notice: None,
+            shows_figures,
+            panel: None,
+            is_stale: true,
+            is_closed: false,
+        })
+    }
+
+    /// Acts on what the user asked of the window, and returns the next request that is about time.
+    pub fn poll(&mut self) -> Option<Seek> {
+        let (_, handle) = self.window.as_ref()?;
+        for command in handle.commands.try_iter() {
+            match command {
+                Command::Redraw => self.panel = None,
+                Command::ToggleFigures => self.shows_figures ^= true,
+                Command::Close => self.is_closed = true,
+                Command::Seek(seek) => return Some(seek),
+            }
+            self.is_stale = true;
+        }
+        None
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    pub fn has_window(&self) -> bool {
+        self.window.is_some()
+    }
+
+    /// Shows `notice` in place of the figures, until it is replaced.
+    pub fn set_notice(&mut self, notice: Option<String>) {
+        self.is_stale |= self.notice != notice;
+        self.notice = notice;
+    }
+
+    /// Draws `image` again if something else in the window has changed.
+    pub fn refresh(&mut self, image: Option<&mut Image<'_>>) -> Result<(), Error> {
+        if self.is_stale || self.figures_are_due() { self.present(image) } else { Ok(()) }
+    }
+
+    fn figures_are_due(&self) -> bool {
+        let is_current =
+            self.panel.as_ref().is_some_and(|(_, drawn)| drawn.elapsed() < FIGURES_INTERVAL);
+        self.shows_figures && self.notice.is_none() && !is_current
+    }
+
+    pub fn present(&mut self, image: Option<&mut Image<'_>>) -> Result<(), Error> {
+        let figures_are_due = self.figures_are_due();
+        let Some((presenter, handle)) = &mut self.window else { return Ok(()) };
+        let image = image.map(|image| (Geometry::new(image.format(), self.shape), image));
+        if let Some((geometry, _)) = image {
+            handle.describe(geometry, self.has_cursor);
+        }
+        let (size, scale) = (handle.window.inner_size(), handle.window.scale_factor());
+        if figures_are_due {
+            self.panel = Some((self.figures.draw(scale, Instant::now()), Instant::now()));
+        }
+        let notice = self.notice.as_ref().map(|text| overlay::notice(text, scale));
+        let overlay = match (&notice, &self.panel) {
+            (Some(notice), _) => {
+                let left = size.width.saturating_sub(notice.width as u32) / 2;
+                Some((notice, [left, size.height.saturating_sub(notice.height as u32) * 7 / 8]))
+            }
+            (None, Some((panel, _))) if self.shows_figures => Some((panel, [MARGIN; 2])),
+            _ => None,
+        };
+        self.is_stale = !presenter.present(Scene { size: size.into(), image, overlay })?;
+        Ok(())
+    }
+}

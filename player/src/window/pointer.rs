@@ -1,0 +1,140 @@
+//! The mouse: a place in the picture, or raw movement while it is captured.
+
+use std::sync::Arc;
+
+use ondine_remote::{Button, Input};
+use winit::dpi::{PhysicalPosition, PhysicalSize};
+use winit::event::{DeviceEvent, ElementState, MouseButton, MouseScrollDelta};
+use winit::window::{CursorGrabMode, Window};
+
+use crate::present::Geometry;
+
+/// What libinput takes a notch of the wheel to be worth on a touchpad.
+const PIXELS_A_NOTCH: f64 = 15.0;
+
+pub struct Pointer {
+    window: Arc<Window>,
+    window_size: [u32; 2],
+    picture: Option<Geometry>,
+    picture_has_cursor: bool,
+    wants_capture: bool,
+    is_focused: bool,
+    is_captured: bool,
+    /// X gives a client that holds the pointer each raw movement twice, by the grab and by the root.
+    hears_echoes: bool,
+    awaited_echo: Option<(f64, f64)>,
+    /// On X, winit takes both the press and the release of an old wheel's button for a notch.
+    wheel_button_is_up: bool,
+    /// Not sent yet. A fast mouse reports many times between two turns of the event loop.
+    place: Option<PhysicalPosition<f64>>,
+    movement: (f64, f64),
+}
+
+impl Pointer {
+    pub fn new(window: Arc<Window>) -> Self {
+        Self {
+            window_size: window.inner_size().into(),
+            window,
+            picture: None,
+            picture_has_cursor: false,
+            wants_capture: false,
+            is_focused: false,
+            is_captured: false,
+            hears_echoes: false,
+            awaited_echo: None,
+            wheel_button_is_up: false,
+            place: None,
+            movement: (0.0, 0.0),
+        }
+    }
+
+    pub fn set_window_size(&mut self, size: PhysicalSize<u32>) {
+        self.window_size = size.into();
+    }
+
+    pub fn set_picture(&mut self, geometry: Geometry, has_cursor: bool) {
+        (self.picture, self.picture_has_cursor) = (Some(geometry), has_cursor);
+        self.apply();
+    }
+
+    pub fn set_focused(&mut self, focused: bool) {
+        self.is_focused = focused;
+        self.apply();
+    }
+
+    pub fn toggle_capture(&mut self) {
+        self.wants_capture ^= true;
+        self.apply();
+    }
+
+    fn apply(&mut self) {
+        let grab = |mode| self.window.set_cursor_grab(mode).is_ok();
+        // Wayland can lock the pointer, and X11 can only confine it.
+        let is_wanted = self.wants_capture && self.is_focused;
+        let is_locked = is_wanted && grab(CursorGrabMode::Locked);
+        self.hears_echoes = cfg!(target_os = "linux") && is_wanted && !is_locked;
+        self.is_captured = is_locked || is_wanted && grab(CursorGrabMode::Confined);
+        if !self.is_captured {
+            grab(CursorGrabMode::None);
+        }
+        self.window
+            .set_cursor_visible(!(self.is_captured || self.is_focused && self.picture_has_cursor));
+    }
+
+    pub fn moved_to(&mut self, place: PhysicalPosition<f64>) {
+        self.place = (!self.is_captured).then_some(place);
+    }
+
+    pub fn note_raw(&mut self, event: &DeviceEvent) {
+        match *event {
+            DeviceEvent::MouseMotion { delta } if self.is_captured => {
+                let is_echo = self.awaited_echo.take() == Some(delta);
+                if !is_echo {
+                    self.awaited_echo = self.hears_echoes.then_some(delta);
+                    self.movement = (self.movement.0 + delta.0, self.movement.1 + delta.1);
+                }
+            }
+            DeviceEvent::Button { button: 4..=7, state } => {
+                self.wheel_button_is_up = !state.is_pressed()
+            }
+            _ => {}
+        }
+    }
+
+    pub fn wheel(&mut self, delta: MouseScrollDelta) -> Option<Input> {
+        (!std::mem::take(&mut self.wheel_button_is_up)).then(|| wheel(delta))
+    }
+
+    pub fn take_movement(&mut self) -> Option<Input> {
+        if let Some(place) = self.place.take() {
+            let [x, y] = self.picture?.place(self.window_size).share(place.into());
+            return Some(Input::PointTo(x, y));
+        }
+        let (right, down) = self.movement;
+        self.movement = (right.fract(), down.fract());
+        Some(Input::MoveBy(right as i16, down as i16)).filter(|&input| input != Input::MoveBy(0, 0))
+    }
+}
+
+pub fn button(button: MouseButton, state: ElementState) -> Option<Input> {
+    let button = match button {
+        MouseButton::Left => Button::Left,
+        MouseButton::Right => Button::Right,
+        MouseButton::Middle => Button::Middle,
+        MouseButton::Back => Button::Back,
+        MouseButton::Forward => Button::Forward,
+        MouseButton::Other(_) => return None,
+    };
+    Some(Input::Button { button, down: state.is_pressed() })
+}
+
+fn wheel(delta: MouseScrollDelta) -> Input {
+    let (left, up) = match delta {
+        MouseScrollDelta::LineDelta(left, up) => (left.into(), up.into()),
+        MouseScrollDelta::PixelDelta(pixels) => {
+            (pixels.x / PIXELS_A_NOTCH, pixels.y / PIXELS_A_NOTCH)
+        }
+    };
+    let fine = |notches: f64| (notches * f64::from(Input::NOTCH)).round() as i16;
+    Input::Wheel(fine(-left), fine(up))
+}
