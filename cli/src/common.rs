@@ -79,7 +79,6 @@ impl Common {
     }
 
     /// The folder for this machine's identity and peers. It may not exist yet.
-    #[allow(dead_code)]
     pub fn config_dir(&self) -> anyhow::Result<PathBuf> {
         let standard = || dirs::config_dir().map(|folder| folder.join("ondine"));
         let folder = self.config_dir.clone().or_else(standard);

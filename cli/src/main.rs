@@ -3,7 +3,7 @@
 // `println!` and `eprintln!` panic when a pipe closes. Use `outln!` and `tracing`.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 // Some helpers serve only the commands that need FFmpeg.
-#![cfg_attr(not(feature = "ffmpeg"), allow(dead_code))]
+#![cfg_attr(not(all(feature = "ffmpeg", feature = "streaming")), allow(dead_code))]
 
 #[macro_use]
 mod terminal;

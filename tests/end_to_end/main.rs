@@ -6,3 +6,4 @@ mod command_line;
 mod devices;
 mod files;
 mod still_screens;
+mod streaming;

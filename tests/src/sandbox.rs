@@ -42,6 +42,13 @@ impl Sandbox {
         command.args(words.split_whitespace()).current_dir(self.0.path()).stdin(Stdio::null());
         command.env("XDG_CONFIG_HOME", self.path(".config"));
         command.env("XDG_CACHE_HOME", self.path(".cache"));
+        // Compiling the shaders takes lavapipe seconds, so all tests share what it has compiled.
+        command.env("MESA_SHADER_CACHE_DIR", Self::binary().with_file_name("mesa-cache"));
+        // The user's own sound server, message bus and speakers stay out of it.
+        command.env("XDG_RUNTIME_DIR", self.0.path()).env("XDG_STATE_HOME", self.path(".state"));
+        command
+            .env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", self.path("bus").display()));
+        command.env_remove("PIPEWIRE_RUNTIME_DIR").env("ALSA_CONFIG_PATH", "/dev/null");
         command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
         command
     }

@@ -64,6 +64,12 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         let detail = "there is only a software driver, so the CPU codes; if this machine has a GPU, install its Vulkan driver";
         findings.push(Finding { topic: "GPU".into(), ready: false, detail: detail.into() });
     }
+    #[cfg(feature = "streaming")]
+    findings.extend(ondine_host::readiness().into_iter().map(|finding| Finding {
+        topic: format!("host {}", finding.topic),
+        ready: finding.ready,
+        detail: finding.detail,
+    }));
     let backend = Backend::open(BackendChoice::Auto, None, common.threads)?.to_string();
     let report = Report { version: env!("CARGO_PKG_VERSION"), backend, devices, findings };
     if args.json { print_json(&report) } else { print(&report) }

@@ -5,14 +5,22 @@ mod compare;
 mod completions;
 #[cfg(feature = "ffmpeg")]
 mod decode;
+#[cfg(feature = "streaming")]
+mod demo;
 mod doctor;
 #[cfg(feature = "ffmpeg")]
 mod encode;
+#[cfg(feature = "streaming")]
+mod host;
 #[cfg(feature = "ffmpeg")]
 mod info;
 #[cfg(feature = "ffmpeg")]
 mod join;
 mod man;
+#[cfg(feature = "streaming")]
+mod peers;
+#[cfg(feature = "streaming")]
+mod play;
 
 use clap::Subcommand;
 
@@ -21,6 +29,14 @@ use crate::common::Common;
 /// Each command's help is the comment on its `Args`.
 #[derive(Subcommand)]
 pub enum Command {
+    #[cfg(feature = "streaming")]
+    Demo(demo::Args),
+    #[cfg(feature = "streaming")]
+    Host(host::Args),
+    #[cfg(feature = "streaming")]
+    Play(play::Args),
+    #[cfg(feature = "streaming")]
+    Peers(peers::Args),
     #[cfg(feature = "ffmpeg")]
     Encode(encode::Args),
     #[cfg(feature = "ffmpeg")]
@@ -40,6 +56,14 @@ pub enum Command {
 impl Command {
     pub fn run(self, common: &Common) -> anyhow::Result<()> {
         match self {
+            #[cfg(feature = "streaming")]
+            Self::Demo(args) => demo::run(args, common),
+            #[cfg(feature = "streaming")]
+            Self::Host(args) => host::run(args, common),
+            #[cfg(feature = "streaming")]
+            Self::Play(args) => play::run(args, common),
+            #[cfg(feature = "streaming")]
+            Self::Peers(args) => peers::run(args, common),
             #[cfg(feature = "ffmpeg")]
             Self::Encode(args) => encode::run(args, common),
             #[cfg(feature = "ffmpeg")]

@@ -1,0 +1,71 @@
+//! `ondine demo`.
+
+use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use ondine_host::{Feed, Programme};
+use ondine_player::play_stream;
+use ondine_transport::{Host, HostConfig, Keystore, Pin, Player, PlayerConfig};
+
+use super::play::Viewing;
+use crate::common::Common;
+
+const BITRATE: u64 = 60_000_000;
+/// With no window to close, the demo ends by itself.
+const HEADLESS_DURATION: Duration = Duration::from_secs(5);
+
+/// Stream a built-in scene from a host to a player in this process, over QUIC on loopback
+#[derive(clap::Args)]
+#[command(after_help = "With no display, it runs headless for five seconds.
+
+Examples:
+  ondine demo
+  ondine demo --headless --duration 10 --stats demo.json")]
+pub struct Args {
+    #[command(flatten)]
+    viewing: Viewing,
+}
+
+pub fn run(Args { mut viewing }: Args, common: &Common) -> anyhow::Result<()> {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    viewing.headless |= !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY");
+    viewing.duration = viewing.duration.or(viewing.headless.then_some(HEADLESS_DURATION));
+    viewing.overlay = true;
+
+    let backend = common.open_backend()?;
+    tracing::info!("Streaming 720p60 at {} Mbit/s, coding on {backend}", BITRATE / 1_000_000);
+    let programme =
+        Programme { feed: Feed::Demo, backend: backend.clone(), rate: None, sampling: None };
+    let pin = Some(Pin::random());
+    let host = Host::listen(HostConfig {
+        listen: Some((Ipv4Addr::LOCALHOST, 0).into()),
+        keystore: Keystore::in_memory()?,
+        name: "the demo host".into(),
+        bitrate: BITRATE,
+        pin: pin.clone(),
+    })?;
+    let (address, keystore) = (host.local_addr().to_string(), Keystore::in_memory()?);
+    let player = Player::connect(PlayerConfig {
+        host: address,
+        keystore,
+        name: "the demo player".into(),
+        pin,
+    })?;
+
+    let mut served = Ok(());
+    let watched = viewing.watch("demo".into(), backend, &[], |options, log| {
+        let finished = AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                served = programme.serve(&host, &finished);
+                options.stop.store(true, Ordering::Relaxed);
+            });
+            let outcome = play_stream(&player, None, options, log);
+            finished.store(true, Ordering::Relaxed);
+            outcome
+        })
+    });
+    served?;
+    watched
+}

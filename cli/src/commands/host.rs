@@ -1,0 +1,105 @@
+//! `ondine host`.
+
+use std::io::{IsTerminal, Write};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use ondine_host::{Desktop, Feed, Programme};
+use ondine_media::Ratio;
+use ondine_remote::discovery;
+use ondine_transport::{Host, HostConfig, Keystore, Pin, Role, machine_name};
+
+use crate::common::{Chroma, Common};
+use crate::{interrupt, units};
+
+/// Stream this screen, or a file, to paired players
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ondine host                                     share this screen, with sound and controls
+  ondine host --monitor DP-2 --fps 120 --bitrate 400M
+  ondine host --source capture.mkv --loop")]
+pub struct Args {
+    /// What to stream
+    #[arg(long, value_name = "screen|demo|FILE", default_value = "screen")]
+    source: PathBuf,
+    /// Start a file again at its end
+    #[arg(long = "loop")]
+    looping: bool,
+    /// The address to listen on [default: all, at UDP port 47820]
+    #[arg(long, value_name = "ADDR:PORT")]
+    listen: Option<SocketAddr>,
+    /// The most to put on the wire, for all players together
+    #[arg(long, value_name = "RATE", default_value = "200M", value_parser = units::bitrate)]
+    bitrate: u64,
+    /// The most frames a second [default: a file's own rate, otherwise 60]
+    #[arg(long, value_name = "N", value_parser = units::frame_rate)]
+    fps: Option<Ratio>,
+    /// The chroma to send [default: the source's; RGB for a screen]
+    #[arg(long)]
+    chroma: Option<Chroma>,
+    /// Let one new player pair with this PIN, of six digits or more, within five minutes
+    #[arg(long)]
+    pin: Option<Pin>,
+    /// The monitor, as `ondine doctor` names it; on Wayland, a name to remember your choice by
+    #[arg(long, value_name = "NAME")]
+    monitor: Option<String>,
+    /// Show the screen, but take no keys, mouse or gamepads
+    #[arg(long)]
+    view_only: bool,
+}
+
+pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
+    let config_dir = common.config_dir()?;
+    let is_screen = args.source.as_os_str() == "screen";
+    ensure!(
+        is_screen || args.monitor.is_none(),
+        "--monitor is for --source screen; leave one of them out"
+    );
+    let feed = if is_screen {
+        Feed::Screen {
+            desktop: Desktop::open(args.monitor.as_deref(), &config_dir)?,
+            view_only: args.view_only,
+        }
+    } else if args.source.as_os_str() == "demo" {
+        Feed::Demo
+    } else {
+        Feed::File { path: args.source, looping: args.looping }
+    };
+    let sampling = args.chroma.map(Chroma::sampling);
+    let programme = Programme { feed, backend: common.open_backend()?, rate: args.fps, sampling };
+    programme.check()?;
+
+    let keystore = Keystore::open(&config_dir)?;
+    let has_players = keystore.peers()?.iter().any(|peer| peer.role == Role::Player);
+    // A PIN in a log would be read by the wrong people, and too late by the right ones.
+    let offers_pin = args.pin.is_none() && !has_players && std::io::stderr().is_terminal();
+    let drawn_pin = offers_pin.then(Pin::random);
+    let pin = args.pin.or(drawn_pin.clone());
+    let is_unreachable = pin.is_none() && !has_players;
+    let name = machine_name();
+    let stop = interrupt::flag()?;
+    let host = Host::listen(HostConfig {
+        listen: args.listen,
+        keystore,
+        name: name.clone(),
+        bitrate: args.bitrate,
+        pin,
+    })?;
+    let _announcement = discovery::announce(&name, host.local_addr()).inspect_err(|error| {
+        tracing::warn!("players must give this host's address, as mDNS failed: {error}")
+    });
+
+    tracing::info!(
+        "Listening on {} as {name}, encoding on {}",
+        host.local_addr(),
+        programme.backend
+    );
+    if let Some(pin) = drawn_pin {
+        // Even with --quiet: without it, nobody can connect.
+        writeln!(std::io::stderr(), "PIN: {pin} (for one player, within five minutes)")?;
+    } else if is_unreachable {
+        tracing::warn!("no player is paired yet; run `ondine peers add` on this machine for a PIN");
+    }
+    Ok(programme.serve(&host, &stop)?)
+}

@@ -1,0 +1,58 @@
+//! `ondine peers`.
+
+use ondine_transport::{Keystore, Pin, Role};
+
+use crate::common::Common;
+use crate::terminal::printable;
+
+/// List, add or remove paired hosts and players
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ondine peers
+  ondine peers add
+  ondine peers remove laptop")]
+pub struct Args {
+    #[command(subcommand)]
+    change: Option<Change>,
+}
+
+#[derive(clap::Subcommand)]
+enum Change {
+    /// Draw a PIN with which one player can pair with the host on this machine
+    Add,
+    /// Forget a peer; a running host drops that player at once
+    Remove {
+        /// The peer's name, as listed
+        name: String,
+    },
+}
+
+pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
+    let keystore = Keystore::open(&common.config_dir()?)?;
+    match args.change {
+        Some(Change::Add) => {
+            let pin = Pin::random();
+            keystore.invite(&pin)?;
+            outln!("PIN: {pin}")?;
+            tracing::info!(
+                "Within five minutes, and with `ondine host` running here, give it to `ondine play`."
+            );
+        }
+        Some(Change::Remove { name }) => {
+            keystore.remove(&name)?;
+            tracing::info!("Removed {name}");
+        }
+        None => {
+            let peers = keystore.peers()?;
+            if peers.is_empty() {
+                tracing::info!("Nothing is paired yet. On a host, `ondine peers add` gives a PIN.");
+            }
+            let width = peers.iter().map(|peer| peer.name.chars().count()).max().unwrap_or(0);
+            for peer in peers {
+                let role = if peer.role == Role::Host { "host" } else { "player" };
+                outln!("{:width$}  {role:6}  {}", printable(&peer.name), peer.fingerprint)?;
+            }
+        }
+    }
+    Ok(())
+}

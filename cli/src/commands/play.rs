@@ -1,0 +1,212 @@
+//! `ondine play`.
+
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use ondine_media::OutputFile;
+use ondine_player::{AskPin, Log, Options, Speakers, WindowOptions, play_file, play_stream};
+use ondine_remote::discovery;
+use ondine_transport::{Keystore, Pin, Player, PlayerConfig, machine_name};
+
+use crate::common::Common;
+use crate::terminal::printable;
+use crate::{interrupt, units};
+
+/// Long enough for mDNS to ask twice.
+const BROWSING: Duration = Duration::from_millis(1500);
+
+/// Play a host's stream, or a file
+#[derive(clap::Args)]
+#[command(after_help = "Keys, with Ctrl+Alt+Shift in a stream:
+  Q quit   F fullscreen   S figures   Z capture or free the pointer (streams)
+Keys for a file:
+  Space pause   Left Right 5 s   Down Up 1 min   , . one frame   Home start
+
+Examples:
+  ondine play                                     list the hosts nearby
+  ondine play den.local --pin 482913 --fullscreen
+  ondine play capture.mkv")]
+pub struct Args {
+    /// What to play [default: list the hosts on this network]
+    #[arg(value_name = "FILE | HOST[:PORT]")]
+    target: Option<PathBuf>,
+    /// The PIN that the host shows, needed the first time only
+    #[arg(long)]
+    pin: Option<Pin>,
+    #[command(flatten)]
+    viewing: Viewing,
+}
+
+/// The options that `play` and `demo` share.
+#[derive(clap::Args)]
+pub struct Viewing {
+    /// Decode without a window
+    #[arg(long)]
+    pub headless: bool,
+    /// Stop this long after the first frame
+    #[arg(long, value_name = "S", value_parser = units::time)]
+    pub duration: Option<Duration>,
+    /// Write each shown frame
+    #[arg(long, value_name = "OUT.y4m")]
+    record: Option<PathBuf>,
+    /// Write each shown frame's size and times, and a summary
+    #[arg(long, value_name = "OUT.json")]
+    stats: Option<PathBuf>,
+    /// Replace the files of --record and --stats if they exist
+    #[arg(long)]
+    force: bool,
+    /// Fill the screen
+    #[arg(long)]
+    fullscreen: bool,
+    /// Wait for the display: no tearing, and up to a frame more delay
+    #[arg(long)]
+    vsync: bool,
+    /// Start with the figures and the latency graph shown
+    #[arg(long)]
+    pub overlay: bool,
+    /// Ask the host for 5.1 sound
+    #[arg(long, conflicts_with = "mute")]
+    surround: bool,
+    /// Play no sound
+    #[arg(long)]
+    mute: bool,
+}
+
+pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
+    let Some(target) = args.target.map_or_else(choose_host, |target| Ok(Some(target)))? else {
+        return Ok(());
+    };
+    let title = printable(&target.to_string_lossy()).into_owned();
+    let backend = common.open_backend()?;
+    let Some(host) = host_name(&target) else {
+        return args
+            .viewing
+            .watch(title, backend, &[&target], |options, log| play_file(&target, options, log));
+    };
+    let keystore = Keystore::open(&common.config_dir()?)?;
+    let ask_pin = (args.pin.is_none() && can_ask()).then(|| Arc::new(ask_pin) as AskPin);
+    let config = PlayerConfig { host: host.into(), keystore, name: machine_name(), pin: args.pin };
+    args.viewing.watch(title, backend, &[], |options, log| {
+        play_stream(&Player::connect(config)?, ask_pin, options, log)
+    })
+}
+
+impl Viewing {
+    /// Runs `play`, and keeps what it showed even if it then fails.
+    pub fn watch(
+        &self,
+        title: String,
+        backend: ondine_codec::Backend,
+        inputs: &[&Path],
+        play: impl FnOnce(&Options<'_>, &mut Log<'_>) -> Result<(), ondine_player::Error>,
+    ) -> anyhow::Result<()> {
+        ensure!(
+            self.record.is_none() || self.record != self.stats,
+            "--record and --stats name the same file; give each its own"
+        );
+        let record = |path| OutputFile::create_binary(path, self.force, inputs);
+        let mut recording = self.record.as_deref().map(record).transpose()?;
+        let stats = self
+            .stats
+            .as_deref()
+            .map(|path| OutputFile::create(path, self.force, inputs))
+            .transpose()?;
+        let Self { fullscreen, vsync, overlay, duration, .. } = *self;
+        let window =
+            (!self.headless).then_some(WindowOptions { title, fullscreen, vsync, overlay });
+        let speakers = (!self.mute).then_some(if self.surround {
+            Speakers::Surround
+        } else {
+            Speakers::Stereo
+        });
+        let stop = interrupt::flag()?;
+
+        let mut log = Log::new(recording.as_mut().map(|file| file as _));
+        let outcome = play(&Options { backend, window, speakers, duration, stop: &stop }, &mut log);
+        let summary = log.summary();
+        if summary.frames == 0 && outcome.is_err() {
+            return Ok(outcome?);
+        }
+        if let Some(file) = stats {
+            #[derive(serde::Serialize)]
+            struct Stats<'a> {
+                summary: ondine_player::Summary,
+                frames: &'a [ondine_player::FrameStats],
+            }
+            file.write_whole(&serde_json::to_vec(&Stats { summary, frames: log.frames() })?)?;
+        }
+        drop(log);
+        let kept = recording.map(OutputFile::commit).transpose();
+        tracing::info!("{summary}");
+        outcome?;
+        Ok(kept.map(drop)?)
+    }
+}
+
+/// `target` as a host, unless it is a file or was clearly meant to be one.
+fn host_name(target: &Path) -> Option<&str> {
+    const VIDEO_ENDINGS: [&str; 9] =
+        ["mkv", "pwv", "y4m", "mp4", "mov", "ts", "webm", "avi", "png"];
+    let ending = target.extension().unwrap_or_default().to_ascii_lowercase();
+    let is_file = target.is_file() || VIDEO_ENDINGS.iter().any(|video| ending == *video);
+    target
+        .to_str()
+        .filter(|name| !is_file && *name != "-" && !name.contains(std::path::is_separator))
+}
+
+/// Lists the hosts nearby, and lets a user at a terminal pick one.
+fn choose_host() -> anyhow::Result<Option<PathBuf>> {
+    let hosts =
+        discovery::browse(BROWSING).context("cannot look for hosts; name one: ondine play HOST")?;
+    ensure!(
+        !hosts.is_empty(),
+        "no host answers on this network; start `ondine host` there, or name it: ondine play HOST"
+    );
+    for (number, host) in (1..).zip(&hosts) {
+        outln!("{number}  {}  {}", host.address, printable(&host.name))?;
+    }
+    if !can_ask() {
+        return Ok(None);
+    }
+    let choose = |answer: &str| {
+        hosts.get(if answer.is_empty() {
+            0
+        } else {
+            answer.parse::<usize>().ok()?.checked_sub(1)?
+        })
+    };
+    Ok(ask("Which host? [1] ", choose).map(|host| host.address.to_string().into()))
+}
+
+fn can_ask() -> bool {
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+}
+
+fn ask_pin() -> Option<Pin> {
+    ask("The PIN that the host shows: ", |answer| {
+        answer.parse().inspect_err(|error| tracing::warn!("{error}")).ok()
+    })
+}
+
+/// Asks until `understand` does, or the input ends.
+fn ask<T>(question: &str, understand: impl Fn(&str) -> Option<T>) -> Option<T> {
+    loop {
+        write!(std::io::stderr(), "{question}").ok()?;
+        if let Some(answer) = understand(std::io::stdin().lines().next()?.ok()?.trim()) {
+            return Some(answer);
+        }
+    }
+}
+
+#[test]
+fn hosts_are_told_from_files() {
+    for host in ["den", "den.local:47820", "192.0.2.7", "[::1]:9", "fe80::1"] {
+        assert_eq!(host_name(Path::new(host)), Some(host));
+    }
+    for file in ["missing.MKV", "./den", "Cargo.toml", "-"] {
+        assert_eq!(host_name(Path::new(file)), None);
+    }
+}

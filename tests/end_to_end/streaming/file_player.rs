@@ -1,0 +1,75 @@
+//! `play FILE`.
+
+use ondine_tests::{Run, Sandbox};
+
+use super::display::{Display, key};
+use super::{make_clip, shown_frames};
+
+#[test]
+fn a_file_is_shown_as_it_decodes_and_ends() {
+    let sandbox = Sandbox::new();
+    make_clip(&sandbox);
+    sandbox.ondine("encode clip.y4m -o coded.mkv --lossless").succeeds();
+    let source = sandbox.ffmpeg("-i clip.y4m -f rawvideo -");
+    let source: Vec<_> = source.chunks(source.len() / 10).collect();
+    for file in ["coded.mkv", "clip.y4m"] {
+        sandbox
+            .ondine(&format!("play {file} --headless --record out.y4m --stats out.json --force"))
+            .succeeds();
+        let frames = shown_frames(&sandbox, "out.json");
+        let expected: Vec<_> =
+            frames.iter().map(|frame| source[frame["number"].as_u64().unwrap() as usize]).collect();
+        assert!(sandbox.ffmpeg("-i out.y4m -f rawvideo -") == expected.concat());
+        assert!(frames[0]["number"] == 0 && frames[frames.len() - 1]["number"] == 9);
+    }
+    sandbox.ondine("play clip.y4m --headless --record clip.y4m --force").fails();
+}
+
+#[test]
+fn keys_pause_step_and_seek() {
+    let sandbox = Sandbox::new();
+    let display = Display::new(&sandbox, 640, 480);
+    // Each frame is a grey of its own number.
+    sandbox.ffmpeg(
+        "-f lavfi -i color=s=256x32:r=1,format=gray,geq=N -frames 250 -color_range pc count.y4m",
+    );
+    sandbox.ondine("encode count.y4m -o count.mkv --lossless").succeeds();
+    let mut player = display.with(sandbox.ondine("play count.mkv")).start();
+    display.wait_for(&mut player, |shot| shot.size == (256, 32) && shot.at(0, 0)[0] > 0);
+    display.tap(key::SPACE);
+    for (key, frame) in [
+        (key::HOME, 0),
+        (key::RIGHT, 5),
+        (key::PERIOD, 6),
+        (key::PERIOD, 7),
+        (key::COMMA, 6),
+        (key::COMMA, 5),
+    ] {
+        display.tap(key);
+        // The notice that says "Paused" darkens the middle.
+        display.wait_for(&mut player, |shot| {
+            shot.at(0, 0) == [frame; 3] && shot.at(128, 8) != [frame; 3]
+        });
+    }
+    display.tap(key::SPACE);
+    display.wait_for(&mut player, |shot| shot.at(0, 0)[0] > 5 && shot.at(128, 8) == shot.at(0, 0));
+    display.tap(key::Q);
+    assert!(player.wait().status.success());
+}
+
+#[test]
+fn a_phone_clip_is_shown_upright() {
+    let sandbox = Sandbox::new();
+    let display = Display::new(&sandbox, 640, 480);
+    sandbox.ffmpeg("-f lavfi -i testsrc=s=256x144:r=1/100 -frames 2 -c:v png flat.mov");
+    sandbox.ffmpeg("-i flat.mov -c copy -metadata:s:v rotate=90 phone.mov");
+    let upright = sandbox.ffmpeg("-i phone.mov -frames 1 -pix_fmt rgb24 -f rawvideo -");
+    sandbox.ondine("encode phone.mov -o phone.mkv --lossless").succeeds();
+    for backend in ["gpu", "reference"] {
+        let mut player =
+            display.with(sandbox.ondine(&format!("play phone.mkv --backend {backend}"))).start();
+        display.wait_for(&mut player, |shot| {
+            shot.size == (144, 256) && shot.pixels.as_flattened() == upright
+        });
+    }
+}

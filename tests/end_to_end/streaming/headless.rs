@@ -1,0 +1,91 @@
+//! Streams without a window: what is recorded, what is counted, and how they end.
+
+use ondine_tests::{Run, Sandbox};
+
+use super::{Host, make_clip, psnr, shown_frames};
+
+const FRAME_BYTES: usize = 160 * 96 * 3 / 2;
+
+/// Checks each recorded frame against the source's frame of its number, and returns the numbers.
+fn recorded_numbers(sandbox: &Sandbox) -> Vec<usize> {
+    let [source, recorded] =
+        ["clip", "out"].map(|name| sandbox.ffmpeg(&format!("-i {name}.y4m -f rawvideo -")));
+    let frames = shown_frames(sandbox, "out.json");
+    assert_eq!(recorded.len(), frames.len() * FRAME_BYTES);
+    let numbers: Vec<_> =
+        frames.iter().map(|frame| frame["number"].as_u64().unwrap() as usize).collect();
+    assert!(numbers.is_sorted_by(|a, b| a < b), "{numbers:?}");
+    for ((frame, number), picture) in frames.iter().zip(&numbers).zip(recorded.chunks(FRAME_BYTES))
+    {
+        let stages = ["encode_us", "network_us", "decode_us", "present_us"]
+            .map(|stage| frame[stage].as_u64().unwrap());
+        assert!(stages.iter().sum::<u64>().abs_diff(frame["latency_us"].as_u64().unwrap()) < 4);
+        let quality = psnr(picture, &source[number % 10 * FRAME_BYTES..][..FRAME_BYTES]);
+        assert!(frame["whole"] == false || quality > 35.0, "frame {number} has {quality} dB");
+    }
+    numbers
+}
+
+#[test]
+fn a_file_plays_from_its_first_frame_to_its_last_for_each_player() {
+    let sandbox = Sandbox::new();
+    make_clip(&sandbox);
+    let host = Host::start(&mut Host::pairing(&sandbox, "--source clip.y4m"));
+    for _ in 0..2 {
+        host.player(&sandbox, "--headless --record out.y4m --stats out.json --force").succeeds();
+        let numbers = recorded_numbers(&sandbox);
+        assert_eq!((numbers[0], numbers[numbers.len() - 1]), (0, 9));
+    }
+    assert!(host.player(&sandbox, "--headless --record out.y4m").fails().contains("--force"));
+}
+
+#[test]
+fn numbers_go_on_through_a_loop_and_a_frozen_player_holds_back_no_other() {
+    let sandbox = Sandbox::new();
+    make_clip(&sandbox);
+    let mut host = Host::start(&mut Host::pairing(&sandbox, "--source clip.y4m --loop"));
+    let mut frozen = host.player(&sandbox, "--headless").start();
+    host.process.wait_for_line("is watching");
+    frozen.wait_for_line("Connected to");
+    frozen.signal("STOP");
+    let mut player = host.player(&sandbox, "--headless --record - --stats out.json").start();
+    player.wait_until(|player| (player.output().matches("FRAME\n").count() > 12).then_some(()));
+    player.signal("INT");
+    let finished = player.wait();
+    assert!(finished.status.success(), "{finished:?}");
+    sandbox.write("out.y4m", finished.stdout);
+    assert!(recorded_numbers(&sandbox).last() > Some(&10));
+}
+
+#[test]
+fn the_demo_runs_without_a_display_and_stores_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.ondine("demo --duration 0.3 --record out.y4m --stats out.json").succeeds();
+    assert!(sandbox.read("out.y4m").starts_with(b"YUV4MPEG2 W1280 H720 F60:1"));
+    let frames = shown_frames(&sandbox, "out.json");
+    assert_eq!(frames[0]["number"], 0);
+    assert!(frames.iter().all(|frame| frame["bytes"].as_u64().unwrap() <= 60_000_000 / 8 / 60));
+    assert!(!sandbox.path(".config").exists());
+}
+
+#[test]
+fn what_is_missing_is_named_with_its_cure() {
+    let sandbox = Sandbox::new();
+    assert!(Host::command(&sandbox, "").fails().contains("--source demo"));
+    assert!(Host::command(&sandbox, "--source gone.mkv").fails().contains("gone.mkv"));
+    assert!(sandbox.ondine("play gone.mkv --headless").fails().contains("gone.mkv"));
+    let host = Host::start(&mut Host::pairing(&sandbox, "--source demo"));
+    assert!(host.player(&sandbox, "").fails().contains("--headless"));
+    let second = format!("host --source demo --listen {}", host.address);
+    assert!(sandbox.ondine(&second).fails().contains("--listen"));
+}
+
+#[test]
+fn a_host_that_does_not_answer_is_named_and_leaves_no_files() {
+    let sandbox = Sandbox::new();
+    let silent = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    let address = silent.local_addr().unwrap().to_string();
+    let message = sandbox.ondine(&format!("play {address} --headless --record out.y4m")).fails();
+    assert!(message.contains(&address) && message.contains("ondine host"), "{message}");
+    assert!(!sandbox.path("out.y4m").exists());
+}

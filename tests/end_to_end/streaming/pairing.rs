@@ -1,0 +1,90 @@
+//! Who is served, as the commands decide it.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use ondine_tests::{Run, Sandbox};
+
+use super::{Host, make_clip};
+
+const SOURCE: &str = "--source clip.y4m --loop";
+const BRIEFLY: &str = "--headless --duration 0.01";
+
+#[test]
+fn a_player_is_served_from_peers_add_until_peers_remove() {
+    let sandbox = Sandbox::new();
+    make_clip(&sandbox);
+    let mut host = Host::start(&mut Host::command(&sandbox, SOURCE));
+    host.process.wait_for_line("ondine peers add");
+    assert!(!host.process.output().contains("PIN:"));
+    assert!(host.player_without_pin(&sandbox, BRIEFLY).fails().contains("peers add"));
+    assert!(host.player(&sandbox, BRIEFLY).fails().contains("peers add"));
+
+    let added = sandbox.ondine("peers add --config-dir host").succeeds().text();
+    let pin = added.trim().strip_prefix("PIN: ").unwrap();
+    assert!(
+        host.player_without_pin(&sandbox, &format!("{BRIEFLY} --pin {pin}0"))
+            .fails()
+            .contains("PIN")
+    );
+    host.player_without_pin(&sandbox, &format!("{BRIEFLY} --pin {pin}")).succeeds();
+    let stranger = format!("play {} {BRIEFLY} --pin {pin} --config-dir stranger", host.address);
+    sandbox.ondine(&stranger).fails();
+
+    let mut player = host.player_without_pin(&sandbox, "--headless").start();
+    player.wait_for_line("Connected to");
+    assert!(sandbox.ondine("peers --config-dir player").succeeds().text().contains(" host "));
+    let listed = sandbox.ondine("peers --config-dir host").succeeds().text();
+    let (name, _) = listed.split_once("  player  ").unwrap();
+    sandbox.ondine("peers remove --config-dir host").arg(name).succeeds();
+    player.wait().error();
+    host.player_without_pin(&sandbox, BRIEFLY).fails();
+    assert!(sandbox.ondine("peers remove nobody --config-dir host").fails().contains("nobody"));
+}
+
+#[test]
+fn a_player_finds_a_restarted_host_again() {
+    let sandbox = Sandbox::new();
+    make_clip(&sandbox);
+    let mut host = Host::start(&mut Host::pairing(&sandbox, SOURCE));
+    let mut player = host.player(&sandbox, "--headless").start();
+    host.process.wait_for_line("is watching");
+    player.wait_for_line("Connected to");
+    host.process.signal("TERM");
+    assert!(host.process.wait().status.success());
+    player.wait_for_line("reconnecting");
+    let again = format!("host --source clip.y4m --config-dir host --listen {}", host.address);
+    let _host = Host::start(&mut sandbox.ondine(&again));
+    assert!(player.wait().status.success());
+}
+
+/// `ondine` on a terminal that types what is written to the command's input.
+fn on_a_terminal(sandbox: &Sandbox, words: &str) -> Command {
+    let mut command = sandbox.command("script", "--quiet --return --flush /dev/null --command");
+    command.arg(format!("exec \"$ONDINE\" {words}")).env("ONDINE", Sandbox::binary());
+    command.env("SHELL", "/bin/sh").stdin(Stdio::piped());
+    command
+}
+
+#[test]
+fn on_terminals_a_new_host_shows_a_pin_and_the_player_asks_for_it() {
+    let sandbox = Sandbox::new();
+    make_clip(&sandbox);
+    let hosting = format!("host --listen 127.0.0.1:0 --config-dir host {SOURCE}");
+    let mut host = Host::start(&mut on_a_terminal(&sandbox, &hosting));
+    let shown = host.process.wait_for_line("PIN: ");
+    let pin = shown.split(' ').nth(1).unwrap();
+
+    let mut player = on_a_terminal(&sandbox, &format!("play {} {BRIEFLY}", host.address)).start();
+    for (asked, answer) in [(1, &format!("{pin}0")[..]), (2, pin)] {
+        player.wait_until(|player| {
+            (player.output().matches("host shows: ").count() == asked).then_some(())
+        });
+        writeln!(player.child.stdin.as_ref().unwrap(), "{answer}").unwrap();
+    }
+    assert!(player.wait().status.success());
+
+    let again = Host::start(&mut on_a_terminal(&sandbox, &hosting));
+    again.process.signal("TERM");
+    assert!(!again.process.wait().text().contains("PIN"));
+}

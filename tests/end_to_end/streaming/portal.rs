@@ -1,0 +1,225 @@
+//! The Wayland path, with a real PipeWire video node behind a stand-in for the desktop's portal.
+
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use dbus::arg::{PropMap, RefArg, Variant};
+use dbus::blocking::Connection;
+use dbus::{Message, Path};
+use ondine_tests::{Run, Sandbox};
+use pipewire::spa::param::ParamType;
+use pipewire::spa::param::format::{FormatProperties, MediaSubtype, MediaType};
+use pipewire::spa::param::video::VideoFormat;
+use pipewire::spa::pod::serialize::PodSerializer;
+use pipewire::spa::pod::{Object, Pod, Property, Value, object, property};
+use pipewire::spa::sys;
+use pipewire::spa::utils::{Direction, Fraction, Rectangle, SpaTypes};
+use pipewire::stream::{Stream, StreamBox, StreamFlags};
+
+use super::Host;
+use super::display::Display;
+use super::pipewire::Session;
+
+const HEIGHT: u32 = 100;
+/// Wider than any row, as compositors pad theirs.
+const STRIDE: u32 = 2048;
+const POLL: Duration = Duration::from_millis(10);
+
+/// What the test, the compositor's thread and the portal's thread share.
+#[derive(Default)]
+struct Desktop {
+    width: AtomicU32,
+    node: AtomicU32,
+    refuses: AtomicBool,
+    /// The consent that came with each request.
+    consents: Mutex<Vec<Option<String>>>,
+}
+
+fn pixel(x: usize, y: usize) -> [u8; 3] {
+    [(x / 2) as u8, 2 * y as u8, 200]
+}
+
+fn socket(runtime: &std::path::Path) -> OwnedFd {
+    UnixStream::connect(runtime.join("pipewire-0")).unwrap().into()
+}
+
+fn serialise(object: Object) -> Vec<u8> {
+    PodSerializer::serialize(std::io::Cursor::new(Vec::new()), &Value::Object(object))
+        .unwrap()
+        .0
+        .into_inner()
+}
+
+fn parameters(width: u32) -> [Vec<u8>; 2] {
+    let format = object!(
+        SpaTypes::ObjectParamFormat,
+        ParamType::EnumFormat,
+        property!(FormatProperties::MediaType, Id, MediaType::Video),
+        property!(FormatProperties::MediaSubtype, Id, MediaSubtype::Raw),
+        property!(FormatProperties::VideoFormat, Id, VideoFormat::BGRx),
+        property!(FormatProperties::VideoSize, Rectangle, Rectangle { width, height: HEIGHT }),
+        property!(FormatProperties::VideoFramerate, Fraction, Fraction { num: 0, denom: 1 }),
+    );
+    let buffers = object!(
+        SpaTypes::ObjectParamBuffers,
+        ParamType::Buffers,
+        Property::new(sys::SPA_PARAM_BUFFERS_buffers, Value::Int(4)),
+        Property::new(sys::SPA_PARAM_BUFFERS_blocks, Value::Int(1)),
+        Property::new(sys::SPA_PARAM_BUFFERS_size, Value::Int((STRIDE * HEIGHT) as i32)),
+        Property::new(sys::SPA_PARAM_BUFFERS_stride, Value::Int(STRIDE as i32)),
+    );
+    [format, buffers].map(serialise)
+}
+
+fn draw(stream: &Stream) {
+    let Some(mut buffer) = stream.dequeue_buffer() else { return };
+    let data = &mut buffer.datas_mut()[0];
+    for (y, row) in data.data().unwrap().chunks_mut(STRIDE as usize).enumerate() {
+        for (x, stored) in row.chunks_mut(4).enumerate() {
+            let [red, green, blue] = pixel(x, y);
+            stored.copy_from_slice(&[blue, green, red, 0]);
+        }
+    }
+    (*data.chunk_mut().size_mut(), *data.chunk_mut().stride_mut()) =
+        (STRIDE * HEIGHT, STRIDE as i32);
+}
+
+/// Offers a video node for as long as the test keeps the desktop.
+fn run_compositor(runtime: &std::path::Path, desktop: &std::sync::Weak<Desktop>) {
+    pipewire::init();
+    let main_loop = pipewire::main_loop::MainLoopRc::new(None).unwrap();
+    let context = pipewire::context::ContextRc::new(&main_loop, None).unwrap();
+    let core = context.connect_fd_rc(socket(runtime), None).unwrap();
+    let stream = StreamBox::new(
+        &core,
+        "monitor",
+        pipewire::properties::properties! { "media.class" => "Video/Source" },
+    )
+    .unwrap();
+    let _listener =
+        stream.add_local_listener::<()>().process(|stream, ()| draw(stream)).register().unwrap();
+    let mut width = 0;
+    while let Some(desktop) = desktop.upgrade() {
+        let previous = std::mem::replace(&mut width, desktop.width.load(Relaxed));
+        let parameters = parameters(width);
+        let mut pods = parameters.each_ref().map(|bytes| Pod::from_bytes(bytes).unwrap());
+        if previous == 0 {
+            stream
+                .connect(
+                    Direction::Output,
+                    None,
+                    StreamFlags::DRIVER | StreamFlags::MAP_BUFFERS,
+                    &mut pods,
+                )
+                .unwrap();
+        } else if previous != width {
+            stream.update_params(&mut pods).unwrap();
+        }
+        while main_loop.loop_().iterate(pipewire::loop_::Timeout::Finite(POLL)) > 0 {}
+        desktop.node.store(stream.node_id(), Relaxed);
+        if stream.state() == pipewire::stream::StreamState::Streaming {
+            stream.trigger_process().unwrap();
+        }
+    }
+}
+
+fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::Weak<Desktop>) {
+    let request = Path::from("/org/freedesktop/portal/desktop/request/1");
+    let value = |name: &str, value: Box<dyn RefArg>| (name.to_owned(), Variant(value));
+    while let Some(desktop) = desktop.upgrade() {
+        let Ok(call) = bus.channel().blocking_pop_message(POLL) else { return };
+        let Some(call) = call else { continue };
+        let send = |message| bus.channel().send(message).map(drop).unwrap();
+        let respond = |code: u32, results: PropMap| {
+            send(call.method_return().append1(&request));
+            send(
+                Message::signal(
+                    &request,
+                    &"org.freedesktop.portal.Request".into(),
+                    &"Response".into(),
+                )
+                .append2(code, results),
+            );
+        };
+        match call.member().as_deref() {
+            Some("Get") => send(call.method_return().append1(Variant(7u32))),
+            Some("CreateSession") => {
+                respond(0, [value("session_handle", Box::new("/session".to_owned()))].into())
+            }
+            Some("SelectSources") => {
+                let (_, options): (Path, PropMap) = call.read2().unwrap();
+                let consent =
+                    options.get("restore_token").and_then(RefArg::as_str).map(String::from);
+                desktop.consents.lock().unwrap().push(consent);
+                respond(0, PropMap::new());
+            }
+            Some("Start") => {
+                let streams = vec![(desktop.node.load(Relaxed), PropMap::new())];
+                let results = [
+                    value("streams", Box::new(streams)),
+                    value("restore_token", Box::new("granted".to_owned())),
+                ];
+                respond(desktop.refuses.load(Relaxed).into(), results.into());
+            }
+            Some("OpenPipeWireRemote") => {
+                send(call.method_return().append1(std::fs::File::from(socket(runtime))))
+            }
+            _ => {}
+        }
+    }
+}
+
+fn wayland_host(sandbox: &Sandbox) -> std::process::Command {
+    let mut command = Host::pairing(sandbox, "--view-only");
+    command.env("WAYLAND_DISPLAY", "wayland-0");
+    command
+}
+
+#[test]
+fn a_screencast_reaches_the_window_and_consent_is_remembered() {
+    let session = Session::new();
+    let sandbox = &session.sandbox;
+    assert!(wayland_host(sandbox).fails().contains("install xdg-desktop-portal"));
+
+    let desktop =
+        Arc::new(Desktop { width: 320.into(), node: u32::MAX.into(), ..Desktop::default() });
+    let bus =
+        Connection::new_address(&format!("unix:path={}", sandbox.path("bus").display())).unwrap();
+    bus.request_name("org.freedesktop.portal.Desktop", false, false, true).unwrap();
+    let shared = || -> (PathBuf, _) { (sandbox.path(""), Arc::downgrade(&desktop)) };
+    let (runtime, weak) = shared();
+    std::thread::spawn(move || run_portal(&bus, &runtime, &weak));
+    let (runtime, weak) = shared();
+    let compositor = std::thread::spawn(move || run_compositor(&runtime, &weak));
+    while desktop.node.load(Relaxed) == u32::MAX {
+        assert!(!compositor.is_finished());
+        std::thread::sleep(POLL);
+    }
+
+    let display = Display::new(sandbox, 640, 480);
+    let host = Host::start(&mut wayland_host(sandbox));
+    let mut player = display.with(host.player(sandbox, "--mute")).start();
+    for (width, margin) in [(320, 0), (200, 60)] {
+        desktop.width.store(width as u32, Relaxed);
+        let expected = |index: usize| {
+            (index % 320)
+                .checked_sub(margin)
+                .filter(|&x| x < width)
+                .map_or([0; 3], |x| pixel(x, index / 320))
+        };
+        display.wait_for(&mut player, |shot| {
+            shot.pixels.iter().copied().eq((0..320 * HEIGHT as usize).map(expected))
+        });
+    }
+
+    desktop.refuses.store(true, Relaxed);
+    assert!(wayland_host(sandbox).fails().contains("refused"));
+    assert_eq!(*desktop.consents.lock().unwrap(), [None, Some("granted".into())]);
+    let saved = sandbox.path("host/screen-consent.json").metadata().unwrap();
+    assert_eq!(saved.permissions().mode() & 0o077, 0);
+}
