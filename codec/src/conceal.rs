@@ -24,13 +24,14 @@ pub fn conceal(
             continue;
         } else if slot < geometry.tiles {
             let band = geometry.band_of(slot);
-            *outdated =
-                motion.moved(band.plane, band.split + 1, band.orientation, band.position(slot));
+            let above = (band.plane, band.split + 1, band.orientation);
+            *outdated = motion.moved(above, band.position(slot), false);
         } else {
             let block = geometry.block(slot);
             let quarter = (block.origin.0 / 32, block.origin.1 / 32);
-            *outdated =
-                (1..3).any(|orientation| motion.moved(block.planes.start, 0, orientation, quarter));
+            *outdated = (1..3).any(|orientation| {
+                motion.moved((block.planes.start, 0, orientation), quarter, true)
+            });
         }
     }
 }
@@ -53,18 +54,20 @@ impl Motion<'_> {
     /// With no evidence at all, old data is still better than none.
     fn moved(
         &mut self,
-        plane: usize,
-        split: usize,
-        orientation: usize,
+        (plane, split, orientation): (usize, usize, usize),
         (x, y): (usize, usize),
+        under_block: bool,
     ) -> bool {
         let Some(band) = self.geometry.band(plane, split, orientation) else { return false };
         let position = (x / 2, y / 2);
         let tile = band.tile_at(position);
         match self.arrivals[tile] {
-            Arrival::Missing => self.moved(plane, split + 1, orientation, position),
             Arrival::Unchanged => false,
-            Arrival::New => self.quarters(band, tile)[x % 2 + y % 2 * 2],
+            // The encoder empties the tiles that exact blocks hide, so that says nothing of motion.
+            Arrival::New if !under_block || self.now.get(tile).is_some() => {
+                self.quarters(band, tile)[x % 2 + y % 2 * 2]
+            }
+            _ => self.moved((plane, split + 1, orientation), position, under_block),
         }
     }
 

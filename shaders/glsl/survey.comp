@@ -14,8 +14,9 @@ layout(constant_id = 0) const bool PYROWAVE = false;
 const uint CODES = 192;
 shared uint bins[CODES];
 shared uint largest[NODES];
+// The sum of the groups' hashes, starting from minus the last frame's, so zero if nothing changed.
 shared uint hash[2];
-shared bool visible;
+shared uint visible;
 
 int eighths(uint value) {
     int octave = findMSB(value);
@@ -60,19 +61,19 @@ void lookForVisibleBlocks(Tile tile) {
         uint block = tile.firstBlock + index / tile.blockColumns * tile.blockStride + index % tile.blockColumns;
         uint kind = kindOf(plan.fates.at[block]);
         if (kind == EMPTY || kind == OFFER || kind == BLOCK && dropped) {
-            visible = true;
+            atomicOr(visible, 1);
             break;
         }
     }
 }
 
-// Returns the tile's fate. The last frame's hash is read before the barrier, and replaced after it.
+// Returns the tile's fate.
 uvec2 resolve(uint slot, bool changed) {
     uint order = plan.orders.at[slot];
     uvec2 fate = fateOf(order >> 16, order & 0xffffu);
     uint outcome = SAME;
     if (changed || kindOf(fate) != UNCHANGED) {
-        if (!visible) {
+        if (visible == 0) {
             fate = fateOf(EMPTY, 0);
             outcome = HIDDEN;
         } else if (changed || kindOf(fate) == TILE) {
@@ -81,7 +82,7 @@ uvec2 resolve(uint slot, bool changed) {
         }
     }
     if (gl_LocalInvocationIndex == 0) {
-        notes.at[slot].hash = uvec2(hash[0], hash[1]);
+        notes.at[slot].hash += uvec2(hash[0], hash[1]);
         plan.outcomes.at[slot] = outcome;
         if (kindOf(fate) == REPEAT) atomicAdd(plan.tally.repeats, order & 0xffffu);
     }
@@ -94,8 +95,12 @@ void main() {
     uint group = gl_LocalInvocationIndex;
     Tile tile = tiles.at[slot];
     [[unroll]] for (uint code = 0; code < CODES; code += 64) bins[code + group] = 0;
-    if (group < 2) hash[group] = 0;
-    if (group == 0) visible = false;
+    if (group == 0 && plan.hasOrders != 0) {
+        uvec2 earlier = notes.at[slot].hash;
+        hash[0] = -earlier.x;
+        hash[1] = -earlier.y;
+        visible = 0;
+    }
 
     int values[16];
     loadCoefficients(coefficients, tile, groupOrigin(group), values);
@@ -108,11 +113,7 @@ void main() {
     }
     largest[FIRST_GROUP + group] = around.x;
     uvec2 ownHash = uvec2(0);
-    uvec2 earlierHash = uvec2(0);
-    if (plan.hasOrders != 0) {
-        ownHash = hashOf(values, group);
-        earlierHash = notes.at[slot].hash;
-    }
+    if (plan.hasOrders != 0) ownHash = hashOf(values, group);
     barrier();
 
     if (plan.hasOrders != 0) {
@@ -144,7 +145,7 @@ void main() {
     }
 
     uvec2 fate = fateOf(TILE, 0);
-    if (plan.hasOrders != 0) fate = resolve(slot, earlierHash != uvec2(hash[0], hash[1]));
+    if (plan.hasOrders != 0) fate = resolve(slot, (hash[0] | hash[1]) != 0);
     if (group == 0) {
         plan.fates.at[slot] = fate;
         notes.at[slot].largest = largest[0];

@@ -3,38 +3,54 @@
 use ondine_shaders::*;
 
 use super::Gpu;
-use crate::{Backend, Colour, Decoder, Encoder, Error, Format, Layout, Picture, Rate, Sampling};
+use crate::{
+    Backend, Colour, Decoder, Encoder, Error, Format, Layout, Parameters, Picture, Rate, Sampling,
+};
 
-/// Codes a small picture with flat, sparse and dense parts, and compares bytes and pixels with the
-/// reference's. It takes a GPU about as long as looking up an earlier verdict would.
+/// Codes a small picture as a camera's frame and as a screen's stream, and compares bytes and pixels
+/// with the reference's. It takes a GPU about as long as looking up an earlier verdict would.
 pub fn known_answer(gpu: &Gpu) -> Result<(), Error> {
-    let format = Format {
-        width: 125,
-        height: 93,
-        depth: 8,
-        sampling: Sampling::Yuv420,
-        colour: Colour::BT709,
-    };
-    let picture = Picture::from_fn(format, Layout::Planar, |plane, x, y| {
-        let noise = ((x * x * 7 + y * 131 + plane).wrapping_mul(x + y * y + 11) >> 3) % 256;
-        (x + (noise >> (y / 12))).min(255) as u16
-    })?;
-    let backends = [Backend::Reference, Backend::Gpu(gpu.clone())];
-    let encode = |backend| -> Result<_, Error> {
-        let mut encoder = Encoder::new(backend, format, Layout::Planar, Rate::Budget(4000))?;
-        Ok((*encoder.parameters(), encoder.encode(&picture.view())?.bytes().to_vec()))
-    };
-    let (parameters, expected) = encode(&backends[0])?;
-    let decode = |backend| -> Result<_, Error> {
-        let mut decoder = Decoder::new(backend, &parameters)?;
-        decoder.decode(&expected)?;
-        Ok(decoder.picture()?.to_picture())
-    };
-    // The decoder goes first: whatever goes wrong in it, it stays within its buffers.
-    if decode(&backends[1])? == decode(&backends[0])? && encode(&backends[1])?.1 == expected {
-        return Ok(());
+    let device = Backend::Gpu(gpu.clone());
+    for (sampling, layout, frames) in
+        [(Sampling::Yuv420, Layout::Planar, 1), (Sampling::Rgb, Layout::Bgra, 3)]
+    {
+        let format = Format { width: 93, height: 61, depth: 8, sampling, colour: Colour::BT709 };
+        // Dense at the top, then sparse, then flat.
+        let picture = Picture::from_fn(format, layout, |plane, x, y| {
+            let noise = ((x * x * 7 + y * 131 + plane).wrapping_mul(x + y * y + 11) >> 3) % 256;
+            (x + (noise >> (y / 6))).min(255) as u16
+        })?;
+        let expected = encode(&Backend::Reference, &picture, frames)?;
+        // The decoder goes first: whatever goes wrong in it, it stays within its buffers.
+        if decode(&device, &expected)? != decode(&Backend::Reference, &expected)?
+            || encode(&device, &picture, frames)? != expected
+        {
+            return Err(gpu.wrong_answer());
+        }
     }
-    Err(Error::WrongAnswer { device: gpu.device.adapter().name.clone() })
+    Ok(())
+}
+
+/// One independent frame, or a stream whose third frame mixes exact blocks with tiles.
+fn encode(backend: &Backend, picture: &Picture, frames: u64) -> Result<Vec<Vec<u8>>, Error> {
+    let (format, layout) = (*picture.format(), picture.layout());
+    let mut encoder = match frames {
+        1 => Encoder::new(backend, format, layout, Rate::Budget(2000))?,
+        _ => Encoder::for_stream(backend, format, layout, 9000)?,
+    };
+    let frame = |number| {
+        let bytes = encoder.encode(&picture.view())?.bytes().to_vec();
+        encoder.confirm(number);
+        Ok(bytes)
+    };
+    (0..frames).map(frame).collect()
+}
+
+fn decode(backend: &Backend, frames: &[Vec<u8>]) -> Result<Picture, Error> {
+    let mut decoder = Decoder::new(backend, &Parameters::parse(&frames[0])?)?;
+    frames.iter().try_for_each(|frame| decoder.decode(frame))?;
+    debug_assert!(frames.len() == 1 || (0.1..0.9).contains(&decoder.exact_share()));
+    Ok(decoder.picture()?.to_picture())
 }
 
 /// Compiles each pipeline that any format, layout and mode can ask for.
@@ -52,6 +68,8 @@ pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
             .iter()
             .try_for_each(|variant| compile(shader, variant))?;
     }
+    // Other encoders may choose the higher precision for 8-bit samples.
+    compile(&INVERSE, &[1, 0, 0])?;
     for deep in [0, 1] {
         compile(&RESTORE_RGB, &[deep])?;
         compile(&EXPORT, &[deep])?;

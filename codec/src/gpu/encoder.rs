@@ -205,7 +205,16 @@ impl EncodeBackend for GpuEncoder {
         self.passes.upload_orders(job);
         // SAFETY: the passes are borrowed until the run has ended, and the job is of the setup's kind.
         self.commands.run(|recorder| unsafe { self.passes.record(recorder, job, None) })?;
-        Ok(self.passes.collect())
+        let output = self.passes.collect();
+        // Only a device that fails the known-answer check gets this wrong, and it must not panic that.
+        match job.goal {
+            Goal::Budget(budget)
+                if !(job.start..=job.start + budget as usize).contains(&output.written.end) =>
+            {
+                Err(self.gpu.wrong_answer())
+            }
+            _ => Ok(output),
+        }
     }
 
     fn gpu(&mut self) -> Option<&mut GpuEncoder> {

@@ -137,6 +137,10 @@ impl Gpu {
         Ok(pipeline)
     }
 
+    fn wrong_answer(&self) -> Error {
+        Error::WrongAnswer { device: self.device.adapter().name.clone() }
+    }
+
     fn commands(&self, role: Role) -> Result<Commands, Error> {
         Ok(Commands::new(&self.device, role, self.timing)?)
     }

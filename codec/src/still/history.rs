@@ -37,6 +37,8 @@ pub struct History {
     /// The number of the next frame.
     frames: u64,
     confirmed: Option<u64>,
+    /// The last frame that changed what any slot holds.
+    last_change: Option<u64>,
     /// The last frame's coarser step, and whether its tiles had bytes to spare.
     step: u8,
     spare: bool,
@@ -53,6 +55,7 @@ impl History {
             last_frame: Vec::with_capacity(capacity),
             frames: 0,
             confirmed: None,
+            last_change: None,
             step: u8::MAX,
             spare: false,
             budget: 0,
@@ -71,9 +74,11 @@ impl History {
         }
     }
 
-    /// Whether the decoder is known to hold the last picture exactly.
+    /// Whether the decoder is known to hold the last picture exactly. The frames still in flight must
+    /// change nothing, not even a hidden tile, or losing part of one could make it conceal good blocks.
     pub fn settled(&self) -> bool {
-        self.versions[self.geometry.blocks()].iter().all(|version| self.held(version))
+        self.last_change <= self.confirmed
+            && self.versions[self.geometry.blocks()].iter().all(|version| self.held(version))
     }
 
     fn held(&self, version: &Version) -> bool {
@@ -194,6 +199,9 @@ impl History {
                     _ => {
                         let void =
                             outcomes[slot] == Outcome::HIDDEN || is_block && record.kind.is_run();
+                        if !void || !version.payload.is_empty() {
+                            self.last_change = Some(self.frames);
+                        }
                         version.since = (!void).then_some(self.frames);
                         version.budget = self.budget;
                         (version.step, version.payload) = (record.step, payload.clone());

@@ -172,3 +172,18 @@ fn missing_tiles_come_from_the_last_frame_only_where_nothing_moved() {
         }
     }
 }
+
+#[test]
+fn any_weights_and_either_precision_decode_alike() {
+    for (seed, precision) in [(1, 12), (2, 16)] {
+        let mut header = Parameters::new(format(90, 70, 8, Sampling::Yuv420)).unwrap().to_bytes();
+        header[11] = precision;
+        (18..50).for_each(|at| header[at] = hash(seed, 0, at, 0) as u8 >> (at % 3));
+        assert_decode_alike(
+            &others(),
+            &Parameters::parse(&header).unwrap(),
+            0x2040,
+            &random_records(seed),
+        );
+    }
+}

@@ -192,3 +192,39 @@ fn under_any_loss_a_whole_frame_is_what_the_encoder_meant_and_the_picture_conver
         assert_eq!(lossy.picture().unwrap().to_picture(), picture);
     });
 }
+
+#[test]
+fn a_stream_that_stops_once_settled_is_exact_whatever_its_last_frames_lost() {
+    let backend = others().pop().unwrap();
+    let picture = scene(format(256, 160, 8, Sampling::Yuv444), 0);
+    for budget in (1..12).map(|share| 14_000 * share) {
+        let mut encoder = encoder(&backend, *picture.format(), budget);
+        let mut frames = Vec::new();
+        while !encoder.settled() {
+            assert!(frames.len() < 200);
+            let frame = encoder.encode(&picture.view()).unwrap();
+            frames.push((frame.tag(), records(&frame)));
+            encoder.confirm((frames.len() as u64).wrapping_sub(3));
+        }
+        let mut decoder = Decoder::new(&backend, encoder.parameters()).unwrap();
+        for (number, (tag, records)) in frames.iter().enumerate() {
+            let lost = usize::from(number + 3 > frames.len());
+            decoder.decode_fragments(*tag, fragments(&records[..records.len() - lost])).unwrap();
+        }
+        assert_eq!(decoder.picture().unwrap().to_picture(), picture, "{budget} bytes a frame");
+    }
+}
+
+#[test]
+fn losing_a_typed_character_leaves_the_old_block_and_no_hole() {
+    let before = scene(format(256, 160, 8, Sampling::Rgb), 0);
+    let mut link = Link::new(*before.format(), 40_000);
+    link.settle(&before);
+    let frame = link.encoder.encode(&repaint(&before, [70, 100, 8, 8], 1).view()).unwrap();
+    let mut arrived = records(&frame);
+    // The largest record is the block that changed.
+    arrived.sort_by_key(|(_, bytes)| bytes.len());
+    arrived.pop();
+    link.decoder.decode_fragments(frame.tag(), fragments(&arrived)).unwrap();
+    assert_eq!(link.decoder.picture().unwrap().to_picture(), before);
+}
