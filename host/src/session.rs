@@ -35,8 +35,12 @@ pub fn run(
     let guest = Guest { programme, session, ready, host_closing, video_ended, playhead };
     let rights =
         if guest.is_interactive() { "sees and controls this screen" } else { "is watching" };
-    tracing::info!("{} connected from {} and {rights}", session.name(), session.address());
+    let news = format!("{} connected from {} and {rights}", session.name(), session.address());
+    tracing::info!("{news}");
     let outcome = std::thread::scope(|scope| {
+        if let Feed::Screen { desktop, .. } = &programme.feed {
+            scope.spawn(|| desktop.notify(&news));
+        }
         scope.spawn(|| guest.obey(scope));
         let outcome = guest.send_video();
         guest.video_ended.store(true, Ordering::Relaxed);

@@ -10,8 +10,10 @@ use crate::present::{Geometry, Image, Presenter, Scene};
 use crate::window::{Command, Handle, Seek};
 use crate::{Error, WindowOptions};
 
-/// The figures are drawn afresh this often, with or without new frames.
+/// While frames come, the figures are drawn afresh this often.
 const FIGURES_INTERVAL: Duration = Duration::from_millis(100);
+/// When none has come for this long, the window is drawn for the figures alone.
+const IDLE_INTERVAL: Duration = Duration::from_millis(500);
 /// The figures' distance from the window's corner.
 const MARGIN: u32 = 12;
 
@@ -25,6 +27,7 @@ pub struct Viewer {
     shows_figures: bool,
     /// The figures as last drawn, and when.
     panel: Option<(Canvas, Instant)>,
+    presented: Instant,
     is_stale: bool,
     is_closed: bool,
 }
@@ -48,6 +51,7 @@ impl Viewer {
             notice: None,
             shows_figures,
             panel: None,
+            presented: Instant::now(),
             is_stale: true,
             is_closed: false,
         })
@@ -84,7 +88,12 @@ impl Viewer {
 
     /// Draws `image` again if something else in the window has changed.
     pub fn refresh(&mut self, image: Option<&mut Image<'_>>) -> Result<(), Error> {
-        if self.is_stale || self.figures_are_due() { self.present(image) } else { Ok(()) }
+        let is_idle = self.presented.elapsed() > IDLE_INTERVAL;
+        if self.is_stale || is_idle && self.figures_are_due() {
+            self.present(image)
+        } else {
+            Ok(())
+        }
     }
 
     fn figures_are_due(&self) -> bool {
@@ -114,6 +123,7 @@ impl Viewer {
             _ => None,
         };
         self.is_stale = !presenter.present(Scene { size: size.into(), image, overlay })?;
+        self.presented = Instant::now();
         Ok(())
     }
 }

@@ -48,6 +48,10 @@ pub struct Soundtrack {
 impl Soundtrack {
     /// The sound of the file at `path`, if it has any.
     pub fn open(path: &Path) -> Result<Option<Self>, Error> {
+        // A second reader of a pipe would take bytes from the video.
+        if !path.is_file() {
+            return Ok(None);
+        }
         let start = |reader| Self {
             reader,
             following: None,

@@ -1,6 +1,7 @@
 //! The Linux desktop: X11, or Wayland through the portal, with PipeWire and uinput.
 
 mod gamepads;
+mod notification;
 mod pipewire;
 mod portal;
 mod screencast;
@@ -39,6 +40,12 @@ impl Desktop {
         }
         x11_capture::Capture::new(monitor)?;
         Ok(Self(Session::X11 { monitor: monitor.map(str::to_owned) }))
+    }
+
+    pub(crate) fn notify(&self, text: &str) {
+        if let Err(error) = notification::show(text) {
+            tracing::debug!("cannot show a notification: {error}");
+        }
     }
 
     pub(crate) fn screen(&self) -> Result<Box<dyn Source>, Error> {

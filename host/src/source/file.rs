@@ -21,7 +21,7 @@ pub type SharedPlayhead = Arc<Mutex<Option<Playhead>>>;
 /// Refuses a file that gives no first frame.
 pub fn check_file(path: &Path, backend: &Backend) -> Result<(), Error> {
     // A pipe can be read only once, and that is for the player.
-    if path == Path::new("-") {
+    if path == "-" || path.metadata().is_ok_and(|kind| !kind.is_file() && !kind.is_dir()) {
         return Ok(());
     }
     first_frame(&mut VideoReader::open(path, backend)?, path).map(drop)

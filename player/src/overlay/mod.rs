@@ -57,10 +57,11 @@ impl Figures {
     pub fn draw(&self, scale: f64, now: Instant) -> Canvas {
         let last_second = self.recent.iter().filter(|(shown, _)| *shown + AVERAGING > now);
         let frames: Vec<_> = last_second.map(|(_, frame)| frame).collect();
+        // A still screen sends no frames, and then the last one's times stand.
+        let timed = || self.recent.iter().rev().take(frames.len().max(1));
         let mean_ms = |part: &dyn Fn(&FrameStats) -> u32| {
-            frames.iter().map(|frame| f64::from(part(frame))).sum::<f64>()
-                / frames.len().max(1) as f64
-                / 1e3
+            let total: u64 = timed().map(|(_, frame)| u64::from(part(frame))).sum();
+            total as f64 / timed().count().max(1) as f64 / 1e3
         };
         let megabits = frames.iter().map(|frame| frame.bytes).sum::<usize>() as f64 * 8e-6;
         let exact =

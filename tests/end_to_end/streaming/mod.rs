@@ -2,6 +2,7 @@
 
 mod colour;
 mod desktop;
+mod discovery;
 mod display;
 mod file_player;
 mod headless;

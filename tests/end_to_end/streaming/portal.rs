@@ -38,6 +38,7 @@ struct Desktop {
     refuses: AtomicBool,
     /// The consent that came with each request.
     consents: Mutex<Vec<Option<String>>>,
+    notification: Mutex<String>,
 }
 
 fn pixel(x: usize, y: usize) -> [u8; 3] {
@@ -147,6 +148,11 @@ fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::
             );
         };
         match call.member().as_deref() {
+            Some("Notify") => {
+                let (_, _, _, summary): (&str, u32, &str, &str) = call.read4().unwrap();
+                *desktop.notification.lock().unwrap() = summary.into();
+                send(call.method_return().append1(1u32));
+            }
             Some("Get") => send(call.method_return().append1(Variant(7u32))),
             Some("CreateSession") => {
                 respond(0, [value("session_handle", Box::new("/session".to_owned()))].into())
@@ -190,7 +196,9 @@ fn a_screencast_reaches_the_window_and_consent_is_remembered() {
         Arc::new(Desktop { width: 320.into(), node: u32::MAX.into(), ..Desktop::default() });
     let bus =
         Connection::new_address(&format!("unix:path={}", sandbox.path("bus").display())).unwrap();
-    bus.request_name("org.freedesktop.portal.Desktop", false, false, true).unwrap();
+    for name in ["org.freedesktop.portal.Desktop", "org.freedesktop.Notifications"] {
+        bus.request_name(name, false, false, true).unwrap();
+    }
     let shared = || -> (PathBuf, _) { (sandbox.path(""), Arc::downgrade(&desktop)) };
     let (runtime, weak) = shared();
     std::thread::spawn(move || run_portal(&bus, &runtime, &weak));
@@ -216,6 +224,10 @@ fn a_screencast_reaches_the_window_and_consent_is_remembered() {
             shot.pixels.iter().copied().eq((0..320 * HEIGHT as usize).map(expected))
         });
     }
+
+    player.wait_until(|_| {
+        desktop.notification.lock().unwrap().ends_with("is watching").then_some(())
+    });
 
     desktop.refuses.store(true, Relaxed);
     assert!(wayland_host(sandbox).fails().contains("refused"));

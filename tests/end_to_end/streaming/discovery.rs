@@ -1,0 +1,30 @@
+//! mDNS, in a network namespace that leads nowhere.
+
+use ondine_tests::{Run, Sandbox, skip};
+
+/// Starts a host that listens everywhere and one that listens on loopback, and lists the hosts.
+const SCRIPT: &str = r#"
+ip link set lo up
+ip link add name near type veth peer name far
+ip address add 192.0.2.1/24 dev near
+ip link set near up
+ip link set far up
+"$ONDINE" host --source demo --listen 127.0.0.1:9000 --config-dir hidden 2>hidden.log &
+until grep -qs Listening hidden.log; do sleep 0.1; done
+"$ONDINE" host --source demo &
+until "$ONDINE" play; do :; done
+"#;
+
+#[test]
+fn play_lists_the_hosts_that_others_can_reach() {
+    let sandbox = Sandbox::new();
+    // With a namespace for processes too, the hosts end with the script.
+    let isolated = |words: &str| {
+        sandbox.command("unshare", &format!("--map-root-user --net --pid --kill-child {words}"))
+    };
+    if !isolated("ip link add name near type veth peer name far").start().wait().status.success() {
+        return skip("this user cannot make network namespaces");
+    }
+    let listed = isolated("sh -ec").arg(SCRIPT).env("ONDINE", Sandbox::binary()).succeeds().text();
+    assert!(listed.starts_with("1  192.0.2.1:47820  ") && listed.lines().count() == 1, "{listed}");
+}
