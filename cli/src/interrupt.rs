@@ -16,5 +16,21 @@ pub fn flag() -> std::io::Result<Arc<AtomicBool>> {
     // Caught, a limit on file size is an error to report like a full disk, and not a core dump.
     #[cfg(unix)]
     flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
+    // A closing terminal may send its signal twice, and a host must still let go of the keys.
+    #[cfg(target_os = "linux")]
+    for signal in [signal_hook::consts::SIGHUP, signal_hook::consts::SIGQUIT] {
+        if !is_ignored(signal) {
+            flag::register(signal, stop.clone())?;
+        }
+    }
     Ok(stop)
+}
+
+/// Whether whoever started us, such as `nohup`, wants `signal` to have no effect.
+#[cfg(target_os = "linux")]
+fn is_ignored(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
+        .is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }

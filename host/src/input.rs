@@ -69,7 +69,11 @@ impl Gate {
 
     fn inject(&mut self, input: Input) {
         self.injectors.retain_mut(|injector| {
-            injector.inject(input).inspect_err(|error| tracing::warn!("{error}")).is_ok()
+            let Err(error) = injector.inject(input) else { return true };
+            tracing::warn!("{error}");
+            // It may still be able to let go, and will never be asked again.
+            self.held.clone().release().for_each(|input| drop(injector.inject(input)));
+            false
         });
     }
 }
@@ -90,11 +94,15 @@ mod tests {
 
     impl Injector for Sender<Input> {
         fn inject(&mut self, input: Input) -> Result<(), Error> {
-            self.send(input).unwrap();
+            if input == FAILS {
+                return Err(Error::NoDisplay);
+            }
+            self.send(input).ok();
             Ok(())
         }
     }
 
+    const FAILS: Input = Input::PointTo(0, 0);
     const RELEASES: [Input; 3] = [
         Input::Key { code: 30, down: false },
         Input::Button { button: Button::Left, down: false },
@@ -115,6 +123,14 @@ mod tests {
     fn everything_is_let_go_when_the_player_leaves() {
         let (gate, injected) = holding_everything(Instant::now());
         drop(gate);
+        assert!(injected.try_iter().eq(RELEASES));
+    }
+
+    #[test]
+    fn a_device_that_fails_lets_go_before_it_is_dropped() {
+        let (mut gate, injected) = holding_everything(Instant::now());
+        gate.admit(FAILS, Instant::now());
+        gate.admit(Input::MoveBy(1, 1), Instant::now());
         assert!(injected.try_iter().eq(RELEASES));
     }
 

@@ -16,7 +16,7 @@ mod linux;
 
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use ondine_codec::{Backend, Sampling};
@@ -71,21 +71,31 @@ impl Programme {
         }
     }
 
-    /// Streams to every player that joins `host`, until `stop` is set or the source or codec fails.
+    /// Streams to every player that joins `host`, until `stop` is set, or the source or codec fails
+    /// with nobody else being served.
     ///
     /// Each player has its own source, encoder and threads, so a slow one holds back no other.
     pub fn serve(&self, host: &Host, stop: &AtomicBool) -> Result<(), Error> {
-        let closing = AtomicBool::new(false);
+        let (closing, players) = (AtomicBool::new(false), AtomicUsize::new(0));
         let (report, failures) = std::sync::mpsc::channel();
         std::thread::scope(|scope| {
             let mut failure = None;
             while failure.is_none() && !stop.load(Ordering::Relaxed) {
                 match host.next_event(TICK) {
                     Some(HostEvent::Joined(session)) => {
-                        let (report, closing) = (report.clone(), &closing);
+                        players.fetch_add(1, Ordering::Relaxed);
+                        let (report, closing, players) = (report.clone(), &closing, &players);
                         scope.spawn(move || {
-                            session::run(self, &session, closing)
-                                .map_err(|error| report.send(error))
+                            let outcome = session::run(self, &session, closing);
+                            let was_last = players.fetch_sub(1, Ordering::Relaxed) == 1;
+                            match outcome {
+                                Ok(()) => {}
+                                Err(error) if was_last => drop(report.send(error)),
+                                Err(error) => {
+                                    tracing::warn!("cannot serve {}: {error}", session.name());
+                                    session.finish();
+                                }
+                            }
                         });
                     }
                     Some(HostEvent::Paired { name }) => tracing::info!("Paired with {name}"),

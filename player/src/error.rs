@@ -29,7 +29,7 @@ pub enum Error {
     /// The host's description of its stream cannot be read.
     #[error("the host's stream is of an unknown kind; run the same version of Ondine at both ends")]
     UnknownStream,
-    /// The time ran out before the first frame.
+    /// The stream or the time ended before the first frame.
     #[error("no picture came from the host; see what it says on its own terminal")]
     NoPicture,
     /// Some frames of a file could be shown only in part.

@@ -7,12 +7,14 @@ use ondine_codec::Format;
 use ondine_media::{Converter, Ratio, Y4mWriter};
 
 use crate::present::Image;
+use crate::stats::Tally;
 use crate::{Error, FrameStats, Summary};
 
 /// Everything that was shown, in order.
 #[derive(Default)]
 pub struct Log<'a> {
-    frames: Vec<FrameStats>,
+    tally: Tally,
+    frames: Option<Vec<FrameStats>>,
     first_shown: Option<Instant>,
     span: Duration,
     /// Becomes `recording` once the stream's rate is known.
@@ -24,19 +26,19 @@ pub struct Log<'a> {
 }
 
 impl<'a> Log<'a> {
-    /// An empty log, which writes each picture to `recording` as Y4M.
-    pub fn new(recording: Option<&'a mut (dyn Write + Send)>) -> Self {
-        Self { destination: recording, ..Self::default() }
+    /// An empty log, which writes each picture to `recording` as Y4M, and may list each frame.
+    pub fn new(recording: Option<&'a mut (dyn Write + Send)>, lists_frames: bool) -> Self {
+        Self { destination: recording, frames: lists_frames.then(Vec::new), ..Self::default() }
     }
 
-    /// Each frame's figures.
+    /// Each frame's figures, if they are listed.
     pub fn frames(&self) -> &[FrameStats] {
-        &self.frames
+        self.frames.as_deref().unwrap_or_default()
     }
 
     /// The whole run in brief.
     pub fn summary(&self) -> Summary {
-        Summary::new(&self.frames, self.span)
+        self.tally.summary(self.span)
     }
 
     pub(crate) fn describe(&mut self, rate: Ratio, pixel_aspect: Ratio) {
@@ -51,7 +53,10 @@ impl<'a> Log<'a> {
             let format = *self.recorded_format.get_or_insert(*image.format());
             recording.write(&self.converter.convert(&image.picture()?, format)?)?;
         }
-        self.frames.push(frame);
+        self.tally.add(&frame);
+        if let Some(frames) = &mut self.frames {
+            frames.push(frame);
+        }
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! What is known about each frame that was shown.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -57,20 +58,43 @@ pub struct Summary {
     pub latency_p99_us: u32,
 }
 
-impl Summary {
-    /// Sums up `frames`, of which the last came `span` after the first.
-    pub(crate) fn new(frames: &[FrameStats], span: Duration) -> Self {
-        let mut latencies: Vec<_> = frames.iter().map(|frame| frame.latency_us).collect();
-        latencies.sort_unstable();
-        let rank = |percent: usize| (latencies.len() * percent).div_ceil(100).saturating_sub(1);
-        let percentile = |percent| latencies.get(rank(percent)).copied().unwrap_or(0);
+/// What a [`Summary`] needs, in memory that does not grow with the run.
+#[derive(Default)]
+pub struct Tally {
+    frames: usize,
+    whole: usize,
+    /// Of the frames after the first, which is what the time between them carried.
+    bits: u64,
+    /// How many frames had each latency, rounded down to three digits.
+    latencies: BTreeMap<u32, usize>,
+}
+
+impl Tally {
+    pub fn add(&mut self, frame: &FrameStats) {
+        self.bits += if self.frames == 0 { 0 } else { 8 * frame.bytes as u64 };
+        self.frames += 1;
+        self.whole += usize::from(frame.whole);
+        let unit = 10u32.pow(frame.latency_us.max(100).ilog10() - 2);
+        *self.latencies.entry(frame.latency_us / unit * unit).or_default() += 1;
+    }
+
+    /// Sums up the frames, of which the last came `span` after the first.
+    pub fn summary(&self, span: Duration) -> Summary {
+        let percentile = |percent: usize| {
+            let mut within = 0;
+            let reached = self.latencies.iter().find(|&(_, count)| {
+                within += count;
+                100 * within >= percent * self.frames
+            });
+            reached.map_or(0, |(&latency, _)| latency)
+        };
         let rate =
-            |count: usize| if span.is_zero() { 0.0 } else { count as f64 / span.as_secs_f64() };
-        Self {
-            frames: frames.len(),
-            whole: frames.iter().filter(|frame| frame.whole).count(),
-            frames_a_second: rate(frames.len().saturating_sub(1)),
-            bits_a_second: rate(frames.iter().skip(1).map(|frame| 8 * frame.bytes).sum()),
+            |count: u64| if span.is_zero() { 0.0 } else { count as f64 / span.as_secs_f64() };
+        Summary {
+            frames: self.frames,
+            whole: self.whole,
+            frames_a_second: rate(self.frames.saturating_sub(1) as u64),
+            bits_a_second: rate(self.bits),
             latency_p50_us: percentile(50),
             latency_p99_us: percentile(99),
         }
@@ -96,9 +120,10 @@ impl std::fmt::Display for Summary {
 fn a_summary_gives_rates_and_percentiles() {
     let frame =
         |n: u32| FrameStats { bytes: 1000, whole: n > 1, latency_us: n, ..FrameStats::default() };
-    let frames: Vec<_> = (1..=101).rev().map(frame).collect();
-    let summary = Summary::new(&frames, Duration::from_secs(2));
+    let mut tally = Tally::default();
+    (1..=101).rev().for_each(|n| tally.add(&frame(n)));
+    let summary = tally.summary(Duration::from_secs(2));
     assert_eq!((summary.whole, summary.frames_a_second, summary.bits_a_second), (100, 50.0, 4e5));
     assert_eq!((summary.latency_p50_us, summary.latency_p99_us), (51, 100));
-    assert_eq!(Summary::new(&[], Duration::ZERO), Summary::default());
+    assert_eq!(Tally::default().summary(Duration::ZERO), Summary::default());
 }

@@ -79,9 +79,7 @@ impl Receiver<'_, '_> {
         {
             self.viewer.poll();
             let notice = connection.follow()?;
-            if notice.is_some() {
-                self.controls.set_wanted(false);
-            }
+            self.controls.set_wanted(notice.is_none() && self.viewer.has_cursor);
             let waiting = self.stream.is_none().then(|| "Waiting for the first picture".into());
             self.viewer.figures.link = Some(self.player.stats());
             match self.player.next_frame(POLL) {
@@ -89,7 +87,9 @@ impl Receiver<'_, '_> {
                     self.viewer.set_notice(None);
                     self.show(&frame)?;
                 }
-                None if connection.seen == State::Ended => break,
+                None if connection.seen == State::Ended => {
+                    return self.stream.map(drop).ok_or(Error::NoPicture);
+                }
                 None => {
                     self.viewer.set_notice(notice.or(waiting));
                     let mut image =
@@ -136,7 +136,6 @@ impl Receiver<'_, '_> {
         };
         self.viewer.figures.add(stats, shown);
         self.log.add(stats, &mut image)?;
-        self.controls.set_wanted(self.viewer.has_cursor);
         if is_first {
             for message in
                 self.options.speakers.map(ToHost::Listen).into_iter().chain([ToHost::Ready])
@@ -157,6 +156,7 @@ impl Receiver<'_, '_> {
         };
         self.log.describe(ratio(rate)?, ratio(shape.pixel_aspect)?);
         (self.viewer.shape, self.viewer.has_cursor) = (shape, interactive);
+        self.controls.set_wanted(interactive);
         self.viewer.figures.set_heading(&parameters.format, &self.options.backend);
         Ok(Stream {
             epoch: frame.epoch,

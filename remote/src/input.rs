@@ -90,7 +90,7 @@ pub struct Rumble {
 }
 
 /// What is being held down, so that it can be let go.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Held {
     keys: BTreeSet<u16>,
     buttons: BTreeSet<Button>,

@@ -124,7 +124,7 @@ impl Viewing {
         });
         let stop = interrupt::flag()?;
 
-        let mut log = Log::new(recording.as_mut().map(|file| file as _));
+        let mut log = Log::new(recording.as_mut().map(|file| file as _), stats.is_some());
         let outcome = play(&Options { backend, window, speakers, duration, stop: &stop }, &mut log);
         let summary = log.summary();
         if summary.frames == 0 && outcome.is_err() {

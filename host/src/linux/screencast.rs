@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::os::fd::OwnedFd;
 use std::ptr::NonNull;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ondine_codec::{Colour, Format, Layout, PictureRef, PlaneRef, Sampling};
 use pipewire::properties::properties;
@@ -89,7 +89,10 @@ impl Source for Capture {
     fn wait(&mut self, deadline: Instant) -> Result<Progress, Error> {
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
-            self.input.turn(left).map_err(Error::Screencast)?;
+            let is_ready = self.shared.fresh.get() && self.shared.held.get().is_some();
+            self.input
+                .turn(if is_ready { Duration::ZERO } else { left })
+                .map_err(Error::Screencast)?;
             match self.shared.held.get() {
                 Some(_) if self.shared.fresh.get() => return Ok(Progress::Fresh),
                 _ if Instant::now() < deadline => {}

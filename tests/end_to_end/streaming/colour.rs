@@ -100,7 +100,11 @@ impl Presenter {
         match self {
             Self::Vulkan => player
                 .args(["--backend", "gpu"])
-                .env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation"),
+                .env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
+                .env(
+                    "VK_LAYER_ENABLES",
+                    "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
+                ),
             Self::Software => {
                 // An empty file is found first, and cannot be loaded.
                 sandbox.write("libvulkan.so.1", "");
@@ -124,7 +128,8 @@ fn settled_window(sandbox: &Sandbox, display: &Display, presenter: Presenter) ->
     let finished = player.wait();
     assert!(finished.status.success(), "{finished:?}");
     assert!(
-        !finished.text().contains("VUID") && !finished.stderr.contains("VUID"),
+        !finished.text().contains("Validation Error")
+            && !finished.stderr.contains("Validation Error"),
         "{}",
         finished.text()
     );
@@ -231,7 +236,7 @@ fn the_window_shows_the_source_and_keeps_its_aspect_at_any_size() {
                 shot.size == window && psnr(shot.pixels.as_flattened(), &expected) > 40.0
             });
         }
-        assert!(!player.output().contains("VUID"), "{}", player.output());
+        assert!(!player.output().contains("Validation Error"), "{}", player.output());
         drop(player);
     }
 }

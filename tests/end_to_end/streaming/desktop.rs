@@ -116,8 +116,17 @@ fn keys_are_let_go_on_losing_the_focus_and_when_either_end_quits() {
     desk.hold_key();
     desk.host.process.signal("INT");
     desk.wait_for_release();
+}
+
+#[test]
+fn keys_work_again_after_an_outage_on_a_still_screen() {
+    let mut desk = Desk::new("");
+    desk.host.process.signal("STOP");
     // The window says that it is reconnecting.
-    desk.here.wait_for(&mut desk.player, |shot| distance(shot.at(160, 156), TEAL) > 50);
+    desk.here.wait_for(&mut desk.player, |shot| distance(shot.at(160, 149), TEAL) > 50);
+    desk.host.process.signal("CONT");
+    desk.here.wait_for(&mut desk.player, |shot| shot.at(160, 149) == TEAL);
+    desk.hold_key();
 }
 
 #[test]

@@ -58,6 +58,20 @@ fn numbers_go_on_through_a_loop_and_a_frozen_player_holds_back_no_other() {
 }
 
 #[test]
+fn a_player_that_cannot_be_served_stops_no_other() {
+    let sandbox = Sandbox::new();
+    sandbox.ffmpeg("-f lavfi -i color=s=16x16:r=1/1000 -frames 2 slow.y4m");
+    let mut host = Host::start(&mut Host::pairing(&sandbox, "--source slow.y4m"));
+    let mut first = host.player(&sandbox, "--headless --record -").start();
+    first.wait_for_line("FRAME");
+    std::fs::remove_file(sandbox.path("slow.y4m")).unwrap();
+    assert!(host.player(&sandbox, "--headless").fails().contains("no picture"));
+    assert!(host.process.wait_for_line("cannot serve").contains("slow.y4m"));
+    host.process.signal("INT");
+    assert!(host.process.wait().status.success());
+}
+
+#[test]
 fn the_demo_runs_without_a_display_and_stores_nothing() {
     let sandbox = Sandbox::new();
     sandbox.ondine("demo --duration 0.3 --record out.y4m --stats out.json").succeeds();

@@ -87,7 +87,9 @@ fn a_tone_on_the_host_comes_out_of_the_players_same_speaker() {
     let (there, here) = (Session::new(), Session::new());
     let display = Display::new(&there.sandbox, 64, 64);
     let host = Host::start(&mut display.with(Host::pairing(&there.sandbox, "")));
-    for (words, channel) in [("--headless --surround", 2), ("--headless --surround", 5)] {
+    for (words, channel) in
+        [("--headless", 0), ("--headless --surround", 2), ("--headless --surround", 5)]
+    {
         there.sandbox.ffmpeg(&format!(
             "{} -af aloop=-1:48000 -t 200 -c:a pcm_u8 tone.wav",
             tone("5.1", channel)
