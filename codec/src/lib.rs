@@ -44,6 +44,8 @@ mod syntax;
 
 pub use backend::{Backend, BackendChoice};
 pub use convert::convert;
+#[doc(hidden)]
+pub use cpu::each_kernel;
 pub use cpu::{Cpu, InstructionSet};
 pub use decoder::Decoder;
 pub use encoder::{Encoder, Rate};

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::InstructionSet;
-use super::samples::{prefetch_later_row, read_row, write_row};
-use super::simd::{VECTOR_BYTES, vectorised};
+use super::samples::{read_row, write_row};
+use super::simd::{LINE_BYTES, VECTOR_BYTES, vectorised};
 use super::strips::{block_rows, row_bytes, strips, take};
 use super::threads::Crew;
 use crate::geometry::{Geometry, TILE};
@@ -36,7 +36,6 @@ impl Rows {
             || matches!(picture.layout(), Layout::Planar | Layout::PlanarRgb);
         vectorised!(set, |simd| {
             let row = if planar && format.depth == 8 {
-                prefetch_later_row(simd, picture, plane, y);
                 picture.row(plane, y)
             } else {
                 let samples = &mut samples[..format.plane_size(plane).0];
@@ -44,12 +43,15 @@ impl Rows {
                 write_row(samples, format.depth, bytes);
                 &bytes[..earlier.len()]
             };
-            simd.prefetch_ahead(earlier, 2 * earlier.len(), earlier.len());
             // A block's row is one vector, or two of deep samples.
             let shift = u32::from(format.depth > 8);
+            // Neither picture starts in cache. The new one's rows seldom have much padding.
+            let ahead = 2 * earlier.len();
             let (vectors, rest) = row.as_chunks::<VECTOR_BYTES>();
             let (earlier, earlier_rest) = earlier.as_chunks_mut::<VECTOR_BYTES>();
             for (index, (new, old)) in vectors.iter().zip(earlier).enumerate() {
+                simd.prefetch_ahead(new, ahead, LINE_BYTES);
+                simd.prefetch_ahead(old, ahead, LINE_BYTES);
                 let new = simd.load(new);
                 changed[index >> shift] |= simd.mask8(simd.equal8(new, simd.load(old))) != u32::MAX;
                 simd.store(old, new);

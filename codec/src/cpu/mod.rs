@@ -18,6 +18,7 @@ mod threads;
 mod tile;
 mod tree;
 mod wavelet;
+mod workloads;
 
 use std::fmt;
 use std::num::NonZeroUsize;
@@ -28,6 +29,7 @@ pub(crate) use encoder::CpuEncoder;
 pub use simd::InstructionSet;
 use threads::Threads;
 pub(crate) use tile::Coder;
+pub use workloads::each_kernel;
 
 use crate::Error;
 

@@ -4,7 +4,7 @@
 //! a row of the matrix is two multiply-adds.
 
 use super::InstructionSet;
-use super::simd::{Simd, Stored, vectorised, vectors, vectors_mut};
+use super::simd::{LINE_BYTES, Simd, Stored, vectorised, vectors, vectors_mut};
 use crate::colour::ToYcbcr;
 use crate::{Layout, PictureRef};
 
@@ -70,7 +70,18 @@ impl PackedRows {
 
     pub fn read(&mut self, source: &PictureRef<'_>, y: usize) {
         let (pixels, width) = (&mut self.pixels[y % 4], self.width);
-        bytemuck::cast_slice_mut(&mut pixels[1..=width]).copy_from_slice(source.row(0, y));
+        let (row, stride) = (source.row(0, y), source.planes()[0].stride);
+        let (lines, rest) = row.as_chunks::<LINE_BYTES>();
+        let (copies, rest_copy) = bytemuck::cast_slice_mut(&mut pixels[1..=width]).as_chunks_mut();
+        vectorised!(self.set, |simd| {
+            // The picture is too large to be in cache, and a row is too short for the processor to
+            // get ahead by itself.
+            for (copy, line) in copies.iter_mut().zip(lines) {
+                simd.prefetch_ahead(line, stride, LINE_BYTES);
+                *copy = *line;
+            }
+        });
+        rest_copy.copy_from_slice(rest);
         let last = pixels[width];
         pixels[0] = pixels[1];
         pixels[width + 1..][..2].fill(last);

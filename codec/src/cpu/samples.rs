@@ -1,7 +1,7 @@
 //! Rows of samples into and out of pictures and the transform, as plain loops that vectorise.
 
 use super::InstructionSet;
-use super::simd::{Simd, vectorised};
+use super::simd::vectorised;
 use super::wavelet::Coefficient;
 use crate::{Layout, Parameters, PictureRef};
 
@@ -57,13 +57,6 @@ fn pick<const N: usize>(
     }
 }
 
-/// Asks for the row after next of a plane in memory. Pictures seldom start in cache.
-#[inline(always)]
-pub fn prefetch_later_row<S: Simd>(simd: S, picture: &PictureRef<'_>, plane: usize, y: usize) {
-    let row = picture.row(plane, y);
-    simd.prefetch_ahead(row, 2 * picture.planes()[plane].stride, row.len());
-}
-
 /// Stores `samples` at the start of a row of a planar picture.
 #[inline(always)]
 pub fn write_row(samples: &[u16], depth: u8, row: &mut [u8]) {
@@ -93,7 +86,8 @@ pub fn import_row<T: Coefficient>(
         let centre = |sample: u16| T::from_sample(sample, fraction, offset);
         let pairs = even.iter_mut().zip(&mut *odd);
         if bytes {
-            prefetch_later_row(simd, picture, plane, y);
+            // Pictures seldom start in cache.
+            simd.prefetch_ahead(picture.row(plane, y), 2 * picture.planes()[plane].stride, width);
             for ((even, odd), &pair) in pairs.zip(picture.row(plane, y).as_chunks().0) {
                 let pair = u16::from_le_bytes(pair);
                 (*even, *odd) = (centre(pair & 0xff), centre(pair >> 8));

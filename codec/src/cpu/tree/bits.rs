@@ -4,11 +4,9 @@ use crate::geometry::MAX_TREE_BYTES;
 
 /// More words than the three trees of an RGB block can take.
 const WORDS: usize = (3 * MAX_TREE_BYTES / 8 + 1).next_power_of_two();
-/// The bytes that a reader loads at once.
-const WINDOW: usize = 16;
 
 /// Room for one payload, so that whole words can be loaded and stored at its end.
-pub struct Payload([u64; WORDS + WINDOW / 8]);
+pub struct Payload([u64; WORDS + 1]);
 
 impl Payload {
     pub fn new() -> Self {
@@ -70,28 +68,29 @@ impl<'a> Reader<'a> {
         let length = bytes.len().min(8 * WORDS);
         let copy: &mut [u8] = bytemuck::cast_slice_mut(&mut payload.0);
         copy[..length].copy_from_slice(&bytes[..length]);
-        copy[length..][..WINDOW].fill(0);
+        copy[length..][..8].fill(0);
         Self { payload, length, position: 0 }
     }
 
     /// Moves on by `count` bits, and returns the 64 that started there.
     #[inline(always)]
     pub fn take(&mut self, count: u32) -> u64 {
-        let (window, shift) = self.advance(count);
-        (bytemuck::pod_read_unaligned::<u128>(window) >> shift) as u64
+        let next = self.word_at(self.position / 8 + 8) << 1 << (63 - self.position % 8);
+        self.take_short(count) | next
     }
 
     /// Like [`Self::take`], but only the low 56 bits are valid.
     #[inline(always)]
     pub fn take_short(&mut self, count: u32) -> u64 {
-        let (window, shift) = self.advance(count);
-        bytemuck::pod_read_unaligned::<u64>(&window[..8]) >> shift
+        let bits = self.word_at(self.position / 8) >> (self.position % 8);
+        self.position = self.position.wrapping_add(count as usize);
+        bits
     }
 
     #[inline(always)]
-    fn advance(&mut self, count: u32) -> (&[u8], usize) {
-        let (byte, shift) = ((self.position / 8).min(self.length), self.position % 8);
-        self.position = self.position.wrapping_add(count as usize);
-        (&bytemuck::cast_slice(&self.payload.0)[byte..][..WINDOW], shift)
+    fn word_at(&self, byte: usize) -> u64 {
+        bytemuck::pod_read_unaligned(
+            &bytemuck::cast_slice(&self.payload.0)[byte.min(self.length)..][..8],
+        )
     }
 }

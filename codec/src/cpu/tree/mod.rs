@@ -66,15 +66,26 @@ impl Tree {
         simd.mask8(simd.narrow_i16(live, live)) as u8
     }
 
-    /// The quads with mantissas in one quarter of the tile, counted from its first.
+    /// The quads with mantissas in one quarter of the tile, and the bits in each of their four.
     #[inline(always)]
-    fn long_quads<S: Simd>(&self, simd: S, quarter: usize) -> Ones {
+    fn long_quads<S: Simd>(
+        lengths: &[Stored; PAIRS],
+        simd: S,
+        quarter: usize,
+    ) -> impl Iterator<Item = (usize, u32)> {
         let mut mask = 0;
         for half in 0..2 {
-            let lengths = simd.load(&self.lengths[QUADS][2 * quarter + half]);
-            mask |= u64::from(simd.mask8(simd.greater_i8(lengths, simd.splat8(1)))) << (32 * half);
+            let long = simd.greater_i8(simd.load(&lengths[2 * quarter + half]), simd.splat8(1));
+            mask |= u64::from(simd.mask8(long)) << (32 * half);
         }
-        Ones(mask)
+        let quads = Ones(mask).map(move |quad| 64 * quarter + quad);
+        quads.map(|quad| (quad, u32::from(lengths.as_flattened()[quad]).wrapping_sub(1)))
+    }
+
+    /// Whether every quad's mantissas fit the 56 bits that are quick to write and to read.
+    #[inline(always)]
+    fn has_short_mantissas(&self) -> bool {
+        self.lengths[0][0][0] < 16
     }
 
     /// For each of the 32 children in vector `index` of a depth, its parent's byte.

@@ -43,7 +43,11 @@ impl Tree {
 
         let live = self.live_pairs(simd);
         self.read_patterns::<S, 2>(simd, QUADS, live, bits);
-        self.read_mantissas(simd, bits);
+        if self.has_short_mantissas() {
+            self.read_mantissas::<S, true>(simd, bits);
+        } else {
+            self.read_mantissas::<S, false>(simd, bits);
+        }
         for pair in Ones((!live).into()) {
             sink.zeros(simd, pair);
         }
@@ -122,18 +126,17 @@ impl Tree {
 
     /// Leaves each mantissa in the low bits of its magnitude, under whatever bits followed it.
     #[inline(always)]
-    fn read_mantissas<S: Simd>(&mut self, simd: S, bits: &mut Reader<'_>) {
+    fn read_mantissas<S: Simd, const SHORT: bool>(&mut self, simd: S, bits: &mut Reader<'_>) {
         for quarter in 0..4 {
-            for quad in self.long_quads(simd, quarter) {
-                let quad = 64 * quarter + quad;
-                let width =
-                    u32::from(self.lengths[QUADS].as_flattened()[quad].wrapping_sub(1) % 16);
+            for (quad, width) in Self::long_quads(&self.lengths[QUADS], simd, quarter) {
                 let magnitudes: &mut [u16] = bytemuck::cast_slice_mut(&mut self.magnitudes);
+                // The mask changes nothing, but proves that the values are in bounds.
                 let values = &mut magnitudes[usize::from(PLACES[quad] & 0x39f)..][..97];
-                let mut word = bits.take(4 * width);
+                let mut word =
+                    if SHORT { bits.take_short(width << 2) } else { bits.take(width << 2) };
                 for child in 0..4 {
                     values[32 * child] = word as u16;
-                    word >>= width;
+                    word = word.wrapping_shr(width);
                 }
             }
         }

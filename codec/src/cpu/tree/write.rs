@@ -18,7 +18,7 @@ impl Tree {
     /// Writes the tree that was last measured and kept, which is not empty.
     #[inline(always)]
     pub fn write<S: Simd>(&self, simd: S, bits: &mut Writer<'_>) {
-        bits.put(u64::from(self.lengths[0][0][0]) - 1, 4);
+        bits.put_short(u64::from(self.lengths[0][0][0]) - 1, 4);
         for depth in 0..2 {
             self.write_patterns::<S, 1>(simd, depth, 1, bits);
             self.write_rounds::<S, 1>(simd, depth, bits);
@@ -30,7 +30,11 @@ impl Tree {
 
         let live = self.live_pairs(simd);
         self.write_patterns::<S, 2>(simd, QUADS, live, bits);
-        self.write_mantissas(simd, bits);
+        if self.has_short_mantissas() {
+            self.write_mantissas::<S, true>(simd, bits);
+        } else {
+            self.write_mantissas::<S, false>(simd, bits);
+        }
         for pair in Ones(live.into()) {
             let nonzero = simd.pack_nibbles(simd.load(&self.nonzero[pair]));
             let negative = simd.pack_nibbles(simd.load(&self.negative[pair]));
@@ -100,14 +104,16 @@ impl Tree {
     }
 
     #[inline(always)]
-    fn write_mantissas<S: Simd>(&self, simd: S, bits: &mut Writer<'_>) {
+    fn write_mantissas<S: Simd, const SHORT: bool>(&self, simd: S, bits: &mut Writer<'_>) {
         let quads: &[u64] = &bytemuck::cast_slice(&self.magnitudes)[..256];
         for quarter in 0..4 {
-            for quad in self.long_quads(simd, quarter) {
-                let quad = 64 * quarter + quad;
-                let width =
-                    u32::from(self.lengths[QUADS].as_flattened()[quad].wrapping_sub(1) % 16);
-                bits.put(simd.extract_fields(quads[usize::from(PLACES[quad])], width), 4 * width);
+            for (quad, width) in Self::long_quads(&self.lengths[QUADS], simd, quarter) {
+                let fields = simd.extract_fields(quads[usize::from(PLACES[quad])], width);
+                if SHORT {
+                    bits.put_short(fields, width << 2)
+                } else {
+                    bits.put(fields, width << 2)
+                }
             }
         }
     }

@@ -1,0 +1,44 @@
+//! Each kernel of the CPU back end on a 1080p frame, for every instruction set, then whole frames.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use criterion::Criterion;
+use ondine_codec::scene::Scene;
+use ondine_codec::{
+    Backend, Colour, Cpu, Decoder, Encoder, Error, Format, InstructionSet, Layout, Picture, Rate,
+    Sampling, convert, each_kernel,
+};
+
+fn main() -> Result<(), Error> {
+    let sampling = Sampling::Yuv420;
+    let format = Format { width: 1920, height: 1080, depth: 8, sampling, colour: Colour::BT709 };
+    let mut scene = Scene::new(format)?;
+    let picture = scene.frame(0);
+    let mut criterion = Criterion::default()
+        .sample_size(10)
+        .warm_up_time(Duration::from_millis(200))
+        .measurement_time(Duration::from_secs(1))
+        .configure_from_args();
+
+    for set in InstructionSet::available() {
+        let mut group = criterion.benchmark_group(set.to_string());
+        let mut bench = |name: &str, kernel: &mut dyn FnMut()| {
+            group.bench_function(name, |bencher| bencher.iter(&mut *kernel));
+        };
+        each_kernel(set, &picture, &mut bench)?;
+
+        let backend = Backend::Cpu(Cpu::new(set, Some(NonZeroUsize::MIN))?);
+        let mut encoder = Encoder::new(&backend, format, Layout::Planar, Rate::Budget(292_000))?;
+        let mut decoder = Decoder::new(&backend, encoder.parameters())?;
+        let frame = encoder.encode(&picture)?.bytes().to_vec();
+        bench("encode a frame", &mut || _ = encoder.encode(&picture).unwrap());
+        bench("decode a frame", &mut || decoder.decode(&frame).unwrap());
+    }
+
+    let mut window = Picture::new(format, Layout::Bgra)?;
+    criterion
+        .bench_function("YCbCr to BGRA", |bencher| bencher.iter(|| convert(&picture, &mut window)));
+    criterion.final_summary();
+    Ok(())
+}

@@ -1,0 +1,158 @@
+//! Each kernel's share of one frame, on one thread, for benchmarks.
+
+use std::hint::black_box;
+use std::num::NonZeroUsize;
+
+use super::buffer::Buffer;
+use super::changes::{Changes, Rows};
+use super::colour::Converter;
+use super::pairs::Divider;
+use super::pyramid::{Pyramid, Workspace};
+use super::samples::{export_row, import_row};
+use super::strips::planes_mut;
+use super::threads::{Crew, Threads};
+use super::wavelet::{Analyser, Bands, Coefficient, Synthesiser};
+use super::{Coder, InstructionSet};
+use crate::geometry::{Geometry, TILE, TILE_AREA};
+use crate::rate::Tally;
+use crate::{Error, Layout, Parameters, Picture, PictureRef, Rate, convert};
+
+/// Takes a kernel's name and a function that runs it once.
+type Bench<'a> = &'a mut dyn FnMut(&str, &mut dyn FnMut());
+
+/// Offers `bench` every kernel, working on a planar YCbCr picture at the default quality.
+pub fn each_kernel(
+    set: InstructionSet,
+    picture: &PictureRef<'_>,
+    bench: Bench<'_>,
+) -> Result<(), Error> {
+    let format = *picture.format();
+    let geometry = Geometry::new(&Parameters::new(format)?);
+    let (mut rgb, mut planar) = (Picture::new(format, Layout::Bgra)?, picture.to_picture());
+    convert(picture, &mut rgb)?;
+    let mut converter = Converter::new(set, &format, Layout::Bgra);
+    bench("BGRA to YCbCr", &mut || {
+        converter.make_ycbcr(&rgb.view(), &format, 0, planes_mut(&mut planar))
+    });
+
+    let threads = Threads::new(NonZeroUsize::MIN)?;
+    let mut crew = Crew::new(&threads, 1, || Box::new(Rows::new(set, format.width as usize)));
+    let (mut changes, mut changed) =
+        (Changes::new(&geometry)?, vec![false; geometry.blocks().len()]);
+    bench("compare blocks", &mut || changes.compare(&mut crew, picture, &mut changed));
+
+    first_split::<i16>(set, (picture, &geometry), bench);
+    first_split::<i32>(set, (picture, &geometry), bench);
+
+    let mut crew = Crew::new(&threads, 1, || Box::new(Workspace::new(set, &geometry)));
+    let mut pyramid = Pyramid::new(&geometry);
+    let mut transform = || pyramid.transform(&mut crew, (&geometry, picture), &|_, _| true);
+    transform();
+    bench("transform and store tiles", &mut transform);
+    tiles(set, (&pyramid, &geometry), bench);
+    blocks(set, (picture, &geometry), bench);
+    Ok(())
+}
+
+/// The same row of each band, wherever it is asked for.
+struct Repeated<'a, T>([&'a [T]; 4]);
+
+impl<T> Bands<T> for Repeated<'_, T> {
+    fn rows(&mut self, _: usize, _: usize) -> [&[T]; 4] {
+        self.0
+    }
+}
+
+/// Splits luma once in coefficients of type `T`, and merges as much.
+fn first_split<T: Coefficient>(
+    set: InstructionSet,
+    (picture, geometry): (&PictureRef<'_>, &Geometry),
+    bench: Bench<'_>,
+) {
+    let (parameters, (width, height)) = (&geometry.parameters, geometry.planes[0].padded);
+    let (size, bits) = ((width / 2, height / 2), 8 * size_of::<T>());
+    let mut rows = [(); 4].map(|()| Buffer::new(width * size_of::<T>()));
+    let (mut analyser, mut scratch) = (Analyser::new(set, width), vec![0; width]);
+    bench(&format!("split luma in {bits} bits"), &mut || {
+        analyser.seek(size, 0);
+        for _ in 0..size.1 {
+            let fill = |y, out: [&mut [T]; 2]| {
+                import_row(set, (picture, parameters), (0, y), &mut scratch, out)
+            };
+            analyser.next_row(fill, rows.each_mut().map(Buffer::values_mut));
+        }
+    });
+    let (mut synthesiser, mut out) = (Synthesiser::new(set, width), picture.row(0, 0).to_vec());
+    let mut bands = Repeated(rows.each_ref().map(Buffer::values::<T>));
+    bench(&format!("merge luma in {bits} bits"), &mut || {
+        synthesiser
+            .run(size, 0..size.1, &mut bands, |row| export_row(set, parameters, row, &mut out));
+    });
+}
+
+fn tiles(set: InstructionSet, (pyramid, geometry): (&Pyramid, &Geometry), bench: Bench<'_>) {
+    let (mut coder, step) = (Coder::new(set), Rate::step_of_quality(Rate::DEFAULT_QUALITY));
+    let tiles = geometry.tiles_with_bands().map(|(slot, band)| {
+        let ladder = [step, step - 2, step - 4].map(|step| Divider::new(&band.scale, step));
+        (pyramid.tile(band, slot), band.scale, ladder)
+    });
+    let mut tiles: Vec<_> = tiles.collect();
+    bench("survey tiles", &mut || {
+        let mut tally = Tally::default();
+        tiles.iter().for_each(|(tile, ..)| tile.summary.tally(&mut tally));
+        black_box(&tally);
+    });
+    let mut count = |tile, ladder: &[Divider]| {
+        let mut sizes = [0; 3];
+        coder.count_tile(tile, ladder, &mut sizes);
+        black_box(sizes)[0]
+    };
+    bench("count tiles", &mut || {
+        tiles.iter().for_each(|(tile, _, ladder)| _ = count(*tile, ladder))
+    });
+    tiles.retain(|(tile, _, ladder)| count(*tile, ladder) > 0);
+    bench("write tiles", &mut || {
+        tiles
+            .iter()
+            .for_each(|&(tile, _, ladder)| _ = black_box(coder.write_tile(tile, ladder[0])));
+    });
+    let payloads = tiles
+        .iter()
+        .map(|&(tile, scale, ladder)| (scale, coder.write_tile(tile, ladder[0]).to_vec()));
+    let payloads: Vec<_> = payloads.collect();
+    let mut rows = Buffer::new(TILE_AREA * size_of::<i32>());
+    bench("read tiles", &mut || {
+        for (scale, payload) in &payloads {
+            let coded = Some((scale.step(step), &payload[..]));
+            if scale.narrow {
+                coder.read_tile::<i16>(coded, rows.values_mut(), TILE);
+            } else {
+                coder.read_tile::<i32>(coded, rows.values_mut(), TILE);
+            }
+        }
+    });
+}
+
+fn blocks(
+    set: InstructionSet,
+    (picture, geometry): (&PictureRef<'_>, &Geometry),
+    bench: Bench<'_>,
+) {
+    let mut coder = Coder::new(set);
+    let blocks: Vec<_> = geometry.blocks().map(|slot| geometry.block(slot)).collect();
+    bench("count blocks", &mut || {
+        blocks.iter().for_each(|block| _ = black_box(coder.count_block(picture, block)))
+    });
+    bench("write blocks", &mut || {
+        blocks.iter().for_each(|block| _ = black_box(coder.write_block(picture, block)))
+    });
+    let payloads: Vec<_> =
+        blocks.iter().map(|block| coder.write_block(picture, block).to_vec()).collect();
+    let (depth, stride) = (picture.format().depth, picture.row(0, 0).len());
+    let mut rows = vec![0; TILE * stride];
+    bench("read blocks", &mut || {
+        for (block, payload) in blocks.iter().zip(&payloads) {
+            coder.read_block((payload, depth), block, &mut [&mut rows], stride);
+        }
+    });
+}
