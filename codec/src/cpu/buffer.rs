@@ -20,10 +20,12 @@ impl Buffer {
         Self { start: LINE_BYTES - bytes.as_ptr().addr() % LINE_BYTES, bytes, length }
     }
 
+    #[inline]
     pub fn values<T: Pod>(&self) -> &[T] {
         bytemuck::cast_slice(&self.bytes[self.start..][..self.length])
     }
 
+    #[inline]
     pub fn values_mut<T: Pod>(&mut self) -> &mut [T] {
         bytemuck::cast_slice_mut(&mut self.bytes[self.start..][..self.length])
     }

@@ -1,118 +1,201 @@
 //! Finds the blocks whose samples differ from the last picture's.
+//!
+//! A block that moves shows it in its first row, so the copy of a moving picture is hardly read. It
+//! is therefore written past the cache, where it does not push out the coefficients.
 
 use std::ops::Range;
 
 use super::InstructionSet;
+use super::buffer::Buffer;
 use super::samples::{read_row, write_row};
-use super::simd::{LINE_BYTES, VECTOR_BYTES, vectorised};
-use super::strips::{block_rows, row_bytes, strips, take};
+use super::simd::{LINE_BYTES, Simd, VECTOR_BYTES, vectorised};
+use super::strips::{strips, take};
 use super::threads::Crew;
 use crate::geometry::{Geometry, TILE};
-use crate::{Error, Layout, Picture, PictureRef};
+use crate::{Format, Layout, PictureRef, PlaneRef, Sampling};
 
-/// One thread's row of samples, and the same as a planar picture holds them.
+/// One thread's room for rows whose bytes cannot be compared as they come.
 pub struct Rows {
     set: InstructionSet,
     samples: Vec<u16>,
-    bytes: Vec<u8>,
+    bytes: Buffer,
 }
 
 impl Rows {
     pub fn new(set: InstructionSet, width: usize) -> Self {
-        Self { set, samples: vec![0; width], bytes: vec![0; 2 * width] }
+        Self { set, samples: vec![0; width], bytes: Buffer::new(2 * TILE * width) }
     }
 
-    /// Copies a row of `picture` over `earlier`, marking the blocks in which that changes it.
-    fn compare(
-        &mut self,
-        picture: &PictureRef<'_>,
-        (plane, y): (usize, usize),
-        earlier: &mut [u8],
-        changed: &mut [bool],
-    ) {
-        let Self { set, samples, bytes } = self;
+    /// These rows of a component, in bytes that are equal just when their samples are.
+    fn comparable<'a>(
+        &'a mut self,
+        picture: &PictureRef<'a>,
+        plane: usize,
+        rows: Range<usize>,
+    ) -> PlaneRef<'a> {
         let format = picture.format();
-        let planar = plane == 0 && picture.layout() == Layout::SemiPlanar
-            || matches!(picture.layout(), Layout::Planar | Layout::PlanarRgb);
-        vectorised!(set, |simd| {
-            let row = if planar && format.depth == 8 {
-                picture.row(plane, y)
-            } else {
-                let samples = &mut samples[..format.plane_size(plane).0];
+        if format.depth == 8 && (plane == 0 || picture.layout() != Layout::SemiPlanar) {
+            let PlaneRef { bytes, stride } = picture.planes()[plane];
+            return PlaneRef { bytes: &bytes[rows.start * stride..], stride };
+        }
+        let samples = &mut self.samples[..format.plane_size(plane).0];
+        let (bytes, stride) = (self.bytes.values_mut(), samples.len() * format.sample_bytes());
+        vectorised!(self.set, |_| {
+            for (y, row) in rows.zip(bytes.chunks_mut(stride)) {
                 read_row(picture, plane, (0, y), samples);
-                write_row(samples, format.depth, bytes);
-                &bytes[..earlier.len()]
-            };
-            // A block's row is one vector, or two of deep samples.
-            let shift = u32::from(format.depth > 8);
-            // Neither picture starts in cache. The new one's rows seldom have much padding.
-            let ahead = 2 * earlier.len();
-            let (vectors, rest) = row.as_chunks::<VECTOR_BYTES>();
-            let (earlier, earlier_rest) = earlier.as_chunks_mut::<VECTOR_BYTES>();
-            for (index, (new, old)) in vectors.iter().zip(earlier).enumerate() {
-                simd.prefetch_ahead(new, ahead, LINE_BYTES);
-                simd.prefetch_ahead(old, ahead, LINE_BYTES);
-                let new = simd.load(new);
-                changed[index >> shift] |= simd.mask8(simd.equal8(new, simd.load(old))) != u32::MAX;
-                simd.store(old, new);
+                write_row(samples, format.depth, row);
             }
-            if !rest.is_empty() && rest != earlier_rest {
-                changed[vectors.len() >> shift] = true;
-                earlier_rest.copy_from_slice(rest);
+        });
+        PlaneRef { bytes: self.bytes.values(), stride }
+    }
+}
+
+/// How a plane is kept. With 8-bit RGBA or BGRA, the first holds whole pixels and the others nothing.
+#[derive(Clone, Copy, Default)]
+struct Shape {
+    row_bytes: usize,
+    rows: usize,
+    /// Blocks across and down.
+    grid: (usize, usize),
+    /// The bytes of a sample, or of a pixel.
+    unit: usize,
+}
+
+impl Shape {
+    fn stride(&self) -> usize {
+        self.row_bytes.next_multiple_of(LINE_BYTES)
+    }
+
+    /// Marks the blocks in which a row of them differs from `earlier`, which it then replaces.
+    fn update(
+        self,
+        set: InstructionSet,
+        new: PlaneRef<'_>,
+        earlier: &mut [u8],
+        marks: &mut [bool],
+    ) {
+        let row = move |y: usize| &new.bytes[y * new.stride..][..self.row_bytes];
+        vectorised!(set, |simd| {
+            let significant = if self.unit == 4 { 0x7777_7777 } else { u32::MAX };
+            let width = TILE * self.unit;
+            for (y, old) in earlier.chunks(self.stride()).enumerate() {
+                let blocks = row(y).chunks(width).zip(old.chunks(width));
+                let mut all = true;
+                for (mark, (new, old)) in marks.iter_mut().zip(blocks) {
+                    if !*mark {
+                        simd.prefetch_ahead(old, 2 * self.stride(), LINE_BYTES);
+                        *mark = unequal_bytes(simd, new, old) & significant != 0;
+                        all &= *mark;
+                    }
+                }
+                if all {
+                    break;
+                }
+            }
+            if marks.contains(&true) {
+                let rows = earlier.chunks_mut(self.stride()).enumerate();
+                simd.copy_past_cache(rows.map(|(y, old)| (row(y), old)), new.stride);
             }
         });
     }
+}
+
+/// For each place in a vector, whether any byte of `new` there differs from `old`, which is padded.
+#[inline(always)]
+fn unequal_bytes<S: Simd>(simd: S, new: &[u8], old: &[u8]) -> u32 {
+    let (vectors, rest) = new.as_chunks::<VECTOR_BYTES>();
+    let mut equal = simd.splat8(255);
+    for (new, old) in vectors.iter().zip(old.as_chunks::<VECTOR_BYTES>().0) {
+        equal = simd.and(equal, simd.equal8(simd.load(new), simd.load(old)));
+    }
+    let rest = rest.iter().zip(&old[VECTOR_BYTES * vectors.len()..]).enumerate();
+    rest.fold(!simd.mask8(equal), |mask, (place, (new, old))| mask | u32::from(new != old) << place)
 }
 
 pub struct Changes {
-    earlier: Picture,
+    shapes: [Shape; 3],
+    earlier: [Buffer; 3],
     first: bool,
     /// Plane after plane, whether each block changed.
-    blocks: Vec<bool>,
-    /// By plane, the blocks across and down.
-    grids: [(usize, usize); 3],
+    marks: Vec<bool>,
+    /// Whether the planes share their slots.
+    shared: bool,
 }
 
 impl Changes {
-    pub fn new(geometry: &Geometry) -> Result<Self, Error> {
-        let earlier = Picture::new(geometry.parameters.format, Layout::Planar)?;
-        let grids = [0, 1, 2].map(|plane| geometry.planes.get(plane).map_or((0, 0), |p| p.blocks));
-        let blocks = vec![true; grids.iter().map(|grid| grid.0 * grid.1).sum()];
-        Ok(Self { earlier, first: true, blocks, grids })
+    /// For pictures that come in `layout`.
+    pub fn new(geometry: &Geometry, layout: Layout) -> Self {
+        let format @ Format { depth, sampling, .. } = geometry.parameters.format;
+        let shared = sampling == Sampling::Rgb;
+        let packed = shared && depth == 8 && layout.planes(&format) == 1;
+        let (planes, unit) = if packed { (1, 4) } else { (3, format.sample_bytes()) };
+        let mut shapes = [Shape::default(); 3];
+        for (shape, plane) in shapes[..planes].iter_mut().zip(&geometry.planes) {
+            *shape = Shape {
+                row_bytes: plane.size.0 * unit,
+                rows: plane.size.1,
+                grid: plane.blocks,
+                unit,
+            };
+        }
+        let earlier = shapes.map(|shape| Buffer::new(shape.stride() * shape.rows));
+        let marks = vec![true; shapes.iter().map(|shape| shape.grid.0 * shape.grid.1).sum()];
+        Self { shapes, earlier, first: true, marks, shared }
     }
 
     /// Marks the block slots that changed. The picture holds the samples that are coded.
-    pub fn compare<W: AsMut<Rows> + Send>(
+    ///
+    /// `then` gets each row of blocks that changed while it is in cache, with its item of `extras`.
+    pub fn compare<W: AsMut<Rows> + Send, X>(
         &mut self,
         crew: &mut Crew<W>,
-        picture: &PictureRef<'_>,
-        changed: &mut [bool],
+        (picture, changed): (&PictureRef<'_>, &mut [bool]),
+        extras: impl Iterator<Item = X> + Send,
+        then: impl Fn(&mut W, usize, X) + Sync,
     ) {
-        let format = *self.earlier.format();
-        self.blocks.fill(std::mem::take(&mut self.first));
-        let mut rest = &mut self.blocks[..];
-        let marks = self.grids.map(|grid| take(&mut rest, grid.0 * grid.1));
-        let tasks = block_rows(&mut self.earlier).zip(strips(marks, self.grids.map(|grid| grid.0)));
-        crew.share(tasks.enumerate(), |worker, (row, (earlier, marks))| {
-            for (plane, (earlier, marks)) in earlier.into_iter().zip(marks).enumerate() {
-                let rows = earlier.chunks_mut(row_bytes(&format)[plane].max(1));
-                for (y, earlier) in (row * TILE..).zip(rows) {
-                    worker.as_mut().compare(picture, (plane, y), earlier, marks);
+        let shapes = self.shapes;
+        self.marks.fill(std::mem::take(&mut self.first));
+        let mut rest = &mut self.marks[..];
+        let marks = shapes.map(|shape| take(&mut rest, shape.grid.0 * shape.grid.1));
+        let marks = strips(marks, shapes.map(|shape| shape.grid.0));
+        let earlier = self.earlier.each_mut().map(Buffer::values_mut);
+        let earlier = strips(earlier, shapes.map(|shape| TILE * shape.stride()));
+        crew.share(
+            earlier.zip(marks).zip(extras).enumerate(),
+            |worker, (row, ((earlier, marks), extra))| {
+                let (scratch, mut any): (&mut Rows, _) = (worker.as_mut(), false);
+                for (plane, (earlier, marks)) in earlier.into_iter().zip(marks).enumerate() {
+                    if !marks.is_empty() {
+                        let (set, rows) =
+                            (scratch.set, row * TILE..shapes[plane].rows.min((row + 1) * TILE));
+                        shapes[plane].update(
+                            set,
+                            scratch.comparable(picture, plane, rows),
+                            earlier,
+                            marks,
+                        );
+                        any |= marks.contains(&true);
+                    }
                 }
-            }
-        });
-        // The planes of an RGB picture share their slots, and each affects all of Y, Cb and Cr.
+                if any {
+                    then(worker, row, extra);
+                }
+            },
+        );
+        // Each plane of an RGB picture affects all of Y, Cb and Cr.
         changed.fill(false);
-        for marks in self.blocks.chunks(changed.len()) {
+        for marks in self.marks.chunks(changed.len()) {
             changed.iter_mut().zip(marks).for_each(|(changed, mark)| *changed |= mark);
         }
-        self.blocks.chunks_mut(changed.len()).for_each(|marks| marks.copy_from_slice(changed));
+        self.marks[..changed.len()].copy_from_slice(changed);
     }
 
     /// Whether anything changed in these rows of blocks of a plane.
     pub fn in_rows(&self, plane: usize, rows: Range<usize>) -> bool {
-        let first: usize = self.grids[..plane].iter().map(|grid| grid.0 * grid.1).sum();
-        let across = self.grids[plane].0;
-        self.blocks[first..][rows.start * across..rows.end * across].contains(&true)
+        let plane = if self.shared { 0 } else { plane };
+        let first: usize =
+            self.shapes[..plane].iter().map(|shape| shape.grid.0 * shape.grid.1).sum();
+        let across = self.shapes[plane].grid.0;
+        self.marks[first..][rows.start * across..rows.end * across].contains(&true)
     }
 }

@@ -48,6 +48,12 @@ struct Worker {
     survey: Survey,
 }
 
+impl Worker {
+    fn convert(&mut self, picture: &PictureRef<'_>, block_row: usize, planes: [&mut [u8]; 3]) {
+        self.converter.make_ycbcr(picture, picture.format(), block_row * TILE, planes);
+    }
+}
+
 impl AsMut<Workspace> for Worker {
     fn as_mut(&mut self) -> &mut Workspace {
         &mut self.workspace
@@ -96,30 +102,24 @@ impl CpuKernels {
             crew: Crew::new(&cpu.threads, geometry.tiles, worker),
             pyramid: if lossless { Pyramid::default() } else { Pyramid::new(geometry) },
             converted: converted.transpose()?,
-            changes: setup.stream.then(|| Changes::new(geometry)).transpose()?,
+            changes: setup.stream.then(|| Changes::new(geometry, setup.layout)),
             ladder: [0; RUNGS],
             ladders: Vec::with_capacity(geometry.bands.len()),
         })
     }
 
-    /// Converts an RGB picture, but for the rows of blocks that are known not to have changed.
-    fn convert(&mut self, picture: &PictureRef<'_>) {
-        let Some(converted) = &mut self.converted else { return };
-        let format = &self.geometry.parameters.format;
-        let known = self.changes.as_ref().filter(|_| format.sampling == Sampling::Rgb);
-        let lengths = [0, 1, 2]
-            .map(|plane| (row_bytes(format)[plane] * TILE) >> format.sampling.shifts(plane).1);
-        let tasks = strips(planes_mut(converted), lengths).enumerate();
-        self.crew.share(tasks, |worker, (row, planes)| {
-            if known.is_none_or(|changes| changes.in_rows(0, row..row + 1)) {
-                worker.converter.make_ycbcr(picture, format, row * TILE, planes);
-            }
-        });
+    /// Whether exact blocks keep R, G and B, so that a stream compares before it converts.
+    fn compares_rgb(&self) -> bool {
+        self.changes.is_some() && self.geometry.parameters.format.sampling == Sampling::Rgb
     }
+}
 
-    fn exact_is_rgb(&self) -> bool {
-        self.geometry.parameters.format.sampling == Sampling::Rgb
-    }
+/// The parts of a planar picture that go with each row of luma blocks.
+fn luma_block_rows(picture: &mut Picture) -> impl Iterator<Item = [&mut [u8]; 3]> {
+    let format = *picture.format();
+    let lengths = [0, 1, 2]
+        .map(|plane| (row_bytes(&format)[plane] * TILE) >> format.sampling.shifts(plane).1);
+    strips(planes_mut(picture), lengths)
 }
 
 /// The picture whose samples exact blocks keep.
@@ -130,15 +130,23 @@ fn exact<'a>(picture: &PictureRef<'a>, converted: &'a Option<Picture>) -> Pictur
 
 impl Kernels for CpuKernels {
     fn load(&mut self, picture: &PictureRef<'_>) {
-        if !self.exact_is_rgb() {
-            self.convert(picture);
+        if !self.compares_rgb()
+            && let Some(converted) = &mut self.converted
+        {
+            let tasks = luma_block_rows(converted).enumerate();
+            self.crew.share(tasks, |worker, (row, planes)| worker.convert(picture, row, planes));
         }
     }
 
     fn compare_blocks(&mut self, picture: &PictureRef<'_>, changed: &mut [bool]) {
-        if let Some(changes) = &mut self.changes {
-            let picture = exact(picture, &self.converted);
-            changes.compare(&mut self.crew, &picture, &mut changed[self.geometry.blocks()]);
+        let compares_rgb = self.compares_rgb();
+        let Self { geometry, crew, converted, changes: Some(changes), .. } = self else { return };
+        let changed = &mut changed[geometry.blocks()];
+        if compares_rgb && let Some(converted) = converted {
+            let convert = |worker: &mut Worker, row, planes| worker.convert(picture, row, planes);
+            changes.compare(crew, (picture, changed), luma_block_rows(converted), convert);
+        } else {
+            changes.compare(crew, (&exact(picture, converted), changed), 0usize.., |_, _, _| {});
         }
     }
 
@@ -154,17 +162,17 @@ impl Kernels for CpuKernels {
     }
 
     fn transform(&mut self, picture: &PictureRef<'_>, changed: Option<&mut [bool]>) {
-        if self.exact_is_rgb() {
-            self.convert(picture);
-        }
         let picture = self.converted.as_ref().map_or(*picture, Picture::view);
         let in_rows =
             |plane, rows| self.changes.as_ref().is_none_or(|all| all.in_rows(plane, rows));
         self.pyramid.transform(&mut self.crew, (&self.geometry, &picture), &in_rows);
         if let Some(changed) = changed {
-            for (slot, band) in self.geometry.tiles_with_bands() {
-                changed[slot] = self.pyramid.tile(band, slot).summary.changed;
-            }
+            let summaries =
+                self.geometry.bands.iter().flat_map(|band| self.pyramid.shelf(band).summaries());
+            changed
+                .iter_mut()
+                .zip(summaries)
+                .for_each(|(changed, summary)| *changed = summary.changed);
         }
     }
 

@@ -180,11 +180,17 @@ impl Pyramid {
         }
     }
 
+    /// The tiles of `band`.
+    #[inline]
+    pub fn shelf(&self, band: &Band) -> &Shelf {
+        let split = &self.splits[band.split][band.plane];
+        &split.shelves[band.orientation - split.bands[0].orientation]
+    }
+
     /// The tile in `slot`, which belongs to `band`.
     #[inline]
     pub fn tile(&self, band: &Band, slot: usize) -> Tile<'_> {
-        let split = &self.splits[band.split][band.plane];
-        split.shelves[band.orientation - split.bands[0].orientation].tile(slot - band.first_tile)
+        self.shelf(band).tile(slot - band.first_tile)
     }
 }
 

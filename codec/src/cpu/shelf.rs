@@ -61,8 +61,13 @@ impl Shelf {
 
     #[inline]
     pub fn tile(&self, index: usize) -> Tile<'_> {
-        let halves = self.halves.each_ref().map(|half| &half.values::<Half>()[index]);
+        let [first, second] = &self.halves;
+        let halves = [&first.values::<Half>()[index], &second.values::<Half>()[index]];
         Tile { halves, summary: &self.summaries[index] }
+    }
+
+    pub fn summaries(&self) -> &[Summary] {
+        &self.summaries
     }
 
     pub fn space(&mut self) -> Space<'_> {

@@ -30,6 +30,7 @@ pub fn each_kernel(
     let geometry = Geometry::new(&Parameters::new(format)?);
     let (mut rgb, mut planar) = (Picture::new(format, Layout::Bgra)?, picture.to_picture());
     convert(picture, &mut rgb)?;
+    convert(&rgb.view(), &mut planar)?;
     let mut converter = Converter::new(set, &format, Layout::Bgra);
     bench("BGRA to YCbCr", &mut || {
         converter.make_ycbcr(&rgb.view(), &format, 0, planes_mut(&mut planar))
@@ -38,8 +39,13 @@ pub fn each_kernel(
     let threads = Threads::new(NonZeroUsize::MIN)?;
     let mut crew = Crew::new(&threads, 1, || Box::new(Rows::new(set, format.width as usize)));
     let (mut changes, mut changed) =
-        (Changes::new(&geometry)?, vec![false; geometry.blocks().len()]);
-    bench("compare blocks", &mut || changes.compare(&mut crew, picture, &mut changed));
+        (Changes::new(&geometry, Layout::Planar), vec![false; geometry.blocks().len()]);
+    // Converting there and back has changed a little of nearly every block.
+    let mut pictures = [*picture, planar.view()].into_iter().cycle();
+    bench("compare blocks", &mut || {
+        let picture = pictures.next().unwrap_or(*picture);
+        changes.compare(&mut crew, (&picture, &mut changed), 0usize.., |_, _, _| {});
+    });
 
     first_split::<i16>(set, (picture, &geometry), bench);
     first_split::<i32>(set, (picture, &geometry), bench);

@@ -138,8 +138,10 @@ fn frames_and_their_pictures_equal_the_references() {
 
 #[test]
 fn streams_with_small_changes_equal_the_references() {
-    for_cases(12, |random, backends| {
-        let format = random.format();
+    for_cases(20, |random, backends| {
+        // Screens, which have a path of their own, would otherwise be rare.
+        let any = random.format();
+        let format = random.pick(&[any, any, Format { depth: 8, sampling: Sampling::Rgb, ..any }]);
         let (layout, budget) = (random.layout(&format), 1000 + random.budget(&format));
         let mut pictures = vec![random.picture(format, layout)];
         for _ in 0..9 {

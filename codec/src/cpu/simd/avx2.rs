@@ -4,7 +4,7 @@
 use std::arch::asm;
 use std::arch::x86_64::*;
 
-use super::{Simd, deposit};
+use super::{LINE_BYTES, Simd, VECTOR_BYTES, deposit};
 
 /// Exists only where the processor has every feature that [`Simd::enter`] enables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,6 +151,36 @@ impl Simd for Avx2 {
     }
 
     operations!((): prefetch(line: *const u8) = _mm_prefetch::<_MM_HINT_T0>(line.cast()););
+
+    #[inline(always)]
+    fn copy_past_cache<'a>(
+        self,
+        rows: impl Iterator<Item = (&'a [u8], &'a mut [u8])>,
+        stride: usize,
+    ) {
+        /// Orders the streaming stores before whatever follows, even a panic.
+        struct Fence;
+        impl Drop for Fence {
+            fn drop(&mut self) {
+                // SAFETY: every x86-64 processor has the instruction.
+                unsafe { _mm_sfence() }
+            }
+        }
+        let _fence = Fence;
+        for (from, to) in rows {
+            let (lines, rest) = from.as_chunks::<LINE_BYTES>();
+            let (copies, rest_copy) = to[..from.len()].split_at_mut(lines.len() * LINE_BYTES);
+            for (line, copy) in lines.iter().zip(bytemuck::cast_slice_mut::<u8, [V; 2]>(copies)) {
+                self.prefetch_ahead(line, 2 * stride, LINE_BYTES);
+                for (vector, copy) in line.as_chunks::<VECTOR_BYTES>().0.iter().zip(copy) {
+                    // SAFETY: `self` proves that the instruction exists, and `copy` is aligned. It
+                    // stays borrowed, and is not touched again, until after the fence.
+                    unsafe { _mm256_stream_si256(copy, self.load(vector)) }
+                }
+            }
+            rest_copy.copy_from_slice(rest);
+        }
+    }
 
     #[inline(always)]
     fn extract_fields(self, lanes: u64, width: u32) -> u64 {

@@ -217,6 +217,17 @@ pub trait Simd: Copy {
         }
     }
 
+    /// Copies each row to the start of its partner, which starts on a cache line, if possible
+    /// without bringing that into the cache. `stride` is the distance between the rows that are read.
+    #[inline(always)]
+    fn copy_past_cache<'a>(
+        self,
+        rows: impl Iterator<Item = (&'a [u8], &'a mut [u8])>,
+        _stride: usize,
+    ) {
+        rows.for_each(|(from, to)| to[..from.len()].copy_from_slice(from));
+    }
+
     #[inline(always)]
     fn zero(self) -> Self::V {
         self.splat8(0)
