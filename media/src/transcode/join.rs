@@ -41,6 +41,7 @@ pub fn join(inputs: &[PathBuf], job: &Job) -> Result<Outcome> {
     let first = parts.first().ok_or_else(no_frames)?;
     parts.iter().try_for_each(|part| check_alike(first, part))?;
     let length = place(&mut parts, one_source);
+    parts.array_windows().for_each(|[earlier, later]| warn_of_pause(earlier, later));
 
     let inputs: Vec<&Path> = inputs.iter().map(PathBuf::as_path).collect();
     let file = OutputFile::create_binary(job.output, job.force, &inputs)?;
@@ -106,6 +107,21 @@ fn check_alike(first: &Part, other: &Part) -> Result<()> {
         return Err(mismatch(first, other, "their rotation or pixel aspect differs"));
     }
     Ok(())
+}
+
+/// Warns of a pause between pieces. It may be the source's own, or a piece may have been interrupted.
+fn warn_of_pause(earlier: &Part, later: &Part) {
+    let Some((info, _)) = &earlier.video else { return };
+    let pause_ms = later.shift_ms - earlier.shift_ms - info.duration.map_or(0, milliseconds);
+    let meet =
+        earlier.piece.and_then(|piece| piece.to_ms) == later.piece.map(|piece| piece.from_ms);
+    if meet && pause_ms > milliseconds(info.rate.time_of(1)) {
+        tracing::warn!(
+            "{} ends {:.3} s before the next piece; unless the source pauses there, encode it again",
+            earlier.path.display(),
+            pause_ms as f64 / 1000.0
+        );
+    }
 }
 
 fn mismatch(first: &Part, second: &Part, detail: &'static str) -> Error {

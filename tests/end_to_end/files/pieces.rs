@@ -88,6 +88,18 @@ fn spans_are_frame_exact_when_encoding_and_decoding() {
 }
 
 #[test]
+fn a_piece_that_ended_early_is_named() {
+    let sandbox = Sandbox::new();
+    for (frames, span) in [(3, "--duration 0.1 -o 0.mkv"), (9, "--start 0.1 -o 1.mkv")] {
+        sandbox.write("in.y4m", y4m(frames));
+        let source = std::fs::File::open(sandbox.path("in.y4m")).unwrap();
+        sandbox.ondine(&format!("encode - {span}")).stdin(source).succeeds();
+    }
+    let log = sandbox.ondine("join 0.mkv 1.mkv -o joined.mkv").succeeds().stderr;
+    assert_mentions(&log, "0.mkv ends 0.050 s before the next piece");
+}
+
+#[test]
 fn whole_files_follow_one_another_if_their_tracks_agree() {
     let sandbox = Sandbox::new();
     sandbox.write("silent.y4m", y4m(3));
