@@ -9,8 +9,9 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use crate::Result;
 
-/// One to read, one to code and one to write. The codec spreads each frame over the cores itself.
-const MOST_LANES: usize = 3;
+/// One to code while the other moves a whole picture in or out; the coded side is a tenth of that.
+/// The codec spreads each frame over the cores itself, and a third lane would cost 55 MB at 4K.
+const MOST_LANES: usize = 2;
 
 /// How many lanes `threads` allows.
 pub fn count(threads: Option<NonZeroUsize>) -> usize {
