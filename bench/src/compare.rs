@@ -62,6 +62,7 @@ pub fn compare(
 ) -> Result<Comparison, Error> {
     let (mut pooled, mut frames, mut trouble) = (Distortion::default(), Vec::new(), None);
     let mut converter = Converter::default();
+    let same_range = reference.info().range_is_doubtful() || other.info().range_is_doubtful();
     let ending = loop {
         let number = frames.len() as u64;
         let ends = |which| Some(format!("the {which} video ends first, after {number} frames"));
@@ -75,7 +76,7 @@ pub fn compare(
         if let Some(damage) = ours.damage().or(theirs.damage()) {
             trouble.get_or_insert_with(|| format!("frame {number} is damaged: {damage}"));
         }
-        let distortion = measure(&ours, &theirs, &mut converter)?;
+        let distortion = measure(&ours, &theirs, same_range, &mut converter)?;
         pooled += distortion;
         frames.push(FrameScores {
             number,
@@ -88,10 +89,18 @@ pub fn compare(
 }
 
 /// Measures in the reference's sampling and range. Where one picture is RGB, it is converted as an
-/// encoder would have converted it to make the other.
-fn measure(ours: &Frame, theirs: &Frame, converter: &mut Converter) -> Result<Distortion, Error> {
+/// encoder would have converted it to make the other. With `same_range`, no range is converted.
+fn measure(
+    ours: &Frame,
+    theirs: &Frame,
+    same_range: bool,
+    converter: &mut Converter,
+) -> Result<Distortion, Error> {
     let (mut reference, mut other) = (ours.picture(), theirs.picture());
-    let (wanted, found) = (*reference.format(), *other.format());
+    let (mut wanted, found) = (*reference.format(), *other.format());
+    if same_range && ![wanted, found].iter().any(|format| format.sampling == Sampling::Rgb) {
+        wanted.colour.range = found.colour.range;
+    }
     let mismatch = Error::Size { number: ours.number, reference: wanted, other: found };
     if (wanted.width, wanted.height) != (found.width, found.height) {
         return Err(mismatch);

@@ -1,13 +1,13 @@
-//! The packets of an Ondine file, and turning them into pictures even when they are damaged.
+//! The packets of an Ondine or PyroWave file, and turning them into pictures even when they are damaged.
 
 use std::path::Path;
 use std::time::Duration;
 
-use ondine_codec::{Backend, Decoder, Parameters, PictureRef};
+use ondine_codec::{Backend, Damage, Decoder, Parameters, PictureRef, Syntax};
 
 use crate::cursor::{Cursor, Source};
 use crate::frame::{Pixels, Pool};
-use crate::{ReadOptions, Result, Timed, VideoInfo, ffmpeg};
+use crate::{ReadOptions, Result, Timed, VideoInfo, ffmpeg, pyrowave};
 
 /// A coded frame and its time.
 pub type CodedPacket = Timed<Coded>;
@@ -31,23 +31,31 @@ impl CodedPacket {
 
     /// Checks the checksum and the structure, without decoding, and says what is wrong.
     pub fn damage(&self) -> Option<String> {
-        ondine_codec::verify(self.bytes()).err().and_then(|error| as_damage(error).ok())
+        let error = match self.parameters().syntax() {
+            Syntax::Ondine => ondine_codec::verify(self.bytes()).err(),
+            Syntax::PyroWave => {
+                ondine_codec::pyrowave::verify(self.parameters(), self.bytes()).err()
+            }
+        };
+        as_damage(error?).ok().flatten()
     }
 }
 
 /// What is wrong with a frame, or the error itself if the frame is not at fault.
-fn as_damage(error: ondine_codec::Error) -> Result<String> {
+fn as_damage(error: ondine_codec::Error) -> Result<Option<String>> {
     use ondine_codec::Error::{Damaged, Depth, FormatChanged, Size, Unsupported};
     match error {
-        Damaged(damage) => Ok(damage.to_string()),
+        // A recording of a PyroWave stream may lack packets, and the format says what it then shows.
+        Damaged(Damage::Incomplete) => Ok(None),
+        Damaged(damage) => Ok(Some(damage.to_string())),
         FormatChanged | Size { .. } | Depth(_) | Unsupported { .. } => {
-            Ok("its header is invalid".into())
+            Ok(Some("its header is invalid".into()))
         }
         other => Err(other.into()),
     }
 }
 
-/// Reads the packets of an Ondine file.
+/// Reads the packets of an Ondine or PyroWave file.
 pub struct CodedReader {
     pub(crate) info: VideoInfo,
     pub(crate) cursor: Cursor<Coded>,
@@ -61,6 +69,9 @@ impl CodedReader {
 
     /// Picks the container. With `companions`, the other tracks' packets are kept for copying.
     pub(crate) fn open_with(path: &Path, companions: bool) -> Result<Self> {
+        if let Some(reader) = pyrowave::open(path, None)? {
+            return Ok(reader);
+        }
         Self::from_matroska(ffmpeg::open(path, &ReadOptions::default(), companions)?)
     }
 
@@ -112,6 +123,14 @@ impl PacketDecoder {
             Ok(()) => return Ok(None),
             Err(error) => as_damage(error)?,
         };
+        if parameters.syntax() == Syntax::PyroWave {
+            let decoder = self.decoder();
+            match decoder.salvage(packet.bytes()) {
+                Err(ondine_codec::Error::FormatChanged) => decoder.decode_fragments(0, [])?,
+                other => other?,
+            }
+            return Ok(damage);
+        }
         // A used decoder would conceal from its last frame, which depends on the number of threads.
         self.decoder = None;
         let decoder = self.decoder_for(parameters)?;
@@ -120,7 +139,7 @@ impl PacketDecoder {
             Err(ondine_codec::Error::Damaged(_)) => decoder.decode_fragments(0, [])?,
             other => other?,
         }
-        Ok(Some(damage))
+        Ok(damage)
     }
 
     /// The decoder that holds the last packet's picture.

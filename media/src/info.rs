@@ -148,7 +148,7 @@ pub fn describe(format: &Format) -> String {
 /// What a file says about its video.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VideoInfo {
-    /// The codec's name, as FFmpeg gives it, or `ondine`.
+    /// The codec's name, as FFmpeg gives it, or `ondine` or `pyrowave`.
     pub codec: String,
     /// The first frame's format. Later frames may differ.
     pub format: Format,
@@ -169,6 +169,18 @@ pub struct VideoInfo {
 }
 
 impl VideoInfo {
+    /// Whether the range may be other than the file says. PyroWave's own encoder can leave all of
+    /// its colour bits at zero, which reads as full range whatever the samples are.
+    pub fn range_is_doubtful(&self) -> bool {
+        self.codec == crate::pyrowave::CODEC
+            && self.format.colour == Colour { siting: Siting::Centre, ..Colour::SRGB }
+    }
+
+    /// Whether the frames carry checksums, which those of PyroWave do not.
+    pub fn has_checksums(&self) -> bool {
+        self.codec != crate::pyrowave::CODEC
+    }
+
     /// Upright, progressive video with square pixels and every colour tag stated.
     pub fn new(codec: &str, format: Format, rate: Ratio) -> Self {
         Self {

@@ -1,6 +1,6 @@
 //! Video files in and out of the Ondine codec.
 //!
-//! [`VideoReader`] gives the pictures of any file, [`CodedReader`] the packets of an Ondine file and
+//! [`VideoReader`] gives the pictures of any file, [`CodedReader`] the packets of an Ondine or PyroWave file and
 //! [`AudioReader`] the sound. All three count time from the start of the video.
 //!
 //! ```no_run
@@ -33,6 +33,7 @@ mod info;
 mod input;
 mod output;
 mod png;
+mod pyrowave;
 mod reader;
 #[cfg(feature = "ffmpeg")]
 pub mod transcode;

@@ -12,7 +12,9 @@ use crate::cursor::Cursor;
 use crate::frame::Pixels;
 use crate::images::{self, Pattern};
 use crate::input::Input;
-use crate::{CodedReader, Converter, Error, Frame, Ratio, Result, VideoInfo, ffmpeg, png, y4m};
+use crate::{
+    CodedReader, Converter, Error, Frame, Ratio, Result, VideoInfo, ffmpeg, png, pyrowave, y4m,
+};
 
 /// What a file of bare frames cannot say for itself.
 #[derive(Clone, Debug)]
@@ -38,7 +40,7 @@ pub struct ReadOptions {
     pub stop: Option<Arc<AtomicBool>>,
 }
 
-/// Reads the pictures of anything that FFmpeg decodes, an Ondine file, Y4M (`-` for a pipe), an
+/// Reads the pictures of anything that FFmpeg decodes, an Ondine or PyroWave file, Y4M (`-` for a pipe), an
 /// image, a folder of images or a numbered pattern such as `frame%04d.png`.
 pub struct VideoReader {
     pub(crate) info: VideoInfo,
@@ -48,7 +50,7 @@ pub struct VideoReader {
 }
 
 impl VideoReader {
-    /// Opens `path`. The `backend` decodes it if it is an Ondine file.
+    /// Opens `path`. The `backend` decodes it if it is an Ondine or PyroWave file.
     pub fn open(path: &Path, backend: &Backend) -> Result<Self> {
         Self::open_with(path, backend, &ReadOptions::default())
     }
@@ -109,6 +111,9 @@ pub(crate) fn open(
         return images::open(path, pattern.files()?, options.rate);
     }
     if options.raw.is_none() {
+        if let Some(reader) = pyrowave::open(path, options.rate)? {
+            return reader.into_pictures(backend);
+        }
         let mut input = Input::open(path, options.stop.clone())?;
         let signature = match input.length {
             Some(_) if path != "-" => input.signature().map_err(Error::reading(path))?,

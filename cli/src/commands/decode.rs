@@ -7,7 +7,7 @@ use ondine_media::transcode;
 use crate::common::Common;
 use crate::job::{Destination, Part};
 
-/// Decode an Ondine file to Y4M, PNG, or FFV1 with the audio, as the name of OUT says
+/// Decode an Ondine or PyroWave file to Y4M, PNG, or FFV1 with the audio, as the name of OUT says
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ondine decode capture.mkv -o for-editing.mkv
@@ -15,7 +15,7 @@ use crate::job::{Destination, Part};
   ondine decode capture.mkv -o moment.png --start 12:34.5
   ondine decode capture.mkv -o - | ffmpeg -i - -c:v libx264 small.mp4")]
 pub struct Args {
-    /// The Ondine file
+    /// The Ondine file, or a .pwv or .wave file
     input: PathBuf,
     #[command(flatten)]
     destination: Destination,

@@ -10,12 +10,14 @@ use crate::common::{Chroma, Common};
 use crate::job::{Destination, Part};
 use crate::units;
 
-/// Encode video or images as Ondine in Matroska, keeping audio, subtitles, chapters and tags
+/// Encode video or images as Ondine in Matroska, keeping audio, subtitles, chapters and tags,
+/// or as PyroWave if OUT ends with .pwv
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ondine encode capture.mp4 -o capture.mkv
   ondine encode capture.avi -o archive.mkv --lossless
   ondine encode capture.mp4 -o clip.mkv --start 1:30 --duration 20 --bitrate 200M
+  ondine encode capture.mp4 -o capture.pwv --bitrate 200M
   ondine encode shots/ -o shots.mkv --fps 30
   ondine encode dump.bgra -o dump.mkv --size 1920x1080 --pixel-format bgra
   ffmpeg -i capture.mp4 -vf scale=1280:-2 -f yuv4mpegpipe - | ondine encode - -o small.mkv")]

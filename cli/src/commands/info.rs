@@ -12,7 +12,7 @@ use crate::progress::Meter;
 use crate::terminal::{print_json, printable};
 use crate::{job, units};
 
-/// Describe a video file, and check every frame of an Ondine file
+/// Describe a video file, and check every frame of an Ondine or PyroWave file
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ondine info capture.mkv
@@ -150,9 +150,11 @@ fn as_lines(contents: &Contents) -> Vec<(&'static str, String)> {
         for (number, format) in &frames.format_changes {
             lines.push(("change", format!("{} from frame {number}", describe(format))));
         }
+        let (check, passed) =
+            if video.has_checksums() { ("checksums", "all match") } else { ("structure", "sound") };
         let state =
-            if damaged == 0 { "all match".into() } else { units::count(damaged, "damaged frame") };
-        lines.push(("checksums", state));
+            if damaged == 0 { passed.into() } else { units::count(damaged, "damaged frame") };
+        lines.push((check, state));
     }
     for track in &contents.tracks {
         let words = [Some(track.codec), track.language.as_deref(), track.title.as_deref()];

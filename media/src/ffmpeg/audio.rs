@@ -36,6 +36,10 @@ impl AudioReader {
         if path == "-" || !path.is_file() {
             return Ok(None);
         }
+        // FFmpeg does not know PyroWave's files, and might take their bytes for some kind of sound.
+        if crate::pyrowave::open(path, None)?.is_some() {
+            return Ok(None);
+        }
         let mut demuxer = match super::open(path, &ReadOptions::default(), false) {
             // What FFmpeg cannot open has no sound, and the video reader says whether it is a fault.
             Err(Error::NotVideo { .. }) => return Ok(None),

@@ -1,10 +1,10 @@
 //! Ondine to Y4M, PNG or FFV1.
 
 use std::path::Path;
-use std::time::Duration;
 
 use ondine_codec::{Backend, Format, PictureRef, Sampling};
 
+use super::cadence::Cadence;
 use super::selection::{Selected, Selection};
 use super::{Job, Outcome, Span, lanes};
 use crate::cursor::milliseconds;
@@ -12,7 +12,7 @@ use crate::ffmpeg::{Companion, Extras, Ffv1Writer};
 use crate::images::Pattern;
 use crate::{
     Coded, CodedPacket, CodedReader, Converter, Error, Orientation, OutputFile, PacketDecoder,
-    Ratio, Result, VideoInfo, Y4mWriter, png, y4m,
+    Result, VideoInfo, Y4mWriter, png, y4m,
 };
 
 /// H.273's numbers for PQ and HLG.
@@ -67,7 +67,7 @@ pub fn decode(input: &Path, backend: &Backend, span: Span, job: &Job) -> Result<
     let mut sink = match (kind, &file) {
         (Kind::Y4m, Some(file)) => {
             let writer = Y4mWriter::new(file.handle()?, info.rate, info.pixel_aspect);
-            Sink::Y4m(writer.with_scan(info.scan), Cadence::new(info.rate))
+            Sink::Y4m(writer.with_scan(info.scan), Cadence::new(info.rate, "Y4M"))
         }
         (Kind::Ffv1, _) => Sink::Ffv1(None, selection.extras()),
         _ => Sink::Png(pattern),
@@ -238,32 +238,5 @@ impl Fitter {
             );
         }
         self.converter.convert(picture, first)
-    }
-}
-
-/// Notices when frames leave the constant rate that is all Y4M can say.
-struct Cadence {
-    rate: Ratio,
-    first: Option<Duration>,
-    /// `None` once the warning has been given.
-    count: Option<u64>,
-}
-
-impl Cadence {
-    fn new(rate: Ratio) -> Self {
-        Self { rate, first: None, count: Some(0) }
-    }
-
-    fn check(&mut self, packet: &CodedPacket) {
-        let Some(count) = self.count else { return };
-        let expected = *self.first.get_or_insert(packet.time) + self.rate.time_of(count);
-        let steady = packet.time.abs_diff(expected) < packet.duration.max(Duration::from_millis(2));
-        self.count = steady.then_some(count + 1);
-        if !steady {
-            tracing::warn!(
-                "the frame rate varies from frame {}, which Y4M cannot say; .mkv keeps every time",
-                packet.number
-            );
-        }
     }
 }

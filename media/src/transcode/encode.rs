@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ondine_codec::{Backend, Encoder, Layout, Parameters, Rate, Sampling};
+use ondine_codec::{Backend, Encoder, Layout, Parameters, PictureRef, Rate, Sampling, Syntax};
 
 use super::selection::{Selected, Selection};
 use super::{Job, Outcome, Span, check_matroska_name, lanes, piece};
@@ -20,7 +20,7 @@ pub enum Target {
 }
 
 impl Target {
-    fn rate(self, frame_rate: Ratio) -> Rate {
+    pub(super) fn rate(self, frame_rate: Ratio) -> Rate {
         match self {
             Self::Rate(rate) => rate,
             Self::Bitrate(bits) => {
@@ -47,17 +47,24 @@ pub struct EncodeOptions {
     pub read: ReadOptions,
 }
 
-/// Encodes `input`, and copies its other tracks, chapters and tags.
+/// Encodes `input`, and copies its other tracks, chapters and tags. An output whose name ends with
+/// `.pwv` is a PyroWave file, and gets only the pictures.
 pub fn encode(
     input: &Path,
     backend: &Backend,
     options: &EncodeOptions,
     job: &Job,
 ) -> Result<Outcome> {
-    check_matroska_name(job.output)?;
+    let pyrowave = crate::pyrowave::is_named(job.output);
+    if !pyrowave {
+        check_matroska_name(job.output)?;
+    }
     let read =
         ReadOptions { threads: job.threads, stop: Some(job.stop.clone()), ..options.read.clone() };
-    let (info, cursor) = reader::open(input, backend, &read, true)?;
+    let (info, cursor) = reader::open(input, backend, &read, !pyrowave)?;
+    if pyrowave {
+        return super::pyrowave::encode((input, info, cursor), backend, options, job);
+    }
     let file = OutputFile::create_binary(job.output, job.force, &[input])?;
     let mut selection = Selection::new(cursor, options.span, &job.stop)?;
     let mut extras = selection.extras();
@@ -123,10 +130,10 @@ pub fn encode(
 
 /// One frame in flight.
 #[derive(Default)]
-struct Lane {
+pub(super) struct Lane {
     encoder: Option<(Encoder, Layout)>,
     converter: Converter,
-    packet: Vec<u8>,
+    pub packet: Vec<u8>,
 }
 
 impl Lane {
@@ -139,16 +146,28 @@ impl Lane {
     ) -> Result<Parameters> {
         let sampling = coded_sampling(frame.picture().format().sampling, rate, chroma)?;
         self.converter.set_chroma(frame, sampling)?;
-        let picture = frame.picture();
+        self.code(&frame.picture(), backend, Syntax::Ondine, rate)
+    }
+
+    /// Fills [`Self::packet`].
+    pub fn code(
+        &mut self,
+        picture: &PictureRef<'_>,
+        backend: &Backend,
+        syntax: Syntax,
+        rate: Rate,
+    ) -> Result<Parameters> {
         let (format, layout) = (*picture.format(), picture.layout());
         let fits = |(encoder, made_for): &(Encoder, Layout)| {
             encoder.parameters().format == format && *made_for == layout
         };
         let (encoder, _) = match self.encoder.take().filter(fits) {
             Some(encoder) => self.encoder.insert(encoder),
-            None => self.encoder.insert((Encoder::new(backend, format, layout, rate)?, layout)),
+            None => self
+                .encoder
+                .insert((Encoder::with_syntax(backend, syntax, format, layout, rate)?, layout)),
         };
-        encoder.encode(&picture)?.bytes().clone_into(&mut self.packet);
+        encoder.encode(picture)?.bytes().clone_into(&mut self.packet);
         Ok(*encoder.parameters())
     }
 }
@@ -164,13 +183,14 @@ fn coded_sampling(source: Sampling, rate: Rate, chroma: Option<Sampling>) -> Res
 }
 
 /// What the output lacks that the input had.
-struct Dropped {
+#[derive(Default)]
+pub(super) struct Dropped {
     refuse: bool,
     named: Vec<String>,
 }
 
 impl Dropped {
-    fn name(&mut self, what: &str) -> Result<()> {
+    pub fn name(&mut self, what: &str) -> Result<()> {
         if self.refuse {
             return Err(Error::WouldDrop(what.into()));
         }

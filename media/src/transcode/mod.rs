@@ -1,11 +1,13 @@
 //! Whole jobs from file to file: [`encode`], [`decode`], [`join`] and [`inspect`].
 
+mod cadence;
 mod decode;
 mod encode;
 mod inspect;
 mod join;
 mod lanes;
 mod piece;
+mod pyrowave;
 mod selection;
 
 use std::num::NonZeroUsize;

@@ -5,6 +5,7 @@ mod captures;
 mod images;
 mod lossless;
 mod pieces;
+mod pyrowave;
 mod quality;
 mod readers;
 mod safety;

@@ -19,8 +19,9 @@ fn every_kind_of_file_seeks_to_the_frame_that_shows_and_rewinds() {
         .map(|name| format!("-c:v libx264 -preset veryfast -g 7 {name}"));
     sandbox.ffmpeg(&format!("{} {} in.y4m %d.png", pattern("25", 1.0), outputs.join(" ")));
     sandbox.ondine("encode in.ts -o ondine.mkv").succeeds();
-    for name in ["in.mp4", "in.mkv", "in.ts", "in.avi", "in.h264", "in.y4m", "%d.png", "ondine.mkv"]
-    {
+    sandbox.ondine("encode in.ts -o in.pwv").succeeds();
+    let own = ["in.y4m", "%d.png", "ondine.mkv", "in.pwv"];
+    for name in ["in.mp4", "in.mkv", "in.ts", "in.avi", "in.h264"].into_iter().chain(own) {
         let mut reader = VideoReader::open(&sandbox.path(name), &Backend::Reference).unwrap();
         let frames: Vec<_> = std::iter::from_fn(|| read(&mut reader)).collect();
         assert_eq!(frames.len(), 25, "{name}");

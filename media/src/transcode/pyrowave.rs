@@ -1,0 +1,107 @@
+//! Any video to a `.pwv` file, which holds pictures of one format at one rate, and nothing else.
+
+use std::path::Path;
+
+use ondine_codec::pyrowave::Limit;
+use ondine_codec::{Backend, Format, Parameters, PictureRef, Rate, Sampling, Syntax};
+
+use super::cadence::Cadence;
+use super::encode::{Dropped, Lane};
+use super::selection::{Selected, Selection};
+use super::{EncodeOptions, Job, Outcome, lanes};
+use crate::cursor::Cursor;
+use crate::ffmpeg::Extras;
+use crate::frame::relabel_rgb;
+use crate::pyrowave::{Writer, coded_format};
+use crate::{Converter, Error, Orientation, OutputFile, Pixels, Ratio, Result, Scan, VideoInfo};
+
+pub fn encode(
+    (input, info, cursor): (&Path, VideoInfo, Cursor<Pixels>),
+    backend: &Backend,
+    options: &EncodeOptions,
+    job: &Job,
+) -> Result<Outcome> {
+    let (format, rate) = (coded_format(&info, options.chroma), options.target.rate(info.rate));
+    let parameters = check(format, rate).map_err(|error| refusal(job.output, error))?;
+    let file = OutputFile::create_binary(job.output, job.force, &[input])?;
+    let mut selection = Selection::new(cursor, options.span, &job.stop)?;
+    let mut dropped = Dropped::default();
+    lost(&info, &selection.extras()).try_for_each(|what| dropped.name(what))?;
+
+    let mut outcome = Outcome::new(selection.length(info.duration));
+    let mut writer = Writer::new(&file, parameters, info.rate)?;
+    let mut cadence = Cadence::new(info.rate, "a .pwv file");
+    let written = lanes::run(
+        (0..lanes::count(job.threads)).map(|_| (Lane::default(), Converter::default())),
+        || selection.read(),
+        |(lane, converter), Selected { frame, .. }| {
+            let picture = fit(&frame.picture(), format, info.stated.matrix.is_some(), converter)?;
+            lane.code(&picture, backend, Syntax::PyroWave, rate)?;
+            Ok(frame)
+        },
+        |(lane, _), frame| {
+            frame.content.dropped.map_or(Ok(()), |what| dropped.name(what))?;
+            if *frame.picture().format() != info.format {
+                dropped
+                    .name("changes of size or format: every frame is converted to the first's")?;
+            }
+            cadence.check(&frame);
+            writer.write(&mut lane.packet)?;
+            outcome.count(&frame, format, lane.packet.len(), frame.damage());
+            (job.progress)(&outcome.progress);
+            Ok(())
+        },
+    );
+    outcome.conclude(Some(file), job.output, selection.finish(written).1)
+}
+
+fn check(format: Format, rate: Rate) -> Result<Parameters, ondine_codec::Error> {
+    if rate == Rate::Lossless {
+        return Err(Limit::Lossless.into());
+    }
+    Parameters::with_syntax(Syntax::PyroWave, format)
+}
+
+/// Adds the option that cures a refusal.
+fn refusal(path: &Path, error: ondine_codec::Error) -> Error {
+    let cure = match error {
+        ondine_codec::Error::PyroWave(Limit::Sampling(_) | Limit::OddSize(..)) => "--chroma 444",
+        _ => "or write .mkv",
+    };
+    Error::Output { path: path.into(), detail: format!("{error} ({cure})") }
+}
+
+/// What the input has that the file cannot hold.
+fn lost<'a>(info: &VideoInfo, extras: &'a Extras) -> impl Iterator<Item = &'a str> + use<'a> {
+    let lost = [
+        (!extras.tracks.is_empty(), "the audio or subtitles, which a .pwv file cannot hold"),
+        (!extras.chapters.is_empty(), "the chapters"),
+        (extras.has_hdr_levels(), "the HDR levels"),
+        (info.icc_profile.is_some(), "the ICC profile"),
+        (info.orientation != Orientation::default(), "the turn that the pictures are shown with"),
+        (info.pixel_aspect != Ratio::ONE, "the shape of the pixels"),
+        (info.scan != Scan::Progressive, "the field order"),
+    ];
+    let own = lost.into_iter().filter_map(|(is_there, what)| is_there.then_some(what));
+    own.chain(extras.dropped.iter().map(String::as_str))
+}
+
+/// `picture` as one of `format`. Samples whose matrix is not `stated` stay as they are, and RGB ones
+/// are left for the encoder to convert.
+fn fit<'a>(
+    picture: &PictureRef<'a>,
+    format: Format,
+    stated: bool,
+    converter: &'a mut Converter,
+) -> Result<PictureRef<'a>> {
+    let mut own = *picture.format();
+    if own.sampling == Sampling::Rgb
+        && (own.width, own.height, own.depth) == (format.width, format.height, format.depth)
+    {
+        return Ok(relabel_rgb(picture, format));
+    }
+    if !stated || own.sampling == Sampling::Grey {
+        own.colour.matrix = format.colour.matrix;
+    }
+    converter.convert(&PictureRef::new(own, picture.layout(), picture.planes())?, format)
+}
