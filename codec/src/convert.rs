@@ -3,12 +3,13 @@
 use crate::colour::ToRgb;
 use crate::cpu::simd::vectorised;
 use crate::cpu::{self, InstructionSet, samples};
-use crate::{Error, Layout, Picture, PictureRef, reference};
+use crate::{Error, Layout, Picture, PictureRef};
 
 /// Converts `source` to the layout, and for RGB the depth, of `target`, honouring range, matrix and siting.
 ///
-/// Anything converts to an RGB layout of any depth. A target in [`Layout::Planar`] gets the samples
-/// that an encoder would code, and must have the source's depth, and its sampling unless that is RGB.
+/// Anything converts to an RGB layout of any depth. A YCbCr target gets the samples that an
+/// encoder would code. It must have the source's depth, and also its sampling unless the source is RGB,
+/// which converts only to [`Layout::Planar`].
 pub fn convert(source: &PictureRef<'_>, target: &mut Picture) -> Result<(), Error> {
     let (from, to) = (*source.format(), *target.format());
     let from_rgb = source.layout().holds_rgb(&from);
@@ -17,22 +18,37 @@ pub fn convert(source: &PictureRef<'_>, target: &mut Picture) -> Result<(), Erro
     }
     if target.layout().holds_rgb(&to) {
         to_rgb(source, target);
-    } else if target.layout() != Layout::Planar {
+    } else if from_rgb && target.layout() != Layout::Planar {
         return Err(Error::Layout { layout: target.layout(), sampling: to.sampling });
     } else if from.depth == to.depth && from_rgb {
         cpu::convert_to_ycbcr(source, target);
     } else if from.depth == to.depth && from.sampling == to.sampling {
-        for plane in 0..to.sampling.planes() {
-            let samples = reference::import::wavelet_plane(source, &to, plane);
-            let stored = target.plane_mut(plane).chunks_mut(to.sample_bytes());
-            for (bytes, sample) in stored.zip(samples.values) {
-                bytes.copy_from_slice(&sample.to_le_bytes()[..bytes.len()]);
-            }
-        }
+        (0..to.sampling.planes()).for_each(|component| repack(source, target, component));
     } else {
         return Err(Error::FormatChanged);
     }
     Ok(())
+}
+
+/// Moves one component between the planar and the semi-planar layout.
+fn repack(source: &PictureRef<'_>, target: &mut Picture, component: usize) {
+    let (to, layout) = (*target.format(), target.layout());
+    let semi_planar = layout == Layout::SemiPlanar;
+    let plane = if semi_planar { component.min(1) } else { component };
+    let (width, row_bytes) = (to.plane_size(component).0, layout.plane_extent(&to, plane).0);
+    let shift = if semi_planar { 8 * to.sample_bytes() as u8 - to.depth } else { 0 };
+    let mut samples = vec![0; width];
+    for (y, row) in target.plane_mut(plane).chunks_mut(row_bytes).enumerate() {
+        read_row(source, component, y, &mut samples);
+        let (pairs, at) = (row.chunks_mut(row_bytes / width).zip(&samples), component - plane);
+        if to.depth == 8 {
+            pairs.for_each(|(texel, &sample)| texel[at] = sample as u8);
+        } else {
+            pairs.for_each(|(texel, &sample)| {
+                texel.as_chunks_mut().0[at] = (sample << shift).to_le_bytes();
+            });
+        }
+    }
 }
 
 fn to_rgb(source: &PictureRef<'_>, target: &mut Picture) {

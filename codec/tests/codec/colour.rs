@@ -97,3 +97,15 @@ fn an_edge_between_colours_stays_put_for_each_siting() {
         }
     }
 }
+
+#[test]
+fn planar_and_semi_planar_pictures_hold_the_same_samples() {
+    check(40, any_format(), |format| {
+        if Layout::SemiPlanar.check(&format).is_ok() {
+            let [planar, semi_planar] = [Layout::Planar, Layout::SemiPlanar]
+                .map(|layout| Content::Noise.picture(format, layout, 1));
+            assert_eq!(converted(&planar, format, Layout::SemiPlanar), semi_planar);
+            assert_eq!(converted(&semi_planar, format, Layout::Planar), planar);
+        }
+    });
+}

@@ -39,12 +39,7 @@ fn expected_texels(frame: &[u8], (_, layout, depth): Kind) -> Vec<Vec<u8>> {
     let planar = decode(&Backend::Reference, frame);
     let format = Format { depth, ..*planar.format() };
     let mut picture = Picture::new(format, layout).unwrap();
-    if layout == Layout::SemiPlanar {
-        let view = planar.view();
-        picture = Picture::from_fn(format, layout, |plane, x, y| view.sample(plane, x, y)).unwrap();
-    } else {
-        convert(&planar.view(), &mut picture).unwrap();
-    }
+    convert(&planar.view(), &mut picture).unwrap();
     texels_of(&picture)
 }
 
