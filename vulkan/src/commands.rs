@@ -292,6 +292,12 @@ impl Commands {
         Ok(())
     }
 
+    /// Whether [`Self::wait`] would have to wait.
+    pub fn is_running(&self) -> bool {
+        // SAFETY: the fence is alive. A lost device gives an error, and runs nothing.
+        self.pending && unsafe { self.device.raw().get_fence_status(self.fence) } == Ok(false)
+    }
+
     /// What the last run took.
     pub fn timings(&self) -> Result<Timings, Error> {
         let mut timings = Timings { dispatches: self.labels.len(), ..Timings::default() };

@@ -44,6 +44,7 @@ struct Passes {
 /// What an earlier frame keeps to itself while it may be on the device.
 struct Flight {
     commands: Commands,
+    repeats: Vec<Commands>,
     entries: Buffer,
     payloads: Buffer,
 }
@@ -54,6 +55,8 @@ struct Images {
     flights: VecDeque<Flight>,
     /// Whether work was started on the uploaded frame.
     in_flight: bool,
+    /// Its earlier submissions, if it was written again while they ran.
+    repeats: Vec<Commands>,
     export: Export,
 }
 
@@ -116,6 +119,7 @@ impl GpuDecoder {
         let flights = (1..frames_in_flight.get()).map(|_| {
             Ok(Flight {
                 commands: self.gpu.commands(Role::General)?,
+                repeats: Vec::new(),
                 entries: self.gpu.buffer(self.passes.entries.size(), Memory::Upload)?,
                 payloads: self.gpu.buffer(self.passes.payloads.size(), Memory::Upload)?,
             })
@@ -123,6 +127,7 @@ impl GpuDecoder {
         self.images = Some(Images {
             flights: flights.collect::<Result<_, Error>>()?,
             in_flight: false,
+            repeats: Vec::new(),
             export: Export::new(&self.gpu, self.passes.format, self.passes.layout)?,
         });
         Ok(())
@@ -132,11 +137,16 @@ impl GpuDecoder {
     ///
     /// As for [`Decoder::write_image`](crate::Decoder::write_image).
     pub unsafe fn write(&mut self, images: &[Image], work: Work) -> Result<(), Error> {
-        let Images { export, in_flight, .. } = self.images.as_mut().ok_or(Error::NoImages)?;
+        let Images { export, in_flight, repeats, .. } =
+            self.images.as_mut().ok_or(Error::NoImages)?;
         let transfer =
             Transfer::new(images, &self.passes.format, vk::ImageUsageFlags::TRANSFER_DST)?;
         export.prepare(&self.gpu, &transfer)?;
         *in_flight = true;
+        repeats.retain(Commands::is_running);
+        if matches!(work, Work::Submit { .. }) && self.commands.is_running() {
+            repeats.push(std::mem::replace(&mut self.commands, self.gpu.commands(Role::General)?));
+        }
         // SAFETY: the host touches only the uploads, and `take_turn` keeps it from those in flight.
         unsafe {
             work.start(&self.gpu.device, &mut self.commands, |recorder| {
@@ -148,15 +158,17 @@ impl GpuDecoder {
 
     /// Frees the uploads for another frame, by swapping those in flight for the oldest.
     fn take_turn(&mut self) -> Result<(), Error> {
-        if let Some(images) = &mut self.images
-            && std::mem::take(&mut images.in_flight)
+        let Some(images) = &mut self.images else { return Ok(()) };
+        if std::mem::take(&mut images.in_flight)
             && let Some(mut oldest) = images.flights.pop_front()
         {
+            std::mem::swap(&mut oldest.repeats, &mut images.repeats);
             std::mem::swap(&mut oldest.commands, &mut self.commands);
             std::mem::swap(&mut oldest.entries, &mut self.passes.entries);
             std::mem::swap(&mut oldest.payloads, &mut self.passes.payloads);
             images.flights.push_back(oldest);
         }
+        images.repeats.drain(..).try_for_each(|mut commands| commands.wait())?;
         Ok(self.commands.wait()?)
     }
 }

@@ -35,11 +35,17 @@ fn image_decoder(parameters: &Parameters, frames_in_flight: usize) -> Decoder {
 }
 
 /// The texels that images of a kind must hold after `frame`.
-fn expected_texels(frame: &[u8], (_, layout, depth): Kind) -> Vec<Vec<u8>> {
-    let planar = decode(&Backend::Reference, frame);
+fn expected_texels(
+    parameters: &Parameters,
+    frame: &[u8],
+    (_, layout, depth): Kind,
+) -> Vec<Vec<u8>> {
+    let mut decoder = Decoder::new(&Backend::Reference, parameters).unwrap();
+    decoder.decode(frame).unwrap();
+    let planar = decoder.picture().unwrap();
     let format = Format { depth, ..*planar.format() };
     let mut picture = Picture::new(format, layout).unwrap();
-    convert(&planar.view(), &mut picture).unwrap();
+    convert(&planar, &mut picture).unwrap();
     texels_of(&picture)
 }
 
@@ -49,9 +55,14 @@ fn assert_holds(canvas: &Canvas, expected: &[Vec<u8>], context: &str) {
 }
 
 /// Codes from images and decodes into them, once recorded and once submitted.
-fn assert_round_trips(kind @ (formats, layout, _): Kind, format: Format) {
+fn assert_round_trips(kind: Kind, format: Format) {
+    assert_round_trips_in(Syntax::Ondine, kind, format);
+}
+
+fn assert_round_trips_in(syntax: Syntax, kind @ (formats, layout, _): Kind, format: Format) {
     let (context, rate) = (format!("{formats:?}, {format:?}"), Rate::Budget(5000));
-    let mut encoder = Encoder::new(&BORROWED, format, layout, rate).unwrap();
+    let [mut encoder, mut twin] = [&*BORROWED, &Backend::Reference]
+        .map(|backend| Encoder::with_syntax(backend, syntax, format, layout, rate).unwrap());
     let mut decoder = image_decoder(encoder.parameters(), 1);
     let mut canvas = Canvas::new(formats, format);
     for (seed, image_layout) in [(0, ImageLayout::GENERAL), (1, ImageLayout::TRANSFER_DST_OPTIMAL)]
@@ -64,11 +75,11 @@ fn assert_round_trips(kind @ (formats, layout, _): Kind, format: Format) {
         canvas.paint(&picture, image_layout);
         start(&mut |work| unsafe { encoder.encode_image(&canvas.images, work) }.unwrap());
         let frame = encoder.collect().unwrap().bytes();
-        assert_same_bytes(frame, &encode(&Backend::Reference, &picture, rate), &context);
+        assert_same_bytes(frame, twin.encode(&picture.view()).unwrap().bytes(), &context);
 
         decoder.decode(frame).unwrap();
         start(&mut |work| unsafe { decoder.write_image(&canvas.blank(), work) }.unwrap());
-        assert_holds(&canvas, &expected_texels(frame, kind), &context);
+        assert_holds(&canvas, &expected_texels(twin.parameters(), frame, kind), &context);
     }
     drop((encoder, decoder));
     assert_silent();
@@ -119,6 +130,13 @@ fn nv12_and_p010_round_trip_as_multi_planar_images() {
 }
 
 #[test]
+fn images_serve_pyrowave_too() {
+    let nv12: Kind = (&[F::R8_UNORM, F::R8G8_UNORM], Layout::SemiPlanar, 8);
+    assert_round_trips_in(Syntax::PyroWave, nv12, format(130, 66, 8, Sampling::Yuv420));
+    assert_round_trips_in(Syntax::PyroWave, RGB_KINDS[4], format(131, 67, 10, Sampling::Yuv444));
+}
+
+#[test]
 fn any_stream_decodes_to_the_rgb_of_convert_at_any_depth() {
     check(40, any_format(), |format| {
         let picture = Content::Noise.picture(format, Layout::Planar, 3);
@@ -128,7 +146,11 @@ fn any_stream_decodes_to_the_rgb_of_convert_at_any_depth() {
         for kind in [RGB_KINDS[3], RGB_KINDS[4], RGB_KINDS[6]] {
             let canvas = Canvas::new(kind.0, format);
             unsafe { decoder.write_image(&canvas.blank(), AT_ONCE) }.unwrap();
-            assert_holds(&canvas, &expected_texels(&frame, kind), &format!("{kind:?}, {format:?}"));
+            assert_holds(
+                &canvas,
+                &expected_texels(decoder.parameters(), &frame, kind),
+                &format!("{kind:?}, {format:?}"),
+            );
             // Reading back waits for the queue, so the images may then go.
             assert_eq!(decoder.picture().unwrap().to_picture(), picture);
         }
@@ -140,7 +162,7 @@ fn submitted_work_waits_for_the_timeline_and_the_caller_does_not() {
     let (format, rate) = (format(96, 64, 8, Sampling::Yuv420), Rate::Budget(3000));
     let pictures = [0, 1].map(|seed| Content::Patches.picture(format, Layout::Rgba, seed));
     let frames = pictures.each_ref().map(|picture| encode(&Backend::Reference, picture, rate));
-    let [mut source, first, second] = [(); 3].map(|()| Canvas::new(RGBA, format));
+    let [mut source, first, second, third] = [(); 4].map(|()| Canvas::new(RGBA, format));
     let timeline = Timeline::new();
     let after = |value| Work::Submit { wait: timeline.at(value), signal: timeline.at(value + 1) };
     let mut encoder = Encoder::new(&BORROWED, format, Layout::Rgba, rate).unwrap();
@@ -153,13 +175,23 @@ fn submitted_work_waits_for_the_timeline_and_the_caller_does_not() {
         decoder.decode(frame).unwrap();
         unsafe { decoder.write_image(&canvas.blank(), after(value)) }.unwrap();
     }
+    unsafe { decoder.write_image(&third.blank(), after(4)) }.unwrap();
     assert_eq!(timeline.value(), 0);
     timeline.signal(1);
     assert_eq!(encoder.collect().unwrap().bytes(), frames[0]);
     drop(decoder);
-    assert_eq!(timeline.value(), 4);
-    assert_holds(&first, &expected_texels(&frames[0], RGB_KINDS[0]), "first");
-    assert_holds(&second, &expected_texels(&frames[1], RGB_KINDS[0]), "second");
+    timeline.wait(5);
+    assert_holds(&first, &expected_texels(encoder.parameters(), &frames[0], RGB_KINDS[0]), "first");
+    assert_holds(
+        &second,
+        &expected_texels(encoder.parameters(), &frames[1], RGB_KINDS[0]),
+        "second",
+    );
+    assert_holds(
+        &third,
+        &expected_texels(encoder.parameters(), &frames[1], RGB_KINDS[0]),
+        "second again",
+    );
     assert_silent();
 }
 

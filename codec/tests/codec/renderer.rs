@@ -78,6 +78,13 @@ impl Timeline {
         unsafe { OWN_DEVICE.raw().get_semaphore_counter_value(self.0) }.unwrap()
     }
 
+    /// Mesa's counter can lag behind a fence, so a value is waited for and not read.
+    pub fn wait(&self, value: u64) {
+        let (semaphores, values) = ([self.0], [value]);
+        let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
+        unsafe { OWN_DEVICE.raw().wait_semaphores(&info, 300_000_000_000) }.unwrap();
+    }
+
     pub fn signal(&self, value: u64) {
         let info = vk::SemaphoreSignalInfo::default().semaphore(self.0).value(value);
         unsafe { OWN_DEVICE.raw().signal_semaphore(&info) }.unwrap();
