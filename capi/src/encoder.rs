@@ -1,0 +1,259 @@
+//! Encoding from memory.
+
+use std::mem::MaybeUninit;
+
+use ondine_codec::{CodedFrame, Encoder, Layout, PictureRef, PlaneRef, Rate, Syntax};
+
+use crate::context::OndineContext;
+use crate::format::*;
+use crate::pointer::{elements, need, slot};
+use crate::status::{Failure, OndineStatus, destroy, guard};
+
+/// What decides a frame's size.
+pub type OndineRate = u32;
+/// At most `budget` bytes, everything included. Each frame decodes alone.
+pub const ONDINE_RATE_BUDGET: OndineRate = 0;
+/// As many bytes as `quality` takes.
+pub const ONDINE_RATE_QUALITY: OndineRate = 1;
+/// As many bytes as the very samples take. Ondine's syntax only.
+pub const ONDINE_RATE_LOSSLESS: OndineRate = 2;
+/// At most `budget` bytes, for one decoder that confirms frames. What it is known to hold is not sent
+/// again, and still areas become exact. Ondine's syntax only.
+pub const ONDINE_RATE_STREAM: OndineRate = 3;
+
+/// What an encoder is made from.
+#[repr(C)]
+pub struct OndineEncoderConfig {
+    pub syntax: OndineSyntax,
+    pub format: OndineFormat,
+    /// Of the planes or images that it will be given.
+    pub layout: OndineLayout,
+    pub rate: OndineRate,
+    /// From 1 to 100, or 0 for one that keeps every plane above 40 dB.
+    pub quality: u32,
+    /// The most bytes that a frame will ever be allowed.
+    pub budget: usize,
+    /// If not 0, frames also come cut into packets of up to this size.
+    pub packet_size: usize,
+}
+
+/// One plane to read.
+#[repr(C)]
+pub struct OndinePlane {
+    pub data: *const u8,
+    /// The bytes at `data`. The last row needs no padding after it.
+    pub size: usize,
+    /// Bytes from the start of one row to the start of the next.
+    pub stride: usize,
+}
+
+/// A place in a frame where decoding can start.
+#[repr(C)]
+pub struct OndineBoundary {
+    /// Bytes from the start of the frame.
+    pub offset: u32,
+    /// What `OndineFragment` calls `first_tile`.
+    pub tile: u32,
+}
+
+/// Bytes of a frame that travel together. They start at a boundary and may end anywhere.
+#[repr(C)]
+pub struct OndineFragment {
+    pub data: *const u8,
+    pub size: usize,
+    pub first_tile: u32,
+}
+
+/// A coded frame. What it points to lasts until its encoder starts another or is destroyed.
+#[repr(C)]
+pub struct OndineFrame {
+    pub data: *const u8,
+    pub size: usize,
+    /// How many leading bytes hold the coarsest levels, whose loss hurts most.
+    pub coarse_size: usize,
+    /// Every boundary, in order.
+    pub boundaries: *const OndineBoundary,
+    pub boundary_count: usize,
+    /// The frame cut at boundaries, if `packet_size` was set. A tile larger than that goes alone.
+    /// In PyroWave's syntax, their bytes are the packets of that format.
+    pub packets: *const OndineFragment,
+    pub packet_count: usize,
+    /// What `ondine_encoder_confirm` takes, with `ONDINE_RATE_STREAM`.
+    pub number: u64,
+    /// What must reach the decoder with any fragment.
+    pub tag: u16,
+}
+
+/// Turns pictures of one format and layout into frames.
+pub struct OndineEncoder {
+    pub(crate) encoder: Encoder,
+    pub(crate) lists: Lists,
+    layout: Layout,
+}
+
+/// What an `OndineFrame` points to beside its bytes.
+#[derive(Default)]
+pub(crate) struct Lists {
+    syntax: Syntax,
+    packet_size: usize,
+    boundaries: Vec<OndineBoundary>,
+    packets: Vec<OndineFragment>,
+}
+
+impl Lists {
+    pub(crate) fn describe(&mut self, frame: &CodedFrame<'_>, number: u64) -> OndineFrame {
+        let bytes = frame.bytes();
+        self.boundaries.clear();
+        self.boundaries.extend(
+            frame.boundaries().map(|at| OndineBoundary { offset: at.offset, tile: at.tile }),
+        );
+        self.packets.clear();
+        if self.packet_size > 0 {
+            self.cut(frame);
+        }
+        OndineFrame {
+            data: bytes.as_ptr(),
+            size: bytes.len(),
+            coarse_size: frame.coarse_bytes(),
+            boundaries: self.boundaries.as_ptr(),
+            boundary_count: self.boundaries.len(),
+            packets: self.packets.as_ptr(),
+            packet_count: self.packets.len(),
+            number,
+            tag: frame.tag(),
+        }
+    }
+
+    fn cut(&mut self, frame: &CodedFrame<'_>) {
+        let mut start = 0;
+        for packet in frame.packets(self.packet_size) {
+            let end = start + packet.len();
+            let first = self.boundaries.partition_point(|at| (at.offset as usize) < start);
+            // An Ondine frame's header lies before its first boundary, and no fragment needs it.
+            let (from, first_tile) = match (self.syntax, self.boundaries.get(first)) {
+                (Syntax::Ondine, Some(at)) => (at.offset as usize, at.tile),
+                (_, at) => (start, at.map_or(0, |at| at.tile)),
+            };
+            if from < end {
+                let bytes = &frame.bytes()[from..end];
+                self.packets.push(OndineFragment {
+                    data: bytes.as_ptr(),
+                    size: bytes.len(),
+                    first_tile,
+                });
+            }
+            start = end;
+        }
+    }
+}
+
+/// Makes an encoder, and allocates its memory.
+#[unsafe(no_mangle)]
+pub extern "C" fn ondine_encoder_create(
+    context: Option<&OndineContext>,
+    config: Option<&OndineEncoderConfig>,
+    encoder: Option<&mut MaybeUninit<Option<Box<OndineEncoder>>>>,
+) -> OndineStatus {
+    guard(|| {
+        let out = slot(encoder, "encoder")?;
+        let (backend, config) = (&need(context, "context")?.backend, need(config, "config")?);
+        let (syntax, layout) = (syntax_of(config.syntax)?, layout_of(config.layout)?);
+        let format = format_of(&config.format)?;
+        let at = |rate| Encoder::with_syntax(backend, syntax, format, layout, rate);
+        let encoder = match config.rate {
+            ONDINE_RATE_BUDGET => at(Rate::Budget(config.budget)),
+            ONDINE_RATE_QUALITY if config.quality == 0 => at(Rate::Quality(Rate::DEFAULT_QUALITY)),
+            ONDINE_RATE_QUALITY => at(Rate::Quality(narrow(config.quality, "quality")?)),
+            ONDINE_RATE_LOSSLESS => at(Rate::Lossless),
+            ONDINE_RATE_STREAM if syntax == Syntax::Ondine => {
+                Encoder::for_stream(backend, format, layout, config.budget)
+            }
+            ONDINE_RATE_STREAM => Err(Failure::Unsupported(
+                "PyroWave frames cannot refer to earlier ones; use ONDINE_RATE_BUDGET",
+            ))?,
+            other => Err(Failure::Argument("rate", other.into()))?,
+        }?;
+        let lists = Lists { syntax, packet_size: config.packet_size, ..Lists::default() };
+        *out = Some(Box::new(OndineEncoder { encoder, lists, layout }));
+        Ok(())
+    })
+}
+
+/// The parameters of an encoder's stream.
+#[unsafe(no_mangle)]
+pub extern "C" fn ondine_encoder_parameters(
+    encoder: Option<&OndineEncoder>,
+    parameters: Option<&mut MaybeUninit<OndineParameters>>,
+) -> OndineStatus {
+    guard(|| {
+        need(parameters, "parameters")?
+            .write(need(encoder, "encoder")?.encoder.parameters().into());
+        Ok(())
+    })
+}
+
+/// Changes the budget of the frames to come, up to the one that the encoder was made with.
+#[unsafe(no_mangle)]
+pub extern "C" fn ondine_encoder_set_budget(
+    encoder: Option<&mut OndineEncoder>,
+    budget: usize,
+) -> OndineStatus {
+    guard(|| Ok(need(encoder, "encoder")?.encoder.set_budget(budget)?))
+}
+
+/// Codes a picture in memory, which has as many planes as the encoder's layout.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ondine_encoder_encode(
+    encoder: Option<&mut OndineEncoder>,
+    planes: *const OndinePlane,
+    plane_count: usize,
+    frame: Option<&mut MaybeUninit<OndineFrame>>,
+) -> OndineStatus {
+    guard(|| {
+        let OndineEncoder { encoder, lists, layout } = need(encoder, "encoder")?;
+        let out = need(frame, "frame")?;
+        let mut borrowed = [PlaneRef::default(); 3];
+        // SAFETY: the caller vouches for the list and for each plane in it.
+        unsafe {
+            for (borrowed, plane) in
+                borrowed.iter_mut().zip(elements(planes, plane_count, "planes")?)
+            {
+                let bytes = elements(plane.data, plane.size, "a plane's data")?;
+                *borrowed = PlaneRef { bytes, stride: plane.stride };
+            }
+        }
+        let picture = PictureRef::new(encoder.parameters().format, *layout, &borrowed)?;
+        let number = encoder.next_frame();
+        out.write(lists.describe(&encoder.encode(&picture)?, number));
+        Ok(())
+    })
+}
+
+/// Tells a stream's encoder that its decoder has decoded all of a frame. Confirmations may be lost, late
+/// or repeated, but the decoder must never go back to an older frame.
+#[unsafe(no_mangle)]
+pub extern "C" fn ondine_encoder_confirm(
+    encoder: Option<&mut OndineEncoder>,
+    number: u64,
+) -> OndineStatus {
+    guard(|| need(encoder, "encoder").map(|encoder| encoder.encoder.confirm(number)))
+}
+
+/// Whether a stream's decoder is known to hold the last picture exactly, so that nothing need be sent
+/// until the picture changes.
+#[unsafe(no_mangle)]
+pub extern "C" fn ondine_encoder_settled(
+    encoder: Option<&OndineEncoder>,
+    settled: Option<&mut MaybeUninit<bool>>,
+) -> OndineStatus {
+    guard(|| {
+        need(settled, "settled")?.write(need(encoder, "encoder")?.encoder.settled());
+        Ok(())
+    })
+}
+
+/// Frees an encoder, once the work that it submitted has ended.
+#[unsafe(no_mangle)]
+pub extern "C" fn ondine_encoder_destroy(encoder: Option<Box<OndineEncoder>>) {
+    destroy(encoder);
+}
