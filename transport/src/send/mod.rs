@@ -45,6 +45,8 @@ const STATUS_INTERVAL: Duration = Duration::from_millis(200);
 const FEEDBACK_DELAY: Duration = Duration::from_millis(5);
 /// The longest time without feedback that is put down to its being lost.
 const MAX_UNHEARD: Duration = Duration::from_millis(400);
+/// However rare frames are, a player does not wait longer than this for resent slices.
+const MAX_RESEND_TIME: Duration = Duration::from_millis(40);
 /// A frame that has waited this long for its turn is not worth sending.
 const STALE: Duration = Duration::from_millis(200);
 /// Audio packets that wait; the oldest is dropped.
@@ -132,7 +134,7 @@ impl Sender {
             confirmed: VecDeque::new(),
             ledger: Ledger::new(clock),
             loss: LossModel::default(),
-            rate: RateController::new(now, ceiling),
+            rate: RateController::new(now, ceiling, round_trip),
             pacer: Pacer::new(now, receive_buffer_bytes),
             account: Account::new(now),
             last_feedback: now,
@@ -154,7 +156,8 @@ impl Sender {
     }
 
     pub fn set_path(&mut self, now: Instant, path: Path) {
-        let has_shrunk = path.datagram_bytes < self.path.datagram_bytes;
+        let stride = stride_for(path.datagram_bytes);
+        let has_shrunk = stride < stride_for(self.path.datagram_bytes);
         self.path = path;
         if !has_shrunk {
             return;
@@ -163,10 +166,12 @@ impl Sender {
         // ordinary loss for a shrinking path, and what was learnt then still holds.
         if self.loss.is_nearly_total() {
             self.loss = LossModel::default();
-            self.rate = RateController::new(now, self.rate.ceiling());
+            self.rate = RateController::new(now, self.rate.ceiling(), self.round_trip());
         }
         // The rest of the frame under way no longer fits, so it is cut again.
-        if let Some(stranded) = self.outgoing.pop_back_if(|frame| frame.unsent() > 0) {
+        let is_stranded =
+            |it: &mut Outgoing| it.unsent() > 0 && it.sliced.header.cut.stride > stride;
+        if let Some(stranded) = self.outgoing.pop_back_if(is_stranded) {
             self.cut(now, stranded.sliced.header.epoch, stranded.frame);
         }
         self.outgoing.drain(..self.outgoing.len() - self.unsent_slices().min(1));
@@ -190,6 +195,10 @@ impl Sender {
         self.stream.as_ref().map_or(PROBE_INTERVAL, |stream| stream.frame_interval)
     }
 
+    fn resend_time(&self) -> Duration {
+        self.frame_interval().min(MAX_RESEND_TIME)
+    }
+
     fn round_trip(&self) -> Duration {
         self.ledger.delay.as_ref().map_or(self.first_round_trip, |delay| delay.round_trip())
     }
@@ -203,7 +212,7 @@ impl Sender {
         // Sending takes up to one of the two frame times that a frame has, and the other must
         // hold two tries.
         let resend =
-            2 * (self.round_trip() + self.rate.queue() + 2 * TAIL_PROBE) <= self.frame_interval();
+            2 * (self.round_trip() + self.rate.queue() + 2 * TAIL_PROBE) <= self.resend_time();
         self.loss.protection(bytes.div_ceil(stride), coarse_bytes.div_ceil(stride), resend)
     }
 
@@ -364,14 +373,19 @@ impl Sender {
             frame.sliced.header.resend_offered
                 && self.loss.threatens(frame.sliced.header.cut.slices())
         });
-        self.probe_due = now + if may_resend { TAIL_PROBE } else { self.probe_interval() };
+        self.probe_due = now + if may_resend { TAIL_PROBE } else { self.probe_interval(now) };
         Some(datagram)
     }
 
     /// A frame that always leaves just behind another stream's would take that for a standing queue.
     /// Statuses at other moments show that it is not.
-    fn probe_interval(&self) -> Duration {
-        if self.rate.suspects_queue() { PROBE_INTERVAL / 6 } else { PROBE_INTERVAL }
+    fn probe_interval(&self, now: Instant) -> Duration {
+        if !self.rate.suspects_queue(now) {
+            return PROBE_INTERVAL;
+        }
+        // A status is about 70 bytes on the wire, and they get 3% of the rate at most.
+        Duration::from_secs_f64(70.0 / 0.03 / self.rate.rate().max(MIN_RATE))
+            .clamp(PROBE_INTERVAL / 6, PROBE_INTERVAL)
     }
 
     fn is_idle(&self) -> bool {
@@ -383,8 +397,7 @@ impl Sender {
     }
 
     fn status(&mut self, now: Instant) -> Option<Bytes> {
-        let is_heard = now < self.last_feedback + 2 * PROBE_INTERVAL;
-        self.probe_due = now + if is_heard { self.probe_interval() } else { PROBE_INTERVAL };
+        self.probe_due = now + self.probe_interval(now);
         self.status_due = now + STATUS_INTERVAL;
         if self.ledger.is_overdrawn() {
             return None;
@@ -458,7 +471,7 @@ impl Sender {
             sliced,
             next_index: 0,
             spare: protection.parity,
-            resend_until: now + 2 * self.frame_interval(),
+            resend_until: now + 2 * self.resend_time(),
         });
     }
 

@@ -30,6 +30,7 @@ const SHARED_QUEUE: Duration = Duration::from_millis(30);
 const LEAST_PACE: f64 = 1.4;
 /// The queue that one frame may build by leaving faster than the path: half of a small switch's.
 const BURST_BYTES: f64 = 32_000.0;
+const RECENT: Duration = Duration::from_millis(300);
 const PACKET_BYTES: f64 = 1500.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,10 +81,12 @@ pub(crate) struct RateController {
 }
 
 impl RateController {
-    pub fn new(now: Instant, ceiling: f64) -> Self {
+    pub fn new(now: Instant, ceiling: f64, round_trip: Duration) -> Self {
+        // Only a fast link has a round trip under two milliseconds.
+        let nearness = (0.002 / round_trip.as_secs_f64()).clamp(1.0, 8.0);
         Self {
             ceiling,
-            rate: FIRST_RATE.min(ceiling),
+            rate: (nearness * FIRST_RATE).min(ceiling),
             path: PathEstimate::default(),
             pace_limit: f64::INFINITY,
             phase: Phase::Starting,
@@ -122,9 +125,9 @@ impl RateController {
     }
 
     /// Whether frames of some size have lately found others' packets ahead of them.
-    pub fn suspects_queue(&self) -> bool {
-        self.path.previous.is_some_and(|train| train.growth.is_some())
-            && self.path.first_wait > STANDING_QUEUE / 4
+    pub fn suspects_queue(&self, now: Instant) -> bool {
+        let is_recent = |train: Train| train.growth.is_some() && now < train.started + RECENT;
+        self.path.previous.is_some_and(is_recent) && self.path.first_wait > STANDING_QUEUE / 4
     }
 
     /// The further a stream is pushed below its ceiling, the more queue it puts up with. Otherwise

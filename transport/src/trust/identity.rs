@@ -27,7 +27,8 @@ impl Fingerprint {
 
 impl fmt::Display for Fingerprint {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(&self.0)
+        // It may come from a file that was edited.
+        f.pad(&self.0.replace(|letter: char| !letter.is_ascii_hexdigit(), ""))
     }
 }
 

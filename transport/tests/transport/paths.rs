@@ -84,6 +84,15 @@ fn a_starved_stream_lowers_its_frame_rate_and_keeps_its_frames_usable() {
 }
 
 #[test]
+fn a_source_of_few_frames_is_repaired_on_a_long_path_too() {
+    let mut noise = Noise::new(640, 360);
+    noise.stream.frame_interval = ms(500);
+    let link = Link { round_trip: ms(80), loss: Loss::Random(0.02), ..Link::default() };
+    let scenario = Scenario { link, ceiling: 2_000_000, ..scenario("clean", 30) };
+    check!(simulate_with(&scenario, noise).during(3.0..).whole_share(), >= 0.95);
+}
+
+#[test]
 fn audio_goes_ahead_of_video_and_inside_the_ceiling() {
     let scenario = Scenario { audio_bytes: 400, ..small("clean", 6) };
     let report = simulate(&scenario);
