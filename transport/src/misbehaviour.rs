@@ -273,6 +273,38 @@ fn silence_is_noticed_within_half_a_second_and_removal_within_a_quarter() {
 }
 
 #[test]
+fn another_paired_host_at_the_same_address_is_not_taken_for_the_first() {
+    let mut stage = Stage::with_host();
+    let player = stage.add_player();
+    let (first, other) = (stage.host.clone(), Keystore::in_memory().unwrap());
+    other.add(Role::Player, stage.player.keystore.fingerprint(), "player").unwrap();
+    stage.player.keystore.add(Role::Host, other.fingerprint(), "other").unwrap();
+    let other = HostConfig { keystore: other, ..first.clone() };
+    for (config, state) in
+        [(other, State::Reconnecting), (first, State::Connected { host: "host".into() })]
+    {
+        let (host, now) = stage.world.poke::<HostNode>(HOST);
+        *host = HostNode::new(now, config, true, None).unwrap();
+        stage.wait(10_000);
+        assert_eq!(stage.state(player), state);
+    }
+}
+
+#[test]
+fn a_hosts_own_pin_ends_after_five_minutes_whatever_the_wall_clock_says() {
+    let mut stage = Stage::empty();
+    let config = HostConfig { pin: Some(crate::Pin::random()), ..stage.host.clone() };
+    let host = HostNode::new(stage.world.now, config, true, None).unwrap();
+    stage.world.add(Station::new(address(HOST), host, None));
+    stage.player.keystore = Keystore::in_memory().unwrap();
+    for (wait, state) in [(299_000, State::NeedsPin), (1000, State::Refused(Refusal::NotPaired))] {
+        stage.wait(wait);
+        let player = stage.add_player();
+        assert_eq!(stage.state(player), state);
+    }
+}
+
+#[test]
 fn the_seventeenth_player_is_told_that_the_host_is_full() {
     let mut stage = Stage::with_host();
     let players: Vec<_> = (0..17).map(|_| stage.add_player()).collect();

@@ -1,12 +1,12 @@
 //! Decides whether a player is served, pairing it if need be.
 
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use crate::{
     Error, Fingerprint, Keystore, PROTOCOL_VERSION, Pin, Refusal, Role,
     quic::Connection,
     trust::{
-        Offer,
+        Offer, PIN_LIFETIME,
         pairing::{Binding, Exchange, Secret},
     },
     wire::control::{Control, Proof},
@@ -16,8 +16,16 @@ use crate::{
 pub(super) struct Doorkeeper {
     pub keystore: Keystore,
     pub name: String,
-    /// The PIN that this host was started with. It is never stored, so it ends with the process.
-    own_offer: Option<Offer>,
+    own: Option<OwnOffer>,
+}
+
+/// The PIN that this host was started with. It is never stored, so it ends with the process.
+struct OwnOffer {
+    offer: Offer,
+    /// On a clock that cannot be set back.
+    ends: Instant,
+    /// How many offers the store had seen by then. One more replaces this one.
+    stored_offers: u64,
 }
 
 #[derive(Clone)]
@@ -48,19 +56,34 @@ impl From<Error> for Refusal {
 }
 
 impl Doorkeeper {
-    pub fn new(keystore: Keystore, name: String, pin: Option<Pin>) -> Self {
-        Self { keystore, name, own_offer: pin.map(|pin| Offer::new(pin, SystemTime::now())) }
+    /// A PIN ends any that was offered before.
+    pub fn new(
+        now: Instant,
+        keystore: Keystore,
+        name: String,
+        pin: Option<Pin>,
+    ) -> Result<Self, Error> {
+        let own = pin.map(|pin| {
+            let (offer, ends) = (Offer::new(pin, SystemTime::now()), now + PIN_LIFETIME);
+            keystore.withdraw().map(|stored_offers| OwnOffer { offer, ends, stored_offers })
+        });
+        Ok(Self { own: own.transpose()?, keystore, name })
     }
 
-    /// The newer of the open offers.
-    fn offer(&self) -> Result<Offer, Refusal> {
-        let offers = [self.keystore.offer()?, self.own_offer.clone()].into_iter().flatten();
-        let open = offers.filter(|offer| offer.is_open(SystemTime::now()));
-        open.max_by_key(|offer| offer.opened).ok_or(Refusal::NotPaired)
+    /// The one open offer. Asking also ends those that have run out or been replaced.
+    pub fn offer(&mut self, now: Instant) -> Result<Offer, Refusal> {
+        let (stored, stored_offers) = self.keystore.offer()?;
+        self.own.take_if(|own| {
+            now >= own.ends
+                || own.stored_offers != stored_offers
+                || !own.offer.is_open(SystemTime::now())
+        });
+        self.own.as_ref().map(|own| own.offer.clone()).or(stored).ok_or(Refusal::NotPaired)
     }
 
     pub fn step(
         &mut self,
+        now: Instant,
         step: Step,
         message: Control,
         connection: &mut Connection,
@@ -77,12 +100,12 @@ impl Doorkeeper {
                     let applicant = Applicant { name, ..applicant };
                     return Ok(Outcome::Admit { applicant, newly_paired: false });
                 }
-                self.offer()?;
+                self.offer(now)?;
                 connection.send(&Control::PinWanted);
                 Ok(Outcome::Continue(Step::KeyShare(applicant)))
             }
             (Step::KeyShare(applicant), Control::KeyShare(theirs)) => {
-                let offer = self.offer()?;
+                let offer = self.offer(now)?;
                 let binding = Binding {
                     player: &applicant.fingerprint,
                     host: self.keystore.fingerprint(),
@@ -94,6 +117,7 @@ impl Doorkeeper {
                 Ok(Outcome::Continue(Step::Proof(applicant, offer, Box::new(secret))))
             }
             (Step::Proof(applicant, offer, secret), Control::Proof(proof)) => {
+                self.offer(now)?;
                 let name = self.pair(&applicant, &offer, &secret, &proof)?;
                 connection.send(&Control::Proof(secret.prove(Role::Host)));
                 let applicant = Applicant { name, ..applicant };
@@ -112,7 +136,7 @@ impl Doorkeeper {
         proof: &Proof,
     ) -> Result<String, Refusal> {
         let correct = secret.verify(Role::Player, proof);
-        let own = self.own_offer.as_mut();
+        let own = self.own.as_mut().map(|own| &mut own.offer);
         let is_own = own.is_some_and(|own| own.count_guess(offer, correct, SystemTime::now()));
         if !is_own && !self.keystore.count_guess(offer, correct)? {
             return Err(Refusal::NotPaired);

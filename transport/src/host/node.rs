@@ -28,7 +28,7 @@ const MAX_STRANGERS: usize = 32;
 /// From this many on, a newcomer must first show that its address is real.
 const STRANGERS_BEFORE_RETRY: usize = 8;
 const ADMISSION_TIME: Duration = Duration::from_secs(10);
-/// How often the store is read for players that were removed.
+/// How often the store is read for players that were removed and PINs that have run out.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(250);
 /// Notices that wait to be taken. Beyond it, refusals go unreported, and then the oldest.
 const MAX_NOTICES: usize = 64;
@@ -87,7 +87,12 @@ impl HostNode {
         Ok(Self {
             endpoint: config::host_endpoint(config.keystore.identity(), discover_mtu, seed),
             loose: LoosePackets::default(),
-            doorkeeper: Doorkeeper::new(config.keystore, printable_name(&config.name), config.pin),
+            doorkeeper: Doorkeeper::new(
+                now,
+                config.keystore,
+                printable_name(&config.name),
+                config.pin,
+            )?,
             ceiling,
             guests: BTreeMap::new(),
             next_id: 0,
@@ -193,7 +198,7 @@ impl HostNode {
                     && let Some(message) =
                         connection.next_message().map_err(|_| Refusal::Protocol)?
                 {
-                    match self.doorkeeper.step(std::mem::take(step), message, connection)? {
+                    match self.doorkeeper.step(now, std::mem::take(step), message, connection)? {
                         Outcome::Continue(next) => *step = next,
                         Outcome::Admit { applicant, newly_paired } => {
                             if newly_paired {
@@ -274,6 +279,8 @@ impl HostNode {
     /// A store that cannot be read vouches for no one.
     fn review(&mut self, now: Instant) {
         self.review_due = now + REVIEW_INTERVAL;
+        // Asked only so that an offer ends on time, whether or not anyone knocks.
+        let _ = self.doorkeeper.offer(now);
         let keystore = &self.doorkeeper.keystore;
         let verdict = |(id, served): (Id, &Served)| match keystore
             .find(Role::Player, &served.player.fingerprint)
@@ -372,17 +379,15 @@ impl Node for HostNode {
     }
 
     fn next_wake(&mut self) -> Option<Instant> {
-        let review_due = self.review_due;
-        earliest(self.guests.values_mut().flat_map(|Guest { connection, standing }| {
+        let wakes = self.guests.values_mut().flat_map(|Guest { connection, standing }| {
             let own = match standing {
                 Standing::Applying { deadline, .. } => Some(*deadline),
-                Standing::Served(served) => {
-                    earliest([served.next_wake(connection), Some(review_due)])
-                }
+                Standing::Served(served) => served.next_wake(connection),
                 Standing::Closing => None,
             };
             [own, connection.quic.poll_timeout()]
-        }))
+        });
+        earliest(wakes.chain([Some(self.review_due)]))
     }
 
     fn on_refused(&mut self, transmit: &Transmit) {

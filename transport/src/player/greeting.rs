@@ -9,7 +9,10 @@ use crate::{
 
 /// What the player waits for.
 enum Step {
-    Verdict { trusts_host: bool },
+    /// With the name that the host is stored under, if it is.
+    Verdict {
+        known_as: Option<String>,
+    },
     KeyShare(Box<Exchange>),
     Proof(Box<Secret>),
     Welcome,
@@ -23,20 +26,31 @@ pub(super) struct Greeting {
 pub(super) enum Outcome {
     Continue(Greeting),
     NeedsPin,
-    Welcomed { name: String },
+    /// The name is the stored one, which no other host has.
+    Welcomed {
+        name: String,
+        key: Fingerprint,
+    },
 }
 
 impl Greeting {
+    /// Gives nothing if this is another paired host than the one `expected`, which has perhaps taken
+    /// over its address.
     pub fn begin(
         connection: &mut Connection,
         keystore: &Keystore,
         name: &str,
         receive_buffer_bytes: u32,
-    ) -> Result<Self, Refusal> {
+        expected: Option<&Fingerprint>,
+    ) -> Result<Option<Self>, Refusal> {
         let host = connection.peer().ok_or(Refusal::Protocol)?;
-        let trusts_host = keystore.find(Role::Host, &host)?.is_some();
+        let known_as = keystore.find(Role::Host, &host)?;
+        let trusts_host = known_as.is_some();
+        if trusts_host && expected.is_some_and(|expected| *expected != host) {
+            return Ok(None);
+        }
         connection.send(&Control::Hello { trusts_host, receive_buffer_bytes, name: name.into() });
-        Ok(Self { host, step: Step::Verdict { trusts_host } })
+        Ok(Some(Self { host, step: Step::Verdict { known_as } }))
     }
 
     /// The PIN is used up by one exchange, so that a false host gets one guess at it and no more.
@@ -48,8 +62,8 @@ impl Greeting {
         pin: &mut Option<Pin>,
     ) -> Result<Outcome, Refusal> {
         let step = match (self.step, message) {
-            (Step::Verdict { trusts_host: true }, Control::Welcome { name }) => {
-                return Ok(Outcome::Welcomed { name });
+            (Step::Verdict { known_as: Some(name) }, Control::Welcome { .. }) => {
+                return Ok(Outcome::Welcomed { name, key: self.host });
             }
             (Step::Verdict { .. }, Control::PinWanted) => {
                 let Some(pin) = pin.take() else { return Ok(Outcome::NeedsPin) };
@@ -74,8 +88,8 @@ impl Greeting {
                 Step::Welcome
             }
             (Step::Welcome, Control::Welcome { name }) => {
-                keystore.add(Role::Host, &self.host, &name)?;
-                return Ok(Outcome::Welcomed { name });
+                let name = keystore.add(Role::Host, &self.host, &name)?;
+                return Ok(Outcome::Welcomed { name, key: self.host });
             }
             _ => return Err(Refusal::Protocol),
         };

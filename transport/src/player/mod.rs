@@ -46,7 +46,7 @@ pub enum State {
     NeedsPin,
     /// Admitted, and hearing from the host.
     Connected {
-        /// The host's name.
+        /// The name that the host is paired under.
         host: String,
     },
     /// The host has gone quiet or away. The player keeps trying.

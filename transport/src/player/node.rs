@@ -11,7 +11,8 @@ use quinn_proto::{ClientConfig, ConnectionError, DatagramEvent, Endpoint, Transm
 
 use super::greeting::{Greeting, Outcome};
 use crate::{
-    Error, Keystore, PROTOCOL_VERSION, Pin, PlayerConfig, ReceivedFrame, Refusal, Result, State,
+    Error, Fingerprint, Keystore, PROTOCOL_VERSION, Pin, PlayerConfig, ReceivedFrame, Refusal,
+    Result, State,
     clock::earliest,
     quic::{Connection, LoosePackets, Node, Packet, config},
     receive::{Inbox, Receiver},
@@ -64,6 +65,8 @@ pub(crate) struct PlayerNode {
     keystore: Keystore,
     name: String,
     pin: Option<Pin>,
+    /// The host that last welcomed this player.
+    host_key: Option<Fingerprint>,
     receive_buffer_bytes: u32,
     /// Never empty.
     pub addresses: Vec<SocketAddr>,
@@ -94,6 +97,7 @@ impl PlayerNode {
             keystore: config.keystore,
             name: printable_name(&config.name),
             pin: config.pin,
+            host_key: None,
             receive_buffer_bytes,
             addresses,
             attempts: Vec::new(),
@@ -156,11 +160,18 @@ impl PlayerNode {
             self.drop_attempts(now);
             self.dial_at = None;
             let buffer = self.receive_buffer_bytes;
-            let greeting = Greeting::begin(&mut connection, &self.keystore, &self.name, buffer);
+            let greeting = Greeting::begin(
+                &mut connection,
+                &self.keystore,
+                &self.name,
+                buffer,
+                self.host_key.as_ref(),
+            );
             let receiver = Receiver::new(now, connection.quic.rtt());
             let mut link = Box::new(Link { connection, receiver, standing: None });
             match greeting {
-                Ok(greeting) => {
+                Ok(None) => self.part(now, *link, Parting::Lost),
+                Ok(Some(greeting)) => {
                     let deadline = now + ADMISSION_TIME;
                     link.standing = Some(Standing::Greeting { greeting, deadline });
                     self.link = Some(link);
@@ -193,7 +204,8 @@ impl PlayerNode {
                     match greeting.step(message, connection, &self.keystore, &mut self.pin)? {
                         Outcome::Continue(greeting) => Standing::Greeting { greeting, deadline },
                         Outcome::NeedsPin => return Err(Parting::For(State::NeedsPin)),
-                        Outcome::Welcomed { name } => {
+                        Outcome::Welcomed { name, key } => {
+                            self.host_key = Some(key);
                             (self.pin, self.give_up_at) = (None, None);
                             connection.last_heard = now;
                             Standing::Welcomed { host: name }

@@ -145,7 +145,8 @@ impl Sender {
     }
 
     pub fn next_epoch(&self) -> u32 {
-        self.epoch.wrapping_add(1)
+        // It then takes at most four bytes of a slice.
+        (self.epoch + 1) % (1 << 30)
     }
 
     pub fn set_stream(&mut self, stream: StreamConfig) {
@@ -322,6 +323,10 @@ impl Sender {
         }
         for (number, index) in news.lost_slices {
             let Some(frame) = find(&mut self.outgoing, number) else { continue };
+            // An index past those sent belongs to an earlier cut of the frame.
+            if index >= frame.next_index {
+                continue;
+            }
             if frame.spare > 0 {
                 frame.spare -= 1;
             } else if frame.sliced.header.resend_offered {

@@ -1,7 +1,7 @@
 //! This side's identity and its paired peers, in a config folder or in memory.
 //!
 //! The folder is also how `peers add` and `peers remove` reach a running host, which reads it anew
-//! for each player that knocks and four times a second while it serves any.
+//! for each player that knocks and four times a second.
 
 use std::{
     fmt, fs,
@@ -58,6 +58,9 @@ struct Book {
     offer: Option<Offer>,
     /// Who used the last offer.
     invited: Option<String>,
+    /// How many offers have been made, by which a host knows that its own is no longer the last.
+    #[serde(default)]
+    offers: u64,
 }
 
 impl Book {
@@ -112,7 +115,7 @@ impl Keystore {
         let identity = Identity::from_key(key).ok_or(Error::DamagedStore(path))?;
         let store =
             Self { identity: Arc::new(identity), place: Arc::new(Place::Folder(folder.into())) };
-        store.read()?;
+        store.offer()?;
         Ok(store)
     }
 
@@ -145,6 +148,7 @@ impl Keystore {
         self.change(|book| {
             book.offer = Some(Offer::new(pin.clone(), SystemTime::now()));
             book.invited = None;
+            book.offers = book.offers.wrapping_add(1);
         })
     }
 
@@ -173,8 +177,26 @@ impl Keystore {
         self.change(|book| book.add(role, fingerprint, name))
     }
 
-    pub(crate) fn offer(&self) -> Result<Option<Offer>> {
-        Ok(self.read()?.offer)
+    /// The open offer, and how many have been made. One that has run out is deleted, so that a clock
+    /// that is set back cannot open it again.
+    pub(crate) fn offer(&self) -> Result<(Option<Offer>, u64)> {
+        let is_over = |offer: &mut Offer| !offer.is_open(SystemTime::now());
+        let mut book = self.read()?;
+        if book.offer.take_if(is_over).is_some() {
+            self.change(|book| book.offer.take_if(is_over))?;
+        }
+        Ok((book.offer, book.offers))
+    }
+
+    /// Ends any open offer, and returns how many have been made.
+    pub(crate) fn withdraw(&self) -> Result<u64> {
+        match self.offer()? {
+            (None, offers) => Ok(offers),
+            _ => self.change(|book| {
+                book.offer = None;
+                book.offers
+            }),
+        }
     }
 
     /// See [`Offer::count_guess`]. The count is on disk before the player hears the verdict.

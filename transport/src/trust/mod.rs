@@ -9,8 +9,8 @@ pub(crate) mod tls;
 pub use identity::Fingerprint;
 pub(crate) use identity::Identity;
 pub use keystore::{Invitation, Keystore, Peer, Role};
-pub(crate) use pin::Offer;
 pub use pin::Pin;
+pub(crate) use pin::{LIFETIME as PIN_LIFETIME, Offer};
 
 const MAX_NAME_CHARS: usize = 48;
 

@@ -21,8 +21,14 @@ pub(crate) const MAX_STRIDE: usize = 2046;
 /// Any QUIC path takes slices of this many bytes, which keeps the largest frame under 2^15 slices.
 pub(crate) const MIN_STRIDE: usize = 1024;
 pub(crate) const MAX_TILE: u32 = (1 << 21) - 1;
-/// Stage times count in this unit, so that 16 bits reach a second.
+/// Stage times count in this unit, so that the usual ones take one or two bytes.
 const TICK: Duration = Duration::from_micros(16);
+
+const MAX_TICKS: u32 = (1 << 30) - 1;
+
+fn get_ticks(bytes: &mut Bytes) -> Result<Duration, Malformed> {
+    Ok(TICK * get_varint::<u32>(bytes)?.min(MAX_TICKS))
+}
 
 /// How a frame is cut. Data slices are numbered first, then the frame's parity, then the parity of
 /// its coarse slices.
@@ -138,7 +144,8 @@ pub(crate) struct Slice {
 impl Slice {
     pub fn encode(&self) -> Bytes {
         let (frame, cut) = (&self.frame, &self.frame.cut);
-        let ticks = |time: Duration| (time.as_micros() / TICK.as_micros()).min(0xffff) as u16;
+        let ticks =
+            |time: Duration| (time.as_micros() / TICK.as_micros()).min(MAX_TICKS.into()) as u64;
         let flag = |set: bool, flag: u8| if set { flag } else { 0 };
         let mut out = Vec::with_capacity(MAX_HEADER_BYTES + self.shard.len());
         out.put_u8(SLICE | flag(frame.resend_offered, RESEND_OFFERED) | flag(self.resent, RESENT));
@@ -148,8 +155,8 @@ impl Slice {
         put_varint(&mut out, frame.number);
         out.put_u16(frame.tag);
         out.put_u32(frame.captured);
-        out.put_u16(ticks(frame.encoding));
-        out.put_u16(ticks(frame.waiting));
+        put_varint(&mut out, ticks(frame.encoding));
+        put_varint(&mut out, ticks(frame.waiting));
         for field in [cut.length, cut.stride, cut.parity, cut.coarse, cut.coarse_parity] {
             put_varint(&mut out, field as u64);
         }
@@ -165,8 +172,8 @@ impl Slice {
             number: get_varint(&mut bytes)?,
             tag: bytes.try_get_u16()?,
             captured: bytes.try_get_u32()?,
-            encoding: TICK * bytes.try_get_u16()?.into(),
-            waiting: TICK * bytes.try_get_u16()?.into(),
+            encoding: get_ticks(&mut bytes)?,
+            waiting: get_ticks(&mut bytes)?,
             cut: Cut {
                 length: get_varint(&mut bytes)?,
                 stride: get_varint(&mut bytes)?,

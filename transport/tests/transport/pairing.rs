@@ -88,6 +88,20 @@ fn three_wrong_guesses_spend_a_pin_though_the_host_restarts_between_them() {
 }
 
 #[test]
+fn a_new_pin_ends_the_one_before_for_good() {
+    let (_folder, desk) = stored();
+    desk.invite(&pin("111111")).unwrap();
+    let first = host(&desk, Some(pin("222222")));
+    assert_eq!(knock(&fresh(), &first, Some("222222")), connected());
+    assert_eq!(knock(&fresh(), &first, Some("111111")), NOT_PAIRED);
+
+    let second = host(&desk, Some(pin("333333")));
+    desk.invite(&pin("444444")).unwrap();
+    assert_eq!(knock(&fresh(), &second, Some("444444")), connected());
+    assert_eq!(knock(&fresh(), &second, Some("333333")), NOT_PAIRED);
+}
+
+#[test]
 fn peers_add_and_remove_reach_a_running_host() {
     let ((folder, desk), sofa) = (stored(), fresh());
     let host = host(&desk, None);

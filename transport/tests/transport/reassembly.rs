@@ -60,6 +60,16 @@ fn after_any_number_of_lost_frames_the_next_shows_and_none_mix() {
 }
 
 #[test]
+fn an_encoder_that_takes_seconds_is_charged_with_them() {
+    let (coded, captured, encoding) = (noise(0, 100), Instant::now(), Duration::from_secs(5));
+    let datagrams = harness::slice(&coded.frame(0, captured, captured + encoding), DATAGRAM, 0, 0);
+    let mut sink = Sink::default();
+    sink.wait(2 * encoding);
+    let times = sink.push(datagrams[0].clone()).unwrap().times;
+    assert_eq!(times.encoded - times.captured, encoding);
+}
+
+#[test]
 fn no_single_datagram_is_essential() {
     let coded = noise(5, 30_000);
     for parity in [0, 1] {
