@@ -192,6 +192,28 @@ fn the_busiest_pictures_overflow_nothing() {
 }
 
 #[test]
+fn a_budget_is_filled_and_more_of_it_is_better() {
+    let format = format(640, 360, 8, Sampling::Yuv420);
+    // Lone bright points cost this syntax far more than they cost the quadtree.
+    let stars = |plane, x, y| if hash(2, plane, x, y).is_multiple_of(300) { 255 } else { 16 };
+    let cases = [
+        (scene(format, 0), [8000, 30_000, 100_000]),
+        (Content::Noise.picture(format, Layout::Planar, 2), [8000, 30_000, 100_000]),
+        (Picture::from_fn(format, Layout::Planar, stars).unwrap(), [30_000, 60_000, 100_000]),
+    ];
+    for (picture, budgets) in cases {
+        let mut last = 0.0;
+        for budget in budgets {
+            let (frame, decoded) = round_trip(&picture, Rate::Budget(budget));
+            assert!((budget * 97 / 100..=budget).contains(&frame.len()), "{} bytes", frame.len());
+            let psnr = psnr(&picture, &decoded, 0);
+            assert!(psnr > last, "{psnr} dB in {budget} bytes");
+            last = psnr;
+        }
+    }
+}
+
+#[test]
 fn frames_differ_only_by_their_sequence_whatever_came_before() {
     let (picture, rate) = (small_picture(3), Rate::Budget(9000));
     let noise = Content::Noise.picture(*picture.format(), Layout::Planar, 3);
