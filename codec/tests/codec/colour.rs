@@ -32,8 +32,8 @@ fn both_directions_match_the_matrices_real_arithmetic() {
                 128.0 * unit + chroma_span * (value - luma) / (2.0 - 2.0 * share)
             };
             let exact = [black + luma_span * luma, chroma(b, kb), chroma(r, kr)];
-            for component in 0..3 {
-                assert!((read(&ycbcr)[component] - exact[component]).abs() <= 0.51 + max / 8192.0);
+            for (component, exact) in exact.into_iter().enumerate() {
+                assert!((read(&ycbcr)[component] - exact).abs() <= 0.51 + max / 8192.0);
                 assert!(
                     (read(&back)[component] - read(&rgb)[component]).abs() <= 2.0 + max / 2048.0
                 );
