@@ -98,33 +98,45 @@ pub trait Contender {
     fn decoded(&mut self) -> Result<Picture, Error>;
 }
 
-/// Times `case` on `backend`, taking turns with `peer` frame by frame if there is one.
+/// Times `case` on `backend`. It takes turns frame by frame with `peer` if there is one, and a stream
+/// also with independent frames, so that whatever else slows the machine slows them all alike.
 pub fn measure(
     backend: &Backend,
     case: &Case<'_>,
-    mut peer: Option<&mut dyn Contender>,
+    peer: Option<&mut dyn Contender>,
 ) -> Result<Report, Error> {
     let mut ours = Ours::new(backend, case, Timing::Total)?;
-    let (mut rounds, mut peer_rounds) = (Vec::new(), Vec::new());
-    let mut pictures = case.pictures.iter().cycle();
+    let alone = Case { name: String::new(), stream: false, ..*case };
+    let mut independent =
+        case.stream.then(|| Ours::new(backend, &alone, Timing::Total)).transpose()?;
+    let mut rivals = [peer.map(|peer| peer as _), independent.as_mut().map(|it| it as _)]
+        .map(|rival: Option<&mut dyn Contender>| rival.map(|rival| (rival, Vec::new())));
+    let mut rounds = Vec::new();
     let mut last = &case.pictures[0];
     let mut start = Instant::now();
-    for (round, picture) in pictures.by_ref().enumerate().take(WARM_UP_ROUNDS + ROUNDS.end()) {
+    for (round, picture) in
+        case.pictures.iter().cycle().enumerate().take(WARM_UP_ROUNDS + ROUNDS.end())
+    {
         if round == WARM_UP_ROUNDS {
-            (start, rounds, peer_rounds) = (Instant::now(), Vec::new(), Vec::new());
-        } else if rounds.len() >= *ROUNDS.start() && start.elapsed() > case.duration {
+            start = Instant::now();
+        } else if round >= WARM_UP_ROUNDS + ROUNDS.start() && start.elapsed() > case.duration {
             break;
         }
         rounds.push(ours.round(picture)?);
-        if let Some(peer) = &mut peer {
-            peer_rounds.push(peer.round(picture)?);
+        for (rival, rounds) in rivals.iter_mut().flatten() {
+            rounds.push(rival.round(picture)?);
         }
         last = picture;
     }
-    let peer = peer.map(|peer| peer.decoded()).transpose()?;
-    let peer = peer.map(|decoded| PeerReport::new(&peer_rounds, last, &decoded));
-    let mut report = Report::new(backend, case, &rounds, last, &ours.decoded()?, peer);
-    drop(ours);
+    let [pyrowave, alone] = rivals.map(|rival| {
+        rival.map(|(rival, rounds)| {
+            Ok::<_, Error>(PeerReport::new(&rounds[WARM_UP_ROUNDS..], last, &rival.decoded()?))
+        })
+    });
+    let rounds = &rounds[WARM_UP_ROUNDS..];
+    let mut report = Report::new(backend, case, rounds, last, &ours.decoded()?);
+    (report.pyrowave, report.independent) = (pyrowave.transpose()?, alone.transpose()?);
+    drop((ours, independent));
 
     // These need fewer rounds, since only their medians and means are given.
     let rounds = rounds.len().div_ceil(4);

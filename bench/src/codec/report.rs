@@ -33,7 +33,7 @@ pub struct Direction {
     pub device_memory_bytes: usize,
 }
 
-/// PyroWave's figures.
+/// The figures of a codec that took turns with the one measured.
 #[derive(Clone, Debug, Serialize)]
 pub struct PeerReport {
     /// The median GPU time to encode a frame.
@@ -90,6 +90,9 @@ pub struct Report {
     /// The same frames through PyroWave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pyrowave: Option<PeerReport>,
+    /// For a stream, the same pictures as independent frames.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub independent: Option<PeerReport>,
 }
 
 fn directions(rounds: &[Round]) -> [Direction; 2] {
@@ -130,7 +133,6 @@ impl Report {
         rounds: &[Round],
         source: &Picture,
         decoded: &Picture,
-        pyrowave: Option<PeerReport>,
     ) -> Self {
         let format = source.format();
         let [encode, decode] = directions(rounds);
@@ -152,7 +154,8 @@ impl Report {
             decode_dispatches: 0,
             encode,
             decode,
-            pyrowave,
+            pyrowave: None,
+            independent: None,
         }
     }
 }

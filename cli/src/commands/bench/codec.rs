@@ -49,7 +49,7 @@ pub struct Args {
     /// The budget [default: 417000 at 1080p, and in proportion at other sizes]
     #[arg(long, value_name = "N", value_parser = units::bytes)]
     frame_bytes: Option<usize>,
-    /// Code a stream, which looks for unchanged tiles, in place of independent frames
+    /// Code a stream, which looks for unchanged tiles, in turn with independent frames
     #[arg(long)]
     stream: bool,
     /// Time PyroWave too, from this libpyrowave-shared, on the same Vulkan device
@@ -175,12 +175,17 @@ fn print(report: &Report) -> std::io::Result<()> {
     outln!("{:24}{:>11}{:>11}{:>11}", "microseconds", "p50", "p95", "p99")?;
     print_direction("encode", &report.encode)?;
     print_direction("decode", &report.decode)?;
-    if let Some(peer) = &report.pyrowave {
-        print_row("PyroWave encode", &peer.encode_device_us)?;
-        print_row("PyroWave decode", &peer.decode_device_us)?;
+    for (name, peer) in [("PyroWave", &report.pyrowave), ("independent", &report.independent)] {
+        let Some(peer) = peer else { continue };
+        print_row(&format!("{name} encode"), &peer.encode_device_us)?;
+        print_row(&format!("{name} decode"), &peer.decode_device_us)?;
         let shares = (report.encode_us / peer.encode_us, report.decode_us / peer.decode_us);
         outln!("  {}", result(peer.frame_bytes, peer.psnr_y))?;
-        outln!("Ondine takes {:.2} of its time to encode and {:.2} to decode", shares.0, shares.1)?;
+        outln!(
+            "  against that, encoding takes {:.2} of the time and decoding {:.2}",
+            shares.0,
+            shares.1
+        )?;
     }
     outln!("")
 }
