@@ -56,13 +56,12 @@ uint sumAll(uint value) {
     return sumBelow(value, LANES);
 }
 
+// No loop here: lavapipe ends every loop once an invocation has run 65,535 iterations in all.
 uvec4 ballot(bool vote) {
-    post(uint(vote));
-    uvec4 votes = uvec4(0);
-    [[dont_unroll]] for (uint lane = 0; lane < LANES; lane++) {
-        votes |= uvec4(equal(uvec4(lane / 32), uvec4(0, 1, 2, 3))) * posted[lane] << lane % 32;
-    }
-    return votes;
+    post(0);
+    if (vote) atomicOr(posted[LANE / 32], 1u << LANE % 32);
+    barrier();
+    return uvec4(posted[0], posted[1], posted[2], posted[3]);
 }
 
 uint countAll(uvec4 votes) {

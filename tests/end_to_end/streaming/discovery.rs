@@ -12,7 +12,9 @@ ip link set far up
 "$ONDINE" host --source demo --listen 127.0.0.1:9000 --config-dir hidden 2>hidden.log &
 until grep -qs Listening hidden.log; do sleep 0.1; done
 "$ONDINE" host --source demo &
-until "$ONDINE" play; do :; done
+# A host that has only just started may have announced its IPv6 address and not yet the other.
+until "$ONDINE" play >listed && grep -qF 192.0.2.1 listed; do :; done
+cat listed
 "#;
 
 #[test]
