@@ -58,7 +58,7 @@ pub extern "C" fn ondine_assembler_frame(
     })
 }
 
-/// Forgets every packet. Call it when a frame's time is up, whether or not it is shown.
+/// Forgets every packet. Call it when a frame's time is up and it is not whole.
 #[unsafe(no_mangle)]
 pub extern "C" fn ondine_assembler_clear(assembler: Option<&mut OndineAssembler>) -> OndineStatus {
     guard(|| need(assembler, "assembler").map(|assembler| assembler.assembler.clear()))

@@ -38,7 +38,7 @@ void addNode(Tile tile, int appears, int size, uint first, uint further) {
 void addPyroWavePatch(Tile tile, uint firstGroup, ivec3 sizes) {
     uint first = FIRST_GROUP + firstGroup;
     int size = eighths(max(max(largest[first], largest[first + 1]), max(largest[first + 2], largest[first + 3])));
-    int appears = size - 5;
+    int appears = size - (sizes.x + 16 < size ? 8 : 5);
     addNode(tile, appears, size, 24, 0);
     ivec2 cells = max(sizes.xy, size - 24);
     [[unroll]] for (uint i = 0; i < 2; i++) addNode(tile, min(appears, cells[i]), cells[i] - 2, 32, 32);

@@ -12,6 +12,8 @@ use crate::{Damage, Error, Format, Parameters};
 #[derive(Clone)]
 struct Gathered {
     sequence: Option<u8>,
+    /// Whether it began after the other frame that is held.
+    is_later: bool,
     header: Option<Header>,
     /// How many times the header has come.
     headers: u64,
@@ -24,7 +26,12 @@ struct Gathered {
 impl Gathered {
     fn restart(&mut self, sequence: Option<u8>) {
         (self.sequence, self.header, self.headers, self.blocks) = (sequence, None, 0, 0);
-        self.places.fill((0..0, 0));
+        // Stray blocks can restart a frame each, so this must not visit every tile.
+        for unit in units(&self.bytes).flatten() {
+            if let Content::Block(tile) = unit.content {
+                self.places[tile] = (0..0, 0);
+            }
+        }
         self.bytes.clear();
     }
 
@@ -67,14 +74,12 @@ impl Gathered {
     /// The block of the `changed` tile shows that the last header was no repeat, but the start of a
     /// like frame a multiple of eight later. Keeps only what has come since.
     fn keep_latest(&mut self, changed: usize) {
-        let both = self.clone();
+        let both = self.bytes.clone();
+        let stale = |tile: usize| tile == changed || self.places[tile].1 < self.headers;
+        let mut latest: Vec<_> = units(&both).flatten().collect();
+        latest.retain(|unit| !matches!(unit.content, Content::Block(tile) if stale(tile)));
         self.restart(self.sequence);
-        for unit in units(&both.bytes).flatten() {
-            let stale = |tile: usize| tile == changed || both.places[tile].1 < both.headers;
-            if !matches!(unit.content, Content::Block(tile) if stale(tile)) {
-                self.add(unit.content, &both.bytes[unit.bytes]);
-            }
-        }
+        latest.into_iter().for_each(|unit| self.add(unit.content, &both[unit.bytes]));
     }
 
     fn is_whole(&self) -> bool {
@@ -86,7 +91,8 @@ impl Gathered {
 ///
 /// It holds two frames at a time, so a late packet does not harm the frame after its own. A sequence
 /// number has only three bits, so it is never taken as a sign of age: after any number of lost
-/// frames, the next whole one comes out.
+/// frames, the next whole one comes out. Only a frame that lacks its header cannot be told from the
+/// one eight later, so [clear](Self::clear) a frame that never becomes whole.
 pub struct Assembler {
     format: Format,
     /// The frame of the latest packet comes first.
@@ -100,6 +106,7 @@ impl Assembler {
         let places = vec![(0..0, 0); tiles];
         let empty = Gathered {
             sequence: None,
+            is_later: false,
             header: None,
             headers: 0,
             places,
@@ -111,8 +118,11 @@ impl Assembler {
 
     /// Takes in a packet, up to any fault in it. A frame that was whole before is forgotten.
     pub fn push(&mut self, packet: &[u8]) -> Result<(), Error> {
-        if self.is_whole() {
-            self.clear();
+        if let Some(whole) = self.frames.iter().find(|frame| frame.is_whole()) {
+            let next = whole.sequence.map(|sequence| (sequence + 1) % 8);
+            let has_overtaken = |frame: &Gathered| frame.is_later && frame.sequence == next;
+            let finished = self.frames.iter_mut().filter(|frame| !has_overtaken(frame));
+            finished.for_each(|frame| frame.restart(None));
         }
         for unit in units(packet) {
             let unit = unit?;
@@ -142,7 +152,7 @@ impl Assembler {
         if rank(other) > rank(latest) { &other.bytes } else { &latest.bytes }
     }
 
-    /// Forgets every packet. Call it when a frame's time is up, whether or not it is shown.
+    /// Forgets every packet. Call it when a frame's time is up and it is not whole.
     pub fn clear(&mut self) {
         self.frames.iter_mut().for_each(|frame| frame.restart(None));
     }
@@ -151,9 +161,10 @@ impl Assembler {
         if self.frames[0].sequence != Some(sequence) {
             self.frames.reverse();
         }
-        let frame = &mut self.frames[0];
+        let [frame, other] = &mut self.frames;
         if frame.sequence != Some(sequence) {
             frame.restart(Some(sequence));
+            (frame.is_later, other.is_later) = (true, false);
         }
         frame
     }

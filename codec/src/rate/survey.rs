@@ -127,7 +127,8 @@ impl Survey {
             let [patch, group, quad, coefficient] = sizes.map(|size| i32::from(size.0) - Size::ONE);
             root = root.max(patch);
             // Each part appears about where it becomes worth its bits, but not before its patch.
-            let appears = patch - 5;
+            // A lone coefficient must be larger to pay for the patch.
+            let appears = patch - if group + 16 < patch { 8 } else { 5 };
             self.add_once(scale, appears, 24);
             for cell in [group, quad].map(|cell| cell.max(patch - 24)) {
                 self.add_once(scale, appears.min(cell), 32);

@@ -196,14 +196,14 @@ fn a_budget_is_filled_and_more_of_it_is_better() {
     let format = format(640, 360, 8, Sampling::Yuv420);
     // Lone bright points cost this syntax far more than they cost the quadtree.
     let stars = |plane, x, y| if hash(2, plane, x, y).is_multiple_of(300) { 255 } else { 16 };
-    let cases = [
-        (scene(format, 0), [8000, 30_000, 100_000]),
-        (Content::Noise.picture(format, Layout::Planar, 2), [8000, 30_000, 100_000]),
-        (Picture::from_fn(format, Layout::Planar, stars).unwrap(), [30_000, 60_000, 100_000]),
+    let pictures = [
+        scene(format, 0),
+        Content::Noise.picture(format, Layout::Planar, 2),
+        Picture::from_fn(format, Layout::Planar, stars).unwrap(),
     ];
-    for (picture, budgets) in cases {
+    for picture in pictures {
         let mut last = 0.0;
-        for budget in budgets {
+        for budget in [8000, 30_000, 60_000, 100_000] {
             let (frame, decoded) = round_trip(&picture, Rate::Budget(budget));
             assert!((budget * 97 / 100..=budget).contains(&frame.len()), "{} bytes", frame.len());
             let psnr = psnr(&picture, &decoded, 0);
@@ -367,6 +367,23 @@ fn after_any_number_of_lost_frames_the_next_whole_one_comes_out_unmixed() {
         assert!(assembler.is_whole(), "after {lost}");
         assert_eq!(assembler.frame(), fresh.concat());
     }
+}
+
+#[test]
+fn frames_whose_packets_cross_all_come_out_whole() {
+    let frames: Vec<_> =
+        (0..10).map(|number| packets(&small_picture(number), 2000, number)).collect();
+    let (mut sent, mut start) = (frames.concat(), 0);
+    for frame in &frames[..9] {
+        start += frame.len();
+        sent.swap(start - 1, start);
+    }
+    let mut assembler = Assembler::new(&parameters(*small_picture(0).format()));
+    let whole = sent.iter().filter_map(|packet| {
+        assembler.push(packet).unwrap();
+        assembler.is_whole().then(|| assembler.frame().to_vec())
+    });
+    assert!(whole.eq(frames.iter().map(|packets| packets.concat())));
 }
 
 #[test]
