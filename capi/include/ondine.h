@@ -327,7 +327,7 @@ OndineStatus ondine_parameters_parse_pyrowave(const uint8_t *data,
 OndineStatus ondine_parameters_format(const OndineParameters *parameters, OndineFormat *format);
 
 // Opens a back end. `device` is null, or picks a GPU by its number or a part of its name. `threads` is
-// zero, or bounds the CPU back end's.
+// how many the CPU back end starts, or zero for one a core.
 OndineStatus ondine_context_open(OndineBackend backend,
                                  const char *device,
                                  size_t threads,
@@ -410,7 +410,7 @@ OndineStatus ondine_assembler_push(OndineAssembler *assembler,
 OndineStatus ondine_assembler_frame(const OndineAssembler *assembler,
                                     OndineBytes *frame);
 
-// Forgets every packet. Call it when a frame's time is up, whether or not it is shown.
+// Forgets every packet. Call it when a frame's time is up and it is not whole.
 OndineStatus ondine_assembler_clear(OndineAssembler *assembler);
 
 // Frees an assembler.

@@ -33,7 +33,7 @@ impl OndineContext {
 }
 
 /// Opens a back end. `device` is null, or picks a GPU by its number or a part of its name. `threads` is
-/// zero, or bounds the CPU back end's.
+/// how many the CPU back end starts, or zero for one a core.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ondine_context_open(
     backend: OndineBackend,

@@ -43,7 +43,7 @@ pub enum Backend {
 
 impl Backend {
     /// Opens a back end. `device` picks a GPU by its number or a part of its name, and `threads`
-    /// bounds the CPU back end's.
+    /// is how many the CPU back end starts.
     pub fn open(
         choice: BackendChoice,
         device: Option<&str>,

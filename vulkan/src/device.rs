@@ -88,6 +88,12 @@ impl Device {
         queue: vk::Queue,
     ) -> Result<Arc<Self>, Error> {
         adapter.check()?;
+        // ash would abort on calling a function that the driver withholds.
+        // SAFETY: the device is of this instance, and the name is a C string.
+        let submit = unsafe {
+            adapter.instance.raw().get_device_proc_addr(raw.handle(), c"vkQueueSubmit2".as_ptr())
+        };
+        submit.ok_or(Error::OldInstance)?;
         let flags = adapter.families.get(family as usize).map(|family| family.queue_flags);
         if !flags.unwrap_or_default().contains(vk::QueueFlags::COMPUTE) {
             return Err(Error::NoCompute(family));

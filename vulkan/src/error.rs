@@ -35,6 +35,9 @@ pub enum Error {
     /// A borrowed queue cannot run compute shaders.
     #[error("queue family {0} cannot run compute shaders; give a queue of a family that can")]
     NoCompute(u32),
+    /// A borrowed device withholds the functions of Vulkan 1.3.
+    #[error("the instance was made for an older Vulkan; give it an apiVersion of 1.3 or later")]
+    OldInstance,
     /// The device was reset or removed, or has hung.
     #[error("the GPU was lost (a driver reset or a hang); start again, or use the cpu back end")]
     DeviceLost,

@@ -87,7 +87,11 @@ pub fn import_row<T: Coefficient>(
         let pairs = even.iter_mut().zip(&mut *odd);
         if bytes {
             // Pictures seldom start in cache.
-            simd.prefetch_ahead(picture.row(plane, y), 2 * picture.planes()[plane].stride, width);
+            simd.prefetch_ahead(
+                picture.row(plane, y),
+                picture.planes()[plane].stride.wrapping_mul(2),
+                width,
+            );
             for ((even, odd), &pair) in pairs.zip(picture.row(plane, y).as_chunks().0) {
                 let pair = u16::from_le_bytes(pair);
                 (*even, *odd) = (centre(pair & 0xff), centre(pair >> 8));

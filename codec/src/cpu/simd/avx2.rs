@@ -171,7 +171,7 @@ impl Simd for Avx2 {
             let (lines, rest) = from.as_chunks::<LINE_BYTES>();
             let (copies, rest_copy) = to[..from.len()].split_at_mut(lines.len() * LINE_BYTES);
             for (line, copy) in lines.iter().zip(bytemuck::cast_slice_mut::<u8, [V; 2]>(copies)) {
-                self.prefetch_ahead(line, 2 * stride, LINE_BYTES);
+                self.prefetch_ahead(line, stride.wrapping_mul(2), LINE_BYTES);
                 for (vector, copy) in line.as_chunks::<VECTOR_BYTES>().0.iter().zip(copy) {
                     // SAFETY: `self` proves that the instruction exists, and `copy` is aligned. It
                     // stays borrowed, and is not touched again, until after the fence.
