@@ -27,13 +27,15 @@ impl<'a> Parts<'a> {
 
     /// Splits a frame whose checksum matches, leaving only the records in `rest`.
     pub fn checked(frame: &'a [u8]) -> Result<Self, Error> {
-        let mut parts = Self::lenient(frame)?;
-        let (records, &checksum) = parts.rest.split_last_chunk().ok_or(Damage::Cut)?;
-        if u32::from_le_bytes(checksum) != crc32fast::hash(&frame[..frame.len() - CHECKSUM_BYTES]) {
-            return Err(Damage::Checksum.into());
+        let (covered, &checksum) = frame.split_last_chunk().ok_or(Damage::Cut)?;
+        match Self::lenient(covered) {
+            Err(error @ Error::Damaged(Damage::Signature | Damage::Cut)) => Err(error),
+            // Without the checksum's word, a flipped bit would pass for a newer version.
+            _ if u32::from_le_bytes(checksum) != crc32fast::hash(covered) => {
+                Err(Damage::Checksum.into())
+            }
+            parts => parts,
         }
-        parts.rest = records;
-        Ok(parts)
     }
 }
 

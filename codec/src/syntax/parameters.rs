@@ -91,11 +91,11 @@ impl Parameters {
         if bytes.iter().zip(SIGNATURE).any(|(&byte, expected)| byte != expected) {
             return Err(Damage::Signature.into());
         }
-        let (fixed, rest) = bytes.split_first_chunk::<{ Self::BYTES }>().ok_or(Damage::Cut)?;
-        let (version, flags) = (fixed[4], fixed[5]);
+        let &[_, _, _, _, version, flags] = bytes.first_chunk().ok_or(Damage::Cut)?;
         if version != VERSION || flags != 0 {
             return Err(Error::Unsupported { version, flags });
         }
+        let (fixed, rest) = bytes.split_first_chunk::<{ Self::BYTES }>().ok_or(Damage::Cut)?;
         let word = |at: usize| u16::from_le_bytes([fixed[at], fixed[at + 1]]);
         let colour = Colour {
             range: field(&[Range::Limited, Range::Full], fixed[13], "range")?,

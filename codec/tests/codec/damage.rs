@@ -131,6 +131,18 @@ fn a_header_is_checked_before_anything_is_allocated() {
 }
 
 #[test]
+fn only_a_frame_whose_checksum_holds_is_taken_for_a_newer_one() {
+    for at in 4..12 {
+        let mut frame = small_frame();
+        frame[at] ^= 0x80;
+        assert!(matches!(verify(&frame), Err(Error::Damaged(Damage::Checksum))), "byte {at}");
+    }
+    let newer = b"ONDN\x02\0";
+    let frame = [&newer[..], &crc32fast::hash(newer).to_le_bytes()].concat();
+    assert!(matches!(verify(&frame), Err(Error::Unsupported { version: 2, flags: 0 })));
+}
+
+#[test]
 fn extensions_are_skipped() {
     let frame = small_frame();
     let mut extended = [&frame[..50], &[3, 0, 9, 9, 9], &frame[52..frame.len() - 4]].concat();
