@@ -47,6 +47,9 @@ pub enum Error {
     /// A file in the config folder does not hold what it should.
     #[error("{0:?} is damaged; delete it and pair again")]
     DamagedStore(PathBuf),
+    /// A later release has written the config folder.
+    #[error("{0:?} was written by a newer Ondine; upgrade, or choose another --config-dir")]
+    NewerStore(PathBuf),
     /// No paired peer has this name.
     #[error("no paired peer is called {0:?}; `ondine peers` lists them")]
     UnknownPeer(String),

@@ -19,6 +19,8 @@ use crate::{Error, Result};
 const KEY_FILE: &str = "identity.key";
 const PEERS_FILE: &str = "peers.json";
 const LOCK_FILE: &str = "peers.lock";
+/// Of [`PEERS_FILE`]. A newer file is refused, since rewriting it would lose what it adds.
+const VERSION: u64 = 1;
 
 /// What a peer is to us. To be paired with a host gives it no right to play here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +63,14 @@ struct Book {
     /// How many offers have been made, by which a host knows that its own is no longer the last.
     #[serde(default)]
     offers: u64,
+}
+
+/// What [`PEERS_FILE`] holds.
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u64,
+    #[serde(flatten)]
+    contents: T,
 }
 
 impl Book {
@@ -226,7 +236,12 @@ impl Keystore {
             result => result.map_err(store_error(&path))?,
         };
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json);
-        let mut book: Book = serde_json::from_slice(json).map_err(|_| Error::DamagedStore(path))?;
+        let damaged = |_| Error::DamagedStore(path.clone());
+        let stored: Versioned<serde_json::Value> = serde_json::from_slice(json).map_err(damaged)?;
+        if stored.version > VERSION {
+            return Err(Error::NewerStore(path));
+        }
+        let mut book = Book::deserialize(stored.contents).map_err(damaged)?;
         for peer in &mut book.peers {
             peer.name = printable_name(&peer.name);
         }
@@ -242,7 +257,8 @@ impl Keystore {
                 let _lock = lock(folder)?;
                 let mut book = self.read()?;
                 let result = edit(&mut book);
-                let json = serde_json::to_vec_pretty(&book).map_err(io::Error::from);
+                let stored = Versioned { version: VERSION, contents: book };
+                let json = serde_json::to_vec_pretty(&stored).map_err(io::Error::from);
                 replace(folder, PEERS_FILE, &json.map_err(store_error(folder))?)?;
                 Ok(result)
             }

@@ -170,6 +170,47 @@ fn a_damaged_store_vouches_for_no_one_and_says_so() {
     assert!(Keystore::open(folder.path()).unwrap_err().to_string().contains("identity.key"));
 }
 
+/// A folder of version 1, which never changes. The key is the first test vector of RFC 8032.
+fn folder_of_version_1() -> TempDir {
+    let key = "3051020101300506032b657004220420\
+        9d61b19deffd5a60ba844af492ec2cc44449c5697b326919703bac031cae7f60\
+        812100d75a980182b10ab7d54bfed3c964073a0ee172f3daa62325af021a68f707511a";
+    let byte = |at| u8::from_str_radix(&key[at..at + 2], 16).unwrap();
+    let peers = r#"{
+        "version": 1,
+        "peers": [
+            {"name": "desk", "role": "host", "fingerprint": "06e3fd8fda29bb60ab59557de61edb0aecdb231134be30e75b455f8e1b792fa9"},
+            {"name": "sofa", "role": "player", "fingerprint": "06e3fd8fda29bb60ab59557de61edb0aecdb231134be30e75b455f8e1b792fa9"}
+        ],
+        "offer": {"pin": "577720", "opened": {"secs_since_epoch": 1, "nanos_since_epoch": 0}, "guesses": 3},
+        "invited": null,
+        "offers": 3
+    }"#;
+    let folder = TempDir::new().unwrap();
+    let key = Vec::from_iter((0..key.len()).step_by(2).map(byte));
+    fs::write(folder.path().join("identity.key"), key).unwrap();
+    fs::write(folder.path().join("peers.json"), peers).unwrap();
+    folder
+}
+
+#[test]
+fn a_pairing_stored_by_version_1_holds() {
+    let (desk_folder, sofa_folder) = (folder_of_version_1(), folder_of_version_1());
+    let (desk, sofa) = (reopened(&desk_folder), reopened(&sofa_folder));
+    assert_eq!(names(&desk), ["desk", "sofa"]);
+    assert_eq!(knock(&sofa, &host(&desk, None), None), connected());
+}
+
+#[test]
+fn a_newer_store_is_refused_and_left_alone() {
+    let (folder, keystore) = stored();
+    let (path, newer) = (folder.path().join("peers.json"), r#"{"version": 2, "peers": {}}"#);
+    fs::write(&path, newer).unwrap();
+    assert!(matches!(keystore.invite(&Pin::random()), Err(Error::NewerStore(_))));
+    assert!(matches!(Keystore::open(folder.path()), Err(Error::NewerStore(_))));
+    assert_eq!(fs::read_to_string(&path).unwrap(), newer);
+}
+
 #[cfg(unix)]
 #[test]
 fn only_the_owner_can_read_the_folder() {
