@@ -28,18 +28,18 @@ pub fn play_file(path: &Path, options: &Options<'_>, log: &mut Log<'_>) -> Resul
     let soundtrack = options.speakers.map_or(Ok(None), |_| Soundtrack::open(path))?;
     let (playhead, finished) = (SharedPlayhead::default(), AtomicBool::new(false));
     std::thread::scope(|scope| {
+        // A panic too must end the other threads, or the scope would wait for them for ever.
+        scopeguard::defer!(finished.store(true, Ordering::Relaxed));
         if let Some(soundtrack) = soundtrack {
             scope.spawn(|| play_sound(soundtrack, &playhead, &finished));
         }
-        let outcome = window::run(options.window.as_ref(), None, |window| {
+        window::run(options.window.as_ref(), None, |window| {
             let mut viewer = Viewer::new(window, reel.is_coded().then_some(&options.backend))?;
             viewer.shape = Shape::from(reel.info());
             log.describe(reel.info().rate, reel.info().pixel_aspect);
             let showing = Moment::default();
             Projector { reel, options, log, viewer, playhead: &playhead, showing, damaged: 0 }.run()
-        });
-        finished.store(true, Ordering::Relaxed);
-        outcome
+        })
     })
 }
 

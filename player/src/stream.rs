@@ -37,6 +37,8 @@ pub fn play_stream(
     let controls = Controls::new(player.clone());
     let finished = AtomicBool::new(false);
     std::thread::scope(|scope| {
+        // A panic too must end the other threads, or the scope would wait for them for ever.
+        scopeguard::defer!(finished.store(true, Ordering::Relaxed));
         if options.speakers.is_some() {
             scope.spawn(|| play_sound(player, &finished));
         }
@@ -50,7 +52,6 @@ pub fn play_stream(
                 .run(connection)
         });
         controls.set_wanted(false);
-        finished.store(true, Ordering::Relaxed);
         outcome
     })
 }

@@ -59,10 +59,11 @@ impl Viewer {
 
     /// Acts on what the user asked of the window, and returns the next request that is about time.
     pub fn poll(&mut self) -> Option<Seek> {
-        let (_, handle) = self.window.as_ref()?;
+        let (_, handle) = self.window.as_mut()?;
         for command in handle.commands.try_iter() {
             match command {
                 Command::Redraw => self.panel = None,
+                Command::Resize(size) => (handle.size, self.panel) = (size, None),
                 Command::ToggleFigures => self.shows_figures ^= true,
                 Command::Close => self.is_closed = true,
                 Command::Seek(seek) => return Some(seek),
@@ -109,7 +110,7 @@ impl Viewer {
         if let Some((geometry, _)) = image {
             handle.describe(geometry, self.has_cursor);
         }
-        let (size, scale) = (handle.window.inner_size(), handle.window.scale_factor());
+        let (size, scale) = (handle.size, handle.window.scale_factor());
         if figures_are_due {
             self.panel = Some((self.figures.draw(scale, Instant::now()), Instant::now()));
         }

@@ -10,10 +10,11 @@ layout(local_size_x = 32, local_size_y = 4) in;
 
 const uint GREY = 0, YUV420 = 1, YUV422 = 2, RGB = 4;
 const uint DISPLAY = 0, PQ = 1, HLG = 2;
+const uint BT2020 = 1, P3 = 2;
 layout(constant_id = 0) const uint SAMPLING = YUV420;
 layout(constant_id = 1) const bool IS_DEEP = false;
 layout(constant_id = 2) const uint TRANSFER = DISPLAY;
-layout(constant_id = 3) const bool IS_WIDE = false;
+layout(constant_id = 3) const uint GAMUT = DISPLAY;
 
 layout(push_constant, std430) uniform PresentColourPass {
     uvec2 planes[3];  // addresses
@@ -34,6 +35,7 @@ const float REFERENCE_WHITE = 203.0;
 const float KNEE = 0.5;
 const mat3 BT2020_TO_BT709 =
     mat3(1.6605, -0.1246, -0.0182, -0.5876, 1.1329, -0.1006, -0.0728, -0.0083, 1.1187);
+const mat3 P3_TO_BT709 = mat3(1.2249, -0.0421, -0.0196, -0.2249, 1.0421, -0.0786, 0.0, 0.0, 1.0983);
 
 float fetch(uint plane, ivec2 at) {
     int index = at.y * strides[plane] + at.x;
@@ -91,7 +93,8 @@ vec3 linear(vec3 value) {
 
 vec3 toneMapped(vec3 value) {
     vec3 light = linear(value);
-    if (IS_WIDE) light = BT2020_TO_BT709 * light;
+    if (GAMUT == BT2020) light = BT2020_TO_BT709 * light;
+    if (GAMUT == P3) light = P3_TO_BT709 * light;
     float peak = max(light.r, max(light.g, light.b));
     if (TRANSFER != DISPLAY && peak > KNEE) {
         float excess = (peak - KNEE) / (1.0 - KNEE);
@@ -105,7 +108,7 @@ void main() {
     ivec2 at = ivec2(gl_GlobalInvocationID.xy);
     if (any(greaterThanEqual(at, size))) return;
     vec3 value = clamp(signal(at), 0.0, 1.0);
-    if (TRANSFER != DISPLAY || IS_WIDE) value = toneMapped(value);
+    if (TRANSFER != DISPLAY || GAMUT != DISPLAY) value = toneMapped(value);
     uvec3 code = uvec3(value * 1023.0 + 0.5);
     target.at[steps[0] + at.x * steps[1] + at.y * steps[2]] = code.r | code.g << 10 | code.b << 20;
 }

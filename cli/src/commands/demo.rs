@@ -61,9 +61,8 @@ pub fn run(Args { mut viewing }: Args, common: &Common) -> anyhow::Result<()> {
                 served = programme.serve(&host, &finished);
                 options.stop.store(true, Ordering::Relaxed);
             });
-            let outcome = play_stream(&player, None, options, log);
-            finished.store(true, Ordering::Relaxed);
-            outcome
+            scopeguard::defer!(finished.store(true, Ordering::Relaxed));
+            play_stream(&player, None, options, log)
         })
     });
     served?;

@@ -8,6 +8,8 @@ const REFERENCE_WHITE: f32 = 203.0;
 const KNEE: f32 = 0.5;
 const BT2020_TO_BT709: [[f32; 3]; 3] =
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]];
+const P3_TO_BT709: [[f32; 3]; 3] =
+    [[1.2249, -0.2249, 0.0], [-0.0421, 1.0421, 0.0], [-0.0196, -0.0786, 1.0983]];
 const ENCODING_STEPS: usize = 1 << 14;
 
 /// How RGB values stand for light, numbered as in the shader.
@@ -19,16 +21,25 @@ pub enum Transfer {
     Hlg = 2,
 }
 
+/// The primaries, numbered as in the shader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gamut {
+    /// The display's, or those of television, which are near enough.
+    Display = 0,
+    Bt2020 = 1,
+    P3 = 2,
+}
+
 /// What must be done to a picture's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Light {
     pub transfer: Transfer,
-    pub is_wide: bool,
+    pub gamut: Gamut,
 }
 
 impl Light {
-    pub const AS_IT_IS: Self = Self { transfer: Transfer::Display, is_wide: false };
-    pub const HDR10: Self = Self { transfer: Transfer::Pq, is_wide: true };
+    pub const AS_IT_IS: Self = Self { transfer: Transfer::Display, gamut: Gamut::Display };
+    pub const HDR10: Self = Self { transfer: Transfer::Pq, gamut: Gamut::Bt2020 };
 
     pub fn of(colour: &Colour) -> Self {
         const UNSPECIFIED: u8 = 2;
@@ -37,8 +48,13 @@ impl Light {
             18 => Transfer::Hlg,
             _ => Transfer::Display,
         };
-        let is_hdr_untagged = transfer != Transfer::Display && colour.primaries == UNSPECIFIED;
-        Self { transfer, is_wide: colour.primaries == Colour::HDR10.primaries || is_hdr_untagged }
+        let gamut = match colour.primaries {
+            9 => Gamut::Bt2020,
+            UNSPECIFIED if transfer != Transfer::Display => Gamut::Bt2020,
+            11 | 12 => Gamut::P3,
+            _ => Gamut::Display,
+        };
+        Self { transfer, gamut }
     }
 }
 
@@ -68,9 +84,11 @@ impl ToneMap {
             let gain = dot([0.2627, 0.6780, 0.0593], rgb).powf(0.2) * 1000.0 / REFERENCE_WHITE;
             rgb = rgb.map(|light| light * gain);
         }
-        if self.light.is_wide {
-            rgb = BT2020_TO_BT709.map(|row| dot(row, rgb));
-        }
+        rgb = match self.light.gamut {
+            Gamut::Display => rgb,
+            Gamut::Bt2020 => BT2020_TO_BT709.map(|row| dot(row, rgb)),
+            Gamut::P3 => P3_TO_BT709.map(|row| dot(row, rgb)),
+        };
         let peak = rgb[0].max(rgb[1]).max(rgb[2]);
         if self.light.transfer != Transfer::Display && peak > KNEE {
             // One gain for all three keeps the hue.

@@ -2,7 +2,6 @@
 
 mod geometry;
 mod light;
-mod resample;
 mod software;
 mod swapchain;
 mod vulkan;

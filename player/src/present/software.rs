@@ -3,12 +3,14 @@
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
+use fast_image_resize::images::{TypedCroppedImageMut, TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U8x4;
+use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use ondine_codec::{Colour, Format, Layout, Picture, PictureRef, Sampling};
 use softbuffer::{Context, Surface};
 use winit::window::Window;
 
 use super::light::{Light, ToneMap};
-use super::resample::Resampler;
 use super::{Geometry, Scene};
 use crate::Error;
 use crate::overlay::{Pixel, over};
@@ -32,7 +34,8 @@ impl Software {
         self.painter.paint(scene, bytemuck::cast_slice_mut(&mut buffer))?;
         buffer.present().map_err(Error::window)?;
         // On X11, softbuffer leaves the frame unsent until the next request that wants an answer.
-        let _ = self.surface.window().inner_size();
+        // This one does not panic if the window has been destroyed.
+        self.surface.window().is_maximized();
         Ok(())
     }
 }
@@ -42,7 +45,7 @@ impl Software {
 pub struct Painter {
     colours: Option<Colours>,
     upright: Vec<Pixel>,
-    resampler: Option<Resampler>,
+    resizer: Resizer,
 }
 
 impl Painter {
@@ -56,16 +59,8 @@ impl Painter {
                 self.colours.insert(colours.map_or_else(|| Colours::new(picture.format()), Ok)?);
             let pixels =
                 upright(colours.convert(&picture)?, geometry, picture.format(), &mut self.upright);
-            let place = geometry.place(scene.size);
-            let sizes = [geometry.upright_size(), place.size];
-            self.resampler.take_if(|resampler| resampler.sizes != sizes);
-            let resampler =
-                self.resampler.get_or_insert_with(|| Resampler::new(sizes[0], sizes[1]));
-            let ([left, top], [across, down]) =
-                (place.corner.map(|n| n as usize), place.size.map(|n| n as usize));
-            for (y, row) in window.chunks_mut(width).skip(top).take(down).enumerate() {
-                resampler.scale_row(pixels, y, &mut row[left..][..across]);
-            }
+            scale(&mut self.resizer, (pixels, geometry), (window, scene.size))
+                .map_err(Error::window)?;
         }
         if let Some((canvas, [left, top])) = scene.overlay {
             for (row, layer) in
@@ -78,6 +73,22 @@ impl Painter {
         }
         Ok(())
     }
+}
+
+/// Fits the upright `pixels` into the window, with the Catmull-Rom filter of `present_scale.comp`.
+fn scale(
+    resizer: &mut Resizer,
+    (pixels, geometry): (&[Pixel], Geometry),
+    (window, size): (&mut [Pixel], [u32; 2]),
+) -> Result<(), Box<dyn std::error::Error>> {
+    let ([width, height], place) = (geometry.upright_size(), geometry.place(size));
+    let picture = TypedImageRef::<U8x4>::from_buffer(width, height, pixels.as_flattened())?;
+    let window = TypedImage::from_buffer(size[0], size[1], window.as_flattened_mut())?;
+    let ([left, top], [across, down]) = (place.corner, place.size);
+    let mut target = TypedCroppedImageMut::new(window, left, top, across, down)?;
+    let filter = ResizeAlg::Convolution(FilterType::CatmullRom);
+    let options = ResizeOptions::new().resize_alg(filter).use_alpha(false);
+    Ok(resizer.resize_typed(&picture, &mut target, &options)?)
 }
 
 fn upright<'a>(

@@ -145,7 +145,7 @@ impl ColourPass {
             format.sampling as u32,
             (format.depth > 8).into(),
             light.transfer as u32,
-            light.is_wide.into(),
+            light.gamut as u32,
         ];
         let pixels = pixel_buffer(device, [format.width, format.height])?;
         Ok(Self {

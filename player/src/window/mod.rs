@@ -31,6 +31,7 @@ const TINY: u32 = 256;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Command {
     Redraw,
+    Resize(PhysicalSize<u32>),
     ToggleFigures,
     Close,
     Seek(Seek),
@@ -56,6 +57,8 @@ enum News {
 /// The decoding thread's hold on the window, which closes when this is dropped.
 pub struct Handle {
     pub window: Arc<Window>,
+    /// As last told. Asking the window would panic if another program had just destroyed it.
+    pub size: PhysicalSize<u32>,
     pub commands: Receiver<Command>,
     news: EventLoopProxy<News>,
     described: Option<(Geometry, bool)>,
@@ -137,7 +140,13 @@ impl ApplicationHandler<News> for App<'_> {
                 was_exposed: false,
                 was_fitted: self.options.fullscreen,
             });
-            Handle { window, commands, news: self.news.clone(), described: None }
+            Handle {
+                size: window.inner_size(),
+                window,
+                commands,
+                news: self.news.clone(),
+                described: None,
+            }
         });
         if handle.is_err() {
             event_loop.exit();
@@ -180,7 +189,7 @@ impl Open<'_> {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => self.command(Command::Close),
             WindowEvent::Resized(size) => {
                 self.pointer.set_window_size(size);
-                self.command(Command::Redraw);
+                self.command(Command::Resize(size));
             }
             WindowEvent::RedrawRequested => {
                 if !std::mem::replace(&mut self.was_exposed, true) {

@@ -213,6 +213,27 @@ fn hdr_is_tone_mapped_alike_by_both_presenters() {
 }
 
 #[test]
+fn p3_colours_are_converted_by_both_presenters() {
+    let sandbox = Sandbox::new();
+    let display = Display::new(&sandbox, 640, 480);
+    let tags = "-color_primaries smpte432 -color_trc iec61966-2-1";
+    CHARTS[0].save(&sandbox, tags);
+    let convert = "colorspace=space=bt709:primaries=bt709:trc=iec61966-2-1:format=yuv444p12";
+    let rgb = sandbox.ffmpeg(&format!(
+        "-i chart.mkv -vf {convert} -sws_flags accurate_rnd+full_chroma_int -pix_fmt rgb24 -f rawvideo -"
+    ));
+    let expected = Screenshot { size: SIZE, pixels: rgb.as_chunks().0.to_vec() };
+    for presenter in [Presenter::Vulkan, Presenter::Software] {
+        let shot = settled_window(&sandbox, &display, presenter);
+        // The two bars that sRGB can show.
+        for x in [6, 7].map(|patch| patch * PATCH + 16) {
+            let (found, expected) = (shot.at(x, 48), expected.at(x, 48));
+            assert!(distance(found, expected) <= 2, "{found:?} for {expected:?}");
+        }
+    }
+}
+
+#[test]
 fn the_window_shows_the_source_and_keeps_its_aspect_at_any_size() {
     let sandbox = Sandbox::new();
     let display = Display::new(&sandbox, 640, 480);

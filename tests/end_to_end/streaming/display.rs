@@ -129,6 +129,11 @@ impl Display {
             .unwrap();
     }
 
+    /// Takes the window away without asking, as `xdotool windowclose` does.
+    pub fn destroy_player_window(&self) {
+        self.connection.destroy_window(self.player_window().unwrap()).unwrap().check().unwrap();
+    }
+
     /// Opens a window of our own with the focus, whose input comes to `connection`.
     pub fn open_window(&self, width: u16, height: u16) -> Window {
         let window = self.connection.generate_id().unwrap();

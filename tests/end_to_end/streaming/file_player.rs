@@ -58,6 +58,18 @@ fn keys_pause_step_and_seek() {
 }
 
 #[test]
+fn a_player_whose_window_is_destroyed_ends_without_a_panic() {
+    let sandbox = Sandbox::new();
+    let display = Display::new(&sandbox, 640, 480);
+    sandbox.ffmpeg("-f lavfi -i color=white:s=256x32:r=240:d=30 -c:v ffv1 white.mkv");
+    let mut player = display.with(sandbox.ondine("play white.mkv --backend cpu")).start();
+    display.wait_for(&mut player, |shot| shot.size == (256, 32) && shot.at(0, 0)[0] > 0);
+    display.destroy_player_window();
+    let finished = player.wait();
+    assert!(matches!(finished.status.code(), Some(0 | 1)), "{finished:?}");
+}
+
+#[test]
 fn a_phone_clip_is_shown_upright() {
     let sandbox = Sandbox::new();
     let display = Display::new(&sandbox, 640, 480);
