@@ -134,8 +134,11 @@ impl PacketDecoder {
         // A used decoder would conceal from its last frame, which depends on the number of threads.
         self.decoder = None;
         let decoder = self.decoder_for(parameters)?;
-        let rest = packet.bytes().get(Parameters::BYTES..).unwrap_or_default();
-        match decoder.salvage(&[&parameters.to_bytes(), rest].concat()) {
+        let mut mended = packet.bytes().to_vec();
+        if Parameters::parse(&mended).ok() != Some(*parameters) {
+            mended.splice(..Parameters::BYTES.min(mended.len()), parameters.to_bytes());
+        }
+        match decoder.salvage(&mended) {
             Err(ondine_codec::Error::Damaged(_)) => decoder.decode_fragments(0, [])?,
             other => other?,
         }

@@ -30,6 +30,12 @@ pub(crate) trait Source<T>: Send {
     /// Moves to the frame that shows at `time`, or to any before it.
     fn seek(&mut self, time: Duration) -> Result<()>;
 
+    /// The files that hold the frames, if the name that was opened stands for several.
+    #[cfg_attr(not(feature = "ffmpeg"), expect(dead_code, reason = "only pieces need it"))]
+    fn files(&self) -> Option<&[PathBuf]> {
+        None
+    }
+
     /// The container, if it is one that holds more than video.
     #[cfg(feature = "ffmpeg")]
     fn demuxer(&mut self) -> Option<&mut crate::ffmpeg::Demuxer> {

@@ -40,6 +40,9 @@ pub enum Error {
     /// Readers give this in place of the end, after every whole frame.
     #[error("{} is cut short or damaged: {detail}", input_name(path))]
     Cut { path: PathBuf, detail: String },
+    /// Unlike a cut, this leaves some of the input unread.
+    #[error("{} is damaged, and what follows cannot be reached: {detail}", input_name(path))]
+    Broken { path: PathBuf, detail: String },
     #[error("{} exists; add --force to replace it", path.display())]
     Exists { path: PathBuf },
     #[error("{} is also the input; name another output", path.display())]

@@ -22,14 +22,14 @@ pub struct Pixels {
     pub(crate) coded_as: Option<Sampling>,
     pub(crate) damage: Option<String>,
     /// What the file's frame holds that the picture does not.
-    pub(crate) dropped: Option<&'static str>,
+    pub(crate) dropped: Vec<&'static str>,
 }
 
 impl Pixels {
     pub(crate) const ALPHA: &'static str = "the alpha channel, which is not opaque";
 
     pub(crate) fn new(samples: impl Samples + 'static) -> Self {
-        Self { samples: Box::new(samples), coded_as: None, damage: None, dropped: None }
+        Self { samples: Box::new(samples), coded_as: None, damage: None, dropped: Vec::new() }
     }
 }
 
@@ -68,6 +68,12 @@ impl Pool {
         let spare = self.0.lock().unwrap().pop().filter(|spare| *spare.format() == format);
         let picture = spare.map_or_else(|| Picture::new(format, Layout::Planar), Ok)?;
         Ok(Pooled { picture: Some(picture), pool: self.clone() })
+    }
+
+    /// Whether no picture is out, or waiting to be taken again.
+    #[cfg(feature = "ffmpeg")]
+    pub fn is_unused(&self) -> bool {
+        Arc::strong_count(&self.0) == 1 && self.0.lock().unwrap().is_empty()
     }
 
     /// A copy of a planar picture.

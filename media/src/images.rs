@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::cursor::{Cursor, Source};
 use crate::frame::{Pixels, Pool};
 use crate::input::Input;
-use crate::{Error, Ratio, ReadOptions, Result, VideoInfo, ffmpeg, png};
+use crate::{Error, Orientation, Ratio, ReadOptions, Result, VideoInfo, ffmpeg, png};
 
 const EXTENSIONS: [&str; 19] = [
     "bmp", "dds", "dpx", "exr", "j2k", "jp2", "jpeg", "jpg", "jxl", "pam", "pbm", "pgm", "png",
@@ -111,6 +111,8 @@ struct Sequence {
     next: usize,
     rate: Ratio,
     pool: Pool,
+    /// The first image's, which the video takes.
+    look: (Orientation, Option<Vec<u8>>),
 }
 
 /// Opens `files`, which `path` names, as frames at `rate`.
@@ -123,7 +125,8 @@ pub(crate) fn open(
     let no_images = || Error::Unsupported { path: path.into(), detail: "no images found".into() };
     let (info, first) = read_still(files.first().ok_or_else(no_images)?, &pool)?;
     let info = VideoInfo { rate, duration: Some(rate.time_of(files.len() as u64)), ..info };
-    let sequence = Box::new(Sequence { files, next: 1, rate, pool });
+    let look = (info.orientation, info.icc_profile.clone());
+    let sequence = Box::new(Sequence { files, next: 1, rate, pool, look });
     Ok((info, Cursor::with_first(path, sequence, rate, (Duration::ZERO, first))))
 }
 
@@ -145,7 +148,20 @@ impl Source<Pixels> for Sequence {
         let Some(path) = self.files.get(self.next) else { return Ok(None) };
         let time = self.rate.time_of(self.next as u64);
         self.next += 1;
-        Ok(Some((time, read_still(path, &self.pool)?.1)))
+        let (info, mut pixels) = read_still(path, &self.pool).map_err(|error| match error {
+            Error::Cut { path, detail } if self.next < self.files.len() => {
+                Error::Broken { path, detail }
+            }
+            other => other,
+        })?;
+        if (info.orientation, info.icc_profile) != self.look {
+            pixels.dropped.push("a turn or an ICC profile that differs from the first image's");
+        }
+        Ok(Some((time, pixels)))
+    }
+
+    fn files(&self) -> Option<&[PathBuf]> {
+        Some(&self.files)
     }
 
     fn seek(&mut self, time: Duration) -> Result<()> {

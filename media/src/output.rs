@@ -36,8 +36,9 @@ impl OutputFile {
             // A link to nowhere is no file to protect, and its target is what the user means.
             let mut options = File::options();
             let file = options.write(true).create(true).create_new(!path.is_symlink()).open(path);
-            let file = file.map_err(failed)?;
-            return Ok(Self { file, path: path.into(), made: Some(path.into()), replaces: None });
+            let file = file.map_err(&failed)?;
+            let made = Some(followed(path).map_err(failed)?);
+            return Ok(Self { file, path: path.into(), made, replaces: None });
         };
         if !old.is_file() {
             return Ok(stream(File::options().write(true).open(path).map_err(failed)?));
@@ -48,8 +49,7 @@ impl OutputFile {
         if !force {
             return Err(Error::Exists { path: path.into() });
         }
-        let target = if path.is_symlink() { fs::canonicalize(path) } else { Ok(path.into()) };
-        let target = target.map_err(&failed)?;
+        let target = followed(path).map_err(&failed)?;
         let (file, partial) = create_beside(&target).map_err(&failed)?;
         // The replacement must be as private as the old file. Some file systems have no modes.
         let _ = file.set_permissions(old.permissions());
@@ -122,6 +122,11 @@ impl Drop for OutputFile {
             let _ = fs::remove_file(unfinished);
         }
     }
+}
+
+/// The file that `path` is, or links to.
+fn followed(path: &Path) -> io::Result<PathBuf> {
+    if path.is_symlink() { fs::canonicalize(path) } else { Ok(path.into()) }
 }
 
 fn is_same_file(input: &Path, output: &Path) -> bool {

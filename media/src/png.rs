@@ -1,6 +1,6 @@
 //! PNG, in and out.
 
-use std::io::BufReader;
+use std::io::{BufReader, Seek};
 use std::path::Path;
 
 use image::codecs::png::{PngDecoder, PngEncoder};
@@ -27,18 +27,30 @@ pub(crate) fn is_animated(input: Input) -> bool {
         .unwrap_or(false)
 }
 
+/// What the `cICP` chunk of an HDR or wide-gamut screenshot says.
+fn stated_colour(input: &mut Input) -> Option<Colour> {
+    input.rewind().ok()?;
+    let header = ::png::Decoder::new(BufReader::new(input)).read_info().ok()?;
+    let points = header.info().coding_independent_code_points?;
+    let (primaries, transfer) = (points.color_primaries, points.transfer_function);
+    Some(Colour { primaries, transfer, ..Colour::SRGB })
+}
+
 /// Decodes a PNG file.
-pub(crate) fn read(path: &Path, input: Input, pool: &Pool) -> Result<Still> {
+pub(crate) fn read(path: &Path, mut input: Input, pool: &Pool) -> Result<Still> {
+    let colour = stated_colour(&mut input).unwrap_or(Colour::SRGB);
+    input.rewind().map_err(Error::reading(path))?;
     let damaged = |error: ImageError| Error::Cut { path: path.into(), detail: error.to_string() };
     let limits = image::Limits::default();
     let mut decoder = PngDecoder::with_limits(BufReader::new(input), limits).map_err(damaged)?;
     let (kind, (width, height)) = (decoder.color_type(), decoder.dimensions());
     let sampling = if kind.has_color() { Sampling::Rgb } else { Sampling::Grey };
     let depth = 8 * kind.bytes_per_pixel() / kind.channel_count();
-    let format = Format { width, height, depth, sampling, colour: Colour::SRGB };
+    let format = Format { width, height, depth, sampling, colour };
     let mut pooled = pool.take(format).map_err(Error::picture_in(path))?;
 
     let icc_profile = decoder.icc_profile().map_err(damaged)?;
+    let is_animated = decoder.is_apng().map_err(damaged)?;
     let mut packed = vec![0; decoder.total_bytes() as usize];
     decoder.read_image(&mut packed).map_err(damaged)?;
     let (size, step) = (format.sample_bytes(), usize::from(kind.bytes_per_pixel()));
@@ -55,7 +67,10 @@ pub(crate) fn read(path: &Path, input: Input, pool: &Pool) -> Result<Still> {
     }
     let sees_through = |pixel: &[u8]| pixel[step - size..].iter().any(|&byte| byte != u8::MAX);
     let translucent = kind.has_alpha() && packed.chunks_exact(step).any(sees_through);
-    let pixels = Pixels { dropped: translucent.then_some(Pixels::ALPHA), ..Pixels::new(pooled) };
+    let lost = [(translucent, Pixels::ALPHA), (is_animated, "the later frames of an animated PNG")];
+    let dropped =
+        lost.into_iter().filter_map(|(is_there, what)| is_there.then_some(what)).collect();
+    let pixels = Pixels { dropped, ..Pixels::new(pooled) };
     Ok(Still { pixels, icc_profile })
 }
 

@@ -1,12 +1,12 @@
 //! How far one picture is from another: PSNR, SSIM and PSNR-HVS-M.
 //!
-//! Samples are scaled so that the largest code value is 255, whatever the depth. RGB is measured as
+//! Samples are scaled so that the reference's largest code value is 255. RGB is measured as
 //! unrounded full-range YCbCr.
 
 mod hvsm;
 mod ssim;
 
-use ondine_codec::{Layout, PictureRef};
+use ondine_codec::{Layout, PictureRef, Range};
 use serde::Serialize;
 
 const PEAK: f32 = 255.0;
@@ -75,7 +75,8 @@ impl std::ops::AddAssign for Distortion {
 
 /// The errors of `other` against `reference`. Their depths and layouts may differ.
 pub fn measure(reference: &PictureRef, other: &PictureRef) -> Result<Distortion, Mismatch> {
-    let (ours, theirs) = (Plane::all(reference), Plane::all(other));
+    let depth = reference.format().depth;
+    let (ours, theirs) = (Plane::all(reference, depth), Plane::all(other, depth));
     let shape = |plane: &Plane| (plane.width, plane.values.len());
     if !ours.iter().map(shape).eq(theirs.iter().map(shape)) {
         return Err(Mismatch);
@@ -98,13 +99,24 @@ struct Plane {
 }
 
 impl Plane {
-    fn all(picture: &PictureRef) -> Vec<Self> {
+    /// The planes of `picture`, as if it had first been brought to `depth`.
+    fn all(picture: &PictureRef, depth: u8) -> Vec<Self> {
         let format = picture.format();
+        // Limited range doubles with each bit, where full range stretches to the largest value.
+        let largest = match format.colour.range {
+            Range::Limited if !picture.layout().holds_rgb(format) => {
+                (2f32.powi(depth.into()) - 1.0)
+                    * 2f32.powi(i32::from(format.depth) - i32::from(depth))
+            }
+            _ => format.max_sample().into(),
+        };
+        let scale = PEAK / largest;
         if !picture.layout().holds_rgb(format) {
-            let read = |plane| Self::read(picture, plane, format.plane_size(plane));
+            let read = |plane| Self::read(picture, plane, format.plane_size(plane), scale);
             return (0..format.sampling.planes()).map(read).collect();
         }
-        let mut planes = [0, 1, 2].map(|plane| Self::read(picture, plane, format.plane_size(0)));
+        let mut planes =
+            [0, 1, 2].map(|plane| Self::read(picture, plane, format.plane_size(0), scale));
         let (red_share, blue_share) = format.colour.matrix.red_and_blue();
         let [red_share, blue_share] = [red_share, blue_share].map(|share| share as f32 / 1e4);
         let [first, second, third] = planes.each_mut().map(|plane| plane.values.iter_mut());
@@ -117,12 +129,17 @@ impl Plane {
         planes.into()
     }
 
-    fn read(picture: &PictureRef, component: usize, (width, height): (usize, usize)) -> Self {
-        let scale = PEAK / f32::from(picture.format().max_sample());
+    fn read(
+        picture: &PictureRef,
+        component: usize,
+        (width, height): (usize, usize),
+        scale: f32,
+    ) -> Self {
         let mut values = Vec::with_capacity(width * height);
         for y in 0..height {
             if picture.layout() == Layout::Planar && picture.format().depth == 8 {
-                values.extend(picture.row(component, y).iter().map(|&byte| f32::from(byte)));
+                values
+                    .extend(picture.row(component, y).iter().map(|&byte| f32::from(byte) * scale));
             } else {
                 values
                     .extend((0..width).map(|x| f32::from(picture.sample(component, x, y)) * scale));

@@ -51,6 +51,15 @@ impl Cpu {
         let count = threads.unwrap_or_else(|| cores().min(MOST_THREADS_BY_DEFAULT));
         Ok(Self { set, threads: Threads::new(count)? })
     }
+
+    /// The back end for one of `callers` threads that each code frames of their own at once.
+    ///
+    /// If they are enough to fill its cores, each works alone: a frame then stays in one core's
+    /// cache, and no thread waits for another between stages.
+    pub fn for_one_of(&self, callers: usize) -> Self {
+        let alone = callers >= self.threads.count();
+        Self { set: self.set, threads: if alone { Threads::CALLER } else { self.threads.clone() } }
+    }
 }
 
 impl fmt::Display for Cpu {

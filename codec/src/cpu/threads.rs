@@ -12,9 +12,11 @@ use crate::Error;
 pub struct Threads(Option<Arc<ThreadPool>>);
 
 impl Threads {
+    pub const CALLER: Self = Self(None);
+
     pub fn new(count: NonZeroUsize) -> Result<Self, Error> {
         if count.get() == 1 {
-            return Ok(Self(None));
+            return Ok(Self::CALLER);
         }
         let builder = ThreadPoolBuilder::new().num_threads(count.get());
         let pool = builder.thread_name(|index| format!("ondine-cpu-{index}")).build();

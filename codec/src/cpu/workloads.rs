@@ -1,7 +1,6 @@
 //! Each kernel's share of one frame, on one thread, for benchmarks.
 
 use std::hint::black_box;
-use std::num::NonZeroUsize;
 
 use super::buffer::Buffer;
 use super::changes::{Changes, Rows};
@@ -36,7 +35,7 @@ pub fn each_kernel(
         converter.make_ycbcr(&rgb.view(), &format, 0, planes_mut(&mut planar))
     });
 
-    let threads = Threads::new(NonZeroUsize::MIN)?;
+    let threads = Threads::CALLER;
     let mut crew = Crew::new(&threads, 1, || Box::new(Rows::new(set, format.width as usize)));
     let (mut changes, mut changed) =
         (Changes::new(&geometry, Layout::Planar), vec![false; geometry.blocks().len()]);

@@ -30,6 +30,9 @@ struct Copied {
     stream: usize,
     /// MP4's subtitles, which Matroska holds as SubRip.
     timed_text: bool,
+    is_aac: bool,
+    /// What the first AAC packet said of itself, which Matroska says once for the whole track.
+    setup: Option<[u8; 2]>,
     /// The last packet's time and its end, in the stream's time base.
     last: Option<(i64, i64)>,
 }
@@ -41,6 +44,8 @@ pub(crate) struct Companions {
     pub(super) tracks: Vec<Track>,
     /// The tracks that Matroska cannot hold.
     pub(super) dropped: Vec<String>,
+    /// What reading has found that cannot be kept, and has not yet been asked for.
+    found_lost: Vec<String>,
     queue: BTreeMap<(i64, u64), Companion>,
     count: u64,
     earliest_ms: Option<i64>,
@@ -53,8 +58,9 @@ impl Companions {
         for stream in input.streams().filter(|stream| stream.index() != video) {
             let (medium, codec) = (stream.parameters().medium(), stream.parameters().id());
             if fits_matroska(&stream) {
-                let timed_text = codec == Id::MOV_TEXT;
-                let track = Copied { stream: stream.index(), timed_text, last: None };
+                let (timed_text, is_aac) = (codec == Id::MOV_TEXT, codec == Id::AAC);
+                let track =
+                    Copied { stream: stream.index(), timed_text, is_aac, setup: None, last: None };
                 companions.copied.extend(copied.then_some(track));
                 companions.tracks.push(extras::track(&stream));
             } else if !is_kept_otherwise(&stream) {
@@ -74,12 +80,35 @@ impl Companions {
         self.copied.iter().any(|copied| copied.stream == stream)
     }
 
+    /// Notes a packet of a track that was not there when the output's header was written.
+    pub(super) fn note_late_track(&mut self, stream: usize, medium: Type) {
+        if matches!(medium, Type::Video | Type::Audio | Type::Subtitle) {
+            let kind = format!("{medium:?}").to_lowercase();
+            self.note_lost(format!("track {stream} ({kind}), which starts in mid-file"));
+        }
+    }
+
+    fn note_lost(&mut self, what: String) {
+        if !self.found_lost.contains(&what) {
+            self.found_lost.push(what);
+        }
+    }
+
+    /// Takes the names of what has turned up since the last call that cannot be kept.
+    pub fn take_lost(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.found_lost)
+    }
+
     pub(super) fn push(&mut self, mut packet: Packet, time_base: Rational, origin_ms: i64) {
         let Some(track) = self.copied.iter().position(|copied| copied.stream == packet.stream())
         else {
             return;
         };
         let copied = &mut self.copied[track];
+        let setup = packet.data().filter(|_| copied.is_aac).and_then(adts_setup);
+        if setup.is_some_and(|setup| *copied.setup.get_or_insert(setup) != setup) {
+            return self.note_lost("AAC sound whose rate or channels differ from the first".into());
+        }
         let time = match (packet.pts().or(packet.dts()), copied.last) {
             (Some(time), Some((last, _))) => time.max(last),
             (None, Some((_, end))) => end,
@@ -90,7 +119,11 @@ impl Companions {
             |ticks: i64| bounded(ticks.rescale(time_base, MILLISECONDS), 1_000_000);
         let (time_ms, duration) = (in_milliseconds(time) - origin_ms, packet.duration());
         if copied.timed_text {
-            packet = plain_text(&packet);
+            let (text, is_styled) = plain_text(packet.data().unwrap_or_default());
+            packet = if text.is_empty() { Packet::empty() } else { Packet::copy(&text) };
+            if is_styled {
+                self.note_lost("the styles of the MP4 subtitles".into());
+            }
         }
         packet.set_duration(in_milliseconds(duration));
         if packet.size() > 0 && self.earliest_ms.is_none_or(|earliest| time_ms >= earliest) {
@@ -146,9 +179,30 @@ fn is_kept_otherwise(stream: &Stream) -> bool {
     }
 }
 
-/// A timed-text sample is a big-endian length, the text, then styles. No text marks a pause.
-fn plain_text(sample: &Packet) -> Packet {
-    let parts = sample.data().and_then(<[u8]>::split_first_chunk);
-    let text = parts.and_then(|(&length, rest)| rest.get(..u16::from_be_bytes(length).into()));
-    text.filter(|text| !text.is_empty()).map_or_else(Packet::empty, Packet::copy)
+/// The profile, rate and channels in the ADTS header that AAC has in a transport stream.
+fn adts_setup(packet: &[u8]) -> Option<[u8; 2]> {
+    let &[0xff, 0xf0..=0xff, first, second] = packet.first_chunk()? else { return None };
+    Some([first & 0xfd, second & 0xc0])
+}
+
+/// A timed-text sample's text in UTF-8, and whether it is styled. The sample is a big-endian length,
+/// the text, then boxes. No text marks a pause.
+fn plain_text(sample: &[u8]) -> (Vec<u8>, bool) {
+    let split = |(&length, rest): (&[u8; 2], _)| {
+        <[u8]>::split_at_checked(rest, u16::from_be_bytes(length).into())
+    };
+    let (text, boxes) = sample.split_first_chunk().and_then(split).unwrap_or_default();
+    // QuickTime adds a box of twelve bytes that only names the encoding.
+    let names_encoding = boxes.len() == 12 && &boxes[4..8] == b"encd";
+    let is_styled = !text.is_empty() && !boxes.is_empty() && !names_encoding;
+    let Some(wide) = text.strip_prefix(&[0xfe, 0xff]) else { return (text.into(), is_styled) };
+    let units: Vec<_> = wide.as_chunks().0.iter().map(|&unit| u16::from_be_bytes(unit)).collect();
+    (String::from_utf16_lossy(&units).into(), is_styled)
+}
+
+#[test]
+fn timed_text_becomes_utf_8() {
+    assert_eq!(plain_text(b"\0\x06\xfe\xff\0\xc7\0a"), ("Ça".into(), false));
+    assert_eq!(plain_text(b"\0\x02Go\0\0\0\x0cencd\0\0\x01\0"), ("Go".into(), false));
+    assert_eq!(plain_text(b"\0\x09Go"), (Vec::new(), false));
 }

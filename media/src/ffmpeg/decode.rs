@@ -9,9 +9,9 @@ use ffmpeg_next::{Dictionary, decoder};
 
 use super::input::MOST_PIXELS;
 use super::pixels::{Importer, format_of};
-use super::{Demuxer, log, side_data};
+use super::{Demuxer, log, ratio, side_data};
 use crate::cursor::{Cursor, Source, milliseconds};
-use crate::{Error, Pixels, ReadOptions, Result, Scan, VideoInfo};
+use crate::{Error, Pixels, Ratio, ReadOptions, Result, Scan, VideoInfo};
 
 struct Pictures {
     demuxer: Demuxer,
@@ -23,8 +23,12 @@ struct Pictures {
     keyed: bool,
     /// Why the decoder refused a packet since the last frame.
     refusal: Option<String>,
+    /// What the decoder found wrong with the frame that is `ahead`, and did not mark on it.
+    flaw: Option<String>,
     last_time: Option<Duration>,
     frame_duration: Duration,
+    /// The first that a frame states.
+    pixel_aspect: Option<Ratio>,
 }
 
 impl Demuxer {
@@ -39,8 +43,10 @@ impl Demuxer {
             ahead: None,
             keyed: false,
             refusal: None,
+            flaw: None,
             last_time: None,
             frame_duration: Duration::ZERO,
+            pixel_aspect: None,
         };
         let (first, complaints) = log::capture(|| source.decode());
         let Some(first) = first? else {
@@ -50,6 +56,9 @@ impl Demuxer {
                 None => Error::NoFrames { path },
             });
         };
+
+        // Video may start between key frames, but a still has no such excuse for complaints.
+        source.flaw = complaints.first.filter(|_| crate::images::is_image(&path));
 
         let (format, stated) = format_of(&first);
         let mut info = source.demuxer.info(codec, format, stated);
@@ -154,9 +163,15 @@ impl Source<Pixels> for Pictures {
             None => (self.keyed && (frame.has_decode_errors() || frame.is_corrupt()))
                 .then(|| "FFmpeg concealed a part of it".into()),
         };
+        let damage = self.flaw.take().or(damage);
         let time = self.time_of(&frame);
         self.last_time = Some(time);
-        Ok(Some((time, Pixels { damage, ..self.importer.import(frame)? })))
+        let aspect = ratio(frame.aspect_ratio());
+        let mut pixels = Pixels { damage, ..self.importer.import(frame)? };
+        if aspect.is_some_and(|aspect| *self.pixel_aspect.get_or_insert(aspect) != aspect) {
+            pixels.dropped.push("a change in the shape of the pixels");
+        }
+        Ok(Some((time, pixels)))
     }
 
     fn seek(&mut self, time: Duration) -> Result<()> {

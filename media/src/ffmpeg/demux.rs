@@ -30,6 +30,8 @@ pub(crate) struct Demuxer {
     pub(super) video: usize,
     /// The stream that [`Demuxer::read`] gives.
     wanted: usize,
+    /// How many streams opening found. A transport stream may bring more later.
+    listed_streams: usize,
     /// The container's time of the start of the video.
     pub origin_ms: i64,
     pub companions: Companions,
@@ -58,6 +60,7 @@ pub(crate) fn open(path: &Path, options: &ReadOptions, companions: bool) -> Resu
         options: options.clone(),
         companions: Companions::of(&input, video, companions),
         video_side_data: side_data::kept(&stream, None),
+        listed_streams: input.nb_streams() as usize,
         input,
         video,
         wanted: video,
@@ -183,13 +186,21 @@ impl Demuxer {
                 Err(error) if self.file_failed() => {
                     return Err(Error::reading(&self.path)(io_error(error)));
                 }
+                Err(error) if self.file_goes_on() => {
+                    let detail = complaints.first.unwrap_or(error.to_string());
+                    return Err(Error::Broken { path: self.path.clone(), detail });
+                }
                 Err(error) => {
                     self.complain(error);
                     return Ok(None);
                 }
             }
             let stream = self.input.stream(packet.stream()).expect("a packet has a stream");
-            let time_base = stream.time_base();
+            let (time_base, medium) = (stream.time_base(), stream.parameters().medium());
+            if packet.stream() >= self.listed_streams {
+                self.companions.note_late_track(packet.stream(), medium);
+                continue;
+            }
             if let Some(splices) = &mut self.splices {
                 splices.straighten(&mut packet, time_base);
             } else if packet.is_corrupt() {
@@ -211,14 +222,21 @@ impl Demuxer {
         unsafe { (*self.input.as_ptr()).pb.as_ref().is_some_and(|reader| reader.error < 0) }
     }
 
+    fn file_goes_on(&self) -> bool {
+        // SAFETY: the context is open, and its reader is null or valid.
+        unsafe { (*self.input.as_ptr()).pb.as_ref().is_some_and(|reader| reader.eof_reached == 0) }
+    }
+
     /// Reads on past `time`, for the other tracks' packets that lie later in the file than it does.
     pub fn gather_companions(&mut self, time: Duration) -> Result<()> {
         // What is wrong with the file out there is no fault of the part that was asked for.
         let complaint = self.complaint.take();
-        while self.companions.has_tracks()
-            && self.last_time < time + INTERLEAVE
-            && self.read_from_file()?.is_some()
-        {}
+        while self.companions.has_tracks() && self.last_time < time + INTERLEAVE {
+            match self.read_from_file() {
+                Ok(None) | Err(Error::Broken { .. }) => break,
+                other => other?,
+            };
+        }
         self.complaint = complaint;
         Ok(())
     }

@@ -29,7 +29,10 @@ impl Tags {
     fn of(dictionary: DictionaryRef) -> Self {
         // ffmpeg-next does not check that the bytes are UTF-8, and old files' tags are not.
         let checked = |text: &str| String::from_utf8_lossy(text.as_bytes()).into_owned();
-        Self(dictionary.iter().map(|(name, value)| (checked(name), checked(value))).collect())
+        let tags = dictionary.iter().map(|(name, value)| (checked(name), checked(value)));
+        // The muxer would put a copied length in the header, where a killed job would seem finished.
+        let is_length = |name: &str| name.split('-').next() == Some("DURATION");
+        Self(tags.filter(|(name, _)| !is_length(&name.to_ascii_uppercase())).collect())
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -134,16 +137,41 @@ impl Extras {
         let levels = [SideDataType::MasteringDisplayMetadata, SideDataType::ContentLightLevel];
         self.video_side_data.iter().any(|(kind, _)| levels.contains(kind))
     }
+
+    /// Whether both state the same HDR levels and the like.
+    pub fn shows_like(&self, other: &Self) -> bool {
+        self.video_side_data == other.video_side_data
+    }
+
+    /// Adds those of `other`'s attachments that this lacks.
+    pub fn add_attachments(&mut self, other: &Self) {
+        for file in &other.attachments {
+            if self.attachments.iter().all(|held| held.bytes != file.bytes) {
+                self.attachments.push(file.clone());
+            }
+        }
+    }
 }
 
 impl Demuxer {
     pub fn extras(&self) -> Extras {
         let video = self.stream();
         let mut video_tags = Tags::of(video.metadata());
+        let mut dropped = self.companions.dropped.clone();
+        // WebM keeps it beside each frame, where FFmpeg's own decoders do not look.
+        if video_tags.get("ALPHA_MODE") == Some("1") {
+            dropped.push("the alpha channel".into());
+        }
         video_tags.0.retain(|(name, _)| {
             !STALE_TAGS.iter().any(|stale| name.to_ascii_uppercase().starts_with(stale))
         });
-        let mut dropped = self.companions.dropped.clone();
+        let mut dictionaries = vec![self.input.metadata()];
+        let streams: Vec<_> = self.input.streams().collect();
+        dictionaries.extend(streams.iter().map(Stream::metadata));
+        let is_utf8 = |(_, value): (&str, &str)| str::from_utf8(value.as_bytes()).is_ok();
+        if !dictionaries.iter().all(|dictionary| dictionary.iter().all(is_utf8)) {
+            dropped.push("the letters of a tag that is not in UTF-8".into());
+        }
         if orientation(&video).is_none() {
             dropped.push("a rotation that is not a right angle".into());
         }

@@ -66,14 +66,23 @@ impl Source<Coded> for Packets {
         else {
             return self.demuxer.check_whole().map(|()| None);
         };
-        self.last_time = self.time_of(&packet).unwrap_or_default().max(self.last_time);
+        let time = self.time_of(&packet).unwrap_or(self.last_time);
+        if time < self.last_time {
+            // No checksum covers the times.
+            self.demuxer.complain("its timestamps go back");
+        }
+        self.last_time = time.max(self.last_time);
         let bytes = Bytes(packet);
         // A frame is believed to change the format only if its checksum holds.
         let stated = Parameters::parse(bytes.as_ref()).ok();
-        if (stated.is_none() || stated != self.parameters.as_ref().ok().copied())
-            && let Ok(parameters) = ondine_codec::verify(bytes.as_ref())
-        {
-            self.parameters = Ok(parameters);
+        if stated.is_none() || stated != self.parameters.as_ref().ok().copied() {
+            match ondine_codec::verify(bytes.as_ref()) {
+                Ok(parameters) => self.parameters = Ok(parameters),
+                Err(newer @ ondine_codec::Error::Unsupported { .. }) => {
+                    return Err(Error::picture_in(&self.demuxer.path)(newer));
+                }
+                Err(_) => {}
+            }
         }
         let unreadable = |detail| Error::Unsupported { path: self.demuxer.path.clone(), detail };
         let parameters = self.parameters.clone().map_err(unreadable)?;

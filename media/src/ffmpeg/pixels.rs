@@ -135,16 +135,13 @@ impl Importer {
     /// The frame's size must have been checked.
     pub fn import(&mut self, frame: Video) -> Result<Pixels> {
         let (arrangement, (format, _)) = (Arrangement::of(&frame), format_of(&frame));
-        let dropped = if arrangement.is_inexact() {
-            Some("the very samples, which are floating-point, Bayer or XYZ")
+        let carried = DROPPED.into_iter().filter(|&(kind, _)| frame.side_data(kind).is_some());
+        let mut dropped: Vec<_> = carried.map(|(_, name)| name).collect();
+        if arrangement.is_inexact() {
+            dropped.push("the very samples, which are floating-point, Bayer or XYZ");
         } else if !self.is_opaque(&frame) {
-            Some(Pixels::ALPHA)
-        } else {
-            DROPPED
-                .into_iter()
-                .find(|&(kind, _)| frame.side_data(kind).is_some())
-                .map(|(_, name)| name)
-        };
+            dropped.push(Pixels::ALPHA);
+        }
         // Bottom-up pictures have a negative stride.
         let top_down = fields(&frame).linesize.iter().all(|&stride| stride >= 0);
         if let Some(layout) = arrangement.layout(&format).filter(|_| top_down) {

@@ -25,6 +25,8 @@ struct Frames {
     rate: Ratio,
     /// Where each frame starts, as far as is known, and then where the last of those ends.
     starts: Vec<u64>,
+    /// Whether the size after the last of those is one that no frame can have.
+    ends_in_nonsense: bool,
     next: usize,
     warned_of_loss: bool,
 }
@@ -57,6 +59,7 @@ pub fn open(path: &Path, rate: Option<Ratio>) -> Result<Option<CodedReader>> {
         max_frame_bytes: header.max_frame_bytes() as u64,
         rate,
         starts: vec![header_bytes as u64],
+        ends_in_nonsense: false,
         next: 0,
         warned_of_loss: false,
     };
@@ -82,7 +85,8 @@ impl Frames {
             self.input.seek(SeekFrom::Start(start))?;
             self.input.read_exact(&mut size)?;
             let size = u64::from(u32::from_le_bytes(size));
-            if size > self.max_frame_bytes || start + SIZE_BYTES + size > self.length {
+            self.ends_in_nonsense = size > self.max_frame_bytes;
+            if self.ends_in_nonsense || start + SIZE_BYTES + size > self.length {
                 break;
             }
             self.starts.push(start + SIZE_BYTES + size);
@@ -116,8 +120,12 @@ impl Source<Coded> for Frames {
             if self.starts[number] == self.length {
                 return Ok(None);
             }
+            let path = self.path.clone();
             let detail = format!("frame {number} is incomplete, or its size is wrong");
-            return Err(Error::Cut { path: self.path.clone(), detail });
+            return Err(match self.ends_in_nonsense {
+                true => Error::Broken { path, detail },
+                false => Error::Cut { path, detail },
+            });
         };
         if !self.warned_of_loss
             && let Err(ondine_codec::Error::Damaged(Damage::Incomplete)) =

@@ -9,6 +9,7 @@ use super::selection::{Selected, Selection};
 use super::{Job, Outcome, Span, lanes};
 use crate::cursor::milliseconds;
 use crate::ffmpeg::{Companion, Extras, Ffv1Writer};
+use crate::frame::{Pool, Pooled, Samples};
 use crate::images::Pattern;
 use crate::{
     Coded, CodedPacket, CodedReader, Converter, Error, Orientation, OutputFile, PacketDecoder,
@@ -73,11 +74,12 @@ pub fn decode(input: &Path, backend: &Backend, span: Span, job: &Job) -> Result<
         _ => Sink::Png(pattern),
     };
     let one_picture = matches!(sink, Sink::Png(None));
-    let mut fitter = Fitter::default();
+    let (mut fitter, spare) = (Fitter::default(), Pool::default());
     let mut count = 0;
     let context = Context { job, file: file.as_ref(), info: &info, shift_ms };
+    let (lanes, backend) = &lanes::plan(backend, job.threads);
     let written = lanes::run(
-        (0..lanes::count(job.threads)).map(|_| (PacketDecoder::new(backend), Converter::default())),
+        (0..*lanes).map(|_| (PacketDecoder::new(backend), Converter::default())),
         || {
             let selected = selection.read()?;
             count += 1;
@@ -92,17 +94,32 @@ pub fn decode(input: &Path, backend: &Backend, span: Span, job: &Job) -> Result<
         |(decoder, converter), selected: Selected<Coded>| {
             let damage = decoder.decode(&selected.frame)?;
             let profile = info.icc_profile.as_deref();
-            let png =
-                (kind == Kind::Png).then(|| png::encode(&decoder.picture()?, profile, converter));
-            Ok((selected, damage, png.transpose()?))
+            let image = match kind {
+                Kind::Png => Image::Png(png::encode(&decoder.picture()?, profile, converter)?),
+                _ => Image::InDecoder,
+            };
+            Ok((selected, damage, image))
         },
-        |(decoder, _), (Selected { frame, companions }, damage, png)| {
-            match png {
-                Some(png) => sink.write_png(&context, outcome.progress.frames, &png)?,
-                None => {
-                    let picture = fitter.fit(&decoder.picture()?, kind, frame.number)?;
-                    sink.write_picture(&context, &picture, &frame, companions)?;
+        |(decoder, _), (selected, damage, image)| match image {
+            Image::InDecoder => {
+                Ok((selected, damage, Image::Copy(spare.copy(&decoder.picture()?)?)))
+            }
+            own => Ok((selected, damage, own)),
+        },
+        |(decoder, _), (Selected { frame, companions, .. }, damage, image)| {
+            if let Image::Png(png) = &image {
+                sink.write_png(&context, outcome.progress.frames, png)?;
+            } else {
+                let picture = match &image {
+                    Image::Copy(copy) => copy.view(),
+                    _ => decoder.picture()?,
+                };
+                if *lanes > 1 && spare.is_unused() {
+                    // So that the job's memory does not depend on when a frame is first early.
+                    spare.copy(&picture)?;
                 }
+                let picture = fitter.fit(&picture, kind, frame.number)?;
+                sink.write_picture(&context, &picture, &frame, companions)?;
             }
             outcome.count(
                 &frame,
@@ -115,7 +132,10 @@ pub fn decode(input: &Path, backend: &Backend, span: Span, job: &Job) -> Result<
         },
     );
 
-    let (companions, ending) = selection.finish(written);
+    let (companions, ending) = selection.finish(written, |_| Ok(()));
+    if let Sink::Png(Some(pattern)) = &sink {
+        warn_of_older_images(pattern, outcome.progress.frames);
+    }
     let finished = match sink {
         Sink::Ffv1(Some(Ffv1Writer { mut muxer, .. }), _) => {
             muxer.write_companions(companions, shift_ms).and_then(|()| muxer.finish())
@@ -127,6 +147,19 @@ pub fn decode(input: &Path, backend: &Backend, span: Span, job: &Job) -> Result<
         }),
     };
     outcome.conclude(file, job.output, ending.unless(finished))
+}
+
+/// They are the user's to delete, but would pass for a part of this video.
+fn warn_of_older_images(pattern: &Pattern, written: u64) {
+    let mut numbers = pattern.existing().unwrap_or_default();
+    numbers.retain(|number| !(1..=written).contains(number));
+    if let Some(&first) = numbers.first() {
+        tracing::warn!(
+            "older images match the pattern too ({} in all, from {}); delete them before it is read",
+            numbers.len(),
+            pattern.path(first).display()
+        );
+    }
 }
 
 fn name_what_is_lost(kind: Kind, info: &VideoInfo) {
@@ -143,6 +176,13 @@ fn name_what_is_lost(kind: Kind, info: &VideoInfo) {
     if kind == Kind::Png && HDR_TRANSFERS.contains(&info.format.colour.transfer) {
         tracing::warn!("the PNG holds HDR samples without saying so; .mkv keeps the colour tags");
     }
+}
+
+/// Where a decoded frame is until its turn to be written.
+enum Image {
+    InDecoder,
+    Copy(Pooled),
+    Png(Vec<u8>),
 }
 
 struct Context<'a> {

@@ -8,7 +8,7 @@ use super::selection::{Selected, Selection};
 use super::{Job, Outcome, Span, check_matroska_name, lanes, piece};
 use crate::cursor::milliseconds;
 use crate::ffmpeg::Muxer;
-use crate::{Converter, Error, Frame, OutputFile, Pixels, Ratio, ReadOptions, Result, reader};
+use crate::{Converter, Error, Frame, OutputFile, Ratio, ReadOptions, Result, Timed, reader};
 
 /// How many bytes the frames get.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,13 +68,13 @@ pub fn encode(
     let file = OutputFile::create_binary(job.output, job.force, &[input])?;
     let mut selection = Selection::new(cursor, options.span, &job.stop)?;
     let mut extras = selection.extras();
-    if let Some(piece) = selection.piece() {
+    if let Some(piece) = selection.piece()? {
         extras.tags.set(piece::TAG, piece);
     }
     let rate = options.target.rate(info.rate);
     let mut dropped =
         Dropped { refuse: rate == Rate::Lossless && !options.allow_dropping, named: Vec::new() };
-    extras.dropped.iter().try_for_each(|what| dropped.name(what))?;
+    dropped.name_all(&extras.dropped)?;
     if let Some(matrix) = info.stated.matrix.filter(|&code| code != info.format.colour.matrix as u8)
     {
         tracing::warn!(
@@ -86,33 +86,36 @@ pub fn encode(
         (Outcome::new(selection.length(info.duration)), selection.shift_ms);
     let mut muxer = None;
     let (output, header, started) = (&file, &mut extras, &mut muxer);
+    let (lanes, backend) = &lanes::plan(backend, job.threads);
     let written = lanes::run(
-        (0..lanes::count(job.threads)).map(|_| Lane::default()),
+        (0..*lanes).map(|_| Lane::default()),
         || selection.read(),
-        |lane, mut selected: Selected<Pixels>| {
-            let parameters = lane.encode(&mut selected.frame, backend, rate, options.chroma)?;
-            Ok((selected, parameters))
+        |lane, Selected { mut frame, companions, lost }| {
+            let coded = lane.encode(&mut frame, backend, rate, options.chroma)?;
+            Ok((Encoded::of(frame, coded, lost), companions))
         },
-        |lane, (Selected { frame, companions }, parameters)| {
-            frame.content.dropped.map_or(Ok(()), |what| dropped.name(what))?;
+        |_, output| Ok(output),
+        |_, (frame, companions)| {
+            let Encoded { packet, parameters, damage, lost } = &frame.content;
+            dropped.name_all(lost)?;
             let muxer = match started {
                 Some(muxer) => muxer,
                 None => started.insert(Muxer::for_ondine(
                     output,
-                    &parameters,
+                    parameters,
                     &info,
                     &std::mem::take(header),
                 )?),
             };
             muxer.write_companions(companions, shift_ms)?;
-            muxer.write_video(&lane.packet, milliseconds(frame.time) + shift_ms)?;
-            outcome.count(&frame, parameters.format, lane.packet.len(), frame.damage());
+            muxer.write_video(packet, milliseconds(frame.time) + shift_ms)?;
+            outcome.count(&frame, parameters.format, packet.len(), damage.as_deref());
             (job.progress)(&outcome.progress);
             Ok(())
         },
     );
 
-    let (companions, ending) = selection.finish(written);
+    let (companions, ending) = selection.finish(written, |what| dropped.name(what));
     if muxer.is_none() && matches!(ending, super::Ending::Whole) {
         // A batch that cuts by the clock may put a piece within a pause of a variable-rate capture.
         tracing::warn!("no frame starts in that span, so the piece is empty");
@@ -133,7 +136,27 @@ pub fn encode(
 pub(super) struct Lane {
     encoder: Option<(Encoder, Layout)>,
     converter: Converter,
+}
+
+/// A frame that is ready to be written. Its picture has gone back to the reader.
+pub(super) struct Encoded {
     pub packet: Vec<u8>,
+    pub parameters: Parameters,
+    pub damage: Option<String>,
+    /// What the input holds here that the output cannot.
+    pub lost: Vec<String>,
+}
+
+impl Encoded {
+    pub fn of(
+        Timed { number, time, duration, content }: Frame,
+        (packet, parameters): (Vec<u8>, Parameters),
+        mut lost: Vec<String>,
+    ) -> Timed<Self> {
+        lost.extend(content.dropped.into_iter().map(String::from));
+        let content = Self { packet, parameters, damage: content.damage, lost };
+        Timed { number, time, duration, content }
+    }
 }
 
 impl Lane {
@@ -143,20 +166,19 @@ impl Lane {
         backend: &Backend,
         rate: Rate,
         chroma: Option<Sampling>,
-    ) -> Result<Parameters> {
+    ) -> Result<(Vec<u8>, Parameters)> {
         let sampling = coded_sampling(frame.picture().format().sampling, rate, chroma)?;
         self.converter.set_chroma(frame, sampling)?;
         self.code(&frame.picture(), backend, Syntax::Ondine, rate)
     }
 
-    /// Fills [`Self::packet`].
     pub fn code(
         &mut self,
         picture: &PictureRef<'_>,
         backend: &Backend,
         syntax: Syntax,
         rate: Rate,
-    ) -> Result<Parameters> {
+    ) -> Result<(Vec<u8>, Parameters)> {
         let (format, layout) = (*picture.format(), picture.layout());
         let fits = |(encoder, made_for): &(Encoder, Layout)| {
             encoder.parameters().format == format && *made_for == layout
@@ -167,8 +189,7 @@ impl Lane {
                 .encoder
                 .insert((Encoder::with_syntax(backend, syntax, format, layout, rate)?, layout)),
         };
-        encoder.encode(picture)?.bytes().clone_into(&mut self.packet);
-        Ok(*encoder.parameters())
+        Ok((encoder.encode(picture)?.bytes().to_vec(), *encoder.parameters()))
     }
 }
 
@@ -190,6 +211,10 @@ pub(super) struct Dropped {
 }
 
 impl Dropped {
+    pub fn name_all(&mut self, all: impl IntoIterator<Item: AsRef<str>>) -> Result<()> {
+        all.into_iter().try_for_each(|what| self.name(what.as_ref()))
+    }
+
     pub fn name(&mut self, what: &str) -> Result<()> {
         if self.refuse {
             return Err(Error::WouldDrop(what.into()));

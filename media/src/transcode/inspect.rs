@@ -75,7 +75,11 @@ pub fn inspect(path: &Path, verify: bool, progress: &dyn Fn(&Progress)) -> Resul
         _ => {
             let (info, mut cursor) =
                 reader::open(path, &Backend::Reference, &ReadOptions::default(), false)?;
-            (info, cursor.source.demuxer().map(|demuxer| demuxer.extras()), None)
+            let mut extras =
+                cursor.source.demuxer().map(|demuxer| demuxer.extras()).unwrap_or_default();
+            let in_frame = cursor.read()?.into_iter().flat_map(|first| first.content.dropped);
+            extras.dropped.extend(in_frame.map(String::from));
+            (info, Some(extras), None)
         }
     };
     let extras: Extras = extras.unwrap_or_default();

@@ -39,7 +39,7 @@ pub fn join(inputs: &[PathBuf], job: &Job) -> Result<Outcome> {
     parts.retain(|part| part.video.is_some());
     let no_frames = || Error::NoFrames { path: inputs.first().cloned().unwrap_or_default() };
     let first = parts.first().ok_or_else(no_frames)?;
-    parts.iter().try_for_each(|part| check_alike(first, part))?;
+    parts.iter().try_for_each(|part| check_alike(first, part, one_source))?;
     let length = place(&mut parts, one_source);
     parts.array_windows().for_each(|[earlier, later]| warn_of_pause(earlier, later));
 
@@ -96,7 +96,7 @@ fn check_spans_meet(earlier: &Part, later: &Part) -> Result<()> {
     Ok(())
 }
 
-fn check_alike(first: &Part, other: &Part) -> Result<()> {
+fn check_alike(first: &Part, other: &Part, one_source: bool) -> Result<()> {
     let (ours, theirs) = (&first.extras.tracks, &other.extras.tracks);
     if ours.len() != theirs.len() || !ours.iter().zip(theirs).all(|(a, b)| a.continues_as(b)) {
         return Err(mismatch(first, other, "their audio or subtitle tracks differ"));
@@ -105,6 +105,13 @@ fn check_alike(first: &Part, other: &Part) -> Result<()> {
         |part: &Part| part.video.as_ref().map(|(info, _)| (info.orientation, info.pixel_aspect));
     if shape(first) != shape(other) {
         return Err(mismatch(first, other, "their rotation or pixel aspect differs"));
+    }
+    let (Some((ours, _)), Some((theirs, _))) = (&first.video, &other.video) else { return Ok(()) };
+    // Pieces of one source take these from their own first frames, and one run from the first piece's.
+    let alike = (ours.scan, &ours.icc_profile) == (theirs.scan, &theirs.icc_profile)
+        && first.extras.shows_like(&other.extras);
+    if !one_source && !alike {
+        return Err(mismatch(first, other, "their field order, ICC profile or HDR levels differ"));
     }
     Ok(())
 }
@@ -144,11 +151,12 @@ fn place(parts: &mut [Part], one_source: bool) -> Duration {
     Duration::from_millis((end_ms - start_ms).max(0) as u64)
 }
 
-/// The first part's extras, with every part's chapters.
+/// The first part's extras, with every part's chapters and attachments.
 fn merged_extras(parts: &[Part], one_source: bool) -> Extras {
     let mut extras = parts[0].extras.clone();
     extras.chapters.clear();
     for part in parts {
+        extras.add_attachments(&part.extras);
         for mut chapter in part.extras.chapters.iter().cloned() {
             chapter.start_ms += part.shift_ms;
             chapter.end_ms += part.shift_ms;
@@ -167,7 +175,7 @@ fn merged_extras(parts: &[Part], one_source: bool) -> Extras {
 fn copy(part: &Part, muxer: &mut Muxer, outcome: &mut Outcome, job: &Job) -> Result<Ending> {
     let cursor = CodedReader::open_with(part.path, true)?.cursor;
     let mut selection = Selection::new(cursor, Span::default(), &job.stop)?;
-    while let Some(Selected { mut frame, companions }) = selection.read() {
+    while let Some(Selected { mut frame, companions, .. }) = selection.read() {
         let time_ms = milliseconds(frame.time) + part.shift_ms;
         muxer.write_companions(companions, part.shift_ms)?;
         muxer.write_video(frame.bytes(), time_ms)?;
@@ -177,7 +185,7 @@ fn copy(part: &Part, muxer: &mut Muxer, outcome: &mut Outcome, job: &Job) -> Res
         outcome.count(&frame, frame.parameters().format, frame.bytes().len(), damage.as_deref());
         (job.progress)(&outcome.progress);
     }
-    let (companions, ending) = selection.finish(Ok(()));
+    let (companions, ending) = selection.finish(Ok(()), |_| Ok(()));
     muxer.write_companions(companions, part.shift_ms)?;
     Ok(ending)
 }

@@ -1,6 +1,9 @@
 //! The tag by which a piece says where it was cut from.
 
 use std::fmt;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
 
 /// The name of the file's tag.
 pub const TAG: &str = "ONDINE_PIECE";
@@ -8,7 +11,7 @@ pub const TAG: &str = "ONDINE_PIECE";
 /// Where a piece lies in its source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Piece {
-    /// The source's size in bytes, which tells sources apart on any machine and under any name.
+    /// The source's [`fingerprint`].
     pub source: u64,
     /// The span that was asked for, from the source's first frame.
     pub from_ms: i64,
@@ -29,6 +32,25 @@ impl Piece {
             shift_ms: time(field("shift=")?)?,
         })
     }
+}
+
+/// Tells sources apart on any machine and under any name, from their size and a few of their bytes.
+/// A pipe has neither.
+pub fn fingerprint(files: &[PathBuf]) -> io::Result<u64> {
+    const PLACES: u64 = 4;
+    const BYTES_A_PLACE: u64 = 64 << 10;
+    let (mut sampled, mut size) = (Vec::new(), files.len() as u64);
+    let stride = files.len().div_ceil(PLACES as usize).max(1);
+    for path in files.iter().step_by(stride).filter(|&path| path != "-" && path.is_file()) {
+        let mut file = File::open(path)?;
+        let length = file.metadata()?.len();
+        size += length;
+        for place in 0..PLACES {
+            file.seek(SeekFrom::Start(length / PLACES * place))?;
+            (&file).take(BYTES_A_PLACE).read_to_end(&mut sampled)?;
+        }
+    }
+    Ok(u64::from(crc32fast::hash(&sampled)) << 32 ^ size)
 }
 
 impl fmt::Display for Piece {

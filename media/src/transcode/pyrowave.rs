@@ -6,7 +6,7 @@ use ondine_codec::pyrowave::Limit;
 use ondine_codec::{Backend, Format, Parameters, PictureRef, Rate, Sampling, Syntax};
 
 use super::cadence::Cadence;
-use super::encode::{Dropped, Lane};
+use super::encode::{Dropped, Encoded, Lane};
 use super::selection::{Selected, Selection};
 use super::{EncodeOptions, Job, Outcome, lanes};
 use crate::cursor::Cursor;
@@ -26,33 +26,38 @@ pub fn encode(
     let file = OutputFile::create_binary(job.output, job.force, &[input])?;
     let mut selection = Selection::new(cursor, options.span, &job.stop)?;
     let mut dropped = Dropped::default();
-    lost(&info, &selection.extras()).try_for_each(|what| dropped.name(what))?;
+    dropped.name_all(lost(&info, &selection.extras()))?;
 
     let mut outcome = Outcome::new(selection.length(info.duration));
     let mut writer = Writer::new(&file, parameters, info.rate)?;
     let mut cadence = Cadence::new(info.rate, "a .pwv file");
+    let (lanes, backend) = &lanes::plan(backend, job.threads);
     let written = lanes::run(
-        (0..lanes::count(job.threads)).map(|_| (Lane::default(), Converter::default())),
+        (0..*lanes).map(|_| (Lane::default(), Converter::default())),
         || selection.read(),
-        |(lane, converter), Selected { frame, .. }| {
-            let picture = fit(&frame.picture(), format, info.stated.matrix.is_some(), converter)?;
-            lane.code(&picture, backend, Syntax::PyroWave, rate)?;
-            Ok(frame)
-        },
-        |(lane, _), frame| {
-            frame.content.dropped.map_or(Ok(()), |what| dropped.name(what))?;
+        |(lane, converter), Selected { frame, mut lost, .. }| {
             if *frame.picture().format() != info.format {
-                dropped
-                    .name("changes of size or format: every frame is converted to the first's")?;
+                lost.push(
+                    "changes of size or format: every frame is converted to the first's".into(),
+                );
             }
+            let picture = fit(&frame.picture(), format, info.stated.matrix.is_some(), converter)?;
+            let coded = lane.code(&picture, backend, Syntax::PyroWave, rate)?;
+            Ok(Encoded::of(frame, coded, lost))
+        },
+        |_, frame| Ok(frame),
+        |_, mut frame| {
+            dropped.name_all(&frame.content.lost)?;
             cadence.check(&frame);
-            writer.write(&mut lane.packet)?;
-            outcome.count(&frame, format, lane.packet.len(), frame.damage());
+            writer.write(&mut frame.content.packet)?;
+            let Encoded { packet, damage, .. } = &frame.content;
+            outcome.count(&frame, format, packet.len(), damage.as_deref());
             (job.progress)(&outcome.progress);
             Ok(())
         },
     );
-    outcome.conclude(Some(file), job.output, selection.finish(written).1)
+    let (_, ending) = selection.finish(written, |what| dropped.name(what));
+    outcome.conclude(Some(file), job.output, ending)
 }
 
 fn check(format: Format, rate: Rate) -> Result<Parameters, ondine_codec::Error> {

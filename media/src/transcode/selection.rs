@@ -17,6 +17,8 @@ use crate::{Error, Result, Timed};
 pub struct Selected<T> {
     pub frame: Timed<T>,
     pub companions: Vec<Companion>,
+    /// What reading up to here has found in the other tracks that cannot be kept.
+    pub lost: Vec<String>,
 }
 
 pub struct Selection<T> {
@@ -84,20 +86,18 @@ impl<T> Selection<T> {
     }
 
     /// Where the span lies in the input, unless it is all of it.
-    pub fn piece(&self) -> Option<Piece> {
-        let Span { start, duration } = self.span;
-        (self.span != Span::default()).then(|| Piece {
-            source: self
-                .cursor
-                .path
-                .metadata()
-                .ok()
-                .filter(|file| file.is_file())
-                .map_or(0, |file| file.len()),
+    pub fn piece(&self) -> Result<Option<Piece>> {
+        if self.span == Span::default() {
+            return Ok(None);
+        }
+        let (Span { start, duration }, path) = (self.span, &self.cursor.path);
+        let files = self.cursor.source.files().unwrap_or(std::slice::from_ref(path));
+        Ok(Some(Piece {
+            source: piece::fingerprint(files).map_err(Error::reading(path))?,
             from_ms: milliseconds(start),
             to_ms: duration.map(|duration| milliseconds(start + duration)),
             shift_ms: self.origin_ms - self.shift_ms,
-        })
+        }))
     }
 
     /// The next frame. After the last, [`Selection::finish`] says why there are no more.
@@ -115,7 +115,7 @@ impl<T> Selection<T> {
             Ok(Some(frame)) if milliseconds(frame.time) < self.to_ms => {
                 self.end = frame.time + frame.duration;
                 let companions = self.take_companions(milliseconds(frame.time) + 1);
-                return Some(Selected { frame, companions });
+                return Some(Selected { frame, companions, lost: self.take_lost() });
             }
             Ok(Some(after)) => {
                 self.end = after.time;
@@ -137,8 +137,14 @@ impl<T> Selection<T> {
     }
 
     /// The packets that follow the last frame, and why there are no more frames. `written` is what
-    /// came of the frames so far.
-    pub fn finish(mut self, written: Result<()>) -> (Vec<Companion>, Ending) {
+    /// came of the frames so far, and `lose` is told of anything after them that cannot be kept.
+    pub fn finish(
+        mut self,
+        written: Result<()>,
+        mut lose: impl FnMut(&str) -> Result<()>,
+    ) -> (Vec<Companion>, Ending) {
+        let written =
+            written.and_then(|()| self.take_lost().iter().try_for_each(|what| lose(what)));
         let mut ending = match written {
             Ok(()) => self.ending.take().unwrap_or(Ending::Whole),
             Err(error) => return (Vec::new(), Ending::Failed(error)),
@@ -152,6 +158,11 @@ impl<T> Selection<T> {
             }
         }
         (self.take_companions(milliseconds(self.end)), ending)
+    }
+
+    fn take_lost(&mut self) -> Vec<String> {
+        let demuxer = self.cursor.source.demuxer();
+        demuxer.map(|demuxer| demuxer.companions.take_lost()).unwrap_or_default()
     }
 
     fn take_companions(&mut self, before_ms: i64) -> Vec<Companion> {

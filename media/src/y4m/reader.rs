@@ -71,7 +71,13 @@ impl Y4mSource {
         match &self.line {
             line if line.trim_ascii().is_empty() && self.at_end() => Ok(false),
             _ if self.line.starts_with(MARKER) && self.line.ends_with(b"\n") => Ok(true),
-            _ => Err(self.cut("does not start as a Y4M frame")),
+            line if !line.ends_with(b"\n") && line.len() < LONGEST_LINE as usize => {
+                Err(self.cut("is incomplete"))
+            }
+            _ => {
+                let detail = format!("frame {} does not start as a Y4M frame", self.next);
+                Err(Error::Broken { path: self.path.clone(), detail })
+            }
         }
     }
 

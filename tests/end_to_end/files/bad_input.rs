@@ -137,3 +137,40 @@ fn damage_to_the_container_is_reported() {
     let message = sandbox.ondine("decode coded.mkv -o back.y4m").fails();
     assert!(message.contains("damaged") && message.contains("7 frames"), "{message}");
 }
+
+#[test]
+fn a_cut_photograph_is_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.ffmpeg(&format!("{} whole.jpg", pattern("10", 0.1)));
+    let whole = sandbox.read("whole.jpg");
+    sandbox.write("cut.jpg", &whole[..whole.len() / 2]);
+    assert_mentions(&sandbox.ondine("encode cut.jpg -o out.mkv").fails(), "frame 0 is damaged");
+}
+
+#[test]
+fn a_damaged_timestamp_is_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.y4m", y4m(8));
+    sandbox.ondine("encode in.y4m -o coded.mkv").succeeds();
+    let mut file = sandbox.read("coded.mkv");
+    // The element that says that a cluster starts at 50 ms.
+    let time = file.windows(3).position(|element| element == [0xe7, 0x81, 50]).unwrap();
+    file[time + 2] |= 0x80;
+    sandbox.write("coded.mkv", file);
+    assert_mentions(&sandbox.ondine("info coded.mkv").fails(), "timestamps go back");
+}
+
+#[test]
+fn a_frame_of_a_newer_version_is_refused_wherever_it_lies() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.y4m", y4m(4));
+    sandbox.ondine("encode in.y4m -o coded.mkv").succeeds();
+    let third = &sandbox.ffprobe("-show_entries packet=pos,size coded.mkv")["packets"][2];
+    let [at, size] = ["pos", "size"].map(|key| third[key].as_str().unwrap().parse().unwrap());
+    let mut file = sandbox.read("coded.mkv");
+    let (covered, checksum) = file[at + 4usize..][..size].split_last_chunk_mut().unwrap();
+    covered[4] = 2;
+    *checksum = crc32fast::hash(covered).to_le_bytes();
+    sandbox.write("coded.mkv", file);
+    assert_mentions(&sandbox.ondine("decode coded.mkv -o back.y4m").fails(), "a newer Ondine");
+}

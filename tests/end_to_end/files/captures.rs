@@ -175,7 +175,7 @@ fn two_audio_tracks_subtitles_chapters_and_tags() {
         sandbox.write(
             "notes",
             format!(
-                ";FFMETADATA1\ntitle=Lap\x1b[2J\n{}{}",
+                ";FFMETADATA1\ntitle=Lap\x1b[2J\ncomment=\u{9b}\u{202e}\n{}{}",
                 chapter(0, 200, "Grid"),
                 chapter(200, 300, "Go")
             ),
@@ -205,6 +205,8 @@ fn two_audio_tracks_subtitles_chapters_and_tags() {
         assert_eq!(back["format"]["tags"]["title"], "Lap\x1b[2J");
         assert_eq!(back["streams"][4]["tags"]["filename"] == "font.ttf", source == "in.mkv");
         assert_mentions(&sandbox.ondine("info coded.mkv").succeeds().text(), "title=Lap\\u{1b}[2J");
+        let json = sandbox.ondine("info coded.mkv --json").succeeds().text();
+        assert_mentions(&json, r#""\u009b\u202e""#);
     }
 }
 

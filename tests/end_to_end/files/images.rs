@@ -32,6 +32,8 @@ fn a_folder_is_read_in_natural_order_and_a_pattern_by_number() {
         &sandbox.ondine("decode coded.mkv -o back%03d.png").fails(),
         "back001.png exists",
     );
+    let shorter = "decode coded.mkv -o back%03d.png --force --duration 0.1";
+    assert_mentions(&sandbox.ondine(shorter).succeeds().stderr, "2 in all, from back004.png");
     let log = sandbox.ondine("encode shots/shot%d.png -o gap.mkv").succeeds().stderr;
     assert_mentions(&log, "shot9.png is missing");
     assert_mentions(&sandbox.ondine("encode none%d.png -o none.mkv").fails(), "no images");
@@ -102,4 +104,17 @@ fn png_has_the_colours_that_ffmpeg_shows_for_each_matrix_and_range() {
         let quality = psnr(&shown("in.mkv"), &shown("back.png"));
         assert!(quality > 48.0, "{tags}: {quality} dB");
     }
+}
+
+#[test]
+fn an_hdr_screenshot_keeps_its_colour_tags() {
+    let sandbox = Sandbox::new();
+    sandbox.ffmpeg(&format!("{} plain.png", pattern("10", 0.1)));
+    let (plain, chunk) = (sandbox.read("plain.png"), b"cICP\x09\x10\x00\x01");
+    let (header, rest) = plain.split_at(33);
+    let checksum = crc32fast::hash(chunk).to_be_bytes();
+    sandbox.write("hdr.png", [header, &4u32.to_be_bytes(), chunk, &checksum, rest].concat());
+    sandbox.ondine("encode hdr.png -o coded.mkv").succeeds();
+    let video = &sandbox.ffprobe("-show_streams coded.mkv")["streams"][0];
+    assert_eq!([&video["color_primaries"], &video["color_transfer"]], ["bt2020", "smpte2084"]);
 }

@@ -2,7 +2,7 @@
 
 use ondine_tests::{Run, Sandbox};
 
-use super::{assert_mentions, frame_hashes};
+use super::{assert_mentions, frame_hashes, pattern, tone};
 
 /// Two noisy pictures of an odd size, with every bit of a deep format in use.
 const NOISE: &str = "-f lavfi -i testsrc2=size=128x96:rate=60 -frames:v 2";
@@ -112,5 +112,43 @@ fn what_cannot_be_kept_is_named_and_lossless_refuses_to_drop_it() {
         assert_mentions(&sandbox.ondine(&encode).succeeds().stderr, lost);
         sandbox.ondine(&format!("{encode} --lossless --allow-dropping --force")).succeeds();
     }
+    assert_mentions(&sandbox.ondine("info 2.png").succeeds().text(), "alpha");
     sandbox.ondine("encode 1.png -o opaque.mkv --lossless").succeeds();
+}
+
+#[test]
+fn losses_that_no_header_shows_are_named_too() {
+    let sandbox = Sandbox::new();
+    let video = pattern("10", 0.3);
+    sandbox.write("words.srt", "1\n00:00:00,100 --> 00:00:00,250\n<i>Go</i>\n");
+    sandbox.ffmpeg(&format!("{video} -i words.srt -c:s mov_text styled.mp4"));
+    sandbox.ffmpeg(&format!("{video} -pix_fmt yuva420p -c:v libvpx-vp9 veiled.webm"));
+    sandbox.ffmpeg(&format!("{video} -metadata title=cafe latin.avi -frames:v 1 1.png"));
+    sandbox.ffmpeg(&format!("{video} -f apng 2.png"));
+    let mut avi = sandbox.read("latin.avi");
+    let title = avi.windows(4).position(|word| word == b"cafe").unwrap();
+    avi[title + 3] = 0xe9;
+    sandbox.write("latin.avi", avi);
+    // Longer than FFmpeg looks ahead.
+    let others = "-vf setsar=2 wide.ts -mpegts_start_pid 512 moved.ts";
+    sandbox.ffmpeg(&format!("{} first.ts {others}", pattern("4", 10.0)));
+    for second in ["wide.ts", "moved.ts"] {
+        sandbox.write(second, [sandbox.read("first.ts"), sandbox.read(second)].concat());
+    }
+    sandbox
+        .ffmpeg(&format!("{video} {} -c:a aac mono.ts -c:a aac -ac 2 stereo.ts", tone(440, 0.3)));
+    sandbox.write("both.ts", [sandbox.read("mono.ts"), sandbox.read("stereo.ts")].concat());
+    for (source, lost) in [
+        ("both.ts", "rate or channels"),
+        ("styled.mp4", "styles"),
+        ("veiled.webm", "alpha"),
+        ("latin.avi", "UTF-8"),
+        ("%d.png", "animated"),
+        ("wide.ts", "shape of the pixels"),
+        ("moved.ts", "track 1 (video"),
+    ] {
+        let encode = format!("encode {source} -o out.mkv --force");
+        assert_mentions(&sandbox.ondine(&format!("{encode} --lossless")).fails(), lost);
+        assert_mentions(&sandbox.ondine(&encode).succeeds().stderr, lost);
+    }
 }

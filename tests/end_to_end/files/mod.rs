@@ -9,6 +9,7 @@ mod pyrowave;
 mod quality;
 mod readers;
 mod safety;
+mod stored;
 
 use ondine_tests::Sandbox;
 use serde_json::Value;

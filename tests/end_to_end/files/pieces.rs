@@ -115,3 +115,38 @@ fn whole_files_follow_one_another_if_their_tracks_agree() {
     );
     assert_mentions(&sandbox.ondine("join silent.mkv loud.mp4 -o bad.mkv").fails(), "not Ondine");
 }
+
+#[test]
+fn pieces_of_different_sources_of_one_size_follow_one_another() {
+    let sandbox = Sandbox::new();
+    for (name, filter) in [("a", "null"), ("b", "negate")] {
+        let outputs = format!("-vf {filter} {name}.y4m -vf {filter} {name}%d.bmp");
+        sandbox.ffmpeg(&format!("{} {outputs}", pattern("60", 0.1)));
+    }
+    for kind in [".y4m", "%d.bmp"] {
+        for name in ["a", "b"] {
+            sandbox
+                .ondine(&format!("encode {name}{kind} --duration 0.05 -o {name}.mkv -f"))
+                .succeeds();
+        }
+        sandbox.ondine("join a.mkv b.mkv -o joined.mkv --force").succeeds();
+        assert_eq!(packets(&sandbox, "joined.mkv", "v").len(), 6);
+    }
+}
+
+#[test]
+fn joining_keeps_every_font_and_refuses_another_field_order() {
+    let sandbox = Sandbox::new();
+    for (name, order) in [("a", "prog"), ("b", "prog"), ("c", "tff")] {
+        sandbox.write(&format!("{name}.ttf"), name);
+        let font = format!("-attach {name}.ttf -metadata:s:t mimetype=font/ttf");
+        sandbox.ffmpeg(&format!(
+            "{} {font} -vf setfield={order} -c:v ffv1 in.mkv",
+            pattern("10", 0.1)
+        ));
+        sandbox.ondine(&format!("encode in.mkv -o {name}.mkv")).succeeds();
+    }
+    sandbox.ondine("join a.mkv b.mkv a.mkv -o joined.mkv").succeeds();
+    assert_eq!(sandbox.ffprobe("-show_format joined.mkv")["format"]["nb_streams"], 3);
+    assert_mentions(&sandbox.ondine("join a.mkv c.mkv -o bad.mkv").fails(), "field order");
+}

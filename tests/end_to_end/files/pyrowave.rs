@@ -137,10 +137,11 @@ fn lost_packets_are_ordinary_but_damage_and_cuts_are_reported() {
     assert_eq!(frame_count("damaged.y4m"), 3);
 
     let huge = [with_frames(&file, &[first, second]), vec![255; 40]].concat();
-    for broken in [&file[..file.len() - 1], &huge] {
+    for (broken, cause) in [(&file[..file.len() - 1], "cut short"), (&huge, "cannot be reached")] {
         sandbox.write("cut.pwv", broken);
-        assert_mentions(&sandbox.ondine("decode cut.pwv -o cut.y4m --force").fails(), "cut short");
+        assert_mentions(&sandbox.ondine("decode cut.pwv -o cut.y4m").fails(), cause);
         assert_eq!(frame_count("cut.y4m"), 2);
+        std::fs::remove_file(sandbox.path("cut.y4m")).unwrap();
     }
     for (length, cause) in [(10, "PyroWave header"), (HEADER_BYTES, "no frames")] {
         sandbox.write("cut.pwv", &file[..length]);

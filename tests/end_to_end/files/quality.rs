@@ -72,6 +72,17 @@ fn compare_bridges_rgb_and_samplings() {
 }
 
 #[test]
+fn an_exact_copy_at_another_depth_is_identical() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.y4m", y4m(1));
+    sandbox.ffmpeg("-i in.y4m -pix_fmt yuv420p10le -strict -1 deep.y4m");
+    for pair in ["in.y4m deep.y4m", "deep.y4m in.y4m"] {
+        let scores = sandbox.ondine(&format!("compare {pair} --json")).succeeds().json();
+        assert_eq!(scores["psnr_yuv"], 100.0, "{pair}");
+    }
+}
+
+#[test]
 fn bench_quality_measures_what_encode_gives() {
     let sandbox = Sandbox::new();
     sandbox.write("in.y4m", y4m(2));

@@ -90,6 +90,49 @@ fn a_file_is_replaced_only_with_force_and_never_when_it_is_the_input() {
 }
 
 #[test]
+fn a_killed_job_does_not_take_its_length_from_the_source() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.y4m", y4m(20));
+    sandbox.ffmpeg("-i in.y4m -c:v ffv1 in.mkv");
+    let limited = r#"ulimit -f 40; exec "$0" encode in.mkv -o out.mkv --lossless"#;
+    sandbox.command("sh", "-c").arg(limited).arg(Sandbox::binary()).fails();
+    assert_mentions(&sandbox.ondine("join out.mkv -o joined.mkv").fails(), "never finished");
+}
+
+#[test]
+fn damage_that_hides_the_rest_of_the_input_leaves_the_old_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.y4m", y4m(5));
+    sandbox.ffmpeg("-i in.y4m %d.png");
+    sandbox.ondine("encode in.y4m -o in.pwv").succeeds();
+    sandbox.ondine("encode in.y4m -o two.pwv --duration 30ms").succeeds();
+    for (file, third_frame) in [("in.y4m", y4m(2).len()), ("in.pwv", sandbox.read("two.pwv").len())]
+    {
+        let mut bytes = sandbox.read(file);
+        bytes[third_frame..][..4].fill(0xff);
+        sandbox.write(file, bytes);
+    }
+    sandbox.write("3.png", &sandbox.read("3.png")[..300]);
+    for input in ["in.y4m", "in.pwv", "%d.png"] {
+        sandbox.write("out.mkv", OLD);
+        let message = sandbox.ondine(&format!("encode {input} -o out.mkv --force")).fails();
+        assert_mentions(&message, "the first 2 frames can be read from out.partial");
+        assert_eq!(sandbox.read("out.mkv"), OLD, "{input}");
+    }
+}
+
+#[test]
+fn a_failed_job_leaves_a_link_and_a_plot_replaces_no_image() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.y4m", y4m(1));
+    std::os::unix::fs::symlink("later.mkv", sandbox.path("link.mkv")).unwrap();
+    sandbox.ondine("encode in.y4m -o link.mkv --frame-bytes 9").fails();
+    assert!(sandbox.path("link.mkv").is_symlink() && !sandbox.path("later.mkv").exists());
+    sandbox.ffmpeg("-i in.y4m %d.png");
+    assert_mentions(&sandbox.ondine("compare %d.png in.y4m --plot 1.png --force").fails(), ".svg");
+}
+
+#[test]
 fn decoding_into_a_closed_pipe_ends_quietly() {
     let sandbox = Sandbox::new();
     sandbox.write("in.y4m", y4m(100));
