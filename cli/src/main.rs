@@ -14,8 +14,10 @@ mod interrupt;
 #[cfg(feature = "ffmpeg")]
 mod job;
 mod progress;
+mod results;
 mod units;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -33,12 +35,18 @@ struct Cli {
 fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     quieten_mesa();
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| spelt_out(error).exit());
     terminal::start_logging(cli.common.log_level());
     match cli.command.run(&cli.common) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => terminal::report(&error),
     }
+}
+
+/// clap quotes arguments as they are, and a file's name could drive the terminal.
+fn spelt_out(error: clap::Error) -> clap::Error {
+    let spell = |word: OsString| terminal::printable(&word.to_string_lossy()).into_owned();
+    Cli::try_parse_from(std::env::args_os().map(spell)).err().unwrap_or(error)
 }
 
 /// Mesa's device-select layer asks Wayland which GPU drives the screen. Outside a desktop session,

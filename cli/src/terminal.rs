@@ -35,7 +35,19 @@ macro_rules! outln {
 
 /// Prints `value` as the command's JSON result.
 pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    Ok(outln!("{}", serde_json::to_string_pretty(value)?)?)
+    let mut json = serde_json::to_string_pretty(value)?;
+    // The serialiser escapes only those below the space. The rest can occur only within strings.
+    let is_raw = |c: char| c > ' ' && acts(c);
+    if json.contains(is_raw) {
+        let spell = |c| if is_raw(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+        json = json.chars().map(spell).collect();
+    }
+    Ok(outln!("{json}")?)
+}
+
+/// Whether a terminal would act on `c`, in place of showing it.
+fn acts(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Quality in decibels, as columns.
@@ -48,8 +60,6 @@ pub fn scores_row(scores: &Scores) -> String {
 
 /// `text` with its control characters spelt out, so that a name cannot drive the terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let acts =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(acts) {
         return text.into();
     }

@@ -25,3 +25,9 @@ fn a_closed_pipe_ends_the_command_quietly() {
     let output = command.stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert_eq!((output.status.code(), output.stderr.as_slice()), (Some(141), &b""[..]));
 }
+
+#[test]
+fn a_usage_error_spells_out_control_characters() {
+    let message = Sandbox::new().ondine("info a.mkv").arg("b\x1b[2J").fails();
+    assert!(message.contains("b\\u{1b}[2J"), "{message:?}");
+}

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use ondine_bench::{compare, plot};
-use ondine_media::{OutputFile, ReadOptions, VideoReader};
+use ondine_bench::compare;
+use ondine_media::{ReadOptions, VideoReader};
 
 use crate::common::Common;
 use crate::progress::Meter;
+use crate::results::Forms;
 use crate::terminal::{SCORES_HEADING, print_json, scores_row};
 
 /// Measure one video against another, frame by frame: PSNR, SSIM and PSNR-HVS-M in dB
@@ -19,15 +20,8 @@ pub struct Args {
     reference: PathBuf,
     /// The copy, with the same size and number of frames
     other: PathBuf,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    /// Draw the metrics against time
-    #[arg(long, value_name = "OUT.svg")]
-    plot: Option<PathBuf>,
-    /// Replace the plot if it exists
-    #[arg(short, long)]
-    force: bool,
+    #[command(flatten)]
+    forms: Forms,
 }
 
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
@@ -39,19 +33,16 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let options = ReadOptions { threads: common.threads, ..ReadOptions::default() };
     let mut reference = VideoReader::open_with(&args.reference, &backend, &options)?;
     let mut other = VideoReader::open_with(&args.other, &backend, &options)?;
-    let picture =
-        args.plot.map(|path| OutputFile::create(&path, args.force, &paths)).transpose()?;
+    let plot = args.forms.start_plot(&paths)?;
 
     let (meter, total) = (Meter::new(), reference.info().duration);
     let comparison = compare::compare(&mut reference, &mut other, |frames, done| {
         meter.show(frames, done, total)
     })?;
     drop(meter);
-    if let Some(picture) = picture {
-        let title = format!("{} against {}", args.other.display(), args.reference.display());
-        picture.write_whole(plot::svg(&comparison.charts(&title)).as_bytes())?;
-    }
-    if args.json {
+    let title = format!("{} against {}", args.other.display(), args.reference.display());
+    plot.draw(|| comparison.charts(&title))?;
+    if args.forms.json {
         print_json(&comparison)?;
     } else {
         outln!("{:>7} {:>9} {SCORES_HEADING}", "frame", "seconds")?;

@@ -6,13 +6,12 @@ use std::time::Duration;
 use ondine_bench::codec::pyrowave::PyroWave;
 use ondine_bench::codec::{self, Case, Direction, Report};
 use ondine_bench::percentiles::Percentiles;
-use ondine_bench::plot;
 use ondine_codec::scene::Scene;
 use ondine_codec::{Backend, Colour, Format, Picture, Sampling};
-use ondine_media::OutputFile;
 
 use super::read_pictures;
 use crate::common::{BackendName, Chroma, Common};
+use crate::results::Forms;
 use crate::terminal::{print_json, printable};
 use crate::units;
 
@@ -43,7 +42,8 @@ pub struct Args {
     /// The scene's bits in a sample [default: 8]
     #[arg(long)]
     depth: Option<u8>,
-    /// Every size from 720p to 8K, in 4:2:0 and 4:4:4 and at 8 and 10 bits unless one is chosen
+    /// Every size from 720p to 8K, in 4:2:0 and 4:4:4 and at 8 and 10 bits unless one is chosen;
+    /// the JSON is then an array
     #[arg(long, conflicts_with_all = ["size", "frame_bytes"])]
     sweep: bool,
     /// The budget [default: 417000 at 1080p, and in proportion at other sizes]
@@ -58,21 +58,13 @@ pub struct Args {
     /// About how long to time each case
     #[arg(long, value_name = "T", value_parser = units::time, default_value = "3")]
     duration: Duration,
-    /// Print JSON: one object, or with --sweep an array
-    #[arg(long)]
-    json: bool,
-    /// Draw time against size
-    #[arg(long, value_name = "OUT.svg")]
-    plot: Option<PathBuf>,
-    /// Replace the plot if it exists
-    #[arg(short, long)]
-    force: bool,
+    #[command(flatten)]
+    forms: Forms,
 }
 
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let inputs: Vec<&Path> = args.input.iter().map(PathBuf::as_path).collect();
-    let picture =
-        args.plot.as_ref().map(|path| OutputFile::create(path, args.force, &inputs)).transpose()?;
+    let plot = args.forms.start_plot(&inputs)?;
     let on_vulkan = matches!(common.backend, BackendName::Auto | BackendName::Gpu);
     anyhow::ensure!(
         on_vulkan || args.pyrowave.is_none(),
@@ -97,7 +89,7 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         let mut contender = peer.as_ref().map(|peer| peer.contender(&case)).transpose()?;
         let report =
             codec::measure(&backend, &case, contender.as_mut().map(|contender| contender as _))?;
-        if !args.json {
+        if !args.forms.json {
             print(&report)?;
         }
         reports.push(report);
@@ -118,10 +110,8 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         }
     }
 
-    if let Some(picture) = picture {
-        picture.write_whole(plot::svg(&codec::charts(&reports)).as_bytes())?;
-    }
-    match (args.json, args.sweep) {
+    plot.draw(|| codec::charts(&reports))?;
+    match (args.forms.json, args.sweep) {
         (true, true) => print_json(&reports),
         (true, false) => print_json(&reports[0]),
         (false, _) => Ok(()),

@@ -4,13 +4,12 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use ondine_bench::plot;
 use ondine_bench::quality::{self, Curve, Sweep};
 use ondine_codec::scene::Scene;
 use ondine_codec::{Backend, Colour, Format, Sampling};
-use ondine_media::OutputFile;
 
 use crate::common::{Chroma, Common};
+use crate::results::Forms;
 use crate::terminal::{SCORES_HEADING, print_json, printable, scores_row};
 use crate::units;
 
@@ -34,15 +33,8 @@ pub struct Args {
     /// The chroma sampling [default: the input's, and 444 for RGB]
     #[arg(long)]
     chroma: Option<Chroma>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    /// Draw the curves
-    #[arg(long, value_name = "OUT.svg")]
-    plot: Option<PathBuf>,
-    /// Replace the plot if it exists
-    #[arg(short, long)]
-    force: bool,
+    #[command(flatten)]
+    forms: Forms,
 }
 
 fn bits(text: &str) -> Result<f64, &'static str> {
@@ -53,18 +45,15 @@ fn bits(text: &str) -> Result<f64, &'static str> {
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let backend = common.open_backend()?;
     let inputs: Vec<&Path> = args.input.iter().map(PathBuf::as_path).collect();
-    let picture =
-        args.plot.as_ref().map(|path| OutputFile::create(path, args.force, &inputs)).transpose()?;
+    let plot = args.forms.start_plot(&inputs)?;
     let curves = match inputs.is_empty() {
         true => vec![of_scene(&args, &backend)?],
         false => {
             inputs.iter().map(|path| of_file(path, &args, &backend)).collect::<Result<_, _>>()?
         }
     };
-    if let Some(picture) = picture {
-        picture.write_whole(plot::svg(&quality::charts(&curves)).as_bytes())?;
-    }
-    if args.json {
+    plot.draw(|| quality::charts(&curves))?;
+    if args.forms.json {
         return print_json(&serde_json::json!({"device": backend.to_string(), "curves": curves}));
     }
     for Curve { name, width, height, depth, sampling, frames, points } in &curves {

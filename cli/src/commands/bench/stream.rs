@@ -5,13 +5,12 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use ondine_bench::plot;
 use ondine_bench::stream::{self, Concealment, Pipeline, Source, Summary};
 use ondine_codec::{Backend, Colour, Format, Sampling};
-use ondine_media::OutputFile;
 use ondine_transport::sim::{self, Media, Noise, Report, Scenario};
 
 use crate::common::{Chroma, Common};
+use crate::results::Forms;
 use crate::terminal::print_json;
 use crate::units;
 
@@ -61,15 +60,8 @@ pub struct Args {
     /// Chooses the losses
     #[arg(long, value_name = "N", default_value = "1")]
     seed: u64,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    /// Draw the latency and the rate through each run
-    #[arg(long, value_name = "OUT.svg")]
-    plot: Option<PathBuf>,
-    /// Replace the plot if it exists
-    #[arg(short, long)]
-    force: bool,
+    #[command(flatten)]
+    forms: Forms,
 }
 
 fn scenario_names() -> PossibleValuesParser {
@@ -188,8 +180,7 @@ impl Args {
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let scenarios = args.scenarios()?;
     let inputs: Vec<&Path> = args.input.as_deref().into_iter().collect();
-    let picture =
-        args.plot.as_ref().map(|path| OutputFile::create(path, args.force, &inputs)).transpose()?;
+    let plot = args.forms.start_plot(&inputs)?;
     let wants_codec = args.input.is_some() || args.chroma.is_some() || args.scenario.is_empty();
     let codec = if wants_codec && !args.noise {
         let backend = common.open_backend()?;
@@ -200,7 +191,7 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     };
     let device = codec.as_ref().map(|(backend, _)| backend.to_string());
     let clock = if args.is_virtual() { "virtual" } else { "real" };
-    if !args.json {
+    if !args.forms.json {
         outln!("{}, on the {clock} clock", device.as_deref().unwrap_or("Frames of noise"))?;
     }
     let (mut runs, mut charts) = (Vec::new(), Vec::new());
@@ -210,16 +201,14 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
             None => (args.with_noise(scenario)?, None),
         };
         let summary = Summary { concealment, ..Summary::new(name, scenario, &report) };
-        if !args.json {
+        if !args.forms.json {
             print(&summary)?;
         }
         charts.extend(stream::charts(name, scenario, &report));
         runs.push(summary);
     }
-    if let Some(picture) = picture {
-        picture.write_whole(plot::svg(&charts).as_bytes())?;
-    }
-    if args.json {
+    plot.draw(|| charts)?;
+    if args.forms.json {
         print_json(&serde_json::json!({"device": device, "clock": clock, "runs": runs}))?;
     }
     Ok(())
