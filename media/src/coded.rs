@@ -86,7 +86,8 @@ impl CodedReader {
     }
 
     /// The next packet. A file that is cut short gives its whole packets, then
-    /// [`Error::Cut`](crate::Error::Cut).
+    /// [`Error::Cut`](crate::Error::Cut), and damage that hides the rest gives
+    /// [`Error::Broken`](crate::Error::Broken).
     pub fn read(&mut self) -> Result<Option<CodedPacket>> {
         self.cursor.read()
     }

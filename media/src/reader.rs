@@ -75,7 +75,8 @@ impl VideoReader {
         }
     }
 
-    /// The next frame. A file that is cut short gives its whole frames, then [`Error::Cut`].
+    /// The next frame. A file that is cut short gives its whole frames, then [`Error::Cut`], and
+    /// damage that hides the rest gives [`Error::Broken`].
     pub fn read(&mut self) -> Result<Option<Frame>> {
         let mut frame = self.cursor.read()?;
         if let (Some(frame), Some(sampling)) = (&mut frame, self.chroma) {

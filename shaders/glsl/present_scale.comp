@@ -2,8 +2,7 @@
 // the swapchain stores them.
 //
 // In: the output of `present_colour.comp`, and BGRA multiplied by alpha. Out: one word a pixel, with
-// no padding. One invocation a pixel of the window; no subgroup operations. The player's
-// `resample.rs` is the twin of the filter.
+// no padding. One invocation a pixel of the window; no subgroup operations.
 #version 450
 #include "include/memory.glsl"
 

@@ -24,6 +24,8 @@ pub(crate) struct Companion {
     pub time_ms: i64,
     /// Its duration is in milliseconds, and its own times are stale.
     pub(super) packet: Packet,
+    /// Whether it had styles that SubRip was not given.
+    is_styled: bool,
 }
 
 struct Copied {
@@ -31,7 +33,7 @@ struct Copied {
     /// MP4's subtitles, which Matroska holds as SubRip.
     timed_text: bool,
     is_aac: bool,
-    /// What the first AAC packet said of itself, which Matroska says once for the whole track.
+    /// What the first AAC packet that was taken said of itself, which Matroska says once for the whole track.
     setup: Option<[u8; 2]>,
     /// The last packet's time and its end, in the stream's time base.
     last: Option<(i64, i64)>,
@@ -105,10 +107,6 @@ impl Companions {
             return;
         };
         let copied = &mut self.copied[track];
-        let setup = packet.data().filter(|_| copied.is_aac).and_then(adts_setup);
-        if setup.is_some_and(|setup| *copied.setup.get_or_insert(setup) != setup) {
-            return self.note_lost("AAC sound whose rate or channels differ from the first".into());
-        }
         let time = match (packet.pts().or(packet.dts()), copied.last) {
             (Some(time), Some((last, _))) => time.max(last),
             (None, Some((_, end))) => end,
@@ -118,29 +116,42 @@ impl Companions {
         let in_milliseconds =
             |ticks: i64| bounded(ticks.rescale(time_base, MILLISECONDS), 1_000_000);
         let (time_ms, duration) = (in_milliseconds(time) - origin_ms, packet.duration());
+        let mut is_styled = false;
         if copied.timed_text {
-            let (text, is_styled) = plain_text(packet.data().unwrap_or_default());
+            let text;
+            (text, is_styled) = plain_text(packet.data().unwrap_or_default());
             packet = if text.is_empty() { Packet::empty() } else { Packet::copy(&text) };
-            if is_styled {
-                self.note_lost("the styles of the MP4 subtitles".into());
-            }
         }
         packet.set_duration(in_milliseconds(duration));
         if packet.size() > 0 && self.earliest_ms.is_none_or(|earliest| time_ms >= earliest) {
             self.count += 1;
-            self.queue.insert((time_ms, self.count), Companion { track, time_ms, packet });
+            self.queue
+                .insert((time_ms, self.count), Companion { track, time_ms, packet, is_styled });
         }
     }
 
     /// Takes the packets read so far that start before `time_ms`.
     pub fn take_before(&mut self, time_ms: i64) -> Vec<Companion> {
         let later = self.queue.split_off(&(time_ms, 0));
-        std::mem::replace(&mut self.queue, later).into_values().collect()
+        let taken: Vec<_> = std::mem::replace(&mut self.queue, later).into_values().collect();
+        for Companion { track, packet, is_styled, .. } in &taken {
+            let copied = &mut self.copied[*track];
+            let setup = packet.data().filter(|_| copied.is_aac).and_then(adts_setup);
+            if setup.is_some_and(|setup| *copied.setup.get_or_insert(setup) != setup) {
+                self.note_lost(
+                    "a change of AAC's rate or channels, past which it may not play".into(),
+                );
+            }
+            if *is_styled {
+                self.note_lost("the styles of the MP4 subtitles".into());
+            }
+        }
+        taken
     }
 
     /// Drops every packet, read or still to come, that starts before `time_ms`.
     pub fn forget_before(&mut self, time_ms: i64) {
-        self.take_before(time_ms);
+        self.queue = self.queue.split_off(&(time_ms, 0));
         self.earliest_ms = Some(time_ms);
     }
 
@@ -182,7 +193,9 @@ fn is_kept_otherwise(stream: &Stream) -> bool {
 /// The profile, rate and channels in the ADTS header that AAC has in a transport stream.
 fn adts_setup(packet: &[u8]) -> Option<[u8; 2]> {
     let &[0xff, 0xf0..=0xff, first, second] = packet.first_chunk()? else { return None };
-    Some([first & 0xfd, second & 0xc0])
+    // Decoders follow a change between mono and stereo by themselves.
+    let channels = ((first & 1) << 2 | second >> 6).max(2);
+    Some([first >> 2, channels])
 }
 
 /// A timed-text sample's text in UTF-8, and whether it is styled. The sample is a big-endian length,

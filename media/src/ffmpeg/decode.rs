@@ -57,8 +57,8 @@ impl Demuxer {
             });
         };
 
-        // Video may start between key frames, but a still has no such excuse for complaints.
-        source.flaw = complaints.first.filter(|_| crate::images::is_image(&path));
+        let flaw = complaints.jpeg_scan.filter(|_| codec == "mjpeg");
+        source.flaw = flaw.map(|flaw| format!("it is cut short or corrupt ({flaw})"));
 
         let (format, stated) = format_of(&first);
         let mut info = source.demuxer.info(codec, format, stated);

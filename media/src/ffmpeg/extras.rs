@@ -138,13 +138,25 @@ impl Extras {
         self.video_side_data.iter().any(|(kind, _)| levels.contains(kind))
     }
 
-    /// Whether both state the same HDR levels and the like.
+    /// Whether both state the same mastering display and the like. Light levels go with the content.
     pub fn shows_like(&self, other: &Self) -> bool {
-        self.video_side_data == other.video_side_data
+        let is_fixed = |(kind, _): &&SideData| *kind != SideDataType::ContentLightLevel;
+        self.video_side_data
+            .iter()
+            .filter(is_fixed)
+            .eq(other.video_side_data.iter().filter(is_fixed))
     }
 
-    /// Adds those of `other`'s attachments that this lacks.
-    pub fn add_attachments(&mut self, other: &Self) {
+    /// Adds those of `other`'s attachments that this lacks, and takes its light levels where higher.
+    pub fn absorb(&mut self, other: &Self) {
+        let is_levels = |(kind, _): &SideData| *kind == SideDataType::ContentLightLevel;
+        if let Some((_, ours)) = self.video_side_data.iter_mut().find(|data| is_levels(data))
+            && let Some((_, theirs)) = other.video_side_data.iter().find(|data| is_levels(data))
+        {
+            for (ours, &theirs) in ours.as_chunks_mut().0.iter_mut().zip(theirs.as_chunks().0) {
+                *ours = u32::from_ne_bytes(*ours).max(u32::from_ne_bytes(theirs)).to_ne_bytes();
+            }
+        }
         for file in &other.attachments {
             if self.attachments.iter().all(|held| held.bytes != file.bytes) {
                 self.attachments.push(file.clone());

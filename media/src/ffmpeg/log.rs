@@ -22,6 +22,8 @@ pub struct Complaints {
     pub first: Option<String>,
     /// From a demuxer or a muxer, as opposed to a codec.
     pub container: Option<String>,
+    /// From the JPEG decoder about the samples, as opposed to harmless flaws in EXIF and the like.
+    pub jpeg_scan: Option<String>,
 }
 
 thread_local! {
@@ -76,6 +78,9 @@ unsafe extern "C" fn receive(
         complaints.first.get_or_insert_with(|| text.into());
         if from_container {
             complaints.container.get_or_insert_with(|| text.into());
+        }
+        if text.starts_with("overread") || text.starts_with("error y=") {
+            complaints.jpeg_scan.get_or_insert_with(|| text.into());
         }
         Some(())
     });

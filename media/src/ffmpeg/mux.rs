@@ -101,7 +101,7 @@ impl Muxer {
 
     /// Adds packets of the copied tracks, `shift_ms` later than their own times.
     pub fn write_companions(&mut self, companions: Vec<Companion>, shift_ms: i64) -> Result<()> {
-        companions.into_iter().try_for_each(|Companion { track, time_ms, packet }| {
+        companions.into_iter().try_for_each(|Companion { track, time_ms, packet, .. }| {
             self.write(packet, track + 1, time_ms + shift_ms)
         })
     }

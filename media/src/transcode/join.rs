@@ -111,7 +111,11 @@ fn check_alike(first: &Part, other: &Part, one_source: bool) -> Result<()> {
     let alike = (ours.scan, &ours.icc_profile) == (theirs.scan, &theirs.icc_profile)
         && first.extras.shows_like(&other.extras);
     if !one_source && !alike {
-        return Err(mismatch(first, other, "their field order, ICC profile or HDR levels differ"));
+        return Err(mismatch(
+            first,
+            other,
+            "their field order, ICC profile or mastering display differs",
+        ));
     }
     Ok(())
 }
@@ -156,7 +160,7 @@ fn merged_extras(parts: &[Part], one_source: bool) -> Extras {
     let mut extras = parts[0].extras.clone();
     extras.chapters.clear();
     for part in parts {
-        extras.add_attachments(&part.extras);
+        extras.absorb(&part.extras);
         for mut chapter in part.extras.chapters.iter().cloned() {
             chapter.start_ms += part.shift_ms;
             chapter.end_ms += part.shift_ms;

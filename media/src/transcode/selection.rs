@@ -143,8 +143,6 @@ impl<T> Selection<T> {
         written: Result<()>,
         mut lose: impl FnMut(&str) -> Result<()>,
     ) -> (Vec<Companion>, Ending) {
-        let written =
-            written.and_then(|()| self.take_lost().iter().try_for_each(|what| lose(what)));
         let mut ending = match written {
             Ok(()) => self.ending.take().unwrap_or(Ending::Whole),
             Err(error) => return (Vec::new(), Ending::Failed(error)),
@@ -157,7 +155,8 @@ impl<T> Selection<T> {
                 ending = Ending::InputCut(error);
             }
         }
-        (self.take_companions(milliseconds(self.end)), ending)
+        let companions = self.take_companions(milliseconds(self.end));
+        (companions, ending.unless(self.take_lost().iter().try_for_each(|what| lose(what))))
     }
 
     fn take_lost(&mut self) -> Vec<String> {

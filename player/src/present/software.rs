@@ -75,7 +75,7 @@ impl Painter {
     }
 }
 
-/// Fits the upright `pixels` into the window, with the Catmull-Rom filter of `present_scale.comp`.
+/// Fits the upright `pixels` into the window, by Catmull-Rom as `present_scale.comp` does.
 fn scale(
     resizer: &mut Resizer,
     (pixels, geometry): (&[Pixel], Geometry),

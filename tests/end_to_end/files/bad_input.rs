@@ -145,6 +145,9 @@ fn a_cut_photograph_is_reported() {
     let whole = sandbox.read("whole.jpg");
     sandbox.write("cut.jpg", &whole[..whole.len() / 2]);
     assert_mentions(&sandbox.ondine("encode cut.jpg -o out.mkv").fails(), "frame 0 is damaged");
+    // FFmpeg calls a segment this short an error, but the samples are sound.
+    sandbox.write("odd.jpg", [&whole[..2], b"\xff\xec\0\x04ab", &whole[2..]].concat());
+    sandbox.ondine("encode odd.jpg -o odd.mkv").succeeds();
 }
 
 #[test]

@@ -136,8 +136,8 @@ fn losses_that_no_header_shows_are_named_too() {
         sandbox.write(second, [sandbox.read("first.ts"), sandbox.read(second)].concat());
     }
     sandbox
-        .ffmpeg(&format!("{video} {} -c:a aac mono.ts -c:a aac -ac 2 stereo.ts", tone(440, 0.3)));
-    sandbox.write("both.ts", [sandbox.read("mono.ts"), sandbox.read("stereo.ts")].concat());
+        .ffmpeg(&format!("{video} {} -c:a aac high.ts -c:a aac -ar 22050 low.ts", tone(440, 0.3)));
+    sandbox.write("both.ts", [sandbox.read("high.ts"), sandbox.read("low.ts")].concat());
     for (source, lost) in [
         ("both.ts", "rate or channels"),
         ("styled.mp4", "styles"),
@@ -150,5 +150,8 @@ fn losses_that_no_header_shows_are_named_too() {
         let encode = format!("encode {source} -o out.mkv --force");
         assert_mentions(&sandbox.ondine(&format!("{encode} --lossless")).fails(), lost);
         assert_mentions(&sandbox.ondine(&encode).succeeds().stderr, lost);
+    }
+    for span in ["--duration 0.1", "--start 0.2"] {
+        sandbox.ondine(&format!("encode styled.mp4 -o out.mkv -f --lossless {span}")).succeeds();
     }
 }

@@ -150,3 +150,16 @@ fn joining_keeps_every_font_and_refuses_another_field_order() {
     assert_eq!(sandbox.ffprobe("-show_format joined.mkv")["format"]["nb_streams"], 3);
     assert_mentions(&sandbox.ondine("join a.mkv c.mkv -o bad.mkv").fails(), "field order");
 }
+
+#[test]
+fn joined_hdr_clips_state_the_highest_light_levels() {
+    let sandbox = Sandbox::new();
+    for (name, levels) in [("a", "1000,400"), ("b", "2000,300")] {
+        let x265 = format!("-c:v libx265 -x265-params log-level=none:max-cll={levels}");
+        sandbox.ffmpeg(&format!("{} {x265} in.mp4", pattern("10", 0.1)));
+        sandbox.ondine(&format!("encode in.mp4 -o {name}.mkv")).succeeds();
+    }
+    sandbox.ondine("join a.mkv b.mkv -o joined.mkv").succeeds();
+    let levels = &sandbox.ffprobe("-show_streams joined.mkv")["streams"][0]["side_data_list"][0];
+    assert_eq!([&levels["max_content"], &levels["max_average"]], [2000, 400]);
+}
