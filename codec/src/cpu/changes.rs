@@ -10,7 +10,7 @@ use super::buffer::Buffer;
 use super::samples::{read_row, write_row};
 use super::simd::{LINE_BYTES, Simd, VECTOR_BYTES, vectorised};
 use super::strips::{strips, take};
-use super::threads::Crew;
+use super::threads::{Crew, Height};
 use crate::geometry::{Geometry, TILE};
 use crate::{Format, Layout, PictureRef, PlaneRef, Sampling};
 
@@ -146,11 +146,11 @@ impl Changes {
     /// Marks the block slots that changed. The picture holds the samples that are coded.
     ///
     /// `then` gets each row of blocks that changed while it is in cache, with its item of `extras`.
-    pub fn compare<W: AsMut<Rows> + Send, X>(
+    pub fn compare<W: AsMut<Rows> + Send, X: Send>(
         &mut self,
         crew: &mut Crew<W>,
         (picture, changed): (&PictureRef<'_>, &mut [bool]),
-        extras: impl Iterator<Item = X> + Send,
+        extras: impl Iterator<Item = X>,
         then: impl Fn(&mut W, usize, X) + Sync,
     ) {
         let shapes = self.shapes;
@@ -161,7 +161,7 @@ impl Changes {
         let earlier = self.earlier.each_mut().map(Buffer::values_mut);
         let earlier = strips(earlier, shapes.map(|shape| TILE * shape.stride()));
         crew.share(
-            earlier.zip(marks).zip(extras).enumerate(),
+            Height::by_row(earlier.zip(marks).zip(extras), shapes[0].grid.1),
             |worker, (row, ((earlier, marks), extra))| {
                 let (scratch, mut any): (&mut Rows, _) = (worker.as_mut(), false);
                 for (plane, (earlier, marks)) in earlier.into_iter().zip(marks).enumerate() {

@@ -11,7 +11,7 @@ use super::colour::make_rgb;
 use super::pairs::Coded;
 use super::samples::{export_row, join_row};
 use super::strips::{band_stride, block_rows, detail_strips, planes_mut, row_bytes, take};
-use super::threads::{Crew, Threads};
+use super::threads::{Crew, Height, Threads};
 use super::tile::Coder;
 use super::wavelet::{Bands, Synthesiser};
 use super::{Cpu, InstructionSet, pyrowave};
@@ -162,7 +162,9 @@ impl CpuDecoder {
                 let coded = values[bands[0].orientation..].iter_mut().zip(&*bands);
                 coded.flat_map(|(values, band)| {
                     let strips = values.values_mut::<i32>().chunks_mut(TILE * *stride);
-                    strips.enumerate().map(move |(row, rows)| ((band, row), rows))
+                    strips.enumerate().map(move |(row, rows)| {
+                        (Height::of(row..row + 1, band.grid.1), ((band, row), rows))
+                    })
                 })
             });
         self.crew.share(tasks, |worker, (place, rows)| {
@@ -179,7 +181,8 @@ impl CpuDecoder {
             let pairs = height.div_ceil(count).max(TILE / 2);
             let runs = finer.values[0].values_mut::<T>().chunks_mut(2 * pairs * stride);
             (0..height).step_by(pairs).zip(runs).map(move |(first, rows)| {
-                (split, first..height.min(first + pairs), rows.chunks_mut(stride))
+                let pairs = first..height.min(first + pairs);
+                (Height::of(pairs.clone(), height), (split, pairs, rows.chunks_mut(stride)))
             })
         });
         self.crew.share(tasks, |worker, (mut split, pairs, mut rows)| {
@@ -196,7 +199,7 @@ impl CpuDecoder {
         let tasks = self.splits[0].iter().zip(planes).flat_map(|(split, (mut rest, row_bytes))| {
             finest_runs(rest.len() / row_bytes, count).map(move |pairs| {
                 let rows = take(&mut rest, 2 * pairs.len() * row_bytes).chunks_mut(row_bytes);
-                (split, pairs, rows)
+                (Height::of(pairs.clone(), split.bands[0].size.1), (split, pairs, rows))
             })
         });
         self.crew.share(tasks, |Worker { coder, synthesiser, strip }, (split, pairs, mut rows)| {
@@ -213,7 +216,8 @@ impl CpuDecoder {
     fn finish(&mut self, slots: &Slots<'_>, converts: bool) {
         let Self { set, crew, geometry, picture, .. } = self;
         let format = &geometry.parameters.format;
-        crew.share(block_rows(picture).enumerate(), |worker, (row, mut planes)| {
+        let tasks = Height::by_row(block_rows(picture), geometry.planes[0].blocks.1);
+        crew.share(tasks, |worker, (row, mut planes)| {
             if converts {
                 make_rgb(*set, format, planes.each_mut().map(|plane| &mut **plane));
             }

@@ -1,7 +1,5 @@
 //! The encoder's kernels, each shared among the threads.
 
-use std::ops::Range;
-
 use super::Cpu;
 use super::changes::{Changes, Rows};
 use super::colour::Converter;
@@ -9,7 +7,7 @@ use super::pairs::Divider;
 use super::pyramid::{Pyramid, Workspace};
 use super::pyrowave::Source;
 use super::strips::{planes_mut, row_bytes, strips, take};
-use super::threads::{Crew, Threads};
+use super::threads::{Crew, Height, Threads};
 use super::tile::Coder;
 use crate::backend::{EncodeBackend, Goal, Job, Output, Setup};
 use crate::geometry::{Geometry, TILE};
@@ -133,7 +131,8 @@ impl Kernels for CpuKernels {
         if !self.compares_rgb()
             && let Some(converted) = &mut self.converted
         {
-            let tasks = luma_block_rows(converted).enumerate();
+            let tasks =
+                Height::by_row(luma_block_rows(converted), self.geometry.planes[0].blocks.1);
             self.crew.share(tasks, |worker, (row, planes)| worker.convert(picture, row, planes));
         }
     }
@@ -152,7 +151,7 @@ impl Kernels for CpuKernels {
 
     fn count_blocks(&mut self, picture: &PictureRef<'_>, fates: &mut [Fate]) {
         let (geometry, picture) = (&self.geometry, exact(picture, &self.converted));
-        self.crew.share(batches(fates, geometry.blocks()), |worker, batch| {
+        self.crew.share(block_batches(geometry, fates), |worker, batch| {
             for (slot, fate) in batch {
                 if let Fate::Block(bytes) | Fate::Offer(bytes) = fate {
                     *bytes = worker.coder.count_block(&picture, &geometry.block(slot));
@@ -178,17 +177,27 @@ impl Kernels for CpuKernels {
 
     fn survey(&mut self, fates: &[Fate], survey: &mut Survey) {
         let Self { geometry, pyramid, crew, .. } = self;
-        crew.share(geometry.bands.iter().rev(), |worker, band| {
-            let mut tally = Tally::default();
-            for slot in band.tiles().filter(|&slot| matches!(fates[slot], Fate::Tile(_))) {
-                let summary = pyramid.tile(band, slot).summary;
-                match geometry.parameters.syntax {
-                    Syntax::Ondine => summary.tally(&mut tally),
-                    Syntax::PyroWave => worker.survey.add_pyrowave(&band.scale, &summary.patches),
+        let stripes = crew.workers.len();
+        crew.share(
+            (0..stripes).map(|stripe| (Height(stripe, stripes), stripe)),
+            |worker, stripe| {
+                for band in &geometry.bands {
+                    let edge =
+                        |stripe: usize| band.first_tile + band.tiles().len() * stripe / stripes;
+                    let (slots, mut tally) = (edge(stripe)..edge(stripe + 1), Tally::default());
+                    for slot in slots.filter(|&slot| matches!(fates[slot], Fate::Tile(_))) {
+                        let summary = pyramid.tile(band, slot).summary;
+                        match geometry.parameters.syntax {
+                            Syntax::Ondine => summary.tally(&mut tally),
+                            Syntax::PyroWave => {
+                                worker.survey.add_pyrowave(&band.scale, &summary.patches)
+                            }
+                        }
+                    }
+                    worker.survey.add(&band.scale, &tally);
                 }
-            }
-            worker.survey.add(&band.scale, &tally);
-        });
+            },
+        );
         for worker in &mut crew.workers {
             survey.merge(&std::mem::take(&mut worker.survey));
         }
@@ -201,11 +210,12 @@ impl Kernels for CpuKernels {
         ladders.extend(
             geometry.bands.iter().map(|band| steps.map(|step| Divider::new(&band.scale, step))),
         );
-        let mut rest = fates;
+        let (geometry, mut rest) = (&*geometry, fates);
         let tasks = geometry.bands.iter().zip(&*ladders).flat_map(|(band, dividers)| {
             let fates = take(&mut rest, band.tiles().len()).chunks_mut(BATCH);
             let dividers = &dividers[..ladder.len()];
-            band.tiles().step_by(BATCH).zip(fates).map(move |batch| (band, dividers, batch))
+            let batches = band.tiles().step_by(BATCH).zip(fates);
+            batches.map(move |batch| (Height::of_slot(geometry, batch.0), (band, dividers, batch)))
         });
         crew.share(tasks, |Worker { coder, .. }, (band, dividers, (first, fates))| {
             for (slot, fate) in (first..).zip(fates) {
@@ -227,7 +237,8 @@ impl Kernels for CpuKernels {
         let (mut rest, mut offset) = (frame, 0);
         let tasks = placements.chunks(BATCH).map(|batch| {
             let start = std::mem::replace(&mut offset, batch[batch.len() - 1].payload().end);
-            (batch, start, take(&mut rest, offset - start))
+            let height = Height::of_slot(geometry, batch[0].slot as usize);
+            (height, (batch, start, take(&mut rest, offset - start)))
         });
         crew.share(tasks, |Worker { coder, .. }, (batch, start, bytes)| {
             let mut band = 0;
@@ -256,11 +267,11 @@ impl Kernels for CpuKernels {
     }
 }
 
-/// The fates of `slots` with their numbers, a batch at a time.
-fn batches(
-    fates: &mut [Fate],
-    slots: Range<usize>,
-) -> impl Iterator<Item = impl Iterator<Item = (usize, &mut Fate)>> {
-    let firsts = slots.clone().step_by(BATCH);
-    firsts.zip(fates[slots].chunks_mut(BATCH)).map(|(first, fates)| (first..).zip(fates))
+/// The fates of the blocks with their slots, a batch at a time.
+fn block_batches<'a>(
+    geometry: &Geometry,
+    fates: &'a mut [Fate],
+) -> impl Iterator<Item = (Height, impl Iterator<Item = (usize, &'a mut Fate)>)> {
+    let batches = geometry.blocks().step_by(BATCH).zip(fates[geometry.blocks()].chunks_mut(BATCH));
+    batches.map(|(first, fates)| (Height::of_slot(geometry, first), (first..).zip(fates)))
 }

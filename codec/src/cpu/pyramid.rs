@@ -8,7 +8,7 @@ use super::pairs::Coded;
 use super::samples::{import_row, split_row};
 use super::shelf::{Shelf, Space, Tile};
 use super::strips::{band_stride, detail_strips};
-use super::threads::Crew;
+use super::threads::{Crew, Height};
 use super::wavelet::Analyser;
 use crate::PictureRef;
 use crate::geometry::{Band, Geometry, LEVELS, TILE};
@@ -50,7 +50,7 @@ impl Split {
     }
 
     /// Divides the work into about `count` runs.
-    fn runs<T: Coded>(&mut self, count: usize) -> impl Iterator<Item = Run<'_, T>> {
+    fn runs<T: Coded>(&mut self, count: usize) -> impl Iterator<Item = (Height, Run<'_, T>)> {
         let (bands, grid) = (&self.bands[..], self.bands[0].grid);
         let rows = grid.1.div_ceil(count);
         let lows = self.low.values_mut().chunks_mut(rows * TILE * band_stride(grid.0));
@@ -58,7 +58,7 @@ impl Split {
         let mut rest = [(); 4].map(|()| shelves.next().map(Shelf::space).unwrap_or_default());
         (0..).step_by(rows).zip(lows).map(move |(first_row, low)| {
             let spaces = rest.each_mut().map(|rest| rest.take(rows * grid.0));
-            Run { bands, first_row, low, spaces }
+            (Height::of(first_row..first_row + rows, grid.1), Run { bands, first_row, low, spaces })
         })
     }
 

@@ -1,11 +1,15 @@
 //! Shares the work of one frame among threads.
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use bumpalo::Bump;
+use bumpalo::collections::CollectIn;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use crate::Error;
+use crate::geometry::Geometry;
 
 /// A pool, or the caller's own thread alone.
 #[derive(Clone)]
@@ -36,10 +40,41 @@ impl Threads {
     }
 }
 
+/// How far down the picture a task lies: a row of any kind, and how many such rows there are.
+#[derive(Clone, Copy)]
+pub struct Height(pub usize, pub usize);
+
+impl Height {
+    /// That of the middle of these rows.
+    pub fn of(rows: Range<usize>, all: usize) -> Self {
+        Self(rows.start + rows.end.min(all), 2 * all)
+    }
+
+    /// Tasks that are the picture's `rows` in turn, each with its number.
+    pub fn by_row<T>(
+        tasks: impl Iterator<Item = T>,
+        rows: usize,
+    ) -> impl Iterator<Item = (Self, (usize, T))> {
+        tasks.enumerate().map(move |task| (Self(task.0, rows), task))
+    }
+
+    /// That of a tile or a block.
+    pub fn of_slot(geometry: &Geometry, slot: usize) -> Self {
+        if slot < geometry.tiles {
+            let tiles = geometry.band_of(slot).tiles();
+            return Self(slot - tiles.start, tiles.len());
+        }
+        let block = geometry.block(slot);
+        Self(block.origin.1, geometry.planes[block.planes.start].size.1)
+    }
+}
+
 /// The threads that one encoder or decoder may use, with working memory for each.
 pub struct Crew<W> {
     threads: Threads,
     pub workers: Vec<W>,
+    /// Holds the tasks of one stage, whatever their type.
+    arena: Bump,
 }
 
 impl<W: Send> Crew<W> {
@@ -49,25 +84,49 @@ impl<W: Send> Crew<W> {
         Self {
             threads: threads.clone(),
             workers: std::iter::repeat_with(worker).take(count).collect(),
+            // Several times what any stage lists, so that no frame has to grow it.
+            arena: Bump::with_capacity(32 * tiles + (32 << 10) * count),
         }
     }
 
     /// How many runs of rows to cut a plane into. Starting one costs four more rows of the
-    /// transform, so a single thread takes the plane whole.
+    /// transform, so a single thread takes the plane whole. Three a stripe leave some to take over.
     pub fn runs(&self) -> usize {
-        4 * self.workers.len() - 3
+        if self.workers.len() == 1 { 1 } else { 3 * self.workers.len() }
     }
 
-    /// Does every task. Each thread takes the next when it is free, so a late one delays nobody.
-    pub fn share<T>(
+    /// Does every task. Each thread has its own stripe of the picture, so that what one stage leaves in
+    /// a core's cache is there for the next. It then takes what is left, so a late one delays nobody.
+    pub fn share<T: Send>(
         &mut self,
-        tasks: impl Iterator<Item = T> + Send,
+        tasks: impl Iterator<Item = (Height, T)>,
         work: impl Fn(&mut W, T) + Sync,
     ) {
-        let tasks = Mutex::new(tasks.fuse());
-        let next = || tasks.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let drain = |worker: &mut W| std::iter::from_fn(next).for_each(|task| work(worker, task));
-        self.threads.enter(|| fork(&mut self.workers, &drain));
+        if let [worker] = &mut self.workers[..] {
+            return tasks.for_each(|(_, task)| work(worker, task));
+        }
+        self.arena.reset();
+        let stripes = self.workers.len();
+        let tasks = tasks.map(|(Height(row, rows), task)| Some((row * stripes / rows, task)));
+        let mut tasks: bumpalo::collections::Vec<_> = tasks.collect_in(&self.arena);
+        let tasks = Mutex::new(&mut tasks[..]);
+        let drain = |worker: &mut W| {
+            let (stripe, mut passed) = (rayon_core::current_thread_index().unwrap_or(0), 0);
+            let next = || {
+                let mut tasks = tasks.lock().unwrap_or_else(PoisonError::into_inner);
+                while let Some(task) = tasks.get_mut(passed) {
+                    passed += 1;
+                    if let Some((_, own)) = task.take_if(|(home, _)| *home == stripe) {
+                        return Some(own);
+                    }
+                }
+                std::iter::from_fn(|| tasks.split_off_last_mut())
+                    .find_map(|last| Some(last.take()?.1))
+            };
+            std::iter::from_fn(next).for_each(|task| work(worker, task));
+        };
+        let workers = &mut self.workers;
+        self.threads.enter(|| fork(workers, &drain));
     }
 }
 
