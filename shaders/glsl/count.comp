@@ -1,4 +1,7 @@
-// Finds a tile's exact size at each rung of the ladder. A subgroup takes a tile and a lane a 4x4 group.
+// Finds a tile's exact size at each rung of the ladder.
+//
+// Reads the coefficients and the ladder. Writes the sizes to the tile's fate, and those of its sections to
+// its notes. A subgroup takes a tile and a lane a 4x4 group. reference/tree.rs is the scalar twin.
 #version 450
 #include "include/memory.glsl"
 #include "include/lanes.glsl"
@@ -6,9 +9,44 @@
 #include "include/tile.glsl"
 #include "include/plan.glsl"
 #include "include/tile_pass.glsl"
-const uint TREES = RUNGS;
 #include "include/tree_measure.glsl"
 #include "include/quantise.glsl"
+
+// Quantising keeps the order of values, so a quad is ranked once for all the rungs.
+Ranking narrowMagnitudes(Ranking quad, Quantiser quantiser) {
+    [[unroll]] for (uint i = 0; i < 4; i++) quad.sorted[i] = narrowMagnitude(quad.sorted[i], quantiser.reciprocal, quantiser.bias);
+    return Ranking(quad.sorted, narrowMagnitude(quad.diagonal, quantiser.reciprocal, quantiser.bias));
+}
+
+Ranking wideMagnitudes(Ranking quad, Quantiser quantiser) {
+    [[unroll]] for (uint i = 0; i < 4; i++) quad.sorted[i] = wideMagnitude(quad.sorted[i], quantiser.reciprocal, quantiser.bias);
+    return Ranking(quad.sorted, wideMagnitude(quad.diagonal, quantiser.reciprocal, quantiser.bias));
+}
+
+// Adds a quad with these magnitudes to the sections if it is `coded`, and returns its length.
+uint measureQuad(Ranking quad, bool coded, inout uvec2 sections) {
+    uint top = max(findMSB(quad.sorted.x), 0);
+    uvec3 others = min(quad.sorted.yzw, 1);
+    uint counts = packLeafCounts(1, (quad.sorted.y >> top) + (quad.diagonal >> top), 1 + others.x + others.y + others.z);
+    coded = coded && quad.sorted.x != 0;
+    sections += coded ? uvec2(counts, 4 * top) : uvec2(0);
+    return coded ? top + 1 : 0;
+}
+
+// Adds a group's quads to the sections, and returns their lengths.
+uvec4 measureQuads(Ranking quads[4], uint threshold, Quantiser quantiser, inout uvec2 sections) {
+    uvec4 sizes;
+    if (quantiser.narrow) {
+        [[unroll]] for (uint i = 0; i < 4; i++) {
+            sizes[i] = measureQuad(narrowMagnitudes(quads[i], quantiser), quads[i].sorted.x >= threshold, sections);
+        }
+    } else {
+        [[unroll]] for (uint i = 0; i < 4; i++) {
+            sizes[i] = measureQuad(wideMagnitudes(quads[i], quantiser), quads[i].sorted.x >= threshold, sections);
+        }
+    }
+    return sizes;
+}
 
 void main() {
     uint slot = workgroupIndex();
@@ -29,21 +67,29 @@ void main() {
         uint index = (base + LANE) % GROUPS;
         int values[16];
         loadCoefficients(coefficients, tile, groupOrigin(index), values);
-        Absolutes absolutes = absolutesOf(values);
-        uint groupLengths = 0;
-        [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
-            if (rung >= rungs || !anyLane(absolutes.largest >= quantisers[rung].groupThreshold)) continue;
-            Shape shape = shapeOf(quantise(absolutes, quantisers[rung]));
-            sections[rung] += LANE < GROUPS ? sectionsOf(shape) : uvec2(0);
-            groupLengths |= shape.longest << 8 * rung;
+        Ranking quads[4];
+        uint largest = 0;
+        [[unroll]] for (uint quad = 0; quad < 4; quad++) {
+            quads[quad] = rank(absolutesOfQuad(values, quad));
+            largest = max(largest, quads[quad].sorted.x);
         }
-        if (LANE < GROUPS) lengths[FIRST_GROUP + index] = groupLengths;
+        // Lanes past the last group repeat one, and then add nothing.
+        if (LANE >= GROUPS) largest = 0;
+        uvec4 quadLengths = uvec4(0);
+        [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
+            if (rung >= rungs || !anyLane(largest >= quantisers[rung].groupThreshold)) continue;
+            uint threshold = quadThresholdIn(quantisers[rung], largest);
+            quadLengths |= measureQuads(quads, threshold, quantisers[rung], sections[rung]) << 8 * rung;
+        }
+        uint bits = nodeBits(quadLengths);
+        [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) sections[rung].y += byteOf(bits, rung) << 16;
+        if (LANE < GROUPS) lengths[FIRST_GROUP + index] = largestOf(quadLengths);
     }
-    measureUpperNodes(sections);
+    uvec3 upperBits = measureUpperNodes();
 
     uvec3 bytes;
     [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
-        sections[rung] = sumSections(sections[rung]);
+        sections[rung] = sumSections(sections[rung] + uvec2(0, upperBits[rung] << 16));
         bytes[rung] = (treeBits(sections[rung]) + 7) / 8;
     }
     if (LANE == 0) {

@@ -5,7 +5,6 @@
 #include "include/lanes.glsl"
 #include "include/tree.glsl"
 #include "include/plan.glsl"
-const uint TREES = 1;
 #include "include/tree_measure.glsl"
 #include "include/block_source.glsl"
 
@@ -48,6 +47,9 @@ void main() {
     if (plan.hasOrders == 0) return;
     plan.outcomes.at[slot] = changed ? CHANGED : SAME;
     if (kind == BLOCK) atomicAdd(plan.tally.patches, bytes);
-    if (kind == OFFER) atomicAdd(plan.tally.offers, bytes);
+    if (kind == OFFER) {
+        atomicAdd(plan.tally.offers, bytes);
+        atomicAdd(plan.tally.offersByChunk[slot / CHUNK_SLOTS], bytes);
+    }
     if (kind == REPEAT) atomicAdd(plan.tally.repeats, bytes);
 }

@@ -1,18 +1,10 @@
-// One split of the forward transform: across into shared memory, then down into the bands' tiles.
+// One of splits 0 to 2 of the forward transform: across into shared memory, then down into the bands.
+//
+// Reads the samples or the last low band, and writes four bands. Their tiles must start as zeros, since
+// not all that lies beyond a band's edges is written. `split` in reference/transform.rs is the scalar twin.
 #version 450
 #include "include/memory.glsl"
 #include "include/transform.glsl"
-
-// The odd stride spreads rows over banks. A narrow row has two columns to a word.
-const uint STRIDE = NARROW ? 33 : 65;
-shared uint rows[LINES * STRIDE];
-
-void analyse(inout int line[SEGMENT], int origin, int end) {
-    lift(line, 1, 21, origin, end, -6497, 1);
-    lift(line, 2, 20, origin, end, -434, 1);
-    lift(line, 3, 19, origin, end, 3616, 1);
-    lift(line, 4, 18, origin, end, 1817, 1);
-}
 
 // Beyond the picture its last row and column repeat. What is loaded beyond the padding is never used.
 void loadSamples(uint x, uint y, out int line[SEGMENT]) {
@@ -54,7 +46,7 @@ void loadFiner(uint x, uint y, out int line[SEGMENT]) {
     [[unroll]] for (uint i = 0; i < SEGMENT; i++) {
         indices[i] = i < 4 ? parts.x + 32 * i : i < 20 ? parts.y + 32 * (i - 4) : parts.z + 32 * (i - 20);
     }
-    if (finerIsNarrow != 0) {
+    if (FINER_IS_NARROW) {
         [[unroll]] for (uint i = 0; i < SEGMENT; i++) {
             line[i] = lowShort(uint(Halves(coefficients).at[2 * split.finer.start + indices[i]]));
         }
@@ -66,30 +58,27 @@ void loadFiner(uint x, uint y, out int line[SEGMENT]) {
 void filterAcross() {
     // Neighbouring invocations take what is adjacent in memory.
     uint task = gl_LocalInvocationIndex;
-    uint row = FIRST ? task / 4 : task % LINES;
-    uint segment = FIRST ? task % 4 : task / LINES;
-    ivec2 origin = ivec2(64 * tile + uvec2(16 * segment, row)) - ivec2(0, 4);
+    uint row = FIRST ? task / SEGMENTS : task % LINES;
+    uint segment = FIRST ? task % SEGMENTS : task / LINES;
+    ivec2 origin = corner + ivec2(16 * segment, row - 4);
     if (origin.y < 0 || any(greaterThanEqual(origin, size))) return;
 
     int line[SEGMENT];
     if (FIRST) loadSamples(origin.x, origin.y, line);
     else loadFiner(origin.x, origin.y, line);
     analyse(line, origin.x, size.x);
-    if (NARROW) {
-        [[unroll]] for (uint i = 0; i < 8; i++) {
-            rows[row * STRIDE + 8 * segment + i] = packShorts(line[4 + 2 * i], line[5 + 2 * i]);
-        }
-    } else {
-        [[unroll]] for (uint i = 0; i < 16; i++) rows[row * STRIDE + 16 * segment + i] = line[4 + i];
-    }
+    storeLine(row, segment, line);
 }
 
-// Stores every other value of the segment, and zeros outside the band.
-void storeColumn(int line[SEGMENT], uint down, uint column, uint segment, int inside) {
+// Stores every other value of the segment, and zeros beyond the band's last row.
+void storeColumn(int line[SEGMENT], uint down, uvec2 origin) {
     ivec4 values[2];
-    [[unroll]] for (uint i = 0; i < 8; i++) values[i / 4][i % 4] = int(2 * i) < inside ? line[4 + 2 * i + down] : 0;
-    uint start = bandStart(column % 2 + 2 * down) + (tile.y * grid.x + tile.x) * TILE_WORDS;
-    uint first = column / 2 * 32 + 8 * segment;
+    [[unroll]] for (uint i = 0; i < 8; i++) {
+        bool inside = 2 * i < END_MULTIPLE || origin.y + 2 * i / END_MULTIPLE * END_MULTIPLE < size.y;
+        values[i / 4][i % 4] = inside ? line[4 + 2 * i + down] : 0;
+    }
+    uint start = bandStart(origin.x % 2 + 2 * down);
+    uint first = tiledIndex(origin / 2, grid.x);
     if (NARROW) {
         Words4(coefficients).at[start / 4 + first / 8] =
             uvec4(packShorts(values[0].x, values[0].y), packShorts(values[0].z, values[0].w),
@@ -103,22 +92,19 @@ void storeColumn(int line[SEGMENT], uint down, uint column, uint segment, int in
 void filterDown() {
     uint column = gl_LocalInvocationIndex / 4;
     uint segment = gl_LocalInvocationIndex % 4;
-    if (column >= 64) return;
-    ivec2 origin = ivec2(64 * tile + uvec2(column, 16 * segment));
+    ivec2 origin = corner + ivec2(column, 16 * segment);
+    if (column >= 16 * SEGMENTS || any(greaterThanEqual(origin, size))) return;
 
     int line[SEGMENT];
-    [[unroll]] for (uint i = 0; i < SEGMENT; i++) {
-        uint word = rows[(16 * segment + i) * STRIDE + (NARROW ? column / 2 : column)];
-        line[i] = NARROW ? bitfieldExtract(int(word), int(column % 2 * 16), 16) : int(word);
-    }
+    loadAcrossLines(column, segment, line);
     analyse(line, origin.y, size.y);
-    int inside = origin.x < size.x ? size.y - origin.y : 0;
-    storeColumn(line, 0, column, segment, inside);
-    storeColumn(line, 1, column, segment, inside);
+    storeColumn(line, 0, origin);
+    storeColumn(line, 1, origin);
 }
 
 void main() {
-    findWork();
+    findWork(uvec2(16 * SEGMENTS, 64));
+    if (corner.x >= size.x) return;
     filterAcross();
     barrier();
     filterDown();

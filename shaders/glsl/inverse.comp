@@ -1,18 +1,10 @@
-// One split of the inverse transform: down into shared memory, then across into the finer level.
+// One of splits 2 to 0 of the inverse transform: down into shared memory, then across into the finer level.
+//
+// Reads four bands, and writes the next low band or the samples. `merge` in reference/transform.rs is
+// the scalar twin.
 #version 450
 #include "include/memory.glsl"
 #include "include/transform.glsl"
-
-// The odd stride spreads columns over banks. A narrow column has two rows to a word.
-const uint STRIDE = NARROW ? 33 : 65;
-shared uint columns[LINES * STRIDE];
-
-void synthesise(inout int line[SEGMENT], int origin, int end) {
-    lift(line, 2, 22, origin, end, 1817, -1);
-    lift(line, 3, 21, origin, end, 3616, -1);
-    lift(line, 4, 20, origin, end, -434, -1);
-    lift(line, 5, 19, origin, end, -6497, -1);
-}
 
 // Loads every other value of the segment from a band. What is loaded beyond the band is never used.
 void loadColumn(uint across, uint down, uvec2 place, inout int line[SEGMENT]) {
@@ -38,22 +30,16 @@ void loadColumn(uint across, uint down, uvec2 place, inout int line[SEGMENT]) {
 }
 
 void filterDown() {
-    uint column = gl_LocalInvocationIndex / 4;
-    uint segment = gl_LocalInvocationIndex % 4;
-    ivec2 origin = ivec2(64 * tile + uvec2(column, 16 * segment)) - ivec2(4, 0);
+    uint column = gl_LocalInvocationIndex / SEGMENTS;
+    uint segment = gl_LocalInvocationIndex % SEGMENTS;
+    ivec2 origin = corner + ivec2(column - 4, 16 * segment);
     if (origin.x < 0 || any(greaterThanEqual(origin, size))) return;
 
     int line[SEGMENT];
     loadColumn(column % 2, 0, uvec2(origin) / 2, line);
     loadColumn(column % 2, 1, uvec2(origin) / 2, line);
     synthesise(line, origin.y, size.y);
-    if (NARROW) {
-        [[unroll]] for (uint i = 0; i < 8; i++) {
-            columns[column * STRIDE + 8 * segment + i] = packShorts(line[4 + 2 * i], line[5 + 2 * i]);
-        }
-    } else {
-        [[unroll]] for (uint i = 0; i < 16; i++) columns[column * STRIDE + 16 * segment + i] = line[4 + i];
-    }
+    storeLine(column, segment, line);
 }
 
 void storeSamples(uvec2 place, int line[SEGMENT]) {
@@ -74,7 +60,7 @@ void storeSamples(uvec2 place, int line[SEGMENT]) {
 
 void storeFiner(uvec2 place, int line[SEGMENT]) {
     uint first = finerIndex(place);
-    if (finerIsNarrow != 0) {
+    if (FINER_IS_NARROW) {
         [[unroll]] for (uint i = 0; i < 16; i++) {
             Halves(coefficients).at[2 * split.finer.start + first + 32 * i] = uint16_t(uint(line[4 + i]));
         }
@@ -86,23 +72,22 @@ void storeFiner(uvec2 place, int line[SEGMENT]) {
 void filterAcross() {
     // Neighbouring invocations take what is adjacent in memory.
     uint task = gl_LocalInvocationIndex;
-    uint row = FIRST ? task / 4 : task % 64;
-    uint segment = FIRST ? task % 4 : task / 64;
-    ivec2 origin = ivec2(64 * tile + uvec2(16 * segment, row));
-    if (task >= 256 || any(greaterThanEqual(origin, FIRST ? ivec2(halves(split.finer.size)) : size))) return;
+    const uint ROWS = 16 * SEGMENTS;
+    uint row = FIRST ? task / 4 : task % ROWS;
+    uint segment = FIRST ? task % 4 : task / ROWS;
+    ivec2 origin = corner + ivec2(16 * segment, row);
+    if (task >= 4 * ROWS || any(greaterThanEqual(origin, FIRST ? ivec2(halves(split.finer.size)) : size))) return;
 
     int line[SEGMENT];
-    [[unroll]] for (uint i = 0; i < SEGMENT; i++) {
-        uint word = columns[(16 * segment + i) * STRIDE + (NARROW ? row / 2 : row)];
-        line[i] = NARROW ? bitfieldExtract(int(word), int(row % 2 * 16), 16) : int(word);
-    }
+    loadAcrossLines(row, segment, line);
     synthesise(line, origin.x, size.x);
     if (FIRST) storeSamples(origin, line);
     else storeFiner(origin, line);
 }
 
 void main() {
-    findWork();
+    findWork(uvec2(64, 16 * SEGMENTS));
+    if (corner.x >= size.x) return;
     filterDown();
     barrier();
     filterAcross();

@@ -1,4 +1,7 @@
-// Quantises a tile and writes its record. A subgroup takes a tile and a lane a 4x4 group.
+// Quantises a tile and writes its record.
+//
+// Reads the tile's coefficients, its placement and the sizes of its sections, and writes its bytes of the
+// frame. A subgroup takes a tile and a lane a 4x4 group. reference/tree.rs is the scalar twin.
 #version 450
 #include "include/memory.glsl"
 #include "include/lanes.glsl"
@@ -6,7 +9,6 @@
 #include "include/tile.glsl"
 #include "include/plan.glsl"
 #include "include/tile_pass.glsl"
-const uint TREES = 1;
 #include "include/tree_measure.glsl"
 #include "include/quantise.glsl"
 
@@ -16,7 +18,17 @@ Quantiser quantiser;
 Group loadGroup(uint index) {
     int values[16];
     loadCoefficients(coefficients, tile, groupOrigin(index), values);
-    return quantise(absolutesOf(values), quantiser);
+    uint magnitudes[16];
+    uvec4 largest;
+    [[unroll]] for (uint quad = 0; quad < 4; quad++) largest[quad] = largestOf(absolutesOfQuad(values, quad));
+    bvec4 coded = greaterThanEqual(largest, uvec4(quadThresholdIn(quantiser, largestOf(largest))));
+    uvec4 reciprocals = mix(uvec4(0), uvec4(quantiser.reciprocal), coded);
+    if (quantiser.narrow) {
+        [[unroll]] for (uint i = 0; i < 16; i++) magnitudes[i] = narrowMagnitude(abs(values[i]), reciprocals[i / 4], quantiser.bias);
+    } else {
+        [[unroll]] for (uint i = 0; i < 16; i++) magnitudes[i] = wideMagnitude(abs(values[i]), reciprocals[i / 4], quantiser.bias);
+    }
+    return groupOf(magnitudes, values);
 }
 
 const uint RECORD_WORDS = MAX_TREE_WORDS + 2;
@@ -26,9 +38,9 @@ void main() {
     uint slot = workgroupIndex();
     if (slot >= plan.tiles) return;
     uvec2 placement = plan.placements.at[slot];
+    tile = tiles.at[slot];
     if (placement.x == 0) return;
     uint head = placement.y & 0xffffu;
-    tile = tiles.at[slot];
     quantiser = quantiserOf(tile, byteOf(placement.y, 2));
     writeTree(beginRecord(placement.x, head), notes.at[slot].sections[byteOf(placement.y, 3)]);
     endRecord(frame, placement.x, head);

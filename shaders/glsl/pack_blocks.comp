@@ -4,7 +4,6 @@
 #include "include/lanes.glsl"
 #include "include/tree.glsl"
 #include "include/plan.glsl"
-const uint TREES = 1;
 #include "include/tree_measure.glsl"
 #include "include/block_source.glsl"
 const uint RECORD_WORDS = BLOCK_PLANES * MAX_TREE_WORDS + 2;

@@ -1,5 +1,10 @@
-// Adds a tile to the estimate of the frame's size at every step, and in a stream settles its fate.
-// A workgroup takes a tile and an invocation a 4x4 group. rate/survey.rs is the scalar twin.
+// Estimates the frame's size at every step and chooses the ladder. In a stream it also finds the tiles
+// that changed, and settles their fates.
+//
+// Reads the coefficients, and in a stream the orders and the blocks' fates. Writes each tile's fate,
+// outcome and notes, and the tally. A workgroup takes sixteen tiles and an invocation an 8x8 patch. The
+// workgroup that finishes last goes on to choose the ladder, which saves a pass.
+// rate/survey.rs and `resolve::tiles` are the scalar twins.
 #version 450
 #include "include/memory.glsl"
 #include "include/tree.glsl"
@@ -7,73 +12,95 @@
 #include "include/plan.glsl"
 #include "include/tile_pass.glsl"
 
-layout(local_size_x = 64) in;
+layout(local_size_x = STEPS) in;
 layout(constant_id = 0) const bool PYROWAVE = false;
 
-// By step code: the bits that appear once in the low half, and at each octave in the high half.
-const uint CODES = 192;
-shared uint bins[CODES];
-shared uint largest[NODES];
-// The sum of the groups' hashes, starting from minus the last frame's, so zero if nothing changed.
-shared uint hash[2];
-shared uint visible;
+#include "include/estimate.glsl"
+#include "include/aim.glsl"
 
-int eighths(uint value) {
-    int octave = findMSB(value);
-    uint fraction = value << 31 - max(octave, 0) >> 27 & 15;
-    uint table = fraction < 8 ? 0x43322110u : 0x77766554u;
-    return value == 0 ? -64 : 8 * octave + int(table >> 4 * (fraction % 8) & 7);
-}
+const uint PATCHES = 16;
+const uint TILES = STEPS / PATCHES;
 
-void addNode(Tile tile, int appears, int size, uint first, uint further) {
-    if (appears >= tile.stepFloor) atomicAdd(bins[appears], first);
-    int secondBit = size - 7;
-    if (further > 0 && secondBit >= tile.stepFloor) {
-        atomicAdd(bins[secondBit], further << 16);
-        atomicAdd(bins[tile.stepFloor - 8 + (secondBit - tile.stepFloor) % 8], -further << 16);
+// The largest coefficient in each tile, and in each of its quarters.
+shared uint tileLargest[TILES];
+shared uint quarterLargest[4 * TILES];
+// The sums of each tile's two hashes over its patches.
+shared uint hashes[2 * TILES];
+// Whether any of the blocks that a tile affects shows the wavelet picture.
+shared uint visible[TILES];
+shared bool finishesLast;
+
+// Two independent 32-bit hashes, each of which any change to a single word alters.
+void addToHash(inout uvec2 hash, uvec4 words) {
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        hash = (hash ^ words[i]) * uvec2(GOLDEN, 0xc2b2ae35u);
+        hash ^= hash >> uvec2(15, 13);
     }
 }
 
-// The same for a patch of a PyroWave block, given the sizes around its sampled coefficient.
-void addPyroWavePatch(Tile tile, uint firstGroup, ivec3 sizes) {
-    uint first = FIRST_GROUP + firstGroup;
-    int size = eighths(max(max(largest[first], largest[first + 1]), max(largest[first + 2], largest[first + 3])));
-    int appears = size - (sizes.x + 16 < size ? 8 : 5);
-    addNode(tile, appears, size, 24, 0);
-    ivec2 cells = max(sizes.xy, size - 24);
-    [[unroll]] for (uint i = 0; i < 2; i++) addNode(tile, min(appears, cells[i]), cells[i] - 2, 32, 32);
-    addNode(tile, min(min(appears, sizes.x), sizes.z + 2), 0, 64, 0);
-}
-
-// Two independent 32-bit hashes, each of which any change to a single value alters.
-uvec2 hashOf(int values[16], uint group) {
-    uvec2 state = (group + 1) * uvec2(0x85ebca6bu, 0x27d4eb2fu);
-    [[unroll]] for (uint i = 0; i < 16; i++) {
-        state = (state ^ values[i]) * uvec2(GOLDEN, 0xc2b2ae35u);
-        state ^= state >> uvec2(15, 13);
-    }
-    return state;
-}
-
-void lookForVisibleBlocks(Tile tile) {
-    bool dropped = patchesDropped(plan);
-    for (uint index = gl_LocalInvocationIndex; index < tile.blockColumns * tile.blockRows; index += 64) {
-        uint block = tile.firstBlock + index / tile.blockColumns * tile.blockStride + index % tile.blockColumns;
-        uint kind = kindOf(plan.fates.at[block]);
-        if (kind == EMPTY || kind == OFFER || kind == BLOCK && dropped) {
-            atomicOr(visible, 1);
-            break;
+// Returns the largest absolute value in the patch at `origin`, and in a stream adds it to `hash`.
+uint readPatch(Tile tile, uvec2 origin, inout uvec2 hash) {
+    uint first = 32 * origin.x + origin.y;
+    int most = 0;
+    int least = 0;
+    bool narrow = tile.narrow != 0;
+    uint shift = narrow ? 16 : 0;
+    // A column of the patch is one vector if the tile is narrow, and otherwise two.
+    [[dont_unroll]] for (uint part = 0; part < (narrow ? 1 : 2); part++) {
+        uint start = tile.start / 4 + (narrow ? first / 8 : first / 4 + part);
+        uvec4 columns[8];
+        [[unroll]] for (uint x = 0; x < 8; x++) columns[x] = Words4(coefficients).at[start + x * (narrow ? 4 : 8)];
+        [[unroll]] for (uint i = 0; i < 32; i++) {
+            // Narrow values are compared in the high half of a word, where the low half cannot matter.
+            int word = int(columns[i / 4][i % 4]);
+            most = max(most, max(word, word << shift));
+            least = min(least, min(word, word << shift));
+        }
+        if (plan.hasOrders != 0) {
+            [[unroll]] for (uint x = 0; x < 8; x++) addToHash(hash, columns[x]);
         }
     }
+    return max(most >> shift, -(least >> shift));
 }
 
-// Returns the tile's fate.
-uvec2 resolve(uint slot, bool changed) {
-    uint order = plan.orders.at[slot];
+// Reads the group around the patch's sampled coefficient, which is the `sampled`th of it in Z order.
+Sizes sampleSizes(Tile tile, uint ownPatch, uint sampled, uint largest) {
+    int values[16];
+    loadCoefficients(coefficients, tile, groupOrigin(4 * ownPatch + sampled / 16), values);
+    uint group = 0;
+    uvec4 quad;
+    [[unroll]] for (uint first = 0; first < 16; first += 4) {
+        uvec4 absolutes = absolutesOfQuad(values, first / 4);
+        group = max(group, largestOf(absolutes));
+        if (first == 0 || first == (sampled & 12)) quad = absolutes;
+    }
+    uvec2 pair = (sampled & 2) == 0 ? quad.xy : quad.zw;
+    return Sizes(sizeOf(largest), sizeOf(group), sizeOf(largestOf(quad)), sizeOf((sampled & 1) == 0 ? pair.x : pair.y));
+}
+
+// Looks through every sixteenth row of the blocks that a tile affects. A coarse tile affects over a
+// thousand, so they are read eight at a time, without waiting for each.
+bool seesWavelet(Tile tile, uint firstRow) {
+    bool dropped = patchesDropped(plan);
+    bool seen = false;
+    for (uint row = firstRow; row < tile.blockRows && !seen; row += PATCHES) {
+        for (uint column = 0; column < tile.blockColumns && !seen; column += 8) {
+            [[unroll]] for (uint i = 0; i < 8; i++) {
+                uint block = tile.firstBlock + row * tile.blockStride + min(column + i, tile.blockColumns - 1);
+                uint kind = kindOf(plan.fates.at[block]);
+                seen = any(bvec4(seen, kind == EMPTY, kind == OFFER, kind == BLOCK && dropped));
+            }
+        }
+    }
+    return seen;
+}
+
+// The fate of a tile in a stream. The invocation that `reports` tells the host and the tally.
+uvec2 resolve(uint slot, uint order, bool changed, bool isVisible, bool reports) {
     uvec2 fate = fateOf(order >> 16, order & 0xffffu);
     uint outcome = SAME;
     if (changed || kindOf(fate) != UNCHANGED) {
-        if (visible == 0) {
+        if (!isVisible) {
             fate = fateOf(EMPTY, 0);
             outcome = HIDDEN;
         } else if (changed || kindOf(fate) == TILE) {
@@ -81,8 +108,7 @@ uvec2 resolve(uint slot, bool changed) {
             outcome = CHANGED;
         }
     }
-    if (gl_LocalInvocationIndex == 0) {
-        notes.at[slot].hash += uvec2(hash[0], hash[1]);
+    if (reports) {
         plan.outcomes.at[slot] = outcome;
         if (kindOf(fate) == REPEAT) atomicAdd(plan.tally.repeats, order & 0xffffu);
     }
@@ -90,73 +116,73 @@ uvec2 resolve(uint slot, bool changed) {
 }
 
 void main() {
-    uint slot = workgroupIndex();
-    if (slot >= plan.tiles) return;
-    uint group = gl_LocalInvocationIndex;
+    uint index = gl_LocalInvocationIndex;
+    uint ownTile = index / PATCHES;
+    uint ownPatch = index % PATCHES;
+    // Invocations beyond the last tile read it again, and then add nothing.
+    bool exists = gl_WorkGroupID.x * TILES + ownTile < plan.tiles;
+    uint slot = min(gl_WorkGroupID.x * TILES + ownTile, plan.tiles - 1);
     Tile tile = tiles.at[slot];
-    [[unroll]] for (uint code = 0; code < CODES; code += 64) bins[code + group] = 0;
-    if (group == 0 && plan.hasOrders != 0) {
-        uvec2 earlier = notes.at[slot].hash;
-        hash[0] = -earlier.x;
-        hash[1] = -earlier.y;
-        visible = 0;
+    uint order = 0;
+    uvec2 earlierHash = uvec2(0);
+    if (plan.hasOrders != 0) {
+        order = plan.orders.at[slot];
+        earlierHash = notes.at[slot].hash;
     }
-
-    int values[16];
-    loadCoefficients(coefficients, tile, groupOrigin(group), values);
-    uint sampled = (16 * slot + group / 4) * GOLDEN >> 26;
-    // The largest in this group, and in the quad of the sampled coefficient, and that coefficient.
-    uvec3 around = uvec3(0);
-    [[unroll]] for (uint i = 0; i < 16; i++) {
-        uint absolute = abs(values[i]);
-        around = max(around, uvec3(absolute, i / 4 == sampled / 4 % 4 ? absolute : 0, i == sampled % 16 ? absolute : 0));
+    once[index] = 0;
+    eachOctave[index] = 0;
+    if (index < 4 * TILES) quarterLargest[index] = 0;
+    if (index < 2 * TILES) hashes[index] = 0;
+    if (index < TILES) {
+        tileLargest[index] = 0;
+        visible[index] = 0;
     }
-    largest[FIRST_GROUP + group] = around.x;
-    uvec2 ownHash = uvec2(0);
-    if (plan.hasOrders != 0) ownHash = hashOf(values, group);
     barrier();
 
+    uvec2 hash = (ownPatch + 1) * uvec2(0x85ebca6bu, 0x27d4eb2fu);
+    uint largest = readPatch(tile, groupOrigin(4 * ownPatch), hash);
+    Sizes sizes = sampleSizes(tile, ownPatch, (PATCHES * slot + ownPatch) * GOLDEN >> 26, largest);
+    atomicMax(tileLargest[ownTile], largest);
+    if (!PYROWAVE) atomicMax(quarterLargest[index / 4], largest);
     if (plan.hasOrders != 0) {
-        atomicAdd(hash[0], ownHash.x);
-        atomicAdd(hash[1], ownHash.y);
-        lookForVisibleBlocks(tile);
+        atomicAdd(hashes[2 * ownTile], hash.x);
+        atomicAdd(hashes[2 * ownTile + 1], hash.y);
+        if (seesWavelet(tile, ownPatch)) atomicOr(visible[ownTile], 1);
     }
-    if (group % 4 == sampled / 16) {
-        ivec3 sizes = ivec3(eighths(around.x), eighths(around.y), eighths(around.z));
-        if (PYROWAVE) {
-            addPyroWavePatch(tile, group / 4 * 4, sizes);
-        } else {
-            int quadAppears = min(sizes.x + 1, sizes.y + 3);
-            addNode(tile, sizes.x + 1, sizes.x, 15, 12);
-            addNode(tile, quadAppears, sizes.y, 58, 48);
-            addNode(tile, min(quadAppears, sizes.z + 5), sizes.z, 64, 0);
-        }
-    }
-    for (uint end = FIRST_GROUP; end > 0; end /= 4) {
-        uint node = end / 4 + group;
-        if (node < end) {
-            largest[node] = max(max(largest[4 * node + 1], largest[4 * node + 2]),
-                                max(largest[4 * node + 3], largest[4 * node + 4]));
-            int size = eighths(largest[node]);
-            if (!PYROWAVE) addNode(tile, size + 1, size, node == 0 ? 28 : 4, node == 0 ? 4 : 3);
-            else if (node == 0) addNode(tile, size - 8, 0, 80, 0);
-        }
-        barrier();
-    }
+    barrier();
 
+    bool reports = exists && ownPatch == 0;
+    hash = uvec2(hashes[2 * ownTile], hashes[2 * ownTile + 1]);
     uvec2 fate = fateOf(TILE, 0);
-    if (plan.hasOrders != 0) fate = resolve(slot, (hash[0] | hash[1]) != 0);
-    if (group == 0) {
+    if (plan.hasOrders != 0) fate = resolve(slot, order, hash != earlierHash, visible[ownTile] != 0, reports);
+    if (reports) {
         plan.fates.at[slot] = fate;
-        notes.at[slot].largest = largest[0];
+        notes.at[slot].largest = tileLargest[ownTile];
+        notes.at[slot].hash = hash;
     }
-    if (kindOf(fate) != TILE) return;
-    [[unroll]] for (uint first = 0; first < CODES; first += 64) {
-        uint bits = bins[first + group];
-        int step = int(first + group) - tile.stepOffset;
-        if (bits == 0 || step < 0) continue;
-        step = min(step, int(STEPS) - 1);
-        if ((bits & 0xffffu) != 0) atomicAdd(plan.tally.once[step], bits & 0xffffu);
-        if (bits >> 16 != 0) atomicAdd(plan.tally.eachOctave[step], uint(highShort(bits)));
+    if (exists && kindOf(fate) == TILE) {
+        // Of the nodes above the patches, each quarter's first patch adds the quarter, and patch 1 the root.
+        bool addsRoot = ownPatch == 1;
+        int upper = sizeOf(addsRoot ? tileLargest[ownTile] : quarterLargest[index / 4]);
+        if (PYROWAVE) {
+            addPyroWavePatch(tile, sizes);
+            if (addsRoot) addNode(tile, upper - 8, 0, PYROWAVE_BLOCK);
+        } else {
+            addPatch(tile, sizes);
+            if (addsRoot || ownPatch % 4 == 0) addNode(tile, upper + 1, upper, addsRoot ? ROOT : INNER);
+        }
     }
+    barrier();
+
+    if (once[index] != 0) atomicAdd(plan.tally.once[index], once[index]);
+    if (eachOctave[index] != 0) atomicAdd(plan.tally.eachOctave[index], eachOctave[index]);
+    // All that this workgroup added must be visible before it counts itself as finished.
+    memoryBarrierBuffer();
+    barrier();
+    if (index == 0) {
+        finishesLast = atomicAdd(plan.tally.surveysFinished, 1) == gl_NumWorkGroups.x - 1;
+        memoryBarrierBuffer();
+    }
+    barrier();
+    if (finishesLast) aim();
 }

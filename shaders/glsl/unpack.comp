@@ -1,5 +1,7 @@
 // Reads a tile and rebuilds its coefficients, which are zero if it is empty.
-// A subgroup takes a tile and a lane a 4x4 group.
+//
+// Reads the tile's entry and payload, and writes its coefficients. A subgroup takes a tile and a lane a
+// 4x4 group. reference/tree.rs is the scalar twin.
 #version 450
 #include "include/memory.glsl"
 #include "include/lanes.glsl"
@@ -24,8 +26,7 @@ void main() {
     uvec2 cursors = readShape(0);
     [[dont_unroll]] for (uint base = 0; base < GROUPS; base += LANES) {
         int values[16];
-        readGroup(base, cursors, values);
-        [[unroll]] for (uint i = 0; i < 16; i++) values[i] = values[i] * int(step) + sign(values[i]) * int(step / 8);
+        readGroup(base, step, cursors, values);
         if (LANE < GROUPS) storeCoefficients(tile, groupOrigin(base + LANE), values);
     }
 }

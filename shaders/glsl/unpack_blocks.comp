@@ -38,7 +38,7 @@ uint readResiduals(uint position) {
     [[dont_unroll]] for (uint base = 0; base < GROUPS; base += LANES) {
         int values[16];
         [[unroll]] for (uint i = 0; i < 16; i++) values[i] = 0;
-        if (textured) readGroup(base, cursors, values);
+        if (textured) readGroup(base, 1, cursors, values);
         if (LANE >= GROUPS) continue;
         if (base + LANE == 0) values[0] += int(head);
         uvec2 origin = groupOrigin(base + LANE);

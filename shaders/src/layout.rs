@@ -27,9 +27,19 @@ macro_rules! shared {
     )*};
 }
 
+/// The slots that one workgroup of the tabulate and allocate passes takes.
+pub const CHUNK_SLOTS: usize = 256;
+/// The tiles that one workgroup of the survey takes.
+pub const SURVEY_TILES: usize = 16;
+/// The rectangle that one workgroup takes of a fine split: in the direction that is filtered first, and
+/// in the other.
+pub const TRANSFORM_SIDES: (u32, u32) = (48, 64);
+
 shared! {
+    struct Sizes { with_no_tiles: u32, by_rung: [[[u32; 16]; 16]; 3] }
     struct Plane { start: u32, stride: u32, size: u32 }
-    struct Split { finer: Plane, size: u32, low: u32, details: u32, first_workgroup: u32 }
+    struct Split { finer: Plane, size: u32, low: u32, details: u32, first_row: u32 }
+    struct CoarsePlane { finer: u32, size: u32, splits: u32, details: [u32; 2], low: u32, first_row: u32 }
     struct ToRgb { black: i32, factors: [i32; 5], shift: u32, max_sample: i32 }
     struct Tile {
         start: u32, step_offset: i32, step_floor: i32, narrow: u32,
@@ -38,7 +48,9 @@ shared! {
     struct Notes { sections: [[u32; 2]; 3], hash: [u32; 2], largest: u32, unused: u32 }
     struct Tally {
         once: [[u32; 16]; 16], each_octave: [[u32; 16]; 16],
-        patches: u32, repeats: u32, offers: u32, granted: u32, spare: u32, ladder: u32,
+        patches: u32, repeats: u32, offers: u32,
+        surveys_finished: u32, granted: u32, spare: u32, ladder: u32, first_refused: u32,
+        sizes: Sizes, offers_by_chunk: [u32; 0],
     }
     struct Plan {
         tally: u64, fates: u64, placements: u64, orders: u64, outcomes: u64,
@@ -52,15 +64,15 @@ shared! {
     }
     struct TransformPass {
         samples: u64, coefficients: u64, splits: [Split; 3],
-        finer_is_narrow: u32, fraction_bits: u32, mid_grey: i32, max_sample: u32, unused: u32,
+        fraction_bits: u32, mid_grey: i32, max_sample: u32,
     }
+    struct CoarsePass { coefficients: u64, planes: [CoarsePlane; 3] }
     struct TilePass {
         plan: Plan, tiles: u64, coefficients: u64, notes: u64, frame: u64, pyrowave_steps: u64,
-        rungs: u32, fixed_step: u32,
+        rungs: u32, fixed_step: u32, budget: u32, block_room: u32, ample_step: u32, unused: u32,
     }
-    struct AimPass { plan: Plan, budget: u32, block_room: u32, ample_step: u32, unused: u32 }
     struct AllocatePass {
-        plan: Plan, frame: u64, written: u64,
+        plan: Plan, chunk_sizes: u64, frame: u64, written: u64,
         first_slot: u32, end_slot: u32, start: u32, budget: u32, fixed_step: u32, head_bytes: u32,
     }
     struct BlockPass {

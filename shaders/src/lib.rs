@@ -16,79 +16,90 @@ pub struct Shader {
     pub emulated: Option<&'static [u32]>,
 }
 
+/// The words of a file that the build script compiled.
+macro_rules! spirv {
+    ($($name:expr),+) => {
+        &include!(concat!(env!("OUT_DIR"), "/", $($name,)+ ".in"))
+    };
+}
+
 macro_rules! shaders {
-    ($($(#[$doc:meta])* $constant:ident = $name:literal, $path:tt $(, $lanes:ident)?;)*) => {
+    ($($(#[$doc:meta])* $constant:ident = $name:literal $(, $lanes:ident)?;)*) => {
         $(
             $(#[$doc])*
             pub static $constant: Shader = Shader {
                 name: $name,
-                spirv: vk_shader_macros::include_glsl!($path, target: vulkan1_2),
+                spirv: spirv!($name),
                 one_subgroup: shaders!(@has $($lanes)?),
-                emulated: shaders!(@emulated $path $($lanes)?),
+                emulated: shaders!(@emulated $name $($lanes)?),
             };
         )*
     };
     (@has) => { false };
     (@has $lanes:ident) => { true };
-    (@emulated $path:tt) => { None };
-    (@emulated $path:tt $lanes:ident) => {
-        cfg_if_emulation!(vk_shader_macros::include_glsl!($path, target: vulkan1_2, define: EMULATE "1"))
-    };
+    (@emulated $name:literal) => { None };
+    (@emulated $name:literal $lanes:ident) => { emulated!($name) };
 }
 
 #[cfg(feature = "emulation")]
-macro_rules! cfg_if_emulation {
-    ($spirv:expr) => {
-        Some($spirv)
+macro_rules! emulated {
+    ($name:literal) => {
+        Some(spirv!($name, ".emulated"))
     };
 }
 
 #[cfg(not(feature = "emulation"))]
-macro_rules! cfg_if_emulation {
-    ($spirv:expr) => {
+macro_rules! emulated {
+    ($name:literal) => {
         None
     };
 }
 
 shaders! {
     /// Any layout to planes. Constants: the layout, and whether samples are 16-bit.
-    IMPORT = "import", "glsl/import.comp";
-    /// One split of the transform. Constants: whether it is the first, narrow, and of 16-bit samples.
-    FORWARD = "forward", "glsl/forward.comp";
-    /// Estimates sizes, and finds the tiles that changed. Constant: whether the syntax is PyroWave's.
-    SURVEY = "survey", "glsl/survey.comp";
-    /// Chooses the ladder of steps.
-    AIM = "aim", "glsl/aim.comp";
+    IMPORT = "import";
+    /// One of splits 0 to 2 of the transform. Constants: the split, whether split 0 is narrow, and
+    /// whether samples are 16-bit.
+    FORWARD = "forward";
+    /// Splits 3 and 4.
+    FORWARD_COARSE = "forward_coarse";
+    /// Estimates sizes, finds the tiles that changed, and chooses the ladder of steps. Constant: whether
+    /// the syntax is PyroWave's.
+    SURVEY = "survey";
     /// Sizes tiles exactly.
-    COUNT = "count", "glsl/count.comp", one_subgroup;
+    COUNT = "count", one_subgroup;
     /// Finds the blocks that changed, and sizes blocks. Further constants: whether samples are 16-bit,
     /// and the planes in a block.
-    COUNT_BLOCKS = "count_blocks", "glsl/count_blocks.comp", one_subgroup;
+    COUNT_BLOCKS = "count_blocks", one_subgroup;
+    /// Finds the frame's size at every position on the ladder.
+    TABULATE = "tabulate";
     /// Fills the budget and places the records.
-    ALLOCATE = "allocate", "glsl/allocate.comp";
+    ALLOCATE = "allocate";
     /// Writes tiles.
-    PACK = "pack", "glsl/pack.comp", one_subgroup;
+    PACK = "pack", one_subgroup;
     /// Writes blocks. Constants as for [`COUNT_BLOCKS`].
-    PACK_BLOCKS = "pack_blocks", "glsl/pack_blocks.comp", one_subgroup;
+    PACK_BLOCKS = "pack_blocks", one_subgroup;
     /// Reads tiles.
-    UNPACK = "unpack", "glsl/unpack.comp", one_subgroup;
-    /// One split of the inverse transform. Constants as for [`FORWARD`].
-    INVERSE = "inverse", "glsl/inverse.comp";
+    UNPACK = "unpack", one_subgroup;
+    /// Splits 4 and 3 of the inverse transform.
+    INVERSE_COARSE = "inverse_coarse";
+    /// One of splits 2 to 0 of the inverse transform. Constants as for [`FORWARD`].
+    INVERSE = "inverse";
     /// YCbCr planes back to an RGB format's. Constant: whether samples are 16-bit.
-    RESTORE_RGB = "restore_rgb", "glsl/restore_rgb.comp";
+    RESTORE_RGB = "restore_rgb";
     /// Reads blocks over the picture. Constants as for [`COUNT_BLOCKS`].
-    UNPACK_BLOCKS = "unpack_blocks", "glsl/unpack_blocks.comp", one_subgroup;
+    UNPACK_BLOCKS = "unpack_blocks", one_subgroup;
     /// Takes the place of [`COUNT`] in PyroWave's syntax.
-    PYROWAVE_COUNT = "pyrowave_count", "glsl/pyrowave_count.comp";
+    PYROWAVE_COUNT = "pyrowave_count";
     /// Takes the place of [`PACK`] in PyroWave's syntax.
-    PYROWAVE_PACK = "pyrowave_pack", "glsl/pyrowave_pack.comp";
+    PYROWAVE_PACK = "pyrowave_pack";
     /// Takes the place of [`UNPACK`] in PyroWave's syntax.
-    PYROWAVE_UNPACK = "pyrowave_unpack", "glsl/pyrowave_unpack.comp";
+    PYROWAVE_UNPACK = "pyrowave_unpack";
     /// Planes to an image's texels. Constant: whether samples are 16-bit.
-    EXPORT = "export", "glsl/export.comp";
+    EXPORT = "export";
     /// A decoded picture to upright RGB for a display. Constants: the sampling, whether samples are
     /// 16-bit, the transfer to map from, and whether the primaries are BT.2020's.
-    PRESENT_COLOUR = "present_colour", "glsl/present_colour.comp";
+    PRESENT_COLOUR = "present_colour";
     /// Scales that into a window's pixels, under an overlay.
-    PRESENT_SCALE = "present_scale", "glsl/present_scale.comp";
+    PRESENT_SCALE = "present_scale";
 }

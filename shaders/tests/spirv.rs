@@ -55,9 +55,9 @@ fn rust_and_glsl_agree_on_every_offset() {
     assert_pushes::<ImportPass>(&[&IMPORT]);
     assert_pushes::<ExportPass>(&[&EXPORT]);
     assert_pushes::<TransformPass>(&[&FORWARD, &INVERSE]);
+    assert_pushes::<CoarsePass>(&[&FORWARD_COARSE, &INVERSE_COARSE]);
     assert_pushes::<TilePass>(&[&SURVEY, &COUNT, &PACK, &PYROWAVE_COUNT, &PYROWAVE_PACK]);
-    assert_pushes::<AimPass>(&[&AIM]);
-    assert_pushes::<AllocatePass>(&[&ALLOCATE]);
+    assert_pushes::<AllocatePass>(&[&TABULATE, &ALLOCATE]);
     assert_pushes::<BlockPass>(&[&COUNT_BLOCKS, &PACK_BLOCKS]);
     assert_pushes::<UnpackPass>(&[&UNPACK, &PYROWAVE_UNPACK]);
     assert_pushes::<RestoreRgbPass>(&[&RESTORE_RGB]);
@@ -66,6 +66,7 @@ fn rust_and_glsl_agree_on_every_offset() {
     assert_pushes::<PresentScalePass>(&[&PRESENT_SCALE]);
     assert_declares::<Plane>(&FORWARD);
     assert_declares::<Split>(&FORWARD);
+    assert_declares::<CoarsePlane>(&FORWARD_COARSE);
     assert_declares::<ToRgb>(&RESTORE_RGB);
     assert_declares::<Tile>(&SURVEY);
     assert_declares::<Notes>(&SURVEY);

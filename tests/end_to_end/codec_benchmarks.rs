@@ -1,5 +1,8 @@
 //! What `bench codec` and its kin report, and the limits on the shaders and on the bytes.
 
+use std::fs::File;
+use std::path::Path;
+
 use ondine_tests::{Run, Sandbox, skip, test_data};
 
 #[test]
@@ -14,7 +17,7 @@ fn bench_codec_reports_times_within_the_limit_on_dispatches() {
             && number(&report["psnr_y"]) > 25.0
     );
     let stream = sandbox.ondine(&format!("{words} --stream")).succeeds().json();
-    for (direction, most) in [("encode", 12.0), ("decode", 7.0)] {
+    for (direction, most) in [("encode", 9.0), ("decode", 5.0)] {
         let dispatches = format!("{direction}_dispatches");
         assert!((1.0..=most).contains(&number(&report[&dispatches])));
         assert!(number(&stream[&dispatches]) <= number(&report[&dispatches]) + 2.0);
@@ -66,6 +69,34 @@ fn no_pipeline_spills_or_needs_more_than_64_vector_registers_on_amd() {
                 "{name} on {family}: {figures}"
             );
         }
+    }
+}
+
+#[test]
+fn no_pipeline_spills_on_intel() {
+    // This library stands in for the kernel's driver, so that Mesa compiles for a GPU that is not there.
+    let Some(mock) = test_data("tools/i915_mock.c") else { return };
+    let driver = Path::new("/usr/share/vulkan/icd.d/intel_icd.x86_64.json");
+    if !driver.exists() {
+        return skip("this machine has no Vulkan driver for Intel GPUs");
+    }
+    let sandbox = Sandbox::new();
+    sandbox.command("cc", "-shared -fPIC -w -I/usr/include/libdrm -o mock.so").arg(mock).succeeds();
+    // The driver maps its buffers from this file, which takes no room until they are written.
+    File::create(sandbox.path("node")).unwrap().set_len(8 << 30).unwrap();
+    let tiger_lake = [
+        ("LD_PRELOAD", "./mock.so"),
+        ("NODE", "node"),
+        ("DEVID", "9a49"),
+        ("INTEL_NO_HW", "1"),
+        ("NODEVICE_SELECT", "1"),
+        ("MESA_SHADER_CACHE_DISABLE", "true"),
+    ];
+    let mut command = sandbox.ondine("bench shaders --device TGL --json");
+    let report = command.envs(tiger_lake).env("VK_ICD_FILENAMES", driver).succeeds().json();
+    assert!(report["pipelines"].as_object().unwrap().len() > 30);
+    for (name, figures) in report["pipelines"].as_object().unwrap() {
+        assert_eq!(figures["Spill Count"], 0.0, "{name}: {figures}");
     }
 }
 

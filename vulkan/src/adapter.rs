@@ -1,6 +1,7 @@
 //! A physical device, and whether it can run the shaders.
 
 use std::ffi::{CStr, FromBytesUntilNulError};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use ash::vk;
@@ -8,8 +9,15 @@ use ash::vk;
 use crate::{Error, Instance};
 
 /// The largest workgroup and the most shared memory that any pass uses.
-const WORKGROUP_INVOCATIONS: u32 = 512;
-const SHARED_BYTES: u32 = 20 << 10;
+const WORKGROUP_INVOCATIONS: u32 = 256;
+const SHARED_BYTES: u32 = 16 << 10;
+
+/// A device whose subgroups can be as narrow as this gets its narrowest, though no fewer than the first.
+/// Those are Intel's, where a subgroup has the same registers at any width, and the tile shaders fit them
+/// only at the narrowest.
+const NARROW_LANES: RangeInclusive<u32> = 8..=16;
+/// Any other device gets at most this many lanes, because a tile has work for no more.
+const WIDE_LANES: u32 = 64;
 
 /// A device that could be opened.
 #[derive(Clone)]
@@ -26,6 +34,8 @@ pub struct Adapter {
     pub subgroup_sizes: (u32, u32),
     /// What the shaders need and the device lacks.
     pub missing: Vec<&'static str>,
+    /// The lanes of a pipeline that asks for no particular number.
+    pub(crate) default_subgroup_size: u32,
     pub(crate) instance: Arc<Instance>,
     pub(crate) physical: vk::PhysicalDevice,
     pub(crate) extensions: Vec<vk::ExtensionProperties>,
@@ -53,6 +63,7 @@ impl Adapter {
             kind: basic.device_type,
             subgroup_size: 0,
             subgroup_sizes: (0, 0),
+            default_subgroup_size: 0,
             missing: vec!["Vulkan 1.3"],
             instance: instance.clone(),
             physical,
@@ -89,8 +100,18 @@ impl Adapter {
             text(is_1_2.driver_name_as_c_str()),
             text(is_1_2.driver_info_as_c_str())
         );
-        self.subgroup_size = is_1_1.subgroup_size;
+        self.default_subgroup_size = is_1_1.subgroup_size;
         self.subgroup_sizes = (is_1_3.min_subgroup_size, is_1_3.max_subgroup_size);
+        let can_choose = has_1_3.subgroup_size_control == vk::TRUE
+            && is_1_3.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
+        let fewest = is_1_3.min_subgroup_size;
+        let best = fewest.max(if fewest <= *NARROW_LANES.end() {
+            *NARROW_LANES.start()
+        } else {
+            WIDE_LANES
+        });
+        self.subgroup_size =
+            if can_choose { best.min(is_1_1.subgroup_size) } else { is_1_1.subgroup_size };
 
         type Operations = vk::SubgroupFeatureFlags;
         let operations =
@@ -108,8 +129,8 @@ impl Adapter {
                 "subgroup vote, ballot and arithmetic",
             ),
             (is_1_1.subgroup_size >= 4, "subgroups of at least 4"),
-            (largest_workgroup >= WORKGROUP_INVOCATIONS, "workgroups of 512"),
-            (limits.max_compute_shared_memory_size >= SHARED_BYTES, "20 KiB of shared memory"),
+            (largest_workgroup >= WORKGROUP_INVOCATIONS, "workgroups of 256"),
+            (limits.max_compute_shared_memory_size >= SHARED_BYTES, "16 KiB of shared memory"),
             (self.family(vk::QueueFlags::empty()).is_some(), "a compute queue"),
         ];
         self.missing = needs.into_iter().filter(|(met, _)| !met).map(|(_, name)| name).collect();
@@ -136,6 +157,11 @@ impl Adapter {
     /// The device's handle.
     pub fn physical(&self) -> vk::PhysicalDevice {
         self.physical
+    }
+
+    /// Whether pipelines must ask for [`Self::subgroup_size`], which takes `subgroupSizeControl`.
+    pub(crate) fn chooses_subgroup_size(&self) -> bool {
+        self.subgroup_size != self.default_subgroup_size
     }
 
     /// Lower is better.

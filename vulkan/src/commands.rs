@@ -35,7 +35,8 @@ pub struct Timings {
     pub dispatches: usize,
 }
 
-/// Records into a command buffer. Each command sees everything that the commands before it wrote.
+/// Records into a command buffer. Each command sees everything that the commands before it wrote,
+/// unless it is recorded as [independent](Self::independent).
 pub struct Recorder<'a> {
     pub(crate) device: &'a Device,
     raw: vk::CommandBuffer,
@@ -43,6 +44,8 @@ pub struct Recorder<'a> {
     labels: Option<&'a mut Vec<&'static str>>,
     /// Where each pass's timestamp goes, if it takes one.
     queries: Option<vk::QueryPool>,
+    /// Whether the next barrier is left out.
+    independent: bool,
 }
 
 impl<'a> Recorder<'a> {
@@ -53,12 +56,22 @@ impl<'a> Recorder<'a> {
     /// `raw` is of a compute family of `device`, is recording outside any render pass, and is left alone
     /// while the recorder lives.
     pub unsafe fn borrow(device: &'a Device, raw: vk::CommandBuffer) -> Self {
-        Self { device, raw, labels: None, queries: None }
+        Self { device, raw, labels: None, queries: None, independent: false }
     }
 
     /// The command buffer, for commands that have no method here.
     pub fn raw(&self) -> vk::CommandBuffer {
         self.raw
+    }
+
+    /// Lets the next command run at the same time as those since the last barrier.
+    ///
+    /// # Safety
+    ///
+    /// None of them writes memory that it reads or writes, and it writes none that they read.
+    pub unsafe fn independent(&mut self) -> &mut Self {
+        self.independent = true;
+        self
     }
 
     /// Runs a pipeline over `groups` workgroups.
@@ -124,6 +137,9 @@ impl<'a> Recorder<'a> {
 
     /// Orders later shaders and transfers after earlier ones. The other methods begin with this.
     pub fn barrier(&mut self) {
+        if std::mem::take(&mut self.independent) {
+            return;
+        }
         type Access = vk::AccessFlags2;
         let stages =
             vk::PipelineStageFlags2::COMPUTE_SHADER | vk::PipelineStageFlags2::ALL_TRANSFER;
@@ -259,6 +275,7 @@ impl Commands {
             raw: self.raw,
             labels: Some(&mut self.labels),
             queries,
+            independent: false,
         };
         if self.timing != Timing::Off {
             recorder.timestamp(self.queries, 0);

@@ -82,12 +82,14 @@ impl Device {
     /// `raw` was made from `adapter` with the features of [`enable_features`], and outlives all that is
     /// made from this. `queue` is its queue of `family`, which nobody uses while [`Queue::lock`] is held.
     pub unsafe fn borrow(
-        adapter: Adapter,
+        mut adapter: Adapter,
         raw: &ash::Device,
         family: u32,
         queue: vk::Queue,
     ) -> Result<Arc<Self>, Error> {
         adapter.check()?;
+        // Vulkan cannot say whether the device's owner enabled `subgroupSizeControl`.
+        adapter.subgroup_size = adapter.default_subgroup_size;
         // ash would abort on calling a function that the driver withholds.
         // SAFETY: the device is of this instance, and the name is a C string.
         let submit = unsafe {
@@ -198,6 +200,7 @@ fn create(
     enable_features(&mut from_1_1, &mut from_1_2, &mut from_1_3);
     // Every Vulkan 1.3 device has these, and those who submit work of their own expect them.
     from_1_2.timeline_semaphore = vk::TRUE;
+    from_1_3.subgroup_size_control = adapter.chooses_subgroup_size().into();
     let mut statistics = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default()
         .pipeline_executable_info(true);
     let mut info = vk::DeviceCreateInfo::default()

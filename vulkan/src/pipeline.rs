@@ -16,7 +16,7 @@ pub struct PipelineDesc<'a> {
     pub spirv: &'a [u32],
     /// The specialisation constants, by their ids from 0.
     pub constants: &'a [u32],
-    /// Whether the shader needs every lane of its subgroups.
+    /// Whether the shader needs every lane of its subgroups, and the adapter's number of them.
     pub full_subgroups: bool,
 }
 
@@ -60,8 +60,13 @@ impl Pipeline {
             .stage(vk::ShaderStageFlags::COMPUTE)
             .name(c"main")
             .specialization_info(&specialisation);
+        let mut lanes = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
+            .required_subgroup_size(device.adapter().subgroup_size);
         if desc.full_subgroups {
             stage.flags = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+            if device.adapter().chooses_subgroup_size() {
+                stage = stage.push_next(&mut lanes);
+            }
         }
         let mut info = vk::ComputePipelineCreateInfo::default().layout(layout);
         if device.has_statistics() {

@@ -56,7 +56,10 @@ fn decode(backend: &Backend, frames: &[Vec<u8>]) -> Result<Picture, Error> {
 /// Compiles each pipeline that any format, layout and mode can ask for.
 pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
     let compile = |shader, constants: &[u32]| gpu.pipeline(shader, constants).map(drop);
-    for shader in [&AIM, &COUNT, &ALLOCATE, &PACK, &UNPACK] {
+    for shader in [&COUNT, &TABULATE, &ALLOCATE, &PACK, &UNPACK] {
+        compile(shader, &[])?;
+    }
+    for shader in [&FORWARD_COARSE, &INVERSE_COARSE] {
         compile(shader, &[])?;
     }
     for shader in [&PYROWAVE_COUNT, &PYROWAVE_PACK, &PYROWAVE_UNPACK] {
@@ -64,12 +67,12 @@ pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
     }
     [0, 1].into_iter().try_for_each(|pyrowave| compile(&SURVEY, &[pyrowave]))?;
     for shader in [&FORWARD, &INVERSE] {
-        [[1, 1, 0], [1, 1, 1], [1, 0, 1], [0, 0, 0]]
+        [[0, 1, 0], [0, 1, 1], [0, 0, 1], [1, 1, 0], [1, 0, 0], [2, 0, 0]]
             .iter()
             .try_for_each(|variant| compile(shader, variant))?;
     }
     // Other encoders may choose the higher precision for 8-bit samples.
-    compile(&INVERSE, &[1, 0, 0])?;
+    compile(&INVERSE, &[0, 0, 0])?;
     for deep in [0, 1] {
         compile(&RESTORE_RGB, &[deep])?;
         compile(&EXPORT, &[deep])?;

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use ondine_shaders::layout::{
-    AimPass, AllocatePass, BlockPass, Notes, Plan, Tally, TilePass, order,
+    AllocatePass, BlockPass, CHUNK_SLOTS, Notes, Plan, SURVEY_TILES, Sizes, Tally, TilePass, order,
 };
 use ondine_shaders::{
-    AIM, ALLOCATE, COUNT, COUNT_BLOCKS, PACK, PACK_BLOCKS, PYROWAVE_COUNT, PYROWAVE_PACK, SURVEY,
+    ALLOCATE, COUNT, COUNT_BLOCKS, PACK, PACK_BLOCKS, PYROWAVE_COUNT, PYROWAVE_PACK, SURVEY,
+    TABULATE,
 };
 use ondine_vulkan::ash::vk;
 use ondine_vulkan::{Buffer, Commands, Image, Memory, Pipeline, Recorder, Role};
@@ -30,7 +31,6 @@ struct TilePasses {
     notes: Buffer,
     pyrowave_steps: Option<Buffer>,
     survey: Arc<Pipeline>,
-    aim: Arc<Pipeline>,
     count: Arc<Pipeline>,
     pack: Arc<Pipeline>,
 }
@@ -46,8 +46,10 @@ struct Passes {
     input: Input,
     tiles: Option<TilePasses>,
     blocks: Option<BlockPasses>,
+    tabulate: Arc<Pipeline>,
     allocate: Arc<Pipeline>,
     tally: Buffer,
+    chunk_sizes: Buffer,
     fates: Buffer,
     placements: Buffer,
     orders: Buffer,
@@ -91,7 +93,6 @@ impl GpuEncoder {
                 notes: gpu.buffer(geometry.tiles * size_of::<Notes>(), Memory::Device)?,
                 pyrowave_steps: pyrowave::quantisers(gpu, geometry, &mut commands)?,
                 survey: gpu.pipeline(&SURVEY, &[(syntax == Syntax::PyroWave).into()])?,
-                aim: gpu.pipeline(&AIM, &[])?,
                 count: gpu.pipeline(count, &[])?,
                 pack: gpu.pipeline(pack, &[])?,
             })
@@ -103,7 +104,8 @@ impl GpuEncoder {
             Ok::<_, Error>(BlockPasses { count, pack })
         });
 
-        let tally = gpu.buffer(size_of::<Tally>(), Memory::Device)?;
+        let chunks = geometry.slots.div_ceil(CHUNK_SLOTS);
+        let tally = gpu.buffer(size_of::<Tally>() + 4 * chunks, Memory::Device)?;
         let fates = gpu.buffer(8 * geometry.slots, Memory::Device)?;
         let placements = gpu.buffer(8 * geometry.slots, Memory::Device)?;
         let orders = gpu.buffer(4 * geometry.slots, Memory::Upload)?;
@@ -128,8 +130,10 @@ impl GpuEncoder {
             input: Input::new(gpu, setup)?,
             tiles: tiles.transpose()?,
             blocks: blocks.transpose()?,
+            tabulate: gpu.pipeline(&TABULATE, &[])?,
             allocate: gpu.pipeline(&ALLOCATE, &[])?,
             tally,
+            chunk_sizes: gpu.buffer(chunks * size_of::<Sizes>(), Memory::Device)?,
             fates,
             placements,
             orders,
@@ -265,6 +269,8 @@ impl Passes {
         let frame = self.frame.address();
         let (each_tile, each_block) =
             (one_each(plan.tiles as usize), one_each((plan.slots - plan.tiles) as usize));
+        let each_chunk = [job.slots.len().div_ceil(CHUNK_SLOTS) as u32, 1, 1];
+        let surveys = [plan.tiles.div_ceil(SURVEY_TILES as u32), 1, 1];
         let tiles = self.tiles.as_ref().map(|passes| {
             let (tiles, coefficients) =
                 (passes.transform.tiles.address(), passes.transform.coefficients.address());
@@ -279,6 +285,10 @@ impl Passes {
                     pyrowave_steps: passes.pyrowave_steps.as_ref().map_or(0, Buffer::address),
                     rungs,
                     fixed_step,
+                    budget,
+                    block_room,
+                    ample_step: AMPLE_STEP.into(),
+                    unused: 0,
                 },
             )
         });
@@ -292,10 +302,9 @@ impl Passes {
             fresh: self.fresh.into(),
             unused: 0,
         };
-        let aim_pass =
-            AimPass { plan, budget, block_room, ample_step: AMPLE_STEP.into(), unused: 0 };
         let allocate_pass = AllocatePass {
             plan,
+            chunk_sizes: self.chunk_sizes.address(),
             frame,
             written: self.report.address(),
             first_slot: job.slots.start as u32,
@@ -313,24 +322,33 @@ impl Passes {
         // constants. The frame's records end within the budget, or within the largest that they can
         // be, and the frame buffer holds whichever applies.
         unsafe {
-            recorder.clear(&self.tally, size_of::<Tally>());
+            recorder.clear(&self.tally, self.tally.size());
             self.input.record(recorder, images);
             if let Some(blocks) = &self.blocks {
                 recorder.dispatch("count blocks", &blocks.count, &block_pass, each_block);
             }
             if let Some((tiles, tile_pass)) = &tiles {
+                // The transform needs only the samples, which neither the clearing nor the blocks' pass
+                // writes.
+                if self.blocks.is_some() || !self.input.is_imported() {
+                    recorder.independent();
+                }
                 tiles.transform.record(recorder, self.input.wavelet());
                 if budget > 0 {
-                    recorder.dispatch("survey", &tiles.survey, tile_pass, each_tile);
-                    recorder.dispatch("aim", &tiles.aim, &aim_pass, [1; 3]);
+                    recorder.dispatch("survey", &tiles.survey, tile_pass, surveys);
                 }
                 recorder.dispatch("count", &tiles.count, tile_pass, each_tile);
             }
-            recorder.dispatch("allocate", &self.allocate, &allocate_pass, [1; 3]);
+            recorder.dispatch("tabulate", &self.tabulate, &allocate_pass, each_chunk);
+            recorder.dispatch("allocate", &self.allocate, &allocate_pass, each_chunk);
             if let Some((tiles, tile_pass)) = &tiles {
                 recorder.dispatch("pack", &tiles.pack, tile_pass, each_tile);
             }
             if let Some(blocks) = self.blocks.as_ref().filter(|_| may_send_blocks) {
+                // Tiles and blocks have bytes of their own in the frame.
+                if tiles.is_some() {
+                    recorder.independent();
+                }
                 recorder.dispatch("pack blocks", &blocks.pack, &block_pass, each_block);
             }
             self.frame.record(recorder, job.start + budget as usize);
@@ -357,7 +375,7 @@ impl Passes {
     }
 
     fn memory_bytes(&self) -> usize {
-        let buffers = [&self.tally, &self.fates, &self.placements, &self.orders];
+        let buffers = [&self.tally, &self.chunk_sizes, &self.fates, &self.placements, &self.orders];
         let outputs = self.report.memory_bytes() + self.frame.memory_bytes();
         let wavelet = self.tiles.as_ref().map_or(0, |tiles| {
             let steps = tiles.pyrowave_steps.as_ref().map_or(0, Buffer::size);

@@ -101,6 +101,11 @@ impl Input {
         unsafe { recorder.dispatch("import", &import.pipeline, &constants, import.workgroups) };
     }
 
+    /// Whether [`Self::record`] records anything.
+    pub fn is_imported(&self) -> bool {
+        self.import.is_some()
+    }
+
     /// The planes that enter the transform.
     pub fn wavelet(&self) -> &Buffer {
         self.import.as_ref().and_then(|import| import.ycbcr.as_ref()).unwrap_or(self.exact())

@@ -1,8 +1,8 @@
 //! Where samples and coefficients lie in device memory. Nothing here needs a device.
 
-use ondine_shaders::layout::{Plane, Split, Tile};
+use ondine_shaders::layout::{CoarsePlane, Plane, Split, Tile};
 
-use crate::geometry::{Geometry, LEVELS, TILE, TILE_AREA};
+use crate::geometry::{Band, Geometry, LEVELS, TILE, TILE_AREA};
 
 /// Two 16-bit numbers as the shaders take them.
 pub fn pair((low, high): (usize, usize)) -> u32 {
@@ -40,18 +40,11 @@ impl SampleLayout {
     }
 }
 
-/// The same split of every plane that has it.
-#[derive(Clone, Copy, Default)]
-pub struct Stage {
-    pub splits: [Split; 3],
-    pub workgroups: u32,
-}
-
 /// The tiles in slot order, then the low bands that pass between the splits, tiled alike.
 pub struct CoefficientLayout {
     pub tiles: Vec<Tile>,
-    /// Finest first.
-    pub stages: [Stage; LEVELS],
+    /// For each plane, its splits from the finest on.
+    planes: Vec<Vec<Split>>,
     pub bytes: usize,
 }
 
@@ -80,29 +73,54 @@ impl CoefficientLayout {
         });
         let tiles: Vec<Tile> = describe.collect();
 
-        let mut finer = samples.planes;
-        let stages = std::array::from_fn(|split| {
-            let absent = Split { first_workgroup: u32::MAX, ..Split::default() };
-            let mut stage = Stage { splits: [absent; 3], workgroups: 0 };
-            for (plane, finer) in finer.iter_mut().enumerate() {
-                let Some(band) = geometry.band(plane, split, 1) else { continue };
-                let count = band.size.0.div_ceil(TILE) * band.size.1.div_ceil(TILE);
-                let low = match geometry.band(plane, split, 0) {
+        let splits_of = |(plane, &(mut finer)): (usize, &Plane)| {
+            let bands = (0..LEVELS).map_while(|split| geometry.band(plane, split, 1));
+            let describe = |band: &Band| {
+                let low = match geometry.band(plane, band.split, 0) {
                     Some(coarsest) => tiles[coarsest.first_tile].start,
-                    None => reserve(count, band.scale.narrow),
+                    None => reserve(band.tiles().len(), band.scale.narrow),
                 };
-                stage.splits[plane] = Split {
-                    finer: *finer,
+                Split {
+                    finer: std::mem::replace(&mut finer, Plane { start: low, ..Plane::default() }),
                     size: pair((2 * band.size.0, 2 * band.size.1)),
                     low,
                     details: tiles[band.first_tile].start,
-                    first_workgroup: stage.workgroups,
-                };
-                stage.workgroups += count as u32;
-                *finer = Plane { start: low, ..Plane::default() };
+                    first_row: 0,
+                }
+            };
+            bands.map(describe).collect()
+        };
+        let planes = samples.planes[..geometry.planes.len()].iter().enumerate().map(splits_of);
+        Self { planes: planes.collect(), tiles, bytes: 4 * words }
+    }
+
+    /// One split of every plane, and the workgroups that cover it in rectangles of this size.
+    pub fn split(&self, split: usize, (width, height): (u32, u32)) -> ([Split; 3], [u32; 3]) {
+        let mut splits = [Split { first_row: u32::MAX, ..Split::default() }; 3];
+        let (mut columns, mut rows) = (0, 0);
+        for (placed, plane) in splits.iter_mut().zip(&self.planes) {
+            *placed = Split { first_row: rows, ..plane[split] };
+            columns = columns.max((placed.size & 0xffff).div_ceil(width));
+            rows += (placed.size >> 16).div_ceil(height);
+        }
+        (splits, [columns, rows, 1])
+    }
+
+    /// The splits of every plane from `first` on, and a workgroup for each tile of the level before.
+    pub fn coarse_splits(&self, first: usize) -> ([CoarsePlane; 3], [u32; 3]) {
+        let (finest, workgroups) = self.split(first, (TILE as u32, TILE as u32));
+        let describe = |plane: usize| {
+            let Split { finer, size, first_row, .. } = finest[plane];
+            let splits = self.planes.get(plane).map_or(&[][..], |splits| &splits[first..]);
+            CoarsePlane {
+                finer: finer.start,
+                size,
+                splits: splits.len() as u32,
+                details: std::array::from_fn(|at| splits.get(at).map_or(0, |split| split.details)),
+                low: splits.last().map_or(0, |split| split.low),
+                first_row,
             }
-            stage
-        });
-        Self { tiles, stages, bytes: 4 * words }
+        };
+        (std::array::from_fn(describe), workgroups)
     }
 }

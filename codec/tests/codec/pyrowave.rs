@@ -1,7 +1,5 @@
 //! PyroWave's syntax: its vectors, its specification, its limits and its packets.
 
-use std::path::PathBuf;
-
 use ondine_codec::pyrowave::{Assembler, FileHeader, Limit};
 use ondine_codec::*;
 use proptest::prelude::*;
@@ -95,11 +93,9 @@ fn small_picture(seed: u64) -> Picture {
 
 #[test]
 fn streams_from_pyrowave_decode_as_its_own_decoder_has_them() {
-    let Some(data) = std::env::var_os("ONDINE_TEST_DATA").map(PathBuf::from) else {
-        return println!("skipped: ONDINE_TEST_DATA is not set");
-    };
+    let Some(vectors) = ondine_tests::test_data("peers/vectors") else { return };
     let mut streams = 0;
-    for entry in data.join("peers/vectors").read_dir().unwrap() {
+    for entry in vectors.read_dir().unwrap() {
         let path = entry.unwrap().path();
         let file = std::fs::read(&path).unwrap();
         if !FileHeader::recognises(&file) {

@@ -33,7 +33,7 @@ fn exercise(backend: Backend) {
 /// Runs one test of this program again, with lavapipe's vectors this many bits wide.
 fn rerun(test: &str, lanes: u32) {
     if !DEVICE.adapter().name.contains("llvmpipe") {
-        return println!("skipped: only lavapipe's subgroup size can be set");
+        return ondine_tests::skip("only lavapipe's subgroup size can be set");
     }
     let output = Command::new(std::env::current_exe().unwrap())
         .args(["--exact", test, "--nocapture"])

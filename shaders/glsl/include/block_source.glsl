@@ -44,29 +44,30 @@ ivec4 differenceAcross(uvec2 place) {
 Group loadGroup(uint index) {
     uvec2 origin = groupOrigin(index);
     ivec4 above = differenceAcross(uvec2(origin.x, max(origin.y, 1) - 1)) * int(origin.y != 0);
-    Group group;
-    group.negative = 0;
+    uint magnitudes[16];
+    int residuals[16];
     [[unroll]] for (uint y = 0; y < 4; y++) {
         ivec4 row = differenceAcross(origin + uvec2(0, y));
         [[unroll]] for (uint x = 0; x < 4; x++) {
             // Below the picture the repeated row makes residuals zero by itself.
             bool coded = origin.x + x < block.size.x && (x + y > 0 || index > 0);
             int residual = coded ? bitfieldExtract(row[x] - above[x], 0, int(depth)) : 0;
-            group.magnitudes[zIndex(x, y)] = abs(residual);
-            group.negative |= uint(residual < 0) << zIndex(x, y);
+            magnitudes[zIndex(x, y)] = abs(residual);
+            residuals[zIndex(x, y)] = residual;
         }
         above = row;
     }
-    return group;
+    return groupOf(magnitudes, residuals);
 }
 
 uvec2 measureTree() {
-    uvec2 sections[TREES] = uvec2[](uvec2(0));
+    uvec2 sections = uvec2(0);
     [[dont_unroll]] for (uint index = LANE; index < GROUPS; index += LANES) {
-        Shape shape = shapeOf(loadGroup(index));
-        sections[0] += sectionsOf(shape);
-        lengths[FIRST_GROUP + index] = shape.longest;
+        Group group = loadGroup(index);
+        Shape shape = shapeOf(group);
+        sections += leafSections(group, shape) + uvec2(0, nodeBits(shape.lengths) << 16);
+        lengths[FIRST_GROUP + index] = largestOf(shape.lengths);
     }
-    measureUpperNodes(sections);
-    return sumSections(sections[0]);
+    sections.y += measureUpperNodes().x << 16;
+    return sumSections(sections);
 }

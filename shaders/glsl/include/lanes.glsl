@@ -80,16 +80,25 @@ bool anyLane(bool vote) {
 
 #endif
 
-// Gives each lane `bits` (at most 3) of the stream, in lane order, and returns where its own start.
-uint claim(uint bits, inout uint cursor) {
-    uvec4 ones = ballot((bits & 1) != 0);
-    uvec4 twos = ballot((bits & 2) != 0);
-    uint position = cursor + countBefore(ones) + 2 * countBefore(twos);
-    cursor += countAll(ones) + 2 * countAll(twos);
+const uvec4 ALL_LANES = uvec4(~0u);
+
+// Counts the lanes that vote, among the `peers` that share this lane's part of the stream. Returns how
+// many of them come before this lane, and how many there are in all.
+uvec2 countVotes(bool vote, uvec4 peers) {
+    uvec4 votes = ballot(vote) & peers;
+    return uvec2(countBefore(votes), countAll(votes));
+}
+
+// Gives each of the `peers` its `bits` (at most 3) of the stream, in lane order, and returns where this
+// lane's start.
+uint claim(uint bits, uvec4 peers, inout uint cursor) {
+    uvec2 counts = countVotes((bits & 1) != 0, peers) + 2 * countVotes(bits >= 2, peers);
+    uint position = cursor + counts.x;
+    cursor += counts.y;
     return position;
 }
 
-// The same for any amounts, which may be several counters packed in one word.
+// The same among all lanes, for any amounts, which may be several counters packed in one word.
 uint claimMany(uint amounts, inout uint cursor) {
     uint position = cursor + sumBefore(amounts);
     cursor += sumAll(amounts);

@@ -38,6 +38,10 @@ uint byteOf(uint word, uint index) {
     return bitfieldExtract(word, int(8 * index), 8);
 }
 
+uint largestOf(uvec4 values) {
+    return max(max(values.x, values.y), max(values.z, values.w));
+}
+
 // Tile passes have more workgroups than one axis may hold.
 uint workgroupIndex() {
     return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;

@@ -2,6 +2,12 @@
 
 const uint RUNGS = 3;
 const uint STEPS = 256;
+// Tiles move to the next rung in this many batches. A position counts the batches that have moved.
+const uint BATCHES = 256;
+const uint POSITIONS = RUNGS * BATCHES + 1;
+// The slots that one workgroup allocates. It also has an invocation for each batch.
+const uint CHUNK_SLOTS = BATCHES;
+// The golden ratio's share of 2^32, whose multiples are spread evenly.
 const uint GOLDEN = 0x9e3779b9u;
 
 // A slot's fate: its size at each rung in the first three halves, and one of these in the last.
@@ -38,7 +44,7 @@ uint recordBytes(uint head) {
     return 2 + head % PAGE_SLOTS;
 }
 
-// Zeroed before each frame.
+// What the passes add up over a frame. It is zeroed before each.
 layout(buffer_reference, std430, buffer_reference_align = 16) restrict coherent buffer Tally {
     uint once[STEPS];
     uint eachOctave[STEPS];
@@ -46,10 +52,16 @@ layout(buffer_reference, std430, buffer_reference_align = 16) restrict coherent 
     uint patches;
     uint repeats;
     uint offers;
-    // What the aim pass decides.
+    // The survey's workgroups that have finished, and what the last of them decides.
+    uint surveysFinished;
     uint granted;
     uint spare;
     uint ladder; // a byte for each rung
+    // The first offered block that finds no room, or zero if all do.
+    uint firstRefused;
+    // The bytes of all records at each position.
+    uint sizes[POSITIONS];
+    uint offersByChunk[];
 };
 
 // What the passes keep about a tile.

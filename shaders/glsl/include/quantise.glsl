@@ -15,45 +15,19 @@ Quantiser quantiserOf(Tile tile, uint frameStep) {
     return Quantiser(narrow, (23 * step + 32) / 64, reciprocal, (3 * step + 3) / 4, (7 * step + 7) / 8);
 }
 
-// A group's absolute values, and the largest of each quad.
-struct Absolutes {
-    Group group;
-    uvec4 quads;
-    uint largest;
-};
-
-Absolutes absolutesOf(int values[16]) {
-    Absolutes result;
-    result.group.negative = 0;
-    result.quads = uvec4(0);
-    [[unroll]] for (uint i = 0; i < 16; i++) {
-        result.group.magnitudes[i] = abs(values[i]);
-        result.group.negative |= uint(values[i] < 0) << i;
-        result.quads[i / 4] = max(result.quads[i / 4], result.group.magnitudes[i]);
-    }
-    result.largest = max(max(result.quads.x, result.quads.y), max(result.quads.z, result.quads.w));
-    return result;
+// A quad is worth coding only if its largest value reaches this, which depends on its group's largest.
+uint quadThresholdIn(Quantiser quantiser, uint largest) {
+    return largest >= quantiser.groupThreshold ? quantiser.quadThreshold : ~0u;
 }
 
-Group quantise(Absolutes absolutes, Quantiser quantiser) {
-    uvec4 reciprocals;
-    [[unroll]] for (uint quad = 0; quad < 4; quad++) {
-        bool worthIt =
-            absolutes.largest >= quantiser.groupThreshold && absolutes.quads[quad] >= quantiser.quadThreshold;
-        reciprocals[quad] = worthIt ? quantiser.reciprocal : 0;
-    }
-    Group group = absolutes.group;
-    if (quantiser.narrow) {
-        // The masks change nothing, but let compilers use their fast 24-bit multiply.
-        [[unroll]] for (uint i = 0; i < 16; i++) {
-            group.magnitudes[i] =
-                (group.magnitudes[i] + quantiser.bias & 0xffffu) * (reciprocals[i / 4] & 0xffffu) >> 16;
-        }
-    } else {
-        [[unroll]] for (uint i = 0; i < 16; i++) {
-            uint low;
-            umulExtended(group.magnitudes[i] + quantiser.bias, reciprocals[i / 4], group.magnitudes[i], low);
-        }
-    }
-    return group;
+// The magnitude of an absolute value in a narrow tile. The masks change nothing, but let compilers use
+// their fast 24-bit multiply.
+uint narrowMagnitude(uint absolute, uint reciprocal, uint bias) {
+    return (absolute & 0xffffu) * (reciprocal & 0xffffu) + (bias & 0xffffu) * (reciprocal & 0xffffu) >> 16;
+}
+
+uint wideMagnitude(uint absolute, uint reciprocal, uint bias) {
+    uint high, low;
+    umulExtended(absolute + bias, reciprocal, high, low);
+    return high;
 }

@@ -9,9 +9,14 @@ uint sumOfEarlier(uint value) {
     scanned[index] = value;
     barrier();
     uint sum = 0;
-    for (uint other = index / 16 * 16; other < index; other++) sum += scanned[other];
+    // Unrolled, the loads do not wait for each other.
+    [[unroll]] for (uint i = 0; i < 15; i++) {
+        if (i < index % 16) sum += scanned[index / 16 * 16 + i];
+    }
     if (index % 16 == 15) clusterSums[index / 16] = sum + value;
     barrier();
-    for (uint cluster = 0; cluster < index / 16; cluster++) sum += clusterSums[cluster];
+    [[unroll]] for (uint cluster = 0; cluster < gl_WorkGroupSize.x / 16 - 1; cluster++) {
+        if (cluster < index / 16) sum += clusterSums[cluster];
+    }
     return sum;
 }

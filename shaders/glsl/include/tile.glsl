@@ -39,3 +39,7 @@ void loadCoefficients(Words coefficients, Tile tile, uvec2 origin, out int value
         }
     }
 }
+
+uvec4 absolutesOfQuad(int values[16], uint quad) {
+    return abs(ivec4(values[4 * quad], values[4 * quad + 1], values[4 * quad + 2], values[4 * quad + 3]));
+}

@@ -11,4 +11,10 @@ layout(push_constant, std430) uniform TilePass {
     // One rung at `fixedStep` for a constant quality, or all of the tally's ladder.
     uint rungs;
     uint fixedStep;
+    // What the survey aims at: the bytes for all records, the most of them for exact blocks, and the
+    // step beyond which tiles give way to offered blocks.
+    uint budget;
+    uint blockRoom;
+    uint ampleStep;
+    uint unused;
 };

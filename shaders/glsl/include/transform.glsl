@@ -1,19 +1,36 @@
-// What the forward and the inverse transform share. reference/transform.rs is their scalar twin.
+// What the passes for one split of the transform share, forwards and backwards.
 //
-// One dispatch does the same split of every plane. A workgroup takes 64x64 values of the finer level,
-// which are one tile of each band, and filters one way into shared memory and the other way out of it.
-// An invocation lifts a segment: 16 values, and the four on either side that they depend on.
+// One dispatch does the same split of every plane. A workgroup takes a rectangle of the finer level, and
+// filters it one way into shared memory and the other way out of it. An invocation lifts one segment
+// each way.
 
-// The finer level is the picture's samples.
-layout(constant_id = 0) const bool FIRST = false;
-// The bands are 16-bit.
-layout(constant_id = 1) const bool NARROW = false;
+// Which split this is. The finer level of split 0 is the picture's samples.
+layout(constant_id = 0) const uint SPLIT = 0;
+// The bands of split 0 are 16-bit.
+layout(constant_id = 1) const bool NARROW_START = false;
 // The samples are 16-bit.
 layout(constant_id = 2) const bool DEEP = false;
 
+const bool FIRST = SPLIT == 0;
+const bool NARROW = NARROW_START && FIRST;
+const bool FINER_IS_NARROW = NARROW_START && SPLIT == 1;
+
 const uint SEGMENT = 24;
+const int ORIGIN_MULTIPLE = 16;
+const int END_MULTIPLE = 16 >> SPLIT;
+#include "lifting.glsl"
+
+// The rectangle is this many segments long in the direction that is filtered first, and 64 values the
+// other way. Three is the most that stays within the 256 invocations and 16 KiB that every GPU has.
+const uint SEGMENTS = 3;
+// The first filter also takes the four lines on either side.
 const uint LINES = 72;
-layout(local_size_x = 4 * LINES) in;
+layout(local_size_x = SEGMENTS * LINES) in;
+
+// Those lines between the two filters, with two values to a word if they are narrow. The odd stride
+// spreads them over the banks of shared memory.
+const uint STRIDE = (NARROW ? 8 : 16) * SEGMENTS + 1;
+shared uint lines[LINES * STRIDE];
 
 struct Split {
     // The finer level: samples, or for a later split only the start of its tiles.
@@ -23,69 +40,59 @@ struct Split {
     // Where the tiles of the low band start, and those of the three others, in words.
     uint low;
     uint details;
-    uint firstWorkgroup;
+    // The planes' rectangles lie below each other in the dispatch, and this plane's start in this row.
+    uint firstRow;
 };
 
 layout(push_constant, std430) uniform TransformPass {
     Words samples;
     Words coefficients;
     Split splits[3];
-    // Whether a later split's finer level is 16-bit.
-    uint finerIsNarrow;
     uint fractionBits;
     int midGrey;
     uint maxSample;
-    uint unused;
 };
 
 const uint TILE_WORDS = NARROW ? 512 : 1024;
 
 Split split;
 ivec2 size;
-// Tiles across and down in each band, and which of them is this workgroup's.
+// Tiles across and down in each band.
 uvec2 grid;
-uvec2 tile;
+// The top left value of this workgroup's rectangle.
+ivec2 corner;
 
-void findWork() {
-    uint group = gl_WorkGroupID.x;
-    split = splits[uint(group >= splits[1].firstWorkgroup) + uint(group >= splits[2].firstWorkgroup)];
+void findWork(uvec2 rectangle) {
+    uvec2 group = gl_WorkGroupID.xy;
+    split = splits[uint(group.y >= splits[1].firstRow) + uint(group.y >= splits[2].firstRow)];
     size = ivec2(halves(split.size));
-    grid = (uvec2(size) + 63) / 64;
-    group -= split.firstWorkgroup;
-    tile = uvec2(group % grid.x, group / grid.x);
+    grid = tilesOver(size / 2);
+    corner = ivec2(rectangle * uvec2(group.x, group.y - split.firstRow));
 }
 
 uint bandStart(uint orientation) {
     return orientation == 0 ? split.low : split.details + (orientation - 1) * grid.x * grid.y * TILE_WORDS;
 }
 
-// The index of a value among tiles that are `across` to a row, each stored column by column.
-uint tiledIndex(uvec2 place, uint across) {
-    return (place.y / 32 * across + place.x / 32) * 1024 + place.x % 32 * 32 + place.y % 32;
-}
-
 uint finerIndex(uvec2 place) {
-    return tiledIndex(place, (uint(size.x) + 31) / 32);
+    return tiledIndex(place, tilesOver(size).x);
 }
 
-// (sum * factor + 2048) >> 12, without overflow.
-int scaled(int sum, int factor) {
-    if (NARROW) return bitfieldExtract(sum, 0, 16) * factor + 2048 >> 12;
-    return (sum >> 12) * factor + ((sum & 4095) * factor + 2048 >> 12);
-}
-
-// One lifting step over the segment's values from `first` to `last`. The segment's fifth value is at
-// `origin` on a line of `end` values, and the line is mirrored at both ends.
-void lift(inout int line[SEGMENT], uint first, uint last, int origin, int end, int factor, int direction) {
-    [[unroll]] for (uint i = first; i <= last; i += 2) {
-        int before = i == 4 && origin == 0 ? line[i + 1] : line[i - 1];
-        int after = i % 2 == 1 && i > 4 && origin + int(i) - 3 == end ? before : line[i + 1];
-        // Only the inverse of a damaged frame can leave 16 bits, and only halving would show it.
-        if (factor == -434 && NARROW && direction < 0) {
-            before = bitfieldExtract(before, 0, 16);
-            after = bitfieldExtract(after, 0, 16);
+// Keeps a segment's products for the second filter.
+void storeLine(uint line, uint segment, int values[SEGMENT]) {
+    if (NARROW) {
+        [[unroll]] for (uint i = 0; i < 8; i++) {
+            lines[line * STRIDE + 8 * segment + i] = packShorts(values[4 + 2 * i], values[5 + 2 * i]);
         }
-        int sum = factor == -434 ? (before >> 1) + (after >> 1) : before + after;
-        line[i] += direction * scaled(sum, factor);
+    } else {
+        [[unroll]] for (uint i = 0; i < 16; i++) lines[line * STRIDE + 16 * segment + i] = values[4 + i];
+    }
+}
+
+// Gathers a segment that runs across the stored lines, at this position along them.
+void loadAcrossLines(uint position, uint segment, out int values[SEGMENT]) {
+    [[unroll]] for (uint i = 0; i < SEGMENT; i++) {
+        uint word = lines[(16 * segment + i) * STRIDE + (NARROW ? position / 2 : position)];
+        values[i] = NARROW ? bitfieldExtract(int(word), int(position % 2 * 16), 16) : int(word);
     }
 }

@@ -10,6 +10,11 @@ const uint NODES = FIRST_GROUP + GROUPS;
 // The longest tree, with a block's first sample before it.
 const uint MAX_TREE_WORDS = 2264 / 4;
 
+// The root has depth 0 and the groups depth 3.
+uint firstNodeAt(uint depth) {
+    return 0x55u & (1u << 2 * depth) - 1;
+}
+
 // The top left value of a 4x4 group.
 uvec2 groupOrigin(uint group) {
     uvec2 bits = uvec2(group, group >> 1);
@@ -33,6 +38,13 @@ uint nonZero(uint family) {
 
 uint sumOfBytes(uint word) {
     return word * 0x01010101u >> 24;
+}
+
+// In a round of flags, each of up to three children that are asked takes the next bit. Given a one in
+// the byte of each such child, this gives the value of its bit in that byte: 1, 2 or 4.
+uint flagValues(uint asked) {
+    uint earlier = asked * 0x01010100u;
+    return 0x01010101u + earlier + (earlier >> 1 & 0x01010101u);
 }
 
 uint prefixOf(uint pattern) {

@@ -1,70 +1,92 @@
-// The size of a tree, without writing it. The includer defines TREES, how many are measured at once.
+// The size of a tree, without writing it.
+//
+// Up to three trees are measured at once, which are the same tile at three steps. A "set" of lengths is
+// one node's length in each of them, a byte each. Every length rises with the largest coefficient under
+// the node, so the set that is larger as a whole word is also at least as large in each byte.
 
 // A 4x4 group of values, in Z order.
 struct Group {
     uint magnitudes[16];
-    uint negative;
+    // The signs of the values that are not zero, from the lowest bit up, and a one above the last.
+    uint signs;
 };
 
 struct Shape {
     uint quads;    // the family of its four quads
     uint patterns; // a nibble for each quad
-    uint nonZeroValues;
-    uint longest;
+    uvec4 lengths; // those of the quads again
 };
 
-// Each node's length, a byte for each tree.
+// Each node's set of lengths.
 shared uint lengths[NODES];
 
-uint longestOf(uint family) {
-    return max(max(byteOf(family, 0), byteOf(family, 1)), max(byteOf(family, 2), byteOf(family, 3)));
-}
-
-// Which children are as long as their parent, or none if it is zero.
-uint patternOfFamily(uint family, uint parent) {
-    uint shorter = nonZero(parent * 0x01010101u - family);
-    return parent == 0 ? 0 : (shorter ^ 0x01010101u) * 0x01020408u >> 24;
-}
-
-// The pattern and the flags of a family. A child d below its parent takes d flags, or d - 1 if it is zero.
-uint familyBits(uint family, uint parent) {
-    uint pattern = patternOfFamily(family, parent);
-    uint flags = 4 * parent - sumOfBytes(family) - (4 - bitCount(nonZero(family)));
-    return parent == 0 ? 0 : 3 + suffixBitsOfPattern(pattern) + flags;
+// `values` give only their signs.
+Group groupOf(uint magnitudes[16], int values[16]) {
+    uint signs = 1;
+    [[unroll]] for (int i = 15; i >= 0; i--) signs = magnitudes[i] == 0 ? signs : signs << 1 | uint(values[i]) >> 31;
+    return Group(magnitudes, signs);
 }
 
 Shape shapeOf(Group group) {
-    Shape shape = Shape(0, 0, 0, 0);
+    Shape shape = Shape(0, 0, uvec4(0));
     [[unroll]] for (uint quad = 0; quad < 4; quad++) {
         uint bits = 0;
         [[unroll]] for (uint i = 4 * quad; i < 4 * quad + 4; i++) bits |= group.magnitudes[i];
         int top = findMSB(bits);
-        [[unroll]] for (uint i = 4 * quad; i < 4 * quad + 4; i++) {
-            shape.patterns |= group.magnitudes[i] >> max(top, 0) << i;
-            shape.nonZeroValues += min(group.magnitudes[i], 1);
-        }
-        shape.quads |= uint(top + 1) << 8 * quad;
-        shape.longest = max(shape.longest, uint(top + 1));
+        [[unroll]] for (uint i = 4 * quad; i < 4 * quad + 4; i++) shape.patterns |= group.magnitudes[i] >> max(top, 0) << i;
+        shape.lengths[quad] = top + 1;
+        shape.quads |= shape.lengths[quad] << 8 * quad;
     }
     return shape;
 }
 
-// The sizes of a tree's sections, packed so that lanes can add them up.
+// Four children from the largest down, which is all that the size of their code depends on but for one
+// thing: a pattern's suffix has a bit if it holds two children, and another if two of them lie on a
+// diagonal. So the smaller child of the better diagonal is kept too.
+struct Ranking {
+    uvec4 sorted;
+    uint diagonal;
+};
+
+Ranking rank(uvec4 children) {
+    uvec2 larger = max(children.xy, children.wz);
+    uvec2 smaller = min(children.xy, children.wz);
+    uint diagonal = max(smaller.x, smaller.y);
+    uint other = min(larger.x, larger.y);
+    return Ranking(
+        uvec4(max(larger.x, larger.y), max(diagonal, other), min(diagonal, other), min(smaller.x, smaller.y)), diagonal);
+}
+
+// The bits of a node's pattern and flags in each tree, a byte each, from its children's sets of lengths.
+// A child d below its parent takes d flags, or d - 1 if it is zero.
+uint nodeBits(uvec4 children) {
+    Ranking ranking = rank(children);
+    uvec4 sorted = ranking.sorted;
+    uint coded = nonZero(sorted.x);
+    uint pattern = 5 * coded - nonZero(sorted.x - sorted.y) - nonZero(sorted.x - ranking.diagonal);
+    uint zeros = 3 * coded - nonZero(sorted.y) - nonZero(sorted.z) - nonZero(sorted.w);
+    return pattern + 3 * sorted.x - sorted.y - sorted.z - sorted.w - zeros;
+}
+
+// The sizes of a tree's sections are packed so that lanes can add them up.
 // x: quads that are not zero (9 bits), their suffix bits (10) and signs (11).
 // y: mantissa bits (16), and the bits of everything above the quads (16).
-uvec2 sectionsOf(Shape shape) {
-    uint quads = bitCount(nonZero(shape.quads));
-    uint suffixBits = 0;
-    [[unroll]] for (int quad = 0; quad < 4; quad++) {
-        suffixBits += suffixBitsOfPattern(bitfieldExtract(shape.patterns, 4 * quad, 4));
-    }
-    uint mantissaBits = 4 * (sumOfBytes(shape.quads) - quads);
-    return uvec2(quads | suffixBits << 9 | shape.nonZeroValues << 19,
-                 mantissaBits | familyBits(shape.quads, shape.longest) << 16);
+uint packLeafCounts(uint quads, uint suffixBits, uint signs) {
+    return quads + (suffixBits << 9) + (signs << 19);
 }
 
 uvec3 leafCounts(uint packed) {
     return uvec3(packed & 511, packed >> 9 & 1023, packed >> 19);
+}
+
+// What a group's quads add to the sections.
+uvec2 leafSections(Group group, Shape shape) {
+    uint quads = sumOfBytes(nonZero(shape.quads));
+    uint suffixBits = 0;
+    [[unroll]] for (int quad = 0; quad < 4; quad++) {
+        suffixBits += suffixBitsOfPattern(bitfieldExtract(shape.patterns, 4 * quad, 4));
+    }
+    return uvec2(packLeafCounts(quads, suffixBits, findMSB(group.signs)), 4 * (sumOfBytes(shape.quads) - quads));
 }
 
 // Zero for a tree with no values.
@@ -78,28 +100,22 @@ uvec4 childLengths(uint node) {
     return uvec4(lengths[4 * node + 1], lengths[4 * node + 2], lengths[4 * node + 3], lengths[4 * node + 4]);
 }
 
-uint familyOf(uvec4 children, uint tree) {
-    return byteOf(children.x, tree) | byteOf(children.y, tree) << 8 | byteOf(children.z, tree) << 16
-        | byteOf(children.w, tree) << 24;
-}
-
-// Finds the lengths above the groups', and adds this lane's share of their bits to `sections`.
-void measureUpperNodes(inout uvec2 sections[TREES]) {
-    [[dont_unroll]] for (uint end = FIRST_GROUP; end > 0; end /= 4) {
+// Finds the lengths of the nodes above the groups, once each group's has been stored.
+void findUpperLengths() {
+    [[unroll]] for (uint depth = 3; depth-- > 0;) {
         share();
-        for (uint node = end / 4 + LANE; node < end; node += LANES) {
-            uvec4 children = childLengths(node);
-            uint parents = 0;
-            [[unroll]] for (uint tree = 0; tree < TREES; tree++) {
-                uint family = familyOf(children, tree);
-                uint parent = longestOf(family);
-                sections[tree].y += familyBits(family, parent) << 16;
-                parents |= parent << 8 * tree;
-            }
-            lengths[node] = parents;
-        }
+        uint end = firstNodeAt(depth + 1);
+        for (uint node = firstNodeAt(depth) + LANE; node < end; node += LANES) lengths[node] = largestOf(childLengths(node));
     }
     share();
+}
+
+// This lane's share of the bits of the nodes above the groups, for each tree.
+uvec3 measureUpperNodes() {
+    findUpperLengths();
+    uvec3 bits = uvec3(0);
+    for (uint node = LANE; node < FIRST_GROUP; node += LANES) bits += uvec3(nodeBits(childLengths(node))) >> uvec3(0, 8, 16) & 255;
+    return bits;
 }
 
 uvec2 sumSections(uvec2 sections) {

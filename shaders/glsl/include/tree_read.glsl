@@ -4,7 +4,7 @@
 // The payload, and two words of zeros that stand for everything after it.
 shared uint payload[PAYLOAD_WORDS + 2];
 uint payloadWords;
-// Each node's family. Bit 7 of a child's byte is set while its length is still open.
+// Each node's family. While a depth is read, `OPEN` marks the children whose lengths are not settled.
 shared uint families[NODES];
 // The top bits of each group's values.
 shared uint groupPatterns[GROUPS];
@@ -40,41 +40,50 @@ uint lengthAt(uint node, uint end, uint root) {
     return node == 0 ? root : byteOf(families[(node - 1) / 4], (node - 1) % 4);
 }
 
+// Reads this lane's flags of one round, which settle or shorten the open children of its family.
+uint readFlags(uint family, inout uint cursor) {
+    uint asked = (family & OPEN) >> 7;
+    uint flags = peekBits(claim(sumOfBytes(asked), ALL_LANES, cursor)) & 7;
+    uint shorter = asked & ~nonZero(flags * 0x01010101u & flagValues(asked));
+    family = (family & ~OPEN) - shorter;
+    return family | (shorter & nonZero(family)) << 7;
+}
+
 // Reads the lengths of the children of the nodes from `first` to `end`.
 void readDepth(uint first, uint end, uint root, inout uint cursor) {
+    // If each node has a lane to itself, its family stays in a register until it is settled.
+    bool oneEach = end - first <= LANES;
     uint suffixes = cursor;
     for (uint base = first; base < end; base += LANES) {
-        suffixes += 3 * countAll(ballot(lengthAt(base + LANE, end, root) != 0));
+        suffixes += 3 * countVotes(lengthAt(base + LANE, end, root) != 0, ALL_LANES).y;
     }
+    uint family;
     bool open = false;
     for (uint base = first; base < end; base += LANES) {
         uint parent = lengthAt(base + LANE, end, root);
-        uint prefix = peekBits(claim(parent == 0 ? 0 : 3, cursor)) & (parent == 0 ? 0 : 7);
-        uint suffix = peekBits(claim(suffixBitsOfPrefix(prefix), suffixes));
+        uvec2 coded = countVotes(parent != 0, ALL_LANES);
+        uint prefix = parent == 0 ? 0 : peekBits(cursor + 3 * coded.x) & 7;
+        cursor += 3 * coded.y;
+        uint suffix = peekBits(claim(suffixBitsOfPrefix(prefix), ALL_LANES, suffixes));
         uint shorter = parent == 0 ? 0 : spread(15 - patternOf(prefix, suffix));
-        uint family = parent * 0x01010101u - shorter | (parent > 1 ? shorter << 7 : 0);
-        if (base + LANE < end) families[base + LANE] = family;
+        family = parent * 0x01010101u - shorter | (parent > 1 ? shorter << 7 : 0);
+        if (!oneEach) families[base + LANE] = family;
         open = open || (family & OPEN) != 0;
     }
     cursor = suffixes;
 
     // Each round settles a child or shortens it, so there are at most fifteen.
-    while (anyLane(open)) {
+    if (oneEach) {
+        while (anyLane((family & OPEN) != 0)) family = readFlags(family, cursor);
+        if (first + LANE < end) families[first + LANE] = family;
+    }
+    while (!oneEach && anyLane(open)) {
         open = false;
         for (uint base = first; base < end; base += LANES) {
-            uint family = base + LANE < end ? families[base + LANE] : 0;
-            uint asked = (family & OPEN) >> 7;
-            if (!anyLane(asked != 0)) continue;
-            uint flags = peekBits(claim(bitCount(asked), cursor));
-            uint shorter = 0;
-            [[unroll]] for (uint child = 0; child < 4; child++) {
-                uint isAsked = asked >> 8 * child & 1;
-                shorter |= (isAsked & ~flags) << 8 * child;
-                flags >>= isAsked;
-            }
-            family = (family & ~OPEN) - shorter;
-            family |= (shorter & nonZero(family)) << 7;
-            if (asked != 0) families[base + LANE] = family;
+            family = families[base + LANE];
+            if (!anyLane((family & OPEN) != 0)) continue;
+            family = readFlags(family, cursor);
+            families[base + LANE] = family;
             open = open || (family & OPEN) != 0;
         }
     }
@@ -89,9 +98,7 @@ uint quadsOf(uint group) {
 uvec2 readShape(uint cursor) {
     uint root = (peekBits(cursor) & 15) + 1;
     cursor += 4;
-    [[dont_unroll]] for (uint first = 0; first < NODES; first = 4 * first + 1) {
-        readDepth(first, 4 * first + 1, root, cursor);
-    }
+    [[unroll]] for (uint depth = 0; depth < 4; depth++) readDepth(firstNodeAt(depth), firstNodeAt(depth + 1), root, cursor);
 
     uint sums = 0;
     for (uint group = LANE; group < GROUPS; group += LANES) {
@@ -123,17 +130,18 @@ uvec2 readShape(uint cursor) {
     return uvec2(suffixes, suffixes + 4 * (totals.y - totals.x));
 }
 
-// Reads the values of the group `base + LANE`, in Z order. Call it for each `base` in turn, and
-// `cursors.y` then is the end of the tree.
-void readGroup(uint base, inout uvec2 cursors, out int values[16]) {
+// Reads the values of the group `base + LANE`, in Z order, and rebuilds them at this step. Call it for each
+// `base` in turn, and `cursors.y` then is the end of the tree.
+void readGroup(uint base, uint step, inout uvec2 cursors, out int values[16]) {
     [[unroll]] for (uint i = 0; i < 16; i++) values[i] = 0;
     uint quads = quadsOf(base + LANE);
     if (!anyLane(quads != 0)) return;
 
-    uint patterns = groupPatterns[(base + LANE) % GROUPS];
+    uint patterns = quads == 0 ? 0 : groupPatterns[(base + LANE) % GROUPS];
     uint lowBits = quads - nonZero(quads);
     uint position = claimMany(4 * sumOfBytes(lowBits), cursors.x);
     bool wide = anyLane(((lowBits + 0x77777777u) & OPEN) != 0);
+    uint magnitudes[16];
     uint signCount = 0;
     [[unroll]] for (uint quad = 0; quad < 4; quad++) {
         uint bits = byteOf(lowBits, quad);
@@ -141,17 +149,18 @@ void readGroup(uint base, inout uvec2 cursors, out int values[16]) {
         pairs.y >>= 2 * bits;
         if (wide) pairs.y = peekBits(position + 2 * bits);
         position += 4 * bits;
+        uint topBit = 1u << bits;
         [[unroll]] for (uint i = 0; i < 4; i++) {
-            uint top = quads == 0 ? 0 : patterns >> 4 * quad + i & 1;
-            uint magnitude = top << bits | pairs[i / 2] >> i % 2 * bits & (1u << bits) - 1;
-            values[4 * quad + i] = int(magnitude);
-            signCount += min(magnitude, 1);
+            uint top = (patterns & 1u << 4 * quad + i) != 0 ? topBit : 0;
+            magnitudes[4 * quad + i] = top | pairs[i / 2] >> i % 2 * bits & topBit - 1;
+            signCount += min(magnitudes[4 * quad + i], 1);
         }
     }
     uint signs = peekBits(claimMany(signCount, cursors.y));
     [[unroll]] for (uint i = 0; i < 16; i++) {
-        uint hasSign = min(uint(values[i]), 1);
-        values[i] = (signs & 1) != 0 ? -values[i] : values[i];
-        signs >>= hasSign;
+        // The masks change nothing, but let compilers use their fast 24-bit multiply.
+        int size = int((magnitudes[i] & 0xffffu) * (step & 0xffffffu) + step / 8);
+        values[i] = magnitudes[i] == 0 ? 0 : (signs & 1) != 0 ? -size : size;
+        signs >>= min(magnitudes[i], 1);
     }
 }

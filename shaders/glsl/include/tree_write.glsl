@@ -4,6 +4,10 @@
 shared uint record[RECORD_WORDS];
 // The family of each group's quads.
 shared uint quadFamilies[GROUPS];
+// For each node, a byte for each child: in how many rounds it takes a flag, and `ENDS_IN_ONE`.
+shared uint flagPlans[NODES];
+// A child's last flag is a one unless the child is zero.
+const uint ENDS_IN_ONE = 0x40404040u;
 
 // `value` must have no bits beyond those of its field.
 void putBits(uint position, uint value) {
@@ -57,25 +61,23 @@ void endRecord(Words frame, uint offset, uint head) {
 
 // Writes the quads of one group. `starts` has the positions of the four sections that they add to.
 void writeLeaves(Group group, Shape shape, uvec4 starts, inout uvec2 written) {
-    uvec2 sizes = sectionsOf(shape);
+    uvec2 sizes = leafSections(group, shape);
     uvec3 before = leafCounts(claimMany(sizes.x, written.x));
-    Batch mantissas = Batch(starts.z + claimMany(sizes.y & 0xffffu, written.y), 0, 0);
-    bool wide = anyLane(shape.longest > 9);
+    Batch mantissas = Batch(starts.z + claimMany(sizes.y, written.y), 0, 0);
+    bool wide = anyLane(largestOf(shape.lengths) > 9);
 
-    uvec3 fields = uvec3(0);
-    uvec3 filled = uvec3(0);
+    // The prefixes and the suffixes.
+    uvec2 fields = uvec2(0);
+    uvec2 filled = uvec2(0);
     [[unroll]] for (uint quad = 0; quad < 4; quad++) {
         uint pattern = shape.patterns >> 4 * quad & 15;
-        fields.xy |= uvec2(prefixOf(pattern), suffixOf(pattern)) << filled.xy;
-        filled.xy += uvec2(pattern == 0 ? 0 : 3, suffixBitsOfPattern(pattern));
+        fields |= uvec2(prefixOf(pattern), suffixOf(pattern)) << filled;
+        filled += uvec2(pattern == 0 ? 0 : 3, suffixBitsOfPattern(pattern));
 
-        uint bits = max(byteOf(shape.quads, quad), 1) - 1;
+        uint bits = max(shape.lengths[quad], 1) - 1;
         uvec2 pairs = uvec2(0);
         [[unroll]] for (uint i = 0; i < 4; i++) {
-            uint magnitude = group.magnitudes[4 * quad + i];
-            pairs[i / 2] |= (magnitude & (1u << bits) - 1) << i % 2 * bits;
-            fields.z |= (group.negative >> 4 * quad + i & min(magnitude, 1)) << filled.z;
-            filled.z += min(magnitude, 1);
+            pairs[i / 2] |= (group.magnitudes[4 * quad + i] & (1u << bits) - 1) << i % 2 * bits;
         }
         append(mantissas, wide ? pairs.x : pairs.x | pairs.y << 2 * bits, (wide ? 2 : 4) * bits);
         if (wide) append(mantissas, pairs.y, 2 * bits);
@@ -83,49 +85,76 @@ void writeLeaves(Group group, Shape shape, uvec4 starts, inout uvec2 written) {
     putBits(mantissas.position, mantissas.bits);
     putBits(starts.x + 3 * before.x, fields.x);
     putBits(starts.y + before.y, fields.y);
-    putBits(starts.w + before.z, fields.z);
+    putBits(starts.w + before.z, group.signs ^ 1u << leafCounts(sizes.x).z);
 }
 
-// Zero for a lane with no node.
+// The lengths of a node's children, or zeros for a lane with no node.
 uint familyAt(uint node, uint end) {
     if (node >= end) return 0;
-    return end == NODES ? quadFamilies[node - FIRST_GROUP] : familyOf(childLengths(node), 0);
+    if (end == NODES) return quadFamilies[node - FIRST_GROUP];
+    uvec4 children = childLengths(node);
+    return children.x | children.y << 8 | children.z << 16 | children.w << 24;
 }
 
-// Writes the lengths of the children of the nodes from `first` to `end`.
-void writeDepth(uint first, uint end, inout uint cursor) {
+// Writes the lengths of the children of the nodes from `first` to `end`. If those are of several depths,
+// each has a lane to itself, `peers` are the lanes of the same depth, and `cursor` is that depth's.
+void writeLengths(uint first, uint end, uvec4 peers, uint cursor) {
     uint suffixes = cursor;
     for (uint base = first; base < end; base += LANES) {
-        suffixes += 3 * countAll(ballot(base + LANE < end && lengths[min(base + LANE, NODES - 1)] != 0));
+        suffixes += 3 * countVotes(base + LANE < end && lengths[min(base + LANE, NODES - 1)] != 0, peers).y;
     }
     bool open = false;
     for (uint base = first; base < end; base += LANES) {
         uint family = familyAt(base + LANE, end);
-        uint parent = longestOf(family);
-        uint pattern = patternOfFamily(family, parent);
-        putBits(claim(pattern == 0 ? 0 : 3, cursor), prefixOf(pattern));
-        putBits(claim(suffixBitsOfPattern(pattern), suffixes), suffixOf(pattern));
-        open = open || parent > 1 && pattern != 15;
+        uint parent = base + LANE < end ? lengths[base + LANE] : 0;
+        uint shortfalls = parent * 0x01010101u - family;
+        uint pattern = parent == 0 ? 0 : (nonZero(shortfalls) ^ 0x01010101u) * 0x01020408u >> 24;
+        uvec2 coded = countVotes(parent != 0, peers);
+        putBits(cursor + 3 * coded.x, prefixOf(pattern));
+        cursor += 3 * coded.y;
+        putBits(claim(suffixBitsOfPattern(pattern), peers, suffixes), suffixOf(pattern));
+        uint rounds = parent == 0 ? 0 : shortfalls - (nonZero(family) ^ 0x01010101u);
+        if (base + LANE < end) flagPlans[base + LANE] = rounds | nonZero(family) << 6;
+        open = open || rounds != 0;
     }
     cursor = suffixes;
 
-    for (uint round = 1; anyLane(open); round++) {
+    // Adding this to a byte carries into its top bit if the child is asked in this round.
+    for (uint carry = 0x7f7f7f7fu; anyLane(open); carry -= 0x01010101u) {
         open = false;
         for (uint base = first; base < end; base += LANES) {
-            uint family = familyAt(base + LANE, end);
-            int candidate = int(longestOf(family) - round);
-            uint flags = 0;
-            uint count = 0;
-            [[unroll]] for (uint child = 0; child < 4; child++) {
-                int size = int(byteOf(family, child));
-                bool asked = candidate > 0 && size <= candidate;
-                flags |= uint(asked && size == candidate) << count;
-                count += uint(asked);
-            }
-            if (!anyLane(count != 0)) continue;
-            putBits(claim(count, cursor), flags);
-            open = open || candidate > 1 && bitCount(flags) < count;
+            uint plans = base + LANE < end ? flagPlans[base + LANE] : 0;
+            uint now = (plans & ~ENDS_IN_ONE) + carry;
+            uint asked = now >> 7 & 0x01010101u;
+            uint askedAgain = now - 0x01010101u >> 7 & 0x01010101u;
+            if (end - first > LANES && !anyLane(asked != 0)) continue;
+            uint ones = asked & ~askedAgain & plans >> 6;
+            putBits(claim(sumOfBytes(asked), peers, cursor), sumOfBytes(flagValues(asked) & 7 * ones));
+            open = open || askedAgain != 0;
         }
+    }
+}
+
+// Writes the lengths of all nodes and quads. The depths near the root have few nodes, so as many of them
+// as fit the subgroup are written together.
+void writeAllLengths(uint position) {
+    findUpperLengths();
+    if (LANE == 0) putBits(position, lengths[0] - 1);
+    // The bits of depths 0, 1 and 2 in 6, 8 and 10 bits, which is room for the longest.
+    uint own = 0;
+    for (uint node = LANE; node < FIRST_GROUP; node += LANES) {
+        own += nodeBits(childLengths(node)) << (node == 0 ? 0 : node < 5 ? 6 : 14);
+    }
+    uvec3 depthBits = uvec3(sumAll(own)) >> uvec3(0, 6, 14) & uvec3(63, 255, 1023);
+
+    const uint TOGETHER = LANES >= 21 ? 3 : LANES >= 5 ? 2 : 1;
+    [[unroll]] for (uint depth = TOGETHER - 1; depth < 4; depth++) {
+        bool together = depth == TOGETHER - 1;
+        uint ownDepth = together ? uint(LANE >= 1) + uint(LANE >= 5) : depth;
+        uint cursor = position + 4;
+        [[unroll]] for (uint above = 0; above < 3; above++) cursor += above < ownDepth ? depthBits[above] : 0;
+        uvec4 peers = together ? uvec4(LANE == 0 ? 0x1u : LANE < 5 ? 0x1eu : ~0x1fu, 0, 0, 0) : ALL_LANES;
+        writeLengths(together ? 0 : firstNodeAt(depth), firstNodeAt(depth + 1), peers, cursor);
     }
 }
 
@@ -145,21 +174,15 @@ void writeTree(uint position, uvec2 sections) {
         Group group = loadGroup(index);
         if (LANES > GROUPS && LANE >= GROUPS) {
             [[unroll]] for (uint i = 0; i < 16; i++) group.magnitudes[i] = 0;
+            group.signs = 1;
         }
         Shape shape = shapeOf(group);
         if (LANE < GROUPS) {
-            lengths[FIRST_GROUP + index] = shape.longest;
+            lengths[FIRST_GROUP + index] = largestOf(shape.lengths);
             quadFamilies[index] = shape.quads;
         }
-        if (anyLane(shape.longest != 0)) writeLeaves(group, shape, starts, written);
+        if (anyLane(shape.quads != 0)) writeLeaves(group, shape, starts, written);
     }
-
-    uvec2 unused[TREES] = uvec2[](uvec2(0));
-    measureUpperNodes(unused);
-    if (LANE == 0) putBits(position, lengths[0] - 1);
-    position += 4;
-    [[dont_unroll]] for (uint first = 0; first < NODES; first = 4 * first + 1) {
-        writeDepth(first, 4 * first + 1, position);
-    }
+    writeAllLengths(position);
     share();
 }

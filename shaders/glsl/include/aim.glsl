@@ -1,43 +1,36 @@
-// Turns the survey into a ladder of three steps, and grants bytes to offered blocks.
-// One workgroup, with an invocation for each step. `Survey::ladder` and `resolve::offers` are the scalar twins.
-#version 450
-#include "include/memory.glsl"
-#include "include/plan.glsl"
+// Turns the finished survey into a ladder of three steps, and grants bytes to offered blocks.
+// It takes one workgroup, with an invocation for each step. `Survey::ladder` and `resolve::offers` are
+// the scalar twins.
 
-layout(local_size_x = STEPS) in;
-#include "include/scan.glsl"
-
-layout(push_constant, std430) uniform AimPass {
-    Plan plan;
-    uint budget;
-    uint blockRoom;
-    uint ampleStep;
-    uint unused;
-};
+#include "scan.glsl"
 
 shared uint octaves[STEPS];
 shared uint ampleBytes;
 // For each rung, how many steps are too fine.
 shared uint tooFine[RUNGS];
 
-void main() {
+void aim() {
     uint index = gl_LocalInvocationIndex;
     uint step = STEPS - 1 - index;
     octaves[step] = plan.tally.eachOctave[step];
+    uint bits = plan.tally.once[step];
+    uint patches = patchesDropped(plan) ? 0 : plan.tally.patches;
+    uint left = budget - patches - plan.tally.repeats;
+    uint offers = plan.tally.offers;
     if (index < RUNGS) tooFine[index] = 0;
     barrier();
-    uint bits = plan.tally.once[step];
-    for (uint coarser = step; coarser < STEPS; coarser += 8) bits += octaves[coarser];
+    [[unroll]] for (uint octave = 0; octave < STEPS; octave += 8) {
+        if (step + octave < STEPS) bits += octaves[step + octave];
+    }
     uint bytes = (bits + sumOfEarlier(bits)) / 8;
     if (step == ampleStep) ampleBytes = bytes;
     barrier();
 
-    uint patches = patchesDropped(plan) ? 0 : plan.tally.patches;
-    uint left = budget - patches - plan.tally.repeats;
     uint spare = left - min(left, ampleBytes);
-    uint granted = min(min(plan.tally.offers, spare), blockRoom - min(blockRoom, patches));
+    uint granted = min(min(offers, spare), blockRoom - min(blockRoom, patches));
     left -= granted;
     [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
+        // The rungs aim an eighth below what is left, at it, and an eighth above it.
         if (bytes > left - left / 8 + left / 8 * rung) atomicAdd(tooFine[rung], 1);
     }
     barrier();

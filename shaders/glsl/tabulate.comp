@@ -1,0 +1,85 @@
+// Tabulates the size of the records at every position on the way up the ladder, and in a stream finds
+// the first offered block that does not fit what the survey granted.
+//
+// Reads each slot's fate. Writes each chunk's row of sizes, and adds the rows up in the tally.
+// `Climb::furthest` in rate/allocate.rs and `resolve::offers` are the scalar twins.
+#version 450
+#include "include/memory.glsl"
+#include "include/plan.glsl"
+#include "include/allocation.glsl"
+
+// What each position adds to the size of the chunk.
+shared uint gains[POSITIONS];
+shared uint offeredEarlier;
+
+uint offeredBy(uvec2 fate) {
+    return kindOf(fate) == OFFER ? fate.y & 0xffffu : 0;
+}
+
+// Offers are accepted in the order of their slots for as long as they fit.
+void refuseOffers(inout uvec2 fate, inout uvec2 nextFate) {
+    for (uint chunk = gl_LocalInvocationIndex; chunk < gl_WorkGroupID.x; chunk += CHUNK_SLOTS) {
+        atomicAdd(offeredEarlier, plan.tally.offersByChunk[chunk]);
+    }
+    uint before = sumOfEarlier(offeredBy(fate));
+    before += offeredEarlier;
+    uint after = before + offeredBy(fate);
+    uint granted = plan.tally.granted;
+    if (before <= granted && after > granted) plan.tally.firstRefused = ownSlot();
+    if (kindOf(fate) == OFFER && after > granted) fate = fateOf(EMPTY, 0);
+    if (kindOf(nextFate) == OFFER && after + offeredBy(nextFate) > granted) nextFate = fateOf(EMPTY, 0);
+}
+
+// A slot's cost changes when it reaches a rung and, because of runs, when the next slot does.
+void addGains(uint slot, uvec2 fate, uvec2 nextFate) {
+    Record own = recordOf(slot, fate, 0);
+    Record next = recordOf(slot + 1, nextFate, 0);
+    uint cost = costOf(slot, own, next);
+    if (cost != 0) atomicAdd(gains[0], cost);
+    if (slot >= min(plan.tiles, endSlot)) return;
+    [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
+        uint ownArrival = arrival(slot, rung);
+        uint nextArrival = arrival(slot + 1, rung);
+        Record ownHigher = recordOf(slot, fate, rung + 1);
+        Record nextHigher = recordOf(slot + 1, nextFate, rung + 1);
+        if (ownArrival <= nextArrival) own = ownHigher;
+        if (nextArrival <= ownArrival) next = nextHigher;
+        uint between = costOf(slot, own, next);
+        uint after = costOf(slot, ownHigher, nextHigher);
+        if (between != cost) atomicAdd(gains[min(ownArrival, nextArrival)], between - cost);
+        if (after != between) atomicAdd(gains[max(ownArrival, nextArrival)], after - between);
+        own = ownHigher;
+        next = nextHigher;
+        cost = after;
+    }
+}
+
+void storeSize(uint position, uint bytes) {
+    chunkSizes.at[gl_WorkGroupID.x * POSITIONS + position] = bytes;
+    if (budget != 0) atomicAdd(plan.tally.sizes[position], bytes);
+}
+
+void main() {
+    uint index = gl_LocalInvocationIndex;
+    uvec2 fate = fateAt(ownSlot());
+    uvec2 nextFate = fateAt(ownSlot() + 1);
+    // Each invocation looks after as many consecutive positions as there are rungs.
+    uint firstPosition = 1 + RUNGS * index;
+    [[unroll]] for (uint i = 0; i < RUNGS; i++) gains[firstPosition + i] = 0;
+    if (index == 0) {
+        gains[0] = 0;
+        offeredEarlier = 0;
+    }
+    barrier();
+    if (plan.hasOrders != 0 && plan.tally.offers > plan.tally.granted) refuseOffers(fate, nextFate);
+    addGains(ownSlot(), fate, nextFate);
+    barrier();
+
+    uvec3 own = uvec3(gains[firstPosition], gains[firstPosition + 1], gains[firstPosition + 2]);
+    uint bytes = gains[0] + sumOfEarlier(own.x + own.y + own.z);
+    if (index == 0) storeSize(0, bytes);
+    [[unroll]] for (uint i = 0; i < RUNGS; i++) {
+        bytes += own[i];
+        storeSize(firstPosition + i, bytes);
+    }
+}
