@@ -2,18 +2,19 @@
 //! The reference and the CPU back end must make the same of them.
 #![no_main]
 
-use std::num::NonZeroUsize;
-use std::sync::LazyLock;
-
-use ondine_codec::{Backend, BackendChoice, Decoder, Fragment, Parameters, verify};
+use ondine_codec::{Decoder, Fragment, Parameters, verify};
+use ondine_fuzz::{backends, frames};
 
 /// Larger pictures would only make each run slower.
 const MOST_PIXELS: u32 = 200 * 100;
+/// Enough for a slot to be sent, lost and then called unchanged.
+const MOST_FRAMES: usize = 3;
 
-static BACKENDS: LazyLock<[Backend; 2]> = LazyLock::new(|| {
-    [BackendChoice::Cpu, BackendChoice::Reference]
-        .map(|choice| Backend::open(choice, None, NonZeroUsize::new(1)).unwrap())
-});
+/// The frame with a right checksum, without which no changed frame would get past that check.
+fn sealed(frame: &[u8]) -> Vec<u8> {
+    let body = &frame[..frame.len().saturating_sub(4)];
+    [body, &crc32fast::hash(body).to_le_bytes()[..frame.len() - body.len()]].concat()
+}
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Ok(parameters) = Parameters::parse(input.get(4..).unwrap_or_default()) else { return };
@@ -21,15 +22,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if width.max(100) * height.max(100) > MOST_PIXELS {
         return;
     }
-    // The reference is so much slower that only some inputs go through it too.
-    let backends = &BACKENDS[..1 + usize::from(input.len().is_multiple_of(32))];
     let mut decoders: Vec<_> =
-        backends.iter().map(|backend| Decoder::new(backend, &parameters).unwrap()).collect();
-    let mut rest = input;
-    for _ in 0..3 {
-        let Some((&size, after)) = rest.split_first_chunk() else { break };
-        let frame;
-        (frame, rest) = after.split_at(after.len().min(u32::from_le_bytes(size) as usize));
+        backends(input).iter().map(|backend| Decoder::new(backend, &parameters).unwrap()).collect();
+    for unsealed in frames(input).take(MOST_FRAMES) {
+        let frame = &sealed(unsealed);
+        assert!(verify(unsealed).is_err() || unsealed == frame);
         let pictures = decoders.iter_mut().map(|decoder| {
             if decoder.decode(frame).is_ok() {
                 assert!(verify(frame).is_ok());
