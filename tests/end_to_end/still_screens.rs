@@ -35,8 +35,9 @@ struct Watched {
 
 impl Watched {
     fn new(pictures: &[Picture], ceiling: u64) -> Self {
+        let scenario = Scenario { ceiling, ..Scenario::default() };
         let pipeline =
-            Pipeline::new(&cpu(), Source::Clip(pictures.into()), ceiling, false).unwrap();
+            Pipeline::new(&cpu(), Source::Clip(pictures.into()), &scenario, false).unwrap();
         Self { pipeline, shown: Vec::new() }
     }
 

@@ -1,6 +1,7 @@
 //! A stream from capture to decoded, by stage: over real QUIC on loopback, or on a simulated link.
 
 mod pipeline;
+mod screen;
 
 use std::time::Duration;
 
@@ -8,7 +9,8 @@ use ondine_transport::sim::{Change, FrameRecord, Report, Scenario, Stages};
 use serde::Serialize;
 
 use crate::plot::{Chart, Series};
-pub use pipeline::{Concealment, Pipeline, Source};
+pub use pipeline::{Concealment, Pipeline};
+pub use screen::Source;
 
 /// Left out of the stage times, since caches are cold and the rate is still rising.
 const WARM_UP: Duration = Duration::from_millis(500);
@@ -56,12 +58,14 @@ pub struct Response {
 pub struct Summary {
     /// The scenario.
     pub name: String,
-    /// Source frames, skipped ones included.
+    /// Source frames, with those that were skipped and without those that were not needed.
     pub frames: usize,
     /// The share of them that reached the decoder.
     pub shown: f64,
     /// The share of them that were decoded whole.
     pub whole: f64,
+    /// The share of the frames that were sent that were decoded whole.
+    pub whole_of_sent: f64,
     /// The ceiling.
     pub ceiling: u64,
     /// All that the host sent.
@@ -92,6 +96,8 @@ pub struct Summary {
     pub cpu_s_per_gigabit: Option<[f64; 2]>,
     /// If it was measured.
     pub concealment: Option<Concealment>,
+    /// For each pause of the screen, the seconds until the picture was exact, if it became so.
+    pub exact_after_s: Vec<Option<f64>>,
 }
 
 impl Summary {
@@ -112,9 +118,10 @@ impl Summary {
         let gigabits = report.host.frame_bytes as f64 * 8e-9;
         Self {
             name: name.into(),
-            frames: report.frames.len(),
+            frames: report.frames.iter().filter(|frame| !frame.idle).count(),
             shown: report.shown_share(),
             whole: report.whole_share(),
+            whole_of_sent: report.whole_share_of_sent(),
             ceiling: scenario.ceiling,
             wire_bitrate: report.bitrate(|frame| frame.sent_bytes),
             frame_bitrate: shown_bits / scenario.duration.as_secs_f64(),
@@ -132,6 +139,7 @@ impl Summary {
                 .processor_time
                 .map(|ends| ends.map(|time| time.as_secs_f64() / gigabits)),
             concealment: None,
+            exact_after_s: Vec::new(),
         }
     }
 }
@@ -149,7 +157,7 @@ fn responses(scenario: &Scenario, report: &Report) -> Vec<Response> {
             (good < count).then(|| since(frames[good].captured))
         };
         let three_frames = 3 * (second.captured - first.captured);
-        let wanted = (0.9 * scenario.ceiling as f64).min(0.7 * link.rate as f64);
+        let wanted = (0.9 * scenario.ceiling as f64).min(0.7 * link.capacity() as f64);
         let spans = frames.windows(7);
         let is_slow = |span: &[FrameRecord]| rate(span, |frame| frame.delivered_bytes) < wanted;
         let mut whole = frames.iter().filter_map(|frame| frame.shown).filter(|shown| shown.whole);

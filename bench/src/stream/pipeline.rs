@@ -1,50 +1,21 @@
 //! The real encoder and decoder at the two ends of a run.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{collections::VecDeque, time::Duration};
 
-use ondine_codec::{
-    Backend, Decoder, Encoder, Error, Format, Fragment, Picture, PictureRef, Rate, scene::Scene,
-};
+use ondine_codec::{Backend, Decoder, Encoder, Error, Fragment, Parameters, PictureRef, Rate};
 use ondine_transport::{
-    Boundary, Bytes, Content, MAX_FRAME_BYTES, ReceivedFrame, StreamConfig,
-    sim::{Coded, Media},
+    Boundary, Bytes, Content, ReceivedFrame, StreamConfig,
+    sim::{Coded, Media, Scenario},
 };
 use serde::Serialize;
 
+use super::screen::{FRAME_INTERVAL, Pause, Screen, Source};
 use crate::metrics::{self, Distortion};
 
-const FRAME_INTERVAL: Duration = Duration::from_nanos(1_000_000_000 / 60);
 /// Frames that wait for a confirmation. Older ones are forgotten.
 const UNCONFIRMED: usize = 256;
 /// One whole frame in this many is measured, to compare the others with.
 const WHOLE_SAMPLING: u64 = 29;
-
-/// The pictures to stream, at 60 a second.
-#[derive(Clone)]
-pub enum Source {
-    /// The built-in scene.
-    Scene(Format),
-    /// One or more pictures of one format, played forwards and backwards so that there is no cut.
-    Clip(Arc<[Picture]>),
-}
-
-enum Pictures {
-    Scene(Box<Scene>),
-    Clip(Arc<[Picture]>),
-}
-
-impl Pictures {
-    fn get(&mut self, number: u64) -> PictureRef<'_> {
-        match self {
-            Self::Scene(scene) => scene.frame(number),
-            Self::Clip(clip) => {
-                let period = (2 * clip.len() - 2).max(1);
-                let phase = number as usize % period;
-                clip[phase.min(period - phase)].view()
-            }
-        }
-    }
-}
 
 /// What loss costs: PSNR weighted 6:1:1, in dB, as the mean over frames.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -62,53 +33,55 @@ pub struct Concealment {
 /// A source with its encoder, and a decoder.
 pub struct Pipeline {
     backend: Backend,
-    pictures: Pictures,
+    screen: Screen,
     stream: StreamConfig,
     encoder: Encoder,
     /// The source's and the encoder's numbers for each frame.
     unconfirmed: VecDeque<(u64, u64)>,
+    /// The picture that the encoder last had.
+    encoded: Option<u64>,
     decoder: Decoder,
+    /// For each pause of the screen, how long the picture took to become exact for good.
+    exact_after: Vec<Option<Duration>>,
     /// The PSNR of whole, concealed and unconcealed frames, if they are measured.
     scores: Option<[Vec<f64>; 3]>,
     failure: Option<Error>,
 }
 
 impl Pipeline {
-    /// Prepares for a ceiling in bit/s. To `measure_concealment`, frames are coded independently,
-    /// since a decoder with no past could not otherwise read them.
+    /// Prepares for a scenario's ceiling and motion. To `measure_concealment`, frames are coded
+    /// independently, since a decoder with no past could not otherwise read them.
     pub fn new(
         backend: &Backend,
         source: Source,
-        ceiling: u64,
+        scenario: &Scenario,
         measure_concealment: bool,
     ) -> Result<Self, Error> {
-        let mut pictures = match source {
-            Source::Scene(format) => Pictures::Scene(Box::new(Scene::new(format)?)),
-            Source::Clip(clip) => Pictures::Clip(clip),
-        };
-        let first = pictures.get(0);
+        let mut screen = Screen::new(source, scenario.motion)?;
+        let first = screen.picture(0);
         let (format, layout) = (*first.format(), first.layout());
         let minimum_bytes = Encoder::minimum_budget(&format);
         let usable_bytes = minimum_bytes.max(format.width as usize * format.height as usize / 100);
-        let share = (ceiling as f64 / 8.0 * FRAME_INTERVAL.as_secs_f64()) as usize;
-        let budget = share.clamp(usable_bytes, MAX_FRAME_BYTES);
+        let stream = StreamConfig {
+            parameters: Bytes::copy_from_slice(&Parameters::new(format)?.to_bytes()),
+            frame_interval: FRAME_INTERVAL,
+            minimum_bytes,
+            usable_bytes,
+        };
+        let budget = scenario.largest_budget(&stream);
         let encoder = match measure_concealment {
             true => Encoder::new(backend, format, layout, Rate::Budget(budget))?,
             false => Encoder::for_stream(backend, format, layout, budget)?,
         };
-        let parameters = Bytes::copy_from_slice(&encoder.parameters().to_bytes());
         Ok(Self {
             backend: backend.clone(),
-            pictures,
-            stream: StreamConfig {
-                parameters,
-                frame_interval: FRAME_INTERVAL,
-                minimum_bytes,
-                usable_bytes,
-            },
+            screen,
+            stream,
             decoder: Decoder::new(backend, encoder.parameters())?,
             encoder,
             unconfirmed: VecDeque::new(),
+            encoded: None,
+            exact_after: Vec::new(),
             scores: measure_concealment.then(Default::default),
             failure: None,
         })
@@ -116,7 +89,13 @@ impl Pipeline {
 
     /// The source's picture with this number, and the picture that the decoder shows now.
     pub fn source_and_shown(&mut self, number: u64) -> Result<[PictureRef<'_>; 2], Error> {
-        Ok([self.pictures.get(number), self.decoder.picture()?])
+        Ok([self.screen.picture(number), self.decoder.picture()?])
+    }
+
+    /// For each pause of the screen so far, the time from its start until the decoder held the
+    /// picture exactly and kept it so, if it did.
+    pub fn exact_after(&self) -> &[Option<Duration>] {
+        &self.exact_after
     }
 
     /// The codec's first failure, or else what was measured.
@@ -131,13 +110,20 @@ impl Pipeline {
         self.failure.map_or(Ok(concealment), Err)
     }
 
+    fn confirm(&mut self, confirmed: &[u64]) {
+        for (_, own) in self.unconfirmed.iter().filter(|(source, _)| confirmed.contains(source)) {
+            self.encoder.confirm(*own);
+        }
+    }
+
     fn try_encode(&mut self, number: u64, budget: usize) -> Result<Coded, Error> {
         self.encoder.set_budget(budget)?;
         if self.unconfirmed.len() == UNCONFIRMED {
             self.unconfirmed.pop_front();
         }
         self.unconfirmed.push_back((number, self.encoder.next_frame()));
-        let frame = self.encoder.encode(&self.pictures.get(number))?;
+        self.encoded = Some(self.screen.position(number));
+        let frame = self.encoder.encode(&self.screen.picture(number))?;
         let boundaries = frame.boundaries().map(|at| Boundary { offset: at.offset, tile: at.tile });
         Ok(Coded {
             bytes: frame.bytes().into(),
@@ -147,11 +133,16 @@ impl Pipeline {
         })
     }
 
-    fn try_decode(&mut self, frame: &ReceivedFrame) -> Result<(), Error> {
+    fn try_decode(&mut self, frame: &ReceivedFrame, elapsed: Duration) -> Result<(), Error> {
         decode(&mut self.decoder, frame)?;
+        if let Some(Pause { index, start }) = self.screen.pause(frame.number) {
+            self.exact_after.resize(self.exact_after.len().max(index + 1), None);
+            let since = self.exact_after[index].unwrap_or(elapsed.saturating_sub(start));
+            self.exact_after[index] = (self.decoder.exact_share() == 1.0).then_some(since);
+        }
         let Some([whole, concealed, unconcealed]) = &mut self.scores else { return Ok(()) };
         let mut score = |decoder: &mut Decoder| {
-            let source = self.pictures.get(frame.number);
+            let source = self.screen.picture(frame.number);
             let distortion: Distortion =
                 metrics::measure(&source, &decoder.picture()?).map_err(|_| Error::FormatChanged)?;
             Ok::<_, Error>(distortion.scores().psnr_yuv)
@@ -187,16 +178,22 @@ impl Media for Pipeline {
         self.stream.clone()
     }
 
+    /// As a host does, it sends a still screen until the encoder has settled.
+    fn is_idle(&mut self, number: u64, confirmed: &[u64]) -> bool {
+        self.confirm(confirmed);
+        self.screen.pause(number).is_some()
+            && self.encoded == Some(self.screen.position(number))
+            && self.encoder.settled()
+    }
+
     fn encode(&mut self, number: u64, budget: usize, confirmed: &[u64]) -> Coded {
-        for (_, own) in self.unconfirmed.iter().filter(|(source, _)| confirmed.contains(source)) {
-            self.encoder.confirm(*own);
-        }
+        self.confirm(confirmed);
         let coded = self.try_encode(number, budget);
         self.noting(coded).unwrap_or_else(|| Coded { bytes: vec![0], ..Coded::default() })
     }
 
-    fn decode(&mut self, frame: &ReceivedFrame, _: Duration) -> bool {
-        let decoded = self.try_decode(frame);
+    fn decode(&mut self, frame: &ReceivedFrame, elapsed: Duration) -> bool {
+        let decoded = self.try_decode(frame, elapsed);
         self.noting(decoded).is_some() && frame.is_whole()
     }
 

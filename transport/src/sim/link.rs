@@ -1,4 +1,4 @@
-//! A bottleneck with a queue, followed by delay and loss.
+//! A token bucket, then a bottleneck with a queue, and then delay and loss.
 
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,28 @@ pub enum Loss {
         /// The mean length of a run.
         packets: f64,
     },
+}
+
+/// A rate limit that lets a burst through at the link's full speed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TokenBucket {
+    /// In bit/s, with UDP and IP headers.
+    pub rate: u64,
+    /// The largest burst.
+    pub burst_bytes: u64,
+    /// How long a packet may wait for tokens. A shaper has such a queue, and a policer has none.
+    pub queue: Duration,
+}
+
+/// A radio that sends packets in aggregates, and now and then leaves the channel to scan others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Radio {
+    /// The longest wait for the channel. All that has queued by then is delivered together.
+    pub access: Duration,
+    /// How long a scan holds up both directions.
+    pub stall: Duration,
+    /// The time from one scan to the next.
+    pub stall_period: Duration,
 }
 
 /// A path, alike in both directions.
@@ -34,6 +56,10 @@ pub struct Link {
     pub loss: Loss,
     /// The largest IP packet. Larger ones vanish.
     pub mtu: usize,
+    /// A shaper or a policer before the bottleneck.
+    pub bucket: Option<TokenBucket>,
+    /// Wi-Fi's aggregation and stalls.
+    pub radio: Option<Radio>,
 }
 
 impl Default for Link {
@@ -46,7 +72,16 @@ impl Default for Link {
             reordering: 0.0,
             loss: Loss::Random(0.0),
             mtu: 1500,
+            bucket: None,
+            radio: None,
         }
+    }
+}
+
+impl Link {
+    /// What it carries in the long run, in bit/s.
+    pub fn capacity(&self) -> u64 {
+        self.bucket.map_or(self.rate, |bucket| bucket.rate.min(self.rate))
     }
 }
 
@@ -56,7 +91,12 @@ const OVERTAKEN_BY: Duration = Duration::from_millis(2);
 pub(super) struct Hop {
     pub link: Link,
     random: fastrand::Rng,
+    origin: Instant,
+    /// When the token bucket will be full again, if nothing more is sent.
+    refilled: Instant,
     busy_until: Instant,
+    /// When the radio sends its newest aggregate.
+    aggregate: Instant,
     last_arrival: Instant,
     in_burst: bool,
     pub overflows: u64,
@@ -65,7 +105,17 @@ pub(super) struct Hop {
 impl Hop {
     pub fn new(now: Instant, link: Link, seed: u64) -> Self {
         let random = fastrand::Rng::with_seed(seed);
-        Self { link, random, busy_until: now, last_arrival: now, in_burst: false, overflows: 0 }
+        Self {
+            link,
+            random,
+            origin: now,
+            refilled: now,
+            busy_until: now,
+            aggregate: now,
+            last_arrival: now,
+            in_burst: false,
+            overflows: 0,
+        }
     }
 
     pub fn queue(&self, now: Instant) -> Duration {
@@ -77,22 +127,53 @@ impl Hop {
         if bytes > self.link.mtu {
             return None;
         }
-        if self.queue(now) > self.link.queue {
+        let admitted = self.take_tokens(now, bytes);
+        let Some(admitted) = admitted.filter(|&time| self.queue(time) <= self.link.queue) else {
             self.overflows += 1;
             return None;
-        }
-        let sending = Duration::from_nanos(bytes as u64 * 8_000_000_000 / self.link.rate.max(1));
-        self.busy_until = self.busy_until.max(now) + sending;
+        };
+        let start = self.after_stall(self.busy_until.max(admitted));
+        self.busy_until = start + sending_time(bytes as u64, self.link.rate);
         if self.is_lost() {
             return None;
         }
-        let mut arrival = self.busy_until + self.link.round_trip / 2;
+        let mut arrival = self.departure() + self.link.round_trip / 2;
         if arrival > self.last_arrival {
             arrival += self.link.jitter.mul_f64(self.random.f64());
         }
         self.last_arrival = self.last_arrival.max(arrival);
         let is_overtaken = self.random.f64() < self.link.reordering;
         Some(self.last_arrival + if is_overtaken { OVERTAKEN_BY } else { Duration::ZERO })
+    }
+
+    /// When the token bucket lets a packet go, unless it drops it.
+    fn take_tokens(&mut self, now: Instant, bytes: usize) -> Option<Instant> {
+        let Some(TokenBucket { rate, burst_bytes, queue }) = self.link.bucket else {
+            return Some(now);
+        };
+        let refilled = self.refilled.max(now) + sending_time(bytes as u64, rate);
+        let wait = (refilled - now).saturating_sub(sending_time(burst_bytes, rate));
+        (wait <= queue).then(|| {
+            self.refilled = refilled;
+            now + wait
+        })
+    }
+
+    /// The first moment from `time` on at which the radio is on its channel. A stall ends each period.
+    fn after_stall(&self, time: Instant) -> Instant {
+        let Some(Radio { stall, stall_period, .. }) = self.link.radio else { return time };
+        let phase = (time - self.origin).as_nanos() % stall_period.as_nanos().max(1);
+        let left = stall_period.saturating_sub(Duration::from_nanos(phase as u64));
+        if left <= stall { time + left } else { time }
+    }
+
+    /// When the packet that last passed the bottleneck goes on, alone or in an aggregate.
+    fn departure(&mut self) -> Instant {
+        let Some(radio) = self.link.radio else { return self.busy_until };
+        if self.aggregate < self.busy_until {
+            self.aggregate = self.busy_until + radio.access.mul_f64(self.random.f64());
+        }
+        self.aggregate
     }
 
     fn is_lost(&mut self) -> bool {
@@ -104,6 +185,10 @@ impl Hop {
         self.in_burst = self.random.f64() < chance;
         self.in_burst
     }
+}
+
+fn sending_time(bytes: u64, rate: u64) -> Duration {
+    Duration::from_nanos(bytes.saturating_mul(8_000_000_000) / rate.max(1))
 }
 
 #[cfg(test)]
@@ -128,5 +213,31 @@ mod tests {
         let mut hop = Hop::new(now, link, 1);
         let delays = [(); 5].map(|()| hop.carry(now, 1500).map(|at| (at - now).as_millis()));
         assert_eq!(delays, [Some(11), Some(12), Some(13), Some(14), None]);
+    }
+
+    #[test]
+    fn a_bucket_passes_a_burst_and_then_delays_or_drops() {
+        for (queue, fourth) in [(Duration::from_millis(1), Some(11)), (Duration::ZERO, None)] {
+            let bucket = Some(TokenBucket { rate: 12_000_000, burst_bytes: 4500, queue });
+            let now = Instant::now();
+            let mut hop = Hop::new(now, Link { bucket, ..Link::default() }, 1);
+            let delays = [(); 5].map(|()| hop.carry(now, 1500).map(|at| (at - now).as_millis()));
+            assert_eq!(delays, [Some(10), Some(10), Some(10), fourth, None]);
+            assert!(hop.carry(now + Duration::from_millis(1), 1500).is_some());
+        }
+    }
+
+    #[test]
+    fn a_radio_delivers_in_aggregates_and_nothing_while_it_scans() {
+        let ms = Duration::from_millis;
+        let radio = Some(Radio { access: ms(4), stall: ms(100), stall_period: ms(1000) });
+        let link = Link { radio, queue: ms(200), round_trip: ms(0), ..Link::default() };
+        let now = Instant::now();
+        let mut hop = Hop::new(now, link, 1);
+        let send = |tick| hop.carry(now + ms(tick) / 4, 1500).unwrap() - now;
+        let mut arrivals: Vec<_> = (0..4000).map(send).collect();
+        arrivals.dedup();
+        assert!((300..600).contains(&arrivals.len()), "{} aggregates", arrivals.len());
+        assert!(!arrivals.iter().any(|time| (ms(905)..ms(1000)).contains(time)));
     }
 }

@@ -40,6 +40,12 @@ pub trait Media {
     /// Asked before each frame. A different answer starts a new epoch.
     fn stream(&mut self) -> StreamConfig;
 
+    /// Whether a source frame need not be sent, since the screen is still and the player is known
+    /// to hold it exactly. `confirmed` is what [`Self::encode`] would get.
+    fn is_idle(&mut self, _number: u64, _confirmed: &[u64]) -> bool {
+        false
+    }
+
     /// Codes a source frame. `confirmed` holds the confirmations that came since the last call.
     /// The numbers of skipped frames never appear.
     fn encode(&mut self, number: u64, budget: usize, confirmed: &[u64]) -> Coded;

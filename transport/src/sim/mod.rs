@@ -23,10 +23,10 @@ mod sockets;
 pub(crate) mod stream;
 pub(crate) mod world;
 
-pub use link::{Link, Loss};
+pub use link::{Link, Loss, Radio, TokenBucket};
 pub use media::{Coded, Media, Noise};
 pub use relay::Relay;
 pub use report::{FrameRecord, Report, Shown, Stages};
-pub use scenario::{Change, Rival, Scenario};
+pub use scenario::{Change, Motion, Rival, Scenario};
 pub use sockets::run_on_sockets;
 pub use stream::run;

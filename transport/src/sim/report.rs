@@ -62,6 +62,8 @@ impl Shown {
 pub struct FrameRecord {
     /// When it was captured.
     pub captured: Duration,
+    /// Whether it was not needed, since the player held the picture already.
+    pub idle: bool,
     /// Its budget, unless it was skipped.
     pub budget: Option<usize>,
     /// Its coded size.
@@ -105,12 +107,21 @@ impl Report {
 
     fn share(&self, counts: impl Fn(&Shown) -> bool) -> f64 {
         let counted = self.frames.iter().filter(|frame| frame.shown.as_ref().is_some_and(&counts));
-        counted.count() as f64 / self.frames.len().max(1) as f64
+        let needed = self.frames.iter().filter(|frame| !frame.idle);
+        counted.count() as f64 / needed.count().max(1) as f64
     }
 
-    /// The share of source frames that were decoded whole. A skipped frame is not.
+    /// The share of source frames that were decoded whole. A skipped frame is not, and an idle one
+    /// does not count.
     pub fn whole_share(&self) -> f64 {
         self.share(|shown| shown.whole)
+    }
+
+    /// The share of the frames that were sent that were decoded whole.
+    pub fn whole_share_of_sent(&self) -> f64 {
+        let sent = self.frames.iter().filter(|frame| frame.budget.is_some());
+        let whole = sent.clone().filter(|frame| frame.shown.is_some_and(|shown| shown.whole));
+        whole.count() as f64 / sent.count().max(1) as f64
     }
 
     /// The share of source frames that reached the decoder.

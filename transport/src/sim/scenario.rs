@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Link, Loss};
+use super::{Link, Loss, Radio, TokenBucket};
+use crate::{StreamConfig, send::largest_budget};
 
 const MEGABIT: u64 = 1_000_000;
 
@@ -15,6 +16,18 @@ pub enum Change {
     PlayerMoves,
     /// The host dies without a word and starts again. Virtual clock only.
     HostRestarts,
+    /// The host's own interface refuses IP packets larger than this. Virtual clock only.
+    HostMtu(usize),
+}
+
+/// A screen that moves and stands still by turns. Steady noise fills every budget, so it cannot show
+/// how a stream starts after a pause or refines a still picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Motion {
+    /// How long it moves, from the first frame on.
+    pub moving: Duration,
+    /// How long it then stands still.
+    pub still: Duration,
 }
 
 /// Another flow through the same bottleneck. Virtual clock only.
@@ -41,6 +54,8 @@ pub struct Scenario {
     pub ceiling: u64,
     /// How long the source runs.
     pub duration: Duration,
+    /// How the [`Media`](super::Media) should move, if it is to stop at times.
+    pub motion: Option<Motion>,
     /// Chooses the losses and the jitter.
     pub seed: u64,
     /// The size of an audio packet sent every 5 ms, or 0. Virtual clock only, as are the rest.
@@ -64,6 +79,7 @@ impl Default for Scenario {
             rival: None,
             ceiling: 150 * MEGABIT,
             duration: Duration::from_secs(60),
+            motion: None,
             seed: 1,
             audio_bytes: 0,
             coding_time: Duration::from_micros(500),
@@ -76,7 +92,7 @@ impl Default for Scenario {
 
 impl Scenario {
     /// The names of the standard scenarios, and how each differs from the default.
-    pub const NAMES: [(&str, &str); 12] = [
+    pub const NAMES: [(&str, &str); 16] = [
         ("clean", "300 Mbit/s with a 20 ms round trip"),
         ("loss-1", "1% random loss"),
         ("loss-5", "5% random loss"),
@@ -89,6 +105,10 @@ impl Scenario {
         ("wifi", "6 ms round trip, 5 ms of jitter, 1% reordering, 0.5% loss in bursts of 3"),
         ("narrow", "100 Mbit/s with 64 kB of queue"),
         ("policed", "100 Mbit/s with 1 ms of queue"),
+        ("shaper", "a 20 Mbit/s token bucket of 32 kB with a queue; the screen moves and stops"),
+        ("policer", "a 10 Mbit/s token bucket of 64 kB with none; the screen moves and stops"),
+        ("dip", "a 2 Mbit/s shaper from 3 s to 8 s, when the screen stops moving"),
+        ("wifi-stalls", "aggregation, and a 100 ms stall every 2 s; the screen moves and stops"),
     ];
 
     /// One of [`Self::NAMES`].
@@ -100,6 +120,14 @@ impl Scenario {
         let spell = |from, to, link| Self {
             changes: vec![(s(from), Change::Link(link)), (s(to), Change::Link(clean))],
             ..Self::default()
+        };
+        let limited = |megabits, burst_bytes, queue| Link {
+            bucket: Some(TokenBucket { rate: megabits * MEGABIT, burst_bytes, queue }),
+            ..clean
+        };
+        let moving_for = |moving, still, scenario| Self {
+            motion: Some(Motion { moving: s(moving), still: s(still) }),
+            ..scenario
         };
         Some(match name {
             "clean" => on(clean),
@@ -122,17 +150,34 @@ impl Scenario {
             }),
             "narrow" => on(Link { queue: Duration::from_micros(5120), ..shared }),
             "policed" => on(Link { queue: ms(1), ..shared }),
+            // As Linux's `tbf rate 20mbit burst 32k latency 30ms`, whose queue holds a burst more.
+            "shaper" => moving_for(3, 3, on(limited(20, 32 << 10, ms(43)))),
+            "policer" => moving_for(3, 3, on(limited(10, 64 << 10, ms(0)))),
+            "dip" => moving_for(8, 4, spell(3, 8, limited(2, 32 << 10, ms(160)))),
+            "wifi-stalls" => {
+                let radio = Some(Radio { access: ms(4), stall: ms(100), stall_period: s(2) });
+                moving_for(3, 3, on(Link { round_trip: ms(4), queue: ms(200), radio, ..clean }))
+            }
             _ => return None,
         })
+    }
+
+    /// The largest budget that a frame of this stream gets, as
+    /// [`Session::set_stream`](crate::Session::set_stream) returns it.
+    pub fn largest_budget(&self, stream: &StreamConfig) -> usize {
+        largest_budget(stream, self.ceiling as f64 / 8.0)
     }
 
     /// The same with the ceiling and every link's rate multiplied.
     pub fn scaled(mut self, factor: f64) -> Self {
         let changed = self.changes.iter_mut().filter_map(|(_, change)| match change {
-            Change::Link(link) => Some(&mut link.rate),
+            Change::Link(link) => Some(link),
             _ => None,
         });
-        for rate in changed.chain([&mut self.link.rate, &mut self.ceiling]) {
+        let rates = changed.chain([&mut self.link]).flat_map(|Link { rate, bucket, .. }| {
+            bucket.as_mut().map(|bucket| &mut bucket.rate).into_iter().chain([rate])
+        });
+        for rate in rates.chain([&mut self.ceiling]) {
             *rate = (*rate as f64 * factor) as u64;
         }
         self

@@ -65,7 +65,7 @@ fn capture(
     start: Instant,
     source: &mut impl Media,
 ) -> Result<Vec<FrameRecord>> {
-    let (mut frames, mut announced) = (Vec::new(), None);
+    let (mut frames, mut announced, mut confirmed) = (Vec::new(), None, Vec::new());
     let mut changes = scenario.changes.iter().peekable();
     let mut due = Duration::ZERO;
     while due < scenario.duration {
@@ -80,15 +80,20 @@ fn capture(
         due += stream.frame_interval;
         if announced.as_ref() != Some(&stream) {
             session.set_stream(announced.insert(stream).clone())?;
+            confirmed.clear();
         }
+        let number = frames.len() as u64;
+        confirmed.extend(session.take_confirmations());
+        let idle = source.is_idle(number, &confirmed);
         let captured = Instant::now();
         let sent_bytes = session.stats().wire_bytes;
         let (link_queue, delivered_bytes, _) =
             relay.map_or((Duration::ZERO, sent_bytes, 0), Relay::state);
         // A source that has fallen behind loses frames, as a screen would.
-        let budget = (captured < start + due).then(|| session.budget()).flatten();
+        let budget = (!idle && captured < start + due).then(|| session.budget()).flatten();
         let mut record = FrameRecord {
             captured: captured - start,
+            idle,
             budget,
             link_queue,
             sent_bytes,
@@ -96,8 +101,7 @@ fn capture(
             ..FrameRecord::default()
         };
         if let Some(budget) = budget {
-            let number = frames.len() as u64;
-            let coded = source.encode(number, budget, &session.take_confirmations());
+            let coded = source.encode(number, budget, &std::mem::take(&mut confirmed));
             session.send_frame(&coded.frame(number, captured, Instant::now()))?;
             record.bytes = coded.bytes.len();
         }

@@ -55,6 +55,8 @@ struct Stream {
     captures: Option<(Instant, Instant)>,
     /// The frame in the encoder, and when it comes out.
     encoding: Option<(Coded, Instant)>,
+    /// Confirmations that the media has not had yet.
+    confirmed: Vec<u64>,
     report: Report,
 }
 
@@ -68,6 +70,7 @@ impl Stream {
             announced: None,
             captures: None,
             encoding: None,
+            confirmed: Vec::new(),
             report,
         }
     }
@@ -86,6 +89,7 @@ impl Stream {
                     media.restart();
                 }
                 (self.session, self.announced, self.encoding) = (Some(id), None, None);
+                self.confirmed.clear();
                 self.captures.get_or_insert((now, now));
                 false
             }
@@ -108,11 +112,14 @@ impl Stream {
             if self.announced.as_ref() != Some(&stream) {
                 self.announced = Some(stream.clone());
                 served.set_stream(connection, stream).expect("the media's stream is valid");
+                self.confirmed.clear();
             }
-            record.budget = served.sender.budget(now);
+            let number = self.report.frames.len() as u64;
+            self.confirmed.extend(served.sender.take_confirmations());
+            record.idle = media.is_idle(number, &self.confirmed);
+            record.budget = if record.idle { None } else { served.sender.budget(now) };
             if let Some(budget) = record.budget {
-                let number = self.report.frames.len() as u64;
-                let coded = media.encode(number, budget, &served.sender.take_confirmations());
+                let coded = media.encode(number, budget, &std::mem::take(&mut self.confirmed));
                 record.bytes = coded.bytes.len();
                 self.encoding = Some((coded, now + scenario.coding_time));
             }
@@ -221,6 +228,7 @@ impl Run<'_> {
                 let spare = address(100);
                 player.address = if player.address == spare { address(own.player) } else { spare };
             }
+            Change::HostMtu(mtu) => self.world.stations[own.host].mtu = mtu,
             Change::HostRestarts => {
                 let host = self.host();
                 *self.world.poke(own.host).0 = host;

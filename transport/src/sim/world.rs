@@ -31,6 +31,8 @@ pub(crate) struct Station {
     pub link: Option<usize>,
     pub stall: Duration,
     pub buffer_bytes: usize,
+    /// The largest IP packet that its own interface takes.
+    pub mtu: usize,
     /// How much faster its clock runs, as a fraction.
     pub drift: f64,
     pub sent_bytes: u64,
@@ -48,6 +50,7 @@ impl Station {
             link,
             stall: Duration::ZERO,
             buffer_bytes: usize::MAX,
+            mtu: usize::MAX,
             drift: 0.0,
             sent_bytes: 0,
             delivered_bytes: 0,
@@ -182,9 +185,14 @@ impl World {
         station.node.advance(now);
         loop {
             self.buffer.clear();
-            let node = &mut self.stations[index].node;
+            let Station { node, mtu, .. } = &mut self.stations[index];
             let Some(transmit) = node.poll_transmit(now, BATCH, &mut self.buffer) else { break };
             let size = transmit.segment_size.unwrap_or(transmit.size);
+            // Linux refuses the whole batch, a short last packet included.
+            if size + header_bytes(transmit.destination) > *mtu {
+                node.on_refused(&transmit);
+                continue;
+            }
             for start in (0..transmit.size).step_by(size) {
                 self.send(index, transmit.destination, start..transmit.size.min(start + size));
             }

@@ -7,7 +7,7 @@ use anyhow::ensure;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use ondine_bench::stream::{self, Concealment, Pipeline, Source, Summary};
 use ondine_codec::{Backend, Colour, Format, Sampling};
-use ondine_transport::sim::{self, Media, Noise, Report, Scenario};
+use ondine_transport::sim::{self, Media, Motion, Noise, Report, Scenario};
 
 use crate::common::{Chroma, Common};
 use crate::results::Forms;
@@ -23,6 +23,7 @@ const CLIP_BYTES: usize = 400 << 20;
   ondine bench stream --plot stream.svg
   ondine bench stream --noise --bitrate 1.1G
   ondine bench stream --scenario all
+  ondine bench stream --scenario policer,dip --size 1280x720
   ondine bench stream --scenario loss-5,rate-fall --relay --scale 0.1 --size 640x360
   ondine bench stream --scenario bursts --input capture.mkv --concealment")]
 pub struct Args {
@@ -32,9 +33,13 @@ pub struct Args {
     /// Run the scenarios in real time, through a relay on loopback
     #[arg(long, requires = "scenario")]
     relay: bool,
-    /// Pictures to stream at 60 a second [default: a built-in scene, or noise in a scenario]
+    /// Pictures to stream at 60 a second [default: a built-in scene, or noise in a scenario whose
+    /// screen never stops]
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
+    /// Let the screen move and stand still by turns, for these times, such as 2,0.5
+    #[arg(long, value_name = "MOVING,STILL", value_parser = motion, conflicts_with = "noise")]
+    motion: Option<Motion>,
     /// Send noise that fills each budget, to measure the transport without the codec
     #[arg(long, conflicts_with_all = ["input", "chroma"])]
     noise: bool,
@@ -74,7 +79,17 @@ fn scale(text: &str) -> Result<f64, &'static str> {
     factor.ok_or("give a factor from 0.01 to 100, such as 0.1")
 }
 
+fn motion(text: &str) -> Result<Motion, String> {
+    let (moving, still) = text.split_once(',').ok_or("give two times, such as 2,0.5")?;
+    Ok(Motion { moving: units::time(moving)?, still: units::time(still)? })
+}
+
 impl Args {
+    fn wants_codec(&self, scenario: &Scenario) -> bool {
+        let has_pictures = self.input.is_some() || self.chroma.is_some();
+        !self.noise && (has_pictures || self.scenario.is_empty() || scenario.motion.is_some())
+    }
+
     fn is_virtual(&self) -> bool {
         !self.scenario.is_empty() && !self.relay
     }
@@ -103,6 +118,7 @@ impl Args {
             *scenario =
                 Scenario { duration, seed: self.seed, ..scenario.clone().scaled(self.scale) };
             scenario.ceiling = self.bitrate.unwrap_or(scenario.ceiling);
+            scenario.motion = self.motion.or(scenario.motion);
             ondine_transport::check_bitrate(scenario.ceiling)?;
         }
         Ok(chosen)
@@ -146,7 +162,7 @@ impl Args {
         Ok((sim::run_on_sockets(scenario, self.relay, &mut source, &mut sink)?, vec![source, sink]))
     }
 
-    fn with_noise(&self, scenario: &Scenario) -> anyhow::Result<Report> {
+    fn with_noise(&self, name: &str, scenario: &Scenario) -> anyhow::Result<(Report, Summary)> {
         let (width, height) = self.size;
         ondine_codec::Parameters::new(Format {
             width,
@@ -161,19 +177,23 @@ impl Args {
             ends.iter().all(|end| end.corrupt == 0),
             "frames arrived changed; please report this"
         );
-        Ok(report)
+        let summary = Summary::new(name, scenario, &report);
+        Ok((report, summary))
     }
 
     fn with_codec(
         &self,
+        name: &str,
         scenario: &Scenario,
         (backend, source): &(Backend, Source),
-    ) -> anyhow::Result<(Report, Option<Concealment>)> {
-        let make =
-            || Ok(Pipeline::new(backend, source.clone(), scenario.ceiling, self.concealment)?);
+    ) -> anyhow::Result<(Report, Summary)> {
+        let make = || Ok(Pipeline::new(backend, source.clone(), scenario, self.concealment)?);
         let (report, ends) = self.stream(scenario, make)?;
+        let pauses = ends.iter().flat_map(Pipeline::exact_after);
+        let exact_after_s = pauses.map(|time| time.map(|time| time.as_secs_f64())).collect();
         let measured: Vec<_> = ends.into_iter().map(Pipeline::finish).collect::<Result<_, _>>()?;
-        Ok((report, measured[0]))
+        let summary = Summary::new(name, scenario, &report);
+        Ok((report, Summary { concealment: measured[0], exact_after_s, ..summary }))
     }
 }
 
@@ -181,8 +201,7 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let scenarios = args.scenarios()?;
     let inputs: Vec<&Path> = args.input.as_deref().into_iter().collect();
     let plot = args.forms.start_plot(&inputs)?;
-    let wants_codec = args.input.is_some() || args.chroma.is_some() || args.scenario.is_empty();
-    let codec = if wants_codec && !args.noise {
+    let codec = if scenarios.iter().any(|(_, scenario)| args.wants_codec(scenario)) {
         let backend = common.open_backend()?;
         let source = args.source(&backend)?;
         Some((backend, source))
@@ -191,16 +210,17 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     };
     let device = codec.as_ref().map(|(backend, _)| backend.to_string());
     let clock = if args.is_virtual() { "virtual" } else { "real" };
-    if !args.forms.json {
-        outln!("{}, on the {clock} clock", device.as_deref().unwrap_or("Frames of noise"))?;
-    }
-    let (mut runs, mut charts) = (Vec::new(), Vec::new());
+    let (mut runs, mut charts, mut heading) = (Vec::new(), Vec::new(), None);
     for (name, scenario) in &scenarios {
-        let (report, concealment) = match &codec {
-            Some(codec) => args.with_codec(scenario, codec)?,
-            None => (args.with_noise(scenario)?, None),
+        let coder = device.as_deref().filter(|_| args.wants_codec(scenario));
+        if !args.forms.json && heading.replace(coder) != Some(coder) {
+            let gap = if runs.is_empty() { "" } else { "\n" };
+            outln!("{gap}{}, on the {clock} clock", coder.unwrap_or("Frames of noise"))?;
+        }
+        let (report, summary) = match coder.and(codec.as_ref()) {
+            Some(codec) => args.with_codec(name, scenario, codec)?,
+            None => args.with_noise(name, scenario)?,
         };
-        let summary = Summary { concealment, ..Summary::new(name, scenario, &report) };
         if !args.forms.json {
             print(&summary)?;
         }
@@ -216,11 +236,14 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
 
 fn print(run: &Summary) -> anyhow::Result<()> {
     let Summary { name, frames, slices_sent, slices_lost, slices_resent, .. } = run;
-    let [shown, whole, parity, overhead] =
-        [run.shown, run.whole, run.parity, run.overhead].map(|share| 100.0 * share);
+    let [shown, whole, of_sent, parity, overhead] =
+        [run.shown, run.whole, run.whole_of_sent, run.parity, run.overhead]
+            .map(|share| 100.0 * share);
     let [wire, ceiling, payload] =
         [run.wire_bitrate, run.ceiling as f64, run.frame_bitrate].map(|rate| rate / 1e6);
-    outln!("\n{name}: {frames} frames, {shown:.2}% shown, {whole:.2}% whole")?;
+    outln!(
+        "\n{name}: {frames} frames, {shown:.2}% shown, {whole:.2}% whole ({of_sent:.2}% of those sent)"
+    )?;
     outln!("  {wire:.1} of {ceiling:.1} Mbit/s on the wire, {payload:.1} in frames shown")?;
     outln!("  parity {parity:.1}% of the wire, with headers and resending {overhead:.1}%")?;
     outln!("  {slices_sent} slices, {slices_lost} lost, {slices_resent} resent")?;
@@ -235,6 +258,12 @@ fn print(run: &Summary) -> anyhow::Result<()> {
             "  change at {} s: a whole frame {frame}, queue short {queue}, rate up {rate}",
             response.at_s
         )?;
+    }
+    if !run.exact_after_s.is_empty() {
+        let seconds =
+            |time: &Option<f64>| time.map_or("never".into(), |time| format!("{time:.2} s"));
+        let times: Vec<String> = run.exact_after_s.iter().map(seconds).collect();
+        outln!("  each pause was exact after {}", times.join(", "))?;
     }
     if let Some([host, player]) = run.cpu_s_per_gigabit {
         outln!("  processor seconds a gigabit: host {host:.2}, player {player:.2}")?;
