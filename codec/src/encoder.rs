@@ -75,7 +75,8 @@ impl Encoder {
     /// An encoder for one decoder that [confirms](Self::confirm) the frames that reach it whole.
     ///
     /// What that decoder is known to hold is not sent again, and the bytes that this frees refine
-    /// still areas until they are exact. A new decoder needs a new encoder.
+    /// still areas until they are exact. That takes budgets that can hold a block of 32x32 samples,
+    /// at least now and then; 10 kB is enough for any. A new decoder needs a new encoder.
     pub fn for_stream(
         backend: &Backend,
         format: Format,
@@ -125,6 +126,7 @@ impl Encoder {
 
     /// Tells a stream's encoder that its decoder has decoded all of the frame with this number.
     /// Confirmations may be lost, late or repeated, but the decoder must never go back to an older frame.
+    /// Pass on each one, since the exact blocks of a frame that is not confirmed are sent again.
     pub fn confirm(&mut self, frame: u64) {
         if let Some(history) = &mut self.framing.history {
             history.confirm(frame);
@@ -205,9 +207,12 @@ impl Framing {
 
     pub fn job(&mut self) -> Job<'_> {
         let (goal, (start, _)) = (self.goal(), self.margins());
-        let orders = match (&mut self.history, goal) {
-            (Some(history), Goal::Budget(budget)) => Some(history.orders(budget)),
-            _ => None,
+        let (goal, orders) = match (&mut self.history, goal) {
+            (Some(history), Goal::Budget(budget)) => {
+                let (orders, budget) = history.orders(budget);
+                (Goal::Budget(budget), Some(orders))
+            }
+            _ => (goal, None),
         };
         Job { goal, slots: self.slots.clone(), start, orders }
     }
@@ -222,12 +227,14 @@ impl Framing {
             self.sequence += 1;
             return CodedFrame { bytes, geometry: &self.geometry };
         }
-        write_runs(frame, HEADER_BYTES, 0..self.slots.start);
-        let end = write_runs(frame, written.end, self.slots.end..self.geometry.slots);
-        if let Some(history) = &mut self.history {
-            history.record(frame, &written, outcomes);
-        }
-        let bytes = &mut frame[..end + CHECKSUM_BYTES];
+        let bytes = match &mut self.history {
+            Some(history) => history.record(frame, &written, outcomes),
+            None => {
+                write_runs(frame, HEADER_BYTES, 0..self.slots.start);
+                let end = write_runs(frame, written.end, self.slots.end..self.geometry.slots);
+                &mut frame[..end + CHECKSUM_BYTES]
+            }
+        };
         frame::seal(bytes, &self.geometry.parameters, written.steps);
         CodedFrame { bytes, geometry: &self.geometry }
     }

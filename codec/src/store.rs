@@ -2,7 +2,7 @@
 //!
 //! Keeping payloads, not coefficients, lets "unchanged" and concealment work alike on every back end.
 
-use crate::conceal::conceal;
+use crate::conceal::Concealer;
 use crate::geometry::Geometry;
 use crate::syntax::record::{Kind, Records};
 use crate::{Fragment, Sampling};
@@ -80,8 +80,10 @@ pub struct Store {
     held: Holdings,
     earlier: Holdings,
     arrivals: Vec<Arrival>,
-    /// Slots that are missing from this frame and whose held payload no longer fits the picture.
-    outdated: Vec<bool>,
+    /// Slots whose held payload is not shown. Either the last record for them said so, or they are
+    /// missing from this frame and the payload no longer fits the picture.
+    hidden: Vec<bool>,
+    concealer: Concealer,
     shown: Vec<Entry>,
 }
 
@@ -91,7 +93,8 @@ impl Store {
             held: Holdings::new(geometry),
             earlier: Holdings::new(geometry),
             arrivals: vec![Arrival::Missing; geometry.slots],
-            outdated: vec![false; geometry.slots],
+            hidden: vec![false; geometry.slots],
+            concealer: Concealer::new(geometry),
             shown: vec![Entry::default(); geometry.slots],
         }
     }
@@ -111,11 +114,12 @@ impl Store {
         for Fragment { first_tile, bytes } in fragments {
             for record in Records::new(geometry, steps, first_tile as usize, bytes).flatten() {
                 let slot = record.slots.start;
-                let arrivals = &mut self.arrivals[record.slots];
+                let arrivals = &mut self.arrivals[record.slots.clone()];
                 if arrivals.iter().any(|&arrival| arrival != Arrival::Missing) {
                     break;
                 }
-                let unchanged = record.kind == Kind::Unchanged;
+                self.hidden[record.slots].fill(record.kind.hides());
+                let unchanged = matches!(record.kind, Kind::Unchanged | Kind::HiddenRun);
                 arrivals.fill(if unchanged { Arrival::Unchanged } else { Arrival::New });
                 if !record.kind.is_run() {
                     let payload = &bytes[record.payload];
@@ -132,17 +136,12 @@ impl Store {
             }
         }
 
-        conceal(
-            geometry,
-            &self.arrivals,
-            self.earlier.slots(),
-            self.held.slots(),
-            &mut self.outdated,
-        );
-        for ((shown, &held), &outdated) in
-            self.shown.iter_mut().zip(&self.held.entries).zip(&self.outdated)
+        let versions = [self.earlier.slots(), self.held.slots()];
+        self.concealer.conceal(geometry, &self.arrivals, versions, &mut self.hidden);
+        for ((shown, &held), &hidden) in
+            self.shown.iter_mut().zip(&self.held.entries).zip(&self.hidden)
         {
-            *shown = if outdated { Entry::default() } else { held };
+            *shown = if hidden { Entry::default() } else { held };
         }
         Slots { entries: &self.shown, data: &self.held.data }
     }

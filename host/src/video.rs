@@ -185,7 +185,7 @@ impl Stream {
         while let Some((number, coded)) =
             self.unconfirmed.pop_front_if(|(number, _)| *number <= newest)
         {
-            if number == newest {
+            if numbers.contains(&number) {
                 self.encoder.confirm(coded);
             }
         }

@@ -7,7 +7,7 @@ use ondine_codec::{
 use serde::Serialize;
 
 /// The frames of a stream: enough for a still picture to be repeated, kept and refined.
-const STREAM_FRAMES: u64 = 6;
+const STREAM_FRAMES: u64 = 8;
 
 /// One comparison.
 #[derive(Clone, Debug, Serialize)]

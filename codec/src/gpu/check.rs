@@ -12,7 +12,7 @@ use crate::{
 pub fn known_answer(gpu: &Gpu) -> Result<(), Error> {
     let device = Backend::Gpu(gpu.clone());
     for (sampling, layout, frames) in
-        [(Sampling::Yuv420, Layout::Planar, 1), (Sampling::Rgb, Layout::Bgra, 3)]
+        [(Sampling::Yuv420, Layout::Planar, 1), (Sampling::Rgb, Layout::Bgra, 4)]
     {
         let format = Format { width: 93, height: 61, depth: 8, sampling, colour: Colour::BT709 };
         // Dense at the top, then sparse, then flat.
@@ -31,7 +31,7 @@ pub fn known_answer(gpu: &Gpu) -> Result<(), Error> {
     Ok(())
 }
 
-/// One independent frame, or a stream whose third frame mixes exact blocks with tiles.
+/// One independent frame, or a stream whose fourth frame mixes exact blocks with tiles.
 fn encode(backend: &Backend, picture: &Picture, frames: u64) -> Result<Vec<Vec<u8>>, Error> {
     let (format, layout) = (*picture.format(), picture.layout());
     let mut encoder = match frames {

@@ -1,47 +1,45 @@
-//! What the encoder has sent in each slot, and which of that the decoder has confirmed.
-//!
-//! A slot's version is sent in every frame, byte for byte, until one of those frames is confirmed.
-//! Whatever the decoder has received since, it then holds that version, so "unchanged" is safe.
+//! What a stream's encoder has sent and what the decoder has confirmed, and so how each frame's
+//! budget is shared out.
 
-use std::ops::Range;
-
-use super::{Order, Orders, Outcome};
+use super::blocks::Blocks;
+use super::schedule::Schedule;
+use super::tiles::{Current, Refinement, Tiles};
+use super::writer::{Entry, Runs, Writer};
+use super::{Orders, Outcome};
 use crate::backend::Written;
 use crate::geometry::Geometry;
 use crate::syntax::frame::HEADER_BYTES;
-use crate::syntax::record::{HEAD_BYTES, Kind, Records};
+use crate::syntax::record::Records;
 
-/// A still tile is coded again once the moving ones are this many step codes finer.
-const REFINE_AFTER: u8 = 4;
+/// At least one block is offered for each this many bytes of room. Each offer sets two bytes aside,
+/// whether it is taken or not.
+const ROOM_FOR_EACH_OFFER: u32 = 64;
 
-/// What a slot was last sent as.
-#[derive(Clone, Debug, Default)]
-struct Version {
-    /// The first frame that carried it, or none if the slot holds nothing worth keeping.
-    since: Option<u64>,
-    /// A tile's frame step.
+/// How the last frame went.
+#[derive(Clone, Copy)]
+struct LastFrame {
+    /// Its coarser step.
     step: u8,
-    /// The budget of the frame that first carried it.
-    budget: u32,
-    /// Its payload in the last frame, if that carried it. Its length holds either way.
-    payload: Range<usize>,
-    /// Whether the slot was the same in the last frame as in the one before.
-    still: bool,
+    /// Whether its tiles had bytes to spare.
+    spare: bool,
+    /// Whether its picture differed from the one before.
+    moved: bool,
+    hidden_blocks: usize,
 }
 
 pub struct History {
     geometry: Geometry,
-    versions: Vec<Version>,
-    orders: Vec<Order>,
-    last_frame: Vec<u8>,
+    tiles: Tiles,
+    blocks: Blocks,
+    schedule: Schedule,
+    writer: Writer,
     /// The number of the next frame.
     frames: u64,
+    /// The newest frame that is confirmed.
     confirmed: Option<u64>,
-    /// The last frame that changed what any slot holds.
+    /// The last frame that changed what any tile holds.
     last_change: Option<u64>,
-    /// The last frame's coarser step, and whether its tiles had bytes to spare.
-    step: u8,
-    spare: bool,
+    last: LastFrame,
     /// The budget of the frame in hand.
     budget: u32,
 }
@@ -50,14 +48,14 @@ impl History {
     pub fn new(geometry: &Geometry, capacity: usize) -> Self {
         Self {
             geometry: geometry.clone(),
-            versions: vec![Version::default(); geometry.slots],
-            orders: vec![Order::Empty; geometry.slots],
-            last_frame: Vec::with_capacity(capacity),
+            tiles: Tiles::new(geometry.tiles),
+            blocks: Blocks::new(geometry.blocks()),
+            schedule: Schedule::new(geometry),
+            writer: Writer::new(geometry, capacity),
             frames: 0,
             confirmed: None,
             last_change: None,
-            step: u8::MAX,
-            spare: false,
+            last: LastFrame { step: u8::MAX, spare: false, moved: true, hidden_blocks: 0 },
             budget: 0,
         }
     }
@@ -71,6 +69,7 @@ impl History {
     pub fn confirm(&mut self, frame: u64) {
         if frame < self.frames {
             self.confirmed = self.confirmed.max(Some(frame));
+            self.blocks.confirm(frame);
         }
     }
 
@@ -78,141 +77,103 @@ impl History {
     /// change nothing, not even a hidden tile, or losing part of one could make it conceal good blocks.
     pub fn settled(&self) -> bool {
         self.last_change <= self.confirmed
-            && self.versions[self.geometry.blocks()].iter().all(|version| self.held(version))
+            && self.geometry.blocks().all(|slot| self.blocks.is_settled(slot, self.confirmed))
     }
 
-    fn held(&self, version: &Version) -> bool {
-        version.since.is_some() && version.since <= self.confirmed
-    }
-
-    /// The orders for a frame with `budget` bytes of records.
-    pub fn orders(&mut self, budget: u32) -> Orders<'_> {
+    /// The orders for a frame with `budget` bytes of records, and how many of those the back end gets.
+    pub fn orders(&mut self, budget: u32) -> (Orders<'_>, u32) {
         self.budget = budget;
-        let (tiles, blocks) = (0..self.geometry.tiles, self.geometry.blocks());
-        self.orders[tiles.clone()].fill(Order::Code);
-        self.orders[blocks.clone()].fill(Order::Empty);
-        // Any mix of changes can make every slot start a record. A budget that cannot pay for that
-        // gets an independent frame.
-        let Some(mut room) = budget.checked_sub((HEAD_BYTES * self.geometry.slots) as u32) else {
-            return Orders { slots: &self.orders, patch_room: 0, block_room: 0 };
-        };
+        self.schedule.start(&self.geometry, budget);
+        self.keep_what_is_held();
+        let Self { tiles, blocks, schedule, confirmed, last, .. } = self;
+        let mut withheld = schedule.reserve_for_splicing();
 
-        // Exact blocks in flight leave a quarter of the budget for whatever starts to move.
-        let mut block_room = room.min(budget / 4 * 3);
-        for slot in blocks {
-            let version = &self.versions[slot];
-            let bytes = version.payload.len() as u32;
-            self.orders[slot] = match version.since {
-                Some(_) if self.held(version) => Order::Keep,
-                Some(_) if bytes <= block_room => {
-                    (block_room, room) = (block_room - bytes, room - bytes);
-                    Order::Repeat(bytes as u16)
+        // Patches in flight leave a quarter of the budget for what else moves.
+        blocks.repeat_patches(schedule, *confirmed, if last.moved { budget / 4 } else { 0 });
+        // Tiles that fill the budget could never be repeated in one of the same size, and so would
+        // never be confirmed. A picture that stands still gets smaller ones.
+        if tiles.repeat(schedule, *confirmed, budget) && !last.moved {
+            withheld += schedule.withhold(schedule.room() / 4);
+        }
+        if last.spare {
+            let count = (schedule.room() / ROOM_FOR_EACH_OFFER) as usize + 2 * last.hidden_blocks;
+            blocks.offer(schedule, *confirmed, self.frames, count.max(1));
+        }
+        let room = schedule.room();
+        // The back end takes the records' heads out of the moving tiles' bytes, so they get a margin.
+        let block_room = if last.moved { room - room / 16 } else { room };
+        let orders =
+            Orders { slots: schedule.orders(), patch_room: room.min(budget / 4), block_room };
+        (orders, budget - withheld)
+    }
+
+    /// Has every slot that the decoder holds called unchanged, by the back end where the budget allows.
+    fn keep_what_is_held(&mut self) {
+        let Self { geometry, tiles, blocks, schedule, confirmed, last, budget, .. } = self;
+        // With nothing moving or with bytes to spare, going straight to exact blocks is quicker.
+        let refinement =
+            (last.moved && !last.spare).then_some(Refinement { step: last.step, budget: *budget });
+        refinement.inspect(|&refinement| tiles.forget_outgrown(refinement));
+        tiles.splice_held(schedule, *confirmed, refinement);
+        blocks.splice_held(schedule, *confirmed);
+
+        // Only a block that the back end keeps can be patched, or hide the tiles under it. That may
+        // set half of the budget aside, or a quarter while other blocks wait for the rest.
+        let floor = if blocks.wants_refining(*confirmed) { *budget / 4 * 3 } else { *budget / 2 };
+        schedule.try_keep(geometry.blocks(), |slot| blocks.is_settled(slot, *confirmed), floor);
+        // Moving tiles can use what is set aside for kept ones and not needed, but blocks cannot.
+        let floor = if last.moved { *budget / 2 } else { *budget / 8 * 7 };
+        schedule.try_keep(0..geometry.tiles, |_| true, floor);
+    }
+
+    /// Makes the frame from the back end's records in `coded`, and remembers what it says. It lacks
+    /// only its header and its checksum.
+    pub fn record(&mut self, coded: &[u8], written: &Written, outcomes: &[Outcome]) -> &mut [u8] {
+        let Self { geometry, tiles, blocks, schedule, writer, .. } = self;
+        let frame = Current { number: self.frames, budget: self.budget };
+        let coded = &coded[HEADER_BYTES..written.end];
+        let moved = outcomes[geometry.blocks()].iter().any(|&outcome| outcome != Outcome::SAME);
+        let mut has_changed_tiles = false;
+        writer.entries.fill(Entry::Run(Runs::EMPTY));
+        for record in Records::new(geometry, written.steps, 0, coded).flatten() {
+            for slot in record.slots.clone() {
+                let mut outcome = outcomes[slot];
+                if slot >= geometry.tiles {
+                    writer.entries[slot] =
+                        blocks.take(slot, &record, outcome, schedule, frame.number);
+                    continue;
                 }
-                _ if self.spare && version.still => Order::Code,
-                _ => Order::Empty,
-            };
-        }
-
-        self.forget_outgrown_tiles();
-        self.keep_or_refine_tiles(budget);
-        room -= self.repeat_tiles(room.saturating_sub(budget / 16), budget);
-        let patch_room = room.min(budget / 4);
-        Orders { slots: &self.orders, patch_room, block_room: room.min(block_room) }
-    }
-
-    /// Once the budget has grown by half, as it does when a stream starts, coding a tile afresh beats
-    /// keeping it, even if all the others are coded afresh too.
-    fn forget_outgrown_tiles(&mut self) {
-        for version in self.versions[..self.geometry.tiles].iter_mut().filter(|_| !self.spare) {
-            if version.step >= self.step && version.budget <= self.budget / 3 * 2 {
-                version.since = None;
-            }
-        }
-    }
-
-    /// Keeps the tiles that the decoder holds, but for a few that have fallen behind the moving ones.
-    fn keep_or_refine_tiles(&mut self, budget: u32) {
-        // With bytes to spare, going straight to exact blocks is quicker.
-        let mut allowance = if self.spare { 0 } else { budget as usize / 8 };
-        for (tile, version) in self.versions[..self.geometry.tiles].iter().enumerate() {
-            let behind = version.step.saturating_sub(self.step) >= REFINE_AFTER;
-            if !self.held(version) {
-                continue;
-            } else if behind && allowance > 0 {
-                allowance = allowance.saturating_sub(HEAD_BYTES + version.payload.len());
-            } else {
-                self.orders[tile] = Order::Keep;
-            }
-        }
-    }
-
-    /// Orders unconfirmed tiles repeated as far as `room` allows, and returns the bytes for that.
-    fn repeat_tiles(&mut self, room: u32, budget: u32) -> u32 {
-        let confirmed = self.confirmed;
-        let tiles = self.versions[..self.geometry.tiles].iter().enumerate();
-        let unconfirmed = tiles.filter(|(_, version)| version.since > confirmed);
-        // After the budget has fallen, repeating some tiles would starve the others.
-        let wanted: usize = unconfirmed.clone().map(|(_, version)| version.payload.len()).sum();
-        if wanted > budget as usize / 8 * 9 {
-            return 0;
-        }
-        let mut used = 0;
-        // Tiles that changed last time will most likely change again, so they come second.
-        for still in [true, false] {
-            for (tile, version) in unconfirmed.clone().filter(|(_, version)| version.still == still)
-            {
-                let with_step = version.payload.len() as u32 + 1;
-                if version.payload.is_empty() {
-                    self.orders[tile] = Order::Empty;
-                } else if used + with_step <= room {
-                    self.orders[tile] = Order::Repeat(with_step as u16);
-                    used += with_step;
+                // The back end does not say whether a tile that it hid has changed, but its blocks do.
+                if outcome == Outcome::HIDDEN
+                    && schedule.is_spliced(slot)
+                    && !(moved && reaches_a_change(geometry, slot, outcomes))
+                {
+                    outcome = Outcome::SAME;
                 }
+                let (entry, is_change) = tiles.take(slot, &record, outcome, schedule, frame);
+                writer.entries[slot] = entry;
+                has_changed_tiles |= is_change;
             }
         }
-        used
-    }
-
-    /// Fills the room that `frame` leaves for repeats, and remembers what it says.
-    pub fn record(&mut self, frame: &mut [u8], written: &Written, outcomes: &[Outcome]) {
-        let (mut slot, mut offset) = (0, HEADER_BYTES);
-        while let Some(Ok(record)) =
-            Records::new(&self.geometry, written.steps, slot, &frame[offset..written.end]).next()
-        {
-            let payload = offset + record.payload.start..offset + record.payload.end;
-            (slot, offset) = (record.slots.end, payload.end);
-            for slot in record.slots {
-                let version = &mut self.versions[slot];
-                let same = outcomes[slot] == Outcome::SAME;
-                let is_block = slot >= self.geometry.tiles;
-                match self.orders[slot] {
-                    Order::Keep if same => {}
-                    Order::Empty if same && !is_block => {}
-                    Order::Repeat(_) if same => {
-                        frame[payload.clone()]
-                            .copy_from_slice(&self.last_frame[version.payload.clone()]);
-                        if record.kind == Kind::SteppedTile {
-                            frame[payload.start - 1] = version.step;
-                        }
-                        version.payload = payload.clone();
-                    }
-                    _ => {
-                        let void =
-                            outcomes[slot] == Outcome::HIDDEN || is_block && record.kind.is_run();
-                        if !void || !version.payload.is_empty() {
-                            self.last_change = Some(self.frames);
-                        }
-                        version.since = (!void).then_some(self.frames);
-                        version.budget = self.budget;
-                        (version.step, version.payload) = (record.step, payload.clone());
-                    }
-                }
-                version.still = same;
-            }
+        writer.write(coded, frame.budget as usize);
+        if tiles.note_written(writer, frame) || has_changed_tiles {
+            self.last_change = Some(frame.number);
         }
-        self.last_frame.clear();
-        self.last_frame.extend_from_slice(&frame[..written.end]);
-        (self.step, self.spare) = (written.steps[0], written.spare);
+        let hidden_blocks = blocks.note_written(writer, frame.number);
+        self.last =
+            LastFrame { step: written.steps[0], spare: written.spare, moved, hidden_blocks };
         self.frames += 1;
+        writer.frame()
     }
+}
+
+/// Whether any of the blocks that `tile` affects has changed.
+fn reaches_a_change(geometry: &Geometry, tile: usize, outcomes: &[Outcome]) -> bool {
+    let band = geometry.band_of(tile);
+    let plane = &geometry.planes[band.plane];
+    let (columns, mut rows) = geometry.blocks_reached(band, tile);
+    rows.any(|row| {
+        let blocks = &outcomes[plane.first_block + row * plane.blocks.0..][columns.clone()];
+        blocks.iter().any(|&outcome| outcome != Outcome::SAME)
+    })
 }

@@ -2,10 +2,15 @@
 //!
 //! Before a frame, [`History`] gives each slot an [`Order`], which holds if the slot turns out not to
 //! have changed. The back end finds the changes and resolves the orders within the frame, and tells
-//! the history each slot's [`Outcome`].
+//! the history each slot's [`Outcome`]. The history then writes the frame, from the back end's records
+//! and those that it repeats.
 
+mod blocks;
 mod history;
 pub(crate) mod resolve;
+mod schedule;
+mod tiles;
+mod writer;
 
 pub use history::History;
 

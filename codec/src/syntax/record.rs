@@ -25,21 +25,32 @@ pub enum Kind {
     SteppedTile = 4,
     /// An exact block.
     Block = 5,
+    /// An exact block that the decoder holds but does not show yet.
+    HiddenBlock = 6,
+    /// A run of blocks that stay as the decoder holds them, and are not shown.
+    HiddenRun = 7,
 }
 
 impl Kind {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 8] = [
         Self::Empty,
         Self::Unchanged,
         Self::CoarseTile,
         Self::FineTile,
         Self::SteppedTile,
         Self::Block,
+        Self::HiddenBlock,
+        Self::HiddenRun,
     ];
 
     /// Whether the record is a run, with no body.
     pub fn is_run(self) -> bool {
-        matches!(self, Self::Empty | Self::Unchanged)
+        matches!(self, Self::Empty | Self::Unchanged | Self::HiddenRun)
+    }
+
+    /// Whether the record's slots are not to be shown.
+    pub fn hides(self) -> bool {
+        matches!(self, Self::HiddenBlock | Self::HiddenRun)
     }
 
     /// The head of a record. `value` is a run's last slot, or else the bytes that follow.
@@ -87,7 +98,12 @@ impl<'a> Records<'a> {
     fn read(&self) -> Result<Record, Damage> {
         let invalid = Damage::Record(self.slot as u32);
         let head = u16::from_le_bytes(*self.bytes[self.offset..].first_chunk().ok_or(Damage::Cut)?);
-        let kind = *Kind::ALL.get(usize::from(head >> 13)).ok_or(invalid)?;
+        let kind = Kind::ALL[usize::from(head >> 13)];
+        let is_for_blocks = kind == Kind::Block || kind.hides();
+        let is_for_either = matches!(kind, Kind::Empty | Kind::Unchanged);
+        if !is_for_either && is_for_blocks != (self.slot >= self.tiles) {
+            return Err(invalid);
+        }
         let value = usize::from(head) % PAGE_SLOTS;
         let body = self.offset + HEAD_BYTES;
         let mut record = Record {
@@ -101,9 +117,6 @@ impl<'a> Records<'a> {
             let last = self.slot / PAGE_SLOTS * PAGE_SLOTS + value;
             record.slots.end = last + 1;
             return (self.slot..self.slots).contains(&last).then_some(record).ok_or(invalid);
-        }
-        if (kind == Kind::Block) != (self.slot >= self.tiles) {
-            return Err(invalid);
         }
         record.payload.end += value;
         let bytes = self.bytes.get(record.payload.clone()).ok_or(Damage::Cut)?;

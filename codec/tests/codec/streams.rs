@@ -228,3 +228,129 @@ fn losing_a_typed_character_leaves_the_old_block_and_no_hole() {
     link.decoder.decode_fragments(frame.tag(), fragments(&arrived)).unwrap();
     assert_eq!(link.decoder.picture().unwrap().to_picture(), before);
 }
+
+/// How many frames and bytes a still picture takes to settle, when confirmations are `lag` frames
+/// late and only every `stride`th frame is decoded.
+fn settling(picture: &Picture, budget: usize, lag: u64, stride: u64) -> (u64, usize) {
+    let backend = others().pop().unwrap();
+    let mut encoder = encoder(&backend, *picture.format(), budget);
+    let mut decoder = Decoder::new(&backend, encoder.parameters()).unwrap();
+    let mut bytes = 0;
+    while !encoder.settled() {
+        let number = encoder.next_frame();
+        assert!(number < 2000, "{budget} bytes a frame never settled");
+        let frame = encoder.encode(&picture.view()).unwrap().bytes();
+        assert!(frame.len() <= budget);
+        bytes += frame.len();
+        if number.is_multiple_of(stride) {
+            decoder.decode(frame).unwrap();
+        }
+        if let Some(old) = number.checked_sub(lag).filter(|old| old.is_multiple_of(stride)) {
+            encoder.confirm(old);
+        }
+    }
+    assert_eq!(decoder.picture().unwrap().to_picture(), *picture);
+    (encoder.next_frame(), bytes)
+}
+
+#[test]
+fn exact_blocks_are_sent_once_however_late_they_are_confirmed() {
+    let picture = scene(format(640, 360, 8, Sampling::Yuv420), 0);
+    let lossless = encode(&others().pop().unwrap(), &picture, Rate::Lossless).len();
+    for lag in [0, 3, 12] {
+        let (frames, _) = settling(&picture, 4000, lag, 1);
+        let needed = (lossless / 4000) as u64;
+        assert!(frames < needed * 5 / 4 + 4 * lag + 8, "{frames} frames, not {needed}, at {lag}");
+    }
+    for stride in [2, 3] {
+        settling(&scene(format(160, 100, 8, Sampling::Rgb), 0), 40_000, 1, stride);
+    }
+}
+
+#[test]
+fn a_budget_of_less_than_a_byte_a_slot_still_makes_a_picture_exact() {
+    let flat =
+        Picture::from_fn(format(1920, 1080, 8, Sampling::Yuv420), Layout::Planar, |p, x, _| {
+            (40 * p + x / 32) as u16
+        });
+    let flat = flat.unwrap();
+    let lossless = encode(&others().pop().unwrap(), &flat, Rate::Lossless).len();
+    let (frames, _) = settling(&flat, 800, 2, 1);
+    assert!(frames < (2 * lossless / 800 + 12) as u64, "{frames} frames for {lossless} bytes");
+}
+
+#[test]
+fn neither_loss_nor_a_falling_budget_spoils_an_unchanged_picture() {
+    check(
+        12,
+        (prop::sample::select(&[Sampling::Rgb, Sampling::Yuv420][..]), any::<u64>()),
+        |(sampling, seed)| {
+            let mut picture = scene(format(256, 160, 8, sampling), 0);
+            let mut link = Link::new(*picture.format(), 30_000);
+            // Typing leaves the encoder with tiles that the decoder does not hold.
+            if seed % 2 == 0 {
+                link.settle(&picture);
+                picture = repaint(&picture, [70, 100, 8, 8], seed);
+                link.settle(&picture);
+            }
+            let Link { mut encoder, mut decoder, .. } = link;
+            let mut exact = 0.0;
+            for number in 0..60 {
+                let random = |index| hash(seed, 3, number, index) as usize;
+                encoder.set_budget([30_000, 8000, 2000, 200, 70][random(0) % 5]).unwrap();
+                let own = encoder.next_frame();
+                let frame = encoder.encode(&picture.view()).unwrap();
+                let mut arrived = records(&frame);
+                let is_whole = random(1) % 2 == 0;
+                // A policer takes the end of a frame, and other loss any part.
+                match random(2) % 2 {
+                    _ if is_whole => {}
+                    0 => arrived.truncate(random(3) % arrived.len()),
+                    _ => arrived.retain(|(tile, _)| random(10 + *tile as usize) % 3 > 0),
+                }
+                decoder.decode_fragments(frame.tag(), fragments(&arrived)).unwrap();
+                if is_whole {
+                    encoder.confirm(own);
+                }
+                assert!(decoder.exact_share() >= exact, "frame {number} fell from {exact}");
+                exact = decoder.exact_share();
+            }
+        },
+    );
+}
+
+/// The frame's records for tiles, without the last ones, which are for blocks.
+fn without_blocks(frame: &CodedFrame<'_>) -> Vec<(u32, Vec<u8>)> {
+    let format = Parameters::parse(frame.bytes()).unwrap().format;
+    let lossless = Encoder::new(&Backend::Reference, format, Layout::Planar, Rate::Lossless);
+    let blank = Picture::new(format, Layout::Planar).unwrap();
+    let first_block = records(&lossless.unwrap().encode(&blank.view()).unwrap())[1].0;
+    records(frame).into_iter().filter(|(slot, _)| *slot < first_block).collect()
+}
+
+#[test]
+fn lost_blocks_stay_exact_beside_a_moving_window_and_give_way_to_a_new_picture() {
+    let mut picture = scene(format(384, 216, 8, Sampling::Rgb), 0);
+    let mut link = Link::new(*picture.format(), 20_000);
+    link.settle(&picture);
+    for seed in 0..8 {
+        picture = repaint(&picture, [0, 0, 160, 128], seed);
+        if seed < 5 {
+            link.send(&picture);
+            continue;
+        }
+        let before = link.decoder.exact_share();
+        let frame = link.encoder.encode(&picture.view()).unwrap();
+        let mut arrived = without_blocks(&frame);
+        arrived.truncate(arrived.len() / 2);
+        link.decoder.decode_fragments(frame.tag(), fragments(&arrived)).unwrap();
+        assert!(before > 0.7 && link.decoder.exact_share() == before);
+    }
+
+    let mut link = Link::new(*picture.format(), 20_000);
+    link.settle(&picture);
+    let cut = Content::Patches.picture(*picture.format(), Layout::Planar, 99);
+    let frame = link.encoder.encode(&cut.view()).unwrap();
+    link.decoder.decode_fragments(frame.tag(), fragments(&without_blocks(&frame))).unwrap();
+    assert!(link.decoder.exact_share() < 0.25, "{}", link.decoder.exact_share());
+}

@@ -8,7 +8,7 @@ use bytes::{Buf, BufMut, Bytes};
 use quinn_proto::{VarInt, coding::Codec};
 
 /// The version of the protocol. Peers of different versions refuse each other.
-pub const PROTOCOL_VERSION: u16 = 1;
+pub const PROTOCOL_VERSION: u16 = 2;
 
 /// The bytes are not a valid message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
