@@ -5,5 +5,6 @@ mod codec_benchmarks;
 mod command_line;
 mod devices;
 mod files;
+mod refinement;
 mod still_screens;
 mod streaming;

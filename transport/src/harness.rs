@@ -18,7 +18,7 @@ use crate::{
     sim::{Media, Noise},
     wire::{
         control::Control,
-        downlink::Downlink,
+        downlink::{Cut, Downlink},
         feedback::{Feedback, MAX_REPORTED, Sample},
     },
 };
@@ -35,7 +35,7 @@ pub fn slice(
     let owned = OwnedFrame::new(frame).expect("a valid frame");
     let stride = stride_for(datagram_bytes);
     let coarse = frame.coarse_bytes.div_ceil(stride);
-    let parity = parity.min(frame.bytes.len().div_ceil(stride) / 2 + 4);
+    let parity = parity.min(Cut::most_parity(frame.bytes.len().div_ceil(stride)));
     let coarse_parity = coarse_parity.min(coarse).min(parity);
     let protection = Protection { parity, coarse, coarse_parity, resend: false };
     let clock = Clock::new(frame.captured);

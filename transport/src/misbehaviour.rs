@@ -121,6 +121,11 @@ impl Stage {
         self.add(Puppet::player(self.world.now, keystore))
     }
 
+    /// From now on nothing that the station sends leaves it.
+    fn kill(&mut self, index: usize) {
+        self.world.stations[index].mtu = 0;
+    }
+
     fn wait(&mut self, milliseconds: u64) {
         let end = self.world.now + Duration::from_millis(milliseconds);
         while self.world.now < end {
@@ -310,4 +315,34 @@ fn the_seventeenth_player_is_told_that_the_host_is_full() {
     let players: Vec<_> = (0..17).map(|_| stage.add_player()).collect();
     assert_eq!(stage.state(players[15]), State::Connected { host: "host".into() });
     assert_eq!(stage.state(players[16]), State::Refused(Refusal::Full));
+}
+
+#[test]
+fn a_players_dead_connections_give_way_to_its_new_one() {
+    let mut stage = Stage::with_host();
+    let steady = stage.add_player();
+    for _ in 0..40 {
+        let player = stage.add_player();
+        assert_eq!(stage.state(player), State::Connected { host: "host".into() });
+        stage.kill(player);
+    }
+    stage.add_player();
+    stage.wait(1500);
+    assert_eq!(stage.host().connections(), 2);
+    assert_eq!(stage.host().session_event(0), None, "a live session with the same key goes on");
+    assert_eq!(stage.state(steady), State::Connected { host: "host".into() });
+}
+
+#[test]
+fn a_host_full_of_players_that_have_only_just_died_takes_another() {
+    let mut stage = Stage::with_host();
+    let players: Vec<_> = (0..16).map(|_| stage.add_player()).collect();
+    players.into_iter().for_each(|player| stage.kill(player));
+    let other = Keystore::in_memory().unwrap();
+    stage.host.keystore.add(Role::Player, other.fingerprint(), "other").unwrap();
+    other.add(Role::Host, stage.host.keystore.fingerprint(), "host").unwrap();
+    stage.player.keystore = other;
+    let player = stage.add_player();
+    stage.wait(400);
+    assert_eq!(stage.state(player), State::Connected { host: "host".into() });
 }

@@ -1,6 +1,7 @@
 //! The sending side's handles.
 
 mod admission;
+mod capacity;
 pub(crate) mod node;
 mod served;
 

@@ -10,25 +10,26 @@ use quinn_proto::{DatagramEvent, Endpoint, Incoming, Transmit};
 
 use super::{
     admission::{Applicant, Doorkeeper, Outcome, Step},
+    capacity::{self, Liveness, MAX_PLAYERS, Vacancy},
     served::Served,
 };
 use crate::{
     Error, HostConfig, MAX_AUDIO_BYTES, Refusal, Result, Role, SenderStats, SessionEvent,
     clock::earliest,
-    quic::{Connection, LoosePackets, Node, Packet, config, packet_count},
+    quic::{Connection, LoosePackets, Node, Packet, SendFailure, config},
     send::Sender,
     trust::printable_name,
     wire::control::{Close, Control},
 };
 
-const MAX_PLAYERS: usize = 16;
 /// Connections that are not being served. A new one pushes out the oldest, so strangers cannot
 /// keep a paired player out by staying.
 const MAX_STRANGERS: usize = 32;
 /// From this many on, a newcomer must first show that its address is real.
 const STRANGERS_BEFORE_RETRY: usize = 8;
 const ADMISSION_TIME: Duration = Duration::from_secs(10);
-/// How often the store is read for players that were removed and PINs that have run out.
+/// How often the store is read for players that were removed and PINs that have run out, and
+/// dead sessions are looked for.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(250);
 /// Notices that wait to be taken. Beyond it, refusals go unreported, and then the oldest.
 const MAX_NOTICES: usize = 64;
@@ -43,7 +44,15 @@ pub(crate) enum Notice {
 }
 
 enum Standing {
-    Applying { step: Step, deadline: Instant },
+    Applying {
+        step: Step,
+        deadline: Instant,
+    },
+    /// Admitted, but the host may be full.
+    Waiting {
+        player: Applicant,
+        since: Instant,
+    },
     Served(Box<Served>),
     Closing,
 }
@@ -140,6 +149,17 @@ impl HostNode {
         })
     }
 
+    fn liveness(&self) -> Vec<Liveness<'_>> {
+        let sessions = self.served().map(|(id, served)| Liveness {
+            id,
+            player: &served.player.fingerprint,
+            admitted: served.admitted,
+            last_heard: self.guests[&id].connection.last_heard,
+            is_silent: served.is_silent,
+        });
+        sessions.collect()
+    }
+
     fn notify(&mut self, notice: Notice) {
         if self.notices.len() >= MAX_NOTICES {
             if matches!(notice, Notice::Refused { .. }) {
@@ -201,16 +221,28 @@ impl HostNode {
                     match self.doorkeeper.step(now, std::mem::take(step), message, connection)? {
                         Outcome::Continue(next) => *step = next,
                         Outcome::Admit { applicant, newly_paired } => {
+                            let name = applicant.name.clone();
+                            guest.standing = Standing::Waiting { player: applicant, since: now };
                             if newly_paired {
-                                self.notify(Notice::Paired { name: applicant.name.clone() });
+                                self.notify(Notice::Paired { name });
                             }
-                            self.admit(now, id, applicant)?;
                             return self.advance_guest(now, id);
                         }
                     }
                 }
             }
-            Standing::Closing => {}
+            Standing::Waiting { player, since } if !connection.quic.is_closed() => {
+                let (player, since) = (player.clone(), *since);
+                match capacity::vacancy(&self.liveness(), &player.fingerprint, since) {
+                    Vacancy::Free => {}
+                    Vacancy::Replace(dead) => self.close(now, dead, Close::Leaving),
+                    Vacancy::Undecided => return Ok(()),
+                    Vacancy::None => return Err(Refusal::Full),
+                }
+                self.admit(now, id, player)?;
+                return self.advance_guest(now, id);
+            }
+            Standing::Waiting { .. } | Standing::Closing => {}
         }
         if connection.quic.is_drained() {
             self.close(now, id, Close::Leaving);
@@ -222,9 +254,6 @@ impl HostNode {
     }
 
     fn admit(&mut self, now: Instant, id: Id, player: Applicant) -> Result<(), Refusal> {
-        if self.served().count() >= MAX_PLAYERS {
-            return Err(Refusal::Full);
-        }
         let Some(guest) = self.guests.get_mut(&id) else { return Ok(()) };
         let connection = &mut guest.connection;
         let path = connection.path().filter(|path| path.datagram_bytes > MAX_AUDIO_BYTES);
@@ -239,7 +268,7 @@ impl HostNode {
             self.ceiling,
             player.receive_buffer_bytes,
         );
-        guest.standing = Standing::Served(Box::new(Served::new(player, sender, address)));
+        guest.standing = Standing::Served(Box::new(Served::new(now, player, sender, address)));
         self.notify(Notice::Joined { id, name, address: canonical(address) });
         Ok(())
     }
@@ -292,6 +321,9 @@ impl HostNode {
         for (id, refusal) in self.served().filter_map(verdict).collect::<Vec<_>>() {
             self.refuse(now, id, refusal);
         }
+        for id in capacity::superseded(&self.liveness()).collect::<Vec<_>>() {
+            self.close(now, id, Close::Leaving);
+        }
     }
 
     /// Equal shares, with what a slow or silent player cannot use going to the others.
@@ -308,7 +340,7 @@ impl HostNode {
             if demand > 0.0
                 && let Ok((served, _)) = self.session(id)
             {
-                served.sender.set_ceiling(if is_last { fair } else { demand.min(fair) });
+                served.sender.set_ceiling(if is_last { fair } else { demand.min(fair) }, fair);
             }
         }
     }
@@ -383,18 +415,18 @@ impl Node for HostNode {
             let own = match standing {
                 Standing::Applying { deadline, .. } => Some(*deadline),
                 Standing::Served(served) => served.next_wake(connection),
-                Standing::Closing => None,
+                Standing::Waiting { .. } | Standing::Closing => None,
             };
             [own, connection.quic.poll_timeout()]
         });
         earliest(wakes.chain([Some(self.review_due)]))
     }
 
-    fn on_refused(&mut self, transmit: &Transmit) {
+    fn on_refused(&mut self, now: Instant, transmit: &Transmit, cause: SendFailure) {
         if let Ok((served, connection)) = self.session(self.last_sender)
             && connection.quic.remote_address() == transmit.destination
         {
-            served.sender.on_dropped(packet_count(transmit));
+            served.on_refused(now, connection, transmit, cause);
         }
     }
 

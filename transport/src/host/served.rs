@@ -11,7 +11,7 @@ use quinn_proto::Transmit;
 use super::admission::Applicant;
 use crate::{
     Error, MAX_AUDIO_BYTES, MAX_FRAME_BYTES, Result, SessionEvent, StreamConfig,
-    quic::Connection,
+    quic::{Connection, SendFailure, header_bytes, packet_count},
     send::Sender,
     wire::{Malformed, control::Control, feedback::Feedback},
 };
@@ -33,14 +33,20 @@ pub(crate) struct Served {
     pub sender: Sender,
     pub events: VecDeque<SessionEvent>,
     pub is_silent: bool,
+    pub admitted: Instant,
     address: SocketAddr,
     ending: Ending,
 }
 
 impl Served {
-    pub(super) fn new(player: Applicant, sender: Sender, address: SocketAddr) -> Self {
+    pub(super) fn new(
+        now: Instant,
+        player: Applicant,
+        sender: Sender,
+        address: SocketAddr,
+    ) -> Self {
         let (events, is_silent, ending) = (VecDeque::new(), false, Ending::No);
-        Self { player, sender, events, is_silent, address, ending }
+        Self { player, sender, events, is_silent, admitted: now, address, ending }
     }
 
     pub fn set_stream(&mut self, connection: &mut Connection, stream: StreamConfig) -> Result<()> {
@@ -112,9 +118,7 @@ impl Served {
                 None => break,
             }
         }
-        if let Some(path) = connection.path() {
-            self.sender.set_path(now, path);
-        }
+        self.follow_path(now, connection);
         if self.ending == Ending::Flushing && self.sender.is_flushed() {
             self.ending = Ending::Announced;
             connection.send(&Control::End);
@@ -135,11 +139,28 @@ impl Served {
             self.feed(now, connection, max_packets);
             connection.quic.poll_transmit(now, max_packets, buffer)
         })?;
-        self.sender.on_wire(
-            transmit.size
-                + crate::quic::packet_count(&transmit) * crate::quic::header_bytes(self.address),
-        );
+        self.sender.on_wire(transmit.size + packet_count(&transmit) * header_bytes(self.address));
         Some(transmit)
+    }
+
+    pub fn on_refused(
+        &mut self,
+        now: Instant,
+        connection: &mut Connection,
+        transmit: &Transmit,
+        cause: SendFailure,
+    ) {
+        self.sender.on_dropped(packet_count(transmit));
+        if cause == SendFailure::TooLarge {
+            connection.on_too_large(now, transmit.segment_size.unwrap_or(transmit.size));
+            self.follow_path(now, connection);
+        }
+    }
+
+    fn follow_path(&mut self, now: Instant, connection: &mut Connection) {
+        if let Some(path) = connection.path() {
+            self.sender.set_path(now, path);
+        }
     }
 
     fn feed(&mut self, now: Instant, connection: &mut Connection, max_packets: usize) {

@@ -20,6 +20,8 @@ use crate::{
 
 /// Messages that wait for the peer to take them.
 const MAX_UNSENT_BYTES: usize = 256 << 10;
+/// The UDP payload that every path must take (RFC 9000, section 14).
+const MIN_PACKET_BYTES: usize = 1200;
 /// Flags, a packet number, a datagram frame's header and the tag.
 const PACKET_OVERHEAD: usize = 1 + 2 + 3 + 16;
 
@@ -98,6 +100,15 @@ impl Connection {
     pub fn path(&mut self) -> Option<Path> {
         let datagram_bytes = self.quic.datagrams().max_size()?;
         Some(Path { datagram_bytes, overhead_bytes: self.overhead_bytes() })
+    }
+
+    /// This machine has refused packets of this size. If they were not merely probes for a larger
+    /// size, QUIC starts again from the smallest. By itself it would notice only after several
+    /// bursts of loss with no short packet among them, and a batch is refused with its short last one.
+    pub fn on_too_large(&mut self, now: Instant, packet_bytes: usize) {
+        if (MIN_PACKET_BYTES + 1..=self.quic.current_mtu().into()).contains(&packet_bytes) {
+            self.quic.path_changed(now);
+        }
     }
 
     /// Whether QUIC still holds datagrams, as it does while it validates a new address.

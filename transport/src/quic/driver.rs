@@ -15,7 +15,10 @@ use std::{
 use quinn_proto::Transmit;
 use rustix::event::{PollFd, PollFlags, poll};
 
-use super::{Node, socket::Socket};
+use super::{
+    Node,
+    socket::{self, Socket},
+};
 
 /// How long a node may take to leave in good order.
 const LINGER: Duration = Duration::from_secs(1);
@@ -172,7 +175,7 @@ fn transmit(
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Some(transmit),
             Err(error) => {
                 tracing::debug!("cannot send to {}: {error}", transmit.destination);
-                node.on_refused(&transmit);
+                node.on_refused(now, &transmit, socket::failure(&error));
             }
         }
     }

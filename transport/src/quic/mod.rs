@@ -25,6 +25,14 @@ pub(crate) struct Packet {
     pub bytes: BytesMut,
 }
 
+/// Why this machine would not send a batch of packets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SendFailure {
+    /// They are larger than its interface takes.
+    TooLarge,
+    Other,
+}
+
 /// A host or a player. After any input, call `advance`, then `poll_transmit` until it gives nothing.
 pub(crate) trait Node {
     fn receive(&mut self, now: Instant, packet: Packet);
@@ -43,7 +51,7 @@ pub(crate) trait Node {
     fn next_wake(&mut self) -> Option<Instant>;
 
     /// The socket would not take this.
-    fn on_refused(&mut self, _transmit: &Transmit) {}
+    fn on_refused(&mut self, _now: Instant, _transmit: &Transmit, _cause: SendFailure) {}
 
     /// A number that grows when there is something new for the application.
     fn news(&self) -> usize {

@@ -8,9 +8,10 @@ use std::{
 
 use quinn_proto::Transmit;
 use quinn_udp::{RecvMeta, UdpSocketState};
+use rustix::io::Errno;
 use socket2::{Domain, Type};
 
-use super::Packet;
+use super::{Packet, SendFailure};
 
 /// What we ask for. Most kernels grant much less, and the host then paces to fit.
 const BUFFER_BYTES: usize = 4 << 20;
@@ -92,5 +93,14 @@ impl Socket {
             }
         }
         count == READ_BUFFERS.min(quinn_udp::BATCH_SIZE)
+    }
+}
+
+/// What an error from [`Socket::send`] means.
+pub(super) fn failure(error: &io::Error) -> SendFailure {
+    match Errno::from_io_error(error) {
+        // Older kernels call a batch of packets that are too large an invalid argument.
+        Some(Errno::MSGSIZE | Errno::INVAL) => SendFailure::TooLarge,
+        _ => SendFailure::Other,
     }
 }

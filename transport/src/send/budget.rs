@@ -9,6 +9,23 @@ const LONGEST_FRAME_GAP: Duration = Duration::from_millis(100);
 /// come unevenly.
 const REPAYMENT: f64 = 0.25;
 
+/// What frames leave of their budgets is saved up to this size, and added to the next budget. An
+/// encoder may have parts that cannot be split, and at a low rate these would never fit otherwise.
+pub(crate) const MAX_SAVINGS_BYTES: usize = 10_000;
+
+/// What the next frame must allow for, in bytes on the wire.
+#[derive(Clone, Copy)]
+pub(crate) struct Needs {
+    /// What earlier frames have yet to send. It is not charged yet.
+    pub unsent: f64,
+    /// The size below which it is better to lower the frame rate.
+    pub usable: f64,
+    /// What [`MAX_SAVINGS_BYTES`] comes to.
+    pub most_savings: f64,
+    /// A frame time at the usual rate. A rate that is lowered for a moment makes no frame skip.
+    pub usual_slot: f64,
+}
+
 /// Sizes are bytes on the wire, and rates bytes a second.
 pub(crate) struct Account {
     /// What was sent beyond the rate.
@@ -34,19 +51,23 @@ impl Account {
         self.audio_bytes += bytes as f64;
     }
 
+    /// Forgives a debt that was run up at a much higher rate than this one.
+    pub fn limit_debt(&mut self, rate: f64) {
+        self.debt = self.debt.min(rate * LONGEST_FRAME_GAP.as_secs_f64());
+    }
+
     /// How long `rate` would take to clear the debt, in seconds.
     pub fn arrears(&self, now: Instant, rate: f64) -> f64 {
         self.debt / rate - now.saturating_duration_since(self.settled).as_secs_f64()
     }
 
-    /// The next frame's share, or none if it must be skipped. `unsent` is not yet charged.
+    /// The next frame's share, or none if it must be skipped.
     pub fn allowance(
         &mut self,
         now: Instant,
         rate: f64,
         interval: Duration,
-        unsent: f64,
-        usable: f64,
+        Needs { unsent, usable, most_savings, usual_slot }: Needs,
     ) -> Option<f64> {
         let elapsed = now.saturating_duration_since(self.settled).as_secs_f64();
         self.settled = now;
@@ -57,11 +78,15 @@ impl Account {
         let slot = rate * interval.as_secs_f64();
         // One frame of credit lets a late frame be followed by a punctual one.
         let repaid = std::mem::replace(&mut self.rate, rate).max(rate) * elapsed;
-        let owed = (self.debt + unsent - repaid).max(-slot);
+        // A source that has paused has no use for savings, which would only delay its first frame.
+        let is_steady = elapsed <= (2 * interval).max(LONGEST_FRAME_GAP).as_secs_f64();
+        let most_credit = slot + if is_steady { most_savings } else { 0.0 };
+        let owed = (self.debt + unsent - repaid).max(-most_credit);
         self.debt = owed - unsent;
         let video_rate = (rate - self.audio_rate).max(0.0);
-        let share = video_rate * interval.as_secs_f64() - REPAYMENT * owed.max(0.0);
+        let share = video_rate * interval.as_secs_f64() - REPAYMENT * owed.max(0.0)
+            + (-owed - slot).max(0.0);
         let usable = usable.min(video_rate * LONGEST_FRAME_GAP.as_secs_f64());
-        (owed <= 0.75 * slot).then_some(share.max(usable))
+        (owed <= 0.75 * slot.max(usual_slot)).then_some(share.max(usable))
     }
 }

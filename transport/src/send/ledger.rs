@@ -6,8 +6,9 @@ use std::{
 };
 
 use super::{
+    bucket::Dispatch,
     delay::PathDelay,
-    train::{OpenTrain, Train},
+    train::{Gap, OpenTrain, Train},
 };
 use crate::{
     clock::Clock,
@@ -24,13 +25,15 @@ const OUTAGE: Duration = Duration::from_millis(120);
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Cargo {
     Status,
-    Slice { number: u64, index: usize, last: bool, pace: f64 },
+    Slice { number: u64, index: usize, last: bool, dispatch: Dispatch },
     Resent { number: u64, index: usize },
 }
 
 struct Sent {
     time: Instant,
     bytes: u64,
+    /// What was sent before it that the player does not report: audio, and QUIC's own packets.
+    unreported_bytes: u64,
     cargo: Cargo,
 }
 
@@ -53,8 +56,10 @@ pub(crate) struct Ledger {
     in_flight: VecDeque<Sent>,
     in_flight_bytes: u64,
     open: Option<OpenTrain>,
-    /// The shortest wait of any other datagram since the last train began.
-    least_between: Duration,
+    /// The other datagrams since the last train began.
+    gap: Gap,
+    /// What has left, less what has been recorded. It is negative while a batch waits to leave.
+    unrecorded_bytes: i64,
     /// When the present run of losses began, and its length.
     run: Option<(Instant, usize)>,
     pub delay: Option<PathDelay>,
@@ -68,7 +73,8 @@ impl Ledger {
             in_flight: VecDeque::new(),
             in_flight_bytes: 0,
             open: None,
-            least_between: Duration::MAX,
+            gap: Gap::EMPTY,
+            unrecorded_bytes: 0,
             run: None,
             delay: None,
         }
@@ -101,7 +107,14 @@ impl Ledger {
 
     pub fn record(&mut self, now: Instant, bytes: usize, cargo: Cargo) {
         self.in_flight_bytes += bytes as u64;
-        self.in_flight.push_back(Sent { time: now, bytes: bytes as u64, cargo });
+        let unreported_bytes = self.unrecorded_bytes.max(0) as u64;
+        self.unrecorded_bytes = self.unrecorded_bytes.min(0) - bytes as i64;
+        self.in_flight.push_back(Sent { time: now, bytes: bytes as u64, unreported_bytes, cargo });
+    }
+
+    /// Notes what really left, recorded or not.
+    pub fn on_wire(&mut self, bytes: usize) {
+        self.unrecorded_bytes += bytes as i64;
     }
 
     pub fn settle(&mut self, arrived: Instant, feedback: &Feedback) -> News {
@@ -147,7 +160,11 @@ impl Ledger {
                 }
             }
             Some(false) => {
-                self.run.get_or_insert((sent.time, 0)).1 += 1;
+                // A probe's losses are meant, and foretell no others.
+                if !matches!(sent.cargo, Cargo::Slice { dispatch, .. } if dispatch.padding_bytes.is_some())
+                {
+                    self.run.get_or_insert((sent.time, 0)).1 += 1;
+                }
                 if let Cargo::Slice { number, index, .. } | Cargo::Resent { number, index } =
                     sent.cargo
                 {
@@ -165,18 +182,23 @@ impl Ledger {
         sample: Option<(u32, Duration)>,
         news: &mut News,
     ) {
-        let Cargo::Slice { number, last, pace, .. } = sent.cargo else {
-            self.least_between = self.least_between.min(sample.map_or(Duration::MAX, |it| it.1));
+        self.gap.unreported_bytes += sent.unreported_bytes;
+        let Cargo::Slice { number, last, dispatch, .. } = sent.cargo else {
+            self.gap.least_queue =
+                self.gap.least_queue.min(sample.map_or(Duration::MAX, |it| it.1));
+            // What went between a frame's slices took its tokens before that frame ended.
+            let gap = self.open.as_mut().map_or(&mut self.gap, OpenTrain::gap);
+            gap.received_bytes += if received == Some(false) { 0 } else { sent.bytes };
             return;
         };
         news.trains
             .extend(self.open.take_if(|open| open.number != number).and_then(OpenTrain::close));
         self.open
             .get_or_insert_with(|| {
-                let least = std::mem::replace(&mut self.least_between, Duration::MAX);
-                OpenTrain::new(number, pace, sent.time, least)
+                let gap = std::mem::replace(&mut self.gap, Gap::EMPTY);
+                OpenTrain::new(number, dispatch, sent.time, gap)
             })
-            .add(sent.bytes, received, sample);
+            .add(sent.time, sent.bytes, received, sample);
         news.trains.extend(self.open.take_if(|_| last).and_then(OpenTrain::close));
     }
 }

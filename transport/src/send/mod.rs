@@ -1,12 +1,15 @@
 //! The sending half of one player's stream: frames and feedback in, datagrams out.
 
+mod bucket;
 mod budget;
 mod delay;
+mod drain;
 mod estimate;
 mod ledger;
 mod pacer;
 mod rate;
 pub(crate) mod repair;
+mod sizing;
 pub(crate) mod slicer;
 mod train;
 mod trial;
@@ -19,15 +22,16 @@ use std::{
 use bytes::Bytes;
 
 use self::{
+    bucket::Dispatch,
     budget::Account,
     ledger::{Cargo, Ledger},
     pacer::Pacer,
-    rate::RateController,
-    repair::{LossModel, Protection},
+    rate::{Load, RateController},
+    repair::LossModel,
     slicer::{OwnedFrame, SlicedFrame, stride_for},
 };
 use crate::{
-    Error, MAX_FRAME_BYTES, Result, SenderStats, StreamConfig,
+    Error, Result, SenderStats, StreamConfig,
     clock::Clock,
     wire::{
         downlink::{Status, encode_audio},
@@ -35,28 +39,27 @@ use crate::{
     },
 };
 pub(crate) use rate::MIN_RATE;
+pub(crate) use sizing::largest_budget;
 
 /// With nothing else to send, a status goes this often, so that the end of an outage is noticed.
 const PROBE_INTERVAL: Duration = Duration::from_millis(20);
 /// A status follows a frame this closely when it may reveal a loss in time to resend.
 const TAIL_PROBE: Duration = Duration::from_millis(1);
 const STATUS_INTERVAL: Duration = Duration::from_millis(200);
-/// How long the player may wait before it reports.
-const FEEDBACK_DELAY: Duration = Duration::from_millis(5);
-/// The longest time without feedback that is put down to its being lost.
-const MAX_UNHEARD: Duration = Duration::from_millis(400);
 /// However rare frames are, a player does not wait longer than this for resent slices.
 const MAX_RESEND_TIME: Duration = Duration::from_millis(40);
 /// A frame that has waited this long for its turn is not worth sending.
 const STALE: Duration = Duration::from_millis(200);
+/// A rate that has fallen this many times over leaves a frame made for the old one far too large.
+const COLLAPSE: f64 = 4.0;
 /// Audio packets that wait; the oldest is dropped.
 const AUDIO_QUEUE: usize = 32;
 /// Confirmations that wait to be taken; the oldest is dropped.
 const CONFIRMATION_QUEUE: usize = 256;
-/// A slice's usual header and anchor.
-const SLICE_OVERHEAD: usize = 33;
-/// The host aims a little under its rate, so that no second goes over it.
-const HEADROOM: f64 = 0.99;
+/// A full packet on the wire, near enough.
+const PACKET_BYTES: f64 = 1500.0;
+/// How much of the path's capacity to use. The rest absorbs jitter.
+const UTILISATION: f64 = 0.9;
 
 /// What the path takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +72,7 @@ pub(crate) struct Path {
 struct Outgoing {
     frame: OwnedFrame,
     sliced: SlicedFrame,
+    dispatch: Dispatch,
     next_index: usize,
     /// How many more losses its parity covers.
     spare: usize,
@@ -101,9 +105,13 @@ pub(crate) struct Sender {
     confirmed: VecDeque<u64>,
     ledger: Ledger,
     loss: LossModel,
+    /// That model as it was when the rate was last known to suit the path.
+    loss_within_capacity: LossModel,
     rate: RateController,
     pacer: Pacer,
     account: Account,
+    /// The rate that the last budget was for.
+    budgeted_rate: f64,
     last_feedback: Instant,
     probe_due: Instant,
     status_due: Instant,
@@ -134,9 +142,11 @@ impl Sender {
             confirmed: VecDeque::new(),
             ledger: Ledger::new(clock),
             loss: LossModel::default(),
+            loss_within_capacity: LossModel::default(),
             rate: RateController::new(now, ceiling, round_trip),
             pacer: Pacer::new(now, receive_buffer_bytes),
             account: Account::new(now),
+            budgeted_rate: 0.0,
             last_feedback: now,
             probe_due: now,
             status_due: now,
@@ -166,8 +176,7 @@ impl Sender {
         // What was lost for its size says nothing about the link. QUIC also takes some bursts of
         // ordinary loss for a shrinking path, and what was learnt then still holds.
         if self.loss.is_nearly_total() {
-            self.loss = LossModel::default();
-            self.rate = RateController::new(now, self.rate.ceiling(), self.round_trip());
+            (self.loss, self.loss_within_capacity) = Default::default();
         }
         // The rest of the frame under way no longer fits, so it is cut again.
         let is_stranded =
@@ -184,8 +193,8 @@ impl Sender {
         self.ledger.delay = None;
     }
 
-    pub fn set_ceiling(&mut self, ceiling: f64) {
-        self.rate.set_ceiling(ceiling);
+    pub fn set_ceiling(&mut self, ceiling: f64, fair_share: f64) {
+        self.rate.set_ceiling(ceiling, fair_share);
     }
 
     pub fn demand(&self) -> f64 {
@@ -204,65 +213,8 @@ impl Sender {
         self.ledger.delay.as_ref().map_or(self.first_round_trip, |delay| delay.round_trip())
     }
 
-    fn slice_wire_bytes(&self) -> usize {
-        stride_for(self.path.datagram_bytes) + SLICE_OVERHEAD + self.path.overhead_bytes
-    }
-
-    fn protection(&self, bytes: usize, coarse_bytes: usize) -> Protection {
-        let stride = stride_for(self.path.datagram_bytes);
-        // Sending takes up to one of the two frame times that a frame has, and the other must
-        // hold two tries.
-        let resend =
-            2 * (self.round_trip() + self.rate.queue() + 2 * TAIL_PROBE) <= self.resend_time();
-        self.loss.protection(bytes.div_ceil(stride), coarse_bytes.div_ceil(stride), resend)
-    }
-
-    /// The bytes on the wire for each byte of a frame of about this size.
-    fn expansion(&self, bytes: usize) -> f64 {
-        let stride = stride_for(self.path.datagram_bytes);
-        let data = bytes.div_ceil(stride).max(1);
-        let protection = self.protection(bytes.max(1), bytes / 8);
-        let slices = data + protection.parity + protection.coarse_parity;
-        (slices * self.slice_wire_bytes()) as f64 / (data * stride) as f64
-    }
-
     fn unsent_slices(&self) -> usize {
         self.outgoing.back().map_or(0, Outgoing::unsent)
-    }
-
-    /// Whether more is in flight than a path that keeps up would hold.
-    fn is_window_full(&self, now: Instant) -> bool {
-        // A link that loses runs of slices loses runs of reports too, which is no cause to stop.
-        let unheard = FEEDBACK_DELAY
-            .mul_f64(10.0 * self.loss.burst())
-            .min(MAX_UNHEARD)
-            .min(now.saturating_duration_since(self.last_feedback));
-        let queue = self.rate.tolerated_queue() + 2 * self.frame_interval();
-        let time = self.round_trip() + FEEDBACK_DELAY + unheard + queue;
-        self.ledger.in_flight_bytes() as f64 > self.rate.rate() * time.as_secs_f64()
-    }
-
-    pub fn budget(&mut self, now: Instant) -> Option<usize> {
-        let stream = self.stream.as_ref()?;
-        let (interval, minimum) = (stream.frame_interval, stream.minimum_bytes);
-        let usable = stream.usable_bytes;
-        let usable_wire = usable as f64 * self.expansion(usable);
-        let waiting = self.waiting.as_ref().map_or(0, |(_, frame)| frame.bytes.len());
-        let unsent = (self.unsent_slices() * self.slice_wire_bytes()) as f64
-            + waiting as f64 * self.expansion(waiting);
-        let rate = HEADROOM * self.rate.rate();
-        let allowance = self.account.allowance(now, rate, interval, unsent, usable_wire);
-        let is_behind = unsent > self.pacer.pace() * interval.as_secs_f64();
-        let Some(allowance) = allowance.filter(|_| !is_behind && !self.is_window_full(now)) else {
-            self.stats.frames_skipped += 1;
-            return None;
-        };
-        let mut bytes = allowance as usize;
-        for _ in 0..2 {
-            bytes = (allowance / self.expansion(bytes)) as usize;
-        }
-        let largest = largest_budget(self.stream.as_ref()?, self.rate.ceiling());
-        Some(bytes.clamp(minimum, largest))
     }
 
     pub fn push_frame(&mut self, now: Instant, frame: OwnedFrame) -> Result<()> {
@@ -315,7 +267,16 @@ impl Sender {
             self.loss.record(now, news.counted, news.lost, news.bursts);
         }
         for train in news.trains {
-            self.rate.on_train(now, train, self.frame_interval());
+            match self.rate.on_train(now, train, self.frame_interval()) {
+                Load::Within => self.loss_within_capacity = self.loss,
+                Load::Doubtful => {}
+                // A lower rate has cured that loss, so it needs no parity, and what was lost is in no
+                // queue that a pause would drain.
+                Load::Beyond => {
+                    self.loss = self.loss_within_capacity;
+                    self.account.limit_debt(self.rate.rate());
+                }
+            }
         }
         self.stats.slices_lost += news.lost_slices.len() as u64;
         if !self.has_slices() {
@@ -338,6 +299,7 @@ impl Sender {
     /// Charges what really left, QUIC's own packets included.
     pub fn on_wire(&mut self, bytes: usize) {
         self.account.charge(bytes);
+        self.ledger.on_wire(bytes);
         self.stats.wire_bytes += bytes as u64;
     }
 
@@ -423,6 +385,9 @@ impl Sender {
     }
 
     fn resent_slice(&mut self, now: Instant) -> Option<(Bytes, Cargo)> {
+        if self.account.arrears(now, self.rate.peak_rate(now)) > STALE.as_secs_f64() {
+            self.resends.clear();
+        }
         while let Some((number, index)) = self.resends.pop_front() {
             if let Some(frame) = find(&mut self.outgoing, number)
                 && now <= frame.resend_until
@@ -447,13 +412,18 @@ impl Sender {
         if index >= header.cut.data() {
             self.stats.parity_bytes += (datagram.len() + self.path.overhead_bytes) as u64;
         }
-        let (last, pace) = (frame.unsent() == 0, self.pacer.pace());
-        Some((datagram, Cargo::Slice { number: header.number, index, last, pace }))
+        let (last, dispatch) = (frame.unsent() == 0, frame.dispatch);
+        Some((datagram, Cargo::Slice { number: header.number, index, last, dispatch }))
     }
 
     fn start_frame(&mut self, now: Instant) -> Option<()> {
         let (epoch, frame) = self.waiting.take()?;
-        if !self.outgoing.is_empty() && now.saturating_duration_since(frame.encoded) > STALE {
+        let is_stale = now.saturating_duration_since(frame.encoded) > STALE;
+        // The rate may have collapsed since the frame got its budget.
+        let (rate, patience) = (self.rate.peak_rate(now), STALE.max(self.frame_interval()));
+        let is_outsize = COLLAPSE * rate < self.budgeted_rate
+            && frame.bytes.len() as f64 > rate * patience.as_secs_f64();
+        if !self.outgoing.is_empty() && (is_stale || is_outsize) {
             self.stats.frames_dropped += 1;
             return None;
         }
@@ -464,16 +434,17 @@ impl Sender {
     }
 
     fn cut(&mut self, now: Instant, epoch: u32, frame: OwnedFrame) {
-        let protection = self.protection(frame.bytes.len(), frame.coarse_bytes);
+        let (protection, mut dispatch) = self.plan(now, &frame);
         let stride = stride_for(self.path.datagram_bytes);
         let sliced = SlicedFrame::new(now, self.clock, epoch, &frame, stride, protection);
-        let wire_bytes = sliced.header.cut.slices() * self.slice_wire_bytes();
-        self.pacer.set_pace(self.rate.pace(wire_bytes as f64), self.rate.rate());
+        self.pacer.set_pace(dispatch.pace, self.rate.rate());
+        dispatch.pace = self.pacer.pace();
         self.outgoing
             .retain(|frame| frame.sliced.header.resend_offered && now <= frame.resend_until);
         self.outgoing.push_back(Outgoing {
             frame,
             sliced,
+            dispatch,
             next_index: 0,
             spare: protection.parity,
             resend_until: now + 2 * self.resend_time(),
@@ -493,10 +464,4 @@ impl Sender {
 
 fn find(outgoing: &mut VecDeque<Outgoing>, number: u64) -> Option<&mut Outgoing> {
     outgoing.iter_mut().find(|frame| frame.sliced.header.number == number)
-}
-
-/// No budget under this ceiling, in bytes a second, is larger.
-pub(crate) fn largest_budget(stream: &StreamConfig, ceiling: f64) -> usize {
-    let share = (ceiling * stream.frame_interval.as_secs_f64()) as usize;
-    share.max(stream.usable_bytes).max(stream.minimum_bytes).min(MAX_FRAME_BYTES)
 }

@@ -9,6 +9,11 @@ const CATCH_UP: f64 = 0.003;
 /// The player's buffer must hold what arrives while its thread waits this long for a processor.
 const PLAYER_STALL: f64 = 0.004;
 
+/// What leaves in one system call at this pace, in bytes a second.
+pub(super) fn batch_bytes(pace: f64) -> f64 {
+    (pace * BATCH_TIME).min(MAX_BATCH_BYTES)
+}
+
 /// Rates are in bytes a second.
 pub(crate) struct Pacer {
     /// What the player's socket holds. The kernel counts its own overhead in what it grants.
@@ -34,10 +39,6 @@ impl Pacer {
         self.pace = pace.min((self.buffer_bytes / PLAYER_STALL).max(1.15 * rate));
     }
 
-    fn batch_bytes(&self) -> f64 {
-        (self.pace * BATCH_TIME).min(MAX_BATCH_BYTES)
-    }
-
     fn refill(&mut self, now: Instant, limit: f64) {
         let elapsed = now.saturating_duration_since(self.updated).as_secs_f64();
         self.credit = (self.credit + elapsed * self.pace).min(limit);
@@ -46,7 +47,7 @@ impl Pacer {
 
     /// Sending starts after a pause, which earns no more than a batch.
     pub fn resume(&mut self, now: Instant) {
-        self.refill(now, self.batch_bytes());
+        self.refill(now, batch_bytes(self.pace));
     }
 
     pub fn is_ready(&mut self, now: Instant) -> bool {
@@ -60,6 +61,6 @@ impl Pacer {
 
     pub fn next_batch(&self) -> Instant {
         self.updated
-            + Duration::from_secs_f64((self.batch_bytes() - self.credit).max(0.0) / self.pace)
+            + Duration::from_secs_f64((batch_bytes(self.pace) - self.credit).max(0.0) / self.pace)
     }
 }

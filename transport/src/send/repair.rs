@@ -42,7 +42,7 @@ impl Tally {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct LossModel {
     steady: Tally,
     /// Notices the onset of loss within a few frames.
@@ -101,13 +101,21 @@ impl LossModel {
             as usize
     }
 
-    /// The protection for `data` slices, of which the first `coarse` matter most.
-    pub fn protection(&self, data: usize, coarse: usize, resend: bool) -> Protection {
+    /// The protection for `data` slices, of which the first `coarse` matter most. A frame that
+    /// `is_expendable` gets no more than its share of parity, though that may be none.
+    pub fn protection(
+        &self,
+        data: usize,
+        coarse: usize,
+        resend: bool,
+        is_expendable: bool,
+    ) -> Protection {
         let floor = data / CLEAN_SLICES_PER_PARITY;
         if resend {
             return Protection { parity: floor, resend, ..Protection::default() };
         }
-        let limit = ((data as f64 * MAX_PARITY_RATIO) as usize).max(2);
+        let limit =
+            ((data as f64 * MAX_PARITY_RATIO) as usize).max(if is_expendable { 0 } else { 2 });
         // Parity can be lost too.
         let first_guess = self.losses_among(data).min(limit);
         let parity = self.losses_among(data + first_guess).clamp(floor, limit);

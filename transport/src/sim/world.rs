@@ -10,7 +10,7 @@ use std::{
 use super::link::{Hop, Link};
 use crate::{
     clock::earliest,
-    quic::{Node, Packet, header_bytes},
+    quic::{Node, Packet, SendFailure, header_bytes},
 };
 
 const BATCH: usize = 32;
@@ -190,7 +190,7 @@ impl World {
             let size = transmit.segment_size.unwrap_or(transmit.size);
             // Linux refuses the whole batch, a short last packet included.
             if size + header_bytes(transmit.destination) > *mtu {
-                node.on_refused(&transmit);
+                node.on_refused(now, &transmit, SendFailure::TooLarge);
                 continue;
             }
             for start in (0..transmit.size).step_by(size) {

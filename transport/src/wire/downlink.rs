@@ -82,11 +82,15 @@ impl Cut {
     }
 
     /// Limits parity by data, so that repair costs no more than what was received justifies.
+    pub fn most_parity(data: usize) -> usize {
+        data / 2 + 4
+    }
+
     fn is_valid(&self) -> bool {
         (1..=MAX_FRAME_BYTES).contains(&self.length)
             && (self.length.min(MIN_STRIDE)..=MAX_STRIDE).contains(&self.stride)
             && self.stride.is_multiple_of(2)
-            && self.parity <= self.data() / 2 + 4
+            && self.parity <= Self::most_parity(self.data())
             && self.coarse <= self.data()
             && self.coarse_parity <= self.coarse.min(self.parity)
     }

@@ -74,6 +74,18 @@ fn a_1280_byte_path_works_from_the_start_and_when_it_comes_mid_stream() {
 }
 
 #[test]
+fn a_smaller_mtu_on_the_hosts_own_interface_costs_a_frame_or_two() {
+    for (scale, seed) in [(0.02, 1), (0.1, 2), (1.0, 3)] {
+        let changes = vec![(ms(1000 + 7 * seed), Change::HostMtu(1280))];
+        let scenario = Scenario { changes, ..scenario("clean", 3).scaled(scale) };
+        let report = simulate_with(&scenario, Noise::new(640, 360));
+        check!(longest_gap(&report), < 4 * FRAME);
+        check!(report.during(1.1..).whole_share(), == 1.0);
+        check!(report.during(2.0..).bitrate(|frame| frame.sent_bytes), >= 0.9 * scenario.ceiling as f64);
+    }
+}
+
+#[test]
 fn a_starved_stream_lowers_its_frame_rate_and_keeps_its_frames_usable() {
     let link = Link { rate: 5_000_000, ..Link::default() };
     let report = simulate(&Scenario { link, ..scenario("clean", 10) }).during(3.0..);

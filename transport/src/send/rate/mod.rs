@@ -3,22 +3,31 @@
 //! Alone on a path it keeps the queue empty, by staying under the capacity that each frame's
 //! spreading shows and by backing off when a queue stands. Where backing off does not help, the
 //! queue or the loss is not its own. It then competes for that queue by loss, as TCP does, or
-//! ignores that much loss. Rates are in bytes a second on the wire.
+//! ignores that much loss. Behind a shaper or a policer, whose bursts hide their rate, it follows a
+//! model of their token bucket. Rates are in bytes a second on the wire.
 
-use std::time::{Duration, Instant};
+mod limits;
 
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
+
+pub(crate) use self::limits::Load;
+use self::limits::{BUCKET_LIFETIME, RECENT_FRAMES};
 use super::{
+    PACKET_BYTES, UTILISATION,
+    bucket::{Bucket, Dispatch, Outbound},
+    drain::DrainMeter,
     estimate::PathEstimate,
     train::Train,
-    trial::{LossTrial, Verdict},
+    trial::LossTrial,
 };
 
 const MEGABIT: f64 = 125_000.0;
 pub(crate) const MIN_RATE: f64 = 0.5 * MEGABIT;
 /// A first frame that even a slow link passes in a few frame times.
 const FIRST_RATE: f64 = 30.0 * MEGABIT;
-/// How much of the measured capacity to use. The rest absorbs jitter.
-const UTILISATION: f64 = 0.9;
 const BACK_OFF: f64 = 0.85;
 /// A queue that stands this long through two frames is congestion, at the ceiling.
 const STANDING_QUEUE: Duration = Duration::from_millis(4);
@@ -30,8 +39,12 @@ const SHARED_QUEUE: Duration = Duration::from_millis(30);
 const LEAST_PACE: f64 = 1.4;
 /// The queue that one frame may build by leaving faster than the path: half of a small switch's.
 const BURST_BYTES: f64 = 32_000.0;
+/// Nor may it build a queue longer than this, which on a slow link is less.
+const BURST_TIME: Duration = Duration::from_millis(30);
+/// What happened longer ago than this no longer describes the path.
 const RECENT: Duration = Duration::from_millis(300);
-const PACKET_BYTES: f64 = 1500.0;
+/// After this many frames in a row that show no limit, the capacity is looked for afresh.
+const UNHINDERED_FRAMES: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Phase {
@@ -70,14 +83,26 @@ struct Lesson {
 
 pub(crate) struct RateController {
     ceiling: f64,
+    /// What the ceiling would rise to, if this player could use it. Until then others have the rest.
+    fair_share: f64,
     rate: f64,
     path: PathEstimate,
-    /// A pace above this has caused loss.
-    pace_limit: f64,
+    /// The last frames, from which a token bucket's depth is found.
+    recent: VecDeque<Train>,
+    bucket: Option<Bucket>,
+    /// How long that is remembered.
+    bucket_lifetime: Duration,
+    /// The highest rate lately granted for using up its tokens, and when one last was.
+    boost: (f64, Instant),
+    drain_meter: DrainMeter,
     phase: Phase,
     /// Frames sent before the last cut say nothing about its effect.
     last_cut: Instant,
     trial: LossTrial,
+    /// Whether the frames sent before the last cut are known to have been too much for the path.
+    is_overloaded: bool,
+    /// Frames sent before this follow closely on a loss that may have been the sender's own.
+    doubtful_until: Instant,
 }
 
 impl RateController {
@@ -86,12 +111,19 @@ impl RateController {
         let nearness = (0.002 / round_trip.as_secs_f64()).clamp(1.0, 8.0);
         Self {
             ceiling,
+            fair_share: ceiling,
             rate: (nearness * FIRST_RATE).min(ceiling),
             path: PathEstimate::default(),
-            pace_limit: f64::INFINITY,
+            recent: VecDeque::new(),
+            bucket: None,
+            bucket_lifetime: BUCKET_LIFETIME,
+            boost: (0.0, now),
+            drain_meter: DrainMeter::default(),
             phase: Phase::Starting,
             last_cut: now,
             trial: LossTrial::default(),
+            is_overloaded: false,
+            doubtful_until: now,
         }
     }
 
@@ -99,8 +131,8 @@ impl RateController {
         self.ceiling
     }
 
-    pub fn set_ceiling(&mut self, ceiling: f64) {
-        self.ceiling = ceiling;
+    pub fn set_ceiling(&mut self, ceiling: f64, fair_share: f64) {
+        (self.ceiling, self.fair_share) = (ceiling, fair_share);
         self.rate = self.rate.min(ceiling);
     }
 
@@ -147,22 +179,41 @@ impl RateController {
 
     /// How fast to send a frame: over the path's capacity by as much as a short queue takes up.
     /// That is both the least latency and the way to notice more capacity.
-    pub fn pace(&self, frame_bytes: f64) -> f64 {
-        let gain = 1.0 / (1.0 - BURST_BYTES / frame_bytes).max(0.5);
-        let pace = (self.path.capacity().unwrap_or(self.rate) * gain).max(LEAST_PACE * self.rate);
-        pace.min(self.pace_limit.max(self.rate / UTILISATION))
+    pub fn dispatch(&mut self, now: Instant, frame: Outbound) -> Dispatch {
+        let capacity = self.path.capacity().unwrap_or(self.rate);
+        let burst = BURST_BYTES.min(capacity * BURST_TIME.as_secs_f64());
+        let gain = 1.0 / (1.0 - burst / frame.bytes).max(0.5);
+        let pace = (capacity * gain).max(LEAST_PACE * self.rate.max(self.peak_rate(now)));
+        let may_probe = self.is_probe_due(now);
+        let Some(bucket) = &mut self.bucket else { return Dispatch { pace, padding_bytes: None } };
+        let mut dispatch = bucket.dispatch(now, frame, pace, may_probe, self.path.noise());
+        // A bucket on trial does not set the rate, so it must not pace frames slower than they come.
+        if self.trial.is_running() {
+            dispatch.pace = dispatch.pace.max(self.rate / UTILISATION);
+        }
+        dispatch
     }
 
-    pub fn on_train(&mut self, now: Instant, train: Train, frame_interval: Duration) {
+    pub fn on_train(&mut self, now: Instant, train: Train, frame_interval: Duration) -> Load {
         let previous = self.path.previous.unwrap_or(train);
         let is_draining = matches!(self.phase, Phase::Draining { .. });
-        self.path.add(train, self.phase == Phase::Starting, is_draining);
-        // The better of two, since one frame may have straddled a pause of the link.
-        let delivered = match (train.throughput, previous.throughput) {
-            (Some(one), Some(other)) => one.max(other).min(self.rate),
-            _ => self.rate,
-        };
         let filled = train.bytes as f64 / (self.rate() * frame_interval.as_secs_f64());
+        self.path.add(train, self.phase == Phase::Starting, is_draining, filled > 0.5);
+        if self.recent.len() == RECENT_FRAMES {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(train);
+        // The better of two, since one frame may have straddled a pause of the link.
+        let between = train.passed.saturating_duration_since(previous.passed);
+        let delivered = match (train.throughput, previous.throughput) {
+            (Some(one), Some(other)) => one.max(other),
+            // So little got through that it can be measured only from one frame to the next.
+            _ if train.lost > 0 && previous.lost > 0 && train.started < previous.passed => {
+                train.passed_bytes() / between.as_secs_f64()
+            }
+            _ => self.rate,
+        }
+        .min(self.rate);
         let may_cut = train.started > self.last_cut && filled > 0.25;
         let lesson = Lesson {
             train,
@@ -176,21 +227,30 @@ impl RateController {
             (0, false) => self.patience(),
         };
         let is_congested = self.queue() > threshold + self.path.noise();
+        // The queue that a probe leaves behind is gone a frame or two later.
+        let is_congested = is_congested && (is_draining || !(train.is_probe || previous.is_probe));
+        if is_congested && !matches!(self.phase, Phase::Competing(_)) {
+            self.drain_meter.add(&previous, &train);
+        }
+        self.follow_bucket(now, &train, is_congested);
         match self.phase {
             Phase::Competing(rivalry) => self.compete(now, rivalry, &lesson),
             _ if is_congested => self.drain(now, &lesson),
             Phase::Starting => self.start(&lesson),
-            Phase::Draining { .. } => self.phase = Phase::Cruising,
+            Phase::Draining { .. } => self.finish_draining(now, &train),
             Phase::Cruising => self.cruise(now, &lesson),
         }
-        if self.phase == Phase::Cruising && may_cut {
+        // A frame that lost all but its short last slice says only that the path has shrunk.
+        let is_judged = matches!(self.phase, Phase::Cruising | Phase::Starting)
+            && train.started > self.last_cut
+            && (filled > 0.25 || train.lost > 1)
+            && train.has_full_slice
+            && !train.is_probe;
+        if is_judged {
             self.judge_loss(now, &train);
-        } else if filled <= 0.25
-            && let Some(rate) = self.trial.abandon()
-        {
-            (self.rate, self.pace_limit) = (rate, f64::INFINITY);
         }
         self.rate = self.rate.max(MIN_RATE).min(self.ceiling);
+        self.load(&train)
     }
 
     fn cut(&mut self, now: Instant, rate: f64) {
@@ -210,7 +270,7 @@ impl RateController {
             // A stream that starts quietly must still find a full budget when it first needs one.
             None => self.rate *= 1.1,
         }
-        if self.rate >= self.ceiling {
+        if self.rate >= self.fair_share {
             self.phase = Phase::Cruising;
         }
     }
@@ -223,10 +283,13 @@ impl RateController {
         }
         let calm = (now - self.last_cut).as_secs_f64();
         let growth = ((0.2 + calm * calm) * (FIRST_RATE / self.rate).sqrt()).min(3.0);
-        self.pace_limit *= 1.0 + (0.01 * calm * calm).min(1.0) * lesson.elapsed;
         let capacity = self.path.capacity().unwrap_or(f64::INFINITY);
-        let limit = UTILISATION * capacity.min(self.pace_limit);
-        if self.rate < limit {
+        let limit = UTILISATION * self.bucket.as_ref().map_or(capacity, |it| it.rate.min(capacity));
+        let has_widened = self.path.unhindered >= UNHINDERED_FRAMES && calm > RECENT.as_secs_f64();
+        if has_widened && self.bucket.is_none() && self.rate < self.fair_share / 2.0 {
+            self.phase = Phase::Starting;
+            self.start(lesson);
+        } else if self.rate < limit {
             self.rate = (self.rate * (1.0 + growth * lesson.elapsed)).min(limit);
         } else {
             self.rate -= (self.rate - limit).min(0.1 * self.rate) * (4.0 * lesson.elapsed);
@@ -250,7 +313,8 @@ impl RateController {
         self.phase = if frames < FRAMES_TO_DRAIN {
             Phase::Draining { since, frames, resume }
         } else {
-            self.rate = resume;
+            (self.rate, self.bucket) = (resume, None);
+            self.drain_meter.finish(now);
             let (floor, peak) = (self.queue(), lesson.train.most_queue);
             Phase::Competing(Rivalry { floor, peak, mean: floor, summit: resume })
         };
@@ -297,19 +361,5 @@ impl RateController {
         let plateau = (summit * (1.0 - BACK_OFF) / CUBIC).cbrt();
         let from_plateau = (now - self.last_cut).as_secs_f64() - plateau;
         (3.0 * CUBIC * from_plateau * from_plateau).max(RENO / ROUND_TRIP)
-    }
-
-    fn judge_loss(&mut self, now: Instant, train: &Train) {
-        match self.trial.observe(train, self.rate) {
-            Some(Verdict::SlowDown { loss, throughput }) => {
-                let rate = (self.rate * (1.0 - loss).max(0.5)).min(throughput.unwrap_or(self.rate));
-                self.rate = UTILISATION * rate;
-                self.pace_limit = throughput.unwrap_or(rate);
-                self.last_cut = now;
-                self.phase = Phase::Cruising;
-            }
-            Some(Verdict::Resume { rate }) => (self.rate, self.pace_limit) = (rate, f64::INFINITY),
-            None => {}
-        }
     }
 }
