@@ -37,16 +37,24 @@ pub enum Error {
     #[error("cannot start networking: {0}")]
     System(io::Error),
     /// A file in the config folder cannot be read or written.
-    #[error("cannot use {path:?} ({cause}); fix its permissions or choose another --config-dir")]
+    #[error("cannot use {path:?} ({cause}); {}choose another --config-dir", store_cure(.cause))]
     Store {
         /// The file or folder.
         path: PathBuf,
         /// What the system said.
         cause: io::Error,
     },
-    /// A file in the config folder does not hold what it should.
-    #[error("{0:?} is damaged; delete it and pair again")]
+    /// The key file in the config folder holds no key.
+    #[error("{0:?} is damaged; restore it from a backup, or delete it and pair again")]
     DamagedStore(PathBuf),
+    /// The list of peers in the config folder cannot be parsed.
+    #[error("cannot parse {path:?} ({cause}); correct it in an editor, as JSON in UTF-8")]
+    MalformedStore {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong, and where.
+        cause: serde_json::Error,
+    },
     /// A later release has written the config folder.
     #[error("{0:?} was written by a newer Ondine; upgrade, or choose another --config-dir")]
     NewerStore(PathBuf),
@@ -78,6 +86,14 @@ pub enum Error {
     /// There is no connection.
     #[error("the connection is closed")]
     Closed,
+}
+
+fn store_cure(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        io::ErrorKind::PermissionDenied => "fix its permissions or ",
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "free some space there or ",
+        _ => "",
+    }
 }
 
 /// Why a player is not being served.

@@ -28,22 +28,22 @@ enum Change {
 }
 
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
-    let keystore = Keystore::open(&common.config_dir()?)?;
+    let folder = common.config_dir()?;
     match args.change {
         Some(Change::Add) => {
             let pin = Pin::random();
-            keystore.invite(&pin)?;
+            Keystore::open(&folder)?.invite(&pin)?;
             outln!("PIN: {pin}")?;
             tracing::info!(
                 "Within five minutes, and with `ondine host` running here, give it to `ondine play`."
             );
         }
         Some(Change::Remove { name }) => {
-            keystore.remove(&name)?;
+            Keystore::remove_from(&folder, &name)?;
             tracing::info!("Removed {name}");
         }
         None => {
-            let peers = keystore.peers()?;
+            let peers = Keystore::open(&folder)?.peers()?;
             if peers.is_empty() {
                 tracing::info!("Nothing is paired yet. On a host, `ondine peers add` gives a PIN.");
             }

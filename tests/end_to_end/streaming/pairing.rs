@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use ondine_tests::{Run, Sandbox};
+use ondine_tests::{Run, Sandbox, skip};
 
 use super::{Host, make_clip};
 
@@ -56,6 +56,71 @@ fn a_player_finds_a_restarted_host_again() {
     let again = format!("host --source clip.y4m --config-dir host --listen {}", host.address);
     let _host = Host::start(&mut sandbox.ondine(&again));
     assert!(player.wait().status.success());
+}
+
+/// A host's folder with the players `sofa` and `settee`, and a PIN that ran out long ago.
+fn write_peers(sandbox: &Sandbox, after_the_last: &str) {
+    sandbox.ondine("peers --config-dir host").succeeds();
+    let peer = |name: &str| {
+        let key = format!("{:064}", name.len());
+        format!(r#"{{"name": "{name}", "role": "player", "fingerprint": "{key}"}}"#)
+    };
+    let opened = r#"{"secs_since_epoch": 1, "nanos_since_epoch": 0}"#;
+    let offer = format!(r#"{{"pin": "577720", "opened": {opened}, "guesses": 3}}"#);
+    let peers = format!("[\n{},\n{}{after_the_last}\n]", peer("sofa"), peer("settee"));
+    sandbox.write(
+        "host/peers.json",
+        format!(r#"{{"version": 1, "offer": {offer}, "peers": {peers}}}"#),
+    );
+}
+
+#[test]
+fn a_slip_in_the_list_of_peers_is_named_with_its_line() {
+    let sandbox = Sandbox::new();
+    for (slip, cause) in
+        [(",", "trailing comma at line 4"), (r#", {"name": "x"}"#, "`role` at line 3")]
+    {
+        let _ = std::fs::remove_file(sandbox.path("host/peers.json"));
+        write_peers(&sandbox, slip);
+        let message = sandbox.ondine("peers --config-dir host").fails();
+        assert!(message.contains(cause) && !message.contains("delete"), "{message}");
+    }
+}
+
+#[test]
+fn a_player_can_be_removed_though_the_hosts_key_is_damaged() {
+    let sandbox = Sandbox::new();
+    write_peers(&sandbox, "");
+    sandbox.write("host/identity.key", "");
+    sandbox.ondine("peers remove sofa --config-dir host").succeeds();
+    let left = String::from_utf8(sandbox.read("host/peers.json")).unwrap();
+    assert!(left.contains("settee") && !left.contains("sofa"), "{left}");
+}
+
+#[test]
+fn on_a_full_disk_a_host_starts_and_a_player_can_be_removed() {
+    let sandbox = Sandbox::new();
+    write_peers(&sandbox, "");
+    let in_own_mounts = |script: &str| {
+        let mount = "mkdir -p full && mount -t tmpfs -o size=64k disk full";
+        let fill = "cp host/* full && { cat /dev/zero > full/ballast 2> /dev/null; true; }";
+        let mut command = sandbox.command("unshare", "--map-root-user --mount sh -c");
+        command.arg(format!("{mount} && {fill} && {script}")).env("ONDINE", Sandbox::binary());
+        command
+    };
+    if !in_own_mounts("true").status().is_ok_and(|status| status.success()) {
+        return skip("this user cannot mount a small disk in a namespace of its own");
+    }
+    let removal = r#""$ONDINE" peers remove sofa --config-dir full"#;
+    let listing = format!(r#"{removal} && "$ONDINE" peers --config-dir full"#);
+    let listed = in_own_mounts(&listing).succeeds().text();
+    assert!(listed.contains("settee") && !listed.contains("sofa"), "{listed}");
+
+    let hosting = "host --source demo --backend cpu --listen 127.0.0.1:0 --config-dir full";
+    Host::start(&mut in_own_mounts(&format!(r#"exec "$ONDINE" {hosting} --pin 123456"#)));
+
+    let message = in_own_mounts(r#"rm full/peers.json full/identity.key && { cat /dev/zero >> full/ballast 2> /dev/null; exec "$ONDINE" peers add --config-dir full; }"#).fails();
+    assert!(message.contains("free some space") && !message.contains("permissions"), "{message}");
 }
 
 /// `ondine` on a terminal that types what is written to the command's input.

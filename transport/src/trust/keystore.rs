@@ -4,21 +4,19 @@
 //! for each player that knocks and four times a second.
 
 use std::{
-    fmt, fs,
-    io::{self, Write},
-    path::{Path, PathBuf},
+    fmt, io,
+    path::Path,
     sync::{Arc, Mutex, PoisonError},
     time::SystemTime,
 };
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 
-use super::{Fingerprint, Identity, Offer, Pin, printable_name};
+use super::{Fingerprint, Identity, Offer, Pin, folder::Folder, printable_name};
 use crate::{Error, Result};
 
 const KEY_FILE: &str = "identity.key";
 const PEERS_FILE: &str = "peers.json";
-const LOCK_FILE: &str = "peers.lock";
 /// Of [`PEERS_FILE`]. A newer file is refused, since rewriting it would lose what it adds.
 const VERSION: u64 = 1;
 
@@ -74,6 +72,39 @@ struct Versioned<T> {
 }
 
 impl Book {
+    fn load(folder: &Folder) -> Result<Self> {
+        let Some(json) = folder.read(PEERS_FILE)? else { return Ok(Self::default()) };
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json);
+        let malformed = |cause| Error::MalformedStore { path: folder.path(PEERS_FILE), cause };
+        let stored: Versioned<IgnoredAny> = serde_json::from_slice(json).map_err(malformed)?;
+        if stored.version > VERSION {
+            return Err(Error::NewerStore(folder.path(PEERS_FILE)));
+        }
+        // It is parsed anew, and not from a value, so that an error has its line.
+        let mut book: Self = serde_json::from_slice(json).map_err(malformed)?;
+        for peer in &mut book.peers {
+            peer.name = printable_name(&peer.name);
+        }
+        Ok(book)
+    }
+
+    /// If the disk has no room for a new file, a book that has not grown is written over the old one.
+    fn save(&self, folder: &Folder) -> Result<()> {
+        let stored = Versioned { version: VERSION, contents: self };
+        let malformed = |cause| Error::MalformedStore { path: folder.path(PEERS_FILE), cause };
+        let pretty = serde_json::to_vec_pretty(&stored).map_err(malformed)?;
+        folder.replace(PEERS_FILE, &pretty).or_else(|error| {
+            let compact = serde_json::to_vec(&stored).map_err(malformed)?;
+            let fits = |json: &[u8]| folder.overwrite(PEERS_FILE, json).is_ok();
+            if fits(&pretty) || fits(&compact) { Ok(()) } else { Err(error) }
+        })
+    }
+
+    fn remove(&mut self, name: &str) -> Result<()> {
+        let removed = self.peers.extract_if(.., |peer| peer.name == name).count();
+        if removed > 0 { Ok(()) } else { Err(Error::UnknownPeer(name.into())) }
+    }
+
     fn add(&mut self, role: Role, fingerprint: &Fingerprint, name: &str) -> String {
         self.peers.retain(|peer| (peer.role, &peer.fingerprint) != (role, fingerprint));
         let is_taken = |name: &str| {
@@ -94,7 +125,7 @@ impl Book {
 
 enum Place {
     Memory(Mutex<Book>),
-    Folder(PathBuf),
+    Folder(Folder),
 }
 
 /// This side's identity and its paired peers. Clones share them.
@@ -108,23 +139,11 @@ impl Keystore {
     /// Opens a config folder, and makes it and an identity if they are missing. Only their owner can
     /// read the files.
     pub fn open(folder: &Path) -> Result<Self> {
-        let mut builder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(folder).map_err(store_error(folder))?;
-        let path = folder.join(KEY_FILE);
-        if !path.exists() {
-            let _lock = lock(folder)?;
-            if !path.exists() {
-                replace(folder, KEY_FILE, &Identity::generate_key())?;
-            }
-        }
-        let key = fs::read(&path).map_err(store_error(&path))?;
-        #[cfg(unix)]
-        keep_private(&path).map_err(store_error(&path))?;
-        let identity = Identity::from_key(key).ok_or(Error::DamagedStore(path))?;
-        let store =
-            Self { identity: Arc::new(identity), place: Arc::new(Place::Folder(folder.into())) };
+        let folder = Folder::new(folder);
+        folder.create()?;
+        let key = folder.read_or_create(KEY_FILE, Identity::generate_key)?;
+        let identity = Identity::from_key(key).ok_or(Error::DamagedStore(folder.path(KEY_FILE)))?;
+        let store = Self { identity: Arc::new(identity), place: Arc::new(Place::Folder(folder)) };
         store.offer()?;
         Ok(store)
     }
@@ -148,9 +167,20 @@ impl Keystore {
 
     /// Forgets a peer. A running host that serves it stops within a quarter of a second.
     pub fn remove(&self, name: &str) -> Result<()> {
-        let removed =
-            self.change(|book| book.peers.extract_if(.., |peer| peer.name == name).count());
-        if removed? > 0 { Ok(()) } else { Err(Error::UnknownPeer(name.into())) }
+        match &*self.place {
+            Place::Memory(_) => self.change(|book| book.remove(name))?,
+            Place::Folder(folder) => Self::remove_from(folder.root(), name),
+        }
+    }
+
+    /// The same for a config folder that need not open. It takes no identity and no free space.
+    pub fn remove_from(folder: &Path, name: &str) -> Result<()> {
+        let folder = Folder::new(folder);
+        // Where not even the lock's file can be made, no other process can be writing either.
+        let _lock = folder.lock();
+        let mut book = Book::load(&folder)?;
+        book.remove(name)?;
+        book.save(&folder)
     }
 
     /// Opens pairing on any host that uses this store, now or in the next five minutes.
@@ -193,7 +223,8 @@ impl Keystore {
         let is_over = |offer: &mut Offer| !offer.is_open(SystemTime::now());
         let mut book = self.read()?;
         if book.offer.take_if(is_over).is_some() {
-            self.change(|book| book.offer.take_if(is_over))?;
+            // It is closed in any case, so a folder that cannot be written keeps no player out.
+            let _ = self.change(|book| book.offer.take_if(is_over));
         }
         Ok((book.offer, book.offers))
     }
@@ -224,28 +255,14 @@ impl Keystore {
     }
 
     fn read(&self) -> Result<Book> {
-        let folder = match &*self.place {
-            Place::Memory(book) => {
-                return Ok(book.lock().unwrap_or_else(PoisonError::into_inner).clone());
-            }
-            Place::Folder(folder) => folder,
-        };
-        let path = folder.join(PEERS_FILE);
-        let json = match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Book::default()),
-            result => result.map_err(store_error(&path))?,
-        };
-        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json);
-        let damaged = |_| Error::DamagedStore(path.clone());
-        let stored: Versioned<serde_json::Value> = serde_json::from_slice(json).map_err(damaged)?;
-        if stored.version > VERSION {
-            return Err(Error::NewerStore(path));
+        match &*self.place {
+            Place::Memory(book) => Ok(book.lock().unwrap_or_else(PoisonError::into_inner).clone()),
+            // A file that is being written in place may not parse until its writer lets go.
+            Place::Folder(folder) => Book::load(folder).or_else(|_| {
+                let _lock = folder.lock();
+                Book::load(folder)
+            }),
         }
-        let mut book = Book::deserialize(stored.contents).map_err(damaged)?;
-        for peer in &mut book.peers {
-            peer.name = printable_name(&peer.name);
-        }
-        Ok(book)
     }
 
     fn change<T>(&self, edit: impl FnOnce(&mut Book) -> T) -> Result<T> {
@@ -254,12 +271,10 @@ impl Keystore {
                 Ok(edit(&mut book.lock().unwrap_or_else(PoisonError::into_inner)))
             }
             Place::Folder(folder) => {
-                let _lock = lock(folder)?;
-                let mut book = self.read()?;
+                let _lock = folder.lock()?;
+                let mut book = Book::load(folder)?;
                 let result = edit(&mut book);
-                let stored = Versioned { version: VERSION, contents: book };
-                let json = serde_json::to_vec_pretty(&stored).map_err(io::Error::from);
-                replace(folder, PEERS_FILE, &json.map_err(store_error(folder))?)?;
+                book.save(folder)?;
                 Ok(result)
             }
         }
@@ -270,41 +285,4 @@ impl fmt::Debug for Keystore {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_tuple("Keystore").field(self.fingerprint()).finish()
     }
-}
-
-fn store_error(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |cause| Error::Store { path: path.into(), cause }
-}
-
-/// Keeps other processes from changing the folder until the file is dropped.
-fn lock(folder: &Path) -> Result<fs::File> {
-    let path = folder.join(LOCK_FILE);
-    let mut options = fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let file = options.create(true).append(true).open(&path);
-    file.and_then(|file| file.lock().map(|()| file)).map_err(store_error(&path))
-}
-
-/// Readers see the old file or the new one, even after a crash. Temporary files are private.
-fn replace(folder: &Path, name: &str, contents: &[u8]) -> Result<()> {
-    let path = folder.join(name);
-    let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(contents)?;
-        file.as_file().sync_all()?;
-        file.persist(&path)?;
-        Ok(())
-    };
-    write().map_err(store_error(&path))
-}
-
-/// A key that was copied here may have lost its permissions on the way.
-#[cfg(unix)]
-fn keep_private(path: &Path) -> io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    if fs::metadata(path)?.permissions().mode() & 0o077 != 0 {
-        fs::set_permissions(path, fs::Permissions::from_mode(0o600))?;
-    }
-    Ok(())
 }

@@ -1,5 +1,6 @@
 //! Who is who: identities, the paired peers, and how two strangers become paired.
 
+mod folder;
 mod identity;
 mod keystore;
 pub(crate) mod pairing;

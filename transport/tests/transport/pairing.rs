@@ -165,7 +165,9 @@ fn a_damaged_store_vouches_for_no_one_and_says_so() {
     assert_eq!(knock(&sofa, &host, None), connected());
     fs::write(&path, "{").unwrap();
     assert!(matches!(knock(&sofa, &host, None), State::Refused(Refusal::Store(_))));
-    assert!(matches!(Keystore::open(folder.path()), Err(Error::DamagedStore(at)) if at == path));
+    assert!(
+        matches!(Keystore::open(folder.path()), Err(Error::MalformedStore { path: at, .. }) if at == path)
+    );
     fs::write(folder.path().join("identity.key"), "").unwrap();
     assert!(Keystore::open(folder.path()).unwrap_err().to_string().contains("identity.key"));
 }

@@ -1,0 +1,107 @@
+//! The files of a config folder, which only their owner can read.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use crate::{Error, Result};
+
+const LOCK_FILE: &str = "peers.lock";
+
+pub(super) struct Folder(PathBuf);
+
+impl Folder {
+    pub fn new(root: &Path) -> Self {
+        Self(root.into())
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    /// Makes the folder if it is missing.
+    pub fn create(&self) -> Result<()> {
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&self.0).map_err(store_error(&self.0))
+    }
+
+    /// Keeps other processes from changing the folder until the file is dropped.
+    pub fn lock(&self) -> Result<fs::File> {
+        let path = self.path(LOCK_FILE);
+        let mut options = fs::File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = options.create(true).append(true).open(&path);
+        file.and_then(|file| file.lock().map(|()| file)).map_err(store_error(&path))
+    }
+
+    /// The bytes of a file, if there is one.
+    pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let path = self.path(name);
+        match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            result => result.map(Some).map_err(store_error(&path)),
+        }
+    }
+
+    /// The bytes of a secret file, which is made if it is missing.
+    pub fn read_or_create(&self, name: &str, make: impl FnOnce() -> Vec<u8>) -> Result<Vec<u8>> {
+        let path = self.path(name);
+        if !path.exists() {
+            let _lock = self.lock()?;
+            if !path.exists() {
+                self.replace(name, &make())?;
+            }
+        }
+        let bytes = fs::read(&path).map_err(store_error(&path))?;
+        #[cfg(unix)]
+        keep_private(&path).map_err(store_error(&path))?;
+        Ok(bytes)
+    }
+
+    /// Readers see the old file or the new one, even after a crash. Temporary files are private.
+    pub fn replace(&self, name: &str, contents: &[u8]) -> Result<()> {
+        let path = self.path(name);
+        let write = || {
+            // An error from the temporary file's own `write_all` would name that file.
+            let file = tempfile::NamedTempFile::new_in(&self.0)?;
+            file.as_file().write_all(contents)?;
+            file.as_file().sync_all()?;
+            file.persist(&path)?;
+            Ok(())
+        };
+        write().map_err(store_error(&path))
+    }
+
+    /// Writes `json` over a file that is at least as long, which takes no free space. Spaces fill
+    /// the rest, so that one write makes the whole change.
+    pub fn overwrite(&self, name: &str, json: &[u8]) -> io::Result<()> {
+        let mut file = fs::File::options().write(true).open(self.path(name))?;
+        let length = file.metadata()?.len() as usize;
+        let spaces = length.checked_sub(json.len()).ok_or(io::ErrorKind::StorageFull)?;
+        file.write_all(&[json, &b" ".repeat(spaces)].concat())?;
+        file.sync_all()
+    }
+}
+
+fn store_error(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |cause| Error::Store { path: path.into(), cause }
+}
+
+/// A key that was copied here may have lost its permissions on the way.
+#[cfg(unix)]
+fn keep_private(path: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    if fs::metadata(path)?.permissions().mode() & 0o077 != 0 {
+        fs::set_permissions(path, fs::Permissions::from_mode(0o600))?;
+    }
+    Ok(())
+}
