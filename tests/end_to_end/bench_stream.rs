@@ -27,6 +27,15 @@ fn a_scenario_tells_how_the_stream_met_each_change() {
 }
 
 #[test]
+fn a_screen_that_stops_is_coded_for_real_and_goes_idle_once_it_is_exact() {
+    let words = "bench stream --scenario policer --motion 0.5,1.5 --size 320x180 --duration 4 --backend cpu --json";
+    let run = &Sandbox::new().ondine(words).succeeds().json()["runs"][0];
+    let pauses = run["exact_after_s"].as_array().unwrap();
+    assert!(pauses.len() == 2 && pauses.iter().all(|time| time.as_f64().unwrap() < 1.0), "{run}");
+    assert!((60..150).contains(&run["frames"].as_u64().unwrap()), "{run}");
+}
+
+#[test]
 fn concealment_betters_the_frames_that_bursts_damage() {
     let sandbox = Sandbox::new();
     sandbox.ffmpeg("-f lavfi -i testsrc2=size=640x360:rate=60 -frames:v 20 in.y4m");
@@ -43,6 +52,7 @@ fn what_cannot_run_is_refused_with_its_cure() {
     for (words, cure) in [
         ("--scenario cubic --relay", "drop --relay"),
         ("--scenario clean --bitrate 100k", "at least 500k"),
+        ("--scenario clean --motion 3", "two times"),
         ("--scenario clean --duration 0", "--duration"),
         ("--scenario clean --size 100000x100000", "limits"),
     ] {

@@ -10,10 +10,11 @@
 
 use std::{
     collections::VecDeque,
+    ops::Range,
     time::{Duration, Instant},
 };
 
-use super::{PACKET_BYTES, UTILISATION, train::Train};
+use super::{MIN_RATE, PACKET_BYTES, UTILISATION, train::Train};
 
 /// Often enough that the end of a dip is noticed in time to refine a still picture.
 const PROBE_INTERVAL: Duration = Duration::from_millis(400);
@@ -51,6 +52,8 @@ const CALIBRATION_TIME: Duration = Duration::from_millis(200);
 const RATE_ERROR: f64 = 0.05;
 /// No single correction multiplies or divides the rate by more.
 const MOST_CORRECTION: f64 = 1.5;
+/// Whatever a player reports, the rate stays within these, so that times worked out from it are finite.
+const RATES: Range<f64> = MIN_RATE / 4.0..1e10;
 /// Frames in flight that are remembered. More would mean that nothing is being reported.
 const MAX_IN_FLIGHT: usize = 256;
 
@@ -168,7 +171,7 @@ impl Bucket {
         let dry = dry.unwrap_or(now);
         Self {
             found: now,
-            rate,
+            rate: rate.clamp(RATES.start, RATES.end),
             excess,
             depth,
             tokens: 0.0,
@@ -214,7 +217,7 @@ impl Bucket {
     /// Takes another rough measurement of the rate, unless there is a better one.
     pub fn measure_again(&mut self, rate: f64) {
         if !self.is_calibrated {
-            self.rate = self.rate.midpoint(rate);
+            self.rate = self.rate.midpoint(rate).clamp(RATES.start, RATES.end);
         }
     }
 
@@ -398,7 +401,7 @@ impl Bucket {
 
     /// Allows for this many tokens too many having been counted in these seconds.
     fn correct_rate(&mut self, error: f64, seconds: f64) {
-        let corrected = self.rate - error / seconds.max(f64::EPSILON);
+        let corrected = (self.rate - error / seconds.max(f64::EPSILON)).clamp(RATES.start, RATES.end);
         self.rate = corrected.clamp(self.rate / MOST_CORRECTION, self.rate * MOST_CORRECTION);
     }
 
