@@ -1,18 +1,16 @@
-//! Where the work runs, and what the encoder and the decoder ask of a back end.
+//! Where the work runs.
 
 use std::fmt;
 use std::num::NonZeroUsize;
-use std::ops::Range;
 
+use crate::Error;
 use crate::cpu::{Cpu, CpuDecoder, CpuEncoder, InstructionSet};
 use crate::geometry::Geometry;
 #[cfg(feature = "vulkan")]
-use crate::gpu::{Gpu, GpuCost, GpuDecoder, GpuEncoder, GpuPlanes};
+use crate::gpu::{Gpu, GpuDecoder, GpuEncoder};
+use crate::job::{DecodeBackend, EncodeBackend, Setup};
 use crate::reference::{ReferenceDecoder, ReferenceKernels};
 use crate::software::SoftwareEncoder;
-use crate::still::{Orders, Outcome};
-use crate::store::Slots;
-use crate::{Error, Layout, PictureRef};
 
 /// Which back end to open.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,24 +56,25 @@ impl Backend {
         }
     }
 
-    pub(crate) fn encoder(&self, setup: &Setup<'_>) -> Result<Box<dyn EncodeBackend>, Error> {
+    pub(crate) fn encoder(&self, setup: &Setup<'_>) -> Result<AnyEncoder, Error> {
         let Setup { geometry, capacity, .. } = *setup;
         Ok(match self {
-            Self::Cpu(cpu) => Box::new(CpuEncoder::new(cpu, setup)?),
+            Self::Cpu(cpu) => AnyEncoder::Software(Box::new(CpuEncoder::new(cpu, setup)?)),
             Self::Reference => {
-                Box::new(SoftwareEncoder::new(ReferenceKernels::new(geometry), geometry, capacity))
+                let kernels = ReferenceKernels::new(geometry);
+                AnyEncoder::Software(Box::new(SoftwareEncoder::new(kernels, geometry, capacity)))
             }
             #[cfg(feature = "vulkan")]
-            Self::Gpu(gpu) => Box::new(GpuEncoder::new(gpu, setup)?),
+            Self::Gpu(gpu) => AnyEncoder::Gpu(Box::new(GpuEncoder::new(gpu, setup)?)),
         })
     }
 
-    pub(crate) fn decoder(&self, geometry: &Geometry) -> Result<Box<dyn DecodeBackend>, Error> {
+    pub(crate) fn decoder(&self, geometry: &Geometry) -> Result<AnyDecoder, Error> {
         Ok(match self {
-            Self::Cpu(cpu) => Box::new(CpuDecoder::new(cpu, geometry)?),
-            Self::Reference => Box::new(ReferenceDecoder::new(geometry)?),
+            Self::Cpu(cpu) => AnyDecoder::Software(Box::new(CpuDecoder::new(cpu, geometry)?)),
+            Self::Reference => AnyDecoder::Software(Box::new(ReferenceDecoder::new(geometry)?)),
             #[cfg(feature = "vulkan")]
-            Self::Gpu(gpu) => Box::new(GpuDecoder::new(gpu, geometry)?),
+            Self::Gpu(gpu) => AnyDecoder::Gpu(Box::new(GpuDecoder::new(gpu, geometry)?)),
         })
     }
 }
@@ -116,85 +115,36 @@ impl fmt::Display for Backend {
     }
 }
 
-/// What stays the same for every frame of an encoder.
-#[derive(Clone, Copy)]
-pub(crate) struct Setup<'a> {
-    pub geometry: &'a Geometry,
-    pub layout: Layout,
-    /// The kind of every job's goal.
-    pub goal: Goal,
-    /// Whether every job has orders.
-    pub stream: bool,
-    /// The most bytes in a frame.
-    pub capacity: usize,
-}
-
-/// What decides a frame's steps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Goal {
-    /// The most bytes for the job's records.
-    Budget(u32),
-    Step(u8),
-    Lossless,
-}
-
-/// One frame's work for a back end: the records of `slots`, written from byte `start` on.
-pub(crate) struct Job<'a> {
-    pub goal: Goal,
-    pub slots: Range<usize>,
-    pub start: usize,
-    pub orders: Option<Orders<'a>>,
-}
-
-/// What came of a job.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Written {
-    /// Where the records end.
-    pub end: usize,
-    pub steps: [u8; 2],
-    /// Whether a job with orders had more bytes than its tiles needed.
-    pub spare: bool,
-}
-
-pub(crate) struct Output<'a> {
-    /// The back end's whole frame buffer.
-    pub frame: &'a mut [u8],
-    pub written: Written,
-    /// By slot, for a job with orders.
-    pub outcomes: &'a [Outcome],
-}
-
-pub(crate) trait EncodeBackend: Send {
-    fn encode(&mut self, picture: &PictureRef<'_>, job: &Job<'_>) -> Result<Output<'_>, Error>;
-
+/// An encoder's back end. Only the GPU's can also take images and time its passes.
+pub(crate) enum AnyEncoder {
+    Software(Box<dyn EncodeBackend>),
     #[cfg(feature = "vulkan")]
-    fn gpu(&mut self) -> Option<&mut GpuEncoder> {
-        None
-    }
+    Gpu(Box<GpuEncoder>),
+}
 
-    #[cfg(feature = "vulkan")]
-    fn gpu_cost(&self) -> Option<GpuCost> {
-        None
+impl AnyEncoder {
+    pub fn get(&mut self) -> &mut dyn EncodeBackend {
+        match self {
+            Self::Software(encoder) => encoder.as_mut(),
+            #[cfg(feature = "vulkan")]
+            Self::Gpu(encoder) => encoder.as_mut(),
+        }
     }
 }
 
-/// Turns payloads into a picture. It keeps nothing from one frame to the next but that picture.
-pub(crate) trait DecodeBackend: Send {
-    fn decode(&mut self, slots: &Slots<'_>) -> Result<(), Error>;
-    fn picture(&mut self) -> Result<PictureRef<'_>, Error>;
-
+/// A decoder's back end. Only the GPU's can also write images and time its passes.
+pub(crate) enum AnyDecoder {
+    Software(Box<dyn DecodeBackend>),
     #[cfg(feature = "vulkan")]
-    fn gpu(&mut self) -> Option<&mut GpuDecoder> {
-        None
-    }
+    Gpu(Box<GpuDecoder>),
+}
 
-    #[cfg(feature = "vulkan")]
-    fn gpu_cost(&self) -> Option<GpuCost> {
-        None
-    }
-
-    #[cfg(feature = "vulkan")]
-    fn gpu_planes(&self) -> Option<GpuPlanes> {
-        None
+impl AnyDecoder {
+    pub fn get(&mut self) -> &mut dyn DecodeBackend {
+        match self {
+            Self::Software(decoder) => decoder.as_mut(),
+            #[cfg(feature = "vulkan")]
+            Self::Gpu(decoder) => decoder.as_mut(),
+        }
     }
 }

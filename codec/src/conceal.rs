@@ -6,7 +6,7 @@
 
 use crate::cpu::{Coder, InstructionSet};
 use crate::geometry::{Band, Geometry, TILE, TILE_AREA};
-use crate::store::{Arrival, Slots};
+use crate::slots::{Arrival, Slots};
 
 /// What concealment remembers from frame to frame.
 pub struct Concealer {

@@ -1,18 +1,17 @@
 //! The decoder that callers use, whatever the back end.
 
-use crate::backend::DecodeBackend;
+use crate::backend::AnyDecoder;
 use crate::geometry::Geometry;
 use crate::store::Store;
-use crate::syntax::frame::Parts;
-use crate::syntax::record::Records;
-use crate::{Backend, Error, Fragment, Parameters, PictureRef, Syntax, pyrowave};
+use crate::syntax::framing::Body;
+use crate::{Backend, Error, Fragment, Parameters, PictureRef};
 
 /// Turns the frames of one stream, or what arrived of them, into pictures.
 pub struct Decoder {
-    pub(crate) backend: Box<dyn DecodeBackend>,
+    pub(crate) backend: AnyDecoder,
     geometry: Geometry,
     store: Store,
-    /// By tile, for counting the blocks of a PyroWave frame.
+    /// Room for a syntax to mark the tiles that a frame holds, as it checks that frame.
     seen: Vec<bool>,
 }
 
@@ -32,26 +31,13 @@ impl Decoder {
 
     /// Decodes a whole frame. One that is damaged leaves the decoder as it was.
     pub fn decode(&mut self, frame: &[u8]) -> Result<(), Error> {
-        if self.parameters().syntax == Syntax::PyroWave {
-            pyrowave::frame::check(frame, &self.geometry.parameters.format, &mut self.seen)?;
-            return self.salvage(frame);
-        }
-        let parts = Parts::checked(frame)?;
-        self.check_parameters(&parts)?;
-        Records::new(&self.geometry, parts.steps, 0, parts.rest).check_whole()?;
-        self.decode_parts(&parts)
+        let body = self.parameters().framing().open(&self.geometry, frame, &mut self.seen)?;
+        self.decode_body(body)
     }
 
     /// Decodes a damaged or cut frame up to its first invalid record, and conceals the rest.
     pub fn salvage(&mut self, frame: &[u8]) -> Result<(), Error> {
-        if self.parameters().syntax == Syntax::PyroWave {
-            let sequence = pyrowave::frame::sequence(frame, &self.parameters().format)?;
-            return self
-                .decode_fragments(sequence.into(), [Fragment { first_tile: 0, bytes: frame }]);
-        }
-        let parts = Parts::lenient(frame)?;
-        self.check_parameters(&parts)?;
-        self.decode_parts(&parts)
+        self.decode_body(self.parameters().framing().open_damaged(&self.geometry, frame)?)
     }
 
     /// Decodes the fragments that arrived of the frame with this [tag](crate::CodedFrame::tag).
@@ -64,17 +50,13 @@ impl Decoder {
         fragments: impl IntoIterator<Item = Fragment<'a>>,
     ) -> Result<(), Error> {
         let Self { backend, geometry, store, .. } = self;
-        backend.decode(&match geometry.parameters.syntax {
-            Syntax::Ondine => store.update(geometry, tag.to_le_bytes(), fragments),
-            Syntax::PyroWave => store.replace(fragments.into_iter().flat_map(|fragment| {
-                pyrowave::frame::blocks(fragment.bytes, tag as u8, geometry.tiles)
-            })),
-        })
+        let framing = geometry.parameters.framing();
+        backend.get().decode(&framing.apply(store, geometry, tag, &mut fragments.into_iter()))
     }
 
     /// The last picture decoded, in [`Layout::Planar`](crate::Layout::Planar). On a GPU this reads it back.
     pub fn picture(&mut self) -> Result<PictureRef<'_>, Error> {
-        self.backend.picture()
+        self.backend.get().picture()
     }
 
     /// The share of the last picture, from 0 to 1, that holds the source's very samples.
@@ -85,25 +67,18 @@ impl Decoder {
     /// What the last frame cost the GPU, on that back end.
     #[cfg(feature = "vulkan")]
     pub fn gpu_cost(&self) -> Option<crate::GpuCost> {
-        self.backend.gpu_cost()
+        let AnyDecoder::Gpu(decoder) = &self.backend else { return None };
+        decoder.cost()
     }
 
     /// Where the last picture lies on the GPU, on that back end.
     #[cfg(feature = "vulkan")]
     pub fn gpu_planes(&self) -> Option<crate::GpuPlanes> {
-        self.backend.gpu_planes()
+        let AnyDecoder::Gpu(decoder) = &self.backend else { return None };
+        Some(decoder.planes())
     }
 
-    fn check_parameters(&self, parts: &Parts<'_>) -> Result<(), Error> {
-        if parts.parameters == self.geometry.parameters {
-            Ok(())
-        } else {
-            Err(Error::FormatChanged)
-        }
-    }
-
-    fn decode_parts(&mut self, parts: &Parts<'_>) -> Result<(), Error> {
-        let whole = Fragment { first_tile: 0, bytes: parts.rest };
-        self.decode_fragments(u16::from_le_bytes(parts.steps), [whole])
+    fn decode_body(&mut self, Body { tag, records }: Body<'_>) -> Result<(), Error> {
+        self.decode_fragments(tag, [Fragment { first_tile: 0, bytes: records }])
     }
 }

@@ -7,7 +7,8 @@ use std::num::NonZeroUsize;
 use ondine_vulkan::ash::{self, vk};
 use ondine_vulkan::{Device, Image, Instance};
 
-use crate::gpu::GpuDecoder;
+use crate::backend::{AnyDecoder, AnyEncoder};
+use crate::gpu::{GpuDecoder, GpuEncoder};
 use crate::{Backend, CodedFrame, Decoder, Encoder, Error, Gpu, Parameters, Work};
 
 impl Gpu {
@@ -56,18 +57,18 @@ impl Encoder {
     /// - Recorded work is submitted at most once, and the caller waits for it before collecting,
     ///   discarding or dropping.
     pub unsafe fn encode_image(&mut self, images: &[Image], work: Work) -> Result<(), Error> {
-        let backend = self.backend.gpu().ok_or(Error::NoImages)?;
+        let backend = self.backend.on_gpu()?;
         // Planning a job would spoil the one under way.
         backend.check_idle()?;
         // SAFETY: these are the caller's promises, and the job is this encoder's.
-        unsafe { backend.start(images, work, &self.framing.job()) }
+        unsafe { backend.start(images, work, &self.sequence.job()) }
     }
 
     /// The frame that [`Self::encode_image`] started. It waits for submitted work, and refuses recorded
     /// work that has not run.
     pub fn collect(&mut self) -> Result<CodedFrame<'_>, Error> {
-        let output = self.backend.gpu().ok_or(Error::NoImages)?.finish()?;
-        Ok(self.framing.finish(output))
+        let output = self.backend.on_gpu()?.finish()?;
+        Ok(self.sequence.finish(output))
     }
 
     /// Gives up the frame that [`Self::encode_image`] started, if any, such as one whose command buffer
@@ -76,7 +77,7 @@ impl Encoder {
         // Work that ran has changed what a stream compares with, so it counts as a frame that was lost.
         match self.collect().map(drop) {
             Err(Error::NotReady) => {
-                self.backend.gpu().ok_or(Error::NoImages)?.forget();
+                self.backend.on_gpu()?.forget();
                 Ok(())
             }
             other => other,
@@ -93,7 +94,7 @@ impl Decoder {
         frames_in_flight: NonZeroUsize,
     ) -> Result<Self, Error> {
         let mut decoder = Self::new(backend, parameters)?;
-        decoder.backend.gpu().ok_or(Error::NoImages)?.serve_images(frames_in_flight)?;
+        decoder.backend.on_gpu()?.serve_images(frames_in_flight)?;
         Ok(decoder)
     }
 
@@ -110,8 +111,22 @@ impl Decoder {
     ///   family may use the images. It has ended before the decoder is dropped, and before it decodes
     ///   again after writing `frames_in_flight` frames, counting this one.
     pub unsafe fn write_image(&mut self, images: &[Image], work: Work) -> Result<(), Error> {
-        let backend: &mut GpuDecoder = self.backend.gpu().ok_or(Error::NoImages)?;
+        let backend = self.backend.on_gpu()?;
         // SAFETY: these are the caller's promises.
         unsafe { backend.write(images, work) }
+    }
+}
+
+impl AnyEncoder {
+    fn on_gpu(&mut self) -> Result<&mut GpuEncoder, Error> {
+        let Self::Gpu(encoder) = self else { return Err(Error::NoImages) };
+        Ok(encoder)
+    }
+}
+
+impl AnyDecoder {
+    fn on_gpu(&mut self) -> Result<&mut GpuDecoder, Error> {
+        let Self::Gpu(decoder) = self else { return Err(Error::NoImages) };
+        Ok(decoder)
     }
 }

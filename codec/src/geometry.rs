@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use crate::quantiser::StepScale;
-use crate::{Parameters, Sampling, Syntax, pyrowave};
+use crate::wavelet::LEVELS;
+use crate::{Parameters, Sampling};
 
 /// The side of a tile of coefficients, and of a block of samples.
 pub const TILE: usize = 32;
 /// The values in a tile.
 pub const TILE_AREA: usize = TILE * TILE;
-/// Levels of the transform. Level 0 is the finest.
-pub const LEVELS: usize = 5;
 /// The most bytes that one tree can take, with the first sample of a block before it.
 pub const MAX_TREE_BYTES: usize = 2264;
 
@@ -200,10 +199,11 @@ impl Geometry {
 
     /// The most bytes of a slot's payload that a decoder can come to read.
     pub fn max_payload_bytes(&self, slot: usize) -> usize {
-        if self.parameters.syntax == Syntax::PyroWave {
-            return pyrowave::MAX_BLOCK_BYTES;
+        if slot < self.tiles {
+            self.parameters.framing().max_tile_bytes()
+        } else {
+            MAX_TREE_BYTES * self.planes_per_block()
         }
-        MAX_TREE_BYTES * if slot < self.tiles { 1 } else { self.planes_per_block() }
     }
 }
 

@@ -31,16 +31,19 @@ mod format;
 mod geometry;
 #[cfg(feature = "vulkan")]
 mod gpu;
+mod job;
 mod picture;
 pub mod pyrowave;
 mod quantiser;
 mod rate;
 mod reference;
 pub mod scene;
+mod slots;
 mod software;
 mod still;
 mod store;
 mod syntax;
+mod wavelet;
 
 pub use backend::{Backend, BackendChoice};
 pub use convert::convert;

@@ -2,56 +2,8 @@
 //!
 //! Steps are written as codes in eighths of an octave.
 
-use crate::Sampling;
-use crate::geometry::LEVELS;
-
 /// 256 times two to the power of each eighth.
 const EIGHTHS: [u32; 8] = [256, 279, 304, 332, 362, 395, 431, 470];
-
-/// What each band adds to the frame's step code: luma's sixteen bands, then chroma's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Weights(pub [[u8; 16]; 2]);
-
-impl Weights {
-    /// Weights that make an error about equally visible in every band.
-    pub fn visual(sampling: Sampling) -> Self {
-        // All in 64ths of an octave. The inverse of each split's synthesis gain, for the bands with
-        // no, one and two high-pass directions.
-        const GAIN: [[i32; 3]; LEVELS] =
-            [[0, -1, 22], [0, -26, 3], [0, -56, -29], [-108, -83, -58], [-134, -109, -85]];
-        // The inverse of the eye's contrast sensitivity at each level, to the power 0.85, at 65
-        // pixels a degree.
-        const SENSITIVITY: [[i32; 3]; LEVELS] = [[0, 97, 172], [0, 14, 37], [2; 3], [2; 3], [2; 3]];
-        // Chroma counts for 0.55 of luma, except at the coarsest level, where errors show as stains.
-        const CHROMA: i32 = 55;
-        // Keeps every weight positive.
-        const BASE: i32 = 192;
-
-        let mut weights = Self::default();
-        for plane in 0..sampling.planes().min(2) {
-            let first_level = sampling.shifts(plane).0 as usize;
-            for level in first_level..LEVELS {
-                for orientation in usize::from(level < LEVELS - 1)..4 {
-                    let highs = orientation.count_ones() as usize;
-                    let chroma = if plane > 0 && level < LEVELS - 1 { CHROMA } else { 0 };
-                    let sum = GAIN[level - first_level][highs] + SENSITIVITY[level][highs] + chroma;
-                    weights.0[plane][Self::index(level, orientation)] =
-                        ((BASE + sum + 4) / 8) as u8;
-                }
-            }
-        }
-        weights
-    }
-
-    /// The weight of one band.
-    pub fn get(&self, plane: usize, level: usize, orientation: usize) -> u8 {
-        self.0[plane.min(1)][Self::index(level, orientation)]
-    }
-
-    fn index(level: usize, orientation: usize) -> usize {
-        3 * (LEVELS - 1 - level) + orientation
-    }
-}
 
 /// How a frame's step code becomes one band's step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

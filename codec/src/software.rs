@@ -1,8 +1,8 @@
 //! The order of work in an encoder that runs on the CPU. The GPU's passes follow the same order.
 
-use crate::backend::{EncodeBackend, Goal, Job, Output, Written};
 use crate::geometry::Geometry;
-use crate::rate::{Fate, Placement, RUNGS, Survey, allocate};
+use crate::job::{EncodeBackend, Goal, Job, Output, Written};
+use crate::rate::{Mode, Placement, RUNGS, Survey, allocate};
 use crate::still::{Outcome, resolve};
 use crate::{Error, PictureRef};
 
@@ -13,14 +13,14 @@ pub trait Kernels: Send {
     fn load(&mut self, picture: &PictureRef<'_>);
     /// Marks the blocks whose samples differ from the last frame's. Called for all frames or none.
     fn compare_blocks(&mut self, picture: &PictureRef<'_>, changed: &mut [bool]);
-    /// Fills in the size of each [`Fate::Block`] and [`Fate::Offer`].
-    fn count_blocks(&mut self, picture: &PictureRef<'_>, fates: &mut [Fate]);
+    /// Fills in the size of each [`Mode::Block`] and [`Mode::Offer`].
+    fn count_blocks(&mut self, picture: &PictureRef<'_>, modes: &mut [Mode]);
     /// Transforms the picture, and marks the tiles whose coefficients differ from the last frame's.
     fn transform(&mut self, picture: &PictureRef<'_>, changed: Option<&mut [bool]>);
-    /// Adds each [`Fate::Tile`] to the survey.
-    fn survey(&mut self, fates: &[Fate], survey: &mut Survey);
-    /// Fills in the size of each [`Fate::Tile`] at each step of `ladder`.
-    fn count_tiles(&mut self, ladder: &[u8], fates: &mut [Fate]);
+    /// Adds each [`Mode::Tile`] to the survey.
+    fn survey(&mut self, modes: &[Mode], survey: &mut Survey);
+    /// Fills in the size of each [`Mode::Tile`] at each step of `ladder`.
+    fn count_tiles(&mut self, ladder: &[u8], modes: &mut [Mode]);
     /// Writes the payloads, and no other byte of `frame`.
     fn pack(&mut self, picture: &PictureRef<'_>, placements: &[Placement], frame: &mut [u8]);
 }
@@ -28,7 +28,7 @@ pub trait Kernels: Send {
 pub struct SoftwareEncoder<K> {
     kernels: K,
     geometry: Geometry,
-    fates: Vec<Fate>,
+    modes: Vec<Mode>,
     changed: Vec<bool>,
     outcomes: Vec<Outcome>,
     placements: Vec<Placement>,
@@ -40,7 +40,7 @@ impl<K: Kernels> SoftwareEncoder<K> {
         Self {
             kernels,
             geometry: geometry.clone(),
-            fates: vec![Fate::Empty; geometry.slots],
+            modes: vec![Mode::Empty; geometry.slots],
             changed: vec![true; geometry.slots],
             outcomes: vec![Outcome::CHANGED; geometry.slots],
             placements: Vec::with_capacity(geometry.slots),
@@ -48,30 +48,30 @@ impl<K: Kernels> SoftwareEncoder<K> {
         }
     }
 
-    /// Settles every slot's fate under a budget. Returns the ladder, and whether bytes were to spare.
+    /// Settles every slot's mode under a budget. Returns the ladder, and whether bytes were to spare.
     fn plan(
         &mut self,
         picture: &PictureRef<'_>,
         job: &Job<'_>,
         budget: u32,
     ) -> ([u8; RUNGS], bool) {
-        let Self { kernels, geometry, fates, changed, outcomes, .. } = self;
+        let Self { kernels, geometry, modes, changed, outcomes, .. } = self;
         let mut survey = Survey::default();
         let Some(orders) = &job.orders else {
             kernels.transform(picture, None);
-            fates[..geometry.tiles].fill(Fate::Tile([0; RUNGS]));
-            kernels.survey(fates, &mut survey);
+            modes[..geometry.tiles].fill(Mode::Tile([0; RUNGS]));
+            kernels.survey(modes, &mut survey);
             return (Survey::ladder(&survey.sizes(), budget), false);
         };
         kernels.compare_blocks(picture, changed);
-        resolve::blocks(geometry, orders, changed, fates, outcomes);
-        kernels.count_blocks(picture, fates);
-        resolve::patches(geometry, orders, fates);
+        resolve::blocks(geometry, orders, changed, modes, outcomes);
+        kernels.count_blocks(picture, modes);
+        resolve::patches(geometry, orders, modes);
         kernels.transform(picture, Some(changed));
-        resolve::tiles(geometry, orders, changed, fates, outcomes);
-        kernels.survey(fates, &mut survey);
+        resolve::tiles(geometry, orders, changed, modes, outcomes);
+        kernels.survey(modes, &mut survey);
         let sizes = survey.sizes();
-        let (left, spare) = resolve::offers(orders, budget, &sizes, fates);
+        let (left, spare) = resolve::offers(orders, budget, &sizes, modes);
         (Survey::ladder(&sizes, left), spare)
     }
 }
@@ -81,24 +81,24 @@ impl<K: Kernels> EncodeBackend for SoftwareEncoder<K> {
         self.kernels.load(picture);
         let (ladder, budget, spare) = match job.goal {
             Goal::Lossless => {
-                self.fates[self.geometry.blocks()].fill(Fate::Block(0));
-                self.kernels.count_blocks(picture, &mut self.fates);
+                self.modes[self.geometry.blocks()].fill(Mode::Block(0));
+                self.kernels.count_blocks(picture, &mut self.modes);
                 ([0; RUNGS], None, false)
             }
             Goal::Step(step) => {
                 self.kernels.transform(picture, None);
-                self.fates[..self.geometry.tiles].fill(Fate::Tile([0; RUNGS]));
-                self.kernels.count_tiles(&[step], &mut self.fates);
+                self.modes[..self.geometry.tiles].fill(Mode::Tile([0; RUNGS]));
+                self.kernels.count_tiles(&[step], &mut self.modes);
                 ([step; RUNGS], None, false)
             }
             Goal::Budget(budget) => {
                 let (ladder, spare) = self.plan(picture, job, budget);
-                self.kernels.count_tiles(&ladder, &mut self.fates);
+                self.kernels.count_tiles(&ladder, &mut self.modes);
                 (ladder, Some(budget), spare)
             }
         };
-        let Self { kernels, geometry, fates, placements, frame, outcomes, .. } = self;
-        let written = allocate(geometry, job, fates, (ladder, budget), placements, frame);
+        let Self { kernels, geometry, modes, placements, frame, outcomes, .. } = self;
+        let written = allocate(geometry, job, modes, (ladder, budget), placements, frame);
         kernels.pack(picture, placements, frame);
         Ok(Output { frame, written: Written { spare, ..written }, outcomes })
     }

@@ -1,6 +1,6 @@
 // Chooses the furthest position on the ladder that fits the budget, and places every record.
 //
-// Reads each slot's fate and the tabulated sizes. Writes each slot's placement, the heads of the
+// Reads each slot's mode and the tabulated sizes. Writes each slot's placement, the heads of the
 // records that no pack pass writes, and the report for the host. Every workgroup comes to the same
 // position by itself, so none waits for another. rate/allocate.rs is the scalar twin.
 #version 450
@@ -12,11 +12,11 @@ shared uint furthest;
 // The bytes of the chunks before this one.
 shared uint earlierBytes;
 
-uvec2 grantedFateAt(uint slot) {
-    uvec2 fate = fateAt(slot);
+uvec2 grantedModeAt(uint slot) {
+    uvec2 mode = modeAt(slot);
     // Slot 0 is a tile, so it stands for no refusal.
-    bool refused = kindOf(fate) == OFFER && plan.tally.firstRefused != 0 && slot >= plan.tally.firstRefused;
-    return refused ? fateOf(EMPTY, 0) : fate;
+    bool refused = kindOf(mode) == OFFER && plan.tally.firstRefused != 0 && slot >= plan.tally.firstRefused;
+    return refused ? modeOf(EMPTY, 0) : mode;
 }
 
 uint findPosition() {
@@ -40,8 +40,8 @@ uint findPosition() {
 
 void main() {
     uint slot = ownSlot();
-    uvec2 fate = grantedFateAt(slot);
-    uvec2 nextFate = grantedFateAt(slot + 1);
+    uvec2 mode = grantedModeAt(slot);
+    uvec2 nextMode = grantedModeAt(slot + 1);
     uint ladder = budget == 0 ? fixedStep : plan.tally.ladder;
     uint position = findPosition();
     for (uint chunk = gl_LocalInvocationIndex; chunk < gl_WorkGroupID.x; chunk += CHUNK_SLOTS) {
@@ -51,8 +51,8 @@ void main() {
     uint top = (max(position, 1) - 1) / BATCHES;
     uvec2 steps = uvec2(byteOf(ladder, max(top, 1) - 1), byteOf(ladder, top));
     uint climbed = top + uint(arrival(slot, top) <= position);
-    Record record = recordOf(slot, fate, climbed);
-    uint cost = costOf(slot, record, recordOf(slot + 1, nextFate, top + uint(arrival(slot + 1, top) <= position)));
+    Record record = recordOf(slot, mode, climbed);
+    uint cost = costOf(slot, record, recordOf(slot + 1, nextMode, top + uint(arrival(slot + 1, top) <= position)));
     uint offset = sumOfEarlier(cost);
     offset += start + earlierBytes;
     if (slot >= endSlot) return;
@@ -60,7 +60,7 @@ void main() {
     bool isRun = record.kind <= UNCHANGED_RUN;
     bool fine = record.kind == COARSE_TILE && climbed > top;
     uint head = (fine ? FINE_TILE : record.kind) * PAGE_SLOTS + (isRun ? slot % PAGE_SLOTS : record.bytes);
-    bool packs = !isRun && kindOf(fate) != REPEAT;
+    bool packs = !isRun && kindOf(mode) != REPEAT;
     uint details = head | (fine ? steps.y : steps.x) << 16 | climbed - 1 << 24;
     plan.placements.at[slot] = packs ? uvec2(offset, details) : uvec2(0);
     if (cost != 0 && !packs) {

@@ -1,6 +1,6 @@
 // Finds a tile's exact size at each rung of the ladder.
 //
-// Reads the coefficients and the ladder. Writes the sizes to the tile's fate, and those of its sections to
+// Reads the coefficients and the ladder. Writes the sizes to the tile's mode, and those of its sections to
 // its notes. A subgroup takes a tile and a lane a 4x4 group. reference/tree.rs is the scalar twin.
 #version 450
 #include "include/memory.glsl"
@@ -59,7 +59,7 @@ void main() {
     if (surveyed) {
         // The survey has left the sizes of such a tile at zero.
         bool vanishes = notes.at[slot].largest < quantisers[RUNGS - 1].groupThreshold;
-        if (vanishes || kindOf(plan.fates.at[slot]) != TILE) return;
+        if (vanishes || kindOf(plan.modes.at[slot]) != TILE) return;
     }
 
     uvec2 sections[RUNGS] = uvec2[](uvec2(0), uvec2(0), uvec2(0));
@@ -94,6 +94,6 @@ void main() {
     }
     if (LANE == 0) {
         [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) notes.at[slot].sections[rung] = sections[rung];
-        plan.fates.at[slot] = uvec2(bytes.x | bytes.y << 16, bytes.z | TILE << 16);
+        plan.modes.at[slot] = uvec2(bytes.x | bytes.y << 16, bytes.z | TILE << 16);
     }
 }

@@ -1,4 +1,4 @@
-// In a stream, compares a block with the last frame's and settles its fate. Then finds its exact size
+// In a stream, compares a block with the last frame's and settles its mode. Then finds its exact size
 // if it may be sent. A subgroup takes a block. `resolve::blocks` is the scalar twin.
 #version 450
 #include "include/memory.glsl"
@@ -43,7 +43,7 @@ void main() {
     }
 
     if (LANE != 0) return;
-    plan.fates.at[slot] = fateOf(kind, bytes);
+    plan.modes.at[slot] = modeOf(kind, bytes);
     if (plan.hasOrders == 0) return;
     plan.outcomes.at[slot] = changed ? CHANGED : SAME;
     if (kind == BLOCK) atomicAdd(plan.tally.patches, bytes);

@@ -46,6 +46,6 @@ void main() {
         [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
             bytes[rung] = blockWorth[rung] > 0 ? (blockBits[rung] + 31) / 32 * 4 : 0;
         }
-        plan.fates.at[slot] = uvec2(bytes.x | bytes.y << 16, bytes.z | TILE << 16);
+        plan.modes.at[slot] = uvec2(bytes.x | bytes.y << 16, bytes.z | TILE << 16);
     }
 }

@@ -67,7 +67,7 @@ void main() {
 
     uint quantCode = byteAt(4);
     uint shift = 6 + quantCode / 8;
-    uint step = pyrowaveGains.at[slot] * (8 + quantCode % 8) * (2 + scale / 16) >> max(shift, 31) - 31;
+    uint step = stepTable.at[slot] * (8 + quantCode % 8) * (2 + scale / 16) >> max(shift, 31) - 31;
     int values[16];
     [[unroll]] for (uint i = 0; i < 16; i++) {
         int size = rebuild(magnitudes[i], step, min(shift, 31), tile.narrow != 0 ? 32767 : 1 << 22);

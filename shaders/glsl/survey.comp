@@ -1,7 +1,7 @@
 // Estimates the frame's size at every step and chooses the ladder. In a stream it also finds the tiles
-// that changed, and settles their fates.
+// that changed, and settles their modes.
 //
-// Reads the coefficients, and in a stream the orders and the blocks' fates. Writes each tile's fate,
+// Reads the coefficients, and in a stream the orders and the blocks' modes. Writes each tile's mode,
 // outcome and notes, and the tally. A workgroup takes sixteen tiles and an invocation an 8x8 patch. The
 // workgroup that finishes last goes on to choose the ladder, which saves a pass.
 // rate/survey.rs and `resolve::tiles` are the scalar twins.
@@ -87,7 +87,7 @@ bool seesWavelet(Tile tile, uint firstRow) {
         for (uint column = 0; column < tile.blockColumns && !seen; column += 8) {
             [[unroll]] for (uint i = 0; i < 8; i++) {
                 uint block = tile.firstBlock + row * tile.blockStride + min(column + i, tile.blockColumns - 1);
-                uint kind = kindOf(plan.fates.at[block]);
+                uint kind = kindOf(plan.modes.at[block]);
                 seen = any(bvec4(seen, kind == EMPTY, kind == OFFER, kind == BLOCK && dropped));
             }
         }
@@ -95,24 +95,24 @@ bool seesWavelet(Tile tile, uint firstRow) {
     return seen;
 }
 
-// The fate of a tile in a stream. The invocation that `reports` tells the host and the tally.
+// The mode of a tile in a stream. The invocation that `reports` tells the host and the tally.
 uvec2 resolve(uint slot, uint order, bool changed, bool isVisible, bool reports) {
-    uvec2 fate = fateOf(order >> 16, order & 0xffffu);
+    uvec2 mode = modeOf(order >> 16, order & 0xffffu);
     uint outcome = SAME;
-    if (changed || kindOf(fate) != UNCHANGED) {
+    if (changed || kindOf(mode) != UNCHANGED) {
         if (!isVisible) {
-            fate = fateOf(EMPTY, 0);
+            mode = modeOf(EMPTY, 0);
             outcome = HIDDEN;
-        } else if (changed || kindOf(fate) == TILE) {
-            fate = fateOf(TILE, 0);
+        } else if (changed || kindOf(mode) == TILE) {
+            mode = modeOf(TILE, 0);
             outcome = CHANGED;
         }
     }
     if (reports) {
         plan.outcomes.at[slot] = outcome;
-        if (kindOf(fate) == REPEAT) atomicAdd(plan.tally.repeats, order & 0xffffu);
+        if (kindOf(mode) == REPEAT) atomicAdd(plan.tally.repeats, order & 0xffffu);
     }
-    return fate;
+    return mode;
 }
 
 void main() {
@@ -153,14 +153,14 @@ void main() {
 
     bool reports = exists && ownPatch == 0;
     hash = uvec2(hashes[2 * ownTile], hashes[2 * ownTile + 1]);
-    uvec2 fate = fateOf(TILE, 0);
-    if (plan.hasOrders != 0) fate = resolve(slot, order, hash != earlierHash, visible[ownTile] != 0, reports);
+    uvec2 mode = modeOf(TILE, 0);
+    if (plan.hasOrders != 0) mode = resolve(slot, order, hash != earlierHash, visible[ownTile] != 0, reports);
     if (reports) {
-        plan.fates.at[slot] = fate;
+        plan.modes.at[slot] = mode;
         notes.at[slot].largest = tileLargest[ownTile];
         notes.at[slot].hash = hash;
     }
-    if (exists && kindOf(fate) == TILE) {
+    if (exists && kindOf(mode) == TILE) {
         // Of the nodes above the patches, each quarter's first patch adds the quarter, and patch 1 the root.
         bool addsRoot = ownPatch == 1;
         int upper = sizeOf(addsRoot ? tileLargest[ownTile] : quarterLargest[index / 4]);

@@ -1,8 +1,8 @@
 // Tabulates the size of the records at every position on the way up the ladder, and in a stream finds
 // the first offered block that does not fit what the survey granted.
 //
-// Reads each slot's fate. Writes each chunk's row of sizes, and adds the rows up in the tally.
-// `Climb::furthest` in rate/allocate.rs and `resolve::offers` are the scalar twins.
+// Reads each slot's mode. Writes each chunk's row of sizes, and adds the rows up in the tally.
+// `Allocation::furthest` in rate/allocate.rs and `resolve::offers` are the scalar twins.
 #version 450
 #include "include/memory.glsl"
 #include "include/plan.glsl"
@@ -12,36 +12,36 @@
 shared uint gains[POSITIONS];
 shared uint offeredEarlier;
 
-uint offeredBy(uvec2 fate) {
-    return kindOf(fate) == OFFER ? fate.y & 0xffffu : 0;
+uint offeredBy(uvec2 mode) {
+    return kindOf(mode) == OFFER ? mode.y & 0xffffu : 0;
 }
 
 // Offers are accepted in the order of their slots for as long as they fit.
-void refuseOffers(inout uvec2 fate, inout uvec2 nextFate) {
+void refuseOffers(inout uvec2 mode, inout uvec2 nextMode) {
     for (uint chunk = gl_LocalInvocationIndex; chunk < gl_WorkGroupID.x; chunk += CHUNK_SLOTS) {
         atomicAdd(offeredEarlier, plan.tally.offersByChunk[chunk]);
     }
-    uint before = sumOfEarlier(offeredBy(fate));
+    uint before = sumOfEarlier(offeredBy(mode));
     before += offeredEarlier;
-    uint after = before + offeredBy(fate);
+    uint after = before + offeredBy(mode);
     uint granted = plan.tally.granted;
     if (before <= granted && after > granted) plan.tally.firstRefused = ownSlot();
-    if (kindOf(fate) == OFFER && after > granted) fate = fateOf(EMPTY, 0);
-    if (kindOf(nextFate) == OFFER && after + offeredBy(nextFate) > granted) nextFate = fateOf(EMPTY, 0);
+    if (kindOf(mode) == OFFER && after > granted) mode = modeOf(EMPTY, 0);
+    if (kindOf(nextMode) == OFFER && after + offeredBy(nextMode) > granted) nextMode = modeOf(EMPTY, 0);
 }
 
 // A slot's cost changes when it reaches a rung and, because of runs, when the next slot does.
-void addGains(uint slot, uvec2 fate, uvec2 nextFate) {
-    Record own = recordOf(slot, fate, 0);
-    Record next = recordOf(slot + 1, nextFate, 0);
+void addGains(uint slot, uvec2 mode, uvec2 nextMode) {
+    Record own = recordOf(slot, mode, 0);
+    Record next = recordOf(slot + 1, nextMode, 0);
     uint cost = costOf(slot, own, next);
     if (cost != 0) atomicAdd(gains[0], cost);
     if (slot >= min(plan.tiles, endSlot)) return;
     [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
         uint ownArrival = arrival(slot, rung);
         uint nextArrival = arrival(slot + 1, rung);
-        Record ownHigher = recordOf(slot, fate, rung + 1);
-        Record nextHigher = recordOf(slot + 1, nextFate, rung + 1);
+        Record ownHigher = recordOf(slot, mode, rung + 1);
+        Record nextHigher = recordOf(slot + 1, nextMode, rung + 1);
         if (ownArrival <= nextArrival) own = ownHigher;
         if (nextArrival <= ownArrival) next = nextHigher;
         uint between = costOf(slot, own, next);
@@ -61,8 +61,8 @@ void storeSize(uint position, uint bytes) {
 
 void main() {
     uint index = gl_LocalInvocationIndex;
-    uvec2 fate = fateAt(ownSlot());
-    uvec2 nextFate = fateAt(ownSlot() + 1);
+    uvec2 mode = modeAt(ownSlot());
+    uvec2 nextMode = modeAt(ownSlot() + 1);
     // Each invocation looks after as many consecutive positions as there are rungs.
     uint firstPosition = 1 + RUNGS * index;
     [[unroll]] for (uint i = 0; i < RUNGS; i++) gains[firstPosition + i] = 0;
@@ -71,8 +71,8 @@ void main() {
         offeredEarlier = 0;
     }
     barrier();
-    if (plan.hasOrders != 0 && plan.tally.offers > plan.tally.granted) refuseOffers(fate, nextFate);
-    addGains(ownSlot(), fate, nextFate);
+    if (plan.hasOrders != 0 && plan.tally.offers > plan.tally.granted) refuseOffers(mode, nextMode);
+    addGains(ownSlot(), mode, nextMode);
     barrier();
 
     uvec3 own = uvec3(gains[firstPosition], gains[firstPosition + 1], gains[firstPosition + 2]);

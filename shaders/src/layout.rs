@@ -53,7 +53,7 @@ shared! {
         sizes: Sizes, offers_by_chunk: [u32; 0],
     }
     struct Plan {
-        tally: u64, fates: u64, placements: u64, orders: u64, outcomes: u64,
+        tally: u64, modes: u64, placements: u64, orders: u64, outcomes: u64,
         has_orders: u32, patch_room: u32, tiles: u32, slots: u32,
     }
 
@@ -66,9 +66,9 @@ shared! {
         samples: u64, coefficients: u64, splits: [Split; 3],
         fraction_bits: u32, mid_grey: i32, max_sample: u32,
     }
-    struct CoarsePass { coefficients: u64, planes: [CoarsePlane; 3] }
+    struct CoarsePass { coefficients: u64, planes: [CoarsePlane; 3], unused: u32 }
     struct TilePass {
-        plan: Plan, tiles: u64, coefficients: u64, notes: u64, frame: u64, pyrowave_steps: u64,
+        plan: Plan, tiles: u64, coefficients: u64, notes: u64, frame: u64, step_table: u64,
         rungs: u32, fixed_step: u32, budget: u32, block_room: u32, ample_step: u32, unused: u32,
     }
     struct AllocatePass {
@@ -80,7 +80,7 @@ shared! {
         depth: u32, fresh: u32, unused: u32,
     }
     struct UnpackPass {
-        entries: u64, data: u64, tiles: u64, coefficients: u64, pyrowave_gains: u64, tile_count: u32, unused: u32,
+        entries: u64, data: u64, tiles: u64, coefficients: u64, step_table: u64, tile_count: u32, unused: u32,
     }
     struct ExportPass {
         samples: u64, target: u64, planes: [Plane; 3], matrix: ToRgb, sampling: u32, depth: u32,
@@ -101,7 +101,7 @@ shared! {
     }
 }
 
-/// The kinds of fate that an order can name, in the high half of its word.
+/// The kinds of mode that an order can name, in the high half of its word.
 pub mod order {
     pub const EMPTY: u32 = 0;
     pub const UNCHANGED: u32 = 1 << 16;

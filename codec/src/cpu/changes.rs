@@ -10,7 +10,7 @@ use super::buffer::Buffer;
 use super::samples::{read_row, write_row};
 use super::simd::{LINE_BYTES, Simd, VECTOR_BYTES, vectorised};
 use super::strips::{strips, take};
-use super::threads::{Crew, Height};
+use super::threads::{Height, WorkerPool};
 use crate::geometry::{Geometry, TILE};
 use crate::{Format, Layout, PictureRef, PlaneRef, Sampling};
 
@@ -148,7 +148,7 @@ impl Changes {
     /// `then` gets each row of blocks that changed while it is in cache, with its item of `extras`.
     pub fn compare<W: AsMut<Rows> + Send, X: Send>(
         &mut self,
-        crew: &mut Crew<W>,
+        pool: &mut WorkerPool<W>,
         (picture, changed): (&PictureRef<'_>, &mut [bool]),
         extras: impl Iterator<Item = X>,
         then: impl Fn(&mut W, usize, X) + Sync,
@@ -160,7 +160,7 @@ impl Changes {
         let marks = strips(marks, shapes.map(|shape| shape.grid.0));
         let earlier = self.earlier.each_mut().map(Buffer::values_mut);
         let earlier = strips(earlier, shapes.map(|shape| TILE * shape.stride()));
-        crew.share(
+        pool.share(
             Height::by_row(earlier.zip(marks).zip(extras), shapes[0].grid.1),
             |worker, (row, ((earlier, marks), extra))| {
                 let (scratch, mut any): (&mut Rows, _) = (worker.as_mut(), false);

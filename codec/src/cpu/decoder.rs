@@ -11,14 +11,16 @@ use super::colour::make_rgb;
 use super::pairs::Coded;
 use super::samples::{export_row, join_row};
 use super::strips::{band_stride, block_rows, detail_strips, planes_mut, row_bytes, take};
-use super::threads::{Crew, Height, Threads};
+use super::threads::{Height, Threads, WorkerPool};
 use super::tile::Coder;
+use super::tile_coder::Context;
 use super::wavelet::{Bands, Synthesiser};
-use super::{Cpu, InstructionSet, pyrowave};
-use crate::backend::DecodeBackend;
-use crate::geometry::{Band, Geometry, LEVELS, TILE};
-use crate::store::Slots;
-use crate::{Error, Layout, Parameters, Picture, PictureRef, Sampling, Syntax};
+use super::{Cpu, InstructionSet};
+use crate::geometry::{Band, Geometry, TILE};
+use crate::job::DecodeBackend;
+use crate::slots::Slots;
+use crate::wavelet::LEVELS;
+use crate::{Error, Layout, Parameters, Picture, PictureRef, Sampling};
 
 struct Worker {
     coder: Coder,
@@ -93,20 +95,19 @@ fn read_tiles<T: Coded>(
 ) {
     for column in 0..band.grid.0 {
         let coded = slots.get(band.tile_at((column, row)));
-        if let (Syntax::PyroWave, Some((_, block))) = (parameters.syntax, coded) {
-            let rows = (&mut rows[column * TILE..], band_stride(band.grid.0));
-            pyrowave::read_tile(coder.set, (parameters, band), block, rows);
-            continue;
-        }
-        let coded = coded.map(|(frame_step, payload)| (band.scale.step(frame_step), payload));
-        coder.read_tile(coded, &mut rows[column * TILE..], band_stride(band.grid.0));
+        Context { parameters, band }.read(
+            coder,
+            coded,
+            &mut rows[column * TILE..],
+            band_stride(band.grid.0),
+        );
     }
 }
 
 pub struct CpuDecoder {
     set: InstructionSet,
     threads: Threads,
-    crew: Crew<Worker>,
+    pool: WorkerPool<Worker>,
     geometry: Geometry,
     /// By split, then by plane. Subsampled planes, which come last, lack the last split.
     splits: Vec<Vec<Split>>,
@@ -129,7 +130,7 @@ impl CpuDecoder {
         Ok(Self {
             set: cpu.set,
             threads: cpu.threads.clone(),
-            crew: Crew::new(&cpu.threads, geometry.tiles, worker),
+            pool: WorkerPool::new(&cpu.threads, geometry.tiles, worker),
             geometry: geometry.clone(),
             splits: (0..LEVELS).map(planes).collect(),
             picture: Picture::new(geometry.parameters.format, Layout::Planar)?,
@@ -167,14 +168,14 @@ impl CpuDecoder {
                     })
                 })
             });
-        self.crew.share(tasks, |worker, (place, rows)| {
+        self.pool.share(tasks, |worker, (place, rows)| {
             read_tiles(&mut worker.coder, (&self.geometry.parameters, slots), place, rows)
         });
     }
 
     /// Undoes a split other than the first, into the low band, of type `T`, of the one before.
     fn merge<T: Coded>(&mut self, split: usize) {
-        let (set, count) = (self.set, self.crew.runs());
+        let (set, count) = (self.set, self.pool.runs());
         let (finer, coarser) = self.splits.split_at_mut(split);
         let tasks = finer[split - 1].iter_mut().zip(&coarser[0]).flat_map(|(finer, split)| {
             let (height, stride) = (split.bands[0].size.1, finer.stride);
@@ -185,7 +186,7 @@ impl CpuDecoder {
                 (Height::of(pairs.clone(), height), (split, pairs, rows.chunks_mut(stride)))
             })
         });
-        self.crew.share(tasks, |worker, (mut split, pairs, mut rows)| {
+        self.pool.share(tasks, |worker, (mut split, pairs, mut rows)| {
             let size = split.bands[0].size;
             let emit = |values: [&[i32]; 2]| join_row(set, values, rows.next().unwrap_or_default());
             worker.synthesiser.run(size, pairs, &mut split, emit);
@@ -194,7 +195,7 @@ impl CpuDecoder {
 
     fn merge_finest<T: Coded>(&mut self, slots: &Slots<'_>) {
         let (set, parameters, count) =
-            (self.set, &self.geometry.parameters, self.crew.workers.len());
+            (self.set, &self.geometry.parameters, self.pool.workers.len());
         let planes = planes_mut(&mut self.picture).into_iter().zip(row_bytes(&parameters.format));
         let tasks = self.splits[0].iter().zip(planes).flat_map(|(split, (mut rest, row_bytes))| {
             finest_runs(rest.len() / row_bytes, count).map(move |pairs| {
@@ -202,7 +203,7 @@ impl CpuDecoder {
                 (Height::of(pairs.clone(), split.bands[0].size.1), (split, pairs, rows))
             })
         });
-        self.crew.share(tasks, |Worker { coder, synthesiser, strip }, (split, pairs, mut rows)| {
+        self.pool.share(tasks, |Worker { coder, synthesiser, strip }, (split, pairs, mut rows)| {
             let (frame, strip) = ((parameters, slots), strip.values_mut());
             let mut bands = Finest::<T> { split, frame, coder, strip, held: None };
             let emit = |values: [&[T]; 2]| {
@@ -214,10 +215,10 @@ impl CpuDecoder {
 
     /// Converts the picture to RGB if need be, and writes the exact blocks over it.
     fn finish(&mut self, slots: &Slots<'_>, converts: bool) {
-        let Self { set, crew, geometry, picture, .. } = self;
+        let Self { set, pool, geometry, picture, .. } = self;
         let format = &geometry.parameters.format;
         let tasks = Height::by_row(block_rows(picture), geometry.planes[0].blocks.1);
-        crew.share(tasks, |worker, (row, mut planes)| {
+        pool.share(tasks, |worker, (row, mut planes)| {
             if converts {
                 make_rgb(*set, format, planes.each_mut().map(|plane| &mut **plane));
             }

@@ -5,15 +5,15 @@ use super::changes::{Changes, Rows};
 use super::colour::Converter;
 use super::pairs::Divider;
 use super::pyramid::{Pyramid, Workspace};
-use super::pyrowave::Source;
 use super::strips::{planes_mut, row_bytes, strips, take};
-use super::threads::{Crew, Height, Threads};
+use super::threads::{Height, Threads, WorkerPool};
 use super::tile::Coder;
-use crate::backend::{EncodeBackend, Goal, Job, Output, Setup};
+use super::tile_coder::{Context, Ladder};
 use crate::geometry::{Geometry, TILE};
-use crate::rate::{Fate, Placement, RUNGS, Survey, Tally};
+use crate::job::{EncodeBackend, Goal, Job, Output, Setup};
+use crate::rate::{Mode, Placement, RUNGS, Survey};
 use crate::software::{Kernels, SoftwareEncoder};
-use crate::{Error, Format, Layout, Picture, PictureRef, Sampling, Syntax};
+use crate::{Error, Format, Layout, Picture, PictureRef, Sampling};
 
 /// The slots that a thread takes at a time.
 const BATCH: usize = 32;
@@ -66,7 +66,7 @@ impl AsMut<Rows> for Worker {
 
 pub struct CpuKernels {
     geometry: Geometry,
-    crew: Crew<Worker>,
+    pool: WorkerPool<Worker>,
     /// Empty in a lossless encoder.
     pyramid: Pyramid,
     /// The YCbCr of pictures that come as RGB.
@@ -97,7 +97,7 @@ impl CpuKernels {
         };
         Ok(Self {
             geometry: geometry.clone(),
-            crew: Crew::new(&cpu.threads, geometry.tiles, worker),
+            pool: WorkerPool::new(&cpu.threads, geometry.tiles, worker),
             pyramid: if lossless { Pyramid::default() } else { Pyramid::new(geometry) },
             converted: converted.transpose()?,
             changes: setup.stream.then(|| Changes::new(geometry, setup.layout)),
@@ -133,27 +133,27 @@ impl Kernels for CpuKernels {
         {
             let tasks =
                 Height::by_row(luma_block_rows(converted), self.geometry.planes[0].blocks.1);
-            self.crew.share(tasks, |worker, (row, planes)| worker.convert(picture, row, planes));
+            self.pool.share(tasks, |worker, (row, planes)| worker.convert(picture, row, planes));
         }
     }
 
     fn compare_blocks(&mut self, picture: &PictureRef<'_>, changed: &mut [bool]) {
         let compares_rgb = self.compares_rgb();
-        let Self { geometry, crew, converted, changes: Some(changes), .. } = self else { return };
+        let Self { geometry, pool, converted, changes: Some(changes), .. } = self else { return };
         let changed = &mut changed[geometry.blocks()];
         if compares_rgb && let Some(converted) = converted {
             let convert = |worker: &mut Worker, row, planes| worker.convert(picture, row, planes);
-            changes.compare(crew, (picture, changed), luma_block_rows(converted), convert);
+            changes.compare(pool, (picture, changed), luma_block_rows(converted), convert);
         } else {
-            changes.compare(crew, (&exact(picture, converted), changed), 0usize.., |_, _, _| {});
+            changes.compare(pool, (&exact(picture, converted), changed), 0usize.., |_, _, _| {});
         }
     }
 
-    fn count_blocks(&mut self, picture: &PictureRef<'_>, fates: &mut [Fate]) {
+    fn count_blocks(&mut self, picture: &PictureRef<'_>, modes: &mut [Mode]) {
         let (geometry, picture) = (&self.geometry, exact(picture, &self.converted));
-        self.crew.share(block_batches(geometry, fates), |worker, batch| {
-            for (slot, fate) in batch {
-                if let Fate::Block(bytes) | Fate::Offer(bytes) = fate {
+        self.pool.share(block_batches(geometry, modes), |worker, batch| {
+            for (slot, mode) in batch {
+                if let Mode::Block(bytes) | Mode::Offer(bytes) = mode {
                     *bytes = worker.coder.count_block(&picture, &geometry.block(slot));
                 }
             }
@@ -164,10 +164,10 @@ impl Kernels for CpuKernels {
         let picture = self.converted.as_ref().map_or(*picture, Picture::view);
         let in_rows =
             |plane, rows| self.changes.as_ref().is_none_or(|all| all.in_rows(plane, rows));
-        self.pyramid.transform(&mut self.crew, (&self.geometry, &picture), &in_rows);
+        self.pyramid.transform(&mut self.pool, (&self.geometry, &picture), &in_rows);
         if let Some(changed) = changed {
             let summaries =
-                self.geometry.bands.iter().flat_map(|band| self.pyramid.shelf(band).summaries());
+                self.geometry.bands.iter().flat_map(|band| self.pyramid.store(band).summaries());
             changed
                 .iter_mut()
                 .zip(summaries)
@@ -175,64 +175,56 @@ impl Kernels for CpuKernels {
         }
     }
 
-    fn survey(&mut self, fates: &[Fate], survey: &mut Survey) {
-        let Self { geometry, pyramid, crew, .. } = self;
-        let stripes = crew.workers.len();
-        crew.share(
+    fn survey(&mut self, modes: &[Mode], survey: &mut Survey) {
+        let Self { geometry, pyramid, pool, .. } = self;
+        let stripes = pool.workers.len();
+        pool.share(
             (0..stripes).map(|stripe| (Height(stripe, stripes), stripe)),
             |worker, stripe| {
                 for band in &geometry.bands {
                     let edge =
                         |stripe: usize| band.first_tile + band.tiles().len() * stripe / stripes;
-                    let (slots, mut tally) = (edge(stripe)..edge(stripe + 1), Tally::default());
-                    for slot in slots.filter(|&slot| matches!(fates[slot], Fate::Tile(_))) {
-                        let summary = pyramid.tile(band, slot).summary;
-                        match geometry.parameters.syntax {
-                            Syntax::Ondine => summary.tally(&mut tally),
-                            Syntax::PyroWave => {
-                                worker.survey.add_pyrowave(&band.scale, &summary.patches)
-                            }
-                        }
-                    }
-                    worker.survey.add(&band.scale, &tally);
+                    let slots = edge(stripe)..edge(stripe + 1);
+                    let coded = slots.filter(|&slot| matches!(modes[slot], Mode::Tile(_)));
+                    let samples = coded.map(|slot| pyramid.tile(band, slot).summary.patches);
+                    worker.survey.add(geometry.parameters.syntax, &band.scale, samples);
                 }
             },
         );
-        for worker in &mut crew.workers {
+        for worker in &mut pool.workers {
             survey.merge(&std::mem::take(&mut worker.survey));
         }
     }
 
-    fn count_tiles(&mut self, ladder: &[u8], fates: &mut [Fate]) {
+    fn count_tiles(&mut self, ladder: &[u8], modes: &mut [Mode]) {
         self.ladder = std::array::from_fn(|rung| ladder[rung % ladder.len()]);
-        let Self { geometry, pyramid, crew, ladder: steps, ladders, .. } = self;
+        let Self { geometry, pyramid, pool, ladder: steps, ladders, .. } = self;
         ladders.clear();
         ladders.extend(
             geometry.bands.iter().map(|band| steps.map(|step| Divider::new(&band.scale, step))),
         );
-        let (geometry, mut rest) = (&*geometry, fates);
+        let (geometry, mut rest) = (&*geometry, modes);
         let tasks = geometry.bands.iter().zip(&*ladders).flat_map(|(band, dividers)| {
-            let fates = take(&mut rest, band.tiles().len()).chunks_mut(BATCH);
-            let dividers = &dividers[..ladder.len()];
-            let batches = band.tiles().step_by(BATCH).zip(fates);
+            let modes = take(&mut rest, band.tiles().len()).chunks_mut(BATCH);
+            let batches = band.tiles().step_by(BATCH).zip(modes);
             batches.map(move |batch| (Height::of_slot(geometry, batch.0), (band, dividers, batch)))
         });
-        crew.share(tasks, |Worker { coder, .. }, (band, dividers, (first, fates))| {
-            for (slot, fate) in (first..).zip(fates) {
-                let Fate::Tile(sizes) = fate else { continue };
-                let (parameters, tile) = (&geometry.parameters, pyramid.tile(band, slot));
-                match parameters.syntax {
-                    Syntax::Ondine => coder.count_tile(tile, dividers, sizes),
-                    Syntax::PyroWave => {
-                        Source { parameters, band, tile }.count(coder.set, ladder, sizes)
-                    }
-                }
+        pool.share(tasks, |Worker { coder, .. }, (band, dividers, (first, modes))| {
+            for (slot, mode) in (first..).zip(modes) {
+                let Mode::Tile(sizes) = mode else { continue };
+                let context = Context { parameters: &geometry.parameters, band };
+                context.count(
+                    coder,
+                    pyramid.tile(band, slot),
+                    Ladder { steps: ladder, dividers },
+                    sizes,
+                );
             }
         });
     }
 
     fn pack(&mut self, picture: &PictureRef<'_>, placements: &[Placement], frame: &mut [u8]) {
-        let Self { geometry, pyramid, crew, converted, ladder, ladders, .. } = self;
+        let Self { geometry, pyramid, pool, converted, ladder, ladders, .. } = self;
         let picture = exact(picture, converted);
         let (mut rest, mut offset) = (frame, 0);
         let tasks = placements.chunks(BATCH).map(|batch| {
@@ -240,38 +232,33 @@ impl Kernels for CpuKernels {
             let height = Height::of_slot(geometry, batch[0].slot as usize);
             (height, (batch, start, take(&mut rest, offset - start)))
         });
-        crew.share(tasks, |Worker { coder, .. }, (batch, start, bytes)| {
+        pool.share(tasks, |Worker { coder, .. }, (batch, start, bytes)| {
             let mut band = 0;
             for placement in batch {
                 let slot = placement.slot as usize;
                 let target =
                     &mut bytes[placement.offset as usize - start..][..placement.bytes.into()];
-                if geometry.parameters.syntax == Syntax::PyroWave {
-                    let (parameters, band) = (&geometry.parameters, geometry.band_of(slot));
-                    let tile = pyramid.tile(band, slot);
-                    Source { parameters, band, tile }.write(coder.set, placement, target);
+                if slot >= geometry.tiles {
+                    target.copy_from_slice(coder.write_block(&picture, &geometry.block(slot)));
                     continue;
                 }
-                let payload = if slot < geometry.tiles {
-                    while geometry.bands[band].tiles().end <= slot {
-                        band += 1;
-                    }
-                    let rung = ladder.iter().take_while(|&&step| step != placement.step).count();
-                    coder.write_tile(pyramid.tile(&geometry.bands[band], slot), ladders[band][rung])
-                } else {
-                    coder.write_block(&picture, &geometry.block(slot))
-                };
-                target.copy_from_slice(payload);
+                while geometry.bands[band].tiles().end <= slot {
+                    band += 1;
+                }
+                let context =
+                    Context { parameters: &geometry.parameters, band: &geometry.bands[band] };
+                let ladder = Ladder { steps: ladder, dividers: &ladders[band] };
+                context.write(coder, pyramid.tile(context.band, slot), ladder, placement, target);
             }
         });
     }
 }
 
-/// The fates of the blocks with their slots, a batch at a time.
+/// The modes of the blocks with their slots, a batch at a time.
 fn block_batches<'a>(
     geometry: &Geometry,
-    fates: &'a mut [Fate],
-) -> impl Iterator<Item = (Height, impl Iterator<Item = (usize, &'a mut Fate)>)> {
-    let batches = geometry.blocks().step_by(BATCH).zip(fates[geometry.blocks()].chunks_mut(BATCH));
-    batches.map(|(first, fates)| (Height::of_slot(geometry, first), (first..).zip(fates)))
+    modes: &'a mut [Mode],
+) -> impl Iterator<Item = (Height, impl Iterator<Item = (usize, &'a mut Mode)>)> {
+    let batches = geometry.blocks().step_by(BATCH).zip(modes[geometry.blocks()].chunks_mut(BATCH));
+    batches.map(|(first, modes)| (Height::of_slot(geometry, first), (first..).zip(modes)))
 }

@@ -6,12 +6,13 @@ use super::InstructionSet;
 use super::buffer::Buffer;
 use super::pairs::Coded;
 use super::samples::{import_row, split_row};
-use super::shelf::{Shelf, Space, Tile};
 use super::strips::{band_stride, detail_strips};
-use super::threads::{Crew, Height};
+use super::threads::{Height, WorkerPool};
+use super::tile_store::{Space, Tile, TileStore};
 use super::wavelet::Analyser;
 use crate::PictureRef;
-use crate::geometry::{Band, Geometry, LEVELS, TILE};
+use crate::geometry::{Band, Geometry, TILE};
+use crate::wavelet::LEVELS;
 
 /// One thread's memory for the transform.
 pub struct Workspace {
@@ -37,7 +38,7 @@ struct Split {
     /// The low band, in rows.
     low: Buffer,
     /// By band.
-    shelves: Vec<Shelf>,
+    stores: Vec<TileStore>,
 }
 
 impl Split {
@@ -46,7 +47,7 @@ impl Split {
         let Band { grid, scale, .. } = *bands.first()?;
         let size = if scale.narrow { size_of::<i16>() } else { size_of::<i32>() };
         let low = Buffer::new(band_stride(grid.0) * grid.1 * TILE * size);
-        Some(Self { shelves: bands.iter().map(Shelf::new).collect(), bands, low })
+        Some(Self { stores: bands.iter().map(TileStore::new).collect(), bands, low })
     }
 
     /// Divides the work into about `count` runs.
@@ -54,8 +55,8 @@ impl Split {
         let (bands, grid) = (&self.bands[..], self.bands[0].grid);
         let rows = grid.1.div_ceil(count);
         let lows = self.low.values_mut().chunks_mut(rows * TILE * band_stride(grid.0));
-        let mut shelves = self.shelves.iter_mut();
-        let mut rest = [(); 4].map(|()| shelves.next().map(Shelf::space).unwrap_or_default());
+        let mut stores = self.stores.iter_mut();
+        let mut rest = [(); 4].map(|()| stores.next().map(TileStore::space).unwrap_or_default());
         (0..).step_by(rows).zip(lows).map(move |(first_row, low)| {
             let spaces = rest.each_mut().map(|rest| rest.take(rows * grid.0));
             (Height::of(first_row..first_row + rows, grid.1), Run { bands, first_row, low, spaces })
@@ -165,16 +166,16 @@ impl Pyramid {
     /// from the last picture's. Tiles that depend on none that do are left as they are.
     pub fn transform<W: AsMut<Workspace> + Send>(
         &mut self,
-        crew: &mut Crew<W>,
+        pool: &mut WorkerPool<W>,
         (geometry, picture): (&Geometry, &PictureRef<'_>),
         changed: &(dyn Fn(usize, Range<usize>) -> bool + Sync),
     ) {
         let mut input = Input { geometry, picture, finer: None, changed };
         for planes in &mut self.splits {
             if planes[0].bands[0].scale.narrow {
-                transform_level::<i16, W>(crew, input, planes);
+                transform_level::<i16, W>(pool, input, planes);
             } else {
-                transform_level::<i32, W>(crew, input, planes);
+                transform_level::<i32, W>(pool, input, planes);
             }
             input.finer = Some(planes);
         }
@@ -182,24 +183,24 @@ impl Pyramid {
 
     /// The tiles of `band`.
     #[inline]
-    pub fn shelf(&self, band: &Band) -> &Shelf {
+    pub fn store(&self, band: &Band) -> &TileStore {
         let split = &self.splits[band.split][band.plane];
-        &split.shelves[band.orientation - split.bands[0].orientation]
+        &split.stores[band.orientation - split.bands[0].orientation]
     }
 
     /// The tile in `slot`, which belongs to `band`.
     #[inline]
     pub fn tile(&self, band: &Band, slot: usize) -> Tile<'_> {
-        self.shelf(band).tile(slot - band.first_tile)
+        self.store(band).tile(slot - band.first_tile)
     }
 }
 
 fn transform_level<T: Coded, W: AsMut<Workspace> + Send>(
-    crew: &mut Crew<W>,
+    pool: &mut WorkerPool<W>,
     input: Input<'_>,
     planes: &mut [Split],
 ) {
-    let count = crew.runs();
+    let count = pool.runs();
     let runs = planes.iter_mut().flat_map(|split| split.runs::<T>(count));
-    crew.share(runs, |worker, run| run.transform(input, worker.as_mut()));
+    pool.share(runs, |worker, run| run.transform(input, worker.as_mut()));
 }

@@ -2,8 +2,8 @@
 
 use super::InstructionSet;
 use super::pairs::Coded;
-use super::shelf;
 use super::simd::{Stored, vectorised};
+use super::tile_store;
 use super::tree::PAIRS;
 use crate::Parameters;
 use crate::geometry::{Band, TILE, TILE_AREA};
@@ -39,7 +39,7 @@ fn gather<'a, T: Coded>(pair: impl Fn(usize) -> &'a [Stored]) -> Tile {
 pub struct Source<'a> {
     pub parameters: &'a Parameters,
     pub band: &'a Band,
-    pub tile: shelf::Tile<'a>,
+    pub tile: tile_store::Tile<'a>,
 }
 
 impl Source<'_> {

@@ -70,15 +70,15 @@ impl Height {
 }
 
 /// The threads that one encoder or decoder may use, with working memory for each.
-pub struct Crew<W> {
+pub struct WorkerPool<W> {
     threads: Threads,
     pub workers: Vec<W>,
     /// Holds the tasks of one stage, whatever their type.
     arena: Bump,
 }
 
-impl<W: Send> Crew<W> {
-    /// A crew for pictures of this many tiles. Small ones cannot occupy many threads.
+impl<W: Send> WorkerPool<W> {
+    /// A pool for pictures of this many tiles. Small ones cannot occupy many threads.
     pub fn new(threads: &Threads, tiles: usize, worker: impl FnMut() -> W) -> Self {
         let count = threads.count().min(tiles.div_ceil(8));
         Self {

@@ -2,8 +2,8 @@
 
 use super::InstructionSet;
 use super::pairs::{Coded, Divider, Rebuilt};
-use super::shelf::Tile;
 use super::simd::{Simd, vectorised};
+use super::tile_store::Tile;
 use super::tree::{Pair, Payload, Reader, Tree, Values, Writer};
 use crate::geometry::TILE;
 

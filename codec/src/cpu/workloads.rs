@@ -9,11 +9,11 @@ use super::pairs::Divider;
 use super::pyramid::{Pyramid, Workspace};
 use super::samples::{export_row, import_row};
 use super::strips::planes_mut;
-use super::threads::{Crew, Threads};
+use super::threads::{Threads, WorkerPool};
 use super::wavelet::{Analyser, Bands, Coefficient, Synthesiser};
 use super::{Coder, InstructionSet};
 use crate::geometry::{Geometry, TILE, TILE_AREA};
-use crate::rate::Tally;
+use crate::rate::Survey;
 use crate::{Error, Layout, Parameters, Picture, PictureRef, Rate, convert};
 
 /// Takes a kernel's name and a function that runs it once.
@@ -36,22 +36,22 @@ pub fn each_kernel(
     });
 
     let threads = Threads::CALLER;
-    let mut crew = Crew::new(&threads, 1, || Box::new(Rows::new(set, format.width as usize)));
+    let mut pool = WorkerPool::new(&threads, 1, || Box::new(Rows::new(set, format.width as usize)));
     let (mut changes, mut changed) =
         (Changes::new(&geometry, Layout::Planar), vec![false; geometry.blocks().len()]);
     // Converting there and back has changed a little of nearly every block.
     let mut pictures = [*picture, planar.view()].into_iter().cycle();
     bench("compare blocks", &mut || {
         let picture = pictures.next().unwrap_or(*picture);
-        changes.compare(&mut crew, (&picture, &mut changed), 0usize.., |_, _, _| {});
+        changes.compare(&mut pool, (&picture, &mut changed), 0usize.., |_, _, _| {});
     });
 
     first_split::<i16>(set, (picture, &geometry), bench);
     first_split::<i32>(set, (picture, &geometry), bench);
 
-    let mut crew = Crew::new(&threads, 1, || Box::new(Workspace::new(set, &geometry)));
+    let mut pool = WorkerPool::new(&threads, 1, || Box::new(Workspace::new(set, &geometry)));
     let mut pyramid = Pyramid::new(&geometry);
-    let mut transform = || pyramid.transform(&mut crew, (&geometry, picture), &|_, _| true);
+    let mut transform = || pyramid.transform(&mut pool, (&geometry, picture), &|_, _| true);
     transform();
     bench("transform and store tiles", &mut transform);
     tiles(set, (&pyramid, &geometry), bench);
@@ -103,9 +103,12 @@ fn tiles(set: InstructionSet, (pyramid, geometry): (&Pyramid, &Geometry), bench:
     });
     let mut tiles: Vec<_> = tiles.collect();
     bench("survey tiles", &mut || {
-        let mut tally = Tally::default();
-        tiles.iter().for_each(|(tile, ..)| tile.summary.tally(&mut tally));
-        black_box(&tally);
+        let mut survey = Survey::default();
+        for band in &geometry.bands {
+            let samples = band.tiles().map(|slot| pyramid.tile(band, slot).summary.patches);
+            survey.add(geometry.parameters.syntax, &band.scale, samples);
+        }
+        black_box(&survey);
     });
     let mut count = |tile, ladder: &[Divider]| {
         let mut sizes = [0; 3];

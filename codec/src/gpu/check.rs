@@ -3,8 +3,10 @@
 use ondine_shaders::*;
 
 use super::Gpu;
+use super::tile_coder::TileCoder;
 use crate::{
     Backend, Colour, Decoder, Encoder, Error, Format, Layout, Parameters, Picture, Rate, Sampling,
+    Syntax,
 };
 
 /// Codes a small picture as a camera's frame and as a screen's stream, and compares bytes and pixels
@@ -56,16 +58,15 @@ fn decode(backend: &Backend, frames: &[Vec<u8>]) -> Result<Picture, Error> {
 /// Compiles each pipeline that any format, layout and mode can ask for.
 pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
     let compile = |shader, constants: &[u32]| gpu.pipeline(shader, constants).map(drop);
-    for shader in [&COUNT, &TABULATE, &ALLOCATE, &PACK, &UNPACK] {
+    for shader in [&FORWARD_COARSE, &INVERSE_COARSE, &TABULATE, &ALLOCATE] {
         compile(shader, &[])?;
     }
-    for shader in [&FORWARD_COARSE, &INVERSE_COARSE] {
-        compile(shader, &[])?;
+    for coder in Syntax::ALL.map(TileCoder::of) {
+        compile(&SURVEY, &[coder.size_model])?;
+        [coder.count, coder.pack, coder.unpack]
+            .into_iter()
+            .try_for_each(|shader| compile(shader, &[]))?;
     }
-    for shader in [&PYROWAVE_COUNT, &PYROWAVE_PACK, &PYROWAVE_UNPACK] {
-        compile(shader, &[])?;
-    }
-    [0, 1].into_iter().try_for_each(|pyrowave| compile(&SURVEY, &[pyrowave]))?;
     for shader in [&FORWARD, &INVERSE] {
         [[0, 1, 0], [0, 1, 1], [0, 0, 1], [1, 1, 0], [1, 0, 0], [2, 0, 0]]
             .iter()

@@ -5,20 +5,22 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use ondine_shaders::layout::{self, RestoreRgbPass, UnpackBlocksPass, UnpackPass};
-use ondine_shaders::{PYROWAVE_UNPACK, RESTORE_RGB, UNPACK, UNPACK_BLOCKS};
+use ondine_shaders::{RESTORE_RGB, UNPACK_BLOCKS};
 use ondine_vulkan::ash::vk;
 use ondine_vulkan::{Buffer, Commands, Image, Memory, Pipeline, Recorder, Role};
 
 use super::export::Export;
 use super::image::{Transfer, Work};
 use super::layout::SampleLayout;
+use super::tile_coder::TileCoder;
 use super::transform::{Direction, Transform};
-use super::{Gpu, GpuCost, GpuPlanes, one_each, pyrowave};
-use crate::backend::DecodeBackend;
+use super::{Gpu, GpuCost, GpuPlanes, one_each};
 use crate::colour::ToRgb;
 use crate::geometry::Geometry;
-use crate::store::{Entry, Slots, usual_payload_bytes};
-use crate::{Error, Format, Layout, PictureRef, PlaneRef, Sampling, Syntax};
+use crate::job::DecodeBackend;
+use crate::slots::{Entry, Slots};
+use crate::store::usual_payload_bytes;
+use crate::{Error, Format, Layout, PictureRef, PlaneRef, Sampling};
 
 /// The shaders read whole words, up to the second after a payload's last byte.
 const OVERREAD_BYTES: usize = 8;
@@ -29,7 +31,7 @@ struct Passes {
     layout: SampleLayout,
     tiles: usize,
     unpack: Arc<Pipeline>,
-    pyrowave_gains: Option<Buffer>,
+    step_table: Option<Buffer>,
     transform: Transform,
     restore_rgb: Option<Arc<Pipeline>>,
     unpack_blocks: Arc<Pipeline>,
@@ -80,16 +82,13 @@ impl GpuDecoder {
         let mut transfers = gpu.commands(Role::General)?;
         let restore_rgb =
             (format.sampling == Sampling::Rgb).then(|| gpu.pipeline(&RESTORE_RGB, &[deep]));
-        let unpack = match geometry.parameters.syntax {
-            Syntax::Ondine => &UNPACK,
-            Syntax::PyroWave => &PYROWAVE_UNPACK,
-        };
+        let coder = TileCoder::of(geometry.parameters.syntax);
         let passes = Passes {
             format,
             layout,
             tiles: geometry.tiles,
-            unpack: gpu.pipeline(unpack, &[])?,
-            pyrowave_gains: pyrowave::gains(gpu, geometry, &mut transfers)?,
+            unpack: gpu.pipeline(coder.unpack, &[])?,
+            step_table: gpu.table(&(coder.decoder_steps)(geometry), &mut transfers)?,
             transform: Transform::new(gpu, geometry, Direction::Inverse, &mut transfers)?,
             restore_rgb: restore_rgb.transpose()?,
             unpack_blocks: gpu
@@ -156,6 +155,24 @@ impl GpuDecoder {
         }
     }
 
+    pub fn planes(&self) -> GpuPlanes {
+        let places = [0, 1, 2].map(|plane| self.passes.layout.place(plane));
+        GpuPlanes {
+            addresses: places.map(|(start, _)| self.passes.samples.address() + start as u64),
+            strides: places.map(|(_, stride)| stride as u32),
+        }
+    }
+
+    pub fn cost(&self) -> Option<GpuCost> {
+        let Passes { entries, payloads, samples, transform, .. } = &self.passes;
+        let buffers = [entries, payloads, samples, &self.readback].map(Buffer::size);
+        let for_images = self.images.as_ref().map_or(0, |images| {
+            images.export.memory_bytes() + images.flights.len() * (entries.size() + payloads.size())
+        });
+        let memory_bytes = transform.memory_bytes() + buffers.iter().sum::<usize>() + for_images;
+        Some(GpuCost { timings: self.commands.timings().ok()?, memory_bytes })
+    }
+
     /// Frees the uploads for another frame, by swapping those in flight for the oldest.
     fn take_turn(&mut self) -> Result<(), Error> {
         let Some(images) = &mut self.images else { return Ok(()) };
@@ -185,10 +202,6 @@ impl DecodeBackend for GpuDecoder {
         Ok(self.commands.run(|recorder| unsafe { self.passes.record(recorder) })?)
     }
 
-    fn gpu(&mut self) -> Option<&mut GpuDecoder> {
-        Some(self)
-    }
-
     fn picture(&mut self) -> Result<PictureRef<'_>, Error> {
         if !self.readback_is_current {
             // SAFETY: the passes and the buffer are borrowed until the run has ended.
@@ -205,24 +218,6 @@ impl DecodeBackend for GpuDecoder {
             PlaneRef { bytes: &self.readback.bytes()[start..], stride }
         });
         PictureRef::new(self.passes.format, Layout::Planar, &planes)
-    }
-
-    fn gpu_planes(&self) -> Option<GpuPlanes> {
-        let places = [0, 1, 2].map(|plane| self.passes.layout.place(plane));
-        Some(GpuPlanes {
-            addresses: places.map(|(start, _)| self.passes.samples.address() + start as u64),
-            strides: places.map(|(_, stride)| stride as u32),
-        })
-    }
-
-    fn gpu_cost(&self) -> Option<GpuCost> {
-        let Passes { entries, payloads, samples, transform, .. } = &self.passes;
-        let buffers = [entries, payloads, samples, &self.readback].map(Buffer::size);
-        let for_images = self.images.as_ref().map_or(0, |images| {
-            images.export.memory_bytes() + images.flights.len() * (entries.size() + payloads.size())
-        });
-        let memory_bytes = transform.memory_bytes() + buffers.iter().sum::<usize>() + for_images;
-        Some(GpuCost { timings: self.commands.timings().ok()?, memory_bytes })
     }
 }
 
@@ -251,7 +246,7 @@ impl Passes {
             data: self.payloads.address(),
             tiles: self.transform.tiles.address(),
             coefficients: self.transform.coefficients.address(),
-            pyrowave_gains: self.pyrowave_gains.as_ref().map_or(0, Buffer::address),
+            step_table: self.step_table.as_ref().map_or(0, Buffer::address),
             tile_count: self.tiles as u32,
             unused: 0,
         };

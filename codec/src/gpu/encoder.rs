@@ -5,22 +5,20 @@ use std::sync::Arc;
 use ondine_shaders::layout::{
     AllocatePass, BlockPass, CHUNK_SLOTS, Notes, Plan, SURVEY_TILES, Sizes, Tally, TilePass, order,
 };
-use ondine_shaders::{
-    ALLOCATE, COUNT, COUNT_BLOCKS, PACK, PACK_BLOCKS, PYROWAVE_COUNT, PYROWAVE_PACK, SURVEY,
-    TABULATE,
-};
+use ondine_shaders::{ALLOCATE, COUNT_BLOCKS, PACK_BLOCKS, SURVEY, TABULATE};
 use ondine_vulkan::ash::vk;
 use ondine_vulkan::{Buffer, Commands, Image, Memory, Pipeline, Recorder, Role};
 
 use super::delivery::Delivery;
 use super::image::{Transfer, Work};
 use super::input::Input;
+use super::tile_coder::TileCoder;
 use super::transform::{Direction, Transform};
-use super::{Gpu, GpuCost, one_each, pyrowave};
-use crate::backend::{EncodeBackend, Goal, Job, Output, Setup, Written};
+use super::{Gpu, GpuCost, one_each};
+use crate::job::{EncodeBackend, Goal, Job, Output, Setup, Written};
 use crate::rate::RUNGS;
 use crate::still::{AMPLE_STEP, Order};
-use crate::{Error, Format, Layout, PictureRef, Syntax};
+use crate::{Error, Format, Layout, PictureRef};
 
 /// The words that the allocate pass leaves before the outcomes.
 const REPORT_WORDS: usize = 4;
@@ -29,7 +27,7 @@ const REPORT_WORDS: usize = 4;
 struct TilePasses {
     transform: Transform,
     notes: Buffer,
-    pyrowave_steps: Option<Buffer>,
+    step_table: Option<Buffer>,
     survey: Arc<Pipeline>,
     count: Arc<Pipeline>,
     pack: Arc<Pipeline>,
@@ -50,7 +48,7 @@ struct Passes {
     allocate: Arc<Pipeline>,
     tally: Buffer,
     chunk_sizes: Buffer,
-    fates: Buffer,
+    modes: Buffer,
     placements: Buffer,
     orders: Buffer,
     /// What the allocate pass wrote, then each slot's outcome.
@@ -82,19 +80,15 @@ impl GpuEncoder {
         let geometry = setup.geometry;
         let depth = geometry.parameters.format.depth;
         let lossless = setup.goal == Goal::Lossless;
-        let syntax = geometry.parameters.syntax;
-        let (count, pack) = match syntax {
-            Syntax::Ondine => (&COUNT, &PACK),
-            Syntax::PyroWave => (&PYROWAVE_COUNT, &PYROWAVE_PACK),
-        };
+        let coder = TileCoder::of(geometry.parameters.syntax);
         let tiles = (!lossless).then(|| {
             Ok::<_, Error>(TilePasses {
                 transform: Transform::new(gpu, geometry, Direction::Forward, &mut commands)?,
                 notes: gpu.buffer(geometry.tiles * size_of::<Notes>(), Memory::Device)?,
-                pyrowave_steps: pyrowave::quantisers(gpu, geometry, &mut commands)?,
-                survey: gpu.pipeline(&SURVEY, &[(syntax == Syntax::PyroWave).into()])?,
-                count: gpu.pipeline(count, &[])?,
-                pack: gpu.pipeline(pack, &[])?,
+                step_table: gpu.table(&(coder.encoder_steps)(geometry), &mut commands)?,
+                survey: gpu.pipeline(&SURVEY, &[coder.size_model])?,
+                count: gpu.pipeline(coder.count, &[])?,
+                pack: gpu.pipeline(coder.pack, &[])?,
             })
         });
         let blocks = (lossless || setup.stream).then(|| {
@@ -106,7 +100,7 @@ impl GpuEncoder {
 
         let chunks = geometry.slots.div_ceil(CHUNK_SLOTS);
         let tally = gpu.buffer(size_of::<Tally>() + 4 * chunks, Memory::Device)?;
-        let fates = gpu.buffer(8 * geometry.slots, Memory::Device)?;
+        let modes = gpu.buffer(8 * geometry.slots, Memory::Device)?;
         let placements = gpu.buffer(8 * geometry.slots, Memory::Device)?;
         let orders = gpu.buffer(4 * geometry.slots, Memory::Upload)?;
         let outcomes = if setup.stream { geometry.slots } else { 0 };
@@ -117,7 +111,7 @@ impl GpuEncoder {
         };
         let plan = Plan {
             tally: tally.address(),
-            fates: fates.address(),
+            modes: modes.address(),
             placements: placements.address(),
             orders: orders.address(),
             outcomes: report.address() + 4 * REPORT_WORDS as u64,
@@ -134,14 +128,14 @@ impl GpuEncoder {
             allocate: gpu.pipeline(&ALLOCATE, &[])?,
             tally,
             chunk_sizes: gpu.buffer(chunks * size_of::<Sizes>(), Memory::Device)?,
-            fates,
+            modes,
             placements,
             orders,
             report,
             frame,
             plan,
             depth: depth.into(),
-            head_bytes: syntax.head_bytes() as u32,
+            head_bytes: geometry.parameters.framing().head_bytes() as u32,
             fresh: true,
         };
         Ok(Self {
@@ -197,6 +191,13 @@ impl GpuEncoder {
         Ok(self.passes.collect())
     }
 
+    pub fn cost(&self) -> Option<GpuCost> {
+        Some(GpuCost {
+            timings: self.commands.timings().ok()?,
+            memory_bytes: self.passes.memory_bytes(),
+        })
+    }
+
     /// Drops a frame whose commands never ran, and so changed nothing.
     pub fn forget(&mut self) {
         self.busy = false;
@@ -219,17 +220,6 @@ impl EncodeBackend for GpuEncoder {
             }
             _ => Ok(output),
         }
-    }
-
-    fn gpu(&mut self) -> Option<&mut GpuEncoder> {
-        Some(self)
-    }
-
-    fn gpu_cost(&self) -> Option<GpuCost> {
-        Some(GpuCost {
-            timings: self.commands.timings().ok()?,
-            memory_bytes: self.passes.memory_bytes(),
-        })
     }
 }
 
@@ -282,7 +272,7 @@ impl Passes {
                     coefficients,
                     notes: passes.notes.address(),
                     frame,
-                    pyrowave_steps: passes.pyrowave_steps.as_ref().map_or(0, Buffer::address),
+                    step_table: passes.step_table.as_ref().map_or(0, Buffer::address),
                     rungs,
                     fixed_step,
                     budget,
@@ -375,10 +365,10 @@ impl Passes {
     }
 
     fn memory_bytes(&self) -> usize {
-        let buffers = [&self.tally, &self.chunk_sizes, &self.fates, &self.placements, &self.orders];
+        let buffers = [&self.tally, &self.chunk_sizes, &self.modes, &self.placements, &self.orders];
         let outputs = self.report.memory_bytes() + self.frame.memory_bytes();
         let wavelet = self.tiles.as_ref().map_or(0, |tiles| {
-            let steps = tiles.pyrowave_steps.as_ref().map_or(0, Buffer::size);
+            let steps = tiles.step_table.as_ref().map_or(0, Buffer::size);
             tiles.transform.memory_bytes() + tiles.notes.size() + steps
         });
         self.input.memory_bytes()

@@ -9,8 +9,8 @@ use ondine_vulkan::{Buffer, Memory, Pipeline, Recorder};
 use super::Gpu;
 use super::image::Transfer;
 use super::layout::{SampleLayout, pair};
-use crate::backend::Setup;
 use crate::colour::{ToYcbcr, downsampling_taps};
+use crate::job::Setup;
 use crate::{Error, Format, Layout, PictureRef, Sampling};
 
 /// The pass that a picture needs unless it is planar YCbCr already.

@@ -2,7 +2,8 @@
 
 use ondine_shaders::layout::{CoarsePlane, Plane, Split, Tile};
 
-use crate::geometry::{Band, Geometry, LEVELS, TILE, TILE_AREA};
+use crate::geometry::{Band, Geometry, TILE, TILE_AREA};
+use crate::wavelet::LEVELS;
 
 /// Two 16-bit numbers as the shaders take them.
 pub fn pair((low, high): (usize, usize)) -> u32 {

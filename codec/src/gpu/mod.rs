@@ -10,7 +10,7 @@ mod export;
 mod image;
 mod input;
 mod layout;
-mod pyrowave;
+mod tile_coder;
 mod transform;
 
 use std::collections::BTreeMap;
@@ -147,6 +147,12 @@ impl Gpu {
 
     fn buffer(&self, bytes: usize, memory: Memory) -> Result<Buffer, Error> {
         Ok(Buffer::new(&self.device, bytes.next_multiple_of(16), memory)?)
+    }
+
+    /// A buffer on the device that holds `words`, unless there are none.
+    fn table(&self, words: &[u32], commands: &mut Commands) -> Result<Option<Buffer>, Error> {
+        let upload = || self.constant_buffer(bytemuck::cast_slice(words), commands);
+        (!words.is_empty()).then(upload).transpose()
     }
 
     /// A buffer on the device that holds `contents`.

@@ -75,7 +75,7 @@ impl Transform {
             Direction::Inverse => (&INVERSE_COARSE, "merges 4 and 3"),
         };
         let (planes, workgroups) = layout.coarse_splits(fine.len());
-        let constants = CoarsePass { coefficients: coefficients.address(), planes };
+        let constants = CoarsePass { coefficients: coefficients.address(), planes, unused: 0 };
         let coarse = Pass { label, pipeline: gpu.pipeline(shader, &[])?, constants, workgroups };
         Ok(Self { direction, fine, coarse, coefficients, tiles })
     }

@@ -27,6 +27,7 @@
 mod assembler;
 mod file;
 pub(crate) mod frame;
+pub(crate) mod framing;
 pub(crate) mod header;
 pub(crate) mod read;
 pub(crate) mod steps;

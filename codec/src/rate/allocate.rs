@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{GOLDEN, RUNGS};
-use crate::backend::{Job, Written};
 use crate::geometry::Geometry;
+use crate::job::{Job, Written};
 use crate::syntax::record::{Kind, PAGE_SLOTS};
 
 /// Tiles move to the next rung in this many batches.
@@ -12,7 +12,7 @@ const BATCHES: usize = 256;
 
 /// What is to become of a slot in this frame. Sizes are the bytes after the record's head.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Mode {
     Empty,
     Unchanged,
     /// Room is left for a record that was sent before.
@@ -42,15 +42,15 @@ impl Placement {
     }
 }
 
-/// The slots of one frame, seen at any position on the climb from no tiles to the finest rung.
-struct Climb<'a> {
+/// The slots of one frame, seen at any position on the way from no tiles to the finest rung.
+struct Allocation<'a> {
     geometry: &'a Geometry,
-    fates: &'a [Fate],
+    modes: &'a [Mode],
     end: usize,
     head_bytes: usize,
 }
 
-impl Climb<'_> {
+impl Allocation<'_> {
     /// The position at which `slot` reaches `rung`.
     fn arrival(&self, slot: usize, rung: usize) -> usize {
         let batch = match rung {
@@ -64,18 +64,18 @@ impl Climb<'_> {
     /// The kind and body size of the slot's record when it has climbed this many rungs.
     #[inline(always)]
     fn state(&self, slot: usize, climbed: usize) -> (Kind, u16) {
-        match self.fates[slot] {
-            Fate::Unchanged => (Kind::Unchanged, 0),
-            Fate::Repeat(bytes) if slot < self.geometry.tiles => (Kind::SteppedTile, bytes),
-            Fate::Repeat(bytes) | Fate::Block(bytes) => (Kind::Block, bytes),
-            Fate::Tile(sizes) if climbed > 0 && sizes[climbed - 1] > 0 => {
+        match self.modes[slot] {
+            Mode::Unchanged => (Kind::Unchanged, 0),
+            Mode::Repeat(bytes) if slot < self.geometry.tiles => (Kind::SteppedTile, bytes),
+            Mode::Repeat(bytes) | Mode::Block(bytes) => (Kind::Block, bytes),
+            Mode::Tile(sizes) if climbed > 0 && sizes[climbed - 1] > 0 => {
                 (Kind::CoarseTile, sizes[climbed - 1])
             }
-            Fate::Empty | Fate::Offer(_) | Fate::Tile(_) => (Kind::Empty, 0),
+            Mode::Empty | Mode::Offer(_) | Mode::Tile(_) => (Kind::Empty, 0),
         }
     }
 
-    /// The bytes that the slot adds, given its own and the next slot's climb. A run's record is
+    /// The bytes that the slot adds, given its own and the next slot's allocation. A run's record is
     /// charged to its last slot.
     #[inline(always)]
     fn cost(&self, slot: usize, climbed: usize, next_climbed: usize) -> i64 {
@@ -125,32 +125,32 @@ impl Climb<'_> {
 pub fn allocate(
     geometry: &Geometry,
     job: &Job<'_>,
-    fates: &[Fate],
+    modes: &[Mode],
     (ladder, budget): ([u8; RUNGS], Option<u32>),
     placements: &mut Vec<Placement>,
     frame: &mut [u8],
 ) -> Written {
-    let head_bytes = geometry.parameters.syntax.head_bytes();
-    let climb = Climb { geometry, fates, end: job.slots.end, head_bytes };
-    let position = budget.map_or(BATCHES, |budget| climb.furthest(job.slots.clone(), budget));
+    let head_bytes = geometry.parameters.framing().head_bytes();
+    let allocation = Allocation { geometry, modes, end: job.slots.end, head_bytes };
+    let position = budget.map_or(BATCHES, |budget| allocation.furthest(job.slots.clone(), budget));
     let top = position.saturating_sub(1) / BATCHES;
-    let climbed = |slot: usize| top + usize::from(climb.arrival(slot, top) <= position);
+    let climbed = |slot: usize| top + usize::from(allocation.arrival(slot, top) <= position);
     let steps = [ladder[top.saturating_sub(1)], ladder[top]];
 
     placements.clear();
     let mut offset = job.start;
     for slot in job.slots.clone() {
         let rungs = climbed(slot);
-        let cost = climb.cost(slot, rungs, climbed(slot + 1)) as usize;
+        let cost = allocation.cost(slot, rungs, climbed(slot + 1)) as usize;
         if cost == 0 {
             continue;
         }
-        let (kind, bytes) = climb.state(slot, rungs);
+        let (kind, bytes) = allocation.state(slot, rungs);
         let fine = kind == Kind::CoarseTile && rungs > top;
         let kind = if fine { Kind::FineTile } else { kind };
         let head = kind.head(if kind.is_run() { slot } else { bytes.into() });
         frame[offset..][..head_bytes].copy_from_slice(&head[..head_bytes]);
-        if !kind.is_run() && !matches!(fates[slot], Fate::Repeat(_)) {
+        if !kind.is_run() && !matches!(modes[slot], Mode::Repeat(_)) {
             let (offset, step) = ((offset + head_bytes) as u32, steps[usize::from(fine)]);
             placements.push(Placement { slot: slot as u32, offset, bytes, step });
         }

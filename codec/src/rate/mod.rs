@@ -7,8 +7,8 @@
 mod allocate;
 mod survey;
 
-pub use allocate::{Fate, Placement, allocate};
-pub use survey::{Size, Survey, Tally, sampled_index};
+pub use allocate::{Mode, Placement, allocate};
+pub use survey::{Samples, Size, Survey, sampled_index};
 
 /// Steps in a ladder, coarsest first.
 pub const RUNGS: usize = 3;

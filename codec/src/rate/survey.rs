@@ -5,6 +5,7 @@
 //! from the largest coefficient under it, so a histogram of those gives the size at every step.
 
 use super::{GOLDEN, RUNGS};
+use crate::Syntax;
 use crate::quantiser::StepScale;
 
 const STEPS: usize = 256;
@@ -33,8 +34,12 @@ impl Size {
     }
 }
 
+/// What the survey looks at in a tile. For each 8x8 patch in Z order, these are the sizes of its largest
+/// coefficient, of the largest in the group and in the quad around its sampled one, and of that one.
+pub type Samples = [[Size; 4]; 16];
+
 /// The nodes of one band, counted by size.
-pub struct Tally {
+struct Tally {
     roots: [i32; STEPS],
     inner: [i32; STEPS],
     groups: [i32; STEPS],
@@ -59,22 +64,27 @@ impl Default for Tally {
 }
 
 impl Tally {
-    /// Counts a tile with this largest coefficient.
+    /// Counts a tile's nodes by the largest coefficient under each.
     #[inline]
-    pub fn add_root(&mut self, largest: Size) {
-        self.roots[usize::from(largest.0)] += 1;
-    }
-
-    /// Counts a 16x16 or 8x8 node with this largest coefficient.
-    #[inline]
-    pub fn add_inner(&mut self, largest: Size) {
-        self.inner[usize::from(largest.0)] += 1;
+    fn add_tile(&mut self, samples: &Samples) {
+        let mut root = Size::default();
+        for patches in samples.as_chunks::<4>().0 {
+            let mut quarter = Size::default();
+            for &[largest, sample @ ..] in patches {
+                self.inner[usize::from(largest.0)] += 1;
+                self.add_sample(sample);
+                quarter = quarter.max(largest);
+            }
+            self.inner[usize::from(quarter.0)] += 1;
+            root = root.max(quarter);
+        }
+        self.roots[usize::from(root.0)] += 1;
     }
 
     /// Counts the groups, quads and signs of an 8x8 patch, from the largest coefficient in the group
     /// and in the quad around its sampled coefficient, and from that coefficient.
     #[inline]
-    pub fn add_sample(&mut self, largest: [Size; 3]) {
+    fn add_sample(&mut self, largest: [Size; 3]) {
         let [group, quad, coefficient] = largest.map(|size| usize::from(size.0));
         // Each stops being zero at its own share of a step (7/8, 3/4, 0.64), but not before its parent.
         let quad_appears = (group + 1).min(quad + 3);
@@ -101,8 +111,19 @@ impl Default for Survey {
 }
 
 impl Survey {
-    /// Adds the nodes of a band.
-    pub fn add(&mut self, scale: &StepScale, tally: &Tally) {
+    /// Adds tiles of one band, by the model of their syntax.
+    pub fn add(&mut self, syntax: Syntax, scale: &StepScale, tiles: impl Iterator<Item = Samples>) {
+        match syntax {
+            Syntax::Ondine => {
+                let mut tally = Tally::default();
+                tiles.for_each(|samples| tally.add_tile(&samples));
+                self.add_trees(scale, &tally);
+            }
+            Syntax::PyroWave => tiles.for_each(|samples| self.add_pyrowave(scale, &samples)),
+        }
+    }
+
+    fn add_trees(&mut self, scale: &StepScale, tally: &Tally) {
         let Tally { roots, inner, groups, quads, new_quads, new_signs } = tally;
         for index in 0..STEPS {
             let code = index as i32 - Size::ONE;
@@ -121,7 +142,7 @@ impl Survey {
     ///
     /// A 4x2 cell costs a byte for each bit of its length, and is at most three bits shorter than its
     /// patch. It lies between a quad and a group, so each of those stands for half of the cells.
-    pub fn add_pyrowave(&mut self, scale: &StepScale, patches: &[[Size; 4]; 16]) {
+    fn add_pyrowave(&mut self, scale: &StepScale, patches: &Samples) {
         let mut root = 0;
         for sizes in patches {
             let [patch, group, quad, coefficient] = sizes.map(|size| i32::from(size.0) - Size::ONE);

@@ -1,14 +1,12 @@
 //! The reference decoder.
 
-use super::bits::BitReader;
-use super::{Grid, block, transform, tree};
-use crate::backend::DecodeBackend;
+use super::tile_coder::{Context, tile_coder};
+use super::{Grid, block, transform};
 use crate::colour::ToRgb;
 use crate::geometry::{Band, Geometry, TILE, z_position};
-use crate::store::Slots;
-use crate::{
-    Error, Layout, Parameters, Picture, PictureRef, Sampling, Syntax, pyrowave, quantiser,
-};
+use crate::job::DecodeBackend;
+use crate::slots::Slots;
+use crate::{Error, Layout, Parameters, Picture, PictureRef, Sampling};
 
 pub struct ReferenceDecoder {
     geometry: Geometry,
@@ -75,36 +73,18 @@ impl DecodeBackend for ReferenceDecoder {
     }
 }
 
-/// The coefficients of a tile, in Z order.
-fn decode_tile(band: &Band, frame_step: u8, payload: &[u8]) -> tree::Values {
-    let step = band.scale.step(frame_step);
-    tree::read(&mut BitReader::new(payload)).map(|value| quantiser::rebuild(value, step))
-}
-
 fn decode_band(parameters: &Parameters, slots: &Slots<'_>, band: &Band) -> Grid {
     let mut grid = Grid::from_fn(band.size, |_, _| 0);
     for tile in band.tiles() {
-        let Some((step, payload)) = slots.get(tile) else { continue };
+        let Some((frame_step, payload)) = slots.get(tile) else { continue };
         let (column, row) = band.position(tile);
-        let mut set = |(x, y), coefficient| {
+        let context = Context { parameters, band, slot: tile, frame_step };
+        let coefficients = tile_coder(parameters.syntax).decode(context, payload);
+        for (index, coefficient) in coefficients.into_iter().enumerate() {
+            let (x, y) = z_position(index);
             let (x, y) = (column * TILE + x, row * TILE + y);
             if x < grid.width && y < grid.height {
                 grid.set(x, y, coefficient);
-            }
-        };
-        match parameters.syntax {
-            Syntax::Ondine => {
-                for (index, value) in decode_tile(band, step, payload).into_iter().enumerate() {
-                    set(z_position(index), value);
-                }
-            }
-            Syntax::PyroWave => {
-                let range = (pyrowave::steps::gain(parameters, band), band.scale.narrow);
-                pyrowave::read::decode(payload, range, |(x, y), rows| {
-                    for (index, &value) in rows.as_flattened().iter().enumerate() {
-                        set((x + index % 4, y + index / 4), value);
-                    }
-                });
             }
         }
     }

@@ -1,12 +1,11 @@
 //! The reference encoder's kernels. It finds every size by writing the bits.
 
-use super::bits::BitWriter;
+use super::tile_coder::{Context, largest, tile_coder};
 use super::{Grid, block, import, transform, tree};
+use crate::PictureRef;
 use crate::geometry::{Band, Geometry, TILE, TILE_AREA, z_position};
-use crate::quantiser::Quantiser;
-use crate::rate::{Fate, Placement, Size, Survey, Tally, sampled_index};
+use crate::rate::{Mode, Placement, Size, Survey, sampled_index};
 use crate::software::Kernels;
-use crate::{PictureRef, Syntax, pyrowave};
 
 pub struct ReferenceKernels {
     geometry: Geometry,
@@ -33,24 +32,8 @@ impl ReferenceKernels {
     /// No bytes at all when every magnitude is zero.
     fn tile_payload(&self, tile: usize, frame_step: u8) -> Vec<u8> {
         let (parameters, band) = (&self.geometry.parameters, self.geometry.band_of(tile));
-        if parameters.syntax == Syntax::PyroWave {
-            let quantiser = pyrowave::steps::Quantiser::new(parameters, band, frame_step);
-            let source = pyrowave::write::Tile::gather(&pyrowave::write::Z_ORDER, |place| {
-                self.tiles[tile][place]
-            });
-            let mut block = vec![0; source.count(quantiser).into()];
-            if !block.is_empty() {
-                source.write(tile as u32, quantiser, &mut block);
-            }
-            return block;
-        }
-        let quantiser = Quantiser::new(&band.scale, frame_step);
-        let values = quantise(&self.tiles[tile], &quantiser);
-        let mut bits = BitWriter::default();
-        if values != [0; TILE_AREA] {
-            tree::write(&values, &mut bits);
-        }
-        bits.finish()
+        let context = Context { parameters, band, slot: tile, frame_step };
+        tile_coder(parameters.syntax).encode(context, &self.tiles[tile])
     }
 }
 
@@ -76,9 +59,9 @@ impl Kernels for ReferenceKernels {
         }
     }
 
-    fn count_blocks(&mut self, _: &PictureRef<'_>, fates: &mut [Fate]) {
+    fn count_blocks(&mut self, _: &PictureRef<'_>, modes: &mut [Mode]) {
         for slot in self.geometry.blocks() {
-            if let Fate::Block(bytes) | Fate::Offer(bytes) = &mut fates[slot] {
+            if let Mode::Block(bytes) | Mode::Offer(bytes) = &mut modes[slot] {
                 *bytes = self.block_payload(slot).len() as u16;
             }
         }
@@ -111,34 +94,23 @@ impl Kernels for ReferenceKernels {
         }
     }
 
-    fn survey(&mut self, fates: &[Fate], survey: &mut Survey) {
+    fn survey(&mut self, modes: &[Mode], survey: &mut Survey) {
         for band in &self.geometry.bands {
-            let size = |values: &[i32]| Size::of(largest(values));
-            let mut tally = Tally::default();
-            for tile in band.tiles().filter(|&tile| matches!(fates[tile], Fate::Tile(_))) {
-                let values = &self.tiles[tile];
-                let patches = std::array::from_fn(|index| {
+            let sample = |tile: usize| {
+                std::array::from_fn(|index| {
                     let sampled = 64 * index + sampled_index(tile, index);
-                    [64, 16, 4, 1].map(|count| size(&values[sampled / count * count..][..count]))
-                });
-                if self.geometry.parameters.syntax == Syntax::PyroWave {
-                    survey.add_pyrowave(&band.scale, &patches);
-                    continue;
-                }
-                tally.add_root(size(values));
-                values.chunks(256).for_each(|node| tally.add_inner(size(node)));
-                for [largest, sample @ ..] in patches {
-                    tally.add_inner(largest);
-                    tally.add_sample(sample);
-                }
-            }
-            survey.add(&band.scale, &tally);
+                    let around = |count| &self.tiles[tile][sampled / count * count..][..count];
+                    [64, 16, 4, 1].map(|count| Size::of(largest(around(count))))
+                })
+            };
+            let tiles = band.tiles().filter(|&tile| matches!(modes[tile], Mode::Tile(_)));
+            survey.add(self.geometry.parameters.syntax, &band.scale, tiles.map(sample));
         }
     }
 
-    fn count_tiles(&mut self, ladder: &[u8], fates: &mut [Fate]) {
-        for (tile, fate) in fates.iter_mut().enumerate() {
-            if let Fate::Tile(sizes) = fate {
+    fn count_tiles(&mut self, ladder: &[u8], modes: &mut [Mode]) {
+        for (tile, mode) in modes.iter_mut().enumerate() {
+            if let Mode::Tile(sizes) = mode {
                 for (bytes, &step) in sizes.iter_mut().zip(ladder) {
                     *bytes = self.tile_payload(tile, step).len() as u16;
                 }
@@ -167,26 +139,4 @@ fn cut_tile(grid: &Grid, band: &Band, tile: usize) -> tree::Values {
         let (x, y) = (column * TILE + x, row * TILE + y);
         if x < grid.width && y < grid.height { grid.at(x, y) } else { 0 }
     })
-}
-
-fn largest(values: &[i32]) -> u32 {
-    values.iter().fold(0, |largest, value| largest.max(value.unsigned_abs()))
-}
-
-fn quantise(coefficients: &tree::Values, quantiser: &Quantiser) -> tree::Values {
-    let mut values = [0; TILE_AREA];
-    for (group, out) in coefficients.chunks(16).zip(values.chunks_mut(16)) {
-        if largest(group) < quantiser.group_threshold {
-            continue;
-        }
-        for (quad, out) in group.chunks(4).zip(out.chunks_mut(4)) {
-            if largest(quad) >= quantiser.quad_threshold {
-                for (coefficient, out) in quad.iter().zip(out) {
-                    *out = quantiser.magnitude(coefficient.unsigned_abs()) as i32
-                        * coefficient.signum();
-                }
-            }
-        }
-    }
-    values
 }

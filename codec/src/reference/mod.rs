@@ -7,7 +7,8 @@ mod block;
 mod decoder;
 mod encoder;
 pub(crate) mod import;
-pub(crate) mod transform;
+pub(crate) mod tile_coder;
+mod transform;
 pub(crate) mod tree;
 
 pub(crate) use decoder::ReferenceDecoder;

@@ -6,8 +6,8 @@ use super::schedule::Schedule;
 use super::tiles::{Current, Refinement, Tiles};
 use super::writer::{Entry, Runs, Writer};
 use super::{Orders, Outcome};
-use crate::backend::Written;
 use crate::geometry::Geometry;
+use crate::job::Written;
 use crate::syntax::frame::HEADER_BYTES;
 use crate::syntax::record::Records;
 

@@ -1,8 +1,9 @@
 //! A whole frame: parameters, two steps, records and a checksum.
 
+use super::parameters::Version;
 use super::record::Records;
 use crate::geometry::Geometry;
-use crate::{Damage, Error, Parameters, Syntax, pyrowave};
+use crate::{Damage, Error, Parameters};
 
 /// The bytes before the first record, as the encoder writes them.
 pub const HEADER_BYTES: usize = Parameters::BYTES + 2;
@@ -37,6 +38,12 @@ impl<'a> Parts<'a> {
             parts => parts,
         }
     }
+
+    /// Checks that a checked frame's records are valid in its version, and are all that it holds.
+    pub fn check_records(&self, geometry: &Geometry) -> Result<(), Damage> {
+        let may_hide = self.parameters.version >= Version::Two;
+        Records::new(geometry, self.steps, 0, self.rest).check_whole(may_hide)
+    }
 }
 
 /// Writes the header and the checksum around the records that `frame` already holds.
@@ -49,9 +56,9 @@ pub fn seal(frame: &mut [u8], parameters: &Parameters, steps: [u8; 2]) {
 
 /// Checks an Ondine frame's checksum and structure without decoding it.
 pub fn verify(frame: &[u8]) -> Result<Parameters, Error> {
-    let Parts { parameters, steps, rest } = Parts::checked(frame)?;
-    Records::new(&Geometry::new(&parameters), steps, 0, rest).check_whole()?;
-    Ok(parameters)
+    let parts = Parts::checked(frame)?;
+    parts.check_records(&Geometry::new(&parts.parameters))?;
+    Ok(parts.parameters)
 }
 
 /// A place in a frame where decoding can start.
@@ -87,28 +94,14 @@ impl<'a> CodedFrame<'a> {
 
     /// What a decoder needs beside the [`Parameters`] to use any fragment of this frame.
     pub fn tag(&self) -> u16 {
-        match self.geometry.parameters.syntax {
-            Syntax::Ondine => {
-                u16::from_le_bytes([self.bytes[HEADER_BYTES - 2], self.bytes[HEADER_BYTES - 1]])
-            }
-            Syntax::PyroWave => {
-                pyrowave::frame::find_header(self.bytes).map_or(0, |(_, sequence)| sequence.into())
-            }
-        }
+        self.geometry.parameters.framing().tag(self.bytes)
     }
 
     /// Every place where decoding can start, in order.
     pub fn boundaries(&self) -> impl Iterator<Item = Boundary> + use<'a> {
-        let (records, blocks): (&[u8], &[u8]) = match self.geometry.parameters.syntax {
-            Syntax::Ondine => (&self.bytes[HEADER_BYTES..], &[]),
-            Syntax::PyroWave => (&[], self.bytes),
-        };
-        let records = Records::new(self.geometry, [0; 2], 0, records).flatten();
-        let records = records.map(|record| Boundary {
-            offset: (HEADER_BYTES + record.offset) as u32,
-            tile: record.slots.start as u32,
-        });
-        records.chain(pyrowave::frame::boundaries(blocks))
+        let Self { bytes, geometry } = *self;
+        let next = move |last| geometry.parameters.framing().next_boundary(geometry, bytes, last);
+        std::iter::successors(next(None), move |&last| next(Some(last)))
     }
 
     /// The frame cut at its boundaries into the fewest pieces of at most `max_bytes`, which are the

@@ -1,10 +1,15 @@
 //! The bytes of a frame, as `docs/bitstream.md` defines them, down to but not inside the payloads.
 
 pub(crate) mod frame;
+pub(crate) mod framing;
+mod ondine;
 pub(crate) mod parameters;
 pub(crate) mod record;
 
+use self::framing::Framing;
+use self::ondine::OndineFraming;
 use crate::geometry::Geometry;
+use crate::pyrowave::framing::PyroWaveFraming;
 use crate::{Format, Parameters};
 
 /// How coefficients become bytes. The transform and the rate control are the same for both.
@@ -18,15 +23,19 @@ pub enum Syntax {
 }
 
 impl Syntax {
+    pub(crate) const ALL: [Self; 2] = [Self::Ondine, Self::PyroWave];
+
     /// The least budget for pictures of `format`, which must be valid. Such a frame is flat grey.
     pub fn minimum_budget(self, format: &Format) -> usize {
         Parameters::with_syntax(self, *format).map_or(usize::MAX, |parameters| {
-            crate::encoder::minimum_budget(&Geometry::new(&parameters))
+            self.framing().minimum_budget(&Geometry::new(&parameters))
         })
     }
 
-    /// The size of a record's head. A PyroWave block has its header within it, and there are no runs.
-    pub(crate) fn head_bytes(self) -> usize {
-        if self == Self::Ondine { record::HEAD_BYTES } else { 0 }
+    pub(crate) fn framing(self) -> &'static dyn Framing {
+        match self {
+            Self::Ondine => &OndineFraming,
+            Self::PyroWave => &PyroWaveFraming,
+        }
     }
 }

@@ -1,12 +1,18 @@
 //! The part of the frame header that is the same for a whole stream.
 
-use crate::quantiser::Weights;
+use super::framing::Framing;
+use crate::wavelet::Weights;
 use crate::{Colour, Damage, Error, Format, Matrix, Range, Sampling, Siting, Syntax, pyrowave};
 
-const SIGNATURE: [u8; 4] = *b"ONDN";
-/// Starts the parameters of a PyroWave stream, which travel beside its frames and never in them.
-const PYROWAVE_SIGNATURE: [u8; 4] = *b"ONPW";
-const VERSION: u8 = 1;
+pub(super) const SIGNATURE: [u8; 4] = *b"ONDN";
+
+/// The versions of the format. An encoder writes the oldest that can say what it has to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Version {
+    One = 1,
+    /// Adds hidden blocks, which only streams use.
+    Two = 2,
+}
 
 /// What a decoder must know before it can use any tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +20,7 @@ pub struct Parameters {
     /// The pictures' format.
     pub format: Format,
     pub(crate) syntax: Syntax,
+    pub(crate) version: Version,
     /// Bits in a sample as it enters the transform, fraction included: 12 or 16.
     pub(crate) precision: u8,
     pub(crate) weights: Weights,
@@ -32,8 +39,8 @@ impl Parameters {
     pub fn with_syntax(syntax: Syntax, format: Format) -> Result<Self, Error> {
         // Under two fraction bits the transform's rounding would cost more than a decibel.
         let precision = if format.depth <= 10 { 12 } else { 16 };
-        let parameters =
-            Self { format, syntax, precision, weights: Weights::visual(format.sampling) };
+        let weights = Weights::visual(format.sampling);
+        let parameters = Self { format, syntax, version: Version::One, precision, weights };
         parameters.check()?;
         Ok(parameters)
     }
@@ -54,11 +61,8 @@ impl Parameters {
     pub fn to_bytes(&self) -> [u8; Self::BYTES] {
         let Format { width, height, depth, sampling, colour } = self.format;
         let mut bytes = [0; Self::BYTES];
-        bytes[..4].copy_from_slice(match self.syntax {
-            Syntax::Ondine => &SIGNATURE,
-            Syntax::PyroWave => &PYROWAVE_SIGNATURE,
-        });
-        bytes[4] = VERSION;
+        bytes[..4].copy_from_slice(&self.framing().signature());
+        bytes[4] = self.version as u8;
         bytes[6..8].copy_from_slice(&(width as u16).to_le_bytes());
         bytes[8..10].copy_from_slice(&(height as u16).to_le_bytes());
         bytes[10..18].copy_from_slice(&[
@@ -77,10 +81,12 @@ impl Parameters {
 
     /// Reads the parameters at the start of `bytes`, which may be a whole Ondine frame. Allocates nothing.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
-        match bytes.first_chunk::<{ Self::BYTES }>() {
-            Some(&(mut fixed)) if fixed.starts_with(&PYROWAVE_SIGNATURE) => {
+        let named = |syntax: &Syntax| bytes.starts_with(&syntax.framing().signature());
+        match (Syntax::ALL.into_iter().find(named), bytes.first_chunk::<{ Self::BYTES }>()) {
+            // Another syntax's parameters are laid out as Ondine's, and only their format counts.
+            (Some(syntax), Some(&(mut fixed))) if syntax != Syntax::Ondine => {
                 fixed[..4].copy_from_slice(&SIGNATURE);
-                Self::with_syntax(Syntax::PyroWave, Self::split(&fixed)?.0.format)
+                Self::with_syntax(syntax, Self::split(&fixed)?.0.format)
             }
             _ => Ok(Self::split(bytes)?.0),
         }
@@ -92,9 +98,11 @@ impl Parameters {
             return Err(Damage::Signature.into());
         }
         let &[_, _, _, _, version, flags] = bytes.first_chunk().ok_or(Damage::Cut)?;
-        if version != VERSION || flags != 0 {
-            return Err(Error::Unsupported { version, flags });
-        }
+        let version = match (version, flags) {
+            (1, 0) => Version::One,
+            (2, 0) => Version::Two,
+            _ => return Err(Error::Unsupported { version, flags }),
+        };
         let (fixed, rest) = bytes.split_first_chunk::<{ Self::BYTES }>().ok_or(Damage::Cut)?;
         let word = |at: usize| u16::from_le_bytes([fixed[at], fixed[at + 1]]);
         let colour = Colour {
@@ -114,7 +122,8 @@ impl Parameters {
         let mut weights = Weights::default();
         weights.0.as_flattened_mut().copy_from_slice(&fixed[18..50]);
         let after_extensions = rest.get(word(50).into()..).ok_or(Damage::Cut)?;
-        let parameters = Self { format, syntax: Syntax::Ondine, precision: fixed[11], weights };
+        let parameters =
+            Self { format, syntax: Syntax::Ondine, version, precision: fixed[11], weights };
         parameters.check()?;
         Ok((parameters, after_extensions))
     }
@@ -122,9 +131,7 @@ impl Parameters {
     /// Refuses a format outside the limits, or one that the syntax or the precision cannot hold.
     pub(crate) fn check(&self) -> Result<(), Error> {
         self.format.check()?;
-        if self.syntax == Syntax::PyroWave {
-            pyrowave::header::check(&self.format)?;
-        }
+        self.framing().check_format(&self.format)?;
         if !matches!(self.precision, 12 | 16) || self.precision < self.format.depth {
             return Err(Damage::Field("precision").into());
         }
@@ -138,13 +145,11 @@ impl Parameters {
 
     /// What is subtracted from a shifted sample to centre it on zero.
     pub(crate) fn mid_grey(&self) -> i32 {
-        match self.syntax {
-            Syntax::Ondine => 1 << (self.precision - 1),
-            // Halfway from the least code value to the greatest: 127.5 at 8 bits.
-            Syntax::PyroWave => {
-                ((i32::from(self.format.max_sample()) << self.fraction_bits()) + 1) / 2
-            }
-        }
+        self.framing().mid_grey(self)
+    }
+
+    pub(crate) fn framing(&self) -> &'static dyn Framing {
+        self.syntax.framing()
     }
 }
 

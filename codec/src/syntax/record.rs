@@ -63,8 +63,6 @@ impl Kind {
 #[derive(Clone, Debug)]
 pub struct Record {
     pub kind: Kind,
-    /// Where its head starts.
-    pub offset: usize,
     /// The slots that it speaks for.
     pub slots: Range<usize>,
     /// The frame step of a tile.
@@ -90,8 +88,13 @@ impl<'a> Records<'a> {
     }
 
     /// Checks that the records are valid and end with the last slot and the last byte.
-    pub fn check_whole(mut self) -> Result<(), Damage> {
-        self.by_ref().try_for_each(|record| record.map(drop))?;
+    pub fn check_whole(mut self, may_hide: bool) -> Result<(), Damage> {
+        for record in self.by_ref() {
+            let Record { kind, slots, .. } = record?;
+            if kind.hides() && !may_hide {
+                return Err(Damage::Record(slots.start as u32));
+            }
+        }
         if self.offset == self.bytes.len() { Ok(()) } else { Err(Damage::Field("length")) }
     }
 
@@ -108,7 +111,6 @@ impl<'a> Records<'a> {
         let body = self.offset + HEAD_BYTES;
         let mut record = Record {
             kind,
-            offset: self.offset,
             slots: self.slot..self.slot + 1,
             step: self.steps[usize::from(kind == Kind::FineTile)],
             payload: body..body,

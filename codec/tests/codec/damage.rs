@@ -119,7 +119,7 @@ fn a_header_is_checked_before_anything_is_allocated() {
         Parameters::parse(&frame).unwrap_err()
     };
     assert!(matches!(with(0, b"RIFF"), Error::Damaged(Damage::Signature)));
-    assert!(matches!(with(4, &[2]), Error::Unsupported { version: 2, flags: 0 }));
+    assert!(matches!(with(4, &[3]), Error::Unsupported { version: 3, flags: 0 }));
     assert!(matches!(with(5, &[4]), Error::Unsupported { version: 1, flags: 4 }));
     assert!(matches!(with(6, &[0, 0]), Error::Size { width: 0, .. }));
     assert!(matches!(with(6, &[0, 64, 0, 64]), Error::Size { width: 16384, height: 16384 }));
@@ -137,9 +137,9 @@ fn only_a_frame_whose_checksum_holds_is_taken_for_a_newer_one() {
         frame[at] ^= 0x80;
         assert!(matches!(verify(&frame), Err(Error::Damaged(Damage::Checksum))), "byte {at}");
     }
-    let newer = b"ONDN\x02\0";
+    let newer = b"ONDN\x03\0";
     let frame = [&newer[..], &crc32fast::hash(newer).to_le_bytes()].concat();
-    assert!(matches!(verify(&frame), Err(Error::Unsupported { version: 2, flags: 0 })));
+    assert!(matches!(verify(&frame), Err(Error::Unsupported { version: 3, flags: 0 })));
 }
 
 #[test]

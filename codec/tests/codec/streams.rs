@@ -354,3 +354,26 @@ fn lost_blocks_stay_exact_beside_a_moving_window_and_give_way_to_a_new_picture()
     link.decoder.decode_fragments(frame.tag(), fragments(&without_blocks(&frame))).unwrap();
     assert!(link.decoder.exact_share() < 0.25, "{}", link.decoder.exact_share());
 }
+
+#[test]
+fn only_streams_are_of_version_2_and_version_1_has_no_hidden_blocks() {
+    let format = format(100, 70, 8, Sampling::Yuv420);
+    let picture = Content::Patches.picture(format, Layout::Planar, 1);
+    assert_eq!(encode(&CPU, &picture, Rate::Lossless)[4], 1);
+
+    let mut encoder = Encoder::for_stream(&CPU, format, Layout::Planar, 50_000).unwrap();
+    assert_eq!(encoder.parameters().to_bytes()[4], 2);
+    // A decoder reads either version, whichever its parameters name.
+    let mut decoder = Decoder::new(&CPU, &Parameters::new(format).unwrap()).unwrap();
+    let mut refused = 0;
+    for number in 0..6 {
+        let mut frame = encoder.encode(&picture.view()).unwrap().bytes().to_vec();
+        encoder.confirm(number);
+        decoder.decode(&frame).unwrap();
+        let (covered, checksum) = frame.split_last_chunk_mut().unwrap();
+        covered[4] = 1;
+        *checksum = crc32fast::hash(covered).to_le_bytes();
+        refused += usize::from(matches!(verify(&frame), Err(Error::Damaged(Damage::Record(_)))));
+    }
+    assert!(refused > 0 && decoder.exact_share() == 1.0);
+}

@@ -32,10 +32,10 @@ uint ownSlot() {
     return firstSlot + gl_GlobalInvocationID.x;
 }
 
-// The fate that the earlier passes gave a slot, but with patches left out if they are too large.
-uvec2 fateAt(uint slot) {
-    uvec2 fate = slot < endSlot ? plan.fates.at[slot] : fateOf(EMPTY, 0);
-    return kindOf(fate) == BLOCK && plan.hasOrders != 0 && patchesDropped(plan) ? fateOf(EMPTY, 0) : fate;
+// The mode that the earlier passes gave a slot, but with patches left out if they are too large.
+uvec2 modeAt(uint slot) {
+    uvec2 mode = slot < endSlot ? plan.modes.at[slot] : modeOf(EMPTY, 0);
+    return kindOf(mode) == BLOCK && plan.hasOrders != 0 && patchesDropped(plan) ? modeOf(EMPTY, 0) : mode;
 }
 
 // The position at which a slot reaches a rung.
@@ -45,14 +45,14 @@ uint arrival(uint slot, uint rung) {
 }
 
 // A slot's record when it has climbed this many rungs.
-Record recordOf(uint slot, uvec2 fate, uint climbed) {
-    uint kind = kindOf(fate);
+Record recordOf(uint slot, uvec2 mode, uint climbed) {
+    uint kind = kindOf(mode);
     if (kind == TILE) {
-        uint bytes = climbed == 0 ? 0 : climbed == 3 ? fate.y & 0xffffu : fate.x >> 16 * (climbed - 1) & 0xffffu;
+        uint bytes = climbed == 0 ? 0 : climbed == 3 ? mode.y & 0xffffu : mode.x >> 16 * (climbed - 1) & 0xffffu;
         return Record(bytes == 0 ? EMPTY_RUN : COARSE_TILE, bytes);
     }
     if (kind <= UNCHANGED) return Record(kind == EMPTY ? EMPTY_RUN : UNCHANGED_RUN, 0);
-    return Record(slot < plan.tiles ? STEPPED_TILE : EXACT_BLOCK, fate.y & 0xffffu);
+    return Record(slot < plan.tiles ? STEPPED_TILE : EXACT_BLOCK, mode.y & 0xffffu);
 }
 
 // The bytes that a slot adds to the frame. A run's record is charged to its last slot.

@@ -24,6 +24,7 @@ struct CoarsePlane {
 layout(push_constant, std430) uniform CoarsePass {
     Words coefficients;
     CoarsePlane planes[3];
+    uint unused;
 };
 
 // The low band between two splits, column by column. The odd stride spreads columns over banks.

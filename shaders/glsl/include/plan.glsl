@@ -10,7 +10,7 @@ const uint CHUNK_SLOTS = BATCHES;
 // The golden ratio's share of 2^32, whose multiples are spread evenly.
 const uint GOLDEN = 0x9e3779b9u;
 
-// A slot's fate: its size at each rung in the first three halves, and one of these in the last.
+// A slot's mode: its size at each rung in the first three halves, and one of these in the last.
 // An order is one word, with its size and its kind in the same places as the second.
 const uint EMPTY = 0;
 const uint UNCHANGED = 1;
@@ -19,12 +19,12 @@ const uint TILE = 3;
 const uint BLOCK = 4;
 const uint OFFER = 5;
 
-uvec2 fateOf(uint kind, uint bytes) {
+uvec2 modeOf(uint kind, uint bytes) {
     return uvec2(bytes | bytes << 16, bytes | kind << 16);
 }
 
-uint kindOf(uvec2 fate) {
-    return fate.y >> 16;
+uint kindOf(uvec2 mode) {
+    return mode.y >> 16;
 }
 
 const uint SAME = 0;
@@ -48,7 +48,7 @@ uint recordBytes(uint head) {
 layout(buffer_reference, std430, buffer_reference_align = 16) restrict coherent buffer Tally {
     uint once[STEPS];
     uint eachOctave[STEPS];
-    // Bytes of each kind of fate.
+    // Bytes of each kind of mode.
     uint patches;
     uint repeats;
     uint offers;
@@ -77,7 +77,7 @@ layout(buffer_reference, std430, buffer_reference_align = 8) restrict buffer Not
 // All the state of a frame's slots.
 struct Plan {
     Tally tally;
-    Words2 fates;
+    Words2 modes;
     // For a record that a pack pass must write: its offset, then its head, step and rung. Otherwise zeros.
     Words2 placements;
     // With orders: what to do with a slot that has not changed, and what became of it.

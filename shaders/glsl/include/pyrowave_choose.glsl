@@ -6,7 +6,7 @@ const uint DECISIVE = 255;
 
 // A quant code, and 2^28 over its step.
 uvec2 quantiserOf(uint slot, uint frameStep) {
-    return pyrowaveSteps.at[pyrowaveSteps.at[slot].x + frameStep];
+    return stepTable.at[stepTable.at[slot].x + frameStep];
 }
 
 uint sixteenths(uint size, uvec2 quantiser) {

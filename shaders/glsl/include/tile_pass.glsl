@@ -7,7 +7,7 @@ layout(push_constant, std430) uniform TilePass {
     NotesArray notes;
     Words frame;
     // In PyroWave's syntax: for each tile, the index in this array of its quantiser at frame step 0.
-    Words2 pyrowaveSteps;
+    Words2 stepTable;
     // One rung at `fixedStep` for a constant quality, or all of the tally's ladder.
     uint rungs;
     uint fixedStep;

@@ -7,7 +7,7 @@ layout(push_constant, std430) uniform UnpackPass {
     Tiles tiles;
     Words coefficients;
     // In PyroWave's syntax: each tile's gain.
-    Words pyrowaveGains;
+    Words stepTable;
     uint tileCount;
     uint unused;
 };

@@ -172,7 +172,7 @@ fn a_frame_of_a_newer_version_is_refused_wherever_it_lies() {
     let [at, size] = ["pos", "size"].map(|key| third[key].as_str().unwrap().parse().unwrap());
     let mut file = sandbox.read("coded.mkv");
     let (covered, checksum) = file[at + 4usize..][..size].split_last_chunk_mut().unwrap();
-    covered[4] = 2;
+    covered[4] = 3;
     *checksum = crc32fast::hash(covered).to_le_bytes();
     sandbox.write("coded.mkv", file);
     assert_mentions(&sandbox.ondine("decode coded.mkv -o back.y4m").fails(), "a newer Ondine");

@@ -10,7 +10,7 @@ use super::simd::{Simd, Stored, VECTOR_BYTES, vectorised, vectors, vectors_mut};
 use super::strips::take;
 use super::tree::PAIRS;
 use crate::geometry::{Band, TILE, TILE_AREA};
-use crate::rate::{Size, Tally, sampled_index};
+use crate::rate::{Samples, Size, sampled_index};
 
 /// The vectors of a compact tile, or of half a wide one.
 const VECTORS: usize = TILE_AREA * size_of::<i16>() / VECTOR_BYTES;
@@ -25,34 +25,17 @@ pub struct Summary {
     /// Whether the tile differs from the one that it replaced.
     pub changed: bool,
     /// For each patch, its largest coefficient and what the survey samples in it.
-    pub patches: [[Size; 4]; 2 * PAIRS],
-}
-
-impl Summary {
-    pub fn tally(&self, tally: &mut Tally) {
-        let mut root = Size::default();
-        for patches in self.patches.as_chunks::<4>().0 {
-            let mut quarter = Size::default();
-            for &[largest, sample @ ..] in patches {
-                tally.add_inner(largest);
-                tally.add_sample(sample);
-                quarter = quarter.max(largest);
-            }
-            tally.add_inner(quarter);
-            root = root.max(quarter);
-        }
-        tally.add_root(root);
-    }
+    pub patches: Samples,
 }
 
 /// The tiles of one band.
-pub struct Shelf {
+pub struct TileStore {
     /// Compact tiles lie close together in the first. A wide one goes on in the second.
     halves: [Buffer; 2],
     summaries: Vec<Summary>,
 }
 
-impl Shelf {
+impl TileStore {
     pub fn new(band: &Band) -> Self {
         let tiles = band.tiles().len();
         let halves = [(); 2].map(|()| Buffer::new(tiles * size_of::<Half>()));
@@ -97,7 +80,7 @@ impl Tile<'_> {
     }
 }
 
-/// The places of consecutive tiles on a shelf.
+/// The places of consecutive tiles in a store.
 #[derive(Default)]
 pub struct Space<'a> {
     halves: [&'a mut [Half]; 2],
