@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use ondine_codec::{Format, Sampling};
-use ondine_media::{Converter, Frame, VideoReader};
+use ondine_codec::{Format, PictureRef, Sampling};
+use ondine_media::{Frame, VideoReader};
 use serde::Serialize;
 
 use crate::metrics::{self, Distortion, Scores};
@@ -61,7 +61,6 @@ pub fn compare(
     progress: impl Fn(u64, Duration),
 ) -> Result<Comparison, Error> {
     let (mut pooled, mut frames, mut trouble) = (Distortion::default(), Vec::new(), None);
-    let mut converter = Converter::default();
     let same_range = reference.info().range_is_doubtful() || other.info().range_is_doubtful();
     let ending = loop {
         let number = frames.len() as u64;
@@ -76,7 +75,7 @@ pub fn compare(
         if let Some(damage) = ours.damage().or(theirs.damage()) {
             trouble.get_or_insert_with(|| format!("frame {number} is damaged: {damage}"));
         }
-        let distortion = measure(&ours, &theirs, same_range, &mut converter)?;
+        let distortion = measure(&ours, &theirs, same_range)?;
         pooled += distortion;
         frames.push(FrameScores {
             number,
@@ -88,40 +87,15 @@ pub fn compare(
     Ok(Comparison { overall: pooled.scores(), frames, trouble: ending.or(trouble) })
 }
 
-/// Measures in the reference's sampling and range. Where one picture is RGB, it is converted as an
-/// encoder would have converted it to make the other. With `same_range`, no range is converted.
-fn measure(
-    ours: &Frame,
-    theirs: &Frame,
-    same_range: bool,
-    converter: &mut Converter,
-) -> Result<Distortion, Error> {
-    let (mut reference, mut other) = (ours.picture(), theirs.picture());
-    let (mut wanted, found) = (*reference.format(), *other.format());
+/// With `same_range`, the other's samples are taken to have the reference's range, whatever it says.
+fn measure(ours: &Frame, theirs: &Frame, same_range: bool) -> Result<Distortion, Error> {
+    let (reference, mut other) = (ours.picture(), theirs.picture());
+    let (wanted, mut found) = (*reference.format(), *other.format());
     if same_range && ![wanted, found].iter().any(|format| format.sampling == Sampling::Rgb) {
-        wanted.colour.range = found.colour.range;
+        found.colour.range = wanted.colour.range;
+        other = PictureRef::new(found, other.layout(), other.planes()).expect("only a tag changed");
     }
     let mismatch = Error::Size { number: ours.number, reference: wanted, other: found };
-    if (wanted.width, wanted.height) != (found.width, found.height) {
-        return Err(mismatch);
-    }
-    match (wanted.sampling, found.sampling) {
-        (Sampling::Rgb, Sampling::Rgb) => {}
-        (Sampling::Rgb, _) => {
-            reference = converter.convert(&reference, Format { depth: wanted.depth, ..found })?
-        }
-        (_, Sampling::Rgb) => {
-            other = converter.convert(&other, Format { depth: found.depth, ..wanted })?
-        }
-        (sampling, _)
-            if (sampling, wanted.colour.range) != (found.sampling, found.colour.range) =>
-        {
-            // The matrix is left alone: one side is often merely untagged.
-            let colour = ondine_codec::Colour { matrix: found.colour.matrix, ..wanted.colour };
-            other = converter.convert(&other, Format { sampling, colour, ..found })?;
-        }
-        _ => {}
-    }
     metrics::measure(&reference, &other).map_err(|_| mismatch)
 }
 

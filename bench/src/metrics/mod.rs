@@ -1,21 +1,23 @@
 //! How far one picture is from another: PSNR, SSIM and PSNR-HVS-M.
 //!
-//! Samples are scaled so that the reference's largest code value is 255. RGB is measured as
-//! unrounded full-range YCbCr.
+//! Samples are scaled so that the reference's largest code value is 255. Pictures of
+//! different formats meet in one that holds all of both, so no difference is lost on the way.
 
 mod hvsm;
+mod plane;
 mod ssim;
 
-use ondine_codec::{Layout, PictureRef, Range};
+use ondine_codec::PictureRef;
+use plane::Plane;
 use serde::Serialize;
 
 const PEAK: f32 = 255.0;
 /// What identical pictures score, in decibels.
 pub const IDENTICAL: f64 = 100.0;
 
-/// The pictures' planes differ in number or size.
+/// The pictures differ in size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("pictures of different sizes or samplings cannot be compared")]
+#[error("pictures of different sizes cannot be compared")]
 pub struct Mismatch;
 
 /// The errors of some frames. Adding pools them, as opposed to averaging their decibels.
@@ -33,7 +35,7 @@ pub struct Distortion {
 pub struct Scores {
     /// PSNR of luma.
     pub psnr_y: f64,
-    /// PSNR of Cb. Grey pictures have no chroma to get wrong.
+    /// PSNR of Cb. That of a grey picture is neutral.
     pub psnr_cb: f64,
     /// PSNR of Cr.
     pub psnr_cr: f64,
@@ -73,14 +75,13 @@ impl std::ops::AddAssign for Distortion {
     }
 }
 
-/// The errors of `other` against `reference`. Their depths and layouts may differ.
+/// The errors of `other` against `reference`. They may differ in anything but size.
 pub fn measure(reference: &PictureRef, other: &PictureRef) -> Result<Distortion, Mismatch> {
-    let depth = reference.format().depth;
-    let (ours, theirs) = (Plane::all(reference, depth), Plane::all(other, depth));
-    let shape = |plane: &Plane| (plane.width, plane.values.len());
-    if !ours.iter().map(shape).eq(theirs.iter().map(shape)) {
+    let [size, other_size] = [reference, other].map(|picture| picture.format().plane_size(0));
+    if size != other_size {
         return Err(Mismatch);
     }
+    let [ours, theirs] = plane::comparable(reference, other);
     let mut squared = [0.0; 3];
     for ((sum, a), b) in squared.iter_mut().zip(&ours).zip(&theirs) {
         let errors = a.values.iter().zip(&b.values).map(|(a, b)| f64::from(a - b).powi(2));
@@ -92,74 +93,9 @@ pub fn measure(reference: &PictureRef, other: &PictureRef) -> Result<Distortion,
     Ok(Distortion { frames: 1, squared, dissimilarity, visible })
 }
 
-/// Samples from 0 to [`PEAK`].
-struct Plane {
-    width: usize,
-    values: Vec<f32>,
-}
-
-impl Plane {
-    /// The planes of `picture`, as if it had first been brought to `depth`.
-    fn all(picture: &PictureRef, depth: u8) -> Vec<Self> {
-        let format = picture.format();
-        // Limited range doubles with each bit, where full range stretches to the largest value.
-        let largest = match format.colour.range {
-            Range::Limited if !picture.layout().holds_rgb(format) => {
-                (2f32.powi(depth.into()) - 1.0)
-                    * 2f32.powi(i32::from(format.depth) - i32::from(depth))
-            }
-            _ => format.max_sample().into(),
-        };
-        let scale = PEAK / largest;
-        if !picture.layout().holds_rgb(format) {
-            let read = |plane| Self::read(picture, plane, format.plane_size(plane), scale);
-            return (0..format.sampling.planes()).map(read).collect();
-        }
-        let mut planes =
-            [0, 1, 2].map(|plane| Self::read(picture, plane, format.plane_size(0), scale));
-        let (red_share, blue_share) = format.colour.matrix.red_and_blue();
-        let [red_share, blue_share] = [red_share, blue_share].map(|share| share as f32 / 1e4);
-        let [first, second, third] = planes.each_mut().map(|plane| plane.values.iter_mut());
-        for ((first, second), third) in first.zip(second).zip(third) {
-            let (red, green, blue) = (*first, *second, *third);
-            *first = green + red_share * (red - green) + blue_share * (blue - green);
-            *second = (blue - *first) / (2.0 - 2.0 * blue_share);
-            *third = (red - *first) / (2.0 - 2.0 * red_share);
-        }
-        planes.into()
-    }
-
-    fn read(
-        picture: &PictureRef,
-        component: usize,
-        (width, height): (usize, usize),
-        scale: f32,
-    ) -> Self {
-        let mut values = Vec::with_capacity(width * height);
-        for y in 0..height {
-            if picture.layout() == Layout::Planar && picture.format().depth == 8 {
-                values
-                    .extend(picture.row(component, y).iter().map(|&byte| f32::from(byte) * scale));
-            } else {
-                values
-                    .extend((0..width).map(|x| f32::from(picture.sample(component, x, y)) * scale));
-            }
-        }
-        Self { width, values }
-    }
-
-    fn height(&self) -> usize {
-        self.values.len() / self.width
-    }
-
-    fn row(&self, y: usize) -> &[f32] {
-        &self.values[y * self.width..][..self.width]
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use ondine_codec::{Colour, Format, Picture, Sampling};
+    use ondine_codec::{Colour, Format, Layout, Picture, Sampling};
 
     use super::*;
 

@@ -56,16 +56,18 @@ fn compare_agrees_with_ffmpeg_and_draws_a_plot() {
 fn compare_bridges_rgb_and_samplings() {
     let sandbox = Sandbox::new();
     sandbox.ffmpeg(&format!("{} -frames:v 1 in.png -pix_fmt yuv444p in.y4m", pattern("10", 0.1)));
-    for (source, options, least) in [
-        ("in.png", "--lossless", 100.0),
-        ("in.png", "--chroma 420 --quality 90", 50.0),
-        ("in.y4m", "--chroma 420 --quality 90", 30.0),
+    // What subsampling takes from the chroma counts, from RGB as from 4:4:4.
+    for (source, options, expected) in [
+        ("in.png", "--lossless", 100.0..=100.0),
+        ("in.png", "--quality 90", 50.0..=60.0),
+        ("in.png", "--chroma 420 --quality 90", 25.0..=30.0),
+        ("in.y4m", "--chroma 420 --quality 90", 30.0..=45.0),
     ] {
         sandbox.ondine(&format!("encode {source} -o coded.mkv --force {options}")).succeeds();
         let scores =
             sandbox.ondine(&format!("compare {source} coded.mkv --json")).succeeds().json();
         assert!(
-            number(&scores["psnr_cb"]) >= least && number(&scores["psnr_y"]) >= 50.0,
+            expected.contains(&number(&scores["psnr_cb"])) && number(&scores["psnr_y"]) >= 50.0,
             "{scores}"
         );
     }
