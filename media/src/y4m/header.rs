@@ -21,59 +21,174 @@ const SAMPLINGS: [(&str, Sampling); 4] = [
 const SITINGS: [(&str, Siting); 3] =
     [("mpeg2", Siting::Left), ("jpeg", Siting::Centre), ("paldv", Siting::TopLeft)];
 
+/// Kinds that the codec has no sampling for. FFmpeg reads them.
+const RARE_KINDS: [&str; 2] = ["411", "444alpha"];
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum HeaderError {
-    #[error("its Y4M header has no valid {0}")]
-    Field(&'static str),
+    #[error("its Y4M header has no {0}")]
+    Missing(&'static str),
+    #[error("its Y4M header has {word}, where it needs {expected}")]
+    Invalid { word: String, expected: &'static str },
+    #[error("its Y4M header has both {0} and {1}")]
+    Conflict(String, String),
+    #[error(
+        "its Y4M header has Im, for frames that differ in field order, and a file can have only one; change it to It, Ib or Ip"
+    )]
+    MixedFields,
+    /// Every word is as FFmpeg reads it, so the file can be left to FFmpeg.
     #[error("Y4M of the kind C{0} can be read from a file but not from a pipe")]
-    Sampling(String),
+    RareKind(String),
 }
 
-/// Reads the line after its signature. The size is not yet checked against the codec's limits.
-pub fn parse(line: &str) -> Result<VideoInfo, HeaderError> {
-    let field = |name: &str| line.split_ascii_whitespace().find_map(|word| word.strip_prefix(name));
-    let side = |name, meaning| {
-        field(name).and_then(|text| text.parse().ok()).ok_or(HeaderError::Field(meaning))
-    };
-    let ratio = |name| {
-        let (above, below) = field(name)?.split_once(':')?;
-        Ratio::new(above.parse().ok()?, below.parse().ok()?)
+/// What a header says.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Header {
+    pub info: VideoInfo,
+    /// If not, the rate in `info` is the default.
+    pub states_rate: bool,
+}
+
+/// The words of a header, by their tags in capitals.
+struct Words<'a>(Vec<(String, &'a str, &'a str)>);
+
+impl<'a> Words<'a> {
+    fn split(line: &'a str) -> Result<Self, HeaderError> {
+        let split = |word: &'a str| {
+            let (tag, value) = match word.split_at_checked(1) {
+                Some(("X" | "x", _)) => word.split_once(['=', ':']).unwrap_or((word, "")),
+                Some(parts) if "WHFIACwhfiac".contains(parts.0) => parts,
+                _ => return Err(invalid(word, "a word that starts with W, H, F, I, A, C or X")),
+            };
+            let tag = tag.to_ascii_uppercase().replace(['_', '-'], "").replace("COLOUR", "COLOR");
+            Ok((tag, value, word))
+        };
+        line.split_whitespace().map(split).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// The value of `tag`, if it is there. `read` is given it in small letters.
+    fn get<T: PartialEq>(
+        &self,
+        tag: &str,
+        expected: &'static str,
+        read: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>, HeaderError> {
+        let mut found: Option<(T, &str)> = None;
+        for &(_, text, word) in self.0.iter().filter(|word| word.0 == tag) {
+            let value = read(&text.to_ascii_lowercase()).ok_or_else(|| invalid(word, expected))?;
+            if let Some((_, earlier)) = found.as_ref().filter(|earlier| earlier.0 != value) {
+                return Err(HeaderError::Conflict((*earlier).into(), word.into()));
+            }
+            found = Some((value, word));
+        }
+        Ok(found.map(|found| found.0))
+    }
+
+    /// Fails for a word that we read as meant and FFmpeg would silently misread.
+    fn check_standard(&self) -> Result<(), HeaderError> {
+        let is_number = |text: &str| text.parse::<u32>().is_ok();
+        let is_odd = |(tag, value, word): &&(String, &str, &str)| match &**tag {
+            _ if !word.starts_with(tag) => true,
+            "F" | "A" => !value.split_once(':').is_some_and(|(a, b)| is_number(a) && is_number(b)),
+            "XCOLORRANGE" => !["XCOLORRANGE=FULL", "XCOLORRANGE=LIMITED"].contains(word),
+            "C" => !RARE_KINDS.contains(value),
+            _ => false,
+        };
+        let expected = "the standard's own spelling, in a file of this kind";
+        self.0.iter().find(is_odd).map_or(Ok(()), |word| Err(invalid(word.2, expected)))
+    }
+}
+
+fn invalid(word: &str, expected: &'static str) -> HeaderError {
+    HeaderError::Invalid { word: word.into(), expected }
+}
+
+/// Reads the line after its signature. A word is read as it was meant or refused, and only an
+/// extension that we do not know is skipped. The size is not yet checked against the codec's limits.
+pub fn parse(line: &str) -> Result<Header, HeaderError> {
+    let words = Words::split(line)?;
+    let side = |tag, name| {
+        words
+            .get(tag, "a whole number", |text| text.parse().ok())?
+            .ok_or(HeaderError::Missing(name))
     };
     let (width, height) = (side("W", "width")?, side("H", "height")?);
-    let kind = field("C").unwrap_or("420");
-    let (sampling, depth, siting) =
-        parse_kind(kind).ok_or_else(|| HeaderError::Sampling(kind.into()))?;
+    let rate = words.get("F", "a frame rate such as F30:1 or F30000:1001", parse_rate)?.flatten();
+    let aspect = words.get("A", "a pixel aspect such as A1:1", parse_ratio)?.flatten();
+    let scan = words.get("I", "Ip, It or Ib", |text| match text {
+        "p" | "?" => Some(Some(Scan::Progressive)),
+        "t" => Some(Some(Scan::TopFirst)),
+        "b" => Some(Some(Scan::BottomFirst)),
+        _ => (text == "m").then_some(None),
+    })?;
+    let scan = scan.unwrap_or(Some(Scan::Progressive)).ok_or(HeaderError::MixedFields)?;
+    let range = words.get("XCOLORRANGE", "XCOLORRANGE=FULL or LIMITED", |text| match text {
+        "full" | "pc" | "jpeg" => Some(Some(Range::Full)),
+        "limited" | "tv" | "mpeg" => Some(Some(Range::Limited)),
+        _ => ["unknown", "unspecified"].contains(&text).then_some(None),
+    })?;
+    let codes = words.get("XH273", "four H.273 numbers, such as XH273=1,1,1,0", parse_codes)?;
+
+    let expected = "a kind such as C420jpeg, C422p10, C444 or Cmono";
+    let known = |text: &str| {
+        (RARE_KINDS.contains(&text) || parse_kind(text).is_some()).then(|| text.to_owned())
+    };
+    let kind = match words.get("C", expected, known)? {
+        Some(kind) => kind,
+        // Older programs say it only in this extension.
+        None => words.get("XYSCSS", expected, known)?.unwrap_or("420".into()),
+    };
+    let Some((sampling, depth, siting)) = parse_kind(&kind) else {
+        return Err(words.check_standard().err().unwrap_or(HeaderError::RareKind(kind)));
+    };
 
     let mut colour = untagged_colour(sampling);
-    let mut stated = Stated { siting: siting.is_some(), ..Stated::default() };
-    colour.siting = siting.unwrap_or(colour.siting);
-    if let Some(range @ ("FULL" | "LIMITED")) = field("XCOLORRANGE=") {
-        colour.range = if range == "FULL" { Range::Full } else { Range::Limited };
-        stated.range = true;
-    }
-    let codes: Vec<u8> =
-        field("XH273=").unwrap_or("").split(',').map_while(|code| code.parse().ok()).collect();
-    if let [primaries, transfer, matrix, siting] = codes[..]
-        && let (Some(matrix), Some(&siting)) =
-            (Matrix::from_code(matrix), Siting::ALL.get(usize::from(siting)))
-    {
-        (colour.primaries, colour.transfer) = (primaries, transfer);
-        (colour.matrix, colour.siting) = (matrix, siting);
+    let range = range.flatten();
+    let mut stated = Stated { siting: siting.is_some(), range: range.is_some(), matrix: None };
+    (colour.siting, colour.range) =
+        (siting.unwrap_or(colour.siting), range.unwrap_or(colour.range));
+    if let Some(codes) = codes {
+        (colour.primaries, colour.transfer, colour.matrix, colour.siting) = codes;
         stated = Stated::all(&colour);
     }
-
     let format = Format { width, height, depth, sampling, colour };
-    let scan = match field("I") {
-        Some("t") => Scan::TopFirst,
-        Some("b") => Scan::BottomFirst,
-        _ => Scan::Progressive,
-    };
-    Ok(VideoInfo {
+    let info = VideoInfo {
         stated,
         scan,
-        pixel_aspect: ratio("A").unwrap_or(Ratio::ONE),
-        ..VideoInfo::new("rawvideo", format, ratio("F").unwrap_or(Ratio::DEFAULT_RATE))
-    })
+        pixel_aspect: aspect.unwrap_or(Ratio::ONE),
+        ..VideoInfo::new("rawvideo", format, rate.unwrap_or(Ratio::DEFAULT_RATE))
+    };
+    Ok(Header { info, states_rate: rate.is_some() })
+}
+
+/// `30000:1001`, `30000/1001`, `30` or `29.97:1`. The inner `None` is the format's "unknown", `0:0`.
+fn parse_ratio(text: &str) -> Option<Option<Ratio>> {
+    // A decimal number as a fraction, with few enough digits that the products below fit.
+    let decimal = |text: &str| {
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        let is_digits = whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
+        let fraction = &fraction[..is_digits.then_some(fraction.len().min(6))?];
+        let above: i64 =
+            format!("{whole}{fraction}").parse().ok().filter(|&above| above < 1 << 40)?;
+        Some((above, 10i64.pow(fraction.len() as u32)))
+    };
+    let (above, below) = text.split_once([':', '/']).unwrap_or((text, "1"));
+    match (decimal(above)?, decimal(below)?) {
+        ((0, _), _) => Some(None),
+        ((a, b), (c, d)) => Ratio::new(a * d, b * c).map(Some),
+    }
+}
+
+/// A rate with a decimal point is a rounding, and 29.97 means 30000/1001.
+fn parse_rate(text: &str) -> Option<Option<Ratio>> {
+    let rate = parse_ratio(text)?;
+    Some(if text.contains('.') { rate.map(Ratio::snapped) } else { rate })
+}
+
+fn parse_codes(text: &str) -> Option<(u8, u8, Matrix, Siting)> {
+    let codes: Vec<u8> = text.split(',').map(|code| code.parse().ok()).collect::<Option<_>>()?;
+    let [primaries, transfer, matrix, siting] = codes[..] else { return None };
+    Some((primaries, transfer, Matrix::from_code(matrix)?, *Siting::ALL.get(usize::from(siting))?))
 }
 
 fn parse_kind(kind: &str) -> Option<(Sampling, u8, Option<Siting>)> {
@@ -141,7 +256,7 @@ mod tests {
                         let format = Format { width: 8192, height: 4320, depth, sampling, colour };
                         let line = line(&format, rate, pixel_aspect, Scan::TopFirst);
                         assert!(line.len() <= LONGEST_PORTABLE);
-                        let info = parse(&line[SIGNATURE.len()..]).unwrap();
+                        let info = parse(&line[SIGNATURE.len()..]).unwrap().info;
                         let read = (info.format, info.rate, info.pixel_aspect, info.scan);
                         assert_eq!(read, (format, rate, pixel_aspect, Scan::TopFirst), "{line}");
                     }
@@ -152,12 +267,13 @@ mod tests {
 
     #[test]
     fn a_bare_header_follows_the_conventions() {
-        let info = parse(" W3 H5 F0:0 A0:0\r\n").unwrap();
+        let Header { info, states_rate } = parse(" W3 H5 F0:0 A0:0\r\n").unwrap();
+        assert!(!states_rate);
         let colour = info.format.colour;
         assert_eq!((info.rate, info.pixel_aspect), (Ratio::DEFAULT_RATE, Ratio::ONE));
         assert_eq!((colour.matrix, colour.range), (Matrix::Bt470Bg, Range::Limited));
         assert_eq!(info.stated.matrix, None);
-        assert_eq!(parse(" W-3 H5"), Err(HeaderError::Field("width")));
-        assert_eq!(parse(" W3 H5 C444alpha"), Err(HeaderError::Sampling("444alpha".into())));
+        assert_eq!(parse(" W-3 H5"), Err(invalid("W-3", "a whole number")));
+        assert_eq!(parse(" W3 H5 C444alpha"), Err(HeaderError::RareKind("444alpha".into())));
     }
 }

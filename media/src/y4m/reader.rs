@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ondine_codec::Format;
 
-use super::header::{self, HeaderError, SIGNATURE};
+use super::header::{self, Header, HeaderError, SIGNATURE};
 use crate::cursor::{Cursor, Source};
 use crate::frame::{Pixels, Pool};
 use crate::input::Input;
@@ -48,11 +48,14 @@ pub fn open(
             return Err(unsupported(format!("a pipe must carry Y4M, and this is not; {cure}")));
         }
     };
-    let mut info = match header::parse(&fields) {
-        Err(HeaderError::Sampling(_)) if length.is_some() && path != "-" => return Ok(None),
+    let Header { mut info, states_rate } = match header::parse(&fields) {
+        Err(HeaderError::RareKind(_)) if length.is_some() && path != "-" => return Ok(None),
         parsed => parsed.map_err(|error| unsupported(error.to_string()))?,
     };
     info.format.check().map_err(Error::picture_in(path))?;
+    if !states_rate && rate.is_none() {
+        tracing::warn!("the Y4M header states no frame rate, so {} is assumed", info.rate.as_f64());
+    }
     info.rate = rate.unwrap_or(info.rate);
 
     let (format, rate, first_offset) = (info.format, info.rate, line.len() as u64);
