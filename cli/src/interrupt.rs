@@ -13,9 +13,6 @@ pub fn flag() -> std::io::Result<Arc<AtomicBool>> {
         flag::register_conditional_default(signal, stop.clone())?;
         flag::register(signal, stop.clone())?;
     }
-    // Caught, a limit on file size is an error to report like a full disk, and not a core dump.
-    #[cfg(unix)]
-    flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
     // A closing terminal may send its signal twice, and a host must still let go of the keys.
     #[cfg(target_os = "linux")]
     for signal in [signal_hook::consts::SIGHUP, signal_hook::consts::SIGQUIT] {
@@ -24,6 +21,13 @@ pub fn flag() -> std::io::Result<Arc<AtomicBool>> {
         }
     }
     Ok(stop)
+}
+
+/// Makes a limit on file size an error to report like a full disk, and not a core dump.
+pub fn catch_file_size_limit() -> std::io::Result<()> {
+    #[cfg(unix)]
+    flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
+    Ok(())
 }
 
 /// Whether whoever started us, such as `nohup`, wants `signal` to have no effect.

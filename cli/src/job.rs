@@ -1,14 +1,16 @@
 //! What the commands that turn files into files share: their options, progress and summary.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
+use ondine_media::Error;
 use ondine_media::transcode::{Job, Outcome, Progress, Span};
 
 use crate::common::Common;
 use crate::progress::Meter;
-use crate::terminal::Interrupted;
+use crate::terminal::{Interrupted, cure};
 use crate::units;
 
 /// The most damaged frames that the closing message lists.
@@ -20,7 +22,7 @@ pub struct Destination {
     /// The file to write
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// Replace OUT if it exists, once the new file is complete
+    /// Replace OUT if it exists, if the job succeeds
     #[arg(short, long)]
     force: bool,
 }
@@ -56,19 +58,24 @@ impl Destination {
         work: impl FnOnce(&Job) -> ondine_media::Result<Outcome>,
     ) -> anyhow::Result<()> {
         let (began, meter) = (Instant::now(), Meter::new());
+        let stop = crate::interrupt::flag()?;
         let outcome = work(&Job {
             output: &self.output,
             force: self.force,
             threads: common.threads,
-            stop: crate::interrupt::flag()?,
+            stop: stop.clone(),
             progress: &|progress| meter.show(progress.frames, progress.done, progress.total),
         });
         drop(meter);
         let outcome = match outcome {
-            Err(error @ ondine_media::Error::Stopped) => bail!(Interrupted(error.to_string())),
+            Err(error @ Error::Replace { .. }) => bail!(error),
+            // A stop ends a stalled pipe, which then seems to be empty or cut.
+            Err(_) if stop.load(Ordering::Relaxed) => {
+                bail!(Interrupted(Error::Stopped.to_string()))
+            }
             other => other?,
         };
-        if outcome.unfinished.is_none() {
+        if !outcome.ended_early {
             tracing::info!("{done} {}{how}", summary(&outcome, began.elapsed()));
         }
         verdict(outcome)
@@ -91,29 +98,42 @@ fn summary(outcome: &Outcome, elapsed: Duration) -> String {
 
 /// Fails with one message unless the job dealt with all of a sound input.
 pub fn verdict(outcome: Outcome) -> anyhow::Result<()> {
-    let frames = units::count(outcome.progress.frames, "frame");
-    match (outcome.trouble, outcome.unfinished) {
-        (None, Some(path)) => {
+    let Outcome { progress, damaged, trouble, ended_early, kept, .. } = outcome;
+    let frames = units::count(progress.frames, "frame");
+    let kept = kept.map(|path| path.display().to_string());
+    let mut clauses = Vec::new();
+    match (trouble, &kept) {
+        (None, Some(path)) if ended_early => {
             bail!(Interrupted(format!(
-                "interrupted; {} is valid, and holds the first {frames}",
-                path.display()
+                "interrupted; {path} is valid, and holds the first {frames}"
             )))
         }
-        (Some(error @ ondine_media::Error::Write { .. }), Some(path)) if !path.is_file() => {
-            Err(error.into())
+        (None, None) if ended_early => bail!(Interrupted(format!("interrupted after {frames}"))),
+        (None, _) if damaged.is_empty() => return Ok(()),
+        (None, _) => {}
+        (Some(error @ Error::Write { .. }), None) => bail!(error),
+        (Some(error), _) => {
+            clauses.push(error.to_string());
+            clauses.extend(cure(&error).map(String::from));
+            clauses.push(match &kept {
+                Some(path) if ended_early => format!("the first {frames} can be read from {path}"),
+                _ => format!("{frames} could be read"),
+            });
         }
-        (Some(error), Some(path)) => {
-            bail!("{error}; the first {frames} can be read from {}", path.display())
-        }
-        (Some(error), None) => bail!("{error}; {frames} could be read"),
-        (None, None) => match &outcome.damaged[..] {
-            [] => Ok(()),
-            [number] => bail!("frame {number} is damaged; the rest are whole"),
-            damaged => {
-                let listed: Vec<_> = damaged.iter().take(MOST_LISTED).map(u64::to_string).collect();
-                let more = if damaged.len() > MOST_LISTED { ", ..." } else { "" };
-                bail!("{} of {frames} are damaged: {}{more}", damaged.len(), listed.join(", "))
-            }
-        },
     }
+    match &damaged[..] {
+        [] => {}
+        [number] if clauses.is_empty() => {
+            clauses.push(format!("frame {number} is damaged; the rest are whole"));
+        }
+        [number] => clauses.push(format!("frame {number} is damaged")),
+        _ => {
+            let listed: Vec<_> = damaged.iter().take(MOST_LISTED).map(u64::to_string).collect();
+            let more = if damaged.len() > MOST_LISTED { ", ..." } else { "" };
+            let (count, listed) = (damaged.len(), listed.join(", "));
+            clauses.push(format!("{count} of {frames} are damaged: {listed}{more}"));
+        }
+    }
+    clauses.extend(kept.filter(|_| !ended_early).map(|path| format!("the result is in {path}")));
+    bail!(clauses.join("; "))
 }

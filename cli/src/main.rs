@@ -13,6 +13,8 @@ mod common;
 mod interrupt;
 #[cfg(feature = "ffmpeg")]
 mod job;
+mod memory;
+mod outputs;
 mod progress;
 mod results;
 mod units;
@@ -37,7 +39,8 @@ fn main() -> ExitCode {
     quieten_mesa();
     let cli = Cli::try_parse().unwrap_or_else(|error| spelt_out(error).exit());
     terminal::start_logging(cli.common.log_level());
-    match cli.command.run(&cli.common) {
+    let caught = interrupt::catch_file_size_limit().map_err(Into::into);
+    match caught.and_then(|()| cli.command.run(&cli.common)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => terminal::report(&error),
     }

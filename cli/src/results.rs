@@ -1,9 +1,12 @@
 //! The options of the commands that measure something.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ondine_bench::plot::{self, Chart};
-use ondine_media::OutputFile;
+use ondine_media::Outputs;
+
+use crate::outputs::settle;
 
 /// The forms that the results take beside a table.
 #[derive(clap::Args)]
@@ -19,22 +22,40 @@ pub struct Forms {
     force: bool,
 }
 
-/// The file for a plot, if one was asked for.
-pub struct Plot(Option<OutputFile>);
+/// The plot to draw, if one was asked for.
+pub struct Plot(Option<(PathBuf, Outputs)>);
 
 impl Forms {
-    /// Claims the plot's file, so that a refusal comes before the measuring.
+    /// Checks the plot's file, so that a refusal comes before the measuring.
     pub fn start_plot(&self, inputs: &[&Path]) -> anyhow::Result<Plot> {
         let Some(path) = &self.plot else { return Ok(Plot(None)) };
-        // This also protects the images of a folder or a pattern that is being read.
         let is_svg = path.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("svg"));
         anyhow::ensure!(is_svg, "a plot is SVG, so end the name {} with .svg", path.display());
-        Ok(Plot(Some(OutputFile::create(path, self.force, inputs)?)))
+        let mut outputs = Outputs::new(inputs, self.force, Arc::default());
+        if path != "-" {
+            outputs.claim_standard_output()?;
+        }
+        outputs.check(path)?;
+        Ok(Plot(Some((path.clone(), outputs))))
     }
 }
 
 impl Plot {
-    pub fn draw(self, charts: impl FnOnce() -> Vec<Chart>) -> ondine_media::Result<()> {
-        self.0.map_or(Ok(()), |file| file.write_whole(plot::svg(&charts()).as_bytes()))
+    /// Draws the plot of a command that has nothing left to do.
+    pub fn draw(self, charts: impl FnOnce() -> Vec<Chart>) -> anyhow::Result<()> {
+        self.draw_after(Ok(()), charts)
+    }
+
+    /// Draws the plot, which replaces an older one only if `result` is success.
+    pub fn draw_after(
+        self,
+        result: anyhow::Result<()>,
+        charts: impl FnOnce() -> Vec<Chart>,
+    ) -> anyhow::Result<()> {
+        let Some((path, mut outputs)) = self.0 else { return result };
+        let svg = plot::svg(&charts());
+        let drawn =
+            outputs.create(&path).and_then(|file| outputs.write_whole(file, svg.as_bytes()));
+        settle(outputs, result.and(drawn.map_err(Into::into)))
     }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use ondine_bench::metrics::Scores;
@@ -24,6 +25,17 @@ pub const SCORES_HEADING: &str = " PSNR Y      Cb      Cr   6:1:1    SSIM   HVS-
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Interrupted(pub String);
+
+/// The context of an error that says where a failed command's files are. It is told last.
+#[derive(Debug)]
+pub struct Kept(pub Vec<PathBuf>);
+
+impl fmt::Display for Kept {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.0.iter().map(|path| path.to_string_lossy()).collect();
+        write!(formatter, "what was written is in {}", names.join(" and "))
+    }
+}
 
 /// Prints a line of results, like `println!`, but returns an `io::Result`.
 macro_rules! outln {
@@ -77,23 +89,53 @@ pub fn start_logging(level: Level) {
     tracing_subscriber::registry().with(targets).with(lines).init();
 }
 
+/// Whether the reader of our output has all that it wanted, as with `| head`.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// What the user can do about a file's error, in terms of the command line.
+pub fn cure(error: &ondine_media::Error) -> Option<&'static str> {
+    use ondine_media::Error::*;
+    Some(match error {
+        Exists { .. } => "add --force to replace it",
+        OutputIsInput { .. } => "name another output",
+        OutputTwice { .. } => "give each its own",
+        OutputIsTerminal { .. } => "pipe the video into a program, or name a file",
+        RecordingName { .. } => "end it with .y4m or .mkv, or give - for a Y4M pipe",
+        JoinCropped { .. } => "apply the crop first, with `ondine encode --lossless`",
+        OutOfMemory => crate::memory::CURE,
+        _ => return None,
+    })
+}
+
 /// Prints the one message of a failed command, and gives its exit status.
 pub fn report(error: &anyhow::Error) -> ExitCode {
-    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
-    if causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
-        // The reader has all that it wanted, as with `| head`.
+    if is_closed_pipe(error) {
         return CLOSED_PIPE_STATUS.into();
     }
+    let kept = error.downcast_ref::<Kept>();
+    let mut causes = error.chain().skip(kept.is_some().into()).map(ToString::to_string);
+    let mut message = causes.next().unwrap_or_default();
     // Some errors quote their cause and also give it as their source.
-    let mut message = error.to_string();
-    for cause in error.chain().skip(1).map(ToString::to_string) {
+    for cause in causes {
         if !message.contains(&cause) {
             message = format!("{message}: {cause}");
         }
     }
+    let cure = error.downcast_ref().and_then(cure).map(String::from);
+    for clause in cure.into_iter().chain(kept.map(Kept::to_string)) {
+        message = format!("{message}; {clause}");
+    }
     // With standard error closed there is nobody left to tell.
     let _ = writeln!(io::stderr(), "error: {}", printable(&message));
-    if error.is::<Interrupted>() { INTERRUPTED_STATUS.into() } else { ExitCode::FAILURE }
+    let is_stopped = matches!(error.downcast_ref(), Some(ondine_media::Error::Stopped));
+    if is_stopped || error.is::<Interrupted>() {
+        INTERRUPTED_STATUS.into()
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 /// Standard error, shared with the progress line.

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use ondine_codec::{Backend, Damage, Decoder, Parameters, PictureRef, Syntax};
+use ondine_codec::{Backend, Damage, Decoder, Format, Parameters, PictureRef, Syntax};
 
+use crate::crop::Crop;
 use crate::cursor::{Cursor, Source};
-use crate::frame::{Pixels, Pool};
+use crate::frame::{Pixels, Pool, Pooled, Samples};
 use crate::{ReadOptions, Result, Timed, VideoInfo, ffmpeg, pyrowave};
 
 /// A coded frame and its time.
@@ -16,6 +17,8 @@ pub type CodedPacket = Timed<Coded>;
 pub struct Coded {
     pub(crate) bytes: Box<dyn AsRef<[u8]> + Send>,
     pub(crate) parameters: Parameters,
+    /// The part of the picture that the container says to show.
+    pub(crate) crop: Option<Crop>,
 }
 
 impl CodedPacket {
@@ -27,6 +30,12 @@ impl CodedPacket {
     /// What its decoder must be made for. A damaged frame has the parameters of the one before.
     pub fn parameters(&self) -> &Parameters {
         &self.content.parameters
+    }
+
+    /// The format of the picture that it shows, after any crop in the container.
+    pub fn format(&self) -> Format {
+        let coded = self.parameters().format;
+        self.content.crop.map_or(coded, |crop| crop.format(&coded))
     }
 
     /// Checks the checksum and the structure, without decoding, and says what is wrong.
@@ -64,15 +73,15 @@ pub struct CodedReader {
 impl CodedReader {
     /// Opens `path`. Video in another codec gives [`Error::NotOndine`](crate::Error::NotOndine).
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_with(path, false)
+        Self::open_with(path, &ReadOptions::default(), false)
     }
 
     /// Picks the container. With `companions`, the other tracks' packets are kept for copying.
-    pub(crate) fn open_with(path: &Path, companions: bool) -> Result<Self> {
+    pub(crate) fn open_with(path: &Path, options: &ReadOptions, companions: bool) -> Result<Self> {
         if let Some(reader) = pyrowave::open(path, None)? {
             return Ok(reader);
         }
-        Self::from_matroska(ffmpeg::open(path, &ReadOptions::default(), companions)?)
+        Self::from_matroska(ffmpeg::open(path, options, companions)?)
     }
 
     pub(crate) fn from_matroska(demuxer: ffmpeg::Demuxer) -> Result<Self> {
@@ -83,6 +92,11 @@ impl CodedReader {
     /// What the file says about its video.
     pub fn info(&self) -> &VideoInfo {
         &self.info
+    }
+
+    /// Whether the container says to show only a part of the pictures. Ask before reading.
+    pub fn is_cropped(&self) -> bool {
+        self.cursor.peek().is_some_and(|coded| coded.crop.is_some())
     }
 
     /// The next packet. A file that is cut short gives its whole packets, then
@@ -109,17 +123,23 @@ impl CodedReader {
 pub struct PacketDecoder {
     backend: Backend,
     decoder: Option<Decoder>,
+    /// The last packet's crop, and its picture once that has been asked for.
+    crop: Option<Crop>,
+    cropped: Option<Pooled>,
+    pool: Pool,
 }
 
 impl PacketDecoder {
     /// Allocates nothing until the first packet.
     pub fn new(backend: &Backend) -> Self {
-        Self { backend: backend.clone(), decoder: None }
+        let (decoder, crop, cropped, pool) = Default::default();
+        Self { backend: backend.clone(), decoder, crop, cropped, pool }
     }
 
     /// Decodes `packet`. If it is damaged, decodes what can be saved and says what was wrong.
     pub fn decode(&mut self, packet: &CodedPacket) -> Result<Option<String>> {
         let parameters = packet.parameters();
+        (self.crop, self.cropped) = (packet.content.crop, None);
         let damage = match self.decoder_for(parameters)?.decode(packet.bytes()) {
             Ok(()) => return Ok(None),
             Err(error) => as_damage(error)?,
@@ -146,7 +166,7 @@ impl PacketDecoder {
         Ok(damage)
     }
 
-    /// The decoder that holds the last packet's picture.
+    /// The decoder that holds the last packet's picture, before any crop.
     ///
     /// # Panics
     ///
@@ -157,7 +177,12 @@ impl PacketDecoder {
 
     /// The last packet's picture. It panics as [`PacketDecoder::decoder`] does.
     pub fn picture(&mut self) -> Result<PictureRef<'_>> {
-        Ok(self.decoder().picture()?)
+        let picture = self.decoder.as_mut().expect("a packet has been decoded").picture()?;
+        Ok(match (self.crop, &mut self.cropped) {
+            (None, _) => picture,
+            (Some(_), Some(cropped)) => cropped.view(),
+            (Some(crop), empty) => empty.insert(crop.copy(&picture, &self.pool)?).view(),
+        })
     }
 
     fn decoder_for(&mut self, parameters: &Parameters) -> Result<&mut Decoder> {

@@ -72,6 +72,11 @@ impl<T> Cursor<T> {
         Self { path, source, ahead: [Ok(first)].into(), rate, first_time, next_number: 0 }
     }
 
+    /// The content of the next frame, if it has been read ahead, as the first always has.
+    pub fn peek(&self) -> Option<&T> {
+        Some(&self.ahead.front()?.as_ref().ok()?.1)
+    }
+
     /// The time of the frame that [`Cursor::read`] gives next, if it gives one.
     pub fn next_time(&mut self) -> Option<Duration> {
         self.look_ahead(0)

@@ -13,7 +13,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("cannot read {}: {source}", input_name(path))]
     Read { path: PathBuf, source: io::Error },
-    #[error("cannot write {}: {source}", path.display())]
+    #[error("cannot write {}: {source}", output_name(path))]
     Write { path: PathBuf, source: io::Error },
     #[error("cannot write the video: {0}")]
     Io(#[from] io::Error),
@@ -43,11 +43,31 @@ pub enum Error {
     /// Unlike a cut, this leaves some of the input unread.
     #[error("{} is damaged, and what follows cannot be reached: {detail}", input_name(path))]
     Broken { path: PathBuf, detail: String },
-    #[error("{} exists; add --force to replace it", path.display())]
+    #[error("{} exists", path.display())]
     Exists { path: PathBuf },
-    #[error("{} is also the input; name another output", path.display())]
-    OutputIsInput { path: PathBuf },
-    #[error("cannot write {}: {detail}", path.display())]
+    #[error("{} is also the input, as {}", output_name(path), input_name(input))]
+    OutputIsInput { path: PathBuf, input: PathBuf },
+    #[error("{} and {} are the same file", output_name(other), output_name(path))]
+    OutputTwice { path: PathBuf, other: PathBuf },
+    #[error("cannot write video to {}, which is a terminal", output_name(path))]
+    OutputIsTerminal { path: PathBuf },
+    #[error("cannot replace {}: {source}; the new file is {}", path.display(), kept.display())]
+    Replace { path: PathBuf, kept: PathBuf, source: io::Error },
+    #[error("cannot tell what to record from the name {}", path.display())]
+    RecordingName { path: PathBuf },
+    #[error(
+        "{} has frames less than a millisecond apart for so long that, in Matroska's whole milliseconds, they would fall behind its other tracks",
+        input_name(path)
+    )]
+    FramesTooClose { path: PathBuf },
+    #[error("{} has a crop in its container, which a joined file cannot keep", path.display())]
+    JoinCropped { path: PathBuf },
+    /// A frame has more chroma or depth than the output was started with.
+    #[error("the video's format widens in mid-file")]
+    FormatWidens,
+    #[error("out of memory")]
+    OutOfMemory,
+    #[error("cannot write {}: {detail}", output_name(path))]
     Output { path: PathBuf, detail: String },
     #[error("the picture's size or format changed, which a Y4M file cannot hold")]
     SizeChanged,
@@ -80,9 +100,21 @@ impl Error {
         |source| Self::Write { path: path.into(), source }
     }
 
+    /// Gives a failure to write to an unnamed stream the name of its file.
+    pub(crate) fn naming(self, path: &Path) -> Self {
+        match self {
+            Self::Io(source) => Self::writing(path)(source),
+            other => other,
+        }
+    }
+
     pub(crate) fn picture_in(path: &Path) -> impl Fn(ondine_codec::Error) -> Self {
         |source| Self::Picture { path: path.into(), source }
     }
+}
+
+fn output_name(path: &Path) -> std::borrow::Cow<'_, str> {
+    if path == "-" { "standard output".into() } else { path.to_string_lossy() }
 }
 
 fn input_name(path: &Path) -> std::borrow::Cow<'_, str> {

@@ -27,6 +27,7 @@ pub struct Pixels {
 
 impl Pixels {
     pub(crate) const ALPHA: &'static str = "the alpha channel, which is not opaque";
+    pub(crate) const STRAY_BITS: &'static str = "samples that do not fit their stated depth";
 
     pub(crate) fn new(samples: impl Samples + 'static) -> Self {
         Self { samples: Box::new(samples), coded_as: None, damage: None, dropped: Vec::new() }

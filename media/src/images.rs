@@ -86,6 +86,21 @@ pub(crate) fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(named.into_iter().map(|(_, path)| path).collect())
 }
 
+/// The pattern that `path` stands for as an input. A file's own name is never a pattern.
+pub(crate) fn input_pattern(path: &Path) -> Option<Pattern> {
+    Pattern::parse(path).filter(|_| is_image(path) && !path.exists())
+}
+
+/// The images that reading `path` would open, if it is a folder or a pattern.
+pub(crate) fn named_by(path: &Path) -> Vec<PathBuf> {
+    match input_pattern(path) {
+        Some(pattern) => {
+            pattern.existing().into_iter().flatten().map(|number| pattern.path(number)).collect()
+        }
+        None => in_folder(path).unwrap_or_default(),
+    }
+}
+
 fn without_leading_zeros(name: &str) -> String {
     let mut kept = String::new();
     let mut characters = name.chars().peekable();
@@ -99,7 +114,7 @@ fn without_leading_zeros(name: &str) -> String {
     kept
 }
 
-fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     let folder = if folder == "" { Path::new(".") } else { folder };
     let paths =
         folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());

@@ -20,8 +20,14 @@ pub(crate) struct Input {
 impl Input {
     /// Opens `path`, or standard input for `-`. An empty file is refused.
     pub fn open(path: &Path, stop: Option<Arc<AtomicBool>>) -> Result<Self> {
-        let file = if path == "-" { unbuffered(&io::stdin()) } else { File::open(path) };
-        let file = file.map_err(Error::reading(path))?;
+        let failed = Error::reading(path);
+        let file = match &stop {
+            _ if path == "-" => unbuffered(&io::stdin()).map_err(failed)?,
+            Some(stop) if !path.is_file() => {
+                crate::stop::open(path, File::options().read(true), stop, failed)?
+            }
+            _ => File::open(path).map_err(failed)?,
+        };
         let metadata = file.metadata().map_err(Error::reading(path))?;
         if metadata.is_dir() {
             return Err(Error::reading(path)(io::ErrorKind::IsADirectory.into()));

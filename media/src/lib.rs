@@ -22,19 +22,26 @@
 #![cfg_attr(not(feature = "ffmpeg"), allow(dead_code))]
 
 mod coded;
+#[cfg(feature = "ffmpeg")]
+mod container;
 mod convert;
+mod crop;
 mod cursor;
 mod error;
 #[cfg_attr(not(feature = "ffmpeg"), path = "no_ffmpeg.rs")]
 mod ffmpeg;
+mod fit;
 mod frame;
 mod images;
 mod info;
 mod input;
 mod output;
+mod playlist;
 mod png;
 mod pyrowave;
 mod reader;
+mod recording;
+mod stop;
 #[cfg(feature = "ffmpeg")]
 pub mod transcode;
 mod y4m;
@@ -46,6 +53,7 @@ pub use error::{Error, Result};
 pub use ffmpeg::AudioReader;
 pub use frame::{Frame, Pixels, Sound};
 pub use info::{Orientation, Ratio, Scan, Stated, VideoInfo, describe, sampling_name};
-pub use output::OutputFile;
+pub use output::{OutputFile, Outputs, abandon_unfinished};
 pub use reader::{RawVideo, ReadOptions, VideoReader};
+pub use recording::Recording;
 pub use y4m::Y4mWriter;

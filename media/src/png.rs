@@ -40,7 +40,15 @@ fn stated_colour(input: &mut Input) -> Option<Colour> {
 pub(crate) fn read(path: &Path, mut input: Input, pool: &Pool) -> Result<Still> {
     let colour = stated_colour(&mut input).unwrap_or(Colour::SRGB);
     input.rewind().map_err(Error::reading(path))?;
-    let damaged = |error: ImageError| Error::Cut { path: path.into(), detail: error.to_string() };
+    let damaged = |error: ImageError| match error {
+        ImageError::IoError(source) if source.raw_os_error().is_some() => {
+            Error::reading(path)(source)
+        }
+        ImageError::Limits(_) | ImageError::Unsupported(_) => {
+            Error::Unsupported { path: path.into(), detail: error.to_string() }
+        }
+        _ => Error::Cut { path: path.into(), detail: error.to_string() },
+    };
     let limits = image::Limits::default();
     let mut decoder = PngDecoder::with_limits(BufReader::new(input), limits).map_err(damaged)?;
     let (kind, (width, height)) = (decoder.color_type(), decoder.dimensions());

@@ -10,7 +10,7 @@ use ondine_codec::{Backend, Sampling};
 
 use crate::cursor::Cursor;
 use crate::frame::Pixels;
-use crate::images::{self, Pattern};
+use crate::images;
 use crate::input::Input;
 use crate::{
     CodedReader, Converter, Error, Frame, Ratio, Result, VideoInfo, ffmpeg, png, pyrowave, y4m,
@@ -106,9 +106,7 @@ pub(crate) fn open(
     if path != "-" && path.is_dir() {
         return images::open(path, images::in_folder(path)?, options.rate);
     }
-    // A file's own name is never a pattern.
-    if let Some(pattern) = Pattern::parse(path).filter(|_| images::is_image(path) && !path.exists())
-    {
+    if let Some(pattern) = images::input_pattern(path) {
         return images::open(path, pattern.files()?, options.rate);
     }
     if options.raw.is_none() {

@@ -24,7 +24,7 @@ type SharedPlayhead = Mutex<Option<Playhead>>;
 
 /// Plays the video at `path` to its end, or until the user leaves. Call it on the main thread.
 pub fn play_file(path: &Path, options: &Options<'_>, log: &mut Log<'_>) -> Result<(), Error> {
-    let reel = Reel::open(path, &options.backend)?;
+    let reel = Reel::open(path, &options.backend, options.stop)?;
     let soundtrack = options.speakers.map_or(Ok(None), |_| Soundtrack::open(path))?;
     let (playhead, finished) = (SharedPlayhead::default(), AtomicBool::new(false));
     std::thread::scope(|scope| {
@@ -36,7 +36,7 @@ pub fn play_file(path: &Path, options: &Options<'_>, log: &mut Log<'_>) -> Resul
         window::run(options.window.as_ref(), None, |window| {
             let mut viewer = Viewer::new(window, reel.is_coded().then_some(&options.backend))?;
             viewer.shape = Shape::from(reel.info());
-            log.describe(reel.info().rate, reel.info().pixel_aspect);
+            log.describe(reel.info().rate, reel.info().pixel_aspect, viewer.shape);
             let showing = Moment::default();
             Projector { reel, options, log, viewer, playhead: &playhead, showing, damaged: 0 }.run()
         })
@@ -85,7 +85,7 @@ impl Projector<'_, '_> {
                 }
                 (Some(frame), Some(playhead)) => {
                     if !self.is_too_late(frame, playhead) {
-                        self.show(frame)?;
+                        self.show(frame, frame.start.saturating_sub(self.showing.start))?;
                     }
                     next = self.reel.advance()?;
                 }
@@ -107,7 +107,7 @@ impl Projector<'_, '_> {
     fn obey(&mut self, seek: Seek, next: Option<Moment>) -> Result<Option<Moment>, Error> {
         let target = match (seek, next) {
             (Seek::NextFrame, Some(frame)) => {
-                self.show(frame)?;
+                self.show(frame, self.showing.length())?;
                 return self.reel.advance();
             }
             (Seek::TogglePause | Seek::NextFrame, next) => return Ok(next),
@@ -123,7 +123,7 @@ impl Projector<'_, '_> {
 
     fn step(&mut self) -> Result<Option<Moment>, Error> {
         let Some(frame) = self.reel.advance()? else { return Ok(None) };
-        self.show(frame)?;
+        self.show(frame, self.showing.length())?;
         self.reel.advance()
     }
 
@@ -137,7 +137,8 @@ impl Projector<'_, '_> {
         );
     }
 
-    fn show(&mut self, frame: Moment) -> Result<(), Error> {
+    /// In a recording `frame` comes `interval` after the last, so pauses and seeks take no time there.
+    fn show(&mut self, frame: Moment, interval: Duration) -> Result<(), Error> {
         self.showing = frame;
         let (start, number) = (Instant::now(), self.showing.number);
         let (bytes, damage) = self.reel.decode()?;
@@ -163,7 +164,7 @@ impl Projector<'_, '_> {
             ..FrameStats::default()
         };
         self.viewer.figures.add(stats, Instant::now());
-        self.log.add(stats, &mut image)
+        self.log.add_after(stats, &mut image, interval)
     }
 }
 

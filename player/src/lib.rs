@@ -17,6 +17,7 @@ mod stream;
 mod viewer;
 mod window;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
@@ -43,7 +44,7 @@ pub struct Options<'a> {
     /// How long to play, from the first frame.
     pub duration: Option<Duration>,
     /// Ends playing when set.
-    pub stop: &'a AtomicBool,
+    pub stop: &'a Arc<AtomicBool>,
 }
 
 /// How the window starts.

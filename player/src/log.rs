@@ -1,10 +1,9 @@
 //! The record of a run: each shown frame's figures, and its picture if asked for.
 
-use std::io::Write;
 use std::time::{Duration, Instant};
 
-use ondine_codec::Format;
-use ondine_media::{Converter, Ratio, Y4mWriter};
+use ondine_media::{Orientation, Ratio, Recording};
+use ondine_remote::Shape;
 
 use crate::present::Image;
 use crate::stats::Tally;
@@ -17,18 +16,17 @@ pub struct Log<'a> {
     frames: Option<Vec<FrameStats>>,
     first_shown: Option<Instant>,
     span: Duration,
-    /// Becomes `recording` once the stream's rate is known.
-    destination: Option<&'a mut (dyn Write + Send)>,
-    recording: Option<Y4mWriter<&'a mut (dyn Write + Send)>>,
-    /// Y4M has one format, so later pictures are converted to the first one's.
-    recorded_format: Option<Format>,
-    converter: Converter,
+    recording: Option<&'a mut Recording>,
+    /// The last frame's time in the recording.
+    recorded: Duration,
+    /// When the last frame was shown, if it came from a stream and so shows until the run ends.
+    held_since: Option<Instant>,
 }
 
 impl<'a> Log<'a> {
-    /// An empty log, which writes each picture to `recording` as Y4M, and may list each frame.
-    pub fn new(recording: Option<&'a mut (dyn Write + Send)>, lists_frames: bool) -> Self {
-        Self { destination: recording, frames: lists_frames.then(Vec::new), ..Self::default() }
+    /// An empty log, which writes each picture to `recording`, and may list each frame.
+    pub fn new(recording: Option<&'a mut Recording>, lists_frames: bool) -> Self {
+        Self { recording, frames: lists_frames.then(Vec::new), ..Self::default() }
     }
 
     /// Each frame's figures, if they are listed.
@@ -41,17 +39,37 @@ impl<'a> Log<'a> {
         self.tally.summary(self.span)
     }
 
-    pub(crate) fn describe(&mut self, rate: Ratio, pixel_aspect: Ratio) {
-        if let Some(destination) = self.destination.take() {
-            self.recording = Some(Y4mWriter::new(destination, rate, pixel_aspect));
+    /// How long a stream's last frame has been showing. A still screen sends no new ones.
+    pub fn held(&self) -> Duration {
+        self.held_since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    pub(crate) fn describe(&mut self, rate: Ratio, pixel_aspect: Ratio, shape: Shape) {
+        let orientation =
+            Orientation { quarter_turns: shape.quarter_turns % 4, mirrored: shape.mirrored };
+        if let Some(recording) = &mut self.recording {
+            recording.describe(rate, pixel_aspect, orientation);
         }
     }
 
+    /// Adds a frame of a stream, which has just been shown.
     pub(crate) fn add(&mut self, frame: FrameStats, image: &mut Image<'_>) -> Result<(), Error> {
+        let now = *self.held_since.insert(Instant::now());
+        let time = now - *self.first_shown.get_or_insert(now);
+        self.add_after(frame, image, time.saturating_sub(self.recorded))
+    }
+
+    /// Adds a frame that the recording is to show `interval` after the one before.
+    pub(crate) fn add_after(
+        &mut self,
+        frame: FrameStats,
+        image: &mut Image<'_>,
+        interval: Duration,
+    ) -> Result<(), Error> {
         self.span = self.first_shown.get_or_insert_with(Instant::now).elapsed();
+        self.recorded += interval;
         if let Some(recording) = &mut self.recording {
-            let format = *self.recorded_format.get_or_insert(*image.format());
-            recording.write(&self.converter.convert(&image.picture()?, format)?)?;
+            recording.write(&image.picture()?, self.recorded)?;
         }
         self.tally.add(&frame);
         if let Some(frames) = &mut self.frames {

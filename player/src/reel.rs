@@ -1,10 +1,14 @@
 //! A file's frames. Ondine's are decoded only when shown, and stay on the GPU.
 
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use ondine_codec::Backend;
-use ondine_media::{CodedPacket, CodedReader, Frame, PacketDecoder, Timed, VideoInfo, VideoReader};
+use ondine_media::{
+    CodedPacket, CodedReader, Frame, PacketDecoder, ReadOptions, Timed, VideoInfo, VideoReader,
+};
 
 use crate::Error;
 use crate::present::Image;
@@ -32,21 +36,27 @@ pub struct Moment {
 }
 
 impl Moment {
+    pub fn length(&self) -> Duration {
+        self.end - self.start
+    }
+
     fn of<T>(frame: &Timed<T>) -> Self {
         Self { number: frame.number, start: frame.time, end: frame.time + frame.duration }
     }
 }
 
 impl Reel {
-    pub fn open(path: &Path, backend: &Backend) -> Result<Self, Error> {
+    pub fn open(path: &Path, backend: &Backend, stop: &Arc<AtomicBool>) -> Result<Self, Error> {
+        let options = ReadOptions { stop: Some(stop.clone()), ..ReadOptions::default() };
         // Only a plain file can be opened twice, to look and then to read.
         match path.is_file().then(|| CodedReader::open(path)) {
-            Some(Ok(reader)) => {
+            // A crop is made in host memory, so those frames cannot stay in the decoder.
+            Some(Ok(reader)) if !reader.is_cropped() => {
                 let decoder = Box::new(PacketDecoder::new(backend));
                 Ok(Self::Coded { reader, next: None, decoder, has_picture: false })
             }
             _ => Ok(Self::Other {
-                reader: Box::new(VideoReader::open(path, backend)?),
+                reader: Box::new(VideoReader::open_with(path, backend, &options)?),
                 next: None,
                 shown: None,
             }),
@@ -95,7 +105,10 @@ impl Reel {
                 return Ok((packet.bytes().len(), damage));
             }
             Self::Coded { next: None, .. } => {}
-            Self::Other { next, shown, .. } => *shown = next.take(),
+            Self::Other { next, shown, .. } => {
+                *shown = next.take();
+                return Ok((0, shown.as_ref().and_then(Frame::damage).map(String::from)));
+            }
         }
         Ok((0, None))
     }

@@ -155,7 +155,7 @@ impl Receiver<'_, '_> {
         let ratio = |(above, below): (u32, u32)| {
             Ratio::new(above.into(), below.into()).ok_or(Error::UnknownStream)
         };
-        self.log.describe(ratio(rate)?, ratio(shape.pixel_aspect)?);
+        self.log.describe(ratio(rate)?, ratio(shape.pixel_aspect)?, shape);
         (self.viewer.shape, self.viewer.has_cursor) = (shape, interactive);
         self.controls.set_wanted(interactive);
         self.viewer.figures.set_heading(&parameters.format, &self.options.backend);

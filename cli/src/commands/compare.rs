@@ -41,15 +41,18 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     })?;
     drop(meter);
     let title = format!("{} against {}", args.other.display(), args.reference.display());
-    plot.draw(|| comparison.charts(&title))?;
-    if args.forms.json {
-        print_json(&comparison)?;
-    } else {
-        outln!("{:>7} {:>9} {SCORES_HEADING}", "frame", "seconds")?;
-        for frame in &comparison.frames {
-            outln!("{:>7} {:>9.3} {}", frame.number, frame.seconds, scores_row(&frame.scores))?;
-        }
-        outln!("{:>7} {:>9} {}", "all", "", scores_row(&comparison.overall))?;
+    let whole = comparison.trouble.clone().map_or(Ok(()), |trouble| Err(anyhow::anyhow!(trouble)));
+    let result = print(&comparison, args.forms.json).and(whole);
+    plot.draw_after(result, || comparison.charts(&title))
+}
+
+fn print(comparison: &compare::Comparison, json: bool) -> anyhow::Result<()> {
+    if json {
+        return print_json(comparison);
     }
-    comparison.trouble.map_or(Ok(()), |trouble| Err(anyhow::anyhow!(trouble)))
+    outln!("{:>7} {:>9} {SCORES_HEADING}", "frame", "seconds")?;
+    for frame in &comparison.frames {
+        outln!("{:>7} {:>9.3} {}", frame.number, frame.seconds, scores_row(&frame.scores))?;
+    }
+    Ok(outln!("{:>7} {:>9} {}", "all", "", scores_row(&comparison.overall))?)
 }

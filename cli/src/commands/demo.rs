@@ -53,18 +53,17 @@ pub fn run(Args { mut viewing }: Args, common: &Common) -> anyhow::Result<()> {
         pin,
     })?;
 
-    let mut served = Ok(());
-    let watched = viewing.watch("demo".into(), backend, &[], |options, log| {
-        let finished = AtomicBool::new(false);
-        std::thread::scope(|scope| {
+    viewing.watch("demo".into(), backend, &[], |options, log| {
+        let (finished, mut served) = (AtomicBool::new(false), Ok(()));
+        let watched = std::thread::scope(|scope| {
             scope.spawn(|| {
                 served = programme.serve(&host, &finished);
                 options.stop.store(true, Ordering::Relaxed);
             });
             scopeguard::defer!(finished.store(true, Ordering::Relaxed));
             play_stream(&player, None, options, log)
-        })
-    });
-    served?;
-    watched
+        });
+        served?;
+        Ok(watched?)
+    })
 }

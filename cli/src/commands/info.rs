@@ -152,8 +152,11 @@ fn as_lines(contents: &Contents) -> Vec<(&'static str, String)> {
         }
         let (check, passed) =
             if video.has_checksums() { ("checksums", "all match") } else { ("structure", "sound") };
-        let state =
-            if damaged == 0 { passed.into() } else { units::count(damaged, "damaged frame") };
+        let state = match damaged {
+            0 if frames.outcome.trouble.is_some() => "the file is cut short or damaged".into(),
+            0 => passed.into(),
+            _ => units::count(damaged, "damaged frame"),
+        };
         lines.push((check, state));
     }
     for track in &contents.tracks {

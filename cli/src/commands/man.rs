@@ -1,9 +1,12 @@
 //! `ondine man`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Context;
-use clap::CommandFactory;
+use clap::{Command, CommandFactory};
+use clap_mangen::Man;
+use ondine_media::Outputs;
 
 /// Print the manual page, or write a page for every command
 #[derive(clap::Args)]
@@ -18,10 +21,24 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let command = crate::Cli::command();
-    match args.dir {
-        None => Ok(clap_mangen::Man::new(command).render(&mut std::io::stdout())?),
-        Some(folder) => std::fs::create_dir_all(&folder)
-            .and_then(|()| clap_mangen::generate_to(command, &folder))
-            .with_context(|| format!("cannot write the pages into {}", folder.display())),
-    }
+    let Some(folder) = args.dir else {
+        return Ok(Man::new(command).render(&mut std::io::stdout())?);
+    };
+    std::fs::create_dir_all(&folder)
+        .with_context(|| format!("cannot write the pages into {}", folder.display()))?;
+    // Bringing the pages up to date is what the command is for, so it needs no --force.
+    let mut outputs = Outputs::new::<&Path>(&[], true, Arc::default());
+    let mut command = command.disable_help_subcommand(true);
+    command.build();
+    write_pages(&command, &folder, &mut outputs)?;
+    Ok(outputs.commit()?)
+}
+
+/// Writes the page of `command`, and those of the commands under it.
+fn write_pages(command: &Command, folder: &Path, outputs: &mut Outputs) -> anyhow::Result<()> {
+    let (man, mut page) = (Man::new(command.clone()), Vec::new());
+    man.render(&mut page)?;
+    let file = outputs.create(&folder.join(man.get_filename()))?;
+    outputs.write_whole(file, &page)?;
+    command.get_subcommands().try_for_each(|command| write_pages(command, folder, outputs))
 }

@@ -3,15 +3,17 @@
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use ondine_media::OutputFile;
+use ondine_media::{Outputs, Recording};
 use ondine_player::{AskPin, Log, Options, Speakers, WindowOptions, play_file, play_stream};
 use ondine_remote::discovery;
 use ondine_transport::{Keystore, Pin, Player, PlayerConfig, machine_name};
 
 use crate::common::Common;
+use crate::outputs::settle;
 use crate::terminal::printable;
 use crate::{interrupt, units};
 
@@ -49,14 +51,14 @@ pub struct Viewing {
     /// Stop this long after the first frame
     #[arg(long, value_name = "S", value_parser = units::time)]
     pub duration: Option<Duration>,
-    /// Write each shown frame
-    #[arg(long, value_name = "OUT.y4m")]
+    /// Write each shown frame: to .mkv with its time, or to .y4m as a plain list
+    #[arg(long, value_name = "OUT")]
     record: Option<PathBuf>,
     /// Write each shown frame's size and times, and a summary
     #[arg(long, value_name = "OUT.json")]
     stats: Option<PathBuf>,
-    /// Replace the files of --record and --stats if they exist
-    #[arg(long)]
+    /// Replace the files of --record and --stats if they exist, and playing succeeds
+    #[arg(short, long)]
     force: bool,
     /// Fill the screen
     #[arg(long)]
@@ -82,15 +84,26 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let title = printable(&target.to_string_lossy()).into_owned();
     let backend = common.open_backend()?;
     let Some(host) = host_name(&target) else {
-        return args
-            .viewing
-            .watch(title, backend, &[&target], |options, log| play_file(&target, options, log));
+        let inputs = std::slice::from_ref(&target);
+        return args.viewing.watch(title, backend, inputs, |options, log| {
+            use ondine_media::Error::{Cut, Empty, NoFrames, Stopped};
+            match play_file(&target, options, log) {
+                // A stop ends a stalled pipe, which then seems to be empty or cut.
+                Err(ondine_player::Error::Media(
+                    Cut { .. } | Empty { .. } | NoFrames { .. } | Stopped,
+                )) if !target.is_file() && options.stop.load(Ordering::Relaxed) => Ok(()),
+                result => Ok(result?),
+            }
+        });
     };
-    let keystore = Keystore::open(&common.config_dir()?)?;
+    let folder = common.config_dir()?;
+    let keystore = Keystore::open(&folder)?;
+    let keys: Vec<_> =
+        folder.read_dir().into_iter().flatten().flatten().map(|file| file.path()).collect();
     let ask_pin = (args.pin.is_none() && can_ask()).then(|| Arc::new(ask_pin) as AskPin);
     let config = PlayerConfig { host: host.into(), keystore, name: machine_name(), pin: args.pin };
-    args.viewing.watch(title, backend, &[], |options, log| {
-        play_stream(&Player::connect(config)?, ask_pin, options, log)
+    args.viewing.watch(title, backend, &keys, |options, log| {
+        Ok(play_stream(&Player::connect(config)?, ask_pin, options, log)?)
     })
 }
 
@@ -100,20 +113,14 @@ impl Viewing {
         &self,
         title: String,
         backend: ondine_codec::Backend,
-        inputs: &[&Path],
-        play: impl FnOnce(&Options<'_>, &mut Log<'_>) -> Result<(), ondine_player::Error>,
+        inputs: &[PathBuf],
+        play: impl FnOnce(&Options<'_>, &mut Log<'_>) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        ensure!(
-            self.record.is_none() || self.record != self.stats,
-            "--record and --stats name the same file; give each its own"
-        );
-        let record = |path| OutputFile::create_binary(path, self.force, inputs);
+        let stop = interrupt::flag()?;
+        let mut outputs = Outputs::new(inputs, self.force, stop.clone());
+        let record = |path| Recording::create(&mut outputs, path, &backend);
         let mut recording = self.record.as_deref().map(record).transpose()?;
-        let stats = self
-            .stats
-            .as_deref()
-            .map(|path| OutputFile::create(path, self.force, inputs))
-            .transpose()?;
+        let stats = self.stats.as_deref().map(|path| outputs.create(path)).transpose()?;
         let Self { fullscreen, vsync, overlay, duration, .. } = *self;
         let window =
             (!self.headless).then_some(WindowOptions { title, fullscreen, vsync, overlay });
@@ -122,27 +129,34 @@ impl Viewing {
         } else {
             Speakers::Stereo
         });
-        let stop = interrupt::flag()?;
 
-        let mut log = Log::new(recording.as_mut().map(|file| file as _), stats.is_some());
-        let outcome = play(&Options { backend, window, speakers, duration, stop: &stop }, &mut log);
-        let summary = log.summary();
-        if summary.frames == 0 && outcome.is_err() {
-            return Ok(outcome?);
+        let mut log = Log::new(recording.as_mut(), stats.is_some());
+        let played = play(&Options { backend, window, speakers, duration, stop: &stop }, &mut log);
+        let (summary, held) = (log.summary(), log.held());
+        if summary.frames == 0 && played.is_err() {
+            return played;
         }
-        if let Some(file) = stats {
+        let listed = stats.map_or(Ok(()), |file| {
             #[derive(serde::Serialize)]
             struct Stats<'a> {
                 summary: ondine_player::Summary,
                 frames: &'a [ondine_player::FrameStats],
             }
-            file.write_whole(&serde_json::to_vec(&Stats { summary, frames: log.frames() })?)?;
-        }
-        drop(log);
-        let kept = recording.map(OutputFile::commit).transpose();
+            let json = serde_json::to_vec(&Stats { summary, frames: log.frames() })?;
+            anyhow::Ok(outputs.write_whole(file, &json)?)
+        });
+        let recorded = recording.map_or(Ok(()), |recording| recording.finish(&mut outputs, held));
         tracing::info!("{summary}");
-        outcome?;
-        Ok(kept.map(drop)?)
+        let result = played.and(recorded.map_err(Into::into)).and(listed);
+        if summary.frames == 0 && result.is_ok() {
+            // The user left before the first frame, and figures of nothing should replace none.
+            outputs
+                .keep()
+                .iter()
+                .for_each(|file| tracing::warn!("{} lists no frames", file.display()));
+            return Ok(());
+        }
+        settle(outputs, result)
     }
 }
 

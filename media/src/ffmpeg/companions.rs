@@ -1,6 +1,6 @@
 //! The audio and subtitle packets that are copied beside the video.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use ffmpeg_next::codec::Id;
 use ffmpeg_next::format::context::Input;
@@ -9,12 +9,20 @@ use ffmpeg_next::media::Type;
 use ffmpeg_next::{Packet, Rational, Rescale, Stream, ffi};
 
 use super::MILLISECONDS;
+use super::adts::Setup;
 use super::demux::bounded;
+use super::edits::{LONGEST_OVERLAP, is_hidden};
 use super::extras::{self, Track};
-use super::input::codec_parameters;
+use super::input::{codec_parameters, extradata, set_extradata};
+use crate::cursor::milliseconds;
 
 /// Listed for Matroska, but refused by its muxer.
 const UNMUXABLE: [Id; 4] = [Id::ATRAC3, Id::COOK, Id::RA_288, Id::SIPR];
+/// Hidden sound up to this long is an encoder's lead-in, and is all kept. HE-AAC's is 110 ms.
+const LONGEST_LEAD_IN_MS: i64 = 150;
+/// Anything longer is the pre-roll of a cut. Decoders need its end to start cleanly, but some
+/// players would play all that is kept.
+const KEPT_PRE_ROLL_MS: i64 = 40;
 
 /// One packet of a copied track.
 pub(crate) struct Companion {
@@ -32,9 +40,15 @@ struct Copied {
     stream: usize,
     /// MP4's subtitles, which Matroska holds as SubRip.
     timed_text: bool,
+    is_audio: bool,
     is_aac: bool,
-    /// What the first AAC packet that was taken said of itself, which Matroska says once for the whole track.
-    setup: Option<[u8; 2]>,
+    /// Whether it is AAC that has yet to say its rate and channels, which it does in each packet.
+    lacks_setup: bool,
+    /// The hidden packets at the start, until the first one that is played.
+    lead_in: VecDeque<Packet>,
+    /// What the AAC packets said of themselves when the first was taken.
+    setup: Option<Setup>,
+    has_been_taken: bool,
     /// The last packet's time and its end, in the stream's time base.
     last: Option<(i64, i64)>,
 }
@@ -60,9 +74,18 @@ impl Companions {
         for stream in input.streams().filter(|stream| stream.index() != video) {
             let (medium, codec) = (stream.parameters().medium(), stream.parameters().id());
             if fits_matroska(&stream) {
-                let (timed_text, is_aac) = (codec == Id::MOV_TEXT, codec == Id::AAC);
-                let track =
-                    Copied { stream: stream.index(), timed_text, is_aac, setup: None, last: None };
+                let track = Copied {
+                    stream: stream.index(),
+                    timed_text: codec == Id::MOV_TEXT,
+                    is_audio: medium == Type::Audio,
+                    is_aac: codec == Id::AAC,
+                    lacks_setup: codec == Id::AAC
+                        && extradata(codec_parameters(&stream)).is_empty(),
+                    lead_in: VecDeque::new(),
+                    setup: None,
+                    has_been_taken: false,
+                    last: None,
+                };
                 companions.copied.extend(copied.then_some(track));
                 companions.tracks.push(extras::track(&stream));
             } else if !is_kept_otherwise(&stream) {
@@ -80,6 +103,11 @@ impl Companions {
 
     pub(super) fn keeps(&self, stream: usize) -> bool {
         self.copied.iter().any(|copied| copied.stream == stream)
+    }
+
+    /// Whether a track cannot be described until its first packet has been read.
+    pub(super) fn awaits_setup(&self) -> bool {
+        self.copied.iter().any(|copied| copied.lacks_setup)
     }
 
     /// Notes a packet of a track that was not there when the output's header was written.
@@ -101,21 +129,68 @@ impl Companions {
         std::mem::take(&mut self.found_lost)
     }
 
-    pub(super) fn push(&mut self, mut packet: Packet, time_base: Rational, origin_ms: i64) {
+    pub(super) fn push(&mut self, packet: Packet, time_base: Rational, origin_ms: i64) {
         let Some(track) = self.copied.iter().position(|copied| copied.stream == packet.stream())
         else {
             return;
         };
         let copied = &mut self.copied[track];
+        // A span that starts in mid-file is described by the packets near its start.
+        let setup =
+            packet.data().filter(|_| copied.is_aac).and_then(Setup::split).map(|split| split.0);
+        if let Some(setup) =
+            setup.filter(|&setup| !copied.has_been_taken && copied.setup != Some(setup))
+        {
+            copied.setup = Some(setup);
+            if let Some(config) = setup.config() {
+                set_extradata(&mut self.tracks[track].parameters, &config);
+            }
+        }
+        copied.lacks_setup = false;
+        let is_early = |hidden: &Packet, limit_ms: i64| {
+            let gap = packet.pts().unwrap_or(0).saturating_sub(hidden.pts().unwrap_or(0));
+            gap.saturating_sub(hidden.duration()).rescale(time_base, MILLISECONDS) >= limit_ms
+        };
+        if is_hidden(&packet) {
+            if copied.is_audio && copied.last.is_none() {
+                // The first stays, to show how long the hidden part is.
+                if copied.lead_in.get(1).is_some_and(|old| is_early(old, LONGEST_LEAD_IN_MS)) {
+                    copied.lead_in.remove(1);
+                }
+                copied.lead_in.push_back(packet);
+            }
+            return;
+        }
+        let mut lead_in = std::mem::take(&mut copied.lead_in);
+        if lead_in.front().is_some_and(|first| is_early(first, LONGEST_LEAD_IN_MS)) {
+            lead_in.retain(|hidden| !is_early(hidden, KEPT_PRE_ROLL_MS));
+        }
+        for packet in lead_in.into_iter().chain([packet]) {
+            self.enqueue(track, packet, time_base, origin_ms);
+        }
+    }
+
+    fn enqueue(&mut self, track: usize, mut packet: Packet, time_base: Rational, origin_ms: i64) {
+        let copied = &mut self.copied[track];
+        let restarts = |last: i64, time: i64| {
+            last.saturating_sub(time).rescale(time_base, MILLISECONDS)
+                > milliseconds(LONGEST_OVERLAP)
+        };
         let time = match (packet.pts().or(packet.dts()), copied.last) {
+            // Sound whose clock starts again follows on, as the video does.
+            (Some(time), Some((last, end))) if copied.is_audio && restarts(last, time) => end,
             (Some(time), Some((last, _))) => time.max(last),
             (None, Some((_, end))) => end,
-            (time, None) => time.unwrap_or(0),
+            (time, _) => time.unwrap_or(0),
         };
-        copied.last = Some((time, time.saturating_add(packet.duration())));
+        let end = time.saturating_add(packet.duration());
+        // A subtitle that is already showing at the start shows from there.
+        let time = if copied.is_audio || origin_ms < 0 { time } else { time.max(0) };
+        copied.last = Some((time, end));
         let in_milliseconds =
             |ticks: i64| bounded(ticks.rescale(time_base, MILLISECONDS), 1_000_000);
-        let (time_ms, duration) = (in_milliseconds(time) - origin_ms, packet.duration());
+        let (time_ms, duration) =
+            (in_milliseconds(time) - origin_ms, end.saturating_sub(time).max(0));
         let mut is_styled = false;
         if copied.timed_text {
             let text;
@@ -133,14 +208,22 @@ impl Companions {
     /// Takes the packets read so far that start before `time_ms`.
     pub fn take_before(&mut self, time_ms: i64) -> Vec<Companion> {
         let later = self.queue.split_off(&(time_ms, 0));
-        let taken: Vec<_> = std::mem::replace(&mut self.queue, later).into_values().collect();
-        for Companion { track, packet, is_styled, .. } in &taken {
+        let mut taken: Vec<_> = std::mem::replace(&mut self.queue, later).into_values().collect();
+        for Companion { track, packet, is_styled, .. } in &mut taken {
             let copied = &mut self.copied[*track];
-            let setup = packet.data().filter(|_| copied.is_aac).and_then(adts_setup);
-            if setup.is_some_and(|setup| *copied.setup.get_or_insert(setup) != setup) {
-                self.note_lost(
-                    "a change of AAC's rate or channels, past which it may not play".into(),
-                );
+            copied.has_been_taken = true;
+            let split = packet.data().and_then(Setup::split);
+            if let Some((described, (setup, frame))) = copied.setup.zip(split) {
+                if described.config().is_some() {
+                    let mut bare = Packet::copy(frame);
+                    bare.set_flags(packet.flags());
+                    bare.set_duration(packet.duration());
+                    *packet = bare;
+                }
+                if !described.plays(setup) {
+                    let what = "a change of AAC's rate or channels, past which it may not play";
+                    self.note_lost(what.into());
+                }
             }
             if *is_styled {
                 self.note_lost("the styles of the MP4 subtitles".into());
@@ -155,10 +238,20 @@ impl Companions {
         self.earliest_ms = Some(time_ms);
     }
 
+    /// Follows a video whose start has moved `by_ms` earlier.
+    pub(super) fn delay(&mut self, by_ms: i64) {
+        for ((time_ms, count), mut companion) in std::mem::take(&mut self.queue) {
+            companion.time_ms += by_ms;
+            self.queue.insert((time_ms + by_ms, count), companion);
+        }
+    }
+
     /// Prepares for packets from another place in the file.
     pub(super) fn restart(&mut self) {
         self.queue.clear();
-        self.copied.iter_mut().for_each(|copied| copied.last = None);
+        for copied in &mut self.copied {
+            (copied.last, copied.lead_in) = Default::default();
+        }
     }
 }
 
@@ -188,14 +281,6 @@ fn is_kept_otherwise(stream: &Stream) -> bool {
         Type::Data => matches!(&tag, b"tmcd" | b"text"),
         _ => stream.disposition().contains(Disposition::ATTACHED_PIC),
     }
-}
-
-/// The profile, rate and channels in the ADTS header that AAC has in a transport stream.
-fn adts_setup(packet: &[u8]) -> Option<[u8; 2]> {
-    let &[0xff, 0xf0..=0xff, first, second] = packet.first_chunk()? else { return None };
-    // Decoders follow a change between mono and stereo by themselves.
-    let channels = ((first & 1) << 2 | second >> 6).max(2);
-    Some([first >> 2, channels])
 }
 
 /// A timed-text sample's text in UTF-8, and whether it is styled. The sample is a big-endian length,

@@ -6,21 +6,25 @@ use std::time::Duration;
 
 use ffmpeg_next::codec::Id;
 use ffmpeg_next::format::context::Input;
-use ffmpeg_next::{Packet, Rational, Rescale, Stream, ffi};
+use ffmpeg_next::{Packet, Rescale, Stream, ffi};
 use ondine_codec::Format;
 
 use super::companions::Companions;
+use super::damage::DamageLog;
+use super::edits::Timeline;
 use super::input::{self, Opened, codec_parameters};
 use super::side_data::{self, SideData};
+use super::splices::Splices;
 use super::{FOURCC, MILLISECONDS, NANOSECONDS, colour, extras, io_error, log, ratio};
+use crate::container::{Audit, Edits};
 use crate::{Error, Ratio, ReadOptions, Result, Stated, VideoInfo};
 
 /// How far a file's tracks may lie apart. Muxers keep them within a second.
 const INTERLEAVE: Duration = Duration::from_secs(2);
 /// The most coded video held back while looking for the last key frame before a time.
 const MOST_HELD_BYTES: usize = 128 << 20;
-/// How far a track may run into the next recording's time and still be taken as part of that splice.
-const SPLICE_TOLERANCE_NS: i64 = 500_000_000;
+/// How far into a file FFmpeg looks for its tracks, with room to spare.
+const PROBED: Duration = Duration::from_secs(10);
 
 /// An open container, of which one stream is read and the others are kept or skipped.
 pub(crate) struct Demuxer {
@@ -36,42 +40,46 @@ pub(crate) struct Demuxer {
     pub origin_ms: i64,
     pub companions: Companions,
     pub(super) video_side_data: Vec<SideData>,
-    /// Packets of the wanted stream that a seek has read ahead.
+    pub(super) edits: Edits,
+    pub(super) timeline: Timeline,
+    pub(super) audit: Audit,
+    pub(super) damage: DamageLog,
+    /// The files that a playlist names.
+    pub(super) listed: Vec<PathBuf>,
+    /// Packets of the wanted stream that have been read ahead.
     held: VecDeque<Packet>,
     splices: Option<Splices>,
-    /// The first sign that what has been read is cut or damaged.
-    complaint: Option<String>,
-    /// The same from the read-ahead at opening, which may lie past the part that is wanted.
-    early_complaint: Option<String>,
-    last_time: Duration,
+    /// The decoding time of the last packet of the wanted stream.
+    pub(super) last_time: Duration,
 }
 
 /// Opens `path` to read its video. With `companions`, the other tracks' packets are kept.
 pub(crate) fn open(path: &Path, options: &ReadOptions, companions: bool) -> Result<Demuxer> {
-    let Opened { input, video, complaint } = input::open(path, options)?;
-    let stream = input.stream(video).expect("the video stream was just found");
-    let start = Some(stream.start_time()).filter(|&start| start != ffi::AV_NOPTS_VALUE);
-    let origin_ms =
-        bounded(start.unwrap_or(0).rescale(stream.time_base(), MILLISECONDS), 1_000_000);
+    let Opened { input, video, audit, listed, complaint } = input::open(path, options)?;
     // SAFETY: an open input has a format.
     let restarts = unsafe { (*input.format().as_ptr()).flags } & ffi::AVFMT_TS_DISCONT != 0;
+    let (timeline, origin_ms) = Timeline::new(&input, video, &audit, restarts);
     let mut demuxer = Demuxer {
         path: path.into(),
         options: options.clone(),
         companions: Companions::of(&input, video, companions),
-        video_side_data: side_data::kept(&stream, None),
+        video_side_data: side_data::kept(&input.stream(video).expect("it was just found"), None),
         listed_streams: input.nb_streams() as usize,
         input,
         video,
         wanted: video,
         origin_ms,
+        edits: audit.edits(),
+        timeline,
+        audit,
+        damage: DamageLog::new(complaint),
+        listed,
         held: VecDeque::new(),
         splices: restarts.then(Splices::default),
-        complaint: None,
-        early_complaint: complaint,
         last_time: Duration::ZERO,
     };
     demuxer.discard_unwanted();
+    demuxer.read_audio_setup()?;
     Ok(demuxer)
 }
 
@@ -98,31 +106,45 @@ impl Demuxer {
         self.discard_unwanted();
     }
 
-    /// What the container says about video whose first frame has `format`.
+    /// What the container says about video whose first frame is coded in `format`.
     pub(super) fn info(&self, codec: &str, format: Format, stated: Stated) -> VideoInfo {
         let stream = self.stream();
-        // SAFETY: both functions only read the context and the stream, and accept a null frame.
-        let (rate, aspect) = unsafe {
-            let context = self.input.as_ptr().cast_mut();
-            let (stream, frame) = (stream.as_ptr().cast_mut(), std::ptr::null_mut());
-            let rate = ffi::av_guess_frame_rate(context, stream, frame);
-            (rate, ffi::av_guess_sample_aspect_ratio(context, stream, frame))
+        // SAFETY: it only reads the context and the stream, and accepts a null frame.
+        let aspect = unsafe {
+            let (context, stream) = (self.input.as_ptr().cast_mut(), stream.as_ptr().cast_mut());
+            ffi::av_guess_sample_aspect_ratio(context, stream, std::ptr::null_mut())
         };
-        // Ours is the rate that we wrote. FFmpeg would guess another from a few rounded times.
-        let declared = ratio(stream.avg_frame_rate());
-        let rate = match self.holds_ondine() {
-            true => declared.or(ratio(rate)),
-            false => ratio(rate).or(declared),
-        };
+        let scan = colour::scan(codec_parameters(&stream).field_order);
+        let crop = self.crop_for(&format);
+        let format = crop.map_or(format, |crop| crop.format(&format));
         VideoInfo {
             stated,
-            pixel_aspect: ratio(aspect).unwrap_or(Ratio::ONE),
-            orientation: extras::orientation(&stream).unwrap_or_default(),
-            scan: colour::scan(codec_parameters(&stream).field_order),
+            pixel_aspect: match self.edits.display {
+                Some(display) => {
+                    display.pixel_aspect(ratio(codec_parameters(&stream).sample_aspect_ratio))
+                }
+                None => ratio(aspect).unwrap_or(Ratio::ONE),
+            },
+            orientation: self.orientation().unwrap_or_default(),
+            scan: crop.map_or(scan, |crop| crop.scan(scan)),
             duration: self.duration(),
             icc_profile: extras::icc_profile(&self.input),
-            ..VideoInfo::new(codec, format, rate.map_or(Ratio::DEFAULT_RATE, Ratio::snapped))
+            ..VideoInfo::new(codec, format, self.rate())
         }
+    }
+
+    /// The nominal frame rate.
+    pub(super) fn rate(&self) -> Ratio {
+        let stream = self.stream();
+        // SAFETY: it only reads the context and the stream, and accepts a null frame.
+        let guessed = ratio(unsafe {
+            let (context, stream) = (self.input.as_ptr().cast_mut(), stream.as_ptr().cast_mut());
+            ffi::av_guess_frame_rate(context, stream, std::ptr::null_mut())
+        });
+        // Ours is the rate that we wrote. FFmpeg would guess another from a few rounded times.
+        let declared = ratio(stream.avg_frame_rate());
+        let rate = if self.holds_ondine() { declared.or(guessed) } else { guessed.or(declared) };
+        rate.map_or(Ratio::DEFAULT_RATE, Ratio::snapped)
     }
 
     fn duration(&self) -> Option<Duration> {
@@ -155,56 +177,44 @@ impl Demuxer {
         }
     }
 
-    /// Fails if the file, whose end has been reached, was cut short or damaged.
-    pub(super) fn check_whole(&mut self) -> Result<()> {
-        self.complaint = self.early_complaint.take().or(self.complaint.take());
-        self.check_read_so_far()
-    }
-
-    /// Fails if damage was skipped on the way here.
-    pub fn check_read_so_far(&mut self) -> Result<()> {
-        let complaint = self.complaint.take();
-        complaint.map_or(Ok(()), |detail| Err(Error::Cut { path: self.path.clone(), detail }))
-    }
-
-    /// Notes that the file is not whole, to be reported after its last frame.
-    pub(super) fn complain(&mut self, fault: impl std::fmt::Display) {
-        let seconds = self.last_time.as_secs_f64();
-        self.complaint.get_or_insert_with(|| format!("{fault}, after {seconds:.3} s"));
+    /// Reads ahead to the first packet of each track that describes itself only there.
+    fn read_audio_setup(&mut self) -> Result<()> {
+        let mut held_bytes = 0;
+        while self.companions.awaits_setup()
+            && self.last_time < PROBED
+            && held_bytes < MOST_HELD_BYTES
+        {
+            let Some(packet) = self.read_from_file()? else { break };
+            held_bytes += packet.size();
+            self.held.push_back(packet);
+        }
+        Ok(())
     }
 
     fn read_from_file(&mut self) -> Result<Option<Packet>> {
         loop {
             let mut packet = Packet::empty();
             let (result, complaints) = log::capture(|| packet.read(&mut self.input));
-            if let Some(complaint) = complaints.container {
-                self.complain(complaint);
-            }
+            self.note_complaint(complaints.container);
             match result {
                 Ok(()) => {}
                 Err(ffmpeg_next::Error::Eof) => return Ok(None),
-                Err(error) if self.file_failed() => {
-                    return Err(Error::reading(&self.path)(io_error(error)));
-                }
-                Err(error) if self.file_goes_on() => {
-                    let detail = complaints.first.unwrap_or(error.to_string());
-                    return Err(Error::Broken { path: self.path.clone(), detail });
-                }
-                Err(error) => {
-                    self.complain(error);
-                    return Ok(None);
-                }
+                Err(error) => return self.explain(error, complaints.first).map(|()| None),
             }
+            self.check_up_to(&packet)?;
             let stream = self.input.stream(packet.stream()).expect("a packet has a stream");
             let (time_base, medium) = (stream.time_base(), stream.parameters().medium());
             if packet.stream() >= self.listed_streams {
                 self.companions.note_late_track(packet.stream(), medium);
                 continue;
             }
+            let is_video = packet.stream() == self.video;
+            self.timeline.apply(&mut packet, time_base, is_video, &self.audit);
             if let Some(splices) = &mut self.splices {
                 splices.straighten(&mut packet, time_base);
-            } else if packet.is_corrupt() {
-                // Outside a transport stream, which survives losses, this is a packet cut short.
+            }
+            // A transport stream has this flag wherever two recordings meet, and the audit judges it.
+            if packet.is_corrupt() && !["mpegts", "hls"].contains(&self.input.format().name()) {
                 self.complain("a packet is incomplete");
                 continue;
             }
@@ -214,6 +224,24 @@ impl Demuxer {
             }
             self.companions.push(packet, time_base, self.origin_ms);
         }
+    }
+
+    /// Finds the cause of a failure to read. One at the very end only shows that the file is cut.
+    fn explain(&mut self, error: ffmpeg_next::Error, detail: Option<String>) -> Result<()> {
+        if self.file_failed() {
+            return Err(Error::reading(&self.path)(io_error(error)));
+        }
+        if error == (ffmpeg_next::Error::Other { errno: ffmpeg_next::error::ENOMEM }) {
+            return Err(Error::OutOfMemory);
+        }
+        input::check_readable(&self.listed)?;
+        // A playlist has been read to its own end long before its files have.
+        if self.file_goes_on() || !self.listed.is_empty() {
+            let detail = detail.unwrap_or(error.to_string());
+            return Err(Error::Broken { path: self.path.clone(), detail });
+        }
+        self.complain(error);
+        Ok(())
     }
 
     /// Whether the system failed to read, as opposed to the bytes making no sense.
@@ -229,15 +257,13 @@ impl Demuxer {
 
     /// Reads on past `time`, for the other tracks' packets that lie later in the file than it does.
     pub fn gather_companions(&mut self, time: Duration) -> Result<()> {
-        // What is wrong with the file out there is no fault of the part that was asked for.
-        let complaint = self.complaint.take();
         while self.companions.has_tracks() && self.last_time < time + INTERLEAVE {
             match self.read_from_file() {
+                // What is wrong with the file out there is no fault of the part that was asked for.
                 Ok(None) | Err(Error::Broken { .. }) => break,
                 other => other?,
             };
         }
-        self.complaint = complaint;
         Ok(())
     }
 
@@ -257,6 +283,7 @@ impl Demuxer {
             if packet.is_key() && shown.is_some_and(|shown| shown <= time) {
                 self.held.clear();
                 held_bytes = 0;
+                self.damage.forget_before(&packet);
             }
             held_bytes += packet.size();
             self.held.push_back(packet);
@@ -278,18 +305,19 @@ impl Demuxer {
             let (context, backward) = (self.input.as_mut_ptr(), ffi::AVSEEK_FLAG_BACKWARD);
             ffi::av_seek_frame(context, self.video as i32, target, backward)
         });
+        self.audit.resume(input::position(&self.input));
         result >= 0
     }
 
     /// Goes back to the first packet, which works even where seeking does not.
     pub(super) fn reopen(&mut self) -> Result<()> {
         let changed = "it changed while it was being read".into();
-        let Opened { input, complaint, .. } = input::open(&self.path, &self.options)?;
+        let Opened { input, audit, complaint, .. } = input::open(&self.path, &self.options)?;
         if input.nb_streams() as usize <= self.wanted.max(self.video) {
             return Err(Error::Unsupported { path: self.path.clone(), detail: changed });
         }
         self.forget();
-        (self.input, self.early_complaint) = (input, complaint);
+        (self.input, self.audit, self.damage) = (input, audit, DamageLog::new(complaint));
         self.discard_unwanted();
         Ok(())
     }
@@ -298,7 +326,9 @@ impl Demuxer {
         self.held.clear();
         self.companions.restart();
         self.splices = self.splices.take().map(|_| Splices::default());
-        (self.complaint, self.early_complaint, self.last_time) = (None, None, Duration::ZERO);
+        self.timeline.restart();
+        self.damage.restart();
+        self.last_time = Duration::ZERO;
     }
 
     fn discard_unwanted(&mut self) {
@@ -313,45 +343,5 @@ impl Demuxer {
             // SAFETY: the stream is valid, and this field is the caller's to set.
             unsafe { (*stream.as_mut_ptr()).discard = discard };
         }
-    }
-}
-
-/// Transport streams may be put end to end, and their clock then starts again. This makes it go on.
-#[derive(Default)]
-struct Splices {
-    tracks: Vec<SplicedTrack>,
-    /// The offset chosen by the first track to cross the latest splice, which keeps the rest in step.
-    latest_ns: i64,
-}
-
-#[derive(Clone, Copy, Default)]
-struct SplicedTrack {
-    offset_ns: i64,
-    /// The last packet's decoding time and its end, with the offset.
-    last: Option<(i64, i64)>,
-}
-
-impl Splices {
-    fn straighten(&mut self, packet: &mut Packet, time_base: Rational) {
-        if self.tracks.len() <= packet.stream() {
-            self.tracks.resize(packet.stream() + 1, SplicedTrack::default());
-        }
-        let track = &mut self.tracks[packet.stream()];
-        if let Some(dts) = packet.dts() {
-            let [time, duration] = [dts, packet.duration()]
-                .map(|ticks| bounded(ticks.rescale(time_base, NANOSECONDS), 1));
-            if let Some((_, end)) = track.last.filter(|&(last, _)| time + track.offset_ns < last) {
-                let follows = track.offset_ns != self.latest_ns
-                    && time + self.latest_ns > end - SPLICE_TOLERANCE_NS;
-                if !follows {
-                    self.latest_ns = bounded(end - time, 1);
-                }
-                track.offset_ns = self.latest_ns;
-            }
-            track.last = Some((time + track.offset_ns, time + track.offset_ns + duration));
-        }
-        let offset = track.offset_ns.rescale(NANOSECONDS, time_base);
-        packet.set_pts(packet.pts().map(|pts| pts.saturating_add(offset)));
-        packet.set_dts(packet.dts().map(|dts| dts.saturating_add(offset)));
     }
 }

@@ -184,7 +184,10 @@ impl Demuxer {
         if !dictionaries.iter().all(|dictionary| dictionary.iter().all(is_utf8)) {
             dropped.push("the letters of a tag that is not in UTF-8".into());
         }
-        if orientation(&video).is_none() {
+        if self.edits.has_ordered_chapters {
+            dropped.push("the order and the cuts that its chapters tell a player to make".into());
+        }
+        if self.orientation().is_none() {
             dropped.push("a rotation that is not a right angle".into());
         }
         let chapters = self.input.chapters().map(|chapter| {
@@ -206,6 +209,19 @@ impl Demuxer {
             dropped,
         }
     }
+
+    /// `None` if the video is turned by an odd angle.
+    pub(super) fn orientation(&self) -> Option<Orientation> {
+        let video = self.stream();
+        if let Some(matrix) = side_data::of_stream(&video, SideDataType::DisplayMatrix) {
+            return side_data::orientation(&matrix);
+        }
+        let tags = Tags::of(video.metadata());
+        let degrees: f64 = tags.get(ROTATE_TAG).and_then(|text| text.parse().ok()).unwrap_or(0.0);
+        let quarter_turns = (degrees / 90.0).rem_euclid(4.0) as u8;
+        let mirrored = tags.get(MIRROR_TAG) == Some("1");
+        (degrees % 90.0 == 0.0).then_some(Orientation { quarter_turns, mirrored })
+    }
 }
 
 pub(super) fn track(stream: &Stream) -> Track {
@@ -222,18 +238,6 @@ pub(super) fn track(stream: &Stream) -> Track {
         disposition: stream.disposition().bits(),
         tags: Tags::of(stream.metadata()),
     }
-}
-
-/// `None` if the video is turned by an odd angle.
-pub(super) fn orientation(video: &Stream) -> Option<Orientation> {
-    if let Some(matrix) = side_data::of_stream(video, SideDataType::DisplayMatrix) {
-        return side_data::orientation(&matrix);
-    }
-    let tags = Tags::of(video.metadata());
-    let degrees: i32 = tags.get(ROTATE_TAG).and_then(|text| text.parse().ok()).unwrap_or(0);
-    let quarter_turns = (degrees / 90).rem_euclid(4) as u8;
-    let mirrored = tags.get(MIRROR_TAG) == Some("1");
-    (degrees % 90 == 0).then_some(Orientation { quarter_turns, mirrored })
 }
 
 pub(super) fn icc_profile(input: &Input) -> Option<Vec<u8>> {

@@ -10,7 +10,7 @@ use ondine_codec::{PictureRef, Sampling};
 
 use super::colour::planar_pixel;
 use super::pixels::copy_into_frame;
-use super::{Extras, MILLISECONDS, Muxer, check, log};
+use super::{Extras, MILLISECONDS, Muxer, check, lacks_memory, log, new_frame};
 use crate::{Error, OutputFile, Result, Scan, VideoInfo};
 
 /// Below this a picture cannot be cut into the slices that version 3 needs.
@@ -53,13 +53,16 @@ impl Ffv1Writer {
             encoder.open_with(settings)
         });
         let encoder = encoder.map_err(|error| {
+            if lacks_memory(error) {
+                return Error::OutOfMemory;
+            }
             let (depth, sampling) = (format.depth, format.sampling);
             let detail =
                 format!("FFV1 refuses {depth}-bit {sampling:?} ({error}); decode to .y4m or .png");
             Error::Output { path: path.clone(), detail }
         })?;
         let muxer = Muxer::new(file, (&encoder).into(), info, extras)?;
-        let mut frame = Video::new(pixel, format.width, format.height);
+        let mut frame = new_frame(pixel, &format)?;
         mark_scan(&mut frame, info.scan);
         Ok(Self { muxer, path, encoder, frame, count: 0 })
     }
@@ -73,9 +76,9 @@ impl Ffv1Writer {
             // FFV1 holds nothing back, so each frame gives its packet at once.
             self.encoder.receive_packet(&mut packet)
         });
-        coded.map_err(|error| Error::Output {
-            path: self.path.clone(),
-            detail: error.to_string(),
+        coded.map_err(|error| match lacks_memory(error) {
+            true => Error::OutOfMemory,
+            false => Error::Output { path: self.path.clone(), detail: error.to_string() },
         })?;
         self.count += 1;
         self.muxer.write_video(packet.data().unwrap_or_default(), time_ms)

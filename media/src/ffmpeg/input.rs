@@ -1,17 +1,21 @@
 //! Opening a file with FFmpeg, as a file and nothing else.
 
 use std::ffi::CString;
-use std::path::Path;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 use std::ptr;
 
-use ffmpeg_next::format::context::Input;
+use ffmpeg_next::format::context::{Input, StreamIo};
 use ffmpeg_next::format::stream::Disposition;
 use ffmpeg_next::media::Type;
 use ffmpeg_next::{Dictionary, Stream, ffi};
 use ondine_codec::Format;
 
-use super::{check, log};
-use crate::{Error, Ratio, ReadOptions, Result};
+use super::{check, lacks_memory, log};
+use crate::container::Audit;
+use crate::container::mp4::{Correction, Mp4};
+use crate::{Error, Ratio, ReadOptions, Result, playlist};
 
 /// Demuxers that draw a text file as if it were video.
 const TEXT_ART: [&str; 5] = ["tty", "bin", "xbin", "adf", "idf"];
@@ -23,16 +27,17 @@ pub struct Opened {
     pub input: Input,
     /// The index of the video stream.
     pub video: usize,
+    /// The check of the container, which has got as far as the demuxer has.
+    pub audit: Audit,
+    /// The files that a playlist names.
+    pub listed: Vec<PathBuf>,
     /// What the demuxer found wrong while reading ahead.
     pub complaint: Option<String>,
 }
 
 pub fn open(path: &Path, options: &ReadOptions) -> Result<Opened> {
-    if path.is_file() || !path.exists() && path != "-" {
-        // Says what is wrong with a missing, forbidden or empty file better than FFmpeg does.
-        crate::input::Input::open(path, None)?;
-    }
-    let not_video = |detail| Error::NotVideo { path: path.into(), detail };
+    // This says what is wrong with a missing, forbidden or empty file better than FFmpeg does.
+    let file = crate::input::Input::open(path, options.stop.clone())?;
     if let Some(raw) = &options.raw {
         check_size(path, raw.width, raw.height)?;
         if raw.pixel_format.parse::<ffmpeg_next::format::Pixel>().is_err() {
@@ -41,36 +46,138 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Opened> {
             return Err(Error::Unsupported { path: path.into(), detail });
         }
     }
-    let (input, complaints) = log::capture(|| open_header(path, options));
-    let mut input =
-        input.map_err(|error| not_video(complaints.first.unwrap_or(error.to_string())))?;
+    let listed = if options.raw.is_some() { Vec::new() } else { playlist::files(path) };
+    if let Some(path) = listed.iter().find(|path| !corrections(path).is_empty()) {
+        let detail = "FFmpeg misreads its uncompressed sound in a playlist; encode each file alone, and join them".into();
+        return Err(Error::Unsupported { path: path.clone(), detail });
+    }
+    let (reader, tapped) = reader(path, file, options);
+    let failed = |error, complaints: log::Complaints| match check_readable(&listed) {
+        _ if lacks_memory(error) => Error::OutOfMemory,
+        Err(unreadable) => unreadable,
+        Ok(()) => not_video(path, complaints.first.unwrap_or(error.to_string())),
+    };
+    let (input, complaints) = log::capture(|| open_header(path, reader.transpose()?, options));
+    let mut input = input.map_err(|error| failed(error, complaints))?;
     if TEXT_ART.contains(&input.format().name()) {
-        return Err(not_video("it seems to be text".into()));
+        return Err(not_video(path, "it seems to be text".into()));
     }
     check_claimed_size(path, &input)?;
     let (found, complaints) = log::capture(|| find_streams(&mut input));
-    found.map_err(|error| not_video(complaints.first.unwrap_or(error.to_string())))?;
+    let complaint = complaints.container.clone();
+    found.map_err(|error| failed(error, complaints))?;
     check_claimed_size(path, &input)?;
 
     let Some(video) = main_video(&input) else {
         let has_audio = input.streams().any(|stream| stream.parameters().medium() == Type::Audio);
         let holds = if has_audio { "audio" } else { "text or data" };
-        return Err(Error::NoVideo { path: path.into(), holds });
+        return Err(unreadable_still(path).unwrap_or(Error::NoVideo { path: path.into(), holds }));
     };
-    Ok(Opened { input, video, complaint: complaints.container })
+    let mut audit = match (tapped, input.format().name()) {
+        (Some(audit), "matroska,webm") => audit,
+        (None, name @ ("matroska,webm" | "mpegts" | "mov,mp4,m4a,3gp,3g2,mj2" | "avi")) => {
+            Audit::of_file(path, name == "mpegts").map_err(Error::reading(path))?
+        }
+        _ => Audit::default(),
+    };
+    if audit.is_matroska() {
+        audit.read_to(position(&input)).map_err(Error::reading(path))?;
+    }
+    Ok(Opened { input, video, audit, listed, complaint })
 }
 
-fn open_header(path: &Path, options: &ReadOptions) -> Result<Input, ffmpeg_next::Error> {
+/// The error for a file in which FFmpeg finds no picture.
+pub fn not_video(path: &Path, detail: String) -> Error {
+    unreadable_still(path).unwrap_or(Error::NotVideo { path: path.into(), detail })
+}
+
+/// FFmpeg 5.1 reads only the simplest AVIF and no HEIF, and refuses the rest as invalid data.
+fn unreadable_still(path: &Path) -> Option<Error> {
+    mp4(path).filter(|mp4| mp4.is_still_picture() && !mp4.is_cut())?;
+    let detail = "this FFmpeg cannot read this kind of AVIF or HEIF picture; convert it to PNG";
+    Some(Error::Unsupported { path: path.into(), detail: detail.into() })
+}
+
+/// Fails for the first of a playlist's files that cannot be opened.
+pub fn check_readable(listed: &[PathBuf]) -> Result<()> {
+    let mut files = listed.iter().filter(|path| path.is_file() || !path.exists());
+    files.try_for_each(|path| crate::input::Input::open(path, None).map(drop))
+}
+
+/// The offset of the next byte that the demuxer will read.
+pub fn position(input: &Input) -> u64 {
+    // SAFETY: the context is open. Asking for the position changes nothing, and accepts no reader.
+    let position = unsafe { ffi::avio_seek((*input.as_ptr()).pb, 0, ffi::SEEK_CUR) };
+    position.try_into().unwrap_or(0)
+}
+
+fn mp4(path: &Path) -> Option<Mp4> {
+    Mp4::open((path != "-" && path.is_file()).then(|| File::open(path))?.ok()?)
+}
+
+fn corrections(path: &Path) -> Vec<Correction> {
+    mp4(path).map_or(Vec::new(), |mp4| mp4.corrections())
+}
+
+/// What FFmpeg is to read through, unless it can open `path` itself, and the audit of a pipe.
+fn reader(
+    path: &Path,
+    file: crate::input::Input,
+    options: &ReadOptions,
+) -> (Option<Result<StreamIo, ffmpeg_next::Error>>, Option<Audit>) {
+    if path == "-" || file.length.is_none() {
+        // FFmpeg's own reader would wait for a stalled pipe for ever.
+        let (audit, tap) = Audit::of_pipe(file);
+        let audit = if options.raw.is_some() { Audit::default() } else { audit };
+        return (Some(StreamIo::from_read(tap)), Some(audit));
+    }
+    let corrections = if options.raw.is_some() { Vec::new() } else { corrections(path) };
+    let is_needed = !corrections.is_empty();
+    (is_needed.then(|| StreamIo::from_read_seek(Corrected { file, corrections })), None)
+}
+
+/// A file that reads as if its corrections had been made.
+struct Corrected {
+    file: crate::input::Input,
+    corrections: Vec<Correction>,
+}
+
+impl Read for Corrected {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let start = self.file.stream_position()?;
+        let count = self.file.read(buffer)?;
+        for Correction { offset, bytes } in &self.corrections {
+            for (at, &byte) in (*offset..).zip(bytes) {
+                if (start..start + count as u64).contains(&at) {
+                    buffer[(at - start) as usize] = byte;
+                }
+            }
+        }
+        Ok(count)
+    }
+}
+
+impl Seek for Corrected {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.file.seek(position)
+    }
+}
+
+fn open_header(
+    path: &Path,
+    mut reader: Option<StreamIo>,
+    options: &ReadOptions,
+) -> Result<Input, ffmpeg_next::Error> {
     // The prefix keeps a name with a colon from being a URL, the list keeps a playlist off the
     // network, and the pattern type keeps a percent sign from being a number.
-    let (url, protocol) = match path == "-" {
-        true => (b"pipe:0".into(), "pipe"),
-        false => ([b"file:", path.as_os_str().as_encoded_bytes()].concat(), "file"),
-    };
+    let url = [b"file:", path.as_os_str().as_encoded_bytes()].concat();
     let url = CString::new(url).map_err(|_| ffmpeg_next::Error::InvalidData)?;
     let mut settings = Dictionary::new();
-    settings.set("protocol_whitelist", protocol);
+    // The files of a playlist in a pipe could not be told from the job's outputs, so none may open.
+    settings.set("protocol_whitelist", if reader.is_some() { "none" } else { "file" });
     settings.set("pattern_type", "none");
+    // With this, each packet of an ffconcat list says when its file starts to play.
+    settings.set("segment_time_metadata", "1");
     if let Some(raw) = &options.raw {
         settings.set("video_size", &format!("{}x{}", raw.width, raw.height));
         settings.set("pixel_format", &raw.pixel_format);
@@ -79,20 +186,27 @@ fn open_header(path: &Path, options: &ReadOptions) -> Result<Input, ffmpeg_next:
         settings.set("framerate", &options.rate.unwrap_or(Ratio::DEFAULT_RATE).to_string());
     }
     // SAFETY: every pointer is valid for the call. FFmpeg frees the context when it fails, and
-    // leaves the unused settings for us to free.
+    // leaves the unused settings and a reader of ours for us to free. The input keeps that reader.
     unsafe {
         let format = match options.raw {
             Some(_) => ffi::av_find_input_format(c"rawvideo".as_ptr()),
             None => ptr::null(),
         };
-        let (mut context, mut settings) = (ptr::null_mut(), settings.disown());
+        let mut context = ffi::avformat_alloc_context();
+        let no_memory = ffmpeg_next::Error::Other { errno: ffmpeg_next::error::ENOMEM };
+        context.as_mut().ok_or(no_memory)?.pb =
+            reader.as_mut().map_or(ptr::null_mut(), StreamIo::as_mut_ptr);
+        let mut settings = settings.disown();
         let result = ffi::avformat_open_input(&mut context, url.as_ptr(), format, &mut settings);
         let unused = Dictionary::own(settings);
         check(result)?;
         if options.rate.is_some() && unused.get("framerate").is_some() {
             tracing::warn!("--fps has no effect on a file that has timestamps");
         }
-        Ok(Input::wrap(context))
+        Ok(match reader {
+            Some(reader) => Input::wrap_with_custom_io(context, reader),
+            None => Input::wrap(context),
+        })
     }
 }
 
@@ -136,6 +250,20 @@ fn check_size(path: &Path, width: u32, height: u32) -> Result<()> {
 pub fn codec_parameters<'a>(stream: &'a Stream) -> &'a ffi::AVCodecParameters {
     // SAFETY: a stream always has parameters, which change only through `&mut` of its file.
     unsafe { &*(*stream.as_ptr()).codecpar }
+}
+
+/// Replaces the codec-specific header of `parameters`.
+pub fn set_extradata(parameters: &mut ffmpeg_next::codec::Parameters, bytes: &[u8]) {
+    // SAFETY: the buffer is FFmpeg's own, padded as it requires, and the struct takes it over.
+    unsafe {
+        let buffer =
+            ffi::av_mallocz(bytes.len() + ffi::AV_INPUT_BUFFER_PADDING_SIZE as usize).cast::<u8>();
+        assert!(!buffer.is_null(), "out of memory");
+        buffer.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        let fields = &mut *parameters.as_mut_ptr();
+        ffi::av_free(fields.extradata.cast());
+        (fields.extradata, fields.extradata_size) = (buffer, bytes.len() as i32);
+    }
 }
 
 /// The stream's codec-specific header.

@@ -1,4 +1,4 @@
-//! FFmpeg's log. A demuxer that meets a cut or damaged file says so only there.
+//! FFmpeg's log, whose lines give the detail that its error codes lack. Their words decide nothing.
 
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -22,8 +22,6 @@ pub struct Complaints {
     pub first: Option<String>,
     /// From a demuxer or a muxer, as opposed to a codec.
     pub container: Option<String>,
-    /// From the JPEG decoder about the samples, as opposed to harmless flaws in EXIF and the like.
-    pub jpeg_scan: Option<String>,
 }
 
 thread_local! {
@@ -78,9 +76,6 @@ unsafe extern "C" fn receive(
         complaints.first.get_or_insert_with(|| text.into());
         if from_container {
             complaints.container.get_or_insert_with(|| text.into());
-        }
-        if text.starts_with("overread") || text.starts_with("error y=") {
-            complaints.jpeg_scan.get_or_insert_with(|| text.into());
         }
         Some(())
     });

@@ -2,22 +2,30 @@
 
 #![allow(unsafe_code, reason = "ffmpeg-next wraps only part of what keeps a file whole")]
 
+mod adts;
 mod audio;
 mod colour;
 mod companions;
-mod decode;
+mod damage;
+mod decoder;
 mod demux;
+mod edits;
 mod extras;
 mod ffv1;
 mod input;
 mod log;
 mod mux;
 mod packets;
+mod pictures;
 mod pixels;
 mod scale;
 mod side_data;
+mod splices;
 
 use std::io;
+
+use ffmpeg_next::format::Pixel;
+use ffmpeg_next::frame::Video;
 
 pub use audio::AudioReader;
 pub(crate) use companions::Companion;
@@ -42,6 +50,19 @@ fn io_error(error: ffmpeg_next::Error) -> io::Error {
         ffmpeg_next::Error::Other { errno } if cfg!(unix) => io::Error::from_raw_os_error(errno),
         other => io::Error::other(other),
     }
+}
+
+/// Whether a call failed for lack of memory. Starting a thread without any asks to be tried again.
+fn lacks_memory(error: ffmpeg_next::Error) -> bool {
+    use ffmpeg_next::error::{EAGAIN, ENOMEM};
+    matches!(error, ffmpeg_next::Error::Other { errno: ENOMEM | EAGAIN })
+}
+
+/// A frame with room for its samples. ffmpeg-next does not say when there was none.
+fn new_frame(pixel: Pixel, format: &ondine_codec::Format) -> crate::Result<Video> {
+    let frame = Video::new(pixel, format.width, format.height);
+    // SAFETY: it only reads the first pointer of a valid frame.
+    if unsafe { frame.is_empty() } { Err(crate::Error::OutOfMemory) } else { Ok(frame) }
 }
 
 fn rational(ratio: crate::Ratio) -> ffmpeg_next::Rational {

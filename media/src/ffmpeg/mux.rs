@@ -1,6 +1,7 @@
 //! Writing Matroska, a frame at a time, so that a file cut anywhere keeps its whole frames.
 
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::Path;
 use std::ptr;
 
 use ffmpeg_next::codec::packet::{Flags, Mut};
@@ -11,7 +12,12 @@ use ffmpeg_next::{Packet, StreamMut, ffi};
 
 use super::colour::{ColourTags, field_order};
 use super::extras::{Attachment, ICC_TYPE, MIRROR_TAG, ROTATE_TAG, Tags};
-use super::{Companion, Extras, FOURCC, MILLISECONDS, check, io_error, log, rational, side_data};
+use super::input::set_extradata;
+use super::{
+    Companion, Extras, FOURCC, MILLISECONDS, check, io_error, lacks_memory, log, rational,
+    side_data,
+};
+use crate::container::matroska;
 use crate::cursor::milliseconds;
 use crate::{Error, Orientation, OutputFile, Result, VideoInfo};
 
@@ -25,8 +31,10 @@ const BUFFER_BYTES: usize = 1 << 20;
 /// A Matroska file with one video track and the copied ones. Times are the container's.
 pub(crate) struct Muxer {
     output: Output,
-    path: PathBuf,
+    file: OutputFile,
     frame_ms: i64,
+    /// How much later than its own time the last frame was put, to give it a millisecond of its own.
+    lateness_ms: i64,
     /// For each track, the video first.
     clocks: Vec<Clock>,
 }
@@ -58,31 +66,33 @@ impl Muxer {
         info: &VideoInfo,
         extras: &Extras,
     ) -> Result<Self> {
-        let (handle, path) = (file.handle()?, file.path());
+        let (handle, is_seekable) = (file.clone(), file.is_seekable());
         let (output, complaints) = log::capture(|| {
-            let stream = match file.is_file() {
+            let stream = match is_seekable {
                 true => StreamIo::from_write_seek_with_capacity(handle, BUFFER_BYTES),
                 false => StreamIo::from_write_with_capacity(handle, BUFFER_BYTES),
             };
             let mut output =
                 ffmpeg_next::format::output_to_stream(stream?, None, Some("matroska"))?;
             describe_video(&mut output.add_stream(None)?, video, info, extras);
-            write_header(&mut output, info, extras).map(|()| output)
+            write_header(&mut output, info, extras, is_seekable).map(|()| output)
         });
-        let output = output.map_err(|error| failure(path.into(), error, complaints))?;
+        let output = output.map_err(|error| failure(file.path(), error, complaints))?;
         let clock = |stream| Clock { last_ms: EARLIEST_MS, delay_ms: unapplied_delay_ms(&stream) };
         let clocks = output.streams().map(clock).collect();
-        Ok(Self { output, path: path.into(), frame_ms: milliseconds(info.rate.time_of(1)), clocks })
+        let frame_ms = milliseconds(info.rate.time_of(1)).max(1);
+        Ok(Self { output, file: file.clone(), frame_ms, lateness_ms: 0, clocks })
     }
 
-    /// Adds a key frame, and passes all that has been added to the system.
+    /// Adds a key frame, and passes all that has been added to the system. No two frames get the
+    /// same time, because a player would show only one of them.
     pub fn write_video(&mut self, bytes: &[u8], time_ms: i64) -> Result<()> {
         if bytes.len() > LARGEST_PACKET {
             let detail = format!(
                 "a frame of {} bytes is over Matroska's limit of 256 MiB; choose a lossy rate",
                 bytes.len()
             );
-            return Err(Error::Output { path: self.path.clone(), detail });
+            return Err(Error::Output { path: self.file.path().into(), detail });
         }
         let mut packet = Packet::empty();
         packet.set_flags(Flags::KEY);
@@ -92,7 +102,8 @@ impl Muxer {
             let fields = &mut *packet.as_mut_ptr();
             (fields.data, fields.size) = (bytes.as_ptr().cast_mut(), bytes.len() as i32);
         }
-        self.write(packet, 0, time_ms)?;
+        self.lateness_ms = (self.clocks[0].last_ms + 1 - time_ms).max(0);
+        self.write(packet, 0, time_ms + self.lateness_ms)?;
         self.call(|output| {
             // SAFETY: the header has been written, and a null packet asks for the cluster to be ended.
             check(unsafe { ffi::av_write_frame(output.as_mut_ptr(), ptr::null_mut()) })
@@ -106,9 +117,21 @@ impl Muxer {
         })
     }
 
-    /// Writes the index and the length.
+    /// How far frames less than a millisecond apart have pushed the last one from its own time.
+    pub fn lateness_ms(&self) -> i64 {
+        self.lateness_ms
+    }
+
+    /// Writes the index and the length, or in a pipe the mark that shows the file to be complete.
     pub fn finish(mut self) -> Result<()> {
-        self.call(Output::write_trailer)
+        self.call(Output::write_trailer)?;
+        if self.file.is_seekable() {
+            return Ok(());
+        }
+        // SAFETY: the context has a writer, which the trailer has flushed.
+        let length = unsafe { ffi::avio_seek((*self.output.as_mut_ptr()).pb, 0, ffi::SEEK_CUR) };
+        let mark = matroska::end_mark(length as u64);
+        self.file.write_all(&mark).map_err(Error::writing(self.file.path()))
     }
 
     fn write(&mut self, mut packet: Packet, stream: usize, time_ms: i64) -> Result<()> {
@@ -129,14 +152,15 @@ impl Muxer {
         call: impl FnOnce(&mut Output) -> Result<(), ffmpeg_next::Error>,
     ) -> Result<()> {
         let (result, complaints) = log::capture(|| call(&mut self.output));
-        result.map_err(|error| failure(self.path.clone(), error, complaints))
+        result.map_err(|error| failure(self.file.path(), error, complaints))
     }
 }
 
-fn failure(path: PathBuf, error: ffmpeg_next::Error, complaints: log::Complaints) -> Error {
+fn failure(path: &Path, error: ffmpeg_next::Error, complaints: log::Complaints) -> Error {
     match complaints.first {
-        Some(detail) => Error::Output { path, detail },
-        None => Error::Write { path, source: io_error(error) },
+        _ if lacks_memory(error) => Error::OutOfMemory,
+        Some(detail) => Error::Output { path: path.into(), detail },
+        None => Error::writing(path)(io_error(error)),
     }
 }
 
@@ -175,6 +199,7 @@ fn write_header(
     output: &mut Output,
     info: &VideoInfo,
     extras: &Extras,
+    is_seekable: bool,
 ) -> Result<(), ffmpeg_next::Error> {
     for track in &extras.tracks {
         let mut stream = output.add_stream(None)?;
@@ -197,12 +222,17 @@ fn write_header(
         let mut added = output.add_chapter(chapter.id, MILLISECONDS, start, end, "")?;
         chapter.tags.0.iter().for_each(|(name, value)| added.set_metadata(name, value));
     }
-    output.set_metadata(extras.tags.dictionary());
+    let mut tags = extras.tags.clone();
+    if !is_seekable {
+        // The muxer writes this tag as the WritingApp, which no copy inherits.
+        tags.set("encoding_tool", matroska::STREAMING_APP);
+    }
+    output.set_metadata(tags.dictionary());
     let settings = [
         // An audio encoder's lead-in keeps its negative time; the default would delay the video.
         ("avoid_negative_ts", "disabled"),
-        // Frames carry a checksum that is many times faster than the container's.
-        ("write_crc32", "0"),
+        // A frame's own checksum covers neither its time, nor the sound, nor the header.
+        ("write_crc32", "1"),
         ("flush_packets", "1"),
     ];
     output.write_header_with(settings.into_iter().collect()).map(drop)
@@ -211,15 +241,7 @@ fn write_header(
 fn with_extradata(medium: Type, bytes: &[u8]) -> Parameters {
     let mut parameters = Parameters::new();
     parameters.set_medium(medium);
-    // SAFETY: the buffer is FFmpeg's own, padded as it requires, and the struct takes it over.
-    unsafe {
-        let buffer =
-            ffi::av_mallocz(bytes.len() + ffi::AV_INPUT_BUFFER_PADDING_SIZE as usize).cast::<u8>();
-        assert!(!buffer.is_null(), "out of memory");
-        buffer.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-        let fields = &mut *parameters.as_mut_ptr();
-        (fields.extradata, fields.extradata_size) = (buffer, bytes.len() as i32);
-    }
+    set_extradata(&mut parameters, bytes);
     parameters
 }
 

@@ -7,7 +7,9 @@ use ondine_codec::Parameters;
 
 use super::Demuxer;
 use super::colour::ColourTags;
+use super::edits::{is_hidden, without_pre_roll};
 use super::input::{codec_parameters, extradata};
+use crate::container::End;
 use crate::cursor::{Cursor, Source};
 use crate::{Coded, Error, Result, Stated, VideoInfo};
 
@@ -17,7 +19,9 @@ struct Packets {
     parameters: Result<Parameters, String>,
     /// A packet that a seek has read.
     ahead: Option<Packet>,
-    last_time: Duration,
+    last_time: Option<Duration>,
+    frame_duration: Duration,
+    warned_unfinished: bool,
 }
 
 struct Bytes(Packet);
@@ -38,8 +42,16 @@ impl Demuxer {
         let track = codec_parameters(&stream);
         let tags = ColourTags::of_stream(track);
         let parameters = Parameters::parse(extradata(track)).map_err(|error| error.to_string());
-        let mut source =
-            Packets { demuxer: self, parameters, ahead: None, last_time: Duration::ZERO };
+        let rate = self.rate();
+        let packets = Packets {
+            demuxer: self,
+            parameters,
+            ahead: None,
+            last_time: None,
+            frame_duration: rate.time_of(1),
+            warned_unfinished: false,
+        };
+        let mut source = without_pre_roll(packets, rate);
         let first = source.read()?.ok_or_else(|| Error::NoFrames { path: path.clone() })?;
 
         let format = first.1.parameters.format;
@@ -47,8 +59,8 @@ impl Demuxer {
             ondine_codec::Sampling::Rgb => Stated::all(&format.colour),
             sampling => tags.colour(sampling).1,
         };
-        let info = source.demuxer.info("ondine", format, stated);
-        let cursor = Cursor::with_first(&path, Box::new(source), info.rate, first);
+        let info = source.demuxer().expect("packets have one").info("ondine", format, stated);
+        let cursor = Cursor::with_first(&path, source, info.rate, first);
         Ok((info, cursor))
     }
 }
@@ -57,41 +69,62 @@ impl Packets {
     fn time_of(&self, packet: &Packet) -> Option<Duration> {
         packet.pts().or(packet.dts()).map(|timestamp| self.demuxer.time(timestamp))
     }
+
+    /// The next packet that an edit list does not hide.
+    fn next_shown(&mut self) -> Result<Option<Packet>> {
+        let mut next = self.ahead.take().map_or_else(|| self.demuxer.read(), |p| Ok(Some(p)))?;
+        while next.as_ref().is_some_and(is_hidden) {
+            next = self.demuxer.read()?;
+        }
+        Ok(next)
+    }
+
+    fn end(&mut self) -> Result<()> {
+        self.demuxer.check_whole()?;
+        if self.demuxer.end() == End::NeverFinished
+            && !std::mem::replace(&mut self.warned_unfinished, true)
+        {
+            let name = self.demuxer.path.display();
+            tracing::warn!("the writing of {name} never finished, so it may lack its last frames");
+        }
+        Ok(())
+    }
 }
 
 impl Source<Coded> for Packets {
     fn read(&mut self) -> Result<Option<(Duration, Coded)>> {
-        let Some(packet) =
-            self.ahead.take().map_or_else(|| self.demuxer.read(), |p| Ok(Some(p)))?
-        else {
-            return self.demuxer.check_whole().map(|()| None);
+        let Some(packet) = self.next_shown()? else { return self.end().map(|()| None) };
+        let time = match (self.time_of(&packet), self.last_time) {
+            (Some(time), Some(last)) if time < last => {
+                self.demuxer.complain("its timestamps go back");
+                last
+            }
+            (Some(time), _) => time,
+            (None, last) => last.map_or(Duration::ZERO, |last| last + self.frame_duration),
         };
-        let time = self.time_of(&packet).unwrap_or(self.last_time);
-        if time < self.last_time {
-            // No checksum covers the times.
-            self.demuxer.complain("its timestamps go back");
-        }
-        self.last_time = time.max(self.last_time);
+        self.last_time = Some(time);
         let bytes = Bytes(packet);
         // A frame is believed to change the format only if its checksum holds.
         let stated = Parameters::parse(bytes.as_ref()).ok();
-        if stated.is_none() || stated != self.parameters.as_ref().ok().copied() {
+        let is_usual = stated.is_some() && stated == self.parameters.as_ref().ok().copied();
+        if !is_usual || self.demuxer.damage.suspects(&bytes.0) {
             match ondine_codec::verify(bytes.as_ref()) {
                 Ok(parameters) => self.parameters = Ok(parameters),
                 Err(newer @ ondine_codec::Error::Unsupported { .. }) => {
                     return Err(Error::picture_in(&self.demuxer.path)(newer));
                 }
-                Err(_) => {}
+                Err(_) => self.demuxer.damage.blame(&bytes.0),
             }
         }
         let unreadable = |detail| Error::Unsupported { path: self.demuxer.path.clone(), detail };
         let parameters = self.parameters.clone().map_err(unreadable)?;
-        Ok(Some((self.last_time, Coded { bytes: Box::new(bytes), parameters })))
+        let crop = self.demuxer.crop_for(&parameters.format);
+        Ok(Some((time, Coded { bytes: Box::new(bytes), parameters, crop })))
     }
 
     fn seek(&mut self, time: Duration) -> Result<()> {
         self.demuxer.seek(time)?;
-        self.last_time = Duration::ZERO;
+        self.last_time = None;
         self.ahead = self.demuxer.read()?;
         let shown = self.ahead.as_ref().and_then(|packet| self.time_of(packet));
         if shown.is_none_or(|shown| shown > time + Duration::from_micros(500)) {

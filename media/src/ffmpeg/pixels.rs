@@ -147,6 +147,9 @@ impl Importer {
         if let Some(layout) = arrangement.layout(&format).filter(|_| top_down) {
             return Ok(Pixels { dropped, ..Pixels::new(Borrowed { frame, format, layout }) });
         }
+        if has_stray_bits(&frame) {
+            dropped.push(Pixels::STRAY_BITS);
+        }
         let mut pooled = self.pool.take(format)?;
         if arrangement.is_inexact() {
             self.scaler.scale_frame(&frame, &format, pooled.picture_mut())?;
@@ -194,6 +197,35 @@ impl Importer {
             }
         }
     }
+}
+
+/// Whether samples that each have a 16-bit word use bits of it that their depth leaves out.
+fn has_stray_bits(frame: &Video) -> bool {
+    let (arrangement, fields) = (Arrangement::of(frame), fields(frame));
+    let components = &arrangement.descriptor.comp[..arrangement.sampling().planes()];
+    let has_words = |place: &ffi::AVComponentDescriptor| {
+        (9..16).contains(&place.depth) && [0, 16 - place.depth].contains(&place.shift)
+    };
+    components.iter().all(has_words)
+        && components.iter().enumerate().any(|(component, place)| {
+            let (across, down) = if component > 0 { arrangement.shifts() } else { (0, 0) };
+            let (width, step) = (frame.width().div_ceil(1 << across) as usize, place.step as usize);
+            let unused = !(((1u16 << place.depth) - 1) << place.shift);
+            let [low, high] = match arrangement.has(ffi::AV_PIX_FMT_FLAG_BE) {
+                true => unused.to_be_bytes(),
+                false => unused.to_le_bytes(),
+            };
+            (0..frame.height().div_ceil(1 << down) as isize).any(|y| {
+                // SAFETY: by the format's description, the row holds `width` words `step` bytes apart.
+                let row = unsafe {
+                    let plane = place.plane as usize;
+                    let offset = y * fields.linesize[plane] as isize + place.offset as isize;
+                    let length = (width - 1) * step + 2;
+                    std::slice::from_raw_parts(fields.data[plane].offset(offset), length)
+                };
+                row.chunks(step).fold(0, |stray, word| stray | word[0] & low | word[1] & high) != 0
+            })
+        })
 }
 
 /// Reads `width` values of `component` (Y, Cb, Cr or R, G, B, then alpha), at 8 bits or more.

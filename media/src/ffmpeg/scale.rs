@@ -10,7 +10,7 @@ use ondine_codec::{Format, Layout, Picture, PictureRef, Range, Sampling};
 
 use super::colour::planar_pixel;
 use super::pixels::{copy_into_frame, stored_plane};
-use super::{check, log};
+use super::{check, lacks_memory, log, new_frame};
 use crate::{Error, Result};
 
 /// One end of a conversion.
@@ -48,7 +48,7 @@ impl Scaler {
             .padded
             .take()
             .filter(|frame| (frame.format(), frame.width(), frame.height()) == shape);
-        let mut padded = kept.unwrap_or_else(|| Video::new(shape.0, shape.1, shape.2));
+        let mut padded = kept.map_or_else(|| new_frame(shape.0, &format), Ok)?;
         copy_into_frame(source, &mut padded);
         let result = self.scale_frame(&padded, &format, target);
         self.padded = Some(padded);
@@ -67,14 +67,13 @@ impl Scaler {
         let pixel =
             planar_pixel(format.sampling, format.depth).ok_or_else(|| unsupported(&format))?;
         let ends = [from, End { pixel, format }];
-        let failed = |error| Error::Conversion(format!("{:?} to {pixel:?}: {error}", from.pixel));
+        let failed = |error| match lacks_memory(error) {
+            true => Error::OutOfMemory,
+            false => Error::Conversion(format!("{:?} to {pixel:?}: {error}", from.pixel)),
+        };
         let prepared = match self.prepared.take().filter(|prepared| prepared.0 == ends) {
             Some(prepared) => prepared,
-            None => (
-                ends,
-                Context::new(ends).map_err(failed)?,
-                Video::new(pixel, format.width, format.height),
-            ),
+            None => (ends, Context::new(ends).map_err(failed)?, new_frame(pixel, &format)?),
         };
         let (_, context, scaled) = self.prepared.insert(prepared);
         // SAFETY: both frames have the size and format that the context was made for.

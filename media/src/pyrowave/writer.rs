@@ -1,8 +1,7 @@
 //! Writing a `.pwv` file.
 
-use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use ondine_codec::pyrowave::{FileHeader, renumber};
 use ondine_codec::{Colour, Format, Matrix, Parameters, Sampling};
@@ -23,15 +22,14 @@ pub fn coded_format(info: &VideoInfo, chroma: Option<Sampling>) -> Format {
 }
 
 pub struct Writer {
-    file: File,
-    path: PathBuf,
+    file: OutputFile,
     frames: u64,
 }
 
 impl Writer {
     /// Writes the header.
     pub fn new(output: &OutputFile, parameters: Parameters, rate: Ratio) -> Result<Self> {
-        let mut writer = Self { file: output.handle()?, path: output.path().into(), frames: 0 };
+        let mut writer = Self { file: output.clone(), frames: 0 };
         let header = FileHeader { parameters, rate: Some((rate.numerator, rate.denominator)) };
         writer.write_all(&header.to_bytes())?;
         Ok(writer)
@@ -46,6 +44,6 @@ impl Writer {
     }
 
     fn write_all(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.write_all(bytes).map_err(Error::writing(&self.path))
+        self.file.write_all(bytes).map_err(Error::writing(self.file.path()))
     }
 }

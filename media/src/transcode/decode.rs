@@ -1,5 +1,6 @@
 //! Ondine to Y4M, PNG or FFV1.
 
+use std::io::Write;
 use std::path::Path;
 
 use ondine_codec::{Backend, Format, PictureRef, Sampling};
@@ -9,11 +10,13 @@ use super::selection::{Selected, Selection};
 use super::{Job, Outcome, Span, lanes};
 use crate::cursor::milliseconds;
 use crate::ffmpeg::{Companion, Extras, Ffv1Writer};
+use crate::fit::{Fitter, widened};
 use crate::frame::{Pool, Pooled, Samples};
 use crate::images::Pattern;
+use crate::output::Sequence;
 use crate::{
-    Coded, CodedPacket, CodedReader, Converter, Error, Orientation, OutputFile, PacketDecoder,
-    Result, VideoInfo, Y4mWriter, png, y4m,
+    Coded, CodedPacket, CodedReader, Converter, Error, Orientation, OutputFile, Outputs,
+    PacketDecoder, Result, Stated, VideoInfo, Y4mWriter, png, y4m,
 };
 
 /// H.273's numbers for PQ and HLG.
@@ -42,39 +45,83 @@ impl Kind {
             }
         }
     }
+
+    /// What a picture of `format` is in a file of this kind.
+    fn stored_format(self, format: &Format) -> Format {
+        if self == Self::Y4m { y4m::stored_format(format) } else { *format }
+    }
 }
 
 /// Decodes the `span` of `input` into the kind of file that the output's name says.
+///
+/// Y4M and FFV1 have one format, which must hold every frame's chroma and depth. Finding it takes a
+/// pass over the input, and nearly always it is the first frame's. So the job starts with that, and
+/// starts again if it meets a wider one.
 pub fn decode(input: &Path, backend: &Backend, span: Span, job: &Job) -> Result<Outcome> {
     let kind = Kind::of(job.output)?;
-    let CodedReader { info, cursor } = CodedReader::open_with(input, kind == Kind::Ffv1)?;
-    let pattern = Pattern::parse(job.output).filter(|_| kind == Kind::Png && !job.output.exists());
-    let file = match &pattern {
-        Some(pattern) => {
-            let folder = job.output.parent().expect("a pattern is a name in a folder");
-            std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
-            if let (Some(&number), false) = (pattern.existing()?.first(), job.force) {
-                return Err(Error::Exists { path: pattern.path(number) });
-            }
-            None
+    match decode_as(input, backend, span, job, kind, None) {
+        Err(Error::FormatWidens) => {
+            let format = widest_format(input, span, job, kind)?;
+            decode_as(input, backend, span, job, kind, format)
         }
-        None => Some(OutputFile::create_binary(job.output, job.force, &[input])?),
-    };
+        result => result,
+    }
+}
+
+fn is_file(input: &Path) -> bool {
+    input != "-" && input.is_file()
+}
+
+/// The size of the span's first frame, with the most chroma and depth that any of its frames has.
+fn widest_format(input: &Path, span: Span, job: &Job, kind: Kind) -> Result<Option<Format>> {
+    let cursor = CodedReader::open_with(input, &job.read_options(), false)?.cursor;
     let mut selection = Selection::new(cursor, span, &job.stop)?;
-    name_what_is_lost(kind, &info);
+    let formats =
+        std::iter::from_fn(|| Some(kind.stored_format(&selection.read()?.frame.format())));
+    Ok(formats.reduce(|widest, format| widened(widest, &format)))
+}
+
+/// Decodes to `format`, or else to the first frame's.
+fn decode_as(
+    input: &Path,
+    backend: &Backend,
+    span: Span,
+    job: &Job,
+    kind: Kind,
+    mut format: Option<Format>,
+) -> Result<Outcome> {
+    let CodedReader { info, cursor } =
+        CodedReader::open_with(input, &job.read_options(), kind == Kind::Ffv1)?;
+    let mut outputs = job.outputs(&[input]);
+    let pattern = Pattern::parse(job.output).filter(|_| kind == Kind::Png && !job.output.exists());
+    let (file, sequence) = match pattern {
+        Some(pattern) => (None, Some(outputs.start_sequence(job.output, pattern)?)),
+        None => (Some(outputs.create_binary(job.output)?), None),
+    };
+    // A pipe cannot be started again, and losing all colour is worth a pass to prevent.
+    let is_piped = file.as_ref().is_some_and(|file| !file.is_seekable());
+    if is_piped && is_file(input) && kind != Kind::Png && info.format.sampling == Sampling::Grey {
+        format = widest_format(input, span, job, kind)?;
+    }
+    let mut selection = Selection::new(cursor, span, &job.stop)?;
+    if format.is_none() || is_piped {
+        name_what_is_lost(kind, &info);
+    }
 
     let (mut outcome, shift_ms) =
         (Outcome::new(selection.length(info.duration)), selection.shift_ms);
     let mut sink = match (kind, &file) {
         (Kind::Y4m, Some(file)) => {
-            let writer = Y4mWriter::new(file.handle()?, info.rate, info.pixel_aspect);
+            let writer = Y4mWriter::new(file.clone(), info.rate, info.pixel_aspect);
             Sink::Y4m(writer.with_scan(info.scan), Cadence::new(info.rate, "Y4M"))
         }
         (Kind::Ffv1, _) => Sink::Ffv1(None, selection.extras()),
-        _ => Sink::Png(pattern),
+        _ => Sink::Png(sequence),
     };
     let one_picture = matches!(sink, Sink::Png(None));
-    let (mut fitter, spare) = (Fitter::default(), Pool::default());
+    let mut fitter = Fitter::new(format, "a name such as frame%05d.png keeps each as it is");
+    let can_restart = format.is_none() && is_file(input) && !is_piped;
+    let spare = Pool::default();
     let mut count = 0;
     let context = Context { job, file: file.as_ref(), info: &info, shift_ms };
     let (lanes, backend) = &lanes::plan(backend, job.threads);
@@ -108,7 +155,7 @@ pub fn decode(input: &Path, backend: &Backend, span: Span, job: &Job) -> Result<
         },
         |(decoder, _), (Selected { frame, companions, .. }, damage, image)| {
             if let Image::Png(png) = &image {
-                sink.write_png(&context, outcome.progress.frames, png)?;
+                sink.write_png(&context, &mut outputs, outcome.progress.frames, png)?;
             } else {
                 let picture = match &image {
                     Image::Copy(copy) => copy.view(),
@@ -118,23 +165,22 @@ pub fn decode(input: &Path, backend: &Backend, span: Span, job: &Job) -> Result<
                     // So that the job's memory does not depend on when a frame is first early.
                     spare.copy(&picture)?;
                 }
-                let picture = fitter.fit(&picture, kind, frame.number)?;
+                let own = kind.stored_format(picture.format());
+                if can_restart && fitter.is_too_narrow(&own) {
+                    return Err(Error::FormatWidens);
+                }
+                let picture = fitter.fit(&picture, own, frame.number)?;
                 sink.write_picture(&context, &picture, &frame, companions)?;
             }
-            outcome.count(
-                &frame,
-                frame.parameters().format,
-                frame.bytes().len(),
-                damage.as_deref(),
-            );
+            outcome.count(&frame, frame.format(), frame.bytes().len(), damage.as_deref());
             (job.progress)(&outcome.progress);
             Ok(())
         },
     );
 
     let (companions, ending) = selection.finish(written, |_| Ok(()));
-    if let Sink::Png(Some(pattern)) = &sink {
-        warn_of_older_images(pattern, outcome.progress.frames);
+    if let (Sink::Png(Some(sequence)), super::Ending::Whole) = (&sink, &ending) {
+        warn_of_older_images(&sequence.pattern, outcome.progress.frames);
     }
     let finished = match sink {
         Sink::Ffv1(Some(Ffv1Writer { mut muxer, .. }), _) => {
@@ -146,7 +192,7 @@ pub fn decode(input: &Path, backend: &Backend, span: Span, job: &Job) -> Result<
             detail: "no frame starts in that span".into(),
         }),
     };
-    outcome.conclude(file, job.output, ending.unless(finished))
+    outcome.conclude(outputs, job, ending.unless(finished))
 }
 
 /// They are the user's to delete, but would pass for a part of this video.
@@ -195,24 +241,26 @@ struct Context<'a> {
 
 #[allow(clippy::large_enum_variant, reason = "a job has one")]
 enum Sink {
-    Y4m(Y4mWriter<std::fs::File>, Cadence),
-    Png(Option<Pattern>),
+    Y4m(Y4mWriter<OutputFile>, Cadence),
+    Png(Option<Sequence>),
     /// The writer waits for the first picture, which gives its format.
     Ffv1(Option<Ffv1Writer>, Extras),
 }
 
 impl Sink {
-    fn write_png(&self, context: &Context, earlier: u64, png: &[u8]) -> Result<()> {
-        use std::io::Write;
+    fn write_png(
+        &self,
+        context: &Context,
+        outputs: &mut Outputs,
+        earlier: u64,
+        png: &[u8],
+    ) -> Result<()> {
         match (self, context.file) {
             // From 1, as FFmpeg numbers its images.
-            (Self::Png(Some(pattern)), _) => {
-                OutputFile::create(&pattern.path(earlier + 1), context.job.force, &[])?
-                    .write_whole(png)
-            }
+            (Self::Png(Some(sequence)), _) => outputs.write_image(sequence, earlier + 1, png),
             (_, file) => {
                 let file = file.expect("only a pattern has no file");
-                file.handle()?.write_all(png).map_err(Error::writing(file.path()))
+                file.clone().write_all(png).map_err(Error::writing(file.path()))
             }
         }
     }
@@ -228,16 +276,18 @@ impl Sink {
         match self {
             Self::Y4m(writer, cadence) => {
                 cadence.check(packet);
-                writer.write(picture).map_err(|error| match error {
-                    Error::Io(source) => Error::writing(file.path())(source),
-                    other => other,
-                })
+                writer.write(picture).map_err(|error| error.naming(file.path()))
             }
             Self::Ffv1(started, extras) => {
                 let writer = match started {
                     Some(writer) => writer,
                     None => {
                         let info = VideoInfo { format: *picture.format(), ..context.info.clone() };
+                        // Grey states no matrix, and the first frame may have been grey.
+                        let is_widened = info.format.sampling != context.info.format.sampling;
+                        let stated =
+                            if is_widened { Stated::all(&info.format.colour) } else { info.stated };
+                        let info = VideoInfo { stated, ..info };
                         let threads = context.job.threads.map_or(0, usize::from);
                         started.insert(Ffv1Writer::new(file, &info, extras, threads)?)
                     }
@@ -247,36 +297,5 @@ impl Sink {
             }
             Self::Png(_) => unreachable!("PNG files are made in the lanes"),
         }
-    }
-}
-
-/// Brings every picture to the first one's format, which is the only one that Y4M and FFV1 hold.
-#[derive(Default)]
-struct Fitter {
-    first: Option<Format>,
-    warned: bool,
-    converter: Converter,
-}
-
-impl Fitter {
-    fn fit<'a>(
-        &'a mut self,
-        picture: &PictureRef<'a>,
-        kind: Kind,
-        number: u64,
-    ) -> Result<PictureRef<'a>> {
-        let own = *picture.format();
-        let own = if kind == Kind::Y4m { y4m::stored_format(&own) } else { own };
-        let first = *self.first.get_or_insert(own);
-        if own != first && !std::mem::replace(&mut self.warned, true) {
-            tracing::warn!(
-                "the size or format changes at frame {number} ({}x{}), and is converted to the first ({}x{}); a name such as frame%05d.png keeps each as it is",
-                own.width,
-                own.height,
-                first.width,
-                first.height
-            );
-        }
-        self.converter.convert(picture, first)
     }
 }

@@ -8,7 +8,12 @@ use super::selection::{Selected, Selection};
 use super::{Job, Outcome, Span, check_matroska_name, lanes, piece};
 use crate::cursor::milliseconds;
 use crate::ffmpeg::Muxer;
-use crate::{Converter, Error, Frame, OutputFile, Ratio, ReadOptions, Result, Timed, reader};
+use crate::{Converter, Error, Frame, Pixels, Ratio, ReadOptions, Result, Timed, reader};
+
+/// Two frames within a millisecond need this much room. More means that many are that close.
+const UNNOTICED_LATENESS_MS: i64 = 2;
+/// A picture this far behind its sound is seen to be late.
+const MOST_LATENESS_MS: i64 = 40;
 
 /// How many bytes the frames get.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +70,8 @@ pub fn encode(
     if pyrowave {
         return super::pyrowave::encode((input, info, cursor), backend, options, job);
     }
-    let file = OutputFile::create_binary(job.output, job.force, &[input])?;
+    let mut outputs = job.outputs(&[input]);
+    let file = outputs.create_binary(job.output)?;
     let mut selection = Selection::new(cursor, options.span, &job.stop)?;
     let mut extras = selection.extras();
     if let Some(piece) = selection.piece()? {
@@ -84,7 +90,7 @@ pub fn encode(
 
     let (mut outcome, shift_ms) =
         (Outcome::new(selection.length(info.duration)), selection.shift_ms);
-    let mut muxer = None;
+    let (mut muxer, has_tracks) = (None, !extras.tracks.is_empty());
     let (output, header, started) = (&file, &mut extras, &mut muxer);
     let (lanes, backend) = &lanes::plan(backend, job.threads);
     let written = lanes::run(
@@ -111,7 +117,13 @@ pub fn encode(
             muxer.write_video(packet, milliseconds(frame.time) + shift_ms)?;
             outcome.count(&frame, parameters.format, packet.len(), damage.as_deref());
             (job.progress)(&outcome.progress);
-            Ok(())
+            match muxer.lateness_ms() {
+                ..=UNNOTICED_LATENESS_MS => Ok(()),
+                MOST_LATENESS_MS.. if has_tracks => {
+                    Err(Error::FramesTooClose { path: input.into() })
+                }
+                _ => dropped.name("the times of frames that are less than a millisecond apart"),
+            }
         },
     );
 
@@ -128,12 +140,12 @@ pub fn encode(
         muxer.write_companions(companions, shift_ms)?;
         muxer.finish()
     });
-    outcome.conclude(Some(file), job.output, ending.unless(finished))
+    outcome.conclude(outputs, job, ending.unless(finished))
 }
 
 /// One frame in flight.
 #[derive(Default)]
-pub(super) struct Lane {
+pub(crate) struct Lane {
     encoder: Option<(Encoder, Layout)>,
     converter: Converter,
 }
@@ -168,6 +180,9 @@ impl Lane {
         chroma: Option<Sampling>,
     ) -> Result<(Vec<u8>, Parameters)> {
         let sampling = coded_sampling(frame.picture().format().sampling, rate, chroma)?;
+        if exceeds_depth(&frame.picture()) {
+            frame.content.dropped.push(Pixels::STRAY_BITS);
+        }
         self.converter.set_chroma(frame, sampling)?;
         self.code(&frame.picture(), backend, Syntax::Ondine, rate)
     }
@@ -191,6 +206,16 @@ impl Lane {
         };
         Ok((encoder.encode(picture)?.bytes().to_vec(), *encoder.parameters()))
     }
+}
+
+/// Whether any sample is larger than its depth allows. The codec takes such a one as the largest.
+fn exceeds_depth(picture: &PictureRef) -> bool {
+    let format = picture.format();
+    let used_bits = |row: &[u8]| {
+        row.as_chunks().0.iter().fold(0, |used, &word| used | u16::from_le_bytes(word))
+    };
+    let mut rows = (0..picture.planes().len()).flat_map(|plane| picture.rows(plane));
+    (9..16).contains(&format.depth) && rows.any(|row| used_bits(row) > format.max_sample())
 }
 
 fn coded_sampling(source: Sampling, rate: Rate, chroma: Option<Sampling>) -> Result<Sampling> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use ondine_codec::{Backend, Format};
 
 use super::{Outcome, Progress};
+use crate::container::End;
 use crate::ffmpeg::Extras;
 use crate::{CodedReader, ReadOptions, Result, VideoInfo, reader};
 
@@ -112,16 +113,17 @@ fn read_all(reader: &mut CodedReader, progress: &dyn Fn(&Progress)) -> FrameSumm
             Ok(Some(packet)) => packet,
             other => break other.err(),
         };
-        if std::mem::replace(&mut format, packet.parameters().format) != format {
+        if std::mem::replace(&mut format, packet.format()) != format {
             format_changes.push((packet.number, format));
         }
         largest_bytes = largest_bytes.max(packet.bytes().len());
         outcome.count(&packet, format, packet.bytes().len(), packet.damage().as_deref());
         progress(&outcome.progress);
     };
-    if reader.info.duration.is_none() && outcome.trouble.is_none() {
+    let end = reader.cursor.source.demuxer().map(|demuxer| demuxer.end());
+    if end == Some(End::Unstated) && outcome.trouble.is_none() {
         tracing::warn!(
-            "the file has no index or length: it was written to a pipe, or its writing never finished"
+            "the file was written to a pipe and states no length, so its end cannot be checked"
         );
     }
     FrameSummary { outcome, largest_bytes, format_changes }

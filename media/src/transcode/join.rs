@@ -10,7 +10,7 @@ use super::selection::{Selected, Selection};
 use super::{Ending, Job, Outcome, Span, check_matroska_name};
 use crate::cursor::milliseconds;
 use crate::ffmpeg::{self, Extras, Muxer};
-use crate::{CodedReader, Error, OutputFile, ReadOptions, Result, VideoInfo};
+use crate::{CodedReader, Error, Result, VideoInfo};
 
 /// A file's header. The files are opened again one at a time, since there may be thousands.
 struct Part<'a> {
@@ -28,7 +28,7 @@ struct Part<'a> {
 /// files follow one another as given.
 pub fn join(inputs: &[PathBuf], job: &Job) -> Result<Outcome> {
     check_matroska_name(job.output)?;
-    let mut parts = inputs.iter().map(|path| Part::open(path)).collect::<Result<Vec<_>>>()?;
+    let mut parts = inputs.iter().map(|path| Part::open(path, job)).collect::<Result<Vec<_>>>()?;
     let source = parts.first().and_then(|part| part.piece).map(|piece| piece.source);
     let one_source =
         parts.iter().all(|part| part.piece.is_some_and(|piece| Some(piece.source) == source));
@@ -43,8 +43,8 @@ pub fn join(inputs: &[PathBuf], job: &Job) -> Result<Outcome> {
     let length = place(&mut parts, one_source);
     parts.array_windows().for_each(|[earlier, later]| warn_of_pause(earlier, later));
 
-    let inputs: Vec<&Path> = inputs.iter().map(PathBuf::as_path).collect();
-    let file = OutputFile::create_binary(job.output, job.force, &inputs)?;
+    let mut outputs = job.outputs(inputs);
+    let file = outputs.create_binary(job.output)?;
     let (info, parameters) = parts[0].video.as_ref().expect("empty pieces are gone");
     let mut muxer = Muxer::for_ondine(&file, parameters, info, &merged_extras(&parts, one_source))?;
     let mut outcome = Outcome::new(Some(length));
@@ -59,12 +59,12 @@ pub fn join(inputs: &[PathBuf], job: &Job) -> Result<Outcome> {
     if let Ending::InputCut(error) = ending {
         ending = Ending::Failed(error);
     }
-    outcome.conclude(Some(file), job.output, ending.unless(muxer.finish()))
+    outcome.conclude(outputs, job, ending.unless(muxer.finish()))
 }
 
 impl<'a> Part<'a> {
-    fn open(path: &'a Path) -> Result<Self> {
-        let demuxer = ffmpeg::open(path, &ReadOptions::default(), true)?;
+    fn open(path: &'a Path, job: &Job) -> Result<Self> {
+        let demuxer = ffmpeg::open(path, &job.read_options(), true)?;
         let (mut extras, origin_ms) = (demuxer.extras(), demuxer.origin_ms);
         let piece = extras.tags.take(piece::TAG).and_then(|tag| Piece::parse(&tag));
         let video = match CodedReader::from_matroska(demuxer) {
@@ -72,6 +72,9 @@ impl<'a> Part<'a> {
             Ok(CodedReader { info, .. }) if info.duration.is_none() => {
                 let detail = "its writing never finished; encode it again".into();
                 return Err(Error::Cut { path: path.into(), detail });
+            }
+            Ok(reader) if reader.is_cropped() => {
+                return Err(Error::JoinCropped { path: path.into() });
             }
             reader => {
                 let mut reader = reader?;
@@ -177,7 +180,7 @@ fn merged_extras(parts: &[Part], one_source: bool) -> Extras {
 }
 
 fn copy(part: &Part, muxer: &mut Muxer, outcome: &mut Outcome, job: &Job) -> Result<Ending> {
-    let cursor = CodedReader::open_with(part.path, true)?.cursor;
+    let cursor = CodedReader::open_with(part.path, &job.read_options(), true)?.cursor;
     let mut selection = Selection::new(cursor, Span::default(), &job.stop)?;
     while let Some(Selected { mut frame, companions, .. }) = selection.read() {
         let time_ms = milliseconds(frame.time) + part.shift_ms;

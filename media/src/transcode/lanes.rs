@@ -114,7 +114,9 @@ pub fn run<Lane: Send, Input, Output: Send>(
     std::thread::scope(|scope| {
         let mut lanes = lanes.into_iter();
         let own = lanes.next().expect("there is at least one lane");
-        lanes.for_each(|lane| drop(scope.spawn(|| run_lane(lane))));
+        // A thread that cannot start, for lack of memory, leaves its share to the others.
+        let spawn = |lane| std::thread::Builder::new().spawn_scoped(scope, || run_lane(lane));
+        lanes.for_each(|lane| drop(spawn(lane)));
         run_lane(own);
     });
     writing.into_inner().expect("a panic has left through the scope").result

@@ -13,16 +13,17 @@ mod selection;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 pub use decode::decode;
+pub(crate) use encode::Lane;
 pub use encode::{EncodeOptions, Target, encode};
 pub use inspect::{ChapterSummary, Contents, FrameSummary, TrackSummary, inspect};
 pub use join::join;
 use ondine_codec::Format;
 
-use crate::{Error, OutputFile, Result, Timed};
+use crate::{Error, Outputs, ReadOptions, Result, Timed};
 
 /// Damaged frames past this many are counted, and named only in the debug log.
 const MOST_DAMAGE_WARNINGS: usize = 20;
@@ -50,6 +51,20 @@ pub struct Job<'a> {
     pub progress: &'a (dyn Fn(&Progress) + Sync),
 }
 
+impl Job<'_> {
+    fn outputs<P: AsRef<Path>>(&self, inputs: &[P]) -> Outputs {
+        Outputs::new(inputs, self.force, self.stop.clone())
+    }
+
+    fn read_options(&self) -> ReadOptions {
+        ReadOptions {
+            threads: self.threads,
+            stop: Some(self.stop.clone()),
+            ..ReadOptions::default()
+        }
+    }
+}
+
 /// How far a job has got.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
@@ -74,8 +89,11 @@ pub struct Outcome {
     pub damaged: Vec<u64>,
     /// Why the job ended early or the input was not whole.
     pub trouble: Option<Error>,
-    /// Where the frames are, if the job was stopped or failed before the input's end.
-    pub unfinished: Option<PathBuf>,
+    /// Whether the job was stopped, or failed, before the input's end.
+    pub ended_early: bool,
+    /// Where the frames are, if the job did not succeed and its output is not a pipe. An older file
+    /// of the output's name is then unchanged.
+    pub kept: Option<PathBuf>,
     first_time: Option<Duration>,
 }
 
@@ -102,33 +120,31 @@ impl Outcome {
         self.progress.done = frame.time.saturating_sub(first_time) + frame.duration;
     }
 
-    /// Decides the fate of the `file`, given how the job ended. One with no frames is removed, and
-    /// only one that holds all that the input could give replaces an older file.
-    fn conclude(mut self, file: Option<OutputFile>, path: &Path, ending: Ending) -> Result<Self> {
-        let finished = match ending {
-            Ending::Whole => true,
-            Ending::Stopped => false,
+    /// Settles the `outputs`, given how the job ended. A file with no frames is removed, and only a
+    /// job that converted all of a sound input replaces an older one.
+    fn conclude(mut self, outputs: Outputs, job: &Job, ending: Ending) -> Result<Self> {
+        (self.ended_early, self.trouble) = match ending {
+            Ending::Whole if self.damaged.is_empty() => return outputs.commit().map(|()| self),
+            Ending::Whole => (false, None),
+            Ending::Stopped => (true, None),
+            // A write to a stalled pipe is given up only because of a stop.
+            Ending::Failed(Error::Write { source, .. })
+                if source.kind() == std::io::ErrorKind::TimedOut
+                    && job.stop.load(Ordering::Relaxed) =>
+            {
+                (true, None)
+            }
             // Alpha that turns up late must not leave a file that passes for a lossless copy.
-            Ending::Failed(error @ Error::WouldDrop(_)) => return Err(error),
-            Ending::Failed(error) | Ending::InputCut(error) if self.progress.frames == 0 => {
+            Ending::Failed(error @ (Error::WouldDrop(_) | Error::FormatWidens)) => {
                 return Err(error);
             }
-            Ending::Failed(error) => {
-                self.trouble = Some(error);
-                false
-            }
-            Ending::InputCut(error) => {
-                self.trouble = Some(error);
-                true
-            }
+            Ending::Failed(error) => (true, Some(error)),
+            Ending::InputCut(error) => (false, Some(error)),
         };
-        if finished {
-            file.map_or(Ok(()), OutputFile::commit)?;
-        } else if self.progress.frames == 0 {
-            return Err(Error::Stopped);
-        } else {
-            self.unfinished = Some(file.map_or(path.into(), OutputFile::keep_unfinished));
+        if self.progress.frames == 0 {
+            return Err(self.trouble.unwrap_or(Error::Stopped));
         }
+        self.kept = outputs.keep().pop();
         Ok(self)
     }
 }

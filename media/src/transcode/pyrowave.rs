@@ -13,7 +13,7 @@ use crate::cursor::Cursor;
 use crate::ffmpeg::Extras;
 use crate::frame::relabel_rgb;
 use crate::pyrowave::{Writer, coded_format};
-use crate::{Converter, Error, Orientation, OutputFile, Pixels, Ratio, Result, Scan, VideoInfo};
+use crate::{Converter, Error, Orientation, Pixels, Ratio, Result, Scan, VideoInfo};
 
 pub fn encode(
     (input, info, cursor): (&Path, VideoInfo, Cursor<Pixels>),
@@ -23,7 +23,8 @@ pub fn encode(
 ) -> Result<Outcome> {
     let (format, rate) = (coded_format(&info, options.chroma), options.target.rate(info.rate));
     let parameters = check(format, rate).map_err(|error| refusal(job.output, error))?;
-    let file = OutputFile::create_binary(job.output, job.force, &[input])?;
+    let mut outputs = job.outputs(&[input]);
+    let file = outputs.create_binary(job.output)?;
     let mut selection = Selection::new(cursor, options.span, &job.stop)?;
     let mut dropped = Dropped::default();
     dropped.name_all(lost(&info, &selection.extras()))?;
@@ -57,7 +58,7 @@ pub fn encode(
         },
     );
     let (_, ending) = selection.finish(written, |what| dropped.name(what));
-    outcome.conclude(Some(file), job.output, ending)
+    outcome.conclude(outputs, job, ending)
 }
 
 fn check(format: Format, rate: Rate) -> Result<Parameters, ondine_codec::Error> {

@@ -43,8 +43,7 @@ impl<T> Selection<T> {
         let from_ms = zero_ms + milliseconds(span.start);
         let to_ms =
             span.duration.map_or(i64::MAX, |length| zero_ms + milliseconds(span.start + length));
-        // Matroska has no negative times for video.
-        let origin_ms = cursor.source.demuxer().map_or(0, |demuxer| demuxer.origin_ms.max(0));
+        let origin_ms = cursor.source.demuxer().map_or(0, |demuxer| demuxer.start_ms());
         let (mut first, mut shift_ms) = (None, origin_ms);
         if from_ms > zero_ms {
             // Near the start there is nothing to gain, and a pipe cannot go back to its first frame.
@@ -151,7 +150,7 @@ impl<T> Selection<T> {
             self.end != Duration::MAX && matches!(ending, Ending::Whole | Ending::Stopped);
         if let Some(demuxer) = self.cursor.source.demuxer().filter(|_| reads_on) {
             ending = ending.unless(demuxer.gather_companions(self.end));
-            if let (Ending::Whole, Err(error)) = (&ending, demuxer.check_read_so_far()) {
+            if let (Ending::Whole, Err(error)) = (&ending, demuxer.check_before(self.end)) {
                 ending = Ending::InputCut(error);
             }
         }

@@ -7,5 +7,4 @@ mod writer;
 pub(crate) use header::SIGNATURE;
 pub(crate) use reader::open;
 pub use writer::Y4mWriter;
-#[cfg(feature = "ffmpeg")]
 pub(crate) use writer::stored_format;

@@ -63,7 +63,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
-    let inputs: Vec<&Path> = args.input.iter().map(PathBuf::as_path).collect();
+    let inputs: Vec<&Path> =
+        args.input.iter().chain(&args.pyrowave).map(PathBuf::as_path).collect();
     let plot = args.forms.start_plot(&inputs)?;
     let on_vulkan = matches!(common.backend, BackendName::Auto | BackendName::Gpu);
     anyhow::ensure!(
@@ -110,12 +111,12 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         }
     }
 
-    plot.draw(|| codec::charts(&reports))?;
-    match (args.forms.json, args.sweep) {
+    let printed = match (args.forms.json, args.sweep) {
         (true, true) => print_json(&reports),
         (true, false) => print_json(&reports[0]),
         (false, _) => Ok(()),
-    }
+    };
+    plot.draw_after(printed, || codec::charts(&reports))
 }
 
 impl Args {

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use clap::Subcommand;
 use ondine_codec::{Backend, Picture, Sampling};
-use ondine_media::VideoReader;
+use ondine_media::{Frame, VideoReader};
 
 use crate::common::{Chroma, Common};
 
@@ -50,6 +50,20 @@ fn open_video(
     Ok(reader)
 }
 
+/// The frames of the video at `path`. A damaged one is an error, since it would be measured wrongly.
+fn whole_frames(
+    reader: &mut VideoReader,
+    path: &Path,
+) -> impl Iterator<Item = anyhow::Result<Frame>> {
+    std::iter::from_fn(|| reader.read().transpose()).map(|frame| {
+        let frame = frame?;
+        if let Some(damage) = frame.damage() {
+            anyhow::bail!("frame {} of {} is damaged: {damage}", frame.number, path.display());
+        }
+        Ok(frame)
+    })
+}
+
 /// The first pictures of a video: at least one, and at most `count`.
 fn read_pictures(
     path: &Path,
@@ -58,6 +72,8 @@ fn read_pictures(
     count: usize,
 ) -> anyhow::Result<Vec<Picture>> {
     let mut reader = open_video(path, backend, chroma)?;
-    let frames = std::iter::from_fn(|| reader.read().transpose()).take(count);
-    frames.map(|frame| Ok(frame?.picture().to_picture())).collect()
+    whole_frames(&mut reader, path)
+        .take(count)
+        .map(|frame| Ok(frame?.picture().to_picture()))
+        .collect()
 }

@@ -52,11 +52,14 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
             inputs.iter().map(|path| of_file(path, &args, &backend)).collect::<Result<_, _>>()?
         }
     };
-    plot.draw(|| quality::charts(&curves))?;
-    if args.forms.json {
+    plot.draw_after(print(&curves, &backend, args.forms.json), || quality::charts(&curves))
+}
+
+fn print(curves: &[Curve], backend: &Backend, json: bool) -> anyhow::Result<()> {
+    if json {
         return print_json(&serde_json::json!({"device": backend.to_string(), "curves": curves}));
     }
-    for Curve { name, width, height, depth, sampling, frames, points } in &curves {
+    for Curve { name, width, height, depth, sampling, frames, points } in curves {
         let frames = units::count(*frames, "frame");
         outln!("{}: {frames} of {width}x{height} {sampling} {depth}-bit", printable(name))?;
         outln!("{:>10} {:>9} {SCORES_HEADING}", "bits/pixel", "bytes")?;
@@ -89,9 +92,9 @@ fn of_scene(args: &Args, backend: &Backend) -> anyhow::Result<Curve> {
 fn of_file(path: &Path, args: &Args, backend: &Backend) -> anyhow::Result<Curve> {
     tracing::debug!("measuring {}", path.display());
     let mut reader = super::open_video(path, backend, args.chroma)?;
-    let first = reader.read()?.expect("a reader opens only a file with a frame");
+    let mut rest = super::whole_frames(&mut reader, path);
+    let first = rest.next().expect("a reader opens only a file with a frame")?;
     let mut sweep = Sweep::new(backend, &first.picture(), &args.bits_per_pixel)?;
-    let rest = std::iter::from_fn(|| reader.read().transpose());
     for frame in std::iter::once(Ok(first)).chain(rest).take(args.frames.get() as usize) {
         sweep
             .add(&frame?.picture())

@@ -1,0 +1,228 @@
+//! Checking a container's bytes in step with the demuxer that reads them.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::matroska::{self, Matroska};
+use super::mp4::Mp4;
+use super::transport_stream::{self, TransportStream};
+use super::{Damage, Edits, End, Finding, Findings};
+
+/// Small enough that little is read of a block that has no checksum and can be skipped.
+const CHUNK_BYTES: usize = 32 << 10;
+
+/// A check of one container.
+#[derive(Default)]
+pub struct Audit {
+    format: Format,
+    /// A handle of its own on a file. A pipe's bytes come through a [`Tap`].
+    file: Option<File>,
+    buffer: Vec<u8>,
+}
+
+#[derive(Default)]
+enum Format {
+    Matroska(Arc<Mutex<Matroska>>),
+    TransportStream(TransportStream),
+    Mp4(Mp4),
+    Avi,
+    #[default]
+    Other,
+}
+
+/// A pipe whose bytes are shown to an [`Audit`] as they are read.
+pub struct Tap<R>(R, Arc<Mutex<Matroska>>);
+
+impl<R: Read> Read for Tap<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        // The audit is dropped if the pipe turns out to hold something else.
+        if Arc::strong_count(&self.1) > 1 {
+            lock(&self.1).feed(&buffer[..count]);
+        }
+        Ok(count)
+    }
+}
+
+fn lock(matroska: &Mutex<Matroska>) -> MutexGuard<'_, Matroska> {
+    matroska.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Checks the whole of a file.
+pub fn first_damage(path: &Path) -> io::Result<Option<Damage>> {
+    let mut audit = Audit::of_file(path, false)?;
+    let found = audit.finish()?.into_iter().map(|finding| finding.damage);
+    Ok(found.into_iter().find(|&damage| damage != Damage::MetadataChecksum))
+}
+
+impl Audit {
+    /// Tells the container by its first bytes, unless it is known to be a transport stream, which
+    /// may start anywhere.
+    pub fn of_file(path: &Path, is_transport_stream: bool) -> io::Result<Self> {
+        let (file, mut start) = (File::open(path)?, Vec::new());
+        (&file).take(12).read_to_end(&mut start)?;
+        let format = if start.starts_with(&matroska::SIGNATURE) {
+            Format::Matroska(Arc::default())
+        } else if start.starts_with(b"RIFF") && start.ends_with(b"AVI ") {
+            Format::Avi
+        } else if is_transport_stream || start.first() == Some(&transport_stream::SYNC) {
+            Format::TransportStream(TransportStream::default())
+        } else {
+            Mp4::open(File::open(path)?).map_or(Format::Other, Format::Mp4)
+        };
+        Ok(Self { format, file: Some(file), buffer: Vec::new() })
+    }
+
+    /// Prepares for a pipe of Matroska, which must then be read through the tap.
+    pub fn of_pipe<R>(pipe: R) -> (Self, Tap<R>) {
+        let matroska = Arc::<Mutex<Matroska>>::default();
+        (
+            Self { format: Format::Matroska(matroska.clone()), ..Self::default() },
+            Tap(pipe, matroska),
+        )
+    }
+
+    pub fn is_matroska(&self) -> bool {
+        matches!(self.format, Format::Matroska(_))
+    }
+
+    pub fn is_mp4(&self) -> bool {
+        matches!(self.format, Format::Mp4(_))
+    }
+
+    /// Whether this finds every loss that the demuxer would step over.
+    pub fn is_thorough(&self) -> bool {
+        !matches!(self.format, Format::Avi | Format::Other)
+    }
+
+    /// What the container's header, which must have been read, says about showing the video.
+    pub fn edits(&self) -> Edits {
+        match &self.format {
+            Format::Matroska(matroska) => lock(matroska).edits(),
+            Format::Mp4(mp4) => Edits { crop: mp4.crop(), ..Edits::default() },
+            _ => Edits::default(),
+        }
+    }
+
+    /// The time in nanoseconds of the Matroska block whose data is at `position`, if it is negative.
+    pub fn negative_time(&self, position: u64) -> Option<i64> {
+        self.matroska()?.negative_time(position)
+    }
+
+    pub fn has_negative_video(&self) -> bool {
+        self.matroska().is_some_and(|matroska| matroska.has_negative_video())
+    }
+
+    pub fn end(&self) -> End {
+        self.matroska().map_or(End::Stated, |matroska| matroska.end())
+    }
+
+    /// How many video packets the demuxer should have given at least, where that is known.
+    pub fn video_packets(&self) -> Option<u64> {
+        self.matroska()?.video_blocks()
+    }
+
+    /// Follows a demuxer that has jumped to `position`.
+    pub fn resume(&mut self, position: u64) {
+        self.matroska().into_iter().for_each(|mut matroska| matroska.resume(position));
+    }
+
+    /// Checks the bytes before `end`, and takes the damage that starts in them.
+    pub fn advance(&mut self, end: u64) -> io::Result<Vec<Finding>> {
+        self.read_to(end)?;
+        let checked_end = self.matroska().and_then(|matroska| matroska.parser.end_of_checksum(end));
+        checked_end.map_or(Ok(()), |end| self.read_to(end))?;
+        let take = |Findings(found): &mut Findings| {
+            std::iter::from_fn(|| found.pop_front_if(|first| first.bytes.start < end)).collect()
+        };
+        Ok(match &mut self.format {
+            Format::Matroska(matroska) => take(&mut lock(matroska).findings),
+            Format::TransportStream(stream) => take(&mut stream.findings),
+            _ => Vec::new(),
+        })
+    }
+
+    /// Checks the rest of the file, and takes all the damage that is left.
+    pub fn finish(&mut self) -> io::Result<Vec<Finding>> {
+        self.read_to(u64::MAX)?;
+        let is_cut = match (&self.format, &self.file) {
+            (Format::Matroska(matroska), _) => lock(matroska).is_cut(),
+            (Format::TransportStream(stream), _) => stream.is_cut(),
+            (Format::Mp4(mp4), _) => mp4.is_cut(),
+            (Format::Avi, Some(file)) => is_riff_cut(file)?,
+            _ => false,
+        };
+        let mut found = self.advance(u64::MAX)?;
+        found.extend(is_cut.then_some(Finding { damage: Damage::Cut, bytes: u64::MAX..u64::MAX }));
+        Ok(found)
+    }
+
+    /// The container's time in milliseconds of the first frame, in what has been read, that is not
+    /// as a Matroska file's index lists it. Only clusters without a checksum need this.
+    pub fn first_not_as_indexed(&self) -> io::Result<Option<i64>> {
+        let Some(matroska) = self.matroska() else { return Ok(None) };
+        let Some((start, mut file)) = matroska.unread_index().zip(self.file.as_ref()) else {
+            return Ok(matroska.first_missing(&matroska));
+        };
+        let (mut reader, mut buffer) = (matroska.index_reader(start), vec![0; CHUNK_BYTES]);
+        file.seek(SeekFrom::Start(start.min(file.metadata()?.len())))?;
+        while let count @ 1.. = file.read(&mut buffer)? {
+            reader.feed(&buffer[..count]);
+        }
+        Ok(matroska.first_missing(&reader))
+    }
+
+    fn matroska(&self) -> Option<MutexGuard<'_, Matroska>> {
+        match &self.format {
+            Format::Matroska(matroska) => Some(lock(matroska)),
+            _ => None,
+        }
+    }
+
+    /// Checks at least the bytes before `end`, or all that there are.
+    pub fn read_to(&mut self, end: u64) -> io::Result<()> {
+        let Some(mut file) = self.file.as_ref() else { return Ok(()) };
+        self.buffer.resize(CHUNK_BYTES, 0);
+        loop {
+            let position = match &self.format {
+                Format::Matroska(matroska) => {
+                    let parser = &mut lock(matroska).parser;
+                    parser.skip(file.metadata()?.len());
+                    parser.position()
+                }
+                Format::TransportStream(stream) => stream.position(),
+                _ => return Ok(()),
+            };
+            if position >= end {
+                return Ok(());
+            }
+            file.seek(SeekFrom::Start(position))?;
+            let count = file.read(&mut self.buffer)?;
+            match &mut self.format {
+                Format::Matroska(matroska) => lock(matroska).feed(&self.buffer[..count]),
+                Format::TransportStream(stream) => stream.feed(&self.buffer[..count]),
+                _ => {}
+            }
+            if count == 0 {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// Whether an AVI file is shorter than its chunks say. One over a gigabyte has several in a row.
+fn is_riff_cut(mut file: &File) -> io::Result<bool> {
+    let (length, mut position, mut header) = (file.metadata()?.len(), 0, [[0; 4]; 2]);
+    while position + 8 <= length {
+        file.seek(SeekFrom::Start(position))?;
+        file.read_exact(header.as_flattened_mut())?;
+        match (&header[0], u32::from_le_bytes(header[1])) {
+            // A writer that could not seek leaves the size at one of its extremes.
+            (b"RIFF", size) if ![0, u32::MAX].contains(&size) => position += 8 + u64::from(size),
+            _ => return Ok(false),
+        }
+    }
+    Ok(position > length)
+}

@@ -1,0 +1,190 @@
+//! What is wrong with a container, noted while it is read and reported after its last frame.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::time::Duration;
+
+use ffmpeg_next::{Packet, ffi};
+
+use super::Demuxer;
+use super::input::check_readable;
+use crate::container::{self, Damage, End, Finding};
+use crate::{Error, Result};
+
+/// One entry is enough to fail a job. More are kept so that a span can be judged alone.
+const MOST_ENTRIES: usize = 1024;
+/// The place of damage to the header or the tags, which govern every frame.
+const EVERYWHERE: Range<u64> = 0..u64::MAX;
+
+struct Entry {
+    detail: String,
+    /// The time of the last frame before it.
+    after: Duration,
+    /// Where it lies in the file.
+    bytes: Range<u64>,
+    /// Whether it is only a cluster's checksum, which a more exact finding may explain.
+    is_checksum: bool,
+}
+
+/// The damage found since the file was opened or the last seek.
+pub struct DamageLog {
+    entries: Vec<Entry>,
+    /// What the demuxer found while reading ahead at opening, which may lie past the wanted span.
+    at_opening: Option<String>,
+    /// Where the last packet that has a place in the file ends.
+    position: u64,
+    video_packets: u64,
+}
+
+impl DamageLog {
+    pub fn new(at_opening: Option<String>) -> Self {
+        Self { entries: Vec::new(), at_opening, position: 0, video_packets: 0 }
+    }
+
+    /// Prepares for packets from another place in the file.
+    pub fn restart(&mut self) {
+        self.entries.retain(|entry| entry.bytes == EVERYWHERE);
+        (self.at_opening, self.position, self.video_packets) = (None, 0, 0);
+    }
+
+    /// Forgets the damage before `key_frame`, which is where decoding will start.
+    pub fn forget_before(&mut self, key_frame: &Packet) {
+        let start = u64::try_from(key_frame.position()).unwrap_or(self.position);
+        self.entries.retain(|entry| entry.bytes.end > start);
+    }
+
+    /// Whether `packet` lies in a cluster whose checksum does not match.
+    pub fn suspects(&self, packet: &Packet) -> bool {
+        self.entries.iter().any(|entry| entry.covers(packet))
+    }
+
+    /// Puts a failed checksum down to `packet`, which is damaged and is reported by its number.
+    pub fn blame(&mut self, packet: &Packet) {
+        self.entries.retain(|entry| !entry.covers(packet));
+    }
+
+    fn add(&mut self, entry: Entry) {
+        if self.entries.len() < MOST_ENTRIES {
+            self.entries.push(entry);
+        }
+    }
+}
+
+impl Entry {
+    fn covers(&self, packet: &Packet) -> bool {
+        self.is_checksum && self.bytes.contains(&(packet.position() as u64))
+    }
+}
+
+impl Demuxer {
+    /// Whether the file says where it ends.
+    pub fn end(&self) -> End {
+        self.audit.end()
+    }
+
+    /// Notes that the file is not whole at the place that has been reached.
+    pub(super) fn complain(&mut self, detail: impl Display) {
+        self.complain_after(self.last_time, detail);
+    }
+
+    /// Notes that something is lost after the frame at `after`.
+    pub(super) fn complain_after(&mut self, after: Duration, detail: impl Display) {
+        let (detail, bytes) = (detail.to_string(), self.damage.position..self.damage.position);
+        self.damage.add(Entry { detail, after, bytes, is_checksum: false });
+    }
+
+    /// Takes an error that the demuxer logged as damage, in a container that the audit does not
+    /// know. The demuxers of NUT, FLV and the like step over damage with no flag and no error code.
+    pub(super) fn note_complaint(&mut self, complaint: Option<String>) {
+        if let Some(complaint) = complaint.filter(|_| !self.audit.is_thorough()) {
+            self.complain(complaint);
+        }
+    }
+
+    /// Checks the container up to the end of a `packet` that has just been read.
+    pub(super) fn check_up_to(&mut self, packet: &Packet) -> Result<()> {
+        self.damage.video_packets += u64::from(packet.stream() == self.video);
+        let Ok(start) = u64::try_from(packet.position()) else { return Ok(()) };
+        self.damage.position = start + packet.size() as u64;
+        let found = self.audit.advance(self.damage.position);
+        self.note(found.map_err(Error::reading(&self.path))?);
+        Ok(())
+    }
+
+    /// Fails if the file, whose end has been reached, was cut short or damaged.
+    pub(super) fn check_whole(&mut self) -> Result<()> {
+        let found = self.audit.finish();
+        self.note(found.map_err(Error::reading(&self.path))?);
+        let at_opening = self.damage.at_opening.take();
+        self.note_complaint(at_opening);
+        // FFmpeg's demuxer of Y4M takes half a frame for the end.
+        let length = self.path.metadata().map_or(0, |file| file.len());
+        if self.input.format().name() == "yuv4mpegpipe" && length > self.damage.position + 1 {
+            self.complain(Damage::Cut);
+        }
+        // Its demuxer of MP4 takes a sample past the end of the file for the end of the video.
+        if self.audit.is_mp4() && self.indexed_end() > length {
+            self.complain(Damage::Cut);
+        }
+        // Its demuxer of Matroska skips a block that it has no memory for.
+        if self.audit.video_packets().is_some_and(|count| self.damage.video_packets < count) {
+            self.complain(Damage::Unread);
+        }
+        self.check_before(Duration::MAX)?;
+        // HLS skips a segment that is missing.
+        check_readable(&self.listed)?;
+        for path in std::mem::take(&mut self.listed).into_iter().filter(|path| path.is_file()) {
+            if let Some(damage) = container::first_damage(&path).map_err(Error::reading(&path))? {
+                return Err(Error::Cut { path, detail: damage.to_string() });
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if anything was lost on the way to the frame at `end`.
+    pub fn check_before(&mut self, end: Duration) -> Result<()> {
+        // Other muxers do not all index a frame by the time of its block.
+        if self.holds_ondine()
+            && let Some(time_ms) =
+                self.audit.first_not_as_indexed().map_err(Error::reading(&self.path))?
+        {
+            let before_ms = (time_ms - self.origin_ms - 1).max(0);
+            self.complain_after(Duration::from_millis(before_ms as u64), Damage::NotAsIndexed);
+        }
+        let entries = std::mem::take(&mut self.damage.entries).into_iter();
+        let first = entries.filter(|entry| entry.after < end).min_by_key(|entry| entry.is_checksum);
+        first.map_or(Ok(()), |Entry { detail, after, .. }| {
+            let detail = format!("{detail}, after {:.3} s", after.as_secs_f64());
+            Err(Error::Cut { path: self.path.clone(), detail })
+        })
+    }
+
+    /// Where the packets in the demuxer's index of the video end.
+    fn indexed_end(&self) -> u64 {
+        let stream = self.stream();
+        // SAFETY: the stream is valid, neither call changes it, and each entry is read at once.
+        unsafe {
+            let stream = stream.as_ptr().cast_mut();
+            let count = ffi::avformat_index_get_entries_count(stream);
+            let entries = (0..count)
+                .filter_map(|index| ffi::avformat_index_get_entry(stream, index).as_ref());
+            entries
+                .map(|entry| entry.pos.saturating_add(entry.size().into()).max(0) as u64)
+                .max()
+                .unwrap_or(0)
+        }
+    }
+
+    fn note(&mut self, found: Vec<Finding>) {
+        for Finding { damage, bytes } in found {
+            // Tag editors change other programs' files in place, and leave the checksum as it was.
+            if damage == Damage::MetadataChecksum && !self.holds_ondine() {
+                continue;
+            }
+            let is_global = matches!(damage, Damage::Header | Damage::MetadataChecksum);
+            let bytes = if is_global { EVERYWHERE } else { bytes };
+            let (detail, is_checksum) = (damage.to_string(), damage == Damage::ClusterChecksum);
+            self.damage.add(Entry { detail, after: self.last_time, bytes, is_checksum });
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! What a container tells a player to leave out: margins, and whatever comes before its start.
+//!
+//! A file that was cut without encoding again begins at a key frame before the cut. MP4 hides that
+//! pre-roll with an edit list, Matroska gives it negative times, and an ffconcat list has an
+//! `inpoint`. In all three it is decoded, and then neither shown nor played.
+
+use std::time::Duration;
+
+use ffmpeg_next::codec::packet::side_data::Type;
+use ffmpeg_next::codec::packet::{Mut, Ref};
+use ffmpeg_next::format::context::Input;
+use ffmpeg_next::{Packet, Rational, Rescale, ffi};
+use ondine_codec::Format;
+
+use super::demux::bounded;
+use super::{Demuxer, MILLISECONDS, NANOSECONDS};
+use crate::container::Audit;
+use crate::crop::Crop;
+use crate::cursor::Source;
+use crate::{Ratio, Result};
+
+/// Where two cuts meet, their times may overlap by this much. A clock that goes back further has
+/// started again.
+pub const LONGEST_OVERLAP: Duration = Duration::from_millis(500);
+
+/// How a container's times map to what is shown.
+pub struct Timeline {
+    /// Whether nothing before time zero is shown.
+    starts_at_zero: bool,
+    /// What to add to the container's times so that nothing that is shown has a negative one.
+    lift_ms: i64,
+    /// The place of the last block whose time was restored, and where its last frame ends.
+    lace: Option<(u64, i64)>,
+}
+
+impl Timeline {
+    /// Also gives the container's time of the start of the `video`, in milliseconds.
+    pub fn new(input: &Input, video: usize, audit: &Audit, clock_wraps: bool) -> (Self, i64) {
+        let stream = input.stream(video).expect("the video stream was just found");
+        let in_milliseconds = |time: i64, time_base: Rational| match time {
+            ffi::AV_NOPTS_VALUE => 0,
+            time => bounded(time.rescale(time_base, MILLISECONDS), 1_000_000),
+        };
+        let starts_at_zero = audit.is_matroska() || input.format().name() == "concat";
+        let origin_ms = match in_milliseconds(stream.start_time(), stream.time_base()) {
+            // FFmpeg has guessed the first times.
+            _ if audit.has_negative_video() => 0,
+            start if starts_at_zero => start.max(0),
+            start => start,
+        };
+        // SAFETY: the context is open.
+        let earliest = unsafe { (*input.as_ptr()).start_time };
+        let earliest_ms = in_milliseconds(earliest, ffmpeg_next::rescale::TIME_BASE);
+        let lift_ms = if clock_wraps { -earliest_ms.min(0) } else { 0 };
+        (Self { starts_at_zero, lift_ms, lace: None }, origin_ms)
+    }
+
+    /// Prepares for packets from another place in the file.
+    pub fn restart(&mut self) {
+        self.lace = None;
+    }
+
+    /// Gives `packet` its true time, and marks it if it is not shown or played.
+    pub fn apply(
+        &mut self,
+        packet: &mut Packet,
+        time_base: Rational,
+        is_video: bool,
+        audit: &Audit,
+    ) {
+        // FFmpeg reads a negative time as none, and then guesses one as if the file began there.
+        let position = packet.position() as u64;
+        if let Some(nanoseconds) = audit.negative_time(position) {
+            let laced = self.lace.filter(|lace| lace.0 == position).map(|lace| lace.1);
+            let time = laced.unwrap_or(nanoseconds.rescale(NANOSECONDS, time_base));
+            let end = time.saturating_add(packet.duration());
+            self.lace = Some((position, end));
+            packet.set_pts(Some(time));
+            packet.set_dts(None);
+            // A picture shows until the next one, whatever its duration, so `PreRoll` judges those.
+            if end <= 0 && !is_video {
+                hide(packet);
+            }
+        } else if let Some((time, start_us)) = packet.pts().zip(concat_start_us(packet)) {
+            let end = time.saturating_add(if is_video { 0 } else { packet.duration() });
+            // Times are rounded to Matroska's millisecond.
+            if end.rescale(time_base, ffmpeg_next::rescale::TIME_BASE)
+                < start_us.saturating_sub(1000)
+            {
+                hide(packet);
+            }
+        }
+    }
+}
+
+/// Whether `packet` is there only for the sake of the ones after it.
+pub fn is_hidden(packet: &Packet) -> bool {
+    // SAFETY: a `Packet` always holds a valid struct.
+    unsafe { (*packet.as_ptr()).flags & ffi::AV_PKT_FLAG_DISCARD != 0 }
+}
+
+fn hide(packet: &mut Packet) {
+    // SAFETY: a `Packet` always holds a valid struct, and its flags are the owner's to set.
+    unsafe { (*packet.as_mut_ptr()).flags |= ffi::AV_PKT_FLAG_DISCARD };
+}
+
+/// The time at which the file that `packet` comes from starts to play in an ffconcat list.
+fn concat_start_us(packet: &Packet) -> Option<i64> {
+    let tags = packet.side_data().find(|data| data.kind() == Type::StringsMetadata)?;
+    let mut words = tags.data().split(|&byte| byte == 0);
+    words.find(|&name| name == b"lavf.concatdec.start_time")?;
+    str::from_utf8(words.next()?).ok()?.parse().ok()
+}
+
+impl Demuxer {
+    /// The time that the start of the video has in a Matroska file of the whole input.
+    pub fn start_ms(&self) -> i64 {
+        (self.origin_ms + self.timeline.lift_ms).max(0)
+    }
+
+    /// Moves the start of the video back to the first frame that was decoded. The container gives
+    /// the time of its first packet, and frames that are coded after that one may show before it.
+    pub(super) fn start_at(&mut self, timestamp: i64) {
+        let early_ms = match (-self.nanoseconds(timestamp) / 1_000_000).max(0) {
+            early_ms if self.timeline.starts_at_zero => early_ms.min(self.origin_ms),
+            early_ms => early_ms,
+        };
+        self.origin_ms -= early_ms;
+        self.companions.delay(early_ms);
+    }
+
+    /// The container's crop, if it is meant for pictures of `format`.
+    pub(super) fn crop_for(&self, format: &Format) -> Option<Crop> {
+        self.edits.crop.filter(|crop| crop.fits(format))
+    }
+}
+
+/// Leaves out the frames of `source` that are over by time zero, which is the time that they all
+/// come with. The last of them stays if it is still showing then, as on a still screen.
+pub fn without_pre_roll<T: Send + 'static>(
+    mut source: impl Source<T> + 'static,
+    rate: Ratio,
+) -> Box<dyn Source<T>> {
+    if !source.demuxer().is_some_and(|demuxer| demuxer.audit.has_negative_video()) {
+        return Box::new(source);
+    }
+    Box::new(PreRoll { source, next: None, briefest: rate.time_of(1) / 2 })
+}
+
+struct PreRoll<S, T> {
+    source: S,
+    next: Option<Result<(Duration, T)>>,
+    /// A frame that would show for less than this is as good as over.
+    briefest: Duration,
+}
+
+impl<T: Send, S: Source<T>> Source<T> for PreRoll<S, T> {
+    fn read(&mut self) -> Result<Option<(Duration, T)>> {
+        let mut frame = self.next.take().or_else(|| self.source.read().transpose()).transpose()?;
+        while frame.as_ref().is_some_and(|(time, _)| time.is_zero()) {
+            match self.source.read().transpose() {
+                Some(Ok(next)) if next.0 < self.briefest => frame = Some(next),
+                next => {
+                    self.next = next;
+                    break;
+                }
+            }
+        }
+        Ok(frame)
+    }
+
+    fn seek(&mut self, time: Duration) -> Result<()> {
+        self.next = None;
+        self.source.seek(time)
+    }
+
+    fn demuxer(&mut self) -> Option<&mut Demuxer> {
+        self.source.demuxer()
+    }
+}

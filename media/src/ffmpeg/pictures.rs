@@ -1,0 +1,238 @@
+//! The pictures of a file that FFmpeg decodes.
+
+use std::time::Duration;
+
+use ffmpeg_next::codec::Id;
+use ffmpeg_next::error::{EAGAIN, ENOMEM};
+use ffmpeg_next::frame::Video;
+use ffmpeg_next::frame::side_data::Type;
+use ffmpeg_next::{Packet, decoder, picture};
+
+use super::decoder::{Ffv1Checksums, salvage_jpeg};
+use super::edits::{LONGEST_OVERLAP, without_pre_roll};
+use super::input::not_video;
+use super::pixels::{Importer, format_of};
+use super::{Demuxer, log, ratio, side_data};
+use crate::cursor::{Cursor, Source, milliseconds};
+use crate::frame::Pool;
+use crate::{Error, Pixels, Ratio, ReadOptions, Result, Scan, VideoInfo};
+
+struct Pictures {
+    demuxer: Demuxer,
+    decoder: decoder::Opened,
+    importer: Importer,
+    cropped: Pool,
+    /// A frame that opening or a seek has decoded.
+    ahead: Option<Video>,
+    start: Start,
+    /// Why the decoder last refused a packet that counts as lost.
+    refusal: Option<ffmpeg_next::Error>,
+    /// Whether the next frame was decoded only at a second, lenient attempt.
+    is_salvaged: bool,
+    /// Whether a frame that others may be predicted from was damaged since the last key frame.
+    has_damaged_reference: bool,
+    ffv1: Ffv1Checksums,
+    last_time: Option<Duration>,
+    frame_duration: Duration,
+    /// The first that a frame states.
+    pixel_aspect: Option<Ratio>,
+}
+
+/// Whether a packet that the decoder refuses counts as lost.
+///
+/// With threads a refusal comes some packets late, but always in order with the frames. So this
+/// goes by the frames that have come out, and not by the packets that have gone in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Start {
+    /// No packet has been decoded.
+    Unknown,
+    /// The recording starts between key frames, or a seek has left frames without their references.
+    /// What comes before the first frame that decodes could never be shown.
+    Unsettled,
+    Settled,
+}
+
+impl Demuxer {
+    /// Decodes the video with FFmpeg.
+    pub fn into_pictures(self, options: &ReadOptions) -> Result<(VideoInfo, Cursor<Pixels>)> {
+        let (path, codec) = (self.path.clone(), self.stream().parameters().id().name());
+        let decoder = self.open_decoder(options.threads.map_or(0, usize::from))?;
+        let mut source = Pictures {
+            demuxer: self,
+            decoder,
+            importer: Importer::default(),
+            cropped: Pool::default(),
+            ahead: None,
+            start: Start::Unknown,
+            refusal: None,
+            is_salvaged: false,
+            has_damaged_reference: false,
+            ffv1: Ffv1Checksums::default(),
+            last_time: None,
+            frame_duration: Duration::ZERO,
+            pixel_aspect: None,
+        };
+        let (first, complaints) = log::capture(|| source.decode());
+        let Some(first) = first? else {
+            let detail = complaints.first.or(source.refusal.map(|refusal| refusal.to_string()));
+            return Err(match (source.demuxer.check_whole(), detail) {
+                (_, Some(detail)) if source.refusal.is_some() => not_video(&path, detail),
+                (Err(error), _) => error,
+                (Ok(()), Some(detail)) => not_video(&path, detail),
+                (Ok(()), None) => Error::NoFrames { path },
+            });
+        };
+        if let Some(timestamp) = first.timestamp() {
+            source.demuxer.start_at(timestamp);
+        }
+
+        let (format, stated) = format_of(&first);
+        let mut info = source.demuxer.info(codec, format, stated);
+        source.demuxer.video_side_data = side_data::kept(&source.demuxer.stream(), Some(&first));
+        if first.is_interlaced() {
+            // The container's word for it is often a guess.
+            let scan = if first.is_top_first() { Scan::TopFirst } else { Scan::BottomFirst };
+            info.scan = source.demuxer.crop_for(&format).map_or(scan, |crop| crop.scan(scan));
+        }
+        // A photograph's orientation and profile come with its frame.
+        let attached = |kind| first.side_data(kind).map(|data| data.data().to_vec());
+        let turned =
+            attached(Type::DisplayMatrix).and_then(|matrix| side_data::orientation(&matrix));
+        info.orientation = turned.unwrap_or(info.orientation);
+        info.icc_profile = attached(Type::IccProfile).or(info.icc_profile);
+        (source.frame_duration, source.ahead) = (info.rate.time_of(1), Some(first));
+        let cursor = Cursor::new(&path, without_pre_roll(source, info.rate), info.rate)?;
+        Ok((info, cursor))
+    }
+}
+
+impl Pictures {
+    fn decode(&mut self) -> Result<Option<Video>> {
+        let mut frame = Video::empty();
+        let mut ended = false;
+        loop {
+            let failure = match self.decoder.receive_frame(&mut frame) {
+                Ok(()) => {
+                    self.start = Start::Settled;
+                    return Ok(Some(frame));
+                }
+                Err(ffmpeg_next::Error::Eof) => return Ok(None),
+                Err(ffmpeg_next::Error::Other { errno: EAGAIN }) if ended => return Ok(None),
+                Err(ffmpeg_next::Error::Other { errno: EAGAIN }) => match self.demuxer.read()? {
+                    // An empty packet repeats the last frame in AVI, but would end the decoder.
+                    Some(packet) if packet.size() == 0 => None,
+                    Some(packet) => self.send(&packet).err(),
+                    None => {
+                        ended = true;
+                        self.decoder.send_eof().err()
+                    }
+                },
+                Err(error) => Some(error),
+            };
+            match failure {
+                Some(ffmpeg_next::Error::Other { errno: ENOMEM })
+                    if self.start == Start::Settled =>
+                {
+                    return Err(Error::OutOfMemory);
+                }
+                Some(error) if self.start == Start::Settled => {
+                    let after = self.last_time.unwrap_or_default();
+                    self.demuxer
+                        .complain_after(after, format_args!("a frame does not decode ({error})"));
+                    (self.refusal, self.has_damaged_reference) = (Some(error), true);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn send(&mut self, packet: &Packet) -> Result<(), ffmpeg_next::Error> {
+        let codec = self.decoder.id();
+        // Other decoders skip what they have no reference for. These predict it from grey.
+        if self.start == Start::Unknown && !packet.is_key() && matches!(codec, Id::HEVC | Id::MPEG4)
+        {
+            return Ok(());
+        }
+        if self.start == Start::Unknown {
+            self.start = if packet.is_key() { Start::Settled } else { Start::Unsettled };
+        }
+        if codec == Id::FFV1 && self.ffv1.finds_damage(packet.data().unwrap_or_default()) {
+            let time = packet.dts().map(|dts| self.demuxer.time(dts)).unwrap_or_default();
+            self.demuxer.complain_after(time, "the checksum of an FFV1 frame does not match");
+        }
+        let mut sent = self.decoder.send_packet(packet);
+        if codec == Id::MJPEG && sent.is_err() {
+            sent = salvage_jpeg(&mut self.decoder, packet);
+            self.is_salvaged = sent.is_ok();
+        }
+        sent
+    }
+
+    /// What is wrong with a frame that has just come out of the decoder.
+    fn damage(&mut self, frame: &Video) -> Option<&'static str> {
+        self.has_damaged_reference &= !frame.is_key();
+        if std::mem::take(&mut self.is_salvaged) || frame.has_decode_errors() || frame.is_corrupt()
+        {
+            self.has_damaged_reference |= frame.kind() != picture::Type::B;
+            return Some("FFmpeg concealed a part of it");
+        }
+        self.has_damaged_reference.then_some("it is predicted from a damaged frame")
+    }
+
+    /// The frame's own time, unless it has none or that goes back.
+    fn time_of(&self, frame: &Video) -> Duration {
+        let own = frame.timestamp().map(|timestamp| self.demuxer.time(timestamp));
+        let Some(last) = self.last_time else { return own.unwrap_or_default() };
+        match own {
+            Some(own) if own >= last => own,
+            // Frames that overlap the ones before follow at once, so that they catch up with the sound.
+            Some(own) if own + LONGEST_OVERLAP >= last => last + Duration::from_millis(1),
+            _ => last + self.frame_duration,
+        }
+    }
+
+    fn restart(&mut self, start: Start) {
+        self.decoder.flush();
+        (self.ahead, self.start, self.last_time) = (None, start, None);
+        (self.is_salvaged, self.has_damaged_reference) = (false, false);
+    }
+}
+
+impl Source<Pixels> for Pictures {
+    fn read(&mut self) -> Result<Option<(Duration, Pixels)>> {
+        let next = self.ahead.take().map_or_else(|| self.decode(), |frame| Ok(Some(frame)));
+        let Some(frame) = next? else { return self.demuxer.check_whole().map(|()| None) };
+        let format = format_of(&frame).0;
+        format.check().map_err(Error::picture_in(&self.demuxer.path))?;
+        let damage = self.damage(&frame).map(String::from);
+        let time = self.time_of(&frame);
+        self.last_time = Some(time);
+        let aspect = ratio(frame.aspect_ratio());
+        let mut pixels = Pixels { damage, ..self.importer.import(frame)? };
+        if let Some(crop) = self.demuxer.crop_for(&format) {
+            pixels.samples = Box::new(crop.copy(&pixels.samples.view(), &self.cropped)?);
+        }
+        if aspect.is_some_and(|aspect| *self.pixel_aspect.get_or_insert(aspect) != aspect) {
+            pixels.dropped.push("a change in the shape of the pixels");
+        }
+        Ok(Some((time, pixels)))
+    }
+
+    fn seek(&mut self, time: Duration) -> Result<()> {
+        self.restart(Start::Unsettled);
+        self.demuxer.seek(time)?;
+        let first = log::capture(|| self.decode()).0?;
+        let shown = first.as_ref().and_then(|frame| frame.timestamp());
+        if shown.is_some_and(|shown| milliseconds(self.demuxer.time(shown)) <= milliseconds(time)) {
+            self.ahead = first;
+            return Ok(());
+        }
+        // The index misled, or there are no times to go by: only the start is certain.
+        self.restart(Start::Unknown);
+        self.demuxer.reopen()
+    }
+
+    fn demuxer(&mut self) -> Option<&mut Demuxer> {
+        Some(&mut self.demuxer)
+    }
+}

@@ -1,0 +1,82 @@
+//! Bringing pictures to the one format that a Y4M or FFV1 file has, and naming what that loses.
+
+use ondine_codec::{Colour, Format, PictureRef, Sampling};
+
+use crate::{Converter, Result, describe};
+
+/// `format`, with the chroma and the depth of `other` where those hold more. The size stays.
+pub(crate) fn widened(format: Format, other: &Format) -> Format {
+    let depth = format.depth.max(other.depth);
+    // A sampling's code rises with what it holds.
+    if other.sampling as u8 <= format.sampling as u8 {
+        return Format { depth, ..format };
+    }
+    // Grey has no matrix or siting of its own, and RGB no range.
+    let is_other_kind = format.sampling == Sampling::Grey || other.sampling == Sampling::Rgb;
+    let colour = if is_other_kind { other.colour } else { format.colour };
+    Format { depth, sampling: other.sampling, colour, ..format }
+}
+
+/// What a picture of `own` format loses in a file of `file`'s.
+fn losses(own: &Format, file: &Format) -> impl Iterator<Item = &'static str> {
+    let is_grey = |format: &Format| format.sampling == Sampling::Grey;
+    let is_rgb = |format: &Format| format.sampling == Sampling::Rgb;
+    let light = |colour: Colour| (colour.primaries, colour.transfer);
+    let codes = |colour: Colour| (colour.range, (!is_grey(own)).then_some(colour.matrix));
+    let is_recoded =
+        codes(own.colour) != codes(file.colour) || is_rgb(own) != is_rgb(file) && !is_grey(own);
+    let losses = [
+        ((own.width, own.height) != (file.width, file.height), "its size"),
+        (is_grey(file) && !is_grey(own), "its colour"),
+        (!is_grey(file) && own.sampling as u8 > file.sampling as u8, "detail in its colour"),
+        (own.depth > file.depth, "its depth"),
+        (light(own.colour) != light(file.colour), "its primaries and transfer"),
+        (is_recoded && !is_grey(file), "its exact samples"),
+    ];
+    losses.into_iter().filter_map(|(is_lost, what)| is_lost.then_some(what))
+}
+
+/// Converts pictures to one format.
+pub(crate) struct Fitter {
+    /// The first picture's, unless it was given.
+    format: Option<Format>,
+    /// How to keep each picture as it is.
+    cure: &'static str,
+    named: Vec<&'static str>,
+    converter: Converter,
+}
+
+impl Fitter {
+    pub fn new(format: Option<Format>, cure: &'static str) -> Self {
+        Self { format, cure, named: Vec::new(), converter: Converter::default() }
+    }
+
+    /// Whether a picture of `own` format would lose chroma or depth.
+    pub fn is_too_narrow(&self, own: &Format) -> bool {
+        self.format.is_some_and(|format| widened(format, own) != format)
+    }
+
+    /// Converts frame `number`, which counts as having the format `own`. Each kind of loss gets one
+    /// warning.
+    pub fn fit<'a>(
+        &'a mut self,
+        picture: &PictureRef<'a>,
+        own: Format,
+        number: u64,
+    ) -> Result<PictureRef<'a>> {
+        let format = *self.format.get_or_insert(own);
+        let lost: Vec<_> =
+            losses(&own, &format).filter(|what| !self.named.contains(what)).collect();
+        if !lost.is_empty() {
+            tracing::warn!(
+                "the size or format changes at frame {number} ({}), which is converted to the file's ({}) and loses {}; {}",
+                describe(&own),
+                describe(&format),
+                lost.join(" and "),
+                self.cure
+            );
+            self.named.extend(lost);
+        }
+        self.converter.convert(picture, format)
+    }
+}
