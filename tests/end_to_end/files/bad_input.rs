@@ -74,11 +74,11 @@ fn a_cut_file_gives_its_whole_frames_and_a_message() {
             &sandbox.ffprobe(&format!("-show_entries packet=pos {file}"))["packets"][6]["pos"];
         let end = seventh.as_str().unwrap().parse::<usize>().unwrap() + 500;
         sandbox.write(file, &sandbox.read(file)[..end]);
-        let message =
-            sandbox.ondine(&format!("encode {file} -o coded.mkv --lossless --force")).fails();
+        let message = sandbox.ondine(&format!("encode {file} -o {file}.mkv --lossless")).fails();
         assert!(message.contains("cut short") && message.contains("6 frames"), "{message}");
         assert!(
-            samples(&sandbox.ondine("decode coded.mkv -o -").succeeds().stdout) == six_frames,
+            samples(&sandbox.ondine(&format!("decode {file}.mkv -o -")).succeeds().stdout)
+                == six_frames,
             "{file}"
         );
     }

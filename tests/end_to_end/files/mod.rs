@@ -2,8 +2,13 @@
 
 mod bad_input;
 mod captures;
+mod damage;
+mod edits;
+mod failures;
+mod formats;
 mod images;
 mod lossless;
+mod outputs;
 mod pieces;
 mod pyrowave;
 mod quality;
@@ -11,8 +16,35 @@ mod readers;
 mod safety;
 mod stored;
 
+use std::process::Command;
+
 use ondine_tests::Sandbox;
 use serde_json::Value;
+
+/// A line for the shell, in which `ondine` is the binary under test.
+fn shell(sandbox: &Sandbox, line: &str) -> Command {
+    let (binary, others) = (Sandbox::binary(), std::env::var_os("PATH").unwrap());
+    let folders = binary.parent().map(Into::into).into_iter().chain(std::env::split_paths(&others));
+    let mut command = sandbox.command("sh", "-c");
+    command.arg(line).env("PATH", std::env::join_paths(folders).unwrap());
+    command
+}
+
+/// An MP4 `file` with one more box, at the end of the one that `path` leads to. Its `moov` must be
+/// last, so that no sample moves.
+fn insert_box(file: &[u8], path: &[&str], kind: &str, data: &[u8]) -> Vec<u8> {
+    let added = [&(8 + data.len() as u32).to_be_bytes(), kind.as_bytes(), data].concat();
+    let mut file = file.to_vec();
+    let (mut start, mut end) = (file.windows(4).rposition(|name| name == b"moov").unwrap() - 4, 0);
+    for parent in path {
+        start += file[start + 4..].windows(4).position(|name| name == parent.as_bytes()).unwrap();
+        let size = u32::from_be_bytes(*file[start..].first_chunk().unwrap());
+        file[start..][..4].copy_from_slice(&(size + added.len() as u32).to_be_bytes());
+        end = start + size as usize;
+    }
+    file.splice(end..end, added);
+    file
+}
 
 /// An FFmpeg input of moving, colourful test pictures.
 fn pattern(rate: &str, seconds: f64) -> String {

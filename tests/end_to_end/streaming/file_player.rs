@@ -26,6 +26,25 @@ fn a_file_is_shown_as_it_decodes_and_ends() {
 }
 
 #[test]
+fn a_matroska_recording_has_the_shown_frames_at_their_times() {
+    let sandbox = Sandbox::new();
+    let pause = "-vf setpts=PTS+gte(N\\,2)/2/TB -vsync passthrough";
+    sandbox.ffmpeg(&format!("-f lavfi -i testsrc2=s=64x48:r=10:d=0.4 {pause} -c:v ffv1 in.mkv"));
+    sandbox.ondine("play in.mkv --headless --record out.mkv --stats out.json").succeeds();
+    sandbox.ondine("decode out.mkv -o back.mkv").succeeds();
+    // Each line has a frame's time and its hash.
+    let lines = |file: &str| {
+        let listing = sandbox.ffmpeg(&format!("-i {file} -vsync passthrough -f framemd5 -"));
+        let text = String::from_utf8(listing).unwrap();
+        Vec::from_iter(text.lines().filter(|line| !line.starts_with('#')).map(String::from))
+    };
+    let (source, shown) = (lines("in.mkv"), shown_frames(&sandbox, "out.json"));
+    let expected = shown.iter().map(|frame| &*source[frame["number"].as_u64().unwrap() as usize]);
+    assert_eq!(lines("back.mkv"), Vec::from_iter(expected));
+    assert!(sandbox.ondine("play in.mkv --headless --record out.mp4").fails().contains(".mkv"));
+}
+
+#[test]
 fn keys_pause_step_and_seek() {
     let sandbox = Sandbox::new();
     let display = Display::new(&sandbox, 640, 480);

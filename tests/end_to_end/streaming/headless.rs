@@ -72,6 +72,23 @@ fn a_player_that_cannot_be_served_stops_no_other() {
 }
 
 #[test]
+fn a_matroska_recording_of_a_still_picture_lasts_as_long_as_it_was_shown() {
+    let sandbox = Sandbox::new();
+    sandbox.ffmpeg("-f lavfi -i testsrc2=s=64x48:r=25 -frames 2 -vf setpts=N*1000/TB -vsync passthrough -c:v ffv1 still.mkv");
+    sandbox.ondine("encode still.mkv -o coded.mkv --lossless").succeeds();
+    let host = Host::start(&mut Host::pairing(&sandbox, "--source coded.mkv"));
+    host.player(&sandbox, "--headless --duration 1 --record out.mkv").succeeds();
+    let info = sandbox.ondine("info out.mkv --json").succeeds().json();
+    assert!(info["codec"] == "ondine" && info["duration"].as_f64().unwrap() > 0.95, "{info}");
+    let log = host.player(&sandbox, "--headless --duration 1 --record out.y4m").succeeds().stderr;
+    assert!(log.contains("Y4M has no times"), "{log}");
+
+    let key = sandbox.path("player").read_dir().unwrap().next().unwrap().unwrap().path();
+    let message = host.player(&sandbox, "--headless --duration 1 --force --stats").arg(key).fails();
+    assert!(message.contains("also the input"), "{message}");
+}
+
+#[test]
 fn the_demo_runs_without_a_display_and_stores_nothing() {
     let sandbox = Sandbox::new();
     sandbox.ondine("demo --duration 0.3 --record out.y4m --stats out.json").succeeds();
