@@ -4,7 +4,7 @@ use ffmpeg_next::codec::{self, Id, threading};
 use ffmpeg_next::decoder::{self, Check};
 use ffmpeg_next::{Dictionary, Packet, ffi};
 
-use super::input::{MOST_PIXELS, codec_parameters, extradata};
+use super::input::MOST_PIXELS;
 use super::{Demuxer, lacks_memory, log};
 use crate::{Error, Result};
 
@@ -13,7 +13,7 @@ impl Demuxer {
     pub(super) fn open_decoder(&self, threads: usize) -> Result<decoder::Opened> {
         let (stream, id) = (self.stream(), self.stream().parameters().id());
         // FFmpeg itself advises against more.
-        let threads = if self.threads_would_hide_damage() { 1 } else { threads.min(16) };
+        let threads = threads.min(16);
         let (decoder, complaints) = log::capture(|| {
             let mut decoder = codec::Context::from_parameters(stream.parameters())?.decoder();
             decoder.set_packet_time_base(stream.time_base());
@@ -35,20 +35,6 @@ impl Demuxer {
             let detail = format!("this FFmpeg cannot decode its codec, {} ({cause})", id.name());
             Error::Unsupported { path: self.path.clone(), detail }
         })
-    }
-
-    /// With frame threads, a frame that waits for later ones is given out by another thread than
-    /// the one that decodes it, from a copy that may be made before the frame is flagged as
-    /// concealed. FFmpeg 6.1 mends that for H.264. Slice threads turn H.264's check off altogether.
-    fn threads_would_hide_damage(&self) -> bool {
-        let stream = self.stream();
-        let parameters = codec_parameters(&stream);
-        // Parameter sets in the container's header hold for the whole of one file.
-        let is_fixed = extradata(parameters).first() == Some(&1) && self.listed.is_empty();
-        match stream.parameters().id() {
-            Id::H264 => !cfg!(ffmpeg_6_1) && (parameters.video_delay > 0 || !is_fixed),
-            id => matches!(id, Id::MPEG4 | Id::RV30 | Id::RV40),
-        }
     }
 }
 

@@ -22,7 +22,7 @@ use crate::{Error, Ratio, ReadOptions, Result, Stated, VideoInfo};
 /// How far a file's tracks may lie apart. Muxers keep them within a second.
 const INTERLEAVE: Duration = Duration::from_secs(2);
 /// The most coded video held back while looking for the last key frame before a time.
-const MOST_HELD_BYTES: usize = 128 << 20;
+pub(super) const MOST_HELD_BYTES: usize = 128 << 20;
 /// How far into a file FFmpeg looks for its tracks, with room to spare.
 const PROBED: Duration = Duration::from_secs(10);
 

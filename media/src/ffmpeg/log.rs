@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::Once;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use ffmpeg_next::ffi;
 
@@ -22,6 +22,13 @@ pub struct Complaints {
     pub first: Option<String>,
     /// From a demuxer or a muxer, as opposed to a codec.
     pub container: Option<String>,
+}
+
+static CODEC_LINES: AtomicU64 = AtomicU64::new(0);
+
+/// How many lines all codecs have logged, on any thread, above the verbose level.
+pub fn codec_lines() -> u64 {
+    CODEC_LINES.load(Ordering::Relaxed)
 }
 
 thread_local! {
@@ -54,18 +61,21 @@ unsafe extern "C" fn receive(
 ) {
     // The high bits hold a colour.
     let level = level & 0xff;
-    if level > ffi::AV_LOG_WARNING {
+    if level > ffi::AV_LOG_INFO {
         return;
     }
     let (mut line, mut with_prefix) = ([0; 512], 0);
     // SAFETY: the arguments are FFmpeg's own, and it ends the line with a zero inside the buffer.
     // A context is null or starts with a pointer to its class.
-    let (text, from_container) = unsafe {
+    let (text, from_container, from_codec) = unsafe {
         let (start, size) = (line.as_mut_ptr(), line.len() as c_int);
         ffi::av_log_format_line(context, level, format, arguments, start, size, &mut with_prefix);
         let class = context.cast::<*const ffi::AVClass>().as_ref();
-        (CStr::from_ptr(start).to_string_lossy(), class == Some(&ffi::avformat_get_class()))
+        let is = |kind| class == Some(&kind);
+        let text = CStr::from_ptr(start).to_string_lossy();
+        (text, is(ffi::avformat_get_class()), is(ffi::avcodec_get_class()))
     };
+    CODEC_LINES.fetch_add(from_codec.into(), Ordering::Relaxed);
     let text = text.trim().trim_end_matches(['.', '!']);
     if level > ffi::AV_LOG_ERROR || text.is_empty() {
         return tracing::debug!("FFmpeg: {text}");

@@ -21,6 +21,7 @@ mod pixels;
 mod scale;
 mod side_data;
 mod splices;
+mod video_decoder;
 
 use std::io;
 

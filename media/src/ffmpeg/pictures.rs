@@ -6,12 +6,13 @@ use ffmpeg_next::codec::Id;
 use ffmpeg_next::error::{EAGAIN, ENOMEM};
 use ffmpeg_next::frame::Video;
 use ffmpeg_next::frame::side_data::Type;
-use ffmpeg_next::{Packet, decoder, picture};
+use ffmpeg_next::{Packet, picture};
 
-use super::decoder::{Ffv1Checksums, salvage_jpeg};
+use super::decoder::Ffv1Checksums;
 use super::edits::{LONGEST_OVERLAP, without_pre_roll};
 use super::input::not_video;
 use super::pixels::{Importer, format_of};
+use super::video_decoder::VideoDecoder;
 use super::{Demuxer, log, ratio, side_data};
 use crate::cursor::{Cursor, Source, milliseconds};
 use crate::frame::Pool;
@@ -19,7 +20,7 @@ use crate::{Error, Pixels, Ratio, ReadOptions, Result, Scan, VideoInfo};
 
 struct Pictures {
     demuxer: Demuxer,
-    decoder: decoder::Opened,
+    decoder: VideoDecoder,
     importer: Importer,
     cropped: Pool,
     /// A frame that opening or a seek has decoded.
@@ -56,7 +57,7 @@ impl Demuxer {
     /// Decodes the video with FFmpeg.
     pub fn into_pictures(self, options: &ReadOptions) -> Result<(VideoInfo, Cursor<Pixels>)> {
         let (path, codec) = (self.path.clone(), self.stream().parameters().id().name());
-        let decoder = self.open_decoder(options.threads.map_or(0, usize::from))?;
+        let decoder = VideoDecoder::open(&self, options.threads.map_or(0, usize::from))?;
         let mut source = Pictures {
             demuxer: self,
             decoder,
@@ -111,7 +112,7 @@ impl Pictures {
         let mut frame = Video::empty();
         let mut ended = false;
         loop {
-            let failure = match self.decoder.receive_frame(&mut frame) {
+            let failure = match self.decoder.receive(&mut frame) {
                 Ok(()) => {
                     self.start = Start::Settled;
                     return Ok(Some(frame));
@@ -121,10 +122,10 @@ impl Pictures {
                 Err(ffmpeg_next::Error::Other { errno: EAGAIN }) => match self.demuxer.read()? {
                     // An empty packet repeats the last frame in AVI, but would end the decoder.
                     Some(packet) if packet.size() == 0 => None,
-                    Some(packet) => self.send(&packet).err(),
+                    Some(packet) => self.send(packet).err(),
                     None => {
                         ended = true;
-                        self.decoder.send_eof().err()
+                        self.decoder.send(Packet::empty()).err()
                     }
                 },
                 Err(error) => Some(error),
@@ -146,7 +147,7 @@ impl Pictures {
         }
     }
 
-    fn send(&mut self, packet: &Packet) -> Result<(), ffmpeg_next::Error> {
+    fn send(&mut self, packet: Packet) -> Result<(), ffmpeg_next::Error> {
         let codec = self.decoder.id();
         // Other decoders skip what they have no reference for. These predict it from grey.
         if self.start == Start::Unknown && !packet.is_key() && matches!(codec, Id::HEVC | Id::MPEG4)
@@ -160,12 +161,8 @@ impl Pictures {
             let time = packet.dts().map(|dts| self.demuxer.time(dts)).unwrap_or_default();
             self.demuxer.complain_after(time, "the checksum of an FFV1 frame does not match");
         }
-        let mut sent = self.decoder.send_packet(packet);
-        if codec == Id::MJPEG && sent.is_err() {
-            sent = salvage_jpeg(&mut self.decoder, packet);
-            self.is_salvaged = sent.is_ok();
-        }
-        sent
+        self.is_salvaged |= self.decoder.send(packet)?;
+        Ok(())
     }
 
     /// What is wrong with a frame that has just come out of the decoder.
