@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::chunks::Chunks;
 use super::matroska::{self, Matroska};
 use super::mp4::Mp4;
 use super::transport_stream::{self, TransportStream};
@@ -12,6 +13,10 @@ use super::{Damage, Edits, End, Finding, Findings};
 
 /// Small enough that little is read of a block that has no checksum and can be skipped.
 const CHUNK_BYTES: usize = 32 << 10;
+/// Enough of a file to tell its container.
+const START_BYTES: u64 = 64;
+/// Muxers describe the tracks within this much of a Matroska file.
+const HEADER_BYTES: u64 = 64 << 10;
 
 /// A check of one container.
 #[derive(Default)]
@@ -27,7 +32,7 @@ enum Format {
     Matroska(Arc<Mutex<Matroska>>),
     TransportStream(TransportStream),
     Mp4(Mp4),
-    Avi,
+    Chunks(Chunks),
     #[default]
     Other,
 }
@@ -57,16 +62,34 @@ pub fn first_damage(path: &Path) -> io::Result<Option<Damage>> {
     Ok(found.into_iter().find(|&damage| damage != Damage::MetadataChecksum))
 }
 
+/// The edits of a playlist's `files`, which FFmpeg reads as one video.
+pub fn shared_edits(files: &[PathBuf]) -> Edits {
+    // A file that cannot be read is reported when its turn comes.
+    let edits = |path: &PathBuf| {
+        let mut audit = Audit::of_file(path, false).ok()?;
+        audit.read_to(HEADER_BYTES).ok()?;
+        Some(audit.edits())
+    };
+    let all: Vec<_> = files.iter().filter(|path| path.is_file()).filter_map(edits).collect();
+    let first = all.first().copied().unwrap_or_default();
+    let has_differing_crops = all.iter().any(|edits| edits.crop != first.crop);
+    Edits {
+        has_ordered_chapters: all.iter().any(|edits| edits.has_ordered_chapters),
+        has_differing_crops,
+        ..if has_differing_crops { Edits::default() } else { first }
+    }
+}
+
 impl Audit {
     /// Tells the container by its first bytes, unless it is known to be a transport stream, which
     /// may start anywhere.
     pub fn of_file(path: &Path, is_transport_stream: bool) -> io::Result<Self> {
         let (file, mut start) = (File::open(path)?, Vec::new());
-        (&file).take(12).read_to_end(&mut start)?;
+        (&file).take(START_BYTES).read_to_end(&mut start)?;
         let format = if start.starts_with(&matroska::SIGNATURE) {
             Format::Matroska(Arc::default())
-        } else if start.starts_with(b"RIFF") && start.ends_with(b"AVI ") {
-            Format::Avi
+        } else if let Some(chunks) = Chunks::open(File::open(path)?, &start) {
+            Format::Chunks(chunks)
         } else if is_transport_stream || start.first() == Some(&transport_stream::SYNC) {
             Format::TransportStream(TransportStream::default())
         } else {
@@ -94,7 +117,10 @@ impl Audit {
 
     /// Whether this finds every loss that the demuxer would step over.
     pub fn is_thorough(&self) -> bool {
-        !matches!(self.format, Format::Avi | Format::Other)
+        match &self.format {
+            Format::Chunks(chunks) => chunks.is_thorough(),
+            format => !matches!(format, Format::Other),
+        }
     }
 
     /// What the container's header, which must have been read, says about showing the video.
@@ -140,6 +166,7 @@ impl Audit {
         Ok(match &mut self.format {
             Format::Matroska(matroska) => take(&mut lock(matroska).findings),
             Format::TransportStream(stream) => take(&mut stream.findings),
+            Format::Chunks(chunks) => take(&mut chunks.findings),
             _ => Vec::new(),
         })
     }
@@ -147,12 +174,12 @@ impl Audit {
     /// Checks the rest of the file, and takes all the damage that is left.
     pub fn finish(&mut self) -> io::Result<Vec<Finding>> {
         self.read_to(u64::MAX)?;
-        let is_cut = match (&self.format, &self.file) {
-            (Format::Matroska(matroska), _) => lock(matroska).is_cut(),
-            (Format::TransportStream(stream), _) => stream.is_cut(),
-            (Format::Mp4(mp4), _) => mp4.is_cut(),
-            (Format::Avi, Some(file)) => is_riff_cut(file)?,
-            _ => false,
+        let is_cut = match &self.format {
+            Format::Matroska(matroska) => lock(matroska).is_cut(),
+            Format::TransportStream(stream) => stream.is_cut(),
+            Format::Mp4(mp4) => mp4.is_cut(),
+            Format::Chunks(chunks) => chunks.is_cut()?,
+            Format::Other => false,
         };
         let mut found = self.advance(u64::MAX)?;
         found.extend(is_cut.then_some(Finding { damage: Damage::Cut, bytes: u64::MAX..u64::MAX }));
@@ -183,6 +210,9 @@ impl Audit {
 
     /// Checks at least the bytes before `end`, or all that there are.
     pub fn read_to(&mut self, end: u64) -> io::Result<()> {
+        if let Format::Chunks(chunks) = &mut self.format {
+            return chunks.read_to(end);
+        }
         let Some(mut file) = self.file.as_ref() else { return Ok(()) };
         self.buffer.resize(CHUNK_BYTES, 0);
         loop {
@@ -210,19 +240,4 @@ impl Audit {
             }
         }
     }
-}
-
-/// Whether an AVI file is shorter than its chunks say. One over a gigabyte has several in a row.
-fn is_riff_cut(mut file: &File) -> io::Result<bool> {
-    let (length, mut position, mut header) = (file.metadata()?.len(), 0, [[0; 4]; 2]);
-    while position + 8 <= length {
-        file.seek(SeekFrom::Start(position))?;
-        file.read_exact(header.as_flattened_mut())?;
-        match (&header[0], u32::from_le_bytes(header[1])) {
-            // A writer that could not seek leaves the size at one of its extremes.
-            (b"RIFF", size) if ![0, u32::MAX].contains(&size) => position += 8 + u64::from(size),
-            _ => return Ok(false),
-        }
-    }
-    Ok(position > length)
 }

@@ -4,6 +4,7 @@
 //! and, before 7.1, ignore a crop. Nothing here takes packets out of a file; that is still theirs.
 
 mod audit;
+mod chunks;
 mod ebml;
 pub mod matroska;
 pub mod mp4;
@@ -11,7 +12,7 @@ mod transport_stream;
 
 use std::ops::Range;
 
-pub use audit::{Audit, first_damage};
+pub use audit::{Audit, first_damage, shared_edits};
 
 use crate::Ratio;
 use crate::crop::Crop;
@@ -21,6 +22,8 @@ use crate::crop::Crop;
 pub enum Damage {
     #[error("it ends too soon")]
     Cut,
+    #[error("its writing never finished")]
+    NeverFinished,
     #[error("the container's structure is broken")]
     Structure,
     #[error("the container's checksum of some frames, their times or their sound does not match")]
@@ -81,6 +84,8 @@ pub struct Edits {
     pub display: Option<DisplaySize>,
     /// Whether its chapters tell a player which parts to play, and in what order.
     pub has_ordered_chapters: bool,
+    /// Whether it is a playlist whose files are cropped in different ways.
+    pub has_differing_crops: bool,
 }
 
 /// The size at which a cropped picture is to be shown.

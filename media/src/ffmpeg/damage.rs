@@ -2,14 +2,15 @@
 
 use std::fmt::Display;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use ffmpeg_next::{Packet, ffi};
 
 use super::Demuxer;
 use super::input::check_readable;
-use crate::container::{self, Damage, End, Finding};
-use crate::{Error, Result};
+use crate::container::{self, Audit, Damage, End, Finding};
+use crate::{Error, Result, playlist};
 
 /// One entry is enough to fail a job. More are kept so that a span can be judged alone.
 const MOST_ENTRIES: usize = 1024;
@@ -34,11 +35,19 @@ pub struct DamageLog {
     /// Where the last packet that has a place in the file ends.
     position: u64,
     video_packets: u64,
+    /// Whether the demuxer of a playlist has logged an error, which is a reason to check its files.
+    doubts_listed: bool,
 }
 
 impl DamageLog {
     pub fn new(at_opening: Option<String>) -> Self {
-        Self { entries: Vec::new(), at_opening, position: 0, video_packets: 0 }
+        Self {
+            entries: Vec::new(),
+            at_opening,
+            position: 0,
+            video_packets: 0,
+            doubts_listed: false,
+        }
     }
 
     /// Prepares for packets from another place in the file.
@@ -93,10 +102,20 @@ impl Demuxer {
         self.damage.add(Entry { detail, after, bytes, is_checksum: false });
     }
 
-    /// Takes an error that the demuxer logged as damage, in a container that the audit does not
-    /// know. The demuxers of NUT, FLV and the like step over damage with no flag and no error code.
+    /// Deals with an error that the demuxer logged. Wherever the container can be checked, only that
+    /// check counts. The demuxers of the rest, such as NUT, step over damage with no other sign.
     pub(super) fn note_complaint(&mut self, complaint: Option<String>) {
-        if let Some(complaint) = complaint.filter(|_| !self.audit.is_thorough()) {
+        let Some(complaint) = complaint else { return };
+        if self.damage.doubts_listed || self.audit.is_thorough() {
+            return;
+        }
+        let is_checked = |path: &PathBuf| {
+            path.is_file() && Audit::of_file(path, false).is_ok_and(|audit| audit.is_thorough())
+        };
+        let mut media = self.listed.iter().filter(|path| playlist::files(path).is_empty());
+        if !self.listed.is_empty() && media.all(is_checked) {
+            self.damage.doubts_listed = true;
+        } else {
             self.complain(complaint);
         }
     }
@@ -130,12 +149,20 @@ impl Demuxer {
         if self.audit.video_packets().is_some_and(|count| self.damage.video_packets < count) {
             self.complain(Damage::Unread);
         }
+        if self.holds_ondine() && self.end() == End::NeverFinished {
+            self.complain(Damage::NeverFinished);
+        }
         self.check_before(Duration::MAX)?;
+        self.check_listed()
+    }
+
+    /// Fails if a file that the playlist names is missing or damaged.
+    fn check_listed(&self) -> Result<()> {
         // HLS skips a segment that is missing.
         check_readable(&self.listed)?;
-        for path in std::mem::take(&mut self.listed).into_iter().filter(|path| path.is_file()) {
-            if let Some(damage) = container::first_damage(&path).map_err(Error::reading(&path))? {
-                return Err(Error::Cut { path, detail: damage.to_string() });
+        for path in self.listed.iter().filter(|path| path.is_file()) {
+            if let Some(damage) = container::first_damage(path).map_err(Error::reading(path))? {
+                return Err(Error::Cut { path: path.clone(), detail: damage.to_string() });
             }
         }
         Ok(())
@@ -143,6 +170,9 @@ impl Demuxer {
 
     /// Fails if anything was lost on the way to the frame at `end`.
     pub fn check_before(&mut self, end: Duration) -> Result<()> {
+        if std::mem::take(&mut self.damage.doubts_listed) {
+            self.check_listed()?;
+        }
         // Other muxers do not all index a frame by the time of its block.
         if self.holds_ondine()
             && let Some(time_ms) =

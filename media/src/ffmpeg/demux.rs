@@ -16,12 +16,12 @@ use super::input::{self, Opened, codec_parameters};
 use super::side_data::{self, SideData};
 use super::splices::Splices;
 use super::{FOURCC, MILLISECONDS, NANOSECONDS, colour, extras, io_error, log, ratio};
-use crate::container::{Audit, Edits};
+use crate::container::{self, Audit, Edits};
 use crate::{Error, Ratio, ReadOptions, Result, Stated, VideoInfo};
 
 /// How far a file's tracks may lie apart. Muxers keep them within a second.
 const INTERLEAVE: Duration = Duration::from_secs(2);
-/// The most coded video held back while looking for the last key frame before a time.
+/// The most coded video that is held in memory, such as the packets since a key frame.
 pub(super) const MOST_HELD_BYTES: usize = 128 << 20;
 /// How far into a file FFmpeg looks for its tracks, with room to spare.
 const PROBED: Duration = Duration::from_secs(10);
@@ -69,7 +69,7 @@ pub(crate) fn open(path: &Path, options: &ReadOptions, companions: bool) -> Resu
         video,
         wanted: video,
         origin_ms,
-        edits: audit.edits(),
+        edits: if listed.is_empty() { audit.edits() } else { container::shared_edits(&listed) },
         timeline,
         audit,
         damage: DamageLog::new(complaint),

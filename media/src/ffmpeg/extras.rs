@@ -187,6 +187,9 @@ impl Demuxer {
         if self.edits.has_ordered_chapters {
             dropped.push("the order and the cuts that its chapters tell a player to make".into());
         }
+        if self.edits.has_differing_crops {
+            dropped.push("the crops of the listed files, which differ".into());
+        }
         if self.orientation().is_none() {
             dropped.push("a rotation that is not a right angle".into());
         }

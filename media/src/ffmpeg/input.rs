@@ -75,9 +75,10 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Opened> {
     };
     let mut audit = match (tapped, input.format().name()) {
         (Some(audit), "matroska,webm") => audit,
-        (None, name @ ("matroska,webm" | "mpegts" | "mov,mp4,m4a,3gp,3g2,mj2" | "avi")) => {
-            Audit::of_file(path, name == "mpegts").map_err(Error::reading(path))?
-        }
+        (
+            None,
+            name @ ("matroska,webm" | "mpegts" | "mov,mp4,m4a,3gp,3g2,mj2" | "avi" | "flv" | "ogg"),
+        ) => Audit::of_file(path, name == "mpegts").map_err(Error::reading(path))?,
         _ => Audit::default(),
     };
     if audit.is_matroska() {

@@ -9,7 +9,6 @@ use super::Demuxer;
 use super::colour::ColourTags;
 use super::edits::{is_hidden, without_pre_roll};
 use super::input::{codec_parameters, extradata};
-use crate::container::End;
 use crate::cursor::{Cursor, Source};
 use crate::{Coded, Error, Result, Stated, VideoInfo};
 
@@ -21,7 +20,6 @@ struct Packets {
     ahead: Option<Packet>,
     last_time: Option<Duration>,
     frame_duration: Duration,
-    warned_unfinished: bool,
 }
 
 struct Bytes(Packet);
@@ -49,7 +47,6 @@ impl Demuxer {
             ahead: None,
             last_time: None,
             frame_duration: rate.time_of(1),
-            warned_unfinished: false,
         };
         let mut source = without_pre_roll(packets, rate);
         let first = source.read()?.ok_or_else(|| Error::NoFrames { path: path.clone() })?;
@@ -78,22 +75,13 @@ impl Packets {
         }
         Ok(next)
     }
-
-    fn end(&mut self) -> Result<()> {
-        self.demuxer.check_whole()?;
-        if self.demuxer.end() == End::NeverFinished
-            && !std::mem::replace(&mut self.warned_unfinished, true)
-        {
-            let name = self.demuxer.path.display();
-            tracing::warn!("the writing of {name} never finished, so it may lack its last frames");
-        }
-        Ok(())
-    }
 }
 
 impl Source<Coded> for Packets {
     fn read(&mut self) -> Result<Option<(Duration, Coded)>> {
-        let Some(packet) = self.next_shown()? else { return self.end().map(|()| None) };
+        let Some(packet) = self.next_shown()? else {
+            return self.demuxer.check_whole().map(|()| None);
+        };
         let time = match (self.time_of(&packet), self.last_time) {
             (Some(time), Some(last)) if time < last => {
                 self.demuxer.complain("its timestamps go back");

@@ -7,7 +7,7 @@ use ondine_media::CodedReader;
 use ondine_tests::{Run, Sandbox, test_data};
 use serde_json::Value;
 
-use super::{assert_mentions, pattern, shell, tone, y4m};
+use super::{assert_mentions, packets, pattern, shell, tone, y4m};
 
 const CLUSTER: [u8; 4] = [0x1f, 0x43, 0xb6, 0x75];
 const STORED: &[u8] = include_bytes!("../../stored/1/second.mkv");
@@ -201,6 +201,61 @@ fn a_frame_that_ffmpeg_conceals_fails_the_job_at_any_number_of_threads() {
 }
 
 #[test]
+fn h264_keeps_its_threads_until_damage_and_then_agrees_with_one_thread() {
+    let sandbox = Sandbox::new();
+    for (file, gop) in [("closed.mp4", "open-gop=0"), ("open.mp4", "open-gop=1")] {
+        let settings = format!("-x264-params {gop}:keyint=10:b-adapt=0:scenecut=0");
+        sandbox.ffmpeg(&format!("{} -c:v libx264 {settings} {file}", pattern("25", 1.6)));
+        let log = sandbox
+            .ondine(&format!("-v encode {file} -o whole.mkv --threads 4 --force"))
+            .succeeds()
+            .stderr;
+        assert!(!log.contains("one thread"), "{log}");
+        let (whole, expected) = (sandbox.read(file), packets(&sandbox, "whole.mkv", "v"));
+        for [start, size] in [1, 11, 21, 25, 38].map(|packet| places(&sandbox, file)[packet]) {
+            let mut bytes = whole.clone();
+            bytes[start + 12..start + size].fill(0xff);
+            sandbox.write("damaged.mp4", bytes);
+            let [one, four] = [1, 4].map(|threads| {
+                let message = sandbox
+                    .ondine(&format!("encode damaged.mp4 -o out.mkv --threads {threads}"))
+                    .fails();
+                let frames = packets(&sandbox, "out.mkv", "v");
+                std::fs::remove_file(sandbox.path("out.mkv")).unwrap();
+                // What FFmpeg paints over damage depends on its history, so only its place is compared.
+                let exact = frames.iter().map(|frame| (frame.seconds, expected.contains(frame)));
+                (message, Vec::from_iter(exact))
+            });
+            assert_eq!(one, four, "{file}, at byte {start}");
+            assert_eq!(four.1.len(), 40, "{file}, at byte {start}");
+            assert!(four.1.iter().filter(|(_, is_exact)| *is_exact).count() >= 25);
+        }
+    }
+}
+
+#[test]
+fn a_broken_chunk_header_loses_no_frame_in_silence() {
+    let sandbox = Sandbox::new();
+    // FFmpeg gives the place of an AVI chunk's data, and of an FLV tag's header.
+    for (file, codecs, before, length) in
+        [("in.avi", "-c:v mjpeg -c:a pcm_u8", 8, 8), ("in.flv", "-c:v flv -g 1 -c:a pcm_u8", 0, 4)]
+    {
+        sandbox.ffmpeg(&format!("{} {} {codecs} {file}", pattern("10", 1.0), tone(440, 1.0)));
+        let (whole, start) = (sandbox.read(file), places(&sandbox, file)[4][0] - before);
+        for bit in (8 * start..8 * (start + length)).step_by(4) {
+            sandbox.write(file, flipped(&whole, bit));
+            let run = sandbox.ondine(&format!("encode {file} -o -")).start().wait();
+            let is_whole = run.status.success() && run.stderr.contains("encoded 10 frames");
+            assert!(is_whole || run.status.code() == Some(1), "{file}, bit {bit}: {}", run.stderr);
+        }
+        sandbox.write(file, flipped(&whole, 8 * start + 6));
+        sandbox.ondine(&format!("encode {file} -o - --duration 0.2")).succeeds();
+        sandbox.write("list.txt", format!("ffconcat version 1.0\nfile {file}\n"));
+        assert_mentions(&sandbox.ondine("encode list.txt -o -").fails(), "structure is broken");
+    }
+}
+
+#[test]
 fn the_damaged_samples_fail() {
     let Some(faults) = test_data("faults") else { return };
     let sandbox = Sandbox::new();
@@ -238,10 +293,13 @@ fn a_transport_stream_that_lacks_packets_fails_and_one_that_starts_late_does_not
 #[test]
 fn a_file_that_is_cut_between_two_frames_fails() {
     let sandbox = Sandbox::new();
-    let outputs = "-movflags faststart a.mp4 -c:v ffv1 a.avi a.mkv -pix_fmt yuv411p a.y4m";
+    let outputs =
+        "-movflags faststart a.mp4 -c:v ffv1 a.avi a.mkv a.flv -g 1 a.ogv -pix_fmt yuv411p a.y4m";
     sandbox.ffmpeg(&format!("{} {outputs}", pattern("25", 0.4)));
     sandbox.write("list.ffconcat", "ffconcat version 1.0\nfile a.mkv\n");
-    for (file, header_bytes) in [("a.mp4", 0), ("a.avi", 8), ("a.mkv", 3), ("a.y4m", 3)] {
+    for (file, header_bytes) in
+        [("a.mp4", 0), ("a.avi", 8), ("a.mkv", 3), ("a.flv", 2), ("a.ogv", 2), ("a.y4m", 3)]
+    {
         let end = places(&sandbox, file)[7][0] - header_bytes;
         sandbox.write(file, &sandbox.read(file)[..end]);
         assert_mentions(&sandbox.ondine(&format!("encode {file} -o -")).fails(), "cut short");

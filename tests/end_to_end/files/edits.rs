@@ -139,3 +139,18 @@ fn a_crop_in_the_container_is_made() {
     assert_eq!(frame_hashes(&sandbox, "shown.y4m", "")[0], expected[0]);
     assert_mentions(&sandbox.ondine("join crop.mkv -o joined.mkv").fails(), "crop");
 }
+
+#[test]
+fn a_list_of_cropped_files_is_cropped() {
+    let sandbox = Sandbox::new();
+    sandbox.ffmpeg(&format!("{} -c:v ffv1 in.mkv", pattern("10", 0.2)));
+    shell(&sandbox, "mkvmerge -q -o crop.mkv --cropping 0:0,10,0,10 in.mkv").succeeds();
+    sandbox.write("alike.txt", "ffconcat version 1.0\nfile crop.mkv\nfile crop.mkv\n");
+    sandbox.ondine("encode alike.txt -o coded.mkv --lossless").succeeds();
+    sandbox.ondine("decode coded.mkv -o back.mkv").succeeds();
+    let expected = frame_hashes(&sandbox, "in.mkv", "-vf crop=96:44:0:10");
+    assert_eq!(frame_hashes(&sandbox, "back.mkv", ""), [expected.clone(), expected].concat());
+
+    sandbox.write("mixed.txt", "ffconcat version 1.0\nfile crop.mkv\nfile in.mkv\n");
+    assert_mentions(&sandbox.ondine("encode mixed.txt -o - --lossless").fails(), "crops");
+}

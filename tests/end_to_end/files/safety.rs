@@ -42,8 +42,14 @@ fn after_a_kill_the_frames_are_readable_and_the_old_file_is_unharmed() {
     encode.signal("KILL");
     encode.wait();
     assert_eq!(sandbox.read("out.mkv"), OLD);
-    assert!(sandbox.ondine("decode out.partial.mkv -o -").succeeds().stdout == y4m(5));
-    assert_mentions(&sandbox.ondine("info out.partial.mkv").succeeds().stderr, "never finished");
+    assert_mentions(
+        &sandbox.ondine("decode out.partial.mkv -o saved.y4m").fails(),
+        "never finished",
+    );
+    assert!(sandbox.read("saved.y4m") == y4m(5));
+    assert_mentions(&sandbox.ondine("info out.partial.mkv").fails(), "never finished");
+    sandbox.ondine("encode out.partial.mkv -o mended.mkv --lossless").fails();
+    assert!(sandbox.ondine("decode mended.mkv -o -").succeeds().stdout == y4m(5));
     assert_mentions(
         &sandbox.ondine("join out.partial.mkv -o joined.mkv").fails(),
         "never finished",
