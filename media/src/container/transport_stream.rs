@@ -85,6 +85,8 @@ impl TransportStream {
         let counter = packet[3] & 0xf;
         let payload_start = if has_adaptation { 5 + usize::from(packet[4]) } else { 4 };
         let declares_break = payload_start > 5 && packet[5] & 0x80 != 0;
+        let is_scrambled = packet[3] & 0xc0 != 0;
+        let payload = packet.get(payload_start..).filter(|_| !is_scrambled);
         if identifier == PROGRAMME_TABLE {
             self.streams.values_mut().for_each(|stream| stream.after_table = true);
         }
@@ -95,7 +97,18 @@ impl TransportStream {
             if has_error || has_payload && !(follows || declares_break || starts_recording) {
                 self.findings.add(Damage::LostPackets, self.offset);
             }
-        } else if !starts_unit || !is_audio_or_video(packet.get(payload_start..)) {
+            // FFmpeg skips a frame whose header lacks its start code.
+            let lacks_start_code =
+                matches!(payload, Some(&[a, b, c, ..]) if [a, b, c] != [0, 0, 1]);
+            if starts_unit && has_payload && lacks_start_code {
+                // The next recording may have another use for the identifier.
+                if !starts_recording {
+                    self.findings.add(Damage::Structure, self.offset);
+                }
+                self.streams.remove(&identifier);
+                return;
+            }
+        } else if !starts_unit || !is_audio_or_video(payload) {
             return;
         }
         if has_payload {

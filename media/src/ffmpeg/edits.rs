@@ -4,6 +4,7 @@
 //! pre-roll with an edit list, Matroska gives it negative times, and an ffconcat list has an
 //! `inpoint`. In all three it is decoded, and then neither shown nor played.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ffmpeg_next::codec::packet::side_data::Type;
@@ -97,6 +98,37 @@ impl Timeline {
 pub fn is_hidden(packet: &Packet) -> bool {
     // SAFETY: a `Packet` always holds a valid struct.
     unsafe { (*packet.as_ptr()).flags & ffi::AV_PKT_FLAG_DISCARD != 0 }
+}
+
+/// Hidden frames at the start, which the decoder is made to give out. It would drop them together
+/// with the flags that say whether the frames after them are predicted from damage.
+#[derive(Default)]
+pub struct HiddenStart {
+    times: BTreeSet<i64>,
+    /// A hidden frame is known by its time, which no frame that is shown may share.
+    earliest_shown: Option<i64>,
+}
+
+impl HiddenStart {
+    /// Takes the mark off `packet`, if it is hidden and comes before all that is shown.
+    pub fn reveal(&mut self, packet: &mut Packet) {
+        let Some(time) = packet.pts() else { return };
+        if self.earliest_shown.is_some_and(|earliest| earliest <= time) {
+            return;
+        }
+        if is_hidden(packet) {
+            self.times.insert(time);
+            // SAFETY: a `Packet` always holds a valid struct, and its flags are the owner's to set.
+            unsafe { (*packet.as_mut_ptr()).flags &= !ffi::AV_PKT_FLAG_DISCARD };
+        } else {
+            self.earliest_shown = Some(time);
+        }
+    }
+
+    /// Whether the frame at `time` is one that was revealed.
+    pub fn take(&mut self, time: Option<i64>) -> bool {
+        time.is_some_and(|time| self.times.remove(&time))
+    }
 }
 
 fn hide(packet: &mut Packet) {

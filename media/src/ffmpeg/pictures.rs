@@ -9,7 +9,7 @@ use ffmpeg_next::frame::side_data::Type;
 use ffmpeg_next::{Packet, picture};
 
 use super::decoder::Ffv1Checksums;
-use super::edits::{LONGEST_OVERLAP, without_pre_roll};
+use super::edits::{HiddenStart, LONGEST_OVERLAP, without_pre_roll};
 use super::input::not_video;
 use super::pixels::{Importer, format_of};
 use super::video_decoder::VideoDecoder;
@@ -26,6 +26,7 @@ struct Pictures {
     /// A frame that opening or a seek has decoded.
     ahead: Option<Video>,
     start: Start,
+    hidden: HiddenStart,
     /// Why the decoder last refused a packet that counts as lost.
     refusal: Option<ffmpeg_next::Error>,
     /// Whether the next frame was decoded only at a second, lenient attempt.
@@ -65,6 +66,7 @@ impl Demuxer {
             cropped: Pool::default(),
             ahead: None,
             start: Start::Unknown,
+            hidden: HiddenStart::default(),
             refusal: None,
             is_salvaged: false,
             has_damaged_reference: false,
@@ -115,7 +117,12 @@ impl Pictures {
             let failure = match self.decoder.receive(&mut frame) {
                 Ok(()) => {
                     self.start = Start::Settled;
-                    return Ok(Some(frame));
+                    if !self.hidden.take(frame.pts()) {
+                        return Ok(Some(frame));
+                    }
+                    // It is not shown, but later frames may be predicted from it.
+                    self.damage(&frame);
+                    None
                 }
                 Err(ffmpeg_next::Error::Eof) => return Ok(None),
                 Err(ffmpeg_next::Error::Other { errno: EAGAIN }) if ended => return Ok(None),
@@ -147,7 +154,7 @@ impl Pictures {
         }
     }
 
-    fn send(&mut self, packet: Packet) -> Result<(), ffmpeg_next::Error> {
+    fn send(&mut self, mut packet: Packet) -> Result<(), ffmpeg_next::Error> {
         let codec = self.decoder.id();
         // Other decoders skip what they have no reference for. These predict it from grey.
         if self.start == Start::Unknown && !packet.is_key() && matches!(codec, Id::HEVC | Id::MPEG4)
@@ -161,6 +168,7 @@ impl Pictures {
             let time = packet.dts().map(|dts| self.demuxer.time(dts)).unwrap_or_default();
             self.demuxer.complain_after(time, "the checksum of an FFV1 frame does not match");
         }
+        self.hidden.reveal(&mut packet);
         self.is_salvaged |= self.decoder.send(packet)?;
         Ok(())
     }
@@ -190,6 +198,7 @@ impl Pictures {
 
     fn restart(&mut self, start: Start) {
         self.decoder.flush();
+        self.hidden = HiddenStart::default();
         (self.ahead, self.start, self.last_time) = (None, start, None);
         (self.is_salvaged, self.has_damaged_reference) = (false, false);
     }

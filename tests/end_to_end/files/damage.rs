@@ -234,6 +234,18 @@ fn h264_keeps_its_threads_until_damage_and_then_agrees_with_one_thread() {
 }
 
 #[test]
+fn damage_before_a_cut_fails_the_frames_that_are_predicted_from_it() {
+    let sandbox = Sandbox::new();
+    sandbox.ffmpeg(&format!("{} -c:v libx264 -x264-params b-adapt=0 in.mp4", pattern("25", 1.0)));
+    sandbox.ffmpeg("-ss 0.4 -i in.mp4 -c copy cut.mp4");
+    assert_mentions(&sandbox.ondine("encode cut.mp4 -o -").succeeds().stderr, "encoded 15 frames");
+    let ([start, size], mut bytes) = (places(&sandbox, "cut.mp4")[1], sandbox.read("cut.mp4"));
+    bytes[start + 12..start + size].fill(0xff);
+    sandbox.write("cut.mp4", bytes);
+    assert_fails_alike(&sandbox, "cut.mp4");
+}
+
+#[test]
 fn a_broken_chunk_header_loses_no_frame_in_silence() {
     let sandbox = Sandbox::new();
     // FFmpeg gives the place of an AVI chunk's data, and of an FLV tag's header.
@@ -277,6 +289,9 @@ fn a_transport_stream_that_lacks_packets_fails_and_one_that_starts_late_does_not
         let (file, places) = (sandbox.read("in.ts"), places(&sandbox, "in.ts"));
         sandbox.write("cut.ts", &file[..places[20][0] + 100]);
         sandbox.write("lossy.ts", [&file[..places[13][0]], &file[places[14][0]..]].concat());
+        let start_code = file[places[13][0]..].windows(4).position(|code| code == [0, 0, 1, 0xe0]);
+        sandbox.write("headless.ts", flipped(&file, 8 * (places[13][0] + start_code.unwrap())));
+        assert_fails_alike(&sandbox, "headless.ts");
         assert_fails_alike(&sandbox, "cut.ts");
         assert_fails_alike(&sandbox, "lossy.ts");
         sandbox.write("late.ts", &file[places[3][0] - 100..]);
