@@ -118,6 +118,10 @@ impl Served {
                 None => break,
             }
         }
+        if self.sender.take_black_hole() {
+            let packet_bytes = connection.quic.current_mtu().into();
+            connection.on_too_large(now, packet_bytes);
+        }
         self.follow_path(now, connection);
         if self.ending == Ending::Flushing && self.sender.is_flushed() {
             self.ending = Ending::Announced;

@@ -102,9 +102,9 @@ impl Connection {
         Some(Path { datagram_bytes, overhead_bytes: self.overhead_bytes() })
     }
 
-    /// This machine has refused packets of this size. If they were not merely probes for a larger
-    /// size, QUIC starts again from the smallest. By itself it would notice only after several
-    /// bursts of loss with no short packet among them, and a batch is refused with its short last one.
+    /// Packets of this size do not get through. Unless they were merely probes for a larger size,
+    /// QUIC starts again from the smallest. By itself it would notice only after several bursts of
+    /// loss with no short packet among them, and a batch is refused with its short last one.
     pub fn on_too_large(&mut self, now: Instant, packet_bytes: usize) {
         if (MIN_PACKET_BYTES + 1..=self.quic.current_mtu().into()).contains(&packet_bytes) {
             self.quic.path_changed(now);

@@ -401,7 +401,8 @@ impl Bucket {
 
     /// Allows for this many tokens too many having been counted in these seconds.
     fn correct_rate(&mut self, error: f64, seconds: f64) {
-        let corrected = (self.rate - error / seconds.max(f64::EPSILON)).clamp(RATES.start, RATES.end);
+        let corrected =
+            (self.rate - error / seconds.max(f64::EPSILON)).clamp(RATES.start, RATES.end);
         self.rate = corrected.clamp(self.rate / MOST_CORRECTION, self.rate * MOST_CORRECTION);
     }
 

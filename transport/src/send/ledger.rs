@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::{
+    black_hole::BlackHoleDetector,
     bucket::Dispatch,
     delay::PathDelay,
     train::{Gap, OpenTrain, Train},
@@ -63,6 +64,7 @@ pub(crate) struct Ledger {
     /// When the present run of losses began, and its length.
     run: Option<(Instant, usize)>,
     pub delay: Option<PathDelay>,
+    pub(super) black_hole: BlackHoleDetector,
 }
 
 impl Ledger {
@@ -77,6 +79,7 @@ impl Ledger {
             unrecorded_bytes: 0,
             run: None,
             delay: None,
+            black_hole: BlackHoleDetector::default(),
         }
     }
 
@@ -141,6 +144,9 @@ impl Ledger {
                     self.delay.get_or_insert_with(|| PathDelay::new(arrived, forward, backward));
                 (stamp, delay.measure(arrived, forward, backward))
             });
+            if let Some(received) = received {
+                self.black_hole.observe(sent.bytes, received);
+            }
             self.count_loss(&sent, received, &mut news);
             self.follow_train(&sent, received, sample, &mut news);
         }

@@ -1,5 +1,6 @@
 //! The sending half of one player's stream: frames and feedback in, datagrams out.
 
+mod black_hole;
 mod bucket;
 mod budget;
 mod delay;
@@ -186,6 +187,11 @@ impl Sender {
         }
         self.outgoing.drain(..self.outgoing.len() - self.unsent_slices().min(1));
         self.resends.clear();
+    }
+
+    /// Whether the path has been seen to drop all packets of the present size, since this was last asked.
+    pub fn take_black_hole(&mut self) -> bool {
+        self.ledger.black_hole.take_verdict()
     }
 
     /// The player has a new address, so the path's delay may be any other.
