@@ -11,6 +11,9 @@ use super::{
 };
 use crate::{MAX_FRAME_BYTES, StreamConfig, wire::downlink::Cut};
 
+/// A budget this large wastes little on parts that do not fit, so savings never take it past the
+/// ceiling's share of a frame.
+const AMPLE_BYTES: usize = 4 * MAX_SAVINGS_BYTES;
 /// A frame whose coarse part is no larger than this has next to nothing but headers there. It
 /// refines or patches a picture that the player holds, and the next frame makes good its loss.
 const NO_PICTURE_BYTES: usize = 64;
@@ -123,9 +126,6 @@ impl Sender {
 /// No budget under this ceiling, in bytes a second, is larger.
 pub(crate) fn largest_budget(stream: &StreamConfig, ceiling: f64) -> usize {
     let share = (ceiling * stream.frame_interval.as_secs_f64()) as usize;
-    share
-        .saturating_add(MAX_SAVINGS_BYTES)
-        .max(stream.usable_bytes)
-        .max(stream.minimum_bytes)
-        .min(MAX_FRAME_BYTES)
+    let with_savings = share.saturating_add(MAX_SAVINGS_BYTES).min(AMPLE_BYTES).max(share);
+    with_savings.max(stream.usable_bytes).max(stream.minimum_bytes).min(MAX_FRAME_BYTES)
 }
