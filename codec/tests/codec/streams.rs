@@ -69,6 +69,27 @@ fn every_back_end_gives_the_same_stream() {
     });
 }
 
+/// The GPU allocates 256 slots to a workgroup, so here the first offer that is refused moves from one
+/// workgroup's slots to the next's as the picture turns exact.
+#[test]
+fn back_ends_agree_when_blocks_are_offered_over_many_workgroups() {
+    let format = format(1000, 600, 8, Sampling::Yuv420);
+    let picture = scene(format, 0);
+    let mut encoders = [&*CPU, &*GPU].map(|backend| encoder(backend, format, 40_000));
+    let mut frames = 0;
+    while !encoders[0].settled() {
+        let [expected, actual] = encoders.each_mut().map(|encoder| {
+            encoder.confirm(u64::wrapping_sub(frames, 2));
+            encoder.encode(&picture.view()).unwrap().bytes()
+        });
+        assert_same_bytes(actual, expected, &format!("frame {frames}"));
+        frames += 1;
+        assert!(frames < 60);
+    }
+    assert!(frames > 8);
+    assert_silent();
+}
+
 /// An encoder and a decoder with confirmations two frames late.
 struct Link {
     encoder: Encoder,

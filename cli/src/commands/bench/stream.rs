@@ -227,11 +227,11 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         charts.extend(stream::charts(name, scenario, &report));
         runs.push(summary);
     }
-    plot.draw(|| charts)?;
-    if args.forms.json {
-        print_json(&serde_json::json!({"device": device, "clock": clock, "runs": runs}))?;
-    }
-    Ok(())
+    let printed = match args.forms.json {
+        true => print_json(&serde_json::json!({"device": device, "clock": clock, "runs": runs})),
+        false => Ok(()),
+    };
+    plot.draw_after(printed, || charts)
 }
 
 fn print(run: &Summary) -> anyhow::Result<()> {
