@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{self, Write},
+    io::{self, Read, Seek, Write},
     path::{Path, PathBuf},
 };
 
@@ -84,12 +84,20 @@ impl Folder {
     /// Writes `json` over a file that is at least as long, which takes no free space. Spaces fill
     /// the rest, so that one write makes the whole change.
     pub fn overwrite(&self, name: &str, json: &[u8]) -> io::Result<()> {
-        let mut file = fs::File::options().write(true).open(self.path(name))?;
-        let length = file.metadata()?.len() as usize;
-        let spaces = length.checked_sub(json.len()).ok_or(io::ErrorKind::StorageFull)?;
-        file.write_all(&[json, &b" ".repeat(spaces)].concat())?;
+        let mut file = fs::File::options().read(true).write(true).open(self.path(name))?;
+        write_in_place(&mut file, json)?;
         file.sync_all()
     }
+}
+
+/// Even a write in place can stop halfway, on a copy-on-write disk or under a limit on file sizes.
+/// The part that it could write can be written again, so the old bytes are then put back.
+fn write_in_place(file: &mut (impl Read + Write + Seek), json: &[u8]) -> io::Result<()> {
+    let mut old = Vec::new();
+    file.read_to_end(&mut old)?;
+    let spaces = old.len().checked_sub(json.len()).ok_or(io::ErrorKind::StorageFull)?;
+    let mut write = |bytes: &[u8]| file.rewind().and_then(|()| file.write_all(bytes));
+    write(&[json, &b" ".repeat(spaces)].concat()).inspect_err(|_| drop(write(&old)))
 }
 
 fn store_error(path: &Path) -> impl FnOnce(io::Error) -> Error {
@@ -104,4 +112,49 @@ fn keep_private(path: &Path) -> io::Result<()> {
         fs::set_permissions(path, fs::Permissions::from_mode(0o600))?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A file that takes no writes from `limit` on.
+    struct Limited {
+        file: io::Cursor<Vec<u8>>,
+        limit: usize,
+    }
+
+    impl Read for Limited {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            self.file.read(buffer)
+        }
+    }
+
+    impl Seek for Limited {
+        fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+            self.file.seek(to)
+        }
+    }
+
+    impl Write for Limited {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            let room = self.limit.saturating_sub(self.file.position() as usize);
+            self.file.write(&bytes[..room.min(bytes.len())])
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_write_in_place_is_whole_or_leaves_the_old_file() {
+        let (old, new) = (br#"["sofa", "den"]"#, br#"["den"]"#);
+        for limit in 0..=old.len() {
+            let mut disk = Limited { file: io::Cursor::new(old.into()), limit };
+            let is_written = write_in_place(&mut disk, new).is_ok();
+            assert_eq!(is_written, limit == old.len());
+            assert_eq!(disk.file.get_ref(), if is_written { br#"["den"]        "# } else { old });
+        }
+    }
 }

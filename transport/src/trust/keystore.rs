@@ -176,7 +176,7 @@ impl Keystore {
     /// The same for a config folder that need not open. It takes no identity and no free space.
     pub fn remove_from(folder: &Path, name: &str) -> Result<()> {
         let folder = Folder::new(folder);
-        // Where not even the lock's file can be made, no other process can be writing either.
+        // Revoking must work even where the lock's file cannot be made, so it then goes unlocked.
         let _lock = folder.lock();
         let mut book = Book::load(&folder)?;
         book.remove(name)?;
