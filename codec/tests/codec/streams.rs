@@ -294,7 +294,7 @@ fn neither_loss_nor_a_falling_budget_spoils_an_unchanged_picture() {
                 link.settle(&picture);
             }
             let Link { mut encoder, mut decoder, .. } = link;
-            let mut exact = 0.0;
+            let mut exact = decoder.exact_share();
             for number in 0..60 {
                 let random = |index| hash(seed, 3, number, index) as usize;
                 encoder.set_budget([30_000, 8000, 2000, 200, 70][random(0) % 5]).unwrap();
