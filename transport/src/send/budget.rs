@@ -35,11 +35,20 @@ pub(crate) struct Account {
     audio_bytes: f64,
     audio_rate: f64,
     settled: Instant,
+    /// What the rate has allowed since the source last left a gap between frames.
+    since_gap: f64,
 }
 
 impl Account {
     pub fn new(now: Instant) -> Self {
-        Self { debt: 0.0, rate: 0.0, audio_bytes: 0.0, audio_rate: 0.0, settled: now }
+        Self {
+            debt: 0.0,
+            rate: 0.0,
+            audio_bytes: 0.0,
+            audio_rate: 0.0,
+            settled: now,
+            since_gap: f64::INFINITY,
+        }
     }
 
     pub fn charge(&mut self, bytes: usize) {
@@ -79,8 +88,12 @@ impl Account {
         // One frame of credit lets a late frame be followed by a punctual one.
         let repaid = std::mem::replace(&mut self.rate, rate).max(rate) * elapsed;
         // A source that has paused has no use for savings, which would only delay its first frame.
-        let is_steady = elapsed <= (2 * interval).max(LONGEST_FRAME_GAP).as_secs_f64();
-        let most_credit = slot + if is_steady { most_savings } else { 0.0 };
+        // But one whose gaps come too often for it to save up between them is merely slow. It keeps
+        // its savings, or a part that is larger than a frame's share would never be sent.
+        let is_gap = elapsed > (2 * interval).max(LONGEST_FRAME_GAP).as_secs_f64();
+        let has_paused = is_gap && self.since_gap >= slot + most_savings;
+        self.since_gap = if is_gap { 0.0 } else { self.since_gap + repaid };
+        let most_credit = slot + if has_paused { 0.0 } else { most_savings };
         let owed = (self.debt + unsent - repaid).max(-most_credit);
         self.debt = owed - unsent;
         let video_rate = (rate - self.audio_rate).max(0.0);
@@ -88,5 +101,41 @@ impl Account {
             + (-owed - slot).max(0.0);
         let usable = usable.min(video_rate * LONGEST_FRAME_GAP.as_secs_f64());
         (owed <= 0.75 * slot.max(usual_slot)).then_some(share.max(usable))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SAVINGS: f64 = MAX_SAVINGS_BYTES as f64;
+
+    /// The allowances at 1 kB a frame time, for empty frames that follow these gaps in milliseconds.
+    fn allowances(gaps: &[u64]) -> Vec<f64> {
+        let (rate, interval) = (62_500.0, Duration::from_millis(16));
+        let needs = Needs { unsent: 0.0, usable: 0.0, most_savings: SAVINGS, usual_slot: 1000.0 };
+        let mut now = Instant::now();
+        let mut account = Account::new(now);
+        let next = |&gap| {
+            now += Duration::from_millis(gap);
+            account.allowance(now, rate, interval, needs).unwrap()
+        };
+        gaps.iter().map(next).collect()
+    }
+
+    #[test]
+    fn a_source_slower_than_its_frame_rate_still_saves_up() {
+        for gaps in [&[200][..], &[16, 200], &[16, 16, 16, 1000], &[110, 90]] {
+            let allowances = allowances(&gaps.repeat(3));
+            assert!(allowances.iter().any(|&bytes| bytes > SAVINGS), "{gaps:?}: {allowances:?}");
+        }
+    }
+
+    #[test]
+    fn the_first_frame_after_a_pause_gets_no_savings() {
+        let run_and_pause = [&[16; 20][..], &[2000]].concat();
+        for allowances in allowances(&run_and_pause.repeat(2)).chunks(run_and_pause.len()) {
+            assert!(allowances[19] > SAVINGS && allowances[20] < 1001.0, "{allowances:?}");
+        }
     }
 }
