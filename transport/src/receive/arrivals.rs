@@ -23,6 +23,8 @@ const REPEATS: usize = 4;
 /// Arrivals that are kept, reported or not. Older ones are never reported.
 const HISTORY: usize = 2 * MAX_REPORTED;
 const MAX_REORDERING: Duration = Duration::from_millis(20);
+/// The time over which reordering that does not recur is mostly forgotten.
+const REORDERING_MEMORY: Duration = Duration::from_secs(10);
 
 pub(crate) struct Arrivals {
     clock: Clock,
@@ -36,6 +38,7 @@ pub(crate) struct Arrivals {
     confirmed: VecDeque<(u64, usize)>,
     /// How long a datagram has lately been seen to lag behind its successor.
     reordering: Duration,
+    last_decay: Instant,
     last_report: Instant,
     due: Instant,
 }
@@ -49,6 +52,7 @@ impl Arrivals {
             ends: [0; REPEATS],
             confirmed: VecDeque::new(),
             reordering: Duration::ZERO,
+            last_decay: now,
             last_report: now,
             due: now,
         }
@@ -56,6 +60,16 @@ impl Arrivals {
 
     pub fn reordering(&self) -> Duration {
         self.reordering
+    }
+
+    /// Forgets some of the reordering, once for each report. That brings the deadlines of frames forward,
+    /// so it must come before they are checked.
+    pub fn decay_reordering(&mut self, now: Instant) {
+        if now >= self.due {
+            let elapsed = now.saturating_duration_since(self.last_decay);
+            let kept = (-elapsed.div_duration_f64(REORDERING_MEMORY)).exp();
+            (self.reordering, self.last_decay) = (self.reordering.mul_f64(kept), now);
+        }
     }
 
     pub fn due(&self) -> Instant {
@@ -121,9 +135,6 @@ impl Arrivals {
         });
         self.ends.rotate_left(1);
         self.ends[REPEATS - 1] = self.first + end as u64;
-        // Forgets reordering over about ten seconds.
-        let elapsed = now.saturating_duration_since(self.last_report).as_secs_f64();
-        self.reordering = self.reordering.mul_f64((-elapsed / 10.0).exp());
         self.last_report = now;
         self.due = now + if end < self.times.len() { REPORT_DELAY / 2 } else { KEEP_ALIVE };
         Some(feedback)

@@ -169,6 +169,7 @@ impl Receiver {
     }
 
     pub fn advance(&mut self, now: Instant, inbox: &mut Inbox) {
+        self.arrivals.decay_reordering(now);
         self.reassembler.expire(now, self.patience());
         self.collect(inbox);
         let elapsed = now.saturating_duration_since(self.meter.since);

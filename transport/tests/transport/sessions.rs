@@ -33,7 +33,7 @@ fn eventually<T>(mut find: impl FnMut() -> Option<T>) -> T {
 fn everything_passes_over_ipv4_and_ipv6() {
     for listen in ["127.0.0.1:0", "[::1]:0"] {
         if UdpSocket::bind(listen).is_err() {
-            eprintln!("skipped: this machine cannot listen on {listen}");
+            ondine_tests::skip(&format!("this machine cannot listen on {listen}"));
             continue;
         }
         let (_host, session, player) = joined(listen);
