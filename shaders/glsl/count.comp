@@ -14,12 +14,16 @@
 
 // Quantising keeps the order of values, so a quad is ranked once for all the rungs.
 Ranking narrowMagnitudes(Ranking quad, Quantiser quantiser) {
-    [[unroll]] for (uint i = 0; i < 4; i++) quad.sorted[i] = narrowMagnitude(quad.sorted[i], quantiser.reciprocal, quantiser.bias);
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        quad.sorted[i] = narrowMagnitude(quad.sorted[i], quantiser.reciprocal, quantiser.bias);
+    }
     return Ranking(quad.sorted, narrowMagnitude(quad.diagonal, quantiser.reciprocal, quantiser.bias));
 }
 
 Ranking wideMagnitudes(Ranking quad, Quantiser quantiser) {
-    [[unroll]] for (uint i = 0; i < 4; i++) quad.sorted[i] = wideMagnitude(quad.sorted[i], quantiser.reciprocal, quantiser.bias);
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        quad.sorted[i] = wideMagnitude(quad.sorted[i], quantiser.reciprocal, quantiser.bias);
+    }
     return Ranking(quad.sorted, wideMagnitude(quad.diagonal, quantiser.reciprocal, quantiser.bias));
 }
 
@@ -27,7 +31,8 @@ Ranking wideMagnitudes(Ranking quad, Quantiser quantiser) {
 uint measureQuad(Ranking quad, bool coded, inout uvec2 sections) {
     uint top = max(findMSB(quad.sorted.x), 0);
     uvec3 others = min(quad.sorted.yzw, 1);
-    uint counts = packLeafCounts(1, (quad.sorted.y >> top) + (quad.diagonal >> top), 1 + others.x + others.y + others.z);
+    uint suffixBits = (quad.sorted.y >> top) + (quad.diagonal >> top);
+    uint counts = packLeafCounts(1, suffixBits, 1 + others.x + others.y + others.z);
     coded = coded && quad.sorted.x != 0;
     sections += coded ? uvec2(counts, 4 * top) : uvec2(0);
     return coded ? top + 1 : 0;

@@ -73,7 +73,9 @@ void filterDown(uint split) {
         uint index = tiledIndex(start / 2, tilesOver(size / 2).x);
         [[unroll]] for (uint down = 0; down < 2; down++) {
             uvec4 values;
-            [[unroll]] for (int i = 0; i < 4; i++) values[i] = start.y + 2 * i < size.y ? line[4 + first + 2 * i + down] : 0;
+            [[unroll]] for (int i = 0; i < 4; i++) {
+                values[i] = start.y + 2 * i < size.y ? line[4 + first + 2 * i + down] : 0;
+            }
             if (down == 0 && lowIsShared) continue;
             Words4(coefficients).at[(bandStart(split, place.x % 2 + 2 * down) + index) / 4] = values;
         }

@@ -24,9 +24,13 @@ Group loadGroup(uint index) {
     bvec4 coded = greaterThanEqual(largest, uvec4(quadThresholdIn(quantiser, largestOf(largest))));
     uvec4 reciprocals = mix(uvec4(0), uvec4(quantiser.reciprocal), coded);
     if (quantiser.narrow) {
-        [[unroll]] for (uint i = 0; i < 16; i++) magnitudes[i] = narrowMagnitude(abs(values[i]), reciprocals[i / 4], quantiser.bias);
+        [[unroll]] for (uint i = 0; i < 16; i++) {
+            magnitudes[i] = narrowMagnitude(abs(values[i]), reciprocals[i / 4], quantiser.bias);
+        }
     } else {
-        [[unroll]] for (uint i = 0; i < 16; i++) magnitudes[i] = wideMagnitude(abs(values[i]), reciprocals[i / 4], quantiser.bias);
+        [[unroll]] for (uint i = 0; i < 16; i++) {
+            magnitudes[i] = wideMagnitude(abs(values[i]), reciprocals[i / 4], quantiser.bias);
+        }
     }
     return groupOf(magnitudes, values);
 }

@@ -33,7 +33,9 @@ Shape shapeOf(Group group) {
         uint bits = 0;
         [[unroll]] for (uint i = 4 * quad; i < 4 * quad + 4; i++) bits |= group.magnitudes[i];
         int top = findMSB(bits);
-        [[unroll]] for (uint i = 4 * quad; i < 4 * quad + 4; i++) shape.patterns |= group.magnitudes[i] >> max(top, 0) << i;
+        [[unroll]] for (uint i = 4 * quad; i < 4 * quad + 4; i++) {
+            shape.patterns |= group.magnitudes[i] >> max(top, 0) << i;
+        }
         shape.lengths[quad] = top + 1;
         shape.quads |= shape.lengths[quad] << 8 * quad;
     }
@@ -53,8 +55,8 @@ Ranking rank(uvec4 children) {
     uvec2 smaller = min(children.xy, children.wz);
     uint diagonal = max(smaller.x, smaller.y);
     uint other = min(larger.x, larger.y);
-    return Ranking(
-        uvec4(max(larger.x, larger.y), max(diagonal, other), min(diagonal, other), min(smaller.x, smaller.y)), diagonal);
+    uvec2 middle = uvec2(max(diagonal, other), min(diagonal, other));
+    return Ranking(uvec4(max(larger.x, larger.y), middle, min(smaller.x, smaller.y)), diagonal);
 }
 
 // The bits of a node's pattern and flags in each tree, a byte each, from its children's sets of lengths.
@@ -105,7 +107,9 @@ void findUpperLengths() {
     [[unroll]] for (uint depth = 3; depth-- > 0;) {
         share();
         uint end = firstNodeAt(depth + 1);
-        for (uint node = firstNodeAt(depth) + LANE; node < end; node += LANES) lengths[node] = largestOf(childLengths(node));
+        for (uint node = firstNodeAt(depth) + LANE; node < end; node += LANES) {
+            lengths[node] = largestOf(childLengths(node));
+        }
     }
     share();
 }
@@ -114,7 +118,9 @@ void findUpperLengths() {
 uvec3 measureUpperNodes() {
     findUpperLengths();
     uvec3 bits = uvec3(0);
-    for (uint node = LANE; node < FIRST_GROUP; node += LANES) bits += uvec3(nodeBits(childLengths(node))) >> uvec3(0, 8, 16) & 255;
+    for (uint node = LANE; node < FIRST_GROUP; node += LANES) {
+        bits += uvec3(nodeBits(childLengths(node))) >> uvec3(0, 8, 16) & 255;
+    }
     return bits;
 }
 

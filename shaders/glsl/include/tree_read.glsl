@@ -98,7 +98,9 @@ uint quadsOf(uint group) {
 uvec2 readShape(uint cursor) {
     uint root = (peekBits(cursor) & 15) + 1;
     cursor += 4;
-    [[unroll]] for (uint depth = 0; depth < 4; depth++) readDepth(firstNodeAt(depth), firstNodeAt(depth + 1), root, cursor);
+    [[unroll]] for (uint depth = 0; depth < 4; depth++) {
+        readDepth(firstNodeAt(depth), firstNodeAt(depth + 1), root, cursor);
+    }
 
     uint sums = 0;
     for (uint group = LANE; group < GROUPS; group += LANES) {
