@@ -287,7 +287,7 @@ typedef struct {
 #define ONDINE_RATE_LOSSLESS 2
 
 // At most `budget` bytes, for one decoder that confirms frames. What it is known to hold is not sent
-// again, and still areas become exact. Ondine's syntax only.
+// again, and still areas become exact if the budget holds a block; 10 kB holds any. Ondine's syntax only.
 #define ONDINE_RATE_STREAM 3
 
 #ifdef __cplusplus
@@ -358,6 +358,7 @@ OndineStatus ondine_encoder_encode(OndineEncoder *encoder,
 
 // Tells a stream's encoder that its decoder has decoded all of a frame. Confirmations may be lost, late
 // or repeated, but the decoder must never go back to an older frame.
+// Pass on each one, since the exact blocks of a frame that is not confirmed are sent again.
 OndineStatus ondine_encoder_confirm(OndineEncoder *encoder,
                                     uint64_t number);
 

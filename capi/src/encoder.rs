@@ -18,7 +18,7 @@ pub const ONDINE_RATE_QUALITY: OndineRate = 1;
 /// As many bytes as the very samples take. Ondine's syntax only.
 pub const ONDINE_RATE_LOSSLESS: OndineRate = 2;
 /// At most `budget` bytes, for one decoder that confirms frames. What it is known to hold is not sent
-/// again, and still areas become exact. Ondine's syntax only.
+/// again, and still areas become exact if the budget holds a block; 10 kB holds any. Ondine's syntax only.
 pub const ONDINE_RATE_STREAM: OndineRate = 3;
 
 /// What an encoder is made from.
@@ -231,6 +231,7 @@ pub unsafe extern "C" fn ondine_encoder_encode(
 
 /// Tells a stream's encoder that its decoder has decoded all of a frame. Confirmations may be lost, late
 /// or repeated, but the decoder must never go back to an older frame.
+/// Pass on each one, since the exact blocks of a frame that is not confirmed are sent again.
 #[unsafe(no_mangle)]
 pub extern "C" fn ondine_encoder_confirm(
     encoder: Option<&mut OndineEncoder>,

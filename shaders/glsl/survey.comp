@@ -26,6 +26,8 @@ shared uint tileLargest[TILES];
 shared uint quarterLargest[4 * TILES];
 // The sums of each tile's two hashes over its patches.
 shared uint hashes[2 * TILES];
+// The same of the last frame. Only the invocation that replaces them in the notes reads them there.
+shared uvec2 earlierHashes[TILES];
 // Whether any of the blocks that a tile affects shows the wavelet picture.
 shared uint visible[TILES];
 shared bool finishesLast;
@@ -123,12 +125,8 @@ void main() {
     bool exists = gl_WorkGroupID.x * TILES + ownTile < plan.tiles;
     uint slot = min(gl_WorkGroupID.x * TILES + ownTile, plan.tiles - 1);
     Tile tile = tiles.at[slot];
-    uint order = 0;
-    uvec2 earlierHash = uvec2(0);
-    if (plan.hasOrders != 0) {
-        order = plan.orders.at[slot];
-        earlierHash = notes.at[slot].hash;
-    }
+    uint order = plan.hasOrders != 0 ? plan.orders.at[slot] : 0;
+    if (plan.hasOrders != 0 && exists && ownPatch == 0) earlierHashes[ownTile] = notes.at[slot].hash;
     once[index] = 0;
     eachOctave[index] = 0;
     if (index < 4 * TILES) quarterLargest[index] = 0;
@@ -154,7 +152,9 @@ void main() {
     bool reports = exists && ownPatch == 0;
     hash = uvec2(hashes[2 * ownTile], hashes[2 * ownTile + 1]);
     uvec2 mode = modeOf(TILE, 0);
-    if (plan.hasOrders != 0) mode = resolve(slot, order, hash != earlierHash, visible[ownTile] != 0, reports);
+    if (plan.hasOrders != 0 && exists) {
+        mode = resolve(slot, order, hash != earlierHashes[ownTile], visible[ownTile] != 0, reports);
+    }
     if (reports) {
         plan.modes.at[slot] = mode;
         notes.at[slot].largest = tileLargest[ownTile];
@@ -184,5 +184,8 @@ void main() {
         memoryBarrierBuffer();
     }
     barrier();
-    if (finishesLast) aim();
+    if (!finishesLast) return;
+    // Every invocation goes on to read what the other workgroups added.
+    memoryBarrierBuffer();
+    aim();
 }

@@ -69,5 +69,7 @@ uvec2 measureTree() {
         lengths[FIRST_GROUP + index] = largestOf(shape.lengths);
     }
     sections.y += measureUpperNodes().x << 16;
+    // The next tree overwrites the lengths that other lanes have just read.
+    share();
     return sumSections(sections);
 }
