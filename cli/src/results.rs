@@ -41,11 +41,6 @@ impl Forms {
 }
 
 impl Plot {
-    /// Draws the plot of a command that has nothing left to do.
-    pub fn draw(self, charts: impl FnOnce() -> Vec<Chart>) -> anyhow::Result<()> {
-        self.draw_after(Ok(()), charts)
-    }
-
     /// Draws the plot, which replaces an older one only if `result` is success.
     pub fn draw_after(
         self,
