@@ -10,8 +10,8 @@ use ondine_media::transcode::{Job, Outcome, Progress, Span};
 
 use crate::common::Common;
 use crate::progress::Meter;
-use crate::terminal::{Interrupted, cure};
-use crate::units;
+use crate::terminal::Interrupted;
+use crate::{cures, units};
 
 /// The most damaged frames that the closing message lists.
 const MOST_LISTED: usize = 10;
@@ -114,7 +114,7 @@ pub fn verdict(outcome: Outcome) -> anyhow::Result<()> {
         (Some(error @ Error::Write { .. }), None) => bail!(error),
         (Some(error), _) => {
             clauses.push(error.to_string());
-            clauses.extend(cure(&error).map(String::from));
+            clauses.extend(cures::media::cure(&error).map(String::from));
             clauses.push(match &kept {
                 Some(path) if ended_early => format!("the first {frames} can be read from {path}"),
                 _ => format!("{frames} could be read"),

@@ -10,6 +10,7 @@ mod terminal;
 
 mod commands;
 mod common;
+mod cures;
 mod interrupt;
 #[cfg(feature = "ffmpeg")]
 mod job;

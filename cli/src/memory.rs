@@ -10,9 +10,8 @@ use std::cell::Cell;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::cures::media::OUT_OF_MEMORY;
 use crate::terminal::printable;
-
-pub const CURE: &str = "allow more memory, or use fewer --threads or smaller pictures";
 
 #[global_allocator]
 static ALLOCATOR: Reporting = Reporting;
@@ -61,7 +60,7 @@ fn report_and_exit() -> ! {
             std::thread::sleep(std::time::Duration::from_secs(1));
         }
         // With standard error closed there is nobody left to tell.
-        let _ = write!(log, "error: out of memory; {CURE}");
+        let _ = write!(log, "error: out of memory; {OUT_OF_MEMORY}");
         for file in ondine_media::abandon_unfinished() {
             let _ = write!(log, "; what was written is in {}", printable(&file.to_string_lossy()));
         }

@@ -95,21 +95,6 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
-/// What the user can do about a file's error, in terms of the command line.
-pub fn cure(error: &ondine_media::Error) -> Option<&'static str> {
-    use ondine_media::Error::*;
-    Some(match error {
-        Exists { .. } => "add --force to replace it",
-        OutputIsInput { .. } => "name another output",
-        OutputTwice { .. } => "give each its own",
-        OutputIsTerminal { .. } => "pipe the video into a program, or name a file",
-        RecordingName { .. } => "end it with .y4m or .mkv, or give - for a Y4M pipe",
-        JoinCropped { .. } => "apply the crop first, with `ondine encode --lossless`",
-        OutOfMemory => crate::memory::CURE,
-        _ => return None,
-    })
-}
-
 /// Prints the one message of a failed command, and gives its exit status.
 pub fn report(error: &anyhow::Error) -> ExitCode {
     if is_closed_pipe(error) {
@@ -124,7 +109,7 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
             message = format!("{message}: {cause}");
         }
     }
-    let cure = error.downcast_ref().and_then(cure).map(String::from);
+    let cure = crate::cures::find(error).map(String::from);
     for clause in cure.into_iter().chain(kept.map(Kept::to_string)) {
         message = format!("{message}; {clause}");
     }

@@ -1,0 +1,36 @@
+//! What the user can do about each error.
+//!
+//! The libraries say only what went wrong, because they do not know which program calls them. The
+//! advice, which often names a command-line option, is added here. Each file covers one group of
+//! libraries.
+
+pub mod media;
+#[cfg(feature = "streaming")]
+mod streaming;
+
+use std::borrow::Cow;
+use std::error::Error;
+
+/// Advice for the user, as a clause that follows the error's own message.
+pub type Cure = Cow<'static, str>;
+
+/// The advice for the outermost of `error` and its causes that has any.
+pub fn find(error: &anyhow::Error) -> Option<Cure> {
+    error.chain().find_map(for_cause)
+}
+
+/// An `#[error(transparent)]` variant hides the error that it wraps from the chain of causes, so
+/// the function for the outer type must pass such a variant on to the function for the inner one.
+fn for_cause(cause: &(dyn Error + 'static)) -> Option<Cure> {
+    if let Some(error) = cause.downcast_ref() {
+        return media::cure(error);
+    }
+    if let Some(ondine_bench::compare::Error::Media(error)) = cause.downcast_ref() {
+        return media::cure(error);
+    }
+    #[cfg(feature = "streaming")]
+    if let Some(cure) = streaming::cure(cause) {
+        return Some(cure);
+    }
+    None
+}
