@@ -30,6 +30,8 @@ pub(crate) struct Needs {
 pub(crate) struct Account {
     /// What was sent beyond the rate.
     debt: f64,
+    /// What was left unused of the rate when the last share was worked out.
+    credit: f64,
     /// The rate that the last share was worked out at.
     rate: f64,
     audio_bytes: f64,
@@ -43,6 +45,7 @@ impl Account {
     pub fn new(now: Instant) -> Self {
         Self {
             debt: 0.0,
+            credit: 0.0,
             rate: 0.0,
             audio_bytes: 0.0,
             audio_rate: 0.0,
@@ -58,6 +61,13 @@ impl Account {
     /// Notes audio, which is charged as well, so that frames can leave room for it in advance.
     pub fn note_audio(&mut self, bytes: usize) {
         self.audio_bytes += bytes as f64;
+    }
+
+    /// Called when a frame has to be sent a second time. A whole frame of credit would pay for that
+    /// and take the second over the ceiling, while none would make the next frame skip.
+    pub fn halve_credit(&mut self) {
+        self.credit /= 2.0;
+        self.debt += self.credit;
     }
 
     /// Forgives a debt that was run up at a much higher rate than this one.
@@ -96,6 +106,7 @@ impl Account {
         let most_credit = slot + if has_paused { 0.0 } else { most_savings };
         let owed = (self.debt + unsent - repaid).max(-most_credit);
         self.debt = owed - unsent;
+        self.credit = (-owed).max(0.0);
         let video_rate = (rate - self.audio_rate).max(0.0);
         let share = video_rate * interval.as_secs_f64() - REPAYMENT * owed.max(0.0)
             + (-owed - slot).max(0.0);

@@ -183,6 +183,7 @@ impl Sender {
         let is_stranded =
             |it: &mut Outgoing| it.unsent() > 0 && it.sliced.header.cut.stride > stride;
         if let Some(stranded) = self.outgoing.pop_back_if(is_stranded) {
+            self.account.halve_credit();
             self.cut(now, stranded.sliced.header.epoch, stranded.frame);
         }
         self.outgoing.drain(..self.outgoing.len() - self.unsent_slices().min(1));
