@@ -95,7 +95,7 @@ pub unsafe extern "C" fn ondine_decoder_decode_fragments(
         });
         // A bad pointer must not leave half a frame behind.
         borrowed.clone().try_for_each(|fragment| fragment.map(drop))?;
-        Ok(need(decoder, "decoder")?.decoder.decode_fragments(tag, borrowed.flatten())?)
+        Ok(need(decoder, "decoder")?.decoder.decode_fragments(tag.into(), borrowed.flatten())?)
     })
 }
 

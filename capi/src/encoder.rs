@@ -120,7 +120,7 @@ impl Lists {
             packets: self.packets.as_ptr(),
             packet_count: self.packets.len(),
             number,
-            tag: frame.tag(),
+            tag: frame.tag().try_into().expect("no syntax uses the high half of a tag"),
         }
     }
 

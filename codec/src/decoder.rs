@@ -4,7 +4,7 @@ use crate::backend::AnyDecoder;
 use crate::geometry::Geometry;
 use crate::store::Store;
 use crate::syntax::framing::Body;
-use crate::{Backend, Error, Fragment, Parameters, PictureRef};
+use crate::{Backend, Damage, Error, Fragment, Parameters, PictureRef};
 
 /// Turns the frames of one stream, or what arrived of them, into pictures.
 pub struct Decoder {
@@ -46,9 +46,11 @@ impl Decoder {
     /// In a PyroWave stream it is always left soft, as that format says.
     pub fn decode_fragments<'a>(
         &mut self,
-        tag: u16,
+        tag: u32,
         fragments: impl IntoIterator<Item = Fragment<'a>>,
     ) -> Result<(), Error> {
+        // No syntax uses the high half of a tag yet.
+        let tag = u16::try_from(tag).map_err(|_| Damage::Field("tag"))?;
         let Self { backend, geometry, store, .. } = self;
         let framing = geometry.parameters.framing();
         backend.get().decode(&framing.apply(store, geometry, tag, &mut fragments.into_iter()))
@@ -79,6 +81,6 @@ impl Decoder {
     }
 
     fn decode_body(&mut self, Body { tag, records }: Body<'_>) -> Result<(), Error> {
-        self.decode_fragments(tag, [Fragment { first_tile: 0, bytes: records }])
+        self.decode_fragments(tag.into(), [Fragment { first_tile: 0, bytes: records }])
     }
 }

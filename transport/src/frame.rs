@@ -41,7 +41,7 @@ pub struct Frame<'a> {
     /// The coded frame.
     pub bytes: &'a [u8],
     /// Reaches the player with any part of the frame.
-    pub tag: u16,
+    pub tag: u32,
     /// Where tiles start, by rising offset.
     pub boundaries: &'a [Boundary],
     /// How many leading bytes matter most.
@@ -96,7 +96,7 @@ pub struct ReceivedFrame {
     /// The stream's parameters.
     pub parameters: Bytes,
     /// The tag that the frame was sent with.
-    pub tag: u16,
+    pub tag: u32,
     /// The frame's size as sent, in bytes.
     pub length: usize,
     /// Whether parity or resending filled a gap.

@@ -236,6 +236,20 @@ fn an_oversized_message_ends_the_session_before_it_is_read() {
 }
 
 #[test]
+fn a_message_of_an_unknown_kind_leaves_the_session_open() {
+    let mut stage = Stage::with_host();
+    let puppet = stage.add_puppet(&stage.player.keystore.clone());
+    let message = Bytes::from_static(b"key down");
+    for known in [hello(true), Control::Message(message.clone())] {
+        stage.puppet(puppet).send_raw(&[0, 3, 200, 1, 2]);
+        stage.puppet(puppet).send(&known);
+    }
+    stage.wait(100);
+    assert_eq!(stage.host().session_event(0), Some(SessionEvent::Message(message)));
+    assert_eq!(stage.host().session_event(0), None);
+}
+
+#[test]
 fn strangers_that_never_pair_are_few_and_brief_and_keep_no_player_out() {
     let mut stage = Stage::with_host();
     let stranger = Keystore::in_memory().unwrap();

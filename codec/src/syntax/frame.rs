@@ -93,8 +93,8 @@ impl<'a> CodedFrame<'a> {
     }
 
     /// What a decoder needs beside the [`Parameters`] to use any fragment of this frame.
-    pub fn tag(&self) -> u16 {
-        self.geometry.parameters.framing().tag(self.bytes)
+    pub fn tag(&self) -> u32 {
+        self.geometry.parameters.framing().tag(self.bytes).into()
     }
 
     /// Every place where decoding can start, in order.

@@ -17,7 +17,7 @@ fn small_frame() -> Vec<u8> {
 pub fn assert_decode_alike(
     backends: &[Backend],
     parameters: &Parameters,
-    tag: u16,
+    tag: u32,
     records: &[(u32, Vec<u8>)],
 ) {
     let show = |backend| {
@@ -54,9 +54,19 @@ fn random_payloads_decode_alike() {
         assert_decode_alike(
             &others(),
             &Parameters::new(format).unwrap(),
-            tag,
+            tag.into(),
             &random_records(seed),
         );
+    });
+}
+
+#[test]
+fn a_tag_whose_high_half_is_not_zero_is_refused() {
+    check(4, (any_format(), 1u32 << 16..), |(format, tag)| {
+        let parameters = Parameters::new(format).unwrap();
+        let result =
+            Decoder::new(&Backend::Reference, &parameters).unwrap().decode_fragments(tag, []);
+        assert!(matches!(result, Err(Error::Damaged(Damage::Field("tag")))));
     });
 }
 

@@ -122,6 +122,11 @@ impl Connection {
         self.write();
     }
 
+    #[cfg(test)]
+    pub fn send_raw(&mut self, bytes: &[u8]) {
+        self.output.extend_from_slice(bytes);
+    }
+
     /// Sends on the application's behalf, unless too much is waiting already.
     pub fn try_send(&mut self, what: &'static str, bytes: usize, message: &Control) -> Result<()> {
         if bytes > MAX_MESSAGE_BYTES {

@@ -26,7 +26,7 @@ const FEEDBACK_DELAY: Duration = Duration::from_millis(5);
 /// The longest time without feedback that is put down to its being lost.
 const MAX_UNHEARD: Duration = Duration::from_millis(400);
 /// A slice's usual header and anchor.
-const SLICE_OVERHEAD: usize = 33;
+const SLICE_OVERHEAD: usize = 35;
 
 impl Sender {
     fn slice_wire_bytes(&self) -> usize {

@@ -27,7 +27,7 @@ pub(crate) struct OwnedFrame {
     pub bytes: Vec<u8>,
     pub coarse_bytes: usize,
     pub encoded: Instant,
-    tag: u16,
+    tag: u32,
     boundaries: Vec<Boundary>,
     captured: Instant,
 }

@@ -12,7 +12,7 @@ pub struct Coded {
     /// See [`Frame::bytes`].
     pub bytes: Vec<u8>,
     /// See [`Frame::tag`].
-    pub tag: u16,
+    pub tag: u32,
     /// See [`Frame::boundaries`].
     pub boundaries: Vec<Boundary>,
     /// See [`Frame::coarse_bytes`].
@@ -112,11 +112,11 @@ impl Media for Noise {
         bytes.extend_from_slice(&self.period(number, 0)[..length % PATTERN_BYTES]);
         let boundary = |tile| Boundary { offset: tile * TILE_BYTES as u32, tile };
         let boundaries = (0..length.div_ceil(TILE_BYTES) as u32).map(boundary).collect();
-        Coded { bytes, tag: number as u16, boundaries, coarse_bytes: length / 12 }
+        Coded { bytes, tag: number as u32, boundaries, coarse_bytes: length / 12 }
     }
 
     fn decode(&mut self, frame: &ReceivedFrame, _: Duration) -> bool {
-        let is_right = frame.tag == frame.number as u16
+        let is_right = frame.tag == frame.number as u32
             && match &frame.content {
                 Content::Whole(bytes) => {
                     bytes.len() == frame.length && self.holds(frame.number, 0, bytes)

@@ -78,19 +78,26 @@ impl Control {
         out.put_slice(&body);
     }
 
-    /// Takes the first message off `input`, if all of it is there.
+    /// Takes the first message of a known kind off `input`, if all of it is there. Messages of
+    /// unknown kinds before it are dropped, so that a later release can add kinds without a new
+    /// version of the protocol.
     pub fn take(input: &mut BytesMut) -> Result<Option<Self>, Malformed> {
-        let Some(&prefix) = input.first_chunk() else { return Ok(None) };
-        let length = u16::from_be_bytes(prefix).into();
-        require((1..=MAX_BODY_BYTES).contains(&length))?;
-        let Some(body) = input.get(2..2 + length) else { return Ok(None) };
-        // A copy, so that a message that is kept does not hold on to the whole input.
-        let body = Bytes::copy_from_slice(body);
-        input.advance(2 + length);
-        Self::parse(body).map(Some)
+        while let Some(&prefix) = input.first_chunk() {
+            let length = u16::from_be_bytes(prefix).into();
+            require((1..=MAX_BODY_BYTES).contains(&length))?;
+            let Some(body) = input.get(2..2 + length) else { break };
+            // A copy, so that a message that is kept does not hold on to the whole input.
+            let body = Bytes::copy_from_slice(body);
+            input.advance(2 + length);
+            if let Some(message) = Self::parse(body)? {
+                return Ok(Some(message));
+            }
+        }
+        Ok(None)
     }
 
-    fn parse(mut body: Bytes) -> Result<Self, Malformed> {
+    /// Returns `None` for a message of an unknown kind.
+    fn parse(mut body: Bytes) -> Result<Option<Self>, Malformed> {
         let rest = |body: &mut Bytes| {
             require(body.len() <= MAX_MESSAGE_BYTES).map(|()| std::mem::take(body))
         };
@@ -104,7 +111,7 @@ impl Control {
                     receive_buffer_bytes: body.try_get_u32()?,
                     name: name(&mut body)?,
                 },
-                version => return Ok(Self::ForeignHello { version }),
+                version => return Ok(Some(Self::ForeignHello { version })),
             },
             PIN_WANTED => Self::PinWanted,
             KEY_SHARE => Self::KeyShare(get_array(&mut body)?),
@@ -113,10 +120,10 @@ impl Control {
             STREAM => Self::Stream { epoch: get_varint(&mut body)?, parameters: rest(&mut body)? },
             MESSAGE => Self::Message(rest(&mut body)?),
             END => Self::End,
-            _ => return Err(Malformed),
+            _ => return Ok(None),
         };
         require(body.is_empty())?;
-        Ok(message)
+        Ok(Some(message))
     }
 }
 

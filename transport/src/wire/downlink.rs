@@ -14,7 +14,7 @@ const RESEND_OFFERED: u8 = 0x01;
 const RESENT: u8 = 0x02;
 
 /// The longest slice header, without the anchor.
-pub(crate) const MAX_HEADER_BYTES: usize = 49;
+pub(crate) const MAX_HEADER_BYTES: usize = 51;
 pub(crate) const ANCHOR_BYTES: usize = 4;
 /// An anchor has 11 bits for the offset, and all ones says that no tile starts in the slice.
 pub(crate) const MAX_STRIDE: usize = 2046;
@@ -123,7 +123,7 @@ impl Anchor {
 pub(crate) struct FrameHeader {
     pub epoch: u32,
     pub number: u64,
-    pub tag: u16,
+    pub tag: u32,
     /// On the host's clock.
     pub captured: u32,
     /// From capture to the end of encoding.
@@ -157,7 +157,7 @@ impl Slice {
         out.put_u16(self.index as u16);
         put_varint(&mut out, frame.epoch.into());
         put_varint(&mut out, frame.number);
-        out.put_u16(frame.tag);
+        out.put_u32(frame.tag);
         out.put_u32(frame.captured);
         put_varint(&mut out, ticks(frame.encoding));
         put_varint(&mut out, ticks(frame.waiting));
@@ -174,7 +174,7 @@ impl Slice {
         let frame = FrameHeader {
             epoch: get_varint(&mut bytes)?,
             number: get_varint(&mut bytes)?,
-            tag: bytes.try_get_u16()?,
+            tag: bytes.try_get_u32()?,
             captured: bytes.try_get_u32()?,
             encoding: get_ticks(&mut bytes)?,
             waiting: get_ticks(&mut bytes)?,

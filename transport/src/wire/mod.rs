@@ -2,6 +2,8 @@
 
 pub(crate) mod control;
 pub(crate) mod downlink;
+#[cfg(test)]
+mod examples;
 pub(crate) mod feedback;
 
 use bytes::{Buf, BufMut, Bytes};

@@ -11,7 +11,7 @@ use proptest::{collection::vec, prelude::*, sample::subsequence, test_runner::Rn
 
 /// What fits a 1200-byte packet, and the frame's share of it.
 const DATAGRAM: usize = 1170;
-const STRIDE: usize = 1116;
+const STRIDE: usize = 1114;
 const LONG: Duration = Duration::from_secs(1);
 
 fn slices(coded: &Coded, number: u64, parity: usize, coarse_parity: usize) -> Vec<Bytes> {
