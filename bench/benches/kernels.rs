@@ -4,17 +4,19 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use criterion::Criterion;
-use ondine_codec::scene::Scene;
 use ondine_codec::{
     Backend, Colour, Cpu, Decoder, Encoder, Error, Format, InstructionSet, Layout, Picture, Rate,
     Sampling, convert, each_kernel,
 };
+use ondine_scene::Scene;
 
 fn main() -> Result<(), Error> {
     let sampling = Sampling::Yuv420;
     let format = Format { width: 1920, height: 1080, depth: 8, sampling, colour: Colour::BT709 };
     let mut scene = Scene::new(format)?;
     let picture = scene.frame(0);
+    let mut window = Picture::new(format, Layout::Bgra)?;
+    convert(&picture, &mut window)?;
     let mut criterion = Criterion::default()
         .sample_size(10)
         .warm_up_time(Duration::from_millis(200))
@@ -26,7 +28,7 @@ fn main() -> Result<(), Error> {
         let mut bench = |name: &str, kernel: &mut dyn FnMut()| {
             group.bench_function(name, |bencher| bencher.iter(&mut *kernel));
         };
-        each_kernel(set, &picture, &mut bench)?;
+        each_kernel(set, &picture, &window.view(), &mut bench)?;
 
         let backend = Backend::Cpu(Cpu::new(set, Some(NonZeroUsize::MIN))?);
         let mut encoder = Encoder::new(&backend, format, Layout::Planar, Rate::Budget(292_000))?;
@@ -36,7 +38,6 @@ fn main() -> Result<(), Error> {
         bench("decode a frame", &mut || decoder.decode(&frame).unwrap());
     }
 
-    let mut window = Picture::new(format, Layout::Bgra)?;
     criterion
         .bench_function("YCbCr to BGRA", |bencher| bencher.iter(|| convert(&picture, &mut window)));
     criterion.final_summary();

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode};
-use ondine_codec::scene::Scene;
 use ondine_codec::vulkan::Timing;
 use ondine_codec::{Backend, Colour, Decoder, Encoder, Format, Gpu, Picture, Rate, Sampling};
+use ondine_scene::Scene;
 
 /// Runs whole frames, and counts only the time of one pass after another.
 fn bench_passes(

@@ -87,20 +87,20 @@ pub struct OndineFrame {
 /// Turns pictures of one format and layout into frames.
 pub struct OndineEncoder {
     pub(crate) encoder: Encoder,
-    pub(crate) lists: Lists,
+    pub(crate) index: FrameIndex,
     layout: Layout,
 }
 
 /// What an `OndineFrame` points to beside its bytes.
 #[derive(Default)]
-pub(crate) struct Lists {
+pub(crate) struct FrameIndex {
     syntax: Syntax,
     packet_size: usize,
     boundaries: Vec<OndineBoundary>,
     packets: Vec<OndineFragment>,
 }
 
-impl Lists {
+impl FrameIndex {
     pub(crate) fn describe(&mut self, frame: &CodedFrame<'_>, number: u64) -> OndineFrame {
         let bytes = frame.bytes();
         self.boundaries.clear();
@@ -130,9 +130,9 @@ impl Lists {
             let end = start + packet.len();
             let first = self.boundaries.partition_point(|at| (at.offset as usize) < start);
             // An Ondine frame's header lies before its first boundary, and no fragment needs it.
-            let (from, first_tile) = match (self.syntax, self.boundaries.get(first)) {
-                (Syntax::Ondine, Some(at)) => (at.offset as usize, at.tile),
-                (_, at) => (start, at.map_or(0, |at| at.tile)),
+            let (from, first_tile) = match self.boundaries.get(first) {
+                Some(at) if !self.syntax.sends_header_in_packets() => (at.offset as usize, at.tile),
+                at => (start, at.map_or(0, |at| at.tile)),
             };
             if from < end {
                 let bytes = &frame.bytes()[from..end];
@@ -165,16 +165,14 @@ pub extern "C" fn ondine_encoder_create(
             ONDINE_RATE_QUALITY if config.quality == 0 => at(Rate::Quality(Rate::DEFAULT_QUALITY)),
             ONDINE_RATE_QUALITY => at(Rate::Quality(narrow(config.quality, "quality")?)),
             ONDINE_RATE_LOSSLESS => at(Rate::Lossless),
-            ONDINE_RATE_STREAM if syntax == Syntax::Ondine => {
+            ONDINE_RATE_STREAM if syntax.refers_to_earlier_frames() => {
                 Encoder::for_stream(backend, format, layout, config.budget)
             }
-            ONDINE_RATE_STREAM => Err(Failure::Unsupported(
-                "PyroWave frames cannot refer to earlier ones; use ONDINE_RATE_BUDGET",
-            ))?,
+            ONDINE_RATE_STREAM => Err(Failure::NoStreams(syntax))?,
             other => Err(Failure::Argument("rate", other.into()))?,
         }?;
-        let lists = Lists { syntax, packet_size: config.packet_size, ..Lists::default() };
-        *out = Some(Box::new(OndineEncoder { encoder, lists, layout }));
+        let index = FrameIndex { syntax, packet_size: config.packet_size, ..FrameIndex::default() };
+        *out = Some(Box::new(OndineEncoder { encoder, index, layout }));
         Ok(())
     })
 }
@@ -210,7 +208,7 @@ pub unsafe extern "C" fn ondine_encoder_encode(
     frame: Option<&mut MaybeUninit<OndineFrame>>,
 ) -> OndineStatus {
     guard(|| {
-        let OndineEncoder { encoder, lists, layout } = need(encoder, "encoder")?;
+        let OndineEncoder { encoder, index, layout } = need(encoder, "encoder")?;
         let out = need(frame, "frame")?;
         let mut borrowed = [PlaneRef::default(); 3];
         // SAFETY: the caller vouches for the list and for each plane in it.
@@ -224,7 +222,7 @@ pub unsafe extern "C" fn ondine_encoder_encode(
         }
         let picture = PictureRef::new(encoder.parameters().format, *layout, &borrowed)?;
         let number = encoder.next_frame();
-        out.write(lists.describe(&encoder.encode(&picture)?, number));
+        out.write(index.describe(&encoder.encode(&picture)?, number));
         Ok(())
     })
 }

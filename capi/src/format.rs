@@ -150,7 +150,7 @@ pub(crate) fn layout_of(number: OndineLayout) -> Result<Layout, Failure> {
 }
 
 pub(crate) fn syntax_of(number: OndineSyntax) -> Result<Syntax, Failure> {
-    choose(&[Syntax::Ondine, Syntax::PyroWave], number, "syntax")
+    choose(&Syntax::ALL, number, "syntax")
 }
 
 pub(crate) fn parameters_of(parameters: Option<&OndineParameters>) -> Result<Parameters, Failure> {

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use ondine_codec::Error;
+use ondine_codec::{Error, Syntax};
 
 /// What came of a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,8 +47,11 @@ pub(crate) enum Failure {
     Null(&'static str),
     #[error("{1} is not a valid {0}")]
     Argument(&'static str, u64),
-    #[error("{0}")]
-    Unsupported(&'static str),
+    #[error("{0:?} frames cannot refer to earlier ones; use ONDINE_RATE_BUDGET")]
+    NoStreams(Syntax),
+    #[cfg(feature = "vulkan")]
+    #[error("recorded work takes no semaphores; give them to your own submission")]
+    RecordedWithSemaphores,
     #[error(transparent)]
     Codec(#[from] Error),
     #[error("a bug in Ondine: {0}")]
@@ -61,7 +64,9 @@ impl Failure {
         match self {
             Self::Null(_) => OndineErrorNull,
             Self::Argument(..) => OndineErrorArgument,
-            Self::Unsupported(_) => OndineErrorUnsupported,
+            Self::NoStreams(_) => OndineErrorUnsupported,
+            #[cfg(feature = "vulkan")]
+            Self::RecordedWithSemaphores => OndineErrorUnsupported,
             Self::Panic(_) => OndineErrorInternal,
             Self::Codec(error) => match error {
                 Error::ShortPlane { .. } => OndineErrorShortBuffer,

@@ -104,9 +104,7 @@ fn work_of(work: Option<&OndineWork>) -> Result<Work, Failure> {
     } else if wait.or(signal).is_none() {
         Ok(Work::Record(work.command_buffer))
     } else {
-        Err(Failure::Unsupported(
-            "recorded work takes no semaphores; give them to your own submission",
-        ))
+        Err(Failure::RecordedWithSemaphores)
     }
 }
 
@@ -204,9 +202,9 @@ pub extern "C" fn ondine_encoder_collect(
     frame: Option<&mut MaybeUninit<OndineFrame>>,
 ) -> OndineStatus {
     guard(|| {
-        let OndineEncoder { encoder, lists, .. } = need(encoder, "encoder")?;
+        let OndineEncoder { encoder, index, .. } = need(encoder, "encoder")?;
         let (out, number) = (need(frame, "frame")?, encoder.next_frame());
-        out.write(lists.describe(&encoder.collect()?, number));
+        out.write(index.describe(&encoder.collect()?, number));
         Ok(())
     })
 }

@@ -1,30 +1,16 @@
 //! Where the work runs.
 
 use std::fmt;
-use std::num::NonZeroUsize;
 
 use crate::Error;
-use crate::cpu::{Cpu, CpuDecoder, CpuEncoder, InstructionSet};
+use crate::conceal::Conceal;
+use crate::cpu::{self, Cpu, CpuDecoder, CpuEncoder};
 use crate::geometry::Geometry;
 #[cfg(feature = "vulkan")]
 use crate::gpu::{Gpu, GpuDecoder, GpuEncoder};
 use crate::job::{DecodeBackend, EncodeBackend, Setup};
-use crate::reference::{ReferenceDecoder, ReferenceKernels};
+use crate::reference::{self, ReferenceDecoder, ReferenceKernels};
 use crate::software::SoftwareEncoder;
-
-/// Which back end to open.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum BackendChoice {
-    /// A real GPU if one works, and otherwise the CPU. Never a software Vulkan driver.
-    #[default]
-    Auto,
-    /// Vulkan, even through a software driver.
-    Gpu,
-    /// SIMD code on the CPU.
-    Cpu,
-    /// The slow scalar code that the others are tested against.
-    Reference,
-}
 
 /// An open back end. All of them give the same bytes and the same pixels.
 #[derive(Clone)]
@@ -40,22 +26,6 @@ pub enum Backend {
 }
 
 impl Backend {
-    /// Opens a back end. `device` picks a GPU by its number or a part of its name, and `threads`
-    /// is how many the CPU back end starts.
-    pub fn open(
-        choice: BackendChoice,
-        device: Option<&str>,
-        threads: Option<NonZeroUsize>,
-    ) -> Result<Self, Error> {
-        let cpu = || Cpu::new(InstructionSet::best(), threads).map(Self::Cpu);
-        match choice {
-            BackendChoice::Auto => Self::real_gpu(device)?.map_or_else(cpu, Ok),
-            BackendChoice::Gpu => Self::any_gpu(device),
-            BackendChoice::Cpu => cpu(),
-            BackendChoice::Reference => Ok(Self::Reference),
-        }
-    }
-
     pub(crate) fn encoder(&self, setup: &Setup<'_>) -> Result<AnyEncoder, Error> {
         let Setup { geometry, capacity, .. } = *setup;
         Ok(match self {
@@ -69,6 +39,14 @@ impl Backend {
         })
     }
 
+    /// Concealment works on payloads before they are uploaded, so the GPU back end uses the CPU's.
+    pub(crate) fn conceal(&self) -> Conceal {
+        match self {
+            Self::Reference => reference::conceal,
+            _ => cpu::conceal,
+        }
+    }
+
     pub(crate) fn decoder(&self, geometry: &Geometry) -> Result<AnyDecoder, Error> {
         Ok(match self {
             Self::Cpu(cpu) => AnyDecoder::Software(Box::new(CpuDecoder::new(cpu, geometry)?)),
@@ -76,28 +54,6 @@ impl Backend {
             #[cfg(feature = "vulkan")]
             Self::Gpu(gpu) => AnyDecoder::Gpu(Box::new(GpuDecoder::new(gpu, geometry)?)),
         })
-    }
-}
-
-#[cfg(feature = "vulkan")]
-impl Backend {
-    fn any_gpu(device: Option<&str>) -> Result<Self, Error> {
-        Gpu::open(device).map(Self::Gpu)
-    }
-
-    fn real_gpu(device: Option<&str>) -> Result<Option<Self>, Error> {
-        Ok(Gpu::open_hardware(device)?.map(Self::Gpu))
-    }
-}
-
-#[cfg(not(feature = "vulkan"))]
-impl Backend {
-    fn any_gpu(_: Option<&str>) -> Result<Self, Error> {
-        Err(Error::NotBuilt(BackendChoice::Gpu))
-    }
-
-    fn real_gpu(device: Option<&str>) -> Result<Option<Self>, Error> {
-        device.map(|_| Self::any_gpu(device)).transpose()
     }
 }
 

@@ -20,7 +20,7 @@ impl Decoder {
     pub fn new(backend: &Backend, parameters: &Parameters) -> Result<Self, Error> {
         parameters.check()?;
         let geometry = Geometry::new(parameters);
-        let (store, seen) = (Store::new(&geometry), vec![false; geometry.tiles]);
+        let (store, seen) = (Store::new(&geometry, backend.conceal()), vec![false; geometry.tiles]);
         Ok(Self { backend: backend.decoder(&geometry)?, geometry, store, seen })
     }
 
@@ -38,6 +38,19 @@ impl Decoder {
     /// Decodes a damaged or cut frame up to its first invalid record, and conceals the rest.
     pub fn salvage(&mut self, frame: &[u8]) -> Result<(), Error> {
         self.decode_body(self.parameters().framing().open_damaged(&self.geometry, frame)?)
+    }
+
+    /// Decodes a frame that stands alone, such as one from a file, and gives a picture whatever its bytes.
+    ///
+    /// Of a damaged frame it decodes what it can, and returns what was wrong. What is missing is left
+    /// soft and never taken from the last frame, so the picture does not depend on which frames this
+    /// decoder has seen. A file then decodes alike on any number of threads, and after any seek.
+    pub fn recover(&mut self, frame: &[u8]) -> Result<Option<Damage>, Error> {
+        let Err(error) = self.decode(frame) else { return Ok(None) };
+        let damage = error.into_damage()?;
+        self.store.clear();
+        self.decode_body(self.parameters().framing().open_any(&self.geometry, frame))?;
+        Ok(Some(damage))
     }
 
     /// Decodes the fragments that arrived of the frame with this [tag](crate::CodedFrame::tag).

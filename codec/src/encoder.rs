@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use crate::backend::AnyEncoder;
 use crate::geometry::Geometry;
-use crate::job::{Goal, Job, Output, Setup, Written};
+use crate::job::{Goal, Job, Output, Setup};
+use crate::quantiser;
 use crate::still::History;
-use crate::syntax::framing::{Framing, Margins, Unsealed};
+use crate::syntax::framing::{Framing, Margins, Unsealed, Written};
 use crate::syntax::parameters::Version;
 use crate::{Backend, CodedFrame, Error, Format, Layout, Parameters, PictureRef, Syntax};
 
@@ -23,11 +24,7 @@ pub enum Rate {
 
 impl Rate {
     /// A quality that keeps every plane of games, desktops and photographs above 40 dB.
-    pub const DEFAULT_QUALITY: u8 = 60;
-
-    pub(crate) const fn step_of_quality(quality: u8) -> u8 {
-        140 - quality
-    }
+    pub const DEFAULT_QUALITY: u8 = quantiser::DEFAULT_QUALITY;
 }
 
 /// Turns pictures of one format and layout into frames.
@@ -201,7 +198,7 @@ impl Sequence {
                 Goal::Budget((budget.min(self.capacity) - before - after).max(1) as u32)
             }
             Rate::Quality(quality) => {
-                Goal::Step(self.framing().equivalent_step(Rate::step_of_quality(quality)))
+                Goal::Step(self.framing().equivalent_step(quantiser::step_of_quality(quality)))
             }
             Rate::Lossless => Goal::Lossless,
         }
@@ -221,14 +218,14 @@ impl Sequence {
 
     pub fn finish<'a>(
         &'a mut self,
-        Output { frame, written, outcomes }: Output<'a>,
+        Output { frame, written, statuses }: Output<'a>,
     ) -> CodedFrame<'a> {
         let Margins { after, .. } = self.margins();
         let (framing, number) = (self.framing(), self.frames);
         self.frames += 1;
         let (bytes, written) = match &mut self.history {
             Some(history) => {
-                let bytes = history.record(frame, &written, outcomes);
+                let bytes = history.record(frame, &written, statuses);
                 let end = bytes.len() - after;
                 (bytes, Written { end, ..written })
             }

@@ -1,6 +1,9 @@
 //! What can go wrong.
 
-use crate::{Layout, Sampling};
+#[cfg(feature = "vulkan")]
+use ondine_vulkan::ash::vk;
+
+use crate::{Layout, Matrix, Sampling};
 
 /// A failure to encode or decode.
 #[derive(Debug, thiserror::Error)]
@@ -56,10 +59,10 @@ pub enum Error {
     NoBudget,
     /// The PyroWave format cannot hold such pictures or frames.
     #[error("the PyroWave format {0}")]
-    PyroWave(#[from] crate::pyrowave::Limit),
-    /// The back end was left out of this build.
-    #[error("this build has no {0:?} back end; choose another")]
-    NotBuilt(crate::BackendChoice),
+    PyroWave(#[from] Limit),
+    /// The GPU back end was left out of this build.
+    #[error("this build has no gpu back end; choose another")]
+    GpuNotBuilt,
     /// Vulkan failed.
     #[cfg(feature = "vulkan")]
     #[error(transparent)]
@@ -67,7 +70,7 @@ pub enum Error {
     /// The caller's images cannot hold the picture.
     #[cfg(feature = "vulkan")]
     #[error("the image cannot be used: {0}")]
-    Image(#[from] crate::ImageFault),
+    Image(#[from] ImageFault),
     /// The encoder or decoder does not work on images.
     #[error("images need the gpu back end, and a decoder that was made for them")]
     NoImages,
@@ -101,6 +104,20 @@ pub enum Error {
     Damaged(#[from] Damage),
 }
 
+impl Error {
+    /// What is wrong with the frame, if this error came from a frame that should have belonged to a
+    /// known stream, as those in one file do. Any other error is given back.
+    pub(crate) fn into_damage(self) -> Result<Damage, Self> {
+        match self {
+            Self::Damaged(damage) => Ok(damage),
+            Self::FormatChanged | Self::Size { .. } | Self::Depth(_) | Self::Unsupported { .. } => {
+                Ok(Damage::Header)
+            }
+            other => Err(other),
+        }
+    }
+}
+
 /// Why bytes are not a valid frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -111,9 +128,18 @@ pub enum Damage {
     /// The bytes end early.
     #[error("it is cut short")]
     Cut,
-    /// A header field holds a value that has no meaning.
-    #[error("its {0} is invalid")]
-    Field(&'static str),
+    /// A file's signature is neither that of a `.pwv` nor that of a `.wave`.
+    #[error("it does not start as a PyroWave file")]
+    FileSignature,
+    /// A header field holds this value, which has no meaning.
+    #[error("its {0} is invalid ({1})")]
+    Field(Field, u32),
+    /// The header describes another stream's pictures, or pictures that cannot be.
+    #[error("its header is invalid")]
+    Header,
+    /// This many bytes lie between the last record and the checksum.
+    #[error("it has {0} bytes after its last record")]
+    TrailingBytes(usize),
     /// The checksum does not match.
     #[error("its checksum does not match")]
     Checksum,
@@ -123,4 +149,96 @@ pub enum Damage {
     /// A PyroWave frame is sound as far as it goes, but some of its packets are not there.
     #[error("some of its packets are missing")]
     Incomplete,
+}
+
+/// A field in the header of a frame or of a PyroWave file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the formats' specifications explain the fields")]
+pub enum Field {
+    Version,
+    Depth,
+    Precision,
+    Sampling,
+    Range,
+    Matrix,
+    Siting,
+    SampleFormat,
+    HeaderKind,
+}
+
+impl std::fmt::Display for Field {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Version => "version",
+            Self::Depth => "depth",
+            Self::Precision => "precision",
+            Self::Sampling => "sampling",
+            Self::Range => "range",
+            Self::Matrix => "matrix",
+            Self::Siting => "siting",
+            Self::SampleFormat => "sample format",
+            Self::HeaderKind => "kind of header",
+        })
+    }
+}
+
+/// What the PyroWave format cannot hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message documents it")]
+pub enum Limit {
+    #[error("holds only 4:2:0 and 4:4:4 chroma, not {0}; code the picture as one of those")]
+    Sampling(Sampling),
+    #[error(
+        "needs even sides for 4:2:0 chroma, not {0}x{1}; code the picture as 4:4:4, or crop it"
+    )]
+    OddSize(u32, u32),
+    #[error("can name only the BT.709 and BT.2020 matrices, not {0:?}; convert the picture")]
+    Matrix(Matrix),
+    #[error(
+        "can name only sRGB and BT.2020 primaries, not H.273's number {0}; convert the picture"
+    )]
+    Primaries(u8),
+    #[error("can name only the sRGB and PQ transfers, not H.273's number {0}; convert the picture")]
+    Transfer(u8),
+    #[error("has no lossless frames; give a quality or a budget")]
+    Lossless,
+}
+
+/// Why images cannot hold a picture.
+#[cfg(feature = "vulkan")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ImageFault {
+    /// There are no images, or more than two.
+    #[error("there are {0} images; give one, or one for luma and one for chroma")]
+    Count(usize),
+    /// A handle is null.
+    #[error("a Vulkan handle is null")]
+    Null,
+    /// The format is not one of those supported.
+    #[error(
+        "{0:?} is not supported here; use 8-bit, 10-bit or 16-bit UNORM RGBA, a two-plane YCbCr format, or an R and an RG image"
+    )]
+    Format(vk::Format),
+    /// The format is supported, but holds pictures of another kind.
+    #[error(
+        "{0:?} does not hold this layout, sampling and depth; change the image's format or the picture's"
+    )]
+    Mismatch(vk::Format),
+    /// An image is smaller than its plane.
+    #[error("it is smaller than {width}x{height}; make it at least that large")]
+    Small {
+        /// The least width.
+        width: u32,
+        /// The least height.
+        height: u32,
+    },
+    /// An image lacks a usage flag.
+    #[error("it cannot be copied; make it with the {0:?} usage")]
+    Usage(vk::ImageUsageFlags),
+    /// An image to be read has no contents, or an image cannot be left in its final layout.
+    #[error("it cannot be in the {0:?} layout there; give the layouts before and after the work")]
+    Layout(vk::ImageLayout),
 }

@@ -17,6 +17,18 @@ pub enum Sampling {
     Rgb = 4,
 }
 
+impl std::fmt::Display for Sampling {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Grey => "grey",
+            Self::Yuv420 => "4:2:0",
+            Self::Yuv422 => "4:2:2",
+            Self::Yuv444 => "4:4:4",
+            Self::Rgb => "RGB",
+        })
+    }
+}
+
 impl Sampling {
     /// Every sampling, in the order of its code in the stream.
     pub const ALL: [Self; 5] = [Self::Grey, Self::Yuv420, Self::Yuv422, Self::Yuv444, Self::Rgb];

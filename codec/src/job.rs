@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::geometry::Geometry;
 use crate::slots::Slots;
-use crate::still::{Orders, Outcome};
+use crate::still::{Orders, SlotStatus};
+use crate::syntax::framing::Written;
 use crate::{Error, Layout, PictureRef};
 
 /// What stays the same for every frame of an encoder.
@@ -37,22 +38,12 @@ pub struct Job<'a> {
     pub orders: Option<Orders<'a>>,
 }
 
-/// What came of a job.
-#[derive(Clone, Copy, Debug)]
-pub struct Written {
-    /// Where the records end.
-    pub end: usize,
-    pub steps: [u8; 2],
-    /// Whether a job with orders had more bytes than its tiles needed.
-    pub spare: bool,
-}
-
 pub struct Output<'a> {
     /// The back end's whole frame buffer.
     pub frame: &'a mut [u8],
     pub written: Written,
     /// By slot, for a job with orders.
-    pub outcomes: &'a [Outcome],
+    pub statuses: &'a [SlotStatus],
 }
 
 /// Turns a picture into the records of a job.

@@ -1,8 +1,7 @@
 //! The Ondine wavelet video codec.
 //!
 //! ```
-//! use ondine_codec::scene::Scene;
-//! use ondine_codec::{Backend, BackendChoice, Colour, Decoder, Encoder, Format, Layout, Rate, Sampling};
+//! use ondine_codec::{Backend, BackendChoice, Colour, Decoder, Encoder, Format, Layout, Picture, Rate, Sampling};
 //!
 //! let backend = Backend::open(BackendChoice::Auto, None, None)?;
 //! let format =
@@ -10,7 +9,8 @@
 //! let mut encoder = Encoder::new(&backend, format, Layout::Planar, Rate::Budget(12_000))?;
 //! let mut decoder = Decoder::new(&backend, encoder.parameters())?;
 //!
-//! let frame = encoder.encode(&Scene::new(format)?.frame(0))?;
+//! let picture = Picture::from_fn(format, Layout::Planar, |_plane, x, y| (x ^ y) as u16 % 256)?;
+//! let frame = encoder.encode(&picture.view())?;
 //! assert!(frame.bytes().len() <= 12_000);
 //! decoder.decode(frame.bytes())?;
 //! assert_eq!(decoder.picture()?.format(), &format);
@@ -32,12 +32,14 @@ mod geometry;
 #[cfg(feature = "vulkan")]
 mod gpu;
 mod job;
+#[cfg(feature = "vulkan")]
+mod known_answer;
+mod open;
 mod picture;
 pub mod pyrowave;
 mod quantiser;
 mod rate;
 mod reference;
-pub mod scene;
 mod slots;
 mod software;
 mod still;
@@ -45,19 +47,22 @@ mod store;
 mod syntax;
 mod wavelet;
 
-pub use backend::{Backend, BackendChoice};
+pub use backend::Backend;
 pub use convert::convert;
-#[doc(hidden)]
+#[cfg(feature = "kernel-benchmarks")]
 pub use cpu::each_kernel;
 pub use cpu::{Cpu, InstructionSet};
 pub use decoder::Decoder;
 pub use encoder::{Encoder, Rate};
-pub use error::{Damage, Error};
+#[cfg(feature = "vulkan")]
+pub use error::ImageFault;
+pub use error::{Damage, Error, Field};
 pub use format::{Colour, Format, Matrix, Range, Sampling, Siting};
 #[cfg(feature = "vulkan")]
-pub use gpu::{Gpu, GpuCost, GpuPlanes, ImageFault, TimelinePoint, Work};
+pub use gpu::{Gpu, GpuCost, GpuPlanes, TimelinePoint, Work};
 #[cfg(feature = "vulkan")]
 pub use ondine_vulkan as vulkan;
+pub use open::BackendChoice;
 pub use picture::{Layout, Picture, PictureRef, PlaneRef};
 pub use syntax::Syntax;
 pub use syntax::frame::{Boundary, CodedFrame, Fragment, verify};

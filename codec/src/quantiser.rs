@@ -5,6 +5,14 @@
 /// 256 times two to the power of each eighth.
 const EIGHTHS: [u32; 8] = [256, 279, 304, 332, 362, 395, 431, 470];
 
+/// See [`Rate::DEFAULT_QUALITY`](crate::Rate::DEFAULT_QUALITY).
+pub const DEFAULT_QUALITY: u8 = 60;
+
+/// The frame's step code for a quality from 1 to 100.
+pub const fn step_of_quality(quality: u8) -> u8 {
+    140 - quality
+}
+
 /// How a frame's step code becomes one band's step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StepScale {

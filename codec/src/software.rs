@@ -1,9 +1,10 @@
 //! The order of work in an encoder that runs on the CPU. The GPU's passes follow the same order.
 
 use crate::geometry::Geometry;
-use crate::job::{EncodeBackend, Goal, Job, Output, Written};
-use crate::rate::{Mode, Placement, RUNGS, Survey, allocate};
-use crate::still::{Outcome, resolve};
+use crate::job::{EncodeBackend, Goal, Job, Output};
+use crate::rate::{Mode, Placement, RUNGS, Request, Survey, allocate};
+use crate::still::{SlotStatus, resolve};
+use crate::syntax::framing::Written;
 use crate::{Error, PictureRef};
 
 /// The work on samples and coefficients. Slices are indexed by slot, and every call for one frame
@@ -16,11 +17,11 @@ pub trait Kernels: Send {
     /// Fills in the size of each [`Mode::Block`] and [`Mode::Offer`].
     fn count_blocks(&mut self, picture: &PictureRef<'_>, modes: &mut [Mode]);
     /// Transforms the picture, and marks the tiles whose coefficients differ from the last frame's.
-    fn transform(&mut self, picture: &PictureRef<'_>, changed: Option<&mut [bool]>);
+    fn forward(&mut self, picture: &PictureRef<'_>, changed: Option<&mut [bool]>);
     /// Adds each [`Mode::Tile`] to the survey.
     fn survey(&mut self, modes: &[Mode], survey: &mut Survey);
     /// Fills in the size of each [`Mode::Tile`] at each step of `ladder`.
-    fn count_tiles(&mut self, ladder: &[u8], modes: &mut [Mode]);
+    fn count(&mut self, ladder: &[u8], modes: &mut [Mode]);
     /// Writes the payloads, and no other byte of `frame`.
     fn pack(&mut self, picture: &PictureRef<'_>, placements: &[Placement], frame: &mut [u8]);
 }
@@ -30,7 +31,7 @@ pub struct SoftwareEncoder<K> {
     geometry: Geometry,
     modes: Vec<Mode>,
     changed: Vec<bool>,
-    outcomes: Vec<Outcome>,
+    statuses: Vec<SlotStatus>,
     placements: Vec<Placement>,
     frame: Vec<u8>,
 }
@@ -42,7 +43,7 @@ impl<K: Kernels> SoftwareEncoder<K> {
             geometry: geometry.clone(),
             modes: vec![Mode::Empty; geometry.slots],
             changed: vec![true; geometry.slots],
-            outcomes: vec![Outcome::CHANGED; geometry.slots],
+            statuses: vec![SlotStatus::CHANGED; geometry.slots],
             placements: Vec::with_capacity(geometry.slots),
             frame: vec![0; capacity],
         }
@@ -55,20 +56,20 @@ impl<K: Kernels> SoftwareEncoder<K> {
         job: &Job<'_>,
         budget: u32,
     ) -> ([u8; RUNGS], bool) {
-        let Self { kernels, geometry, modes, changed, outcomes, .. } = self;
+        let Self { kernels, geometry, modes, changed, statuses, .. } = self;
         let mut survey = Survey::default();
         let Some(orders) = &job.orders else {
-            kernels.transform(picture, None);
+            kernels.forward(picture, None);
             modes[..geometry.tiles].fill(Mode::Tile([0; RUNGS]));
             kernels.survey(modes, &mut survey);
             return (Survey::ladder(&survey.sizes(), budget), false);
         };
         kernels.compare_blocks(picture, changed);
-        resolve::blocks(geometry, orders, changed, modes, outcomes);
+        resolve::blocks(geometry, orders, changed, modes, statuses);
         kernels.count_blocks(picture, modes);
-        resolve::patches(geometry, orders, modes);
-        kernels.transform(picture, Some(changed));
-        resolve::tiles(geometry, orders, changed, modes, outcomes);
+        resolve::updates(geometry, orders, modes);
+        kernels.forward(picture, Some(changed));
+        resolve::tiles(geometry, orders, changed, modes, statuses);
         kernels.survey(modes, &mut survey);
         let sizes = survey.sizes();
         let (left, spare) = resolve::offers(orders, budget, &sizes, modes);
@@ -86,20 +87,21 @@ impl<K: Kernels> EncodeBackend for SoftwareEncoder<K> {
                 ([0; RUNGS], None, false)
             }
             Goal::Step(step) => {
-                self.kernels.transform(picture, None);
+                self.kernels.forward(picture, None);
                 self.modes[..self.geometry.tiles].fill(Mode::Tile([0; RUNGS]));
-                self.kernels.count_tiles(&[step], &mut self.modes);
+                self.kernels.count(&[step], &mut self.modes);
                 ([step; RUNGS], None, false)
             }
             Goal::Budget(budget) => {
                 let (ladder, spare) = self.plan(picture, job, budget);
-                self.kernels.count_tiles(&ladder, &mut self.modes);
+                self.kernels.count(&ladder, &mut self.modes);
                 (ladder, Some(budget), spare)
             }
         };
-        let Self { kernels, geometry, modes, placements, frame, outcomes, .. } = self;
-        let written = allocate(geometry, job, modes, (ladder, budget), placements, frame);
+        let Self { kernels, geometry, modes, placements, frame, statuses, .. } = self;
+        let request = Request { slots: job.slots.clone(), start: job.start, ladder, budget };
+        let written = allocate(geometry, &request, modes, placements, frame);
         kernels.pack(picture, placements, frame);
-        Ok(Output { frame, written: Written { spare, ..written }, outcomes })
+        Ok(Output { frame, written: Written { spare, ..written }, statuses })
     }
 }

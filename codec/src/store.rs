@@ -2,19 +2,19 @@
 //!
 //! Keeping payloads, not coefficients, lets "unchanged" and concealment work alike on every back end.
 
-use crate::conceal::Concealer;
+use crate::conceal::{Conceal, Evidence};
 use crate::geometry::Geometry;
 use crate::slots::{Arrival, Entry, Slots};
 use crate::syntax::record::{Kind, Records};
 use crate::{Fragment, Sampling};
 
 #[derive(Default)]
-struct Holdings {
+struct SlotBuffer {
     entries: Vec<Entry>,
     data: Vec<u8>,
 }
 
-impl Holdings {
+impl SlotBuffer {
     fn new(geometry: &Geometry) -> Self {
         let data = Vec::with_capacity(usual_payload_bytes(geometry));
         Self { entries: vec![Entry::default(); geometry.slots], data }
@@ -43,31 +43,41 @@ pub fn usual_payload_bytes(geometry: &Geometry) -> usize {
 }
 
 pub struct Store {
-    held: Holdings,
-    earlier: Holdings,
+    held: SlotBuffer,
+    earlier: SlotBuffer,
     arrivals: Vec<Arrival>,
     /// Slots whose held payload is not shown. Either the last record for them said so, or they are
     /// missing from this frame and the payload no longer fits the picture.
     hidden: Vec<bool>,
-    concealer: Concealer,
+    /// See [`Evidence::was_changing`].
+    was_changing: Vec<bool>,
+    conceal: Conceal,
     shown: Vec<Entry>,
 }
 
 impl Store {
-    pub fn new(geometry: &Geometry) -> Self {
+    pub fn new(geometry: &Geometry, conceal: Conceal) -> Self {
         Self {
-            held: Holdings::new(geometry),
-            earlier: Holdings::new(geometry),
+            held: SlotBuffer::new(geometry),
+            earlier: SlotBuffer::new(geometry),
             arrivals: vec![Arrival::Missing; geometry.slots],
             hidden: vec![false; geometry.slots],
-            concealer: Concealer::new(geometry),
+            was_changing: vec![false; geometry.tiles],
+            conceal,
             shown: vec![Entry::default(); geometry.slots],
         }
     }
 
+    /// Forgets every frame.
+    pub fn clear(&mut self) {
+        self.held.clear();
+        self.hidden.fill(false);
+        self.was_changing.fill(false);
+    }
+
     /// Takes in what arrived of a frame, and returns the payloads to show.
     ///
-    /// A fragment counts up to its first invalid record, and the first word on a slot stands.
+    /// A fragment counts up to its first invalid record, and of two records for a slot the first counts.
     pub fn update<'a>(
         &mut self,
         geometry: &Geometry,
@@ -102,8 +112,7 @@ impl Store {
             }
         }
 
-        let versions = [self.earlier.slots(), self.held.slots()];
-        self.concealer.conceal(geometry, &self.arrivals, versions, &mut self.hidden);
+        self.hide_what_moved(geometry);
         for ((shown, &held), &hidden) in
             self.shown.iter_mut().zip(&self.held.entries).zip(&self.hidden)
         {
@@ -112,7 +121,28 @@ impl Store {
         Slots { entries: &self.shown, data: &self.held.data }
     }
 
-    /// Holds these tiles' payloads and nothing else. The first for each tile stands.
+    /// Conceals the slots that are missing, and notes which tiles changed for the next frame's sake.
+    fn hide_what_moved(&mut self, geometry: &Geometry) {
+        let (arrivals, earlier, now) = (&self.arrivals, self.earlier.slots(), self.held.slots());
+        if arrivals.contains(&Arrival::Missing) {
+            let was_changing = &self.was_changing;
+            (self.conceal)(
+                Evidence { geometry, arrivals, earlier, now, was_changing },
+                &mut self.hidden,
+            );
+        }
+        for (tile, was_changing) in self.was_changing.iter_mut().enumerate() {
+            match arrivals[tile] {
+                Arrival::Missing => {}
+                Arrival::Unchanged => *was_changing = false,
+                Arrival::New => {
+                    *was_changing = now.get(tile).is_some() && earlier.get(tile) != now.get(tile);
+                }
+            }
+        }
+    }
+
+    /// Holds these tiles' payloads and nothing else. Of two for one tile, the first counts.
     pub fn replace<'a>(&mut self, tiles: impl Iterator<Item = (usize, &'a [u8])>) -> Slots<'_> {
         self.held.clear();
         for (tile, payload) in tiles {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use ondine_codec::{Backend, Damage, Decoder, Format, Parameters, PictureRef, Syntax};
+use ondine_codec::{Backend, Damage, Decoder, Format, Parameters, PictureRef};
 
 use crate::crop::Crop;
 use crate::cursor::{Cursor, Source};
@@ -40,28 +40,14 @@ impl CodedPacket {
 
     /// Checks the checksum and the structure, without decoding, and says what is wrong.
     pub fn damage(&self) -> Option<String> {
-        let error = match self.parameters().syntax() {
-            Syntax::Ondine => ondine_codec::verify(self.bytes()).err(),
-            Syntax::PyroWave => {
-                ondine_codec::pyrowave::verify(self.parameters(), self.bytes()).err()
-            }
-        };
-        as_damage(error?).ok().flatten()
+        self.parameters().find_damage(self.bytes()).ok()?.and_then(describe)
     }
 }
 
-/// What is wrong with a frame, or the error itself if the frame is not at fault.
-fn as_damage(error: ondine_codec::Error) -> Result<Option<String>> {
-    use ondine_codec::Error::{Damaged, Depth, FormatChanged, Size, Unsupported};
-    match error {
-        // A recording of a PyroWave stream may lack packets, and the format says what it then shows.
-        Damaged(Damage::Incomplete) => Ok(None),
-        Damaged(damage) => Ok(Some(damage.to_string())),
-        FormatChanged | Size { .. } | Depth(_) | Unsupported { .. } => {
-            Ok(Some("its header is invalid".into()))
-        }
-        other => Err(other.into()),
-    }
+/// What to tell the user about a frame's damage, if anything.
+fn describe(damage: Damage) -> Option<String> {
+    // A recording of a PyroWave stream may lack packets, and the format says what it then shows.
+    (damage != Damage::Incomplete).then(|| damage.to_string())
 }
 
 /// Reads the packets of an Ondine or PyroWave file.
@@ -140,30 +126,7 @@ impl PacketDecoder {
     pub fn decode(&mut self, packet: &CodedPacket) -> Result<Option<String>> {
         let parameters = packet.parameters();
         (self.crop, self.cropped) = (packet.content.crop, None);
-        let damage = match self.decoder_for(parameters)?.decode(packet.bytes()) {
-            Ok(()) => return Ok(None),
-            Err(error) => as_damage(error)?,
-        };
-        if parameters.syntax() == Syntax::PyroWave {
-            let decoder = self.decoder();
-            match decoder.salvage(packet.bytes()) {
-                Err(ondine_codec::Error::FormatChanged) => decoder.decode_fragments(0, [])?,
-                other => other?,
-            }
-            return Ok(damage);
-        }
-        // A used decoder would conceal from its last frame, which depends on the number of threads.
-        self.decoder = None;
-        let decoder = self.decoder_for(parameters)?;
-        let mut mended = packet.bytes().to_vec();
-        if Parameters::parse(&mended).ok() != Some(*parameters) {
-            mended.splice(..Parameters::BYTES.min(mended.len()), parameters.to_bytes());
-        }
-        match decoder.salvage(&mended) {
-            Err(ondine_codec::Error::Damaged(_)) => decoder.decode_fragments(0, [])?,
-            other => other?,
-        }
-        Ok(damage)
+        Ok(self.decoder_for(parameters)?.recover(packet.bytes())?.and_then(describe))
     }
 
     /// The decoder that holds the last packet's picture, before any crop.

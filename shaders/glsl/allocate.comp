@@ -15,7 +15,7 @@ shared uint earlierBytes;
 uvec2 grantedModeAt(uint slot) {
     uvec2 mode = modeAt(slot);
     // Slot 0 is a tile, so it stands for no refusal.
-    bool refused = kindOf(mode) == OFFER && plan.tally.firstRefused != 0 && slot >= plan.tally.firstRefused;
+    bool refused = kindOf(mode) == OFFER && plan.totals.firstRefused != 0 && slot >= plan.totals.firstRefused;
     return refused ? modeOf(EMPTY, 0) : mode;
 }
 
@@ -25,7 +25,7 @@ uint findPosition() {
     if (budget != 0) {
         [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
             uint position = 1 + rung * BATCHES + index;
-            if (plan.tally.sizes[position] <= budget) fits = position;
+            if (plan.totals.sizes[position] <= budget) fits = position;
         }
     }
     if (index == 0) {
@@ -42,7 +42,7 @@ void main() {
     uint slot = ownSlot();
     uvec2 mode = grantedModeAt(slot);
     uvec2 nextMode = grantedModeAt(slot + 1);
-    uint ladder = budget == 0 ? fixedStep : plan.tally.ladder;
+    uint ladder = budget == 0 ? fixedStep : plan.totals.ladder;
     uint position = findPosition();
     for (uint chunk = gl_LocalInvocationIndex; chunk < gl_WorkGroupID.x; chunk += CHUNK_SLOTS) {
         atomicAdd(earlierBytes, chunkSizes.at[chunk * POSITIONS + position]);
@@ -69,6 +69,6 @@ void main() {
     }
     if (slot == endSlot - 1) {
         Words4(written).at[0] =
-            uvec4(offset + cost, steps.x | steps.y << 8, plan.hasOrders == 0 ? 0 : plan.tally.spare, 0);
+            uvec4(offset + cost, steps.x | steps.y << 8, plan.hasOrders == 0 ? 0 : plan.totals.spare, 0);
     }
 }

@@ -1,7 +1,7 @@
 // Finds a tile's exact size at each rung of the ladder.
 //
 // Reads the coefficients and the ladder. Writes the sizes to the tile's mode, and those of its sections to
-// its notes. A subgroup takes a tile and a lane a 4x4 group. reference/tree.rs is the scalar twin.
+// its stats. A subgroup takes a tile and a lane a 4x4 group. reference/tree.rs is the scalar twin.
 #version 450
 #include "include/memory.glsl"
 #include "include/lanes.glsl"
@@ -58,12 +58,12 @@ void main() {
     if (slot >= plan.tiles) return;
     Tile tile = tiles.at[slot];
     bool surveyed = rungs == RUNGS;
-    uint ladder = surveyed ? plan.tally.ladder : fixedStep;
+    uint ladder = surveyed ? plan.totals.ladder : fixedStep;
     Quantiser quantisers[RUNGS];
     [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) quantisers[rung] = quantiserOf(tile, byteOf(ladder, rung));
     if (surveyed) {
         // The survey has left the sizes of such a tile at zero.
-        bool vanishes = notes.at[slot].largest < quantisers[RUNGS - 1].groupThreshold;
+        bool vanishes = stats.at[slot].largest < quantisers[RUNGS - 1].groupThreshold;
         if (vanishes || kindOf(plan.modes.at[slot]) != TILE) return;
     }
 
@@ -98,7 +98,7 @@ void main() {
         bytes[rung] = (treeBits(sections[rung]) + 7) / 8;
     }
     if (LANE == 0) {
-        [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) notes.at[slot].sections[rung] = sections[rung];
+        [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) stats.at[slot].sections[rung] = sections[rung];
         plan.modes.at[slot] = uvec2(bytes.x | bytes.y << 16, bytes.z | TILE << 16);
     }
 }

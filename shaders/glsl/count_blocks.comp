@@ -45,11 +45,11 @@ void main() {
     if (LANE != 0) return;
     plan.modes.at[slot] = modeOf(kind, bytes);
     if (plan.hasOrders == 0) return;
-    plan.outcomes.at[slot] = changed ? CHANGED : SAME;
-    if (kind == BLOCK) atomicAdd(plan.tally.patches, bytes);
+    plan.statuses.at[slot] = changed ? CHANGED : SAME;
+    if (kind == BLOCK) atomicAdd(plan.totals.updates, bytes);
     if (kind == OFFER) {
-        atomicAdd(plan.tally.offers, bytes);
-        atomicAdd(plan.tally.offersByChunk[slot / CHUNK_SLOTS], bytes);
+        atomicAdd(plan.totals.offers, bytes);
+        atomicAdd(plan.totals.offersByChunk[slot / CHUNK_SLOTS], bytes);
     }
-    if (kind == REPEAT) atomicAdd(plan.tally.repeats, bytes);
+    if (kind == REPEAT) atomicAdd(plan.totals.repeats, bytes);
 }

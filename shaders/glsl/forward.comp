@@ -93,7 +93,7 @@ void filterDown() {
     uint column = gl_LocalInvocationIndex / 4;
     uint segment = gl_LocalInvocationIndex % 4;
     ivec2 origin = corner + ivec2(column, 16 * segment);
-    if (column >= 16 * SEGMENTS || any(greaterThanEqual(origin, size))) return;
+    if (column >= TRANSFORM_LENGTH || any(greaterThanEqual(origin, size))) return;
 
     int line[SEGMENT];
     loadAcrossLines(column, segment, line);
@@ -103,7 +103,7 @@ void filterDown() {
 }
 
 void main() {
-    findWork(uvec2(16 * SEGMENTS, 64));
+    findWork(uvec2(TRANSFORM_LENGTH, TRANSFORM_BREADTH));
     if (corner.x >= size.x) return;
     filterAcross();
     barrier();

@@ -72,7 +72,7 @@ void storeFiner(uvec2 place, int line[SEGMENT]) {
 void filterAcross() {
     // Neighbouring invocations take what is adjacent in memory.
     uint task = gl_LocalInvocationIndex;
-    const uint ROWS = 16 * SEGMENTS;
+    const uint ROWS = TRANSFORM_LENGTH;
     uint row = FIRST ? task / 4 : task % ROWS;
     uint segment = FIRST ? task % 4 : task / ROWS;
     ivec2 origin = corner + ivec2(16 * segment, row);
@@ -86,7 +86,7 @@ void filterAcross() {
 }
 
 void main() {
-    findWork(uvec2(64, 16 * SEGMENTS));
+    findWork(uvec2(TRANSFORM_BREADTH, TRANSFORM_LENGTH));
     if (corner.x >= size.x) return;
     filterDown();
     barrier();

@@ -46,6 +46,6 @@ void main() {
     if (placement.x == 0) return;
     uint head = placement.y & 0xffffu;
     quantiser = quantiserOf(tile, byteOf(placement.y, 2));
-    writeTree(beginRecord(placement.x, head), notes.at[slot].sections[byteOf(placement.y, 3)]);
+    writeTree(beginRecord(placement.x, head), stats.at[slot].sections[byteOf(placement.y, 3)]);
     endRecord(frame, placement.x, head);
 }

@@ -17,9 +17,9 @@ void main() {
     if (slot >= plan.tiles) return;
     uint index = gl_LocalInvocationIndex;
     bool surveyed = rungs == RUNGS;
-    uint ladder = surveyed ? plan.tally.ladder : fixedStep;
+    uint ladder = surveyed ? plan.totals.ladder : fixedStep;
     // The survey has left the sizes of such a tile at zero.
-    if (surveyed && sixteenths(notes.at[slot].largest, quantiserOf(slot, byteOf(ladder, RUNGS - 1))) < THRESHOLD) return;
+    if (surveyed && sixteenths(stats.at[slot].largest, quantiserOf(slot, byteOf(ladder, RUNGS - 1))) < THRESHOLD) return;
 
     int values[16];
     loadCoefficients(coefficients, tiles.at[slot], ownOrigin(), values);
@@ -33,7 +33,7 @@ void main() {
     barrier();
 
     if (index < 16 * rungs) {
-        Choice choice = choosePatch(4 * index);
+        Choice choice = chooseSubtile(4 * index);
         if (choice.worth > 0) {
             atomicAdd(blockBits[index / 16], choice.bits);
             atomicAdd(blockWorth[index / 16], choice.worth);

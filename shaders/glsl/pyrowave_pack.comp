@@ -13,7 +13,7 @@ const uint CHOICES = 1;
 const uint UNIT_SCALE = 6;
 
 shared uint block[MAX_BLOCK_WORDS];
-// The block's bytes of planes, its signs and its patches, in twelve bits each.
+// The block's bytes of planes, its signs and its subtiles, in twelve bits each.
 shared uint totals;
 
 // Up to sixteen bits.
@@ -41,7 +41,7 @@ void main() {
     groupChoices[index] = chooseGroup(values, quantiser);
     barrier();
 
-    Choice choice = choosePatch(index / 4 * 4);
+    Choice choice = chooseSubtile(index / 4 * 4);
     bool coded = choice.worth > 0;
     bool leads = coded && index % 4 == 0;
     uvec2 planes = coded ? choice.base + (uvec2(choice.extra) >> index % 4 * 4 + uvec2(0, 2) & 3) : uvec2(0);
@@ -59,13 +59,13 @@ void main() {
     if (index == 63) totals = earlier + own;
     barrier();
 
-    uint patches = totals >> 24;
+    uint subtiles = totals >> 24;
     if (leads) {
         putBits(index / 4, 1);
         putBits(8 * (HEADER_BYTES + 2 * (earlier >> 24)), choice.extra);
-        putBits(8 * (HEADER_BYTES + 2 * patches + (earlier >> 24)), UNIT_SCALE << 4 | choice.base);
+        putBits(8 * (HEADER_BYTES + 2 * subtiles + (earlier >> 24)), UNIT_SCALE << 4 | choice.base);
     }
-    uint firstPlane = HEADER_BYTES + 3 * patches;
+    uint firstPlane = HEADER_BYTES + 3 * subtiles;
     uint offset = firstPlane + earlier % 4096;
     [[unroll]] for (uint cell = 0; cell < 2; cell++) {
         for (int plane = int(planes[cell]) - 1; plane >= 0; plane--) {

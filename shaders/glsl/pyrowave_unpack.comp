@@ -40,12 +40,12 @@ void main() {
     barrier();
 
     uint ballot = block[0] & 0xffffu;
-    uint patches = bitCount(ballot);
+    uint subtiles = bitCount(ballot);
     uint rank = bitCount(bitfieldExtract(ballot, 0, int(index / 4)));
     uint extra = byteAt(HEADER_BYTES + 2 * rank + index / 2 % 2) >> index % 2 * 4;
-    uint scale = byteAt(HEADER_BYTES + 2 * patches + rank);
+    uint scale = byteAt(HEADER_BYTES + 2 * subtiles + rank);
     uvec2 planes = (scale % 16 + (uvec2(extra, extra >> 2) & 3)) * (ballot >> index / 4 & 1);
-    uint firstPlane = HEADER_BYTES + 3 * patches;
+    uint firstPlane = HEADER_BYTES + 3 * subtiles;
     uint offset = firstPlane + sumOfEarlier(planes.x + planes.y);
 
     uint magnitudes[16];

@@ -2,7 +2,7 @@
 // that changed, and settles their modes.
 //
 // Reads the coefficients, and in a stream the orders and the blocks' modes. Writes each tile's mode,
-// outcome and notes, and the tally. A workgroup takes sixteen tiles and an invocation an 8x8 patch. The
+// status and stats, and the totals. A workgroup takes sixteen tiles and an invocation an 8x8 subtile. The
 // workgroup that finishes last goes on to choose the ladder, which saves a pass.
 // rate/survey.rs and `resolve::tiles` are the scalar twins.
 #version 450
@@ -16,15 +16,15 @@ layout(local_size_x = STEPS) in;
 layout(constant_id = 0) const bool PYROWAVE = false;
 
 #include "include/estimate.glsl"
-#include "include/aim.glsl"
+#include "include/ladder.glsl"
 
-const uint PATCHES = 16;
-const uint TILES = STEPS / PATCHES;
+const uint SUBTILES = 16;
+const uint TILES = STEPS / SUBTILES;
 
 // The largest coefficient in each tile, and in each of its quarters.
 shared uint tileLargest[TILES];
 shared uint quarterLargest[4 * TILES];
-// The sums of each tile's two hashes over its patches.
+// The sums of each tile's two hashes over its subtiles.
 shared uint hashes[2 * TILES];
 // The same of the last frame. Only the invocation that replaces them in the notes reads them there.
 shared uvec2 earlierHashes[TILES];
@@ -40,14 +40,14 @@ void addToHash(inout uvec2 hash, uvec4 words) {
     }
 }
 
-// Returns the largest absolute value in the patch at `origin`, and in a stream adds it to `hash`.
-uint readPatch(Tile tile, uvec2 origin, inout uvec2 hash) {
+// Returns the largest absolute value in the subtile at `origin`, and in a stream adds it to `hash`.
+uint readSubtile(Tile tile, uvec2 origin, inout uvec2 hash) {
     uint first = 32 * origin.x + origin.y;
     int most = 0;
     int least = 0;
     bool narrow = tile.narrow != 0;
     uint shift = narrow ? 16 : 0;
-    // A column of the patch is one vector if the tile is narrow, and otherwise two.
+    // A column of the subtile is one vector if the tile is narrow, and otherwise two.
     [[dont_unroll]] for (uint part = 0; part < (narrow ? 1 : 2); part++) {
         uint start = tile.start / 4 + (narrow ? first / 8 : first / 4 + part);
         uvec4 columns[8];
@@ -65,10 +65,10 @@ uint readPatch(Tile tile, uvec2 origin, inout uvec2 hash) {
     return max(most >> shift, -(least >> shift));
 }
 
-// Reads the group around the patch's sampled coefficient, which is the `sampled`th of it in Z order.
-Sizes sampleSizes(Tile tile, uint ownPatch, uint sampled, uint largest) {
+// Reads the group around the subtile's sampled coefficient, which is the `sampled`th of it in Z order.
+Sizes sampleSizes(Tile tile, uint ownSubtile, uint sampled, uint largest) {
     int values[16];
-    loadCoefficients(coefficients, tile, groupOrigin(4 * ownPatch + sampled / 16), values);
+    loadCoefficients(coefficients, tile, groupOrigin(4 * ownSubtile + sampled / 16), values);
     uint group = 0;
     uvec4 quad;
     [[unroll]] for (uint first = 0; first < 16; first += 4) {
@@ -83,9 +83,9 @@ Sizes sampleSizes(Tile tile, uint ownPatch, uint sampled, uint largest) {
 // Looks through every sixteenth row of the blocks that a tile affects. A coarse tile affects over a
 // thousand, so they are read eight at a time, without waiting for each.
 bool seesWavelet(Tile tile, uint firstRow) {
-    bool dropped = patchesDropped(plan);
+    bool dropped = updatesDropped(plan);
     bool seen = false;
-    for (uint row = firstRow; row < tile.blockRows && !seen; row += PATCHES) {
+    for (uint row = firstRow; row < tile.blockRows && !seen; row += SUBTILES) {
         for (uint column = 0; column < tile.blockColumns && !seen; column += 8) {
             [[unroll]] for (uint i = 0; i < 8; i++) {
                 uint block = tile.firstBlock + row * tile.blockStride + min(column + i, tile.blockColumns - 1);
@@ -97,36 +97,36 @@ bool seesWavelet(Tile tile, uint firstRow) {
     return seen;
 }
 
-// The mode of a tile in a stream. The invocation that `reports` tells the host and the tally.
+// The mode of a tile in a stream. The invocation that `reports` tells the host and the totals.
 uvec2 resolve(uint slot, uint order, bool changed, bool isVisible, bool reports) {
     uvec2 mode = modeOf(order >> 16, order & 0xffffu);
-    uint outcome = SAME;
+    uint status = SAME;
     if (changed || kindOf(mode) != UNCHANGED) {
         if (!isVisible) {
             mode = modeOf(EMPTY, 0);
-            outcome = HIDDEN;
+            status = HIDDEN;
         } else if (changed || kindOf(mode) == TILE) {
             mode = modeOf(TILE, 0);
-            outcome = CHANGED;
+            status = CHANGED;
         }
     }
     if (reports) {
-        plan.outcomes.at[slot] = outcome;
-        if (kindOf(mode) == REPEAT) atomicAdd(plan.tally.repeats, order & 0xffffu);
+        plan.statuses.at[slot] = status;
+        if (kindOf(mode) == REPEAT) atomicAdd(plan.totals.repeats, order & 0xffffu);
     }
     return mode;
 }
 
 void main() {
     uint index = gl_LocalInvocationIndex;
-    uint ownTile = index / PATCHES;
-    uint ownPatch = index % PATCHES;
+    uint ownTile = index / SUBTILES;
+    uint ownSubtile = index % SUBTILES;
     // Invocations beyond the last tile read it again, and then add nothing.
     bool exists = gl_WorkGroupID.x * TILES + ownTile < plan.tiles;
     uint slot = min(gl_WorkGroupID.x * TILES + ownTile, plan.tiles - 1);
     Tile tile = tiles.at[slot];
     uint order = plan.hasOrders != 0 ? plan.orders.at[slot] : 0;
-    if (plan.hasOrders != 0 && exists && ownPatch == 0) earlierHashes[ownTile] = notes.at[slot].hash;
+    if (plan.hasOrders != 0 && exists && ownSubtile == 0) earlierHashes[ownTile] = stats.at[slot].hash;
     once[index] = 0;
     eachOctave[index] = 0;
     if (index < 4 * TILES) quarterLargest[index] = 0;
@@ -137,19 +137,19 @@ void main() {
     }
     barrier();
 
-    uvec2 hash = (ownPatch + 1) * uvec2(0x85ebca6bu, 0x27d4eb2fu);
-    uint largest = readPatch(tile, groupOrigin(4 * ownPatch), hash);
-    Sizes sizes = sampleSizes(tile, ownPatch, (PATCHES * slot + ownPatch) * GOLDEN >> 26, largest);
+    uvec2 hash = (ownSubtile + 1) * uvec2(0x85ebca6bu, 0x27d4eb2fu);
+    uint largest = readSubtile(tile, groupOrigin(4 * ownSubtile), hash);
+    Sizes sizes = sampleSizes(tile, ownSubtile, (SUBTILES * slot + ownSubtile) * GOLDEN >> 26, largest);
     atomicMax(tileLargest[ownTile], largest);
     if (!PYROWAVE) atomicMax(quarterLargest[index / 4], largest);
     if (plan.hasOrders != 0) {
         atomicAdd(hashes[2 * ownTile], hash.x);
         atomicAdd(hashes[2 * ownTile + 1], hash.y);
-        if (seesWavelet(tile, ownPatch)) atomicOr(visible[ownTile], 1);
+        if (seesWavelet(tile, ownSubtile)) atomicOr(visible[ownTile], 1);
     }
     barrier();
 
-    bool reports = exists && ownPatch == 0;
+    bool reports = exists && ownSubtile == 0;
     hash = uvec2(hashes[2 * ownTile], hashes[2 * ownTile + 1]);
     uvec2 mode = modeOf(TILE, 0);
     if (plan.hasOrders != 0 && exists) {
@@ -157,35 +157,35 @@ void main() {
     }
     if (reports) {
         plan.modes.at[slot] = mode;
-        notes.at[slot].largest = tileLargest[ownTile];
-        notes.at[slot].hash = hash;
+        stats.at[slot].largest = tileLargest[ownTile];
+        stats.at[slot].hash = hash;
     }
     if (exists && kindOf(mode) == TILE) {
-        // Of the nodes above the patches, each quarter's first patch adds the quarter, and patch 1 the root.
-        bool addsRoot = ownPatch == 1;
+        // Of the nodes above the subtiles, each quarter's first subtile adds the quarter, and subtile 1 the root.
+        bool addsRoot = ownSubtile == 1;
         int upper = sizeOf(addsRoot ? tileLargest[ownTile] : quarterLargest[index / 4]);
         if (PYROWAVE) {
-            addPyroWavePatch(tile, sizes);
+            addPyroWaveSubtile(tile, sizes);
             if (addsRoot) addNode(tile, upper - 8, 0, PYROWAVE_BLOCK);
         } else {
-            addPatch(tile, sizes);
-            if (addsRoot || ownPatch % 4 == 0) addNode(tile, upper + 1, upper, addsRoot ? ROOT : INNER);
+            addSubtile(tile, sizes);
+            if (addsRoot || ownSubtile % 4 == 0) addNode(tile, upper + 1, upper, addsRoot ? ROOT : INNER);
         }
     }
     barrier();
 
-    if (once[index] != 0) atomicAdd(plan.tally.once[index], once[index]);
-    if (eachOctave[index] != 0) atomicAdd(plan.tally.eachOctave[index], eachOctave[index]);
+    if (once[index] != 0) atomicAdd(plan.totals.once[index], once[index]);
+    if (eachOctave[index] != 0) atomicAdd(plan.totals.eachOctave[index], eachOctave[index]);
     // All that this workgroup added must be visible before it counts itself as finished.
     memoryBarrierBuffer();
     barrier();
     if (index == 0) {
-        finishesLast = atomicAdd(plan.tally.surveysFinished, 1) == gl_NumWorkGroups.x - 1;
+        finishesLast = atomicAdd(plan.totals.surveysFinished, 1) == gl_NumWorkGroups.x - 1;
         memoryBarrierBuffer();
     }
     barrier();
     if (!finishesLast) return;
     // Every invocation goes on to read what the other workgroups added.
     memoryBarrierBuffer();
-    aim();
+    chooseLadder();
 }

@@ -1,7 +1,7 @@
 // Tabulates the size of the records at every position on the way up the ladder, and in a stream finds
 // the first offered block that does not fit what the survey granted.
 //
-// Reads each slot's mode. Writes each chunk's row of sizes, and adds the rows up in the tally.
+// Reads each slot's mode. Writes each chunk's row of sizes, and adds the rows up in the totals.
 // `Allocation::furthest` in rate/allocate.rs and `resolve::offers` are the scalar twins.
 #version 450
 #include "include/memory.glsl"
@@ -19,13 +19,13 @@ uint offeredBy(uvec2 mode) {
 // Offers are accepted in the order of their slots for as long as they fit.
 void refuseOffers(inout uvec2 mode, inout uvec2 nextMode) {
     for (uint chunk = gl_LocalInvocationIndex; chunk < gl_WorkGroupID.x; chunk += CHUNK_SLOTS) {
-        atomicAdd(offeredEarlier, plan.tally.offersByChunk[chunk]);
+        atomicAdd(offeredEarlier, plan.totals.offersByChunk[chunk]);
     }
     uint before = sumOfEarlier(offeredBy(mode));
     before += offeredEarlier;
     uint after = before + offeredBy(mode);
-    uint granted = plan.tally.granted;
-    if (before <= granted && after > granted) plan.tally.firstRefused = ownSlot();
+    uint granted = plan.totals.granted;
+    if (before <= granted && after > granted) plan.totals.firstRefused = ownSlot();
     if (kindOf(mode) == OFFER && after > granted) mode = modeOf(EMPTY, 0);
     if (kindOf(nextMode) == OFFER && after + offeredBy(nextMode) > granted) nextMode = modeOf(EMPTY, 0);
 }
@@ -56,7 +56,7 @@ void addGains(uint slot, uvec2 mode, uvec2 nextMode) {
 
 void storeSize(uint position, uint bytes) {
     chunkSizes.at[gl_WorkGroupID.x * POSITIONS + position] = bytes;
-    if (budget != 0) atomicAdd(plan.tally.sizes[position], bytes);
+    if (budget != 0) atomicAdd(plan.totals.sizes[position], bytes);
 }
 
 void main() {
@@ -71,7 +71,7 @@ void main() {
         offeredEarlier = 0;
     }
     barrier();
-    if (plan.hasOrders != 0 && plan.tally.offers > plan.tally.granted) refuseOffers(mode, nextMode);
+    if (plan.hasOrders != 0 && plan.totals.offers > plan.totals.granted) refuseOffers(mode, nextMode);
     addGains(ownSlot(), mode, nextMode);
     barrier();
 

@@ -31,9 +31,11 @@ macro_rules! shared {
 pub const CHUNK_SLOTS: usize = 256;
 /// The tiles that one workgroup of the survey takes.
 pub const SURVEY_TILES: usize = 16;
-/// The rectangle that one workgroup takes of a fine split: in the direction that is filtered first, and
-/// in the other.
-pub const TRANSFORM_SIDES: (u32, u32) = (48, 64);
+/// The length of the rectangle that one workgroup takes of a fine split, in the direction that is
+/// filtered first.
+pub const TRANSFORM_LENGTH: u32 = 48;
+/// The same rectangle's size in the other direction.
+pub const TRANSFORM_BREADTH: u32 = 64;
 
 shared! {
     struct Sizes { with_no_tiles: u32, by_rung: [[[u32; 16]; 16]; 3] }
@@ -45,16 +47,16 @@ shared! {
         start: u32, step_offset: i32, step_floor: i32, narrow: u32,
         first_block: u32, block_columns: u32, block_rows: u32, block_stride: u32,
     }
-    struct Notes { sections: [[u32; 2]; 3], hash: [u32; 2], largest: u32, unused: u32 }
-    struct Tally {
+    struct TileStats { sections: [[u32; 2]; 3], hash: [u32; 2], largest: u32, unused: u32 }
+    struct Totals {
         once: [[u32; 16]; 16], each_octave: [[u32; 16]; 16],
-        patches: u32, repeats: u32, offers: u32,
+        updates: u32, repeats: u32, offers: u32,
         surveys_finished: u32, granted: u32, spare: u32, ladder: u32, first_refused: u32,
         sizes: Sizes, offers_by_chunk: [u32; 0],
     }
     struct Plan {
-        tally: u64, modes: u64, placements: u64, orders: u64, outcomes: u64,
-        has_orders: u32, patch_room: u32, tiles: u32, slots: u32,
+        totals: u64, modes: u64, placements: u64, orders: u64, statuses: u64,
+        has_orders: u32, update_room: u32, tiles: u32, slots: u32,
     }
 
     struct ImportPass {
@@ -68,7 +70,7 @@ shared! {
     }
     struct CoarsePass { coefficients: u64, planes: [CoarsePlane; 3], unused: u32 }
     struct TilePass {
-        plan: Plan, tiles: u64, coefficients: u64, notes: u64, frame: u64, step_table: u64,
+        plan: Plan, tiles: u64, coefficients: u64, stats: u64, frame: u64, step_table: u64,
         rungs: u32, fixed_step: u32, budget: u32, block_room: u32, ample_step: u32, unused: u32,
     }
     struct AllocatePass {

@@ -69,8 +69,8 @@ fn rust_and_glsl_agree_on_every_offset() {
     assert_declares::<CoarsePlane>(&FORWARD_COARSE);
     assert_declares::<ToRgb>(&RESTORE_RGB);
     assert_declares::<Tile>(&SURVEY);
-    assert_declares::<Notes>(&SURVEY);
-    assert_declares::<Tally>(&SURVEY);
+    assert_declares::<TileStats>(&SURVEY);
+    assert_declares::<Totals>(&SURVEY);
     assert_declares::<Plan>(&SURVEY);
 }
 

@@ -141,7 +141,7 @@ impl Adapter {
         if self.missing.is_empty() {
             return Ok(());
         }
-        Err(Error::MissingFeatures { device: self.name.clone(), missing: self.missing.join(", ") })
+        Err(Error::MissingFeatures { device: self.name.clone(), missing: self.missing.clone() })
     }
 
     /// Whether the driver runs shaders on the CPU.

@@ -125,8 +125,8 @@ impl Drop for Buffer {
         let guard =
             self.allocation.mapped_slice().map(|bytes| &bytes[self.size..][..self.guard_bytes]);
         if guard.is_some_and(|guard| guard.iter().any(|&byte| byte != POISON)) {
-            let complaint = format!("a buffer of {} bytes was written past its end", self.size);
-            self.device.adapter().instance().complain(complaint);
+            let message = format!("a buffer of {} bytes was written past its end", self.size);
+            self.device.adapter().instance().log_validation_message(message);
         }
         // SAFETY: whoever submitted work on this buffer promised to keep it until that work ended.
         unsafe { self.device.raw().destroy_buffer(self.raw, None) };

@@ -17,20 +17,20 @@ pub enum Error {
     )]
     NoDriver,
     /// No device has the name or number asked for.
-    #[error("no Vulkan device matches {wanted:?}; choose among {found}")]
+    #[error("no Vulkan device matches {wanted:?}; choose among {}", numbered(found))]
     NoSuchDevice {
         /// What was asked for.
         wanted: String,
-        /// The devices there are.
-        found: String,
+        /// The names of the devices that there are, in the order of their numbers.
+        found: Vec<String>,
     },
     /// The device cannot run the shaders.
-    #[error("{device} lacks {missing}; update its driver, or use the cpu back end")]
+    #[error("{device} lacks {}; update its driver, or use the cpu back end", missing.join(", "))]
     MissingFeatures {
         /// The device's name.
         device: String,
-        /// What it lacks.
-        missing: String,
+        /// The features and limits that it lacks, as in [`Adapter::missing`](crate::Adapter::missing).
+        missing: Vec<&'static str>,
     },
     /// A borrowed queue cannot run compute shaders.
     #[error("queue family {0} cannot run compute shaders; give a queue of a family that can")]
@@ -47,8 +47,18 @@ pub enum Error {
     )]
     OutOfMemory,
     /// Any other failure of the driver.
-    #[error("the Vulkan driver failed ({0}); update it, or use the cpu back end")]
-    Driver(String),
+    #[error("the Vulkan driver failed ({0:?}); update it, or use the cpu back end")]
+    Driver(vk::Result),
+    /// The device's memory could not be allocated, for another reason than a lack of it.
+    #[error(
+        "the GPU's memory could not be allocated ({0}); update its driver, or use the cpu back end"
+    )]
+    Allocation(gpu_allocator::AllocationError),
+}
+
+fn numbered(names: &[String]) -> String {
+    let entries = names.iter().enumerate().map(|(number, name)| format!("{number} ({name})"));
+    entries.collect::<Vec<_>>().join(", ")
 }
 
 impl From<vk::Result> for Error {
@@ -59,7 +69,7 @@ impl From<vk::Result> for Error {
             vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
                 Self::OutOfMemory
             }
-            other => Self::Driver(format!("{other:?}")),
+            other => Self::Driver(other),
         }
     }
 }
@@ -68,7 +78,7 @@ impl From<gpu_allocator::AllocationError> for Error {
     fn from(error: gpu_allocator::AllocationError) -> Self {
         match error {
             gpu_allocator::AllocationError::OutOfMemory => Self::OutOfMemory,
-            other => Self::Driver(other.to_string()),
+            other => Self::Allocation(other),
         }
     }
 }

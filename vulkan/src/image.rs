@@ -52,7 +52,7 @@ pub struct Region {
 }
 
 /// One side of an image barrier.
-type Use = (vk::PipelineStageFlags2, vk::AccessFlags2, vk::ImageLayout);
+type BarrierScope = (vk::PipelineStageFlags2, vk::AccessFlags2, vk::ImageLayout);
 
 impl Recorder<'_> {
     /// Copies regions of an image into a buffer, after all earlier work and before all later work on it.
@@ -127,7 +127,7 @@ impl Recorder<'_> {
         self.image_barrier(image, copying, (any_stage, any_access, image.final_layout));
     }
 
-    fn image_barrier(&mut self, image: &Image, before: Use, after: Use) {
+    fn image_barrier(&mut self, image: &Image, before: BarrierScope, after: BarrierScope) {
         let barrier = [vk::ImageMemoryBarrier2::default()
             .src_stage_mask(before.0)
             .src_access_mask(before.1)

@@ -17,14 +17,14 @@ const WINDOW_EXTENSIONS: [&CStr; 6] = [
     ext::swapchain_colorspace::NAME,
 ];
 
-type Complaints = Mutex<Vec<String>>;
+type Messages = Mutex<Vec<String>>;
 
 /// A Vulkan instance. The loader is opened at run time, so that programs start without one.
 pub struct Instance {
     raw: ash::Instance,
     messenger: vk::DebugUtilsMessengerEXT,
     /// Boxed because the messenger holds its address.
-    complaints: Box<Complaints>,
+    validation_messages: Box<Messages>,
     entry: ash::Entry,
     /// Whether someone else made it, and will destroy it.
     borrowed: bool,
@@ -36,7 +36,7 @@ impl Instance {
         Self::create(false)
     }
 
-    /// The same under the validation layer, synchronisation included. See [`Self::complaints`].
+    /// The same under the validation layer, synchronisation included. See [`Self::validation_messages`].
     pub fn with_validation() -> Result<Arc<Self>, Error> {
         Self::create(true)
     }
@@ -50,7 +50,7 @@ impl Instance {
         Arc::new(Self {
             raw: raw.clone(),
             messenger: vk::DebugUtilsMessengerEXT::null(),
-            complaints: Box::default(),
+            validation_messages: Box::default(),
             entry: entry.clone(),
             borrowed: true,
         })
@@ -82,7 +82,7 @@ impl Instance {
         let mut instance = Self {
             raw,
             messenger: vk::DebugUtilsMessengerEXT::null(),
-            complaints: Box::default(),
+            validation_messages: Box::default(),
             entry,
             borrowed: false,
         };
@@ -91,11 +91,11 @@ impl Instance {
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
                 .message_severity(Severity::WARNING | Severity::ERROR)
                 .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
-                .pfn_user_callback(Some(note_complaint))
+                .pfn_user_callback(Some(log_message))
                 .user_data(
-                    std::ptr::from_ref::<Complaints>(&instance.complaints).cast_mut().cast(),
+                    std::ptr::from_ref::<Messages>(&instance.validation_messages).cast_mut().cast(),
                 );
-            // SAFETY: the extension is enabled, and `drop` destroys the messenger before `complaints`.
+            // SAFETY: the extension is enabled, and `drop` destroys the messenger before `validation_messages`.
             instance.messenger =
                 unsafe { instance.debug_utils().create_debug_utils_messenger(&info, None) }?;
         }
@@ -117,12 +117,12 @@ impl Instance {
     }
 
     /// What the validation layer has said so far, and which buffers were overrun.
-    pub fn complaints(&self) -> Vec<String> {
-        self.complaints.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    pub fn validation_messages(&self) -> Vec<String> {
+        self.validation_messages.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    pub(crate) fn complain(&self, complaint: String) {
-        self.complaints.lock().unwrap_or_else(PoisonError::into_inner).push(complaint);
+    pub(crate) fn log_validation_message(&self, message: String) {
+        self.validation_messages.lock().unwrap_or_else(PoisonError::into_inner).push(message);
     }
 
     pub(crate) fn validates(&self) -> bool {
@@ -168,9 +168,7 @@ impl Instance {
         match numbered.or_else(by_name) {
             Some(index) => Ok(adapters.swap_remove(index)),
             None => {
-                let listed =
-                    adapters.iter().enumerate().map(|(index, a)| format!("{index} ({})", a.name));
-                let found = listed.collect::<Vec<_>>().join(", ");
+                let found = adapters.into_iter().map(|adapter| adapter.name).collect();
                 Err(Error::NoSuchDevice { wanted: wanted.to_owned(), found })
             }
         }
@@ -181,17 +179,17 @@ pub(crate) fn offers(extensions: &[vk::ExtensionProperties], name: &CStr) -> boo
     extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
 }
 
-unsafe extern "system" fn note_complaint(
+unsafe extern "system" fn log_message(
     _: vk::DebugUtilsMessageSeverityFlagsEXT,
     _: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
-    complaints: *mut c_void,
+    validation_messages: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid data, and the pointer that the messenger was made with.
-    let (message, complaints) =
-        unsafe { ((*data).message_as_c_str(), &*complaints.cast::<Complaints>()) };
+    let (message, validation_messages) =
+        unsafe { ((*data).message_as_c_str(), &*validation_messages.cast::<Messages>()) };
     let message = message.unwrap_or_default().to_string_lossy().into_owned();
-    complaints.lock().unwrap_or_else(PoisonError::into_inner).push(message);
+    validation_messages.lock().unwrap_or_else(PoisonError::into_inner).push(message);
     vk::FALSE
 }
 

@@ -1,9 +1,9 @@
 //! Checks a back end against the reference, for machines that the tests never run on.
 
-use ondine_codec::scene::Scene;
 use ondine_codec::{
     Backend, Colour, Decoder, Encoder, Error, Format, Layout, Parameters, Picture, Rate, Sampling,
 };
+use ondine_scene::Scene;
 use serde::Serialize;
 
 /// The frames of a stream: enough for a still picture to be repeated, kept and refined.

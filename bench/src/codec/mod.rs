@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use ondine_codec::vulkan::Timing;
 use ondine_codec::{Backend, Picture};
 
-use self::ours::Ours;
+use self::ours::OndineCodec;
 pub use self::report::{Direction, Pass, PeerReport, Report, charts};
 
 /// Rounds that are thrown away, while pipelines are compiled and memory is first touched.
@@ -72,7 +72,7 @@ pub struct Case<'a> {
 
 /// What one frame took, one way.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Lap {
+pub struct Elapsed {
     /// By the device's timestamps, or on the CPU by the clock.
     pub device: Duration,
     /// From the call until the result is in hand.
@@ -81,19 +81,19 @@ pub struct Lap {
 
 /// What one frame took to encode and to decode.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Round {
+pub struct RoundTrip {
     /// Encoding.
-    pub encode: Lap,
+    pub encode: Elapsed,
     /// Decoding.
-    pub decode: Lap,
+    pub decode: Elapsed,
     /// The frame's size.
     pub bytes: usize,
 }
 
 /// A codec that can be timed.
-pub trait Contender {
+pub trait TimedCodec {
     /// Encodes `picture`, and decodes the frame.
-    fn round(&mut self, picture: &Picture) -> Result<Round, Error>;
+    fn round_trip(&mut self, picture: &Picture) -> Result<RoundTrip, Error>;
     /// The last picture decoded.
     fn decoded(&mut self) -> Result<Picture, Error>;
 }
@@ -103,14 +103,14 @@ pub trait Contender {
 pub fn measure(
     backend: &Backend,
     case: &Case<'_>,
-    peer: Option<&mut dyn Contender>,
+    peer: Option<&mut dyn TimedCodec>,
 ) -> Result<Report, Error> {
-    let mut ours = Ours::new(backend, case, Timing::Total)?;
+    let mut ours = OndineCodec::new(backend, case, Timing::Total)?;
     let alone = Case { name: String::new(), stream: false, ..*case };
     let mut independent =
-        case.stream.then(|| Ours::new(backend, &alone, Timing::Total)).transpose()?;
+        case.stream.then(|| OndineCodec::new(backend, &alone, Timing::Total)).transpose()?;
     let mut rivals = [peer.map(|peer| peer as _), independent.as_mut().map(|it| it as _)]
-        .map(|rival: Option<&mut dyn Contender>| rival.map(|rival| (rival, Vec::new())));
+        .map(|rival: Option<&mut dyn TimedCodec>| rival.map(|rival| (rival, Vec::new())));
     let mut rounds = Vec::new();
     let mut last = &case.pictures[0];
     let mut start = Instant::now();
@@ -122,9 +122,9 @@ pub fn measure(
         } else if round >= WARM_UP_ROUNDS + ROUNDS.start() && start.elapsed() > case.duration {
             break;
         }
-        rounds.push(ours.round(picture)?);
+        rounds.push(ours.round_trip(picture)?);
         for (rival, rounds) in rivals.iter_mut().flatten() {
-            rounds.push(rival.round(picture)?);
+            rounds.push(rival.round_trip(picture)?);
         }
         last = picture;
     }

@@ -5,19 +5,19 @@ use std::time::{Duration, Instant};
 use ondine_codec::vulkan::Timing;
 use ondine_codec::{Backend, Decoder, Encoder, GpuCost, Picture, Rate};
 
-use super::{Case, Contender, Direction, Error, Lap, Pass, Report, Round};
+use super::{Case, Direction, Elapsed, Error, Pass, Report, RoundTrip, TimedCodec};
 use crate::percentiles::Percentiles;
 
 /// Enough for uploading, coding and collecting to overlap.
 const FRAMES_IN_FLIGHT: usize = 3;
 
-pub struct Ours {
+pub struct OndineCodec {
     encoder: Encoder,
     decoder: Decoder,
     frame: Vec<u8>,
 }
 
-impl Ours {
+impl OndineCodec {
     pub fn new(backend: &Backend, case: &Case<'_>, timing: Timing) -> Result<Self, Error> {
         let backend = match backend {
             Backend::Gpu(gpu) => Backend::Gpu(gpu.with_timing(timing)),
@@ -51,15 +51,15 @@ impl Ours {
     }
 }
 
-impl Contender for Ours {
-    fn round(&mut self, picture: &Picture) -> Result<Round, Error> {
-        let lap = |wall, cost: Option<GpuCost>| Lap {
+impl TimedCodec for OndineCodec {
+    fn round_trip(&mut self, picture: &Picture) -> Result<RoundTrip, Error> {
+        let elapsed = |wall, cost: Option<GpuCost>| Elapsed {
             wall,
             device: cost.map_or(wall, |cost| cost.timings.total),
         };
-        let encode = lap(self.encode(picture)?, self.encoder.gpu_cost());
-        let decode = lap(self.decode()?, self.decoder.gpu_cost());
-        Ok(Round { encode, decode, bytes: self.frame.len() })
+        let encode = elapsed(self.encode(picture)?, self.encoder.gpu_cost());
+        let decode = elapsed(self.decode()?, self.decoder.gpu_cost());
+        Ok(RoundTrip { encode, decode, bytes: self.frame.len() })
     }
 
     fn decoded(&mut self) -> Result<Picture, Error> {
@@ -77,10 +77,10 @@ pub fn add_passes(
     if !matches!(backend, Backend::Gpu(_)) {
         return Ok(());
     }
-    let mut ours = Ours::new(backend, case, Timing::Passes)?;
+    let mut ours = OndineCodec::new(backend, case, Timing::Passes)?;
     let (mut encodes, mut decodes) = (Vec::new(), Vec::new());
     for picture in case.pictures.iter().cycle().take(1 + rounds) {
-        ours.round(picture)?;
+        ours.round_trip(picture)?;
         encodes.extend(ours.encoder.gpu_cost());
         decodes.extend(ours.decoder.gpu_cost());
     }
@@ -113,12 +113,12 @@ pub fn add_throughput(
     report: &mut Report,
 ) -> Result<(), Error> {
     let lanes = (0..FRAMES_IN_FLIGHT).map(|_| {
-        let mut ours = Ours::new(backend, case, Timing::Off)?;
-        ours.round(&case.pictures[0])?;
+        let mut ours = OndineCodec::new(backend, case, Timing::Off)?;
+        ours.round_trip(&case.pictures[0])?;
         Ok(ours)
     });
     let mut lanes = lanes.collect::<Result<Vec<_>, Error>>()?;
-    let mut rate = |work: fn(&mut Ours, &Picture) -> Result<Duration, Error>| {
+    let mut rate = |work: fn(&mut OndineCodec, &Picture) -> Result<Duration, Error>| {
         let start = Instant::now();
         std::thread::scope(|scope| {
             let pictures = case.pictures.iter().cycle().skip(1).take(rounds);
@@ -133,7 +133,7 @@ pub fn add_throughput(
         })?;
         Ok::<_, Error>((FRAMES_IN_FLIGHT * rounds) as f64 / start.elapsed().as_secs_f64())
     };
-    report.encode.frames_per_second = rate(Ours::encode)?;
+    report.encode.frames_per_second = rate(OndineCodec::encode)?;
     report.decode.frames_per_second = rate(|ours, _| ours.decode())?;
     Ok(())
 }

@@ -3,7 +3,7 @@
 use ondine_codec::{Backend, Picture};
 use serde::Serialize;
 
-use super::{Case, Lap, Round};
+use super::{Case, Elapsed, RoundTrip};
 use crate::metrics;
 use crate::percentiles::Percentiles;
 use crate::plot::{Chart, Series};
@@ -95,8 +95,8 @@ pub struct Report {
     pub independent: Option<PeerReport>,
 }
 
-fn directions(rounds: &[Round]) -> [Direction; 2] {
-    let sides: [fn(&Round) -> Lap; 2] = [|round| round.encode, |round| round.decode];
+fn directions(rounds: &[RoundTrip]) -> [Direction; 2] {
+    let sides: [fn(&RoundTrip) -> Elapsed; 2] = [|round| round.encode, |round| round.decode];
     sides.map(|side| Direction {
         device_us: rounds.iter().map(|round| side(round).device).collect(),
         wall_us: rounds.iter().map(|round| side(round).wall).collect(),
@@ -104,7 +104,7 @@ fn directions(rounds: &[Round]) -> [Direction; 2] {
     })
 }
 
-fn mean_bytes(rounds: &[Round]) -> usize {
+fn mean_bytes(rounds: &[RoundTrip]) -> usize {
     rounds.iter().map(|round| round.bytes).sum::<usize>() / rounds.len()
 }
 
@@ -113,7 +113,7 @@ fn psnr_y(source: &Picture, decoded: &Picture) -> Option<f64> {
 }
 
 impl PeerReport {
-    pub(super) fn new(rounds: &[Round], source: &Picture, decoded: &Picture) -> Self {
+    pub(super) fn new(rounds: &[RoundTrip], source: &Picture, decoded: &Picture) -> Self {
         let [encode, decode] = directions(rounds).map(|direction| direction.device_us);
         Self {
             encode_us: encode.p50,
@@ -130,7 +130,7 @@ impl Report {
     pub(super) fn new(
         backend: &Backend,
         case: &Case<'_>,
-        rounds: &[Round],
+        rounds: &[RoundTrip],
         source: &Picture,
         decoded: &Picture,
     ) -> Self {

@@ -2,7 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use ondine_codec::{Error, Format, Picture, PictureRef, scene::Scene};
+use ondine_codec::{Error, Format, Picture, PictureRef};
+use ondine_scene::Scene;
 use ondine_transport::sim::Motion;
 
 pub(super) const FRAME_INTERVAL: Duration = Duration::from_nanos(1_000_000_000 / 60);

@@ -59,7 +59,7 @@ impl Bands<i32> for &Split {
 }
 
 /// The first split of a plane, decoded as its rows are asked for.
-struct Finest<'a, T> {
+struct FirstSplit<'a, T> {
     split: &'a Split,
     frame: (&'a Parameters, &'a Slots<'a>),
     coder: &'a mut Coder,
@@ -68,7 +68,7 @@ struct Finest<'a, T> {
     held: Option<usize>,
 }
 
-impl<T: Coded> Bands<T> for Finest<'_, T> {
+impl<T: Coded> Bands<T> for FirstSplit<'_, T> {
     fn rows(&mut self, low: usize, high: usize) -> [&[T]; 4] {
         // The bands' height is a multiple of eight, so rows that are mirrored share their tiles.
         let (row, stride) = (low / TILE, self.split.stride);
@@ -205,7 +205,7 @@ impl CpuDecoder {
         });
         self.pool.share(tasks, |Worker { coder, synthesiser, strip }, (split, pairs, mut rows)| {
             let (frame, strip) = ((parameters, slots), strip.values_mut());
-            let mut bands = Finest::<T> { split, frame, coder, strip, held: None };
+            let mut bands = FirstSplit::<T> { split, frame, coder, strip, held: None };
             let emit = |values: [&[T]; 2]| {
                 export_row(set, parameters, values, rows.next().unwrap_or_default())
             };

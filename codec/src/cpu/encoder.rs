@@ -160,7 +160,7 @@ impl Kernels for CpuKernels {
         });
     }
 
-    fn transform(&mut self, picture: &PictureRef<'_>, changed: Option<&mut [bool]>) {
+    fn forward(&mut self, picture: &PictureRef<'_>, changed: Option<&mut [bool]>) {
         let picture = self.converted.as_ref().map_or(*picture, Picture::view);
         let in_rows =
             |plane, rows| self.changes.as_ref().is_none_or(|all| all.in_rows(plane, rows));
@@ -186,8 +186,12 @@ impl Kernels for CpuKernels {
                         |stripe: usize| band.first_tile + band.tiles().len() * stripe / stripes;
                     let slots = edge(stripe)..edge(stripe + 1);
                     let coded = slots.filter(|&slot| matches!(modes[slot], Mode::Tile(_)));
-                    let samples = coded.map(|slot| pyramid.tile(band, slot).summary.patches);
-                    worker.survey.add(geometry.parameters.syntax, &band.scale, samples);
+                    let samples = coded.map(|slot| pyramid.tile(band, slot).summary.subtiles);
+                    worker.survey.add(
+                        geometry.parameters.framing().size_model(),
+                        &band.scale,
+                        samples,
+                    );
                 }
             },
         );
@@ -196,7 +200,7 @@ impl Kernels for CpuKernels {
         }
     }
 
-    fn count_tiles(&mut self, ladder: &[u8], modes: &mut [Mode]) {
+    fn count(&mut self, ladder: &[u8], modes: &mut [Mode]) {
         self.ladder = std::array::from_fn(|rung| ladder[rung % ladder.len()]);
         let Self { geometry, pyramid, pool, ladder: steps, ladders, .. } = self;
         ladders.clear();

@@ -4,6 +4,7 @@ mod block;
 mod buffer;
 mod changes;
 mod colour;
+mod conceal;
 mod decoder;
 mod encoder;
 mod packed;
@@ -19,17 +20,20 @@ mod tile_coder;
 mod tile_store;
 mod tree;
 mod wavelet;
+#[cfg(feature = "kernel-benchmarks")]
 mod workloads;
 
 use std::fmt;
 use std::num::NonZeroUsize;
 
 pub(crate) use colour::convert_to_ycbcr;
+pub(crate) use conceal::conceal;
 pub(crate) use decoder::CpuDecoder;
 pub(crate) use encoder::CpuEncoder;
 pub use simd::InstructionSet;
 use threads::Threads;
-pub(crate) use tile::Coder;
+use tile::Coder;
+#[cfg(feature = "kernel-benchmarks")]
 pub use workloads::each_kernel;
 
 use crate::Error;

@@ -33,7 +33,7 @@ impl Divider {
 /// Coefficients that can be coded.
 ///
 /// An *arranged* pair is [`Self::PARTS`] vectors for each of a quad's four places. The parts share out
-/// the quads of either patch in Z order.
+/// the quads of either subtile in Z order.
 pub trait Coded: Coefficient {
     const PARTS: usize = 32 / Self::LANES;
     const PAIR_VECTORS: usize = 4 * Self::PARTS;
@@ -167,9 +167,9 @@ impl Coded for i32 {
         let [left, right] = values;
         let (first, second) = (simd.zip32(left[0], right[0]), simd.zip32(left[1], right[1]));
         for (index, row) in rows.into_iter().enumerate() {
-            let patches = simd.zip_halves(first[index], second[index]);
-            simd.store(row, patches[0]);
-            simd.store(&mut row[8..], patches[1]);
+            let subtiles = simd.zip_halves(first[index], second[index]);
+            simd.store(row, subtiles[0]);
+            simd.store(&mut row[8..], subtiles[1]);
         }
     }
 }

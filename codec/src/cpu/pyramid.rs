@@ -8,7 +8,7 @@ use super::pairs::Coded;
 use super::samples::{import_row, split_row};
 use super::strips::{band_stride, detail_strips};
 use super::threads::{Height, WorkerPool};
-use super::tile_store::{Space, Tile, TileStore};
+use super::tile_store::{Tile, TileStore, TilesMut};
 use super::wavelet::Analyser;
 use crate::PictureRef;
 use crate::geometry::{Band, Geometry, TILE};
@@ -79,7 +79,7 @@ struct Run<'a, T> {
     first_row: usize,
     low: &'a mut [T],
     /// By band.
-    spaces: [Space<'a>; 4],
+    spaces: [TilesMut<'a>; 4],
 }
 
 /// What one level of the transform works from.
@@ -116,7 +116,7 @@ impl<T: Coded> Run<'_, T> {
             let reached = input.geometry.blocks_reached(band, band.tile_at((0, row))).1;
             // Padding repeats the last row of blocks.
             if !(input.changed)(plane, reached.start.min(reached.end - 1)..reached.end) {
-                spaces.into_iter().for_each(Space::keep);
+                spaces.into_iter().for_each(TilesMut::keep);
                 continues = false;
                 continue;
             }

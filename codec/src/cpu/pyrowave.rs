@@ -8,7 +8,7 @@ use super::tree::PAIRS;
 use crate::Parameters;
 use crate::geometry::{Band, TILE, TILE_AREA};
 use crate::pyrowave::read;
-use crate::pyrowave::steps::{Quantiser, gain};
+use crate::pyrowave::steps::{BandGain, Quantiser};
 use crate::pyrowave::write::{Tile, Z_ORDER};
 use crate::rate::{Placement, RUNGS};
 
@@ -18,9 +18,9 @@ const fn arranged_order(lanes: usize) -> [u16; TILE_AREA] {
     let mut index = 0;
     while index < TILE_AREA {
         let z = order[index] as usize;
-        let (patch, quad, child) = (z / 64, z / 4 % 16, z % 4);
-        let place = quad / half * lanes + patch % 2 * half + quad % half;
-        order[index] = (patch / 2 * 128 + child * 32 + place) as u16;
+        let (subtile, quad, child) = (z / 64, z / 4 % 16, z % 4);
+        let place = quad / half * lanes + subtile % 2 * half + quad % half;
+        order[index] = (subtile / 2 * 128 + child * 32 + place) as u16;
         index += 1;
     }
     order
@@ -56,7 +56,7 @@ impl Source<'_> {
     /// Writes its block, once placed, over `block`.
     pub fn write(self, set: InstructionSet, placement: &Placement, block: &mut [u8]) {
         let quantiser = Quantiser::new(self.parameters, self.band, placement.step);
-        vectorised!(set, |_| self.gather().write(placement.slot, quantiser, block));
+        vectorised!(set, |_| self.gather().pack(placement.slot, quantiser, block));
     }
 
     #[inline(always)]
@@ -69,21 +69,21 @@ impl Source<'_> {
     }
 }
 
-/// Writes the coefficients of a block of `band` at the start of `rows`.
+/// Writes the coefficients of a block at the start of `rows`.
 pub fn read_tile<T: Coded>(
     set: InstructionSet,
-    (parameters, band): (&Parameters, &Band),
+    gain: BandGain,
     block: &[u8],
-    (rows, stride): (&mut [T], usize),
+    rows: &mut [T],
+    stride: usize,
 ) {
-    let range = (gain(parameters, band), band.scale.narrow);
     vectorised!(set, |_| {
         for y in 0..TILE {
             rows[y * stride..][..TILE].fill(T::zeroed());
         }
-        read::decode(
+        read::unpack(
             block,
-            range,
+            gain,
             #[inline(always)]
             |(x, y), cell| {
                 for (y, values) in (y..).zip(cell) {

@@ -8,6 +8,7 @@ use super::pyrowave::{self, Source};
 use super::tile::Coder;
 use super::tile_store::Tile;
 use crate::geometry::Band;
+use crate::pyrowave::steps::BandGain;
 use crate::rate::{Placement, RUNGS};
 use crate::{Parameters, Syntax};
 
@@ -79,7 +80,13 @@ impl Context<'_> {
                 coder.read_tile(Some((band.scale.step(frame_step), payload)), rows, stride);
             }
             (Syntax::PyroWave, Some((_, block))) => {
-                pyrowave::read_tile(coder.set, (parameters, band), block, (rows, stride));
+                pyrowave::read_tile(
+                    coder.set,
+                    BandGain::new(parameters, band),
+                    block,
+                    rows,
+                    stride,
+                );
             }
         }
     }

@@ -24,8 +24,8 @@ pub struct Summary {
     pub wide: bool,
     /// Whether the tile differs from the one that it replaced.
     pub changed: bool,
-    /// For each patch, its largest coefficient and what the survey samples in it.
-    pub patches: Samples,
+    /// For each subtile, its largest coefficient and what the survey samples in it.
+    pub subtiles: Samples,
 }
 
 /// The tiles of one band.
@@ -53,8 +53,8 @@ impl TileStore {
         &self.summaries
     }
 
-    pub fn space(&mut self) -> Space<'_> {
-        Space {
+    pub fn space(&mut self) -> TilesMut<'_> {
+        TilesMut {
             halves: self.halves.each_mut().map(Buffer::values_mut),
             summaries: &mut self.summaries,
         }
@@ -82,12 +82,12 @@ impl Tile<'_> {
 
 /// The places of consecutive tiles in a store.
 #[derive(Default)]
-pub struct Space<'a> {
+pub struct TilesMut<'a> {
     halves: [&'a mut [Half]; 2],
     summaries: &'a mut [Summary],
 }
 
-impl Space<'_> {
+impl TilesMut<'_> {
     /// Splits off the first `tiles`, or all that are left.
     pub fn take(&mut self, tiles: usize) -> Self {
         let halves = self.halves.each_mut().map(|half| take(half, tiles));
@@ -157,7 +157,7 @@ fn store<T: Coded>(
             let stored = &mut halves[place(index).0][place(index).1..][..T::PAIR_VECTORS];
             simd.prefetch_ahead(stored, size_of::<Half>(), size_of_val(stored));
             let pair = arrange_pair(simd, rows, stride, index);
-            let mut patches = simd.zero();
+            let mut subtiles = simd.zero();
             for part in 0..T::PARTS {
                 let mut quads = T::abs(simd, pair[0][part]);
                 for (child, parts) in pair.iter().enumerate() {
@@ -170,24 +170,24 @@ fn store<T: Coded>(
                 let groups = larger_of_neighbours::<_, T>(simd, twos, 2 * size_of::<T>());
                 simd.store(&mut maxima.quads[part], quads);
                 simd.store(&mut maxima.groups[part], groups);
-                patches = T::larger(simd, patches, groups);
+                subtiles = T::larger(simd, subtiles, groups);
             }
-            simd.store(&mut maxima.patches, larger_of_neighbours::<_, T>(simd, patches, 8));
+            simd.store(&mut maxima.subtiles, larger_of_neighbours::<_, T>(simd, subtiles, 8));
         }
         let wide = size_of::<T>() == size_of::<i32>();
         summary.changed = simd.mask8(same) != u32::MAX || wide != summary.wide;
         summary.wide = wide;
-        let mut patches = [[0; 4]; 2 * PAIRS];
+        let mut subtiles = [[0; 4]; 2 * PAIRS];
         for (index, maxima) in maxima.iter().enumerate() {
             let stored = &halves[place(index).0][place(index).1..][..T::PAIR_VECTORS];
             for half in 0..2 {
                 let sampled = sampled_index(slot, 2 * index + half);
-                patches[2 * index + half] = maxima.sample::<T>(stored, half, sampled);
+                subtiles[2 * index + half] = maxima.sample::<T>(stored, half, sampled);
             }
-            summary.pairs[index] = patches[2 * index][0].max(patches[2 * index + 1][0]);
+            summary.pairs[index] = subtiles[2 * index][0].max(subtiles[2 * index + 1][0]);
         }
         for (size, &value) in
-            summary.patches.as_flattened_mut().iter_mut().zip(patches.as_flattened())
+            summary.subtiles.as_flattened_mut().iter_mut().zip(subtiles.as_flattened())
         {
             *size = Size::of(value);
         }
@@ -208,11 +208,11 @@ fn larger_of_neighbours<S: Simd, T: Coded>(simd: S, vector: S::V, bytes: usize) 
 struct Maxima {
     quads: [Stored; 4],
     groups: [Stored; 4],
-    patches: Stored,
+    subtiles: Stored,
 }
 
 impl Maxima {
-    /// The largest coefficient in one patch, and in the group, the quad and the place of its
+    /// The largest coefficient in one subtile, and in the group, the quad and the place of its
     /// `sampled` coefficient.
     #[inline(always)]
     fn sample<T: Coded>(&self, pair: &[Stored], half: usize, sampled: usize) -> [u32; 4] {
@@ -223,7 +223,7 @@ impl Maxima {
         let (quad, child, lanes) = (sampled / 4 % 16, sampled % 4, T::LANES / 2);
         let place = quad / lanes * T::LANES + half * lanes + quad % lanes;
         [
-            lane(std::slice::from_ref(&self.patches), half * lanes) as u32,
+            lane(std::slice::from_ref(&self.subtiles), half * lanes) as u32,
             lane(&self.groups, place) as u32,
             lane(&self.quads, place) as u32,
             lane(pair, 32 * child + place).unsigned_abs(),

@@ -11,29 +11,29 @@ use super::samples::{export_row, import_row};
 use super::strips::planes_mut;
 use super::threads::{Threads, WorkerPool};
 use super::wavelet::{Analyser, Bands, Coefficient, Synthesiser};
-use super::{Coder, InstructionSet};
+use super::{Coder, InstructionSet, convert_to_ycbcr};
 use crate::geometry::{Geometry, TILE, TILE_AREA};
+use crate::quantiser::{DEFAULT_QUALITY, step_of_quality};
 use crate::rate::Survey;
-use crate::{Error, Layout, Parameters, Picture, PictureRef, Rate, convert};
+use crate::{Error, Layout, Parameters, PictureRef};
 
 /// Takes a kernel's name and a function that runs it once.
 type Bench<'a> = &'a mut dyn FnMut(&str, &mut dyn FnMut());
 
-/// Offers `bench` every kernel, working on a planar YCbCr picture at the default quality.
+/// Offers `bench` every kernel, working on a planar YCbCr picture at the default quality. `bgra`
+/// is the same picture in that layout.
 pub fn each_kernel(
     set: InstructionSet,
     picture: &PictureRef<'_>,
+    bgra: &PictureRef<'_>,
     bench: Bench<'_>,
 ) -> Result<(), Error> {
     let format = *picture.format();
     let geometry = Geometry::new(&Parameters::new(format)?);
-    let (mut rgb, mut planar) = (Picture::new(format, Layout::Bgra)?, picture.to_picture());
-    convert(picture, &mut rgb)?;
-    convert(&rgb.view(), &mut planar)?;
+    let mut planar = picture.to_picture();
+    convert_to_ycbcr(bgra, &mut planar);
     let mut converter = Converter::new(set, &format, Layout::Bgra);
-    bench("BGRA to YCbCr", &mut || {
-        converter.make_ycbcr(&rgb.view(), &format, 0, planes_mut(&mut planar))
-    });
+    bench("BGRA to YCbCr", &mut || converter.make_ycbcr(bgra, &format, 0, planes_mut(&mut planar)));
 
     let threads = Threads::CALLER;
     let mut pool = WorkerPool::new(&threads, 1, || Box::new(Rows::new(set, format.width as usize)));
@@ -96,7 +96,7 @@ fn first_split<T: Coefficient>(
 }
 
 fn tiles(set: InstructionSet, (pyramid, geometry): (&Pyramid, &Geometry), bench: Bench<'_>) {
-    let (mut coder, step) = (Coder::new(set), Rate::step_of_quality(Rate::DEFAULT_QUALITY));
+    let (mut coder, step) = (Coder::new(set), step_of_quality(DEFAULT_QUALITY));
     let tiles = geometry.tiles_with_bands().map(|(slot, band)| {
         let ladder = [step, step - 2, step - 4].map(|step| Divider::new(&band.scale, step));
         (pyramid.tile(band, slot), band.scale, ladder)
@@ -105,8 +105,8 @@ fn tiles(set: InstructionSet, (pyramid, geometry): (&Pyramid, &Geometry), bench:
     bench("survey tiles", &mut || {
         let mut survey = Survey::default();
         for band in &geometry.bands {
-            let samples = band.tiles().map(|slot| pyramid.tile(band, slot).summary.patches);
-            survey.add(geometry.parameters.syntax, &band.scale, samples);
+            let samples = band.tiles().map(|slot| pyramid.tile(band, slot).summary.subtiles);
+            survey.add(geometry.parameters.framing().size_model(), &band.scale, samples);
         }
         black_box(&survey);
     });

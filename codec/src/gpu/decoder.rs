@@ -44,7 +44,7 @@ struct Passes {
 }
 
 /// What an earlier frame keeps to itself while it may be on the device.
-struct Flight {
+struct FrameInFlight {
     commands: Commands,
     repeats: Vec<Commands>,
     entries: Buffer,
@@ -54,7 +54,7 @@ struct Flight {
 /// What only a decoder for images has.
 struct Images {
     /// The oldest first.
-    flights: VecDeque<Flight>,
+    flights: VecDeque<FrameInFlight>,
     /// Whether work was started on the uploaded frame.
     in_flight: bool,
     /// Its earlier submissions, if it was written again while they ran.
@@ -116,7 +116,7 @@ impl GpuDecoder {
     /// Leaves the passes of each frame to [`Self::write`] from now on.
     pub fn serve_images(&mut self, frames_in_flight: NonZeroUsize) -> Result<(), Error> {
         let flights = (1..frames_in_flight.get()).map(|_| {
-            Ok(Flight {
+            Ok(FrameInFlight {
                 commands: self.gpu.commands(Role::General)?,
                 repeats: Vec::new(),
                 entries: self.gpu.buffer(self.passes.entries.size(), Memory::Upload)?,

@@ -3,30 +3,32 @@
 use std::sync::Arc;
 
 use ondine_shaders::layout::{
-    AllocatePass, BlockPass, CHUNK_SLOTS, Notes, Plan, SURVEY_TILES, Sizes, Tally, TilePass, order,
+    AllocatePass, BlockPass, CHUNK_SLOTS, Plan, SURVEY_TILES, Sizes, TilePass, TileStats, Totals,
+    order,
 };
 use ondine_shaders::{ALLOCATE, COUNT_BLOCKS, PACK_BLOCKS, SURVEY, TABULATE};
 use ondine_vulkan::ash::vk;
 use ondine_vulkan::{Buffer, Commands, Image, Memory, Pipeline, Recorder, Role};
 
-use super::delivery::Delivery;
 use super::image::{Transfer, Work};
 use super::input::Input;
+use super::readback::ReadbackBuffer;
 use super::tile_coder::TileCoder;
 use super::transform::{Direction, Transform};
 use super::{Gpu, GpuCost, one_each};
-use crate::job::{EncodeBackend, Goal, Job, Output, Setup, Written};
+use crate::job::{EncodeBackend, Goal, Job, Output, Setup};
 use crate::rate::RUNGS;
 use crate::still::{AMPLE_STEP, Order};
+use crate::syntax::framing::Written;
 use crate::{Error, Format, Layout, PictureRef};
 
-/// The words that the allocate pass leaves before the outcomes.
+/// The words that the allocate pass leaves before the statuses.
 const REPORT_WORDS: usize = 4;
 
 /// What only wavelet frames need.
 struct TilePasses {
     transform: Transform,
-    notes: Buffer,
+    stats: Buffer,
     step_table: Option<Buffer>,
     survey: Arc<Pipeline>,
     count: Arc<Pipeline>,
@@ -46,14 +48,14 @@ struct Passes {
     blocks: Option<BlockPasses>,
     tabulate: Arc<Pipeline>,
     allocate: Arc<Pipeline>,
-    tally: Buffer,
+    totals: Buffer,
     chunk_sizes: Buffer,
     modes: Buffer,
     placements: Buffer,
     orders: Buffer,
-    /// What the allocate pass wrote, then each slot's outcome.
-    report: Delivery,
-    frame: Delivery,
+    /// What the allocate pass wrote, then each slot's status.
+    report: ReadbackBuffer,
+    frame: ReadbackBuffer,
     /// With nothing of any one frame in it.
     plan: Plan,
     depth: u32,
@@ -84,9 +86,10 @@ impl GpuEncoder {
         let tiles = (!lossless).then(|| {
             Ok::<_, Error>(TilePasses {
                 transform: Transform::new(gpu, geometry, Direction::Forward, &mut commands)?,
-                notes: gpu.buffer(geometry.tiles * size_of::<Notes>(), Memory::Device)?,
+                stats: gpu.buffer(geometry.tiles * size_of::<TileStats>(), Memory::Device)?,
                 step_table: gpu.table(&(coder.encoder_steps)(geometry), &mut commands)?,
-                survey: gpu.pipeline(&SURVEY, &[coder.size_model])?,
+                survey: gpu
+                    .pipeline(&SURVEY, &[geometry.parameters.framing().size_model() as u32])?,
                 count: gpu.pipeline(coder.count, &[])?,
                 pack: gpu.pipeline(coder.pack, &[])?,
             })
@@ -99,24 +102,24 @@ impl GpuEncoder {
         });
 
         let chunks = geometry.slots.div_ceil(CHUNK_SLOTS);
-        let tally = gpu.buffer(size_of::<Tally>() + 4 * chunks, Memory::Device)?;
+        let totals = gpu.buffer(size_of::<Totals>() + 4 * chunks, Memory::Device)?;
         let modes = gpu.buffer(8 * geometry.slots, Memory::Device)?;
         let placements = gpu.buffer(8 * geometry.slots, Memory::Device)?;
         let orders = gpu.buffer(4 * geometry.slots, Memory::Upload)?;
-        let outcomes = if setup.stream { geometry.slots } else { 0 };
-        let report = Delivery::copied(gpu, 4 * (REPORT_WORDS + outcomes))?;
+        let statuses = if setup.stream { geometry.slots } else { 0 };
+        let report = ReadbackBuffer::copied(gpu, 4 * (REPORT_WORDS + statuses))?;
         let frame = match setup.goal {
-            Goal::Budget(_) => Delivery::copied(gpu, setup.capacity)?,
-            Goal::Step(_) | Goal::Lossless => Delivery::direct(gpu, setup.capacity)?,
+            Goal::Budget(_) => ReadbackBuffer::copied(gpu, setup.capacity)?,
+            Goal::Step(_) | Goal::Lossless => ReadbackBuffer::direct(gpu, setup.capacity)?,
         };
         let plan = Plan {
-            tally: tally.address(),
+            totals: totals.address(),
             modes: modes.address(),
             placements: placements.address(),
             orders: orders.address(),
-            outcomes: report.address() + 4 * REPORT_WORDS as u64,
+            statuses: report.address() + 4 * REPORT_WORDS as u64,
             has_orders: setup.stream.into(),
-            patch_room: 0,
+            update_room: 0,
             tiles: geometry.tiles as u32,
             slots: geometry.slots as u32,
         };
@@ -126,7 +129,7 @@ impl GpuEncoder {
             blocks: blocks.transpose()?,
             tabulate: gpu.pipeline(&TABULATE, &[])?,
             allocate: gpu.pipeline(&ALLOCATE, &[])?,
-            tally,
+            totals,
             chunk_sizes: gpu.buffer(chunks * size_of::<Sizes>(), Memory::Device)?,
             modes,
             placements,
@@ -248,9 +251,9 @@ impl Passes {
         job: &Job<'_>,
         images: Option<&Transfer<'_>>,
     ) {
-        let (patch_room, block_room) =
-            job.orders.map_or((0, 0), |orders| (orders.patch_room, orders.block_room));
-        let plan = Plan { patch_room, ..self.plan };
+        let (update_room, block_room) =
+            job.orders.map_or((0, 0), |orders| (orders.update_room, orders.block_room));
+        let plan = Plan { update_room, ..self.plan };
         let (budget, rungs, fixed_step) = match job.goal {
             Goal::Budget(budget) => (budget, RUNGS as u32, 0),
             Goal::Step(step) => (0, 1, step.into()),
@@ -270,7 +273,7 @@ impl Passes {
                     plan,
                     tiles,
                     coefficients,
-                    notes: passes.notes.address(),
+                    stats: passes.stats.address(),
                     frame,
                     step_table: passes.step_table.as_ref().map_or(0, Buffer::address),
                     rungs,
@@ -312,7 +315,7 @@ impl Passes {
         // constants. The frame's records end within the budget, or within the largest that they can
         // be, and the frame buffer holds whichever applies.
         unsafe {
-            recorder.clear(&self.tally, self.tally.size());
+            recorder.clear(&self.totals, self.totals.size());
             self.input.record(recorder, images);
             if let Some(blocks) = &self.blocks {
                 recorder.dispatch("count blocks", &blocks.count, &block_pass, each_block);
@@ -350,7 +353,7 @@ impl Passes {
     fn collect(&mut self) -> Output<'_> {
         self.fresh = false;
         self.input.advance();
-        let (report, outcomes) =
+        let (report, statuses) =
             bytemuck::cast_slice::<_, u32>(self.report.host.bytes()).split_at(REPORT_WORDS);
         let written = Written {
             end: report[0] as usize,
@@ -360,16 +363,17 @@ impl Passes {
         Output {
             frame: self.frame.host.bytes_mut(),
             written,
-            outcomes: bytemuck::cast_slice(outcomes),
+            statuses: bytemuck::cast_slice(statuses),
         }
     }
 
     fn memory_bytes(&self) -> usize {
-        let buffers = [&self.tally, &self.chunk_sizes, &self.modes, &self.placements, &self.orders];
+        let buffers =
+            [&self.totals, &self.chunk_sizes, &self.modes, &self.placements, &self.orders];
         let outputs = self.report.memory_bytes() + self.frame.memory_bytes();
         let wavelet = self.tiles.as_ref().map_or(0, |tiles| {
             let steps = tiles.step_table.as_ref().map_or(0, Buffer::size);
-            tiles.transform.memory_bytes() + tiles.notes.size() + steps
+            tiles.transform.memory_bytes() + tiles.stats.size() + steps
         });
         self.input.memory_bytes()
             + wavelet

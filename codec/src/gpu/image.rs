@@ -6,43 +6,7 @@
 use ondine_vulkan::ash::vk;
 use ondine_vulkan::{Buffer, Commands, Device, Image, Recorder, Region};
 
-use crate::{Error, Format, Layout};
-
-/// Why images cannot hold a picture.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ImageFault {
-    /// There are no images, or more than two.
-    #[error("there are {0} images; give one, or one for luma and one for chroma")]
-    Count(usize),
-    /// A handle is null.
-    #[error("a Vulkan handle is null")]
-    Null,
-    /// The format is not one of those supported.
-    #[error(
-        "{0:?} is not supported here; use 8-bit, 10-bit or 16-bit UNORM RGBA, a two-plane YCbCr format, or an R and an RG image"
-    )]
-    Format(vk::Format),
-    /// The format is supported, but holds pictures of another kind.
-    #[error(
-        "{0:?} does not hold this layout, sampling and depth; change the image's format or the picture's"
-    )]
-    Mismatch(vk::Format),
-    /// An image is smaller than its plane.
-    #[error("it is smaller than {width}x{height}; make it at least that large")]
-    Small {
-        /// The least width.
-        width: u32,
-        /// The least height.
-        height: u32,
-    },
-    /// An image lacks a usage flag.
-    #[error("it cannot be copied; make it with the {0:?} usage")]
-    Usage(vk::ImageUsageFlags),
-    /// An image to be read has no contents, or an image cannot be left in its final layout.
-    #[error("it cannot be in the {0:?} layout there; give the layouts before and after the work")]
-    Layout(vk::ImageLayout),
-}
+use crate::{Error, Format, ImageFault, Layout};
 
 /// A value of a timeline semaphore.
 #[derive(Clone, Copy, Debug)]

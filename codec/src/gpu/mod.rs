@@ -2,25 +2,25 @@
 
 #![allow(unsafe_code, reason = "shaders reach memory by address, which Rust cannot check")]
 
-mod check;
 mod decoder;
-mod delivery;
 mod encoder;
 mod export;
 mod image;
 mod input;
 mod layout;
+mod readback;
 mod tile_coder;
 mod transform;
+mod variants;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ondine_shaders::Shader;
-use ondine_vulkan::{Buffer, Commands, Device, Instance, Memory, Pipeline, PipelineDesc, Role};
+use ondine_vulkan::{Buffer, Commands, Device, Memory, Pipeline, PipelineDesc, Role};
 use ondine_vulkan::{Statistic, Timing, Timings};
 
-pub use self::image::{ImageFault, TimelinePoint, Work};
+pub use self::image::{TimelinePoint, Work};
 pub(crate) use self::{decoder::GpuDecoder, encoder::GpuEncoder};
 use crate::Error;
 
@@ -59,31 +59,6 @@ pub struct GpuCost {
 }
 
 impl Gpu {
-    /// Opens the device with this number or name, or else the most promising one.
-    pub fn open(device: Option<&str>) -> Result<Self, Error> {
-        Self::new(Device::open(Instance::new()?.choose(device)?)?)
-    }
-
-    /// Opens the real GPU with this number or name, or else the first that works, if there is one.
-    pub(crate) fn open_hardware(device: Option<&str>) -> Result<Option<Self>, Error> {
-        let open = |adapter| Self::new(Device::open(adapter)?);
-        if device.is_some() {
-            let adapter = Instance::new()?.choose(device)?;
-            return (!adapter.is_software()).then(|| open(adapter)).transpose();
-        }
-        let adapters = Instance::new().and_then(|instance| instance.adapters()).unwrap_or_default();
-        let mut hardware = adapters.into_iter().filter(|adapter| !adapter.is_software());
-        Ok(hardware
-            .find_map(|adapter| open(adapter).inspect_err(|error| tracing::warn!("{error}")).ok()))
-    }
-
-    /// Takes an open device, once it has coded a small picture exactly as the reference does.
-    pub fn new(device: Arc<Device>) -> Result<Self, Error> {
-        let gpu = Self::unchecked(device);
-        check::known_answer(&gpu)?;
-        Ok(gpu)
-    }
-
     /// A device that runs the tile shaders `lanes` wide, with subgroup operations in shared memory.
     #[cfg(feature = "emulation")]
     pub fn emulating(device: Arc<Device>, lanes: u32) -> Self {
@@ -95,7 +70,7 @@ impl Gpu {
     /// It runs nothing, so it also works on a driver with no hardware behind it.
     pub fn shader_statistics(device: Arc<Device>) -> Result<Vec<(String, Vec<Statistic>)>, Error> {
         let gpu = Self::unchecked(device);
-        check::compile_every_variant(&gpu)?;
+        variants::compile_every_variant(&gpu)?;
         let pipelines = gpu.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
         let report = |((name, constants), pipeline): (&Variant, &Arc<Pipeline>)| {
             Ok((format!("{name}{constants:?}").replace("[]", ""), pipeline.statistics()?))
@@ -103,7 +78,7 @@ impl Gpu {
         pipelines.iter().map(report).collect()
     }
 
-    fn unchecked(device: Arc<Device>) -> Self {
+    pub(crate) fn unchecked(device: Arc<Device>) -> Self {
         Self { device, pipelines: Arc::default(), emulated_lanes: None, timing: Timing::Off }
     }
 
@@ -137,7 +112,7 @@ impl Gpu {
         Ok(pipeline)
     }
 
-    fn wrong_answer(&self) -> Error {
+    pub(crate) fn wrong_answer(&self) -> Error {
         Error::WrongAnswer { device: self.device.adapter().name.clone() }
     }
 

@@ -7,8 +7,6 @@ use crate::geometry::Geometry;
 use crate::pyrowave::steps::{Quantiser, gain};
 
 pub struct TileCoder {
-    /// The survey's constant, which says how the size of a tile follows from its coefficients.
-    pub size_model: u32,
     pub count: &'static Shader,
     pub pack: &'static Shader,
     pub unpack: &'static Shader,
@@ -22,7 +20,6 @@ impl TileCoder {
     pub fn of(syntax: Syntax) -> Self {
         match syntax {
             Syntax::Ondine => Self {
-                size_model: 0,
                 count: &COUNT,
                 pack: &PACK,
                 unpack: &UNPACK,
@@ -30,7 +27,6 @@ impl TileCoder {
                 decoder_steps: |_| Vec::new(),
             },
             Syntax::PyroWave => Self {
-                size_model: 1,
                 count: &PYROWAVE_COUNT,
                 pack: &PYROWAVE_PACK,
                 unpack: &PYROWAVE_UNPACK,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ondine_shaders::layout::{CoarsePass, TRANSFORM_SIDES, TransformPass};
+use ondine_shaders::layout::{CoarsePass, TRANSFORM_BREADTH, TRANSFORM_LENGTH, TransformPass};
 use ondine_shaders::{FORWARD, FORWARD_COARSE, INVERSE, INVERSE_COARSE};
 use ondine_vulkan::{Buffer, Commands, Memory, Pipeline, Recorder};
 
@@ -46,7 +46,7 @@ impl Transform {
         let tiles = gpu.constant_buffer(bytemuck::cast_slice(&layout.tiles), commands)?;
         // SAFETY: the buffer outlives the run.
         commands.run(|recorder| unsafe { recorder.clear(&coefficients, layout.bytes) })?;
-        let (first, second) = TRANSFORM_SIDES;
+        let (first, second) = (TRANSFORM_LENGTH, TRANSFORM_BREADTH);
         let (shader, rectangle, labels): (_, _, &[_]) = match direction {
             Direction::Forward => (&FORWARD, (first, second), &["split 0", "split 1", "split 2"]),
             Direction::Inverse => (&INVERSE, (second, first), &["merge 0", "merge 1", "merge 2"]),

@@ -3,7 +3,7 @@
 use super::header::Header;
 use super::{MAX_BLOCK_BYTES, header};
 use crate::geometry::Geometry;
-use crate::{Colour, Damage, Error, Format, Parameters, Range, Sampling, Siting, Syntax};
+use crate::{Colour, Damage, Error, Field, Format, Parameters, Range, Sampling, Siting, Syntax};
 
 const PWV_SIGNATURE: &[u8] = b"PWV1";
 const PWV_BYTES: usize = 24;
@@ -37,7 +37,7 @@ impl FileHeader {
         } else if start.starts_with(WAVE_SIGNATURE) {
             (parse_wave(start.first_chunk().ok_or(Damage::Cut)?)?, WAVE_BYTES)
         } else {
-            return Err(Damage::Field("signature").into());
+            return Err(Damage::FileSignature.into());
         };
         let parameters = Parameters::with_syntax(Syntax::PyroWave, format)?;
         Ok((Self { parameters, rate: (rate.0 > 0 && rate.1 > 0).then_some(rate) }, length))
@@ -69,7 +69,7 @@ fn word(bytes: &[u8], at: usize) -> u32 {
 
 fn parse_pwv(bytes: &[u8; PWV_BYTES]) -> Result<(Format, (u32, u32)), Damage> {
     if bytes[21] != PWV_VERSION {
-        return Err(Damage::Field("version"));
+        return Err(Damage::Field(Field::Version, bytes[21].into()));
     }
     let header = Header::parse(std::array::from_fn(|index| bytes[4 + index]))?;
     let depth = match bytes[20] {
@@ -77,7 +77,7 @@ fn parse_pwv(bytes: &[u8; PWV_BYTES]) -> Result<(Format, (u32, u32)), Damage> {
         0 if header.format(0).colour.transfer == Colour::HDR10.transfer => 10,
         0 => 8,
         depth @ 8..=16 => depth,
-        _ => return Err(Damage::Field("depth")),
+        depth => return Err(Damage::Field(Field::Depth, depth.into())),
     };
     Ok((header.format(depth), (word(bytes, 12), word(bytes, 16))))
 }
@@ -86,7 +86,7 @@ fn parse_wave(bytes: &[u8; WAVE_BYTES]) -> Result<(Format, (u32, u32)), Damage> 
     let [width, height, kind, chroma, full_range, numerator, denominator] =
         std::array::from_fn(|index| word(bytes, WAVE_SIGNATURE.len() + 4 * index));
     if kind > 3 || kind % 2 != chroma {
-        return Err(Damage::Field("sample format"));
+        return Err(Damage::Field(Field::SampleFormat, kind));
     }
     let range = if full_range == 0 { Range::Limited } else { Range::Full };
     let format = Format {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::header::{self, Header};
 use super::{MAX_BLOCK_BYTES, read};
 use crate::geometry::Geometry;
-use crate::{Boundary, Damage, Error, Format, Parameters};
+use crate::{Boundary, Damage, Error, Format, Parameters, Syntax};
 
 /// Sequence numbers wrap at this.
 const SEQUENCES: u8 = 8;
@@ -59,6 +59,14 @@ pub fn find_header(bytes: &[u8]) -> Option<(Header, u8)> {
         Content::Header(header) => Some((header, unit.sequence)),
         Content::Block(_) => None,
     })
+}
+
+impl Parameters {
+    /// What the header in a PyroWave frame or packet says, for decoding to `depth` bits.
+    pub fn of_pyrowave_frame(frame: &[u8], depth: u8) -> Result<Self, Error> {
+        let (header, _) = find_header(frame).ok_or(Damage::Incomplete)?;
+        Self::with_syntax(Syntax::PyroWave, header.format(depth))
+    }
 }
 
 /// Which frame the bytes are of: their header's, or without one their first block's.

@@ -6,7 +6,7 @@ use super::{Limit, MAX_BLOCK_BYTES, frame, header};
 use crate::geometry::Geometry;
 use crate::slots::Slots;
 use crate::store::Store;
-use crate::syntax::framing::{Body, Framing, Margins, Unsealed};
+use crate::syntax::framing::{Body, Framing, Margins, SizeModel, Unsealed};
 use crate::{Boundary, Error, Format, Fragment, Parameters};
 
 /// PyroWave rebuilds a magnitude half a step up, so it takes a step this many eighths of an octave finer
@@ -27,6 +27,18 @@ impl Framing for PyroWaveFraming {
 
     fn check_lossless(&self) -> Result<(), Error> {
         Err(Limit::Lossless.into())
+    }
+
+    fn refers_to_earlier_frames(&self) -> bool {
+        false
+    }
+
+    fn sends_header_in_packets(&self) -> bool {
+        true
+    }
+
+    fn size_model(&self) -> SizeModel {
+        SizeModel::BitPlanes
     }
 
     /// Halfway from the least code value to the greatest: 127.5 at 8 bits.
@@ -91,6 +103,11 @@ impl Framing for PyroWaveFraming {
             tag: frame::sequence(bytes, &geometry.parameters.format)?.into(),
             records: bytes,
         })
+    }
+
+    /// Under a header for another size, the numbers of the blocks mean other tiles, so none is used.
+    fn open_any<'a>(&self, geometry: &Geometry, bytes: &'a [u8]) -> Body<'a> {
+        self.open_damaged(geometry, bytes).unwrap_or(Body::EMPTY)
     }
 
     /// The format says that a missing block is zero, so nothing is kept or concealed.

@@ -1,6 +1,7 @@
 //! The header that starts a frame, and which pictures it can describe.
 
-use crate::{Colour, Damage, Format, Matrix, Range, Sampling, Siting};
+use super::Limit;
+use crate::{Colour, Damage, Field, Format, Matrix, Range, Sampling, Siting};
 
 /// The size of a frame's header, and of a block's.
 pub const BYTES: usize = 8;
@@ -11,35 +12,10 @@ const PRIMARIES_BT2020: u8 = 9;
 const TRANSFER_SRGB: u8 = 13;
 const TRANSFER_PQ: u8 = 16;
 
-/// What the PyroWave format cannot hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's message documents it")]
-pub enum Limit {
-    #[error("holds only 4:2:0 and 4:4:4 chroma, not {0}; code the picture as one of those")]
-    Sampling(&'static str),
-    #[error(
-        "needs even sides for 4:2:0 chroma, not {0}x{1}; code the picture as 4:4:4, or crop it"
-    )]
-    OddSize(u32, u32),
-    #[error("can name only the BT.709 and BT.2020 matrices, not {0:?}; convert the picture")]
-    Matrix(Matrix),
-    #[error(
-        "can name only sRGB and BT.2020 primaries, not H.273's number {0}; convert the picture"
-    )]
-    Primaries(u8),
-    #[error("can name only the sRGB and PQ transfers, not H.273's number {0}; convert the picture")]
-    Transfer(u8),
-    #[error("has no lossless frames; give a quality or a budget")]
-    Lossless,
-}
-
 /// Refuses a format that the header cannot describe, or would describe misleadingly.
 pub fn check(&Format { width, height, sampling, colour, .. }: &Format) -> Result<(), Limit> {
     match sampling {
-        Sampling::Grey => return Err(Limit::Sampling("grey")),
-        Sampling::Yuv422 => return Err(Limit::Sampling("4:2:2")),
-        Sampling::Rgb => return Err(Limit::Sampling("RGB")),
+        Sampling::Grey | Sampling::Yuv422 | Sampling::Rgb => return Err(Limit::Sampling(sampling)),
         Sampling::Yuv420 if (width | height) % 2 == 1 => return Err(Limit::OddSize(width, height)),
         Sampling::Yuv420 | Sampling::Yuv444 => {}
     }
@@ -83,7 +59,8 @@ impl Header {
     /// Refuses the kinds of header that the format keeps for later.
     pub fn parse(bytes: [u8; BYTES]) -> Result<Self, Damage> {
         let header = u64::from_le_bytes(bytes);
-        if header >> 56 & 3 == 0 { Ok(Self(header)) } else { Err(Damage::Field("kind of header")) }
+        let kind = (header >> 56 & 3) as u32;
+        if kind == 0 { Ok(Self(header)) } else { Err(Damage::Field(Field::HeaderKind, kind)) }
     }
 
     /// How many different blocks the frame has.

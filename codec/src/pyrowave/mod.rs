@@ -5,8 +5,7 @@
 //!
 //! ```
 //! use ondine_codec::pyrowave::Assembler;
-//! use ondine_codec::scene::Scene;
-//! use ondine_codec::{Backend, Colour, Decoder, Encoder, Format, Layout, Rate, Sampling, Syntax};
+//! use ondine_codec::{Backend, Colour, Decoder, Encoder, Format, Layout, Picture, Rate, Sampling, Syntax};
 //!
 //! let backend = Backend::Reference;
 //! let format =
@@ -16,7 +15,8 @@
 //! let mut decoder = Decoder::new(&backend, encoder.parameters())?;
 //! let mut assembler = Assembler::new(encoder.parameters());
 //!
-//! for packet in encoder.encode(&Scene::new(format)?.frame(0))?.packets(1200) {
+//! let picture = Picture::from_fn(format, Layout::Planar, |_plane, x, y| (x ^ y) as u16 % 256)?;
+//! for packet in encoder.encode(&picture.view())?.packets(1200) {
 //!     assembler.push(packet)?;
 //! }
 //! assert!(assembler.is_whole());
@@ -36,19 +36,20 @@ pub(crate) mod write;
 pub use assembler::Assembler;
 pub use file::FileHeader;
 pub use frame::{renumber, verify};
-pub use header::Limit;
 
-/// The 8x8 patches in a tile, which go row by row.
-const PATCHES: usize = 16;
-/// The 4x2 cells in a patch, and also the values in a cell. Both go column by column.
+pub use crate::error::Limit;
+
+/// The 8x8 subtiles in a tile, which go row by row.
+const SUBTILES: usize = 16;
+/// The 4x2 cells in a subtile, and also the values in a cell. Both go column by column.
 const CELLS: usize = 8;
 
-/// The most bytes of a block that can mean anything: its header, three bytes for each patch, and
+/// The most bytes of a block that can mean anything: its header, three bytes for each subtile, and
 /// eighteen bit planes and the signs for each cell.
-pub(crate) const MAX_BLOCK_BYTES: usize = header::BYTES + PATCHES * (3 + CELLS * (18 + 1));
+pub(crate) const MAX_BLOCK_BYTES: usize = header::BYTES + SUBTILES * (3 + CELLS * (18 + 1));
 
-/// The column and row in its tile of one value of one cell of one patch.
+/// The column and row in its tile of one value of one cell of one subtile.
 #[inline(always)]
-pub(crate) const fn position(patch: usize, cell: usize, value: usize) -> (usize, usize) {
-    (patch % 4 * 8 + cell / 4 * 4 + value / 2, patch / 4 * 8 + cell % 4 * 2 + value % 2)
+pub(crate) const fn position(subtile: usize, cell: usize, value: usize) -> (usize, usize) {
+    (subtile % 4 * 8 + cell / 4 * 4 + value / 2, subtile / 4 * 8 + cell % 4 * 2 + value % 2)
 }

@@ -2,12 +2,12 @@
 //!
 //! Any bytes are a valid block: past their end, every bit is zero.
 
-use super::steps::Rebuilder;
-use super::{CELLS, PATCHES, header, position};
+use super::steps::{BandGain, Rebuilder};
+use super::{CELLS, SUBTILES, header, position};
 
-/// How a patch that is in the block is coded.
+/// How a subtile that is in the block is coded.
 #[derive(Clone, Copy)]
-struct Patch {
+struct Subtile {
     index: usize,
     /// Two bits for each cell: its bit planes beyond `base`.
     extra: u16,
@@ -15,7 +15,7 @@ struct Patch {
     scale: u8,
 }
 
-impl Patch {
+impl Subtile {
     #[inline(always)]
     fn planes(self, cell: usize) -> usize {
         usize::from(self.base) + usize::from(self.extra >> (2 * cell) & 3)
@@ -43,28 +43,28 @@ impl Block<'_> {
     }
 
     #[inline(always)]
-    fn patch_count(self) -> usize {
+    fn subtile_count(self) -> usize {
         self.pair(0).count_ones() as usize
     }
 
     #[inline(always)]
-    fn patches(self) -> impl Iterator<Item = Patch> {
-        let present = (0..PATCHES).filter(move |index| self.pair(0) >> index & 1 == 1);
+    fn subtiles(self) -> impl Iterator<Item = Subtile> {
+        let present = (0..SUBTILES).filter(move |index| self.pair(0) >> index & 1 == 1);
         present.enumerate().map(move |(rank, index)| {
-            let scale = self.byte(header::BYTES + 2 * self.patch_count() + rank);
+            let scale = self.byte(header::BYTES + 2 * self.subtile_count() + rank);
             let extra = self.pair(header::BYTES + 2 * rank);
-            Patch { index, extra, base: scale & 15, scale: scale >> 4 }
+            Subtile { index, extra, base: scale & 15, scale: scale >> 4 }
         })
     }
 
     #[inline(always)]
     fn first_plane(self) -> usize {
-        header::BYTES + 3 * self.patch_count()
+        header::BYTES + 3 * self.subtile_count()
     }
 
     #[inline(always)]
     fn first_sign(self) -> usize {
-        self.first_plane() + self.patches().map(Patch::plane_bytes).sum::<usize>()
+        self.first_plane() + self.subtiles().map(Subtile::plane_bytes).sum::<usize>()
     }
 }
 
@@ -74,22 +74,17 @@ pub fn holds_its_planes(block: &[u8]) -> bool {
 }
 
 /// Gives `put` the top left place and the two rows of each 4x2 cell that is not all zeros.
-/// `gain` and `narrow` are the band's.
 #[inline(always)]
-pub fn decode(
-    block: &[u8],
-    (gain, narrow): (u32, bool),
-    mut put: impl FnMut((usize, usize), [[i32; 4]; 2]),
-) {
+pub fn unpack(block: &[u8], gain: BandGain, mut put: impl FnMut((usize, usize), [[i32; 4]; 2])) {
     // The bit of each value, row by row.
     const BITS: [u32; CELLS] = [1, 4, 16, 64, 2, 8, 32, 128];
     let block = Block(block);
     let (mut plane, mut sign) = (block.first_plane(), 8 * block.first_sign());
-    for patch in block.patches() {
-        let rebuilder = Rebuilder::new(gain, narrow, block.byte(4), patch.scale);
+    for subtile in block.subtiles() {
+        let rebuilder = Rebuilder::new(gain, block.byte(4), subtile.scale);
         for cell in 0..CELLS {
             let (mut magnitudes, mut signed) = ([0; CELLS], 0);
-            for _ in 0..patch.planes(cell) {
+            for _ in 0..subtile.planes(cell) {
                 let bits = u32::from(block.byte(plane));
                 for (magnitude, bit) in magnitudes.iter_mut().zip(BITS) {
                     *magnitude = 2 * *magnitude + u32::from(bits & bit != 0);
@@ -108,7 +103,7 @@ pub fn decode(
                 let negative = signs >> (signed & (bit - 1)).count_ones() & 1 == 1;
                 *value = if negative { -size } else { size };
             }
-            put(position(patch.index, cell, 0), bytemuck::cast(values));
+            put(position(subtile.index, cell, 0), bytemuck::cast(values));
         }
     }
 }

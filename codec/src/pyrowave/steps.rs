@@ -1,7 +1,7 @@
 //! PyroWave's floating-point steps, in the integer transform's units.
 //!
 //! A block's quant code `8e + f` stands for a step of `(8 + f) * 2^(1 - e)` of the full range of a
-//! sample, and a patch's scale `s` multiplies that by `(2 + s) / 8`.
+//! sample, and a subtile's scale `s` multiplies that by `(2 + s) / 8`.
 
 use crate::Parameters;
 use crate::geometry::Band;
@@ -23,7 +23,22 @@ pub fn gain(parameters: &Parameters, band: &Band) -> u32 {
     ((gain + 128) >> 8) as u32
 }
 
-/// The decoder's side of one patch's step.
+/// What a decoder needs to know about a band to rebuild its coefficients.
+#[derive(Clone, Copy)]
+pub struct BandGain {
+    /// See [`gain`].
+    gain: u32,
+    /// Whether the band's coefficients are 16-bit.
+    narrow: bool,
+}
+
+impl BandGain {
+    pub fn new(parameters: &Parameters, band: &Band) -> Self {
+        Self { gain: gain(parameters, band), narrow: band.scale.narrow }
+    }
+}
+
+/// The decoder's side of one subtile's step.
 #[derive(Clone, Copy)]
 pub struct Rebuilder {
     /// The step, with `shift` fraction bits.
@@ -34,7 +49,7 @@ pub struct Rebuilder {
 
 impl Rebuilder {
     #[inline(always)]
-    pub fn new(gain: u32, narrow: bool, quant_code: u8, scale: u8) -> Self {
+    pub fn new(BandGain { gain, narrow }: BandGain, quant_code: u8, scale: u8) -> Self {
         let shift = 6 + u32::from(quant_code >> 3);
         let step = gain * u32::from(8 + quant_code % 8) * u32::from(2 + scale);
         // Either limit is past the 4.0 at which the format lets a decoder saturate.

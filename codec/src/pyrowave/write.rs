@@ -1,11 +1,11 @@
 //! From a tile's coefficients to its block, for the reference and the CPU alike.
 //!
-//! The syntax spends a byte on each bit plane of a cell, three on a patch and eight on a block, so
+//! The syntax spends a byte on each bit plane of a cell, three on a subtile and eight on a block, so
 //! the encoder asks of each whether it is worth its bits. Sizes are in sixteenths of a step, and
 //! worth is the squared error that is saved, less the price of the bits.
 
 use super::steps::{Quantiser, UNIT_SCALE};
-use super::{CELLS, PATCHES, header, position};
+use super::{CELLS, SUBTILES, header, position};
 use crate::geometry::{TILE_AREA, z_index};
 
 /// The squared error that one bit must save: 0.11 of a step squared, which did best on test pictures.
@@ -15,7 +15,7 @@ const THRESHOLD: u32 = 13;
 /// An error this large outweighs the bits of any block. Stopping here keeps sums small.
 const DECISIVE: u32 = 255;
 
-/// Something of each cell of a patch. Loops over the cells compile to vector instructions.
+/// Something of each cell of a subtile. Loops over the cells compile to vector instructions.
 type Cells<T> = [T; CELLS];
 
 /// Where each coefficient of a [`Tile`] lies in a tile that is in Z order.
@@ -30,13 +30,13 @@ pub const Z_ORDER: [u16; TILE_AREA] = {
     order
 };
 
-/// A tile's coefficients, by patch and then by value.
+/// A tile's coefficients, by subtile and then by value.
 pub struct Tile {
-    patches: [[Cells<i32>; CELLS]; PATCHES],
-    largest: [u32; PATCHES],
+    subtiles: [[Cells<i32>; CELLS]; SUBTILES],
+    largest: [u32; SUBTILES],
 }
 
-/// How a patch is best coded, if it is coded at all.
+/// How a subtile is best coded, if it is coded at all.
 #[derive(Clone, Copy, Default)]
 struct Choice {
     planes: Cells<u32>,
@@ -108,12 +108,12 @@ impl Tile {
     /// Takes each coefficient from the place that `order` names, as [`Z_ORDER`] does.
     #[inline(always)]
     pub fn gather(order: &[u16; TILE_AREA], coefficient: impl Fn(usize) -> i32) -> Self {
-        let mut tile = Self { patches: [[[0; CELLS]; CELLS]; PATCHES], largest: [0; PATCHES] };
-        for (index, patch) in tile.patches.iter_mut().enumerate() {
-            for (out, &place) in patch.as_flattened_mut().iter_mut().zip(&order[64 * index..]) {
+        let mut tile = Self { subtiles: [[[0; CELLS]; CELLS]; SUBTILES], largest: [0; SUBTILES] };
+        for (index, subtile) in tile.subtiles.iter_mut().enumerate() {
+            for (out, &place) in subtile.as_flattened_mut().iter_mut().zip(&order[64 * index..]) {
                 *out = coefficient(usize::from(place) % TILE_AREA);
             }
-            let sizes = patch.as_flattened().iter().map(|value| value.unsigned_abs());
+            let sizes = subtile.as_flattened().iter().map(|value| value.unsigned_abs());
             tile.largest[index] = sizes.fold(0, u32::max);
         }
         tile
@@ -124,8 +124,8 @@ impl Tile {
     pub fn count(&self, quantiser: Quantiser) -> u16 {
         // The header, and half a word of padding.
         let (mut bits, mut worth) = (64, -80 * BIT_PRICE);
-        for patch in 0..PATCHES {
-            if let Some(choice) = self.choose(patch, quantiser) {
+        for subtile in 0..SUBTILES {
+            if let Some(choice) = self.choose(subtile, quantiser) {
                 bits += 24 + 8 * choice.planes.iter().sum::<u32>() + choice.signs;
                 worth += choice.worth;
             }
@@ -135,13 +135,13 @@ impl Tile {
 
     /// Writes the block of tile number `slot` over `block`, which has the [counted](Self::count) size.
     #[inline(always)]
-    pub fn write(&self, slot: u32, quantiser: Quantiser, block: &mut [u8]) {
-        let mut choices = [None; PATCHES];
+    pub fn pack(&self, slot: u32, quantiser: Quantiser, block: &mut [u8]) {
+        let mut choices = [None; SUBTILES];
         let (mut ballot, mut plane_bytes) = (0u32, 0);
-        for (patch, choice) in choices.iter_mut().enumerate() {
-            *choice = self.choose(patch, quantiser);
+        for (subtile, choice) in choices.iter_mut().enumerate() {
+            *choice = self.choose(subtile, quantiser);
             if let Some(Choice { planes, .. }) = choice {
-                ballot |= 1 << patch;
+                ballot |= 1 << subtile;
                 plane_bytes += planes.iter().sum::<u32>() as usize;
             }
         }
@@ -156,28 +156,28 @@ impl Tile {
 
         let mut body = Body { planes, signs, plane_bytes: 0, sign_bits: 0 };
         let mut rank = 0;
-        for (patch, choice) in choices.iter().enumerate() {
+        for (subtile, choice) in choices.iter().enumerate() {
             let Some(Choice { planes, base, .. }) = choice else { continue };
             let extra = planes.iter().rfold(0, |extra, planes| extra << 2 | (planes - base) as u16);
             extras[2 * rank..][..2].copy_from_slice(&extra.to_le_bytes());
             scales[rank] = UNIT_SCALE << 4 | *base as u8;
-            body.add(&self.patches[patch], self.sizes(patch, quantiser), planes);
+            body.add(&self.subtiles[subtile], self.sizes(subtile, quantiser), planes);
             rank += 1;
         }
     }
 
     #[inline(always)]
-    fn choose(&self, patch: usize, quantiser: Quantiser) -> Option<Choice> {
-        if quantiser.sixteenths(self.largest[patch]) < THRESHOLD {
+    fn choose(&self, subtile: usize, quantiser: Quantiser) -> Option<Choice> {
+        if quantiser.sixteenths(self.largest[subtile]) < THRESHOLD {
             return None;
         }
-        choose(&self.sizes(patch, quantiser))
+        choose(&self.sizes(subtile, quantiser))
     }
 
     #[inline(always)]
-    fn sizes(&self, patch: usize, quantiser: Quantiser) -> [Cells<u32>; CELLS] {
+    fn sizes(&self, subtile: usize, quantiser: Quantiser) -> [Cells<u32>; CELLS] {
         let mut sizes = [[0; CELLS]; CELLS];
-        let coefficients = self.patches[patch].as_flattened();
+        let coefficients = self.subtiles[subtile].as_flattened();
         for (size, coefficient) in sizes.as_flattened_mut().iter_mut().zip(coefficients) {
             *size = quantiser.sixteenths(coefficient.unsigned_abs());
         }

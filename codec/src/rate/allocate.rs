@@ -4,11 +4,13 @@ use std::ops::Range;
 
 use super::{GOLDEN, RUNGS};
 use crate::geometry::Geometry;
-use crate::job::{Job, Written};
+use crate::syntax::framing::Written;
 use crate::syntax::record::{Kind, PAGE_SLOTS};
 
 /// Tiles move to the next rung in this many batches.
 const BATCHES: usize = 256;
+/// A position counts the batches that have moved, from 0, where no tile is coded at all.
+const POSITIONS: usize = RUNGS * BATCHES + 1;
 
 /// What is to become of a slot in this frame. Sizes are the bytes after the record's head.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +42,18 @@ impl Placement {
     pub fn payload(&self) -> Range<usize> {
         self.offset as usize..self.offset as usize + usize::from(self.bytes)
     }
+}
+
+/// The records that [`allocate`] is to lay out.
+pub struct Request {
+    pub slots: Range<usize>,
+    /// The offset in the frame of the first record.
+    pub start: usize,
+    /// The frame steps to choose among.
+    pub ladder: [u8; RUNGS],
+    /// The most bytes for the records. With a budget, the tiles have been counted at every rung of the
+    /// ladder. Without one they have been counted at the first, which they all get.
+    pub budget: Option<u32>,
 }
 
 /// The slots of one frame, seen at any position on the way from no tiles to the finest rung.
@@ -89,9 +103,10 @@ impl Allocation<'_> {
         self.head_bytes as i64 + i64::from(bytes)
     }
 
-    /// The furthest position at which the records fit `budget`.
-    fn furthest(&self, slots: Range<usize>, budget: u32) -> usize {
-        let mut gains = [0; RUNGS * BATCHES + 1];
+    /// The bytes of all the records at each position.
+    fn tabulate(&self, slots: Range<usize>) -> [i64; POSITIONS] {
+        // How many more bytes each position takes than the one before it.
+        let mut gains = [0; POSITIONS];
         for slot in slots {
             let mut cost = self.cost(slot, 0, 0);
             gains[0] += cost;
@@ -108,38 +123,36 @@ impl Allocation<'_> {
                 cost = after;
             }
         }
-        let (mut total, mut furthest) = (0, 0);
-        for (position, gain) in gains.into_iter().enumerate() {
+        let mut total = 0;
+        gains.map(|gain| {
             total += gain;
-            if total <= budget.into() {
-                furthest = position;
-            }
-        }
-        furthest
+            total
+        })
     }
 }
 
-/// Writes the head of every record of `job` into `frame`, and lists the payloads that must follow.
-///
-/// With a `budget`, tiles were counted at every rung of `ladder`; with none, only at the first.
+/// Writes the head of each record into `frame`, and lists the payloads that must follow.
 pub fn allocate(
     geometry: &Geometry,
-    job: &Job<'_>,
+    request: &Request,
     modes: &[Mode],
-    (ladder, budget): ([u8; RUNGS], Option<u32>),
     placements: &mut Vec<Placement>,
     frame: &mut [u8],
 ) -> Written {
+    let Request { ladder, budget, .. } = *request;
     let head_bytes = geometry.parameters.framing().head_bytes();
-    let allocation = Allocation { geometry, modes, end: job.slots.end, head_bytes };
-    let position = budget.map_or(BATCHES, |budget| allocation.furthest(job.slots.clone(), budget));
+    let allocation = Allocation { geometry, modes, end: request.slots.end, head_bytes };
+    let position = budget.map_or(BATCHES, |budget| {
+        let sizes = allocation.tabulate(request.slots.clone());
+        sizes.iter().rposition(|&bytes| bytes <= budget.into()).unwrap_or(0)
+    });
     let top = position.saturating_sub(1) / BATCHES;
     let climbed = |slot: usize| top + usize::from(allocation.arrival(slot, top) <= position);
     let steps = [ladder[top.saturating_sub(1)], ladder[top]];
 
     placements.clear();
-    let mut offset = job.start;
-    for slot in job.slots.clone() {
+    let mut offset = request.start;
+    for slot in request.slots.clone() {
         let rungs = climbed(slot);
         let cost = allocation.cost(slot, rungs, climbed(slot + 1)) as usize;
         if cost == 0 {

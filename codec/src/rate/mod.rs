@@ -7,7 +7,7 @@
 mod allocate;
 mod survey;
 
-pub use allocate::{Mode, Placement, allocate};
+pub use allocate::{Mode, Placement, Request, allocate};
 pub use survey::{Samples, Size, Survey, sampled_index};
 
 /// Steps in a ladder, coarsest first.

@@ -5,14 +5,14 @@
 //! from the largest coefficient under it, so a histogram of those gives the size at every step.
 
 use super::{GOLDEN, RUNGS};
-use crate::Syntax;
 use crate::quantiser::StepScale;
+use crate::syntax::framing::SizeModel;
 
 const STEPS: usize = 256;
 
-/// Which of the 64 coefficients in the `patch`th 8x8 patch of `tile` stands for them all.
-pub fn sampled_index(tile: usize, patch: usize) -> usize {
-    (((16 * tile + patch) as u32).wrapping_mul(GOLDEN) >> 26) as usize
+/// Which of the 64 coefficients in the `subtile`th 8x8 subtile of `tile` stands for them all.
+pub fn sampled_index(tile: usize, subtile: usize) -> usize {
+    (((16 * tile + subtile) as u32).wrapping_mul(GOLDEN) >> 26) as usize
 }
 
 /// Eight times the binary logarithm of a coefficient, plus [`Self::ONE`]. A zero's is 0, which is
@@ -34,12 +34,12 @@ impl Size {
     }
 }
 
-/// What the survey looks at in a tile. For each 8x8 patch in Z order, these are the sizes of its largest
+/// What the survey looks at in a tile. For each 8x8 subtile in Z order, these are the sizes of its largest
 /// coefficient, of the largest in the group and in the quad around its sampled one, and of that one.
 pub type Samples = [[Size; 4]; 16];
 
 /// The nodes of one band, counted by size.
-struct Tally {
+struct Histograms {
     roots: [i32; STEPS],
     inner: [i32; STEPS],
     groups: [i32; STEPS],
@@ -49,7 +49,7 @@ struct Tally {
     new_signs: [i32; STEPS],
 }
 
-impl Default for Tally {
+impl Default for Histograms {
     fn default() -> Self {
         let none = [0; STEPS];
         Self {
@@ -63,14 +63,14 @@ impl Default for Tally {
     }
 }
 
-impl Tally {
+impl Histograms {
     /// Counts a tile's nodes by the largest coefficient under each.
     #[inline]
     fn add_tile(&mut self, samples: &Samples) {
         let mut root = Size::default();
-        for patches in samples.as_chunks::<4>().0 {
+        for subtiles in samples.as_chunks::<4>().0 {
             let mut quarter = Size::default();
-            for &[largest, sample @ ..] in patches {
+            for &[largest, sample @ ..] in subtiles {
                 self.inner[usize::from(largest.0)] += 1;
                 self.add_sample(sample);
                 quarter = quarter.max(largest);
@@ -81,7 +81,7 @@ impl Tally {
         self.roots[usize::from(root.0)] += 1;
     }
 
-    /// Counts the groups, quads and signs of an 8x8 patch, from the largest coefficient in the group
+    /// Counts the groups, quads and signs of an 8x8 subtile, from the largest coefficient in the group
     /// and in the quad around its sampled coefficient, and from that coefficient.
     #[inline]
     fn add_sample(&mut self, largest: [Size; 3]) {
@@ -112,19 +112,24 @@ impl Default for Survey {
 
 impl Survey {
     /// Adds tiles of one band, by the model of their syntax.
-    pub fn add(&mut self, syntax: Syntax, scale: &StepScale, tiles: impl Iterator<Item = Samples>) {
-        match syntax {
-            Syntax::Ondine => {
-                let mut tally = Tally::default();
-                tiles.for_each(|samples| tally.add_tile(&samples));
-                self.add_trees(scale, &tally);
+    pub fn add(
+        &mut self,
+        model: SizeModel,
+        scale: &StepScale,
+        tiles: impl Iterator<Item = Samples>,
+    ) {
+        match model {
+            SizeModel::Tree => {
+                let mut histograms = Histograms::default();
+                tiles.for_each(|samples| histograms.add_tile(&samples));
+                self.add_trees(scale, &histograms);
             }
-            Syntax::PyroWave => tiles.for_each(|samples| self.add_pyrowave(scale, &samples)),
+            SizeModel::BitPlanes => tiles.for_each(|samples| self.add_bit_planes(scale, &samples)),
         }
     }
 
-    fn add_trees(&mut self, scale: &StepScale, tally: &Tally) {
-        let Tally { roots, inner, groups, quads, new_quads, new_signs } = tally;
+    fn add_trees(&mut self, scale: &StepScale, histograms: &Histograms) {
+        let Histograms { roots, inner, groups, quads, new_quads, new_signs } = histograms;
         for index in 0..STEPS {
             let code = index as i32 - Size::ONE;
             // A root's bits include its record's head and its padding. A sample stands for four
@@ -138,20 +143,21 @@ impl Survey {
         }
     }
 
-    /// Counts a tile as a PyroWave block, from each patch's largest coefficient and its sample.
+    /// Counts a tile as a PyroWave block, from each subtile's largest coefficient and its sample.
     ///
     /// A 4x2 cell costs a byte for each bit of its length, and is at most three bits shorter than its
-    /// patch. It lies between a quad and a group, so each of those stands for half of the cells.
-    fn add_pyrowave(&mut self, scale: &StepScale, patches: &Samples) {
+    /// subtile. It lies between a quad and a group, so each of those stands for half of the cells.
+    fn add_bit_planes(&mut self, scale: &StepScale, subtiles: &Samples) {
         let mut root = 0;
-        for sizes in patches {
-            let [patch, group, quad, coefficient] = sizes.map(|size| i32::from(size.0) - Size::ONE);
-            root = root.max(patch);
-            // Each part appears about where it becomes worth its bits, but not before its patch.
-            // A lone coefficient must be larger to pay for the patch.
-            let appears = patch - if group + 16 < patch { 8 } else { 5 };
+        for sizes in subtiles {
+            let [subtile, group, quad, coefficient] =
+                sizes.map(|size| i32::from(size.0) - Size::ONE);
+            root = root.max(subtile);
+            // Each part appears about where it becomes worth its bits, but not before its subtile.
+            // A lone coefficient must be larger to pay for the subtile.
+            let appears = subtile - if group + 16 < subtile { 8 } else { 5 };
             self.add_once(scale, appears, 24);
-            for cell in [group, quad].map(|cell| cell.max(patch - 24)) {
+            for cell in [group, quad].map(|cell| cell.max(subtile - 24)) {
                 self.add_once(scale, appears.min(cell), 32);
                 self.add_each_octave(scale, cell - 9, 32);
             }

@@ -14,7 +14,7 @@ fn coded_planes(block: &Block) -> Vec<(usize, Option<usize>)> {
 }
 
 /// The payload of `block`.
-pub fn encode(planes: &[Grid], block: &Block, depth: u32) -> Vec<u8> {
+pub fn pack(planes: &[Grid], block: &Block, depth: u32) -> Vec<u8> {
     let mut bits = BitWriter::default();
     for (plane, base) in coded_planes(block) {
         // Counted from 1, so that there is a row and a column of zeros before the block.
@@ -46,7 +46,7 @@ pub fn encode(planes: &[Grid], block: &Block, depth: u32) -> Vec<u8> {
 }
 
 /// Writes the samples of `block` over `planes`.
-pub fn decode(payload: &[u8], block: &Block, depth: u32, planes: &mut [Grid]) {
+pub fn unpack(payload: &[u8], block: &Block, depth: u32, planes: &mut [Grid]) {
     let mut bits = BitReader::new(payload);
     for (plane, base) in coded_planes(block) {
         let first = bits.get(depth) as i32;

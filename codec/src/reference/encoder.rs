@@ -26,14 +26,14 @@ impl ReferenceKernels {
 
     fn block_payload(&self, slot: usize) -> Vec<u8> {
         let depth = self.geometry.parameters.format.depth.into();
-        block::encode(&self.samples, &self.geometry.block(slot), depth)
+        block::pack(&self.samples, &self.geometry.block(slot), depth)
     }
 
     /// No bytes at all when every magnitude is zero.
     fn tile_payload(&self, tile: usize, frame_step: u8) -> Vec<u8> {
         let (parameters, band) = (&self.geometry.parameters, self.geometry.band_of(tile));
         let context = Context { parameters, band, slot: tile, frame_step };
-        tile_coder(parameters.syntax).encode(context, &self.tiles[tile])
+        tile_coder(parameters.syntax).pack(context, &self.tiles[tile])
     }
 }
 
@@ -67,7 +67,7 @@ impl Kernels for ReferenceKernels {
         }
     }
 
-    fn transform(&mut self, picture: &PictureRef<'_>, mut changed: Option<&mut [bool]>) {
+    fn forward(&mut self, picture: &PictureRef<'_>, mut changed: Option<&mut [bool]>) {
         let parameters = &self.geometry.parameters;
         for (index, plane) in self.geometry.planes.iter().enumerate() {
             let samples = import::wavelet_plane(picture, &parameters.format, index);
@@ -78,7 +78,7 @@ impl Kernels for ReferenceKernels {
             for split in 0..plane.splits {
                 let bands =
                     [0, 1, 2, 3].map(|orientation| self.geometry.band(index, split, orientation));
-                let grids = transform::split(low, bands[1].is_some_and(|band| band.scale.narrow));
+                let grids = transform::forward(low, bands[1].is_some_and(|band| band.scale.narrow));
                 for (band, grid) in bands.into_iter().zip(&grids) {
                     let Some(band) = band else { continue };
                     for tile in band.tiles() {
@@ -104,11 +104,15 @@ impl Kernels for ReferenceKernels {
                 })
             };
             let tiles = band.tiles().filter(|&tile| matches!(modes[tile], Mode::Tile(_)));
-            survey.add(self.geometry.parameters.syntax, &band.scale, tiles.map(sample));
+            survey.add(
+                self.geometry.parameters.framing().size_model(),
+                &band.scale,
+                tiles.map(sample),
+            );
         }
     }
 
-    fn count_tiles(&mut self, ladder: &[u8], modes: &mut [Mode]) {
+    fn count(&mut self, ladder: &[u8], modes: &mut [Mode]) {
         for (tile, mode) in modes.iter_mut().enumerate() {
             if let Mode::Tile(sizes) = mode {
                 for (bytes, &step) in sizes.iter_mut().zip(ladder) {

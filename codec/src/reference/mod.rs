@@ -4,6 +4,7 @@
 
 pub(crate) mod bits;
 mod block;
+mod conceal;
 mod decoder;
 mod encoder;
 pub(crate) mod import;
@@ -11,6 +12,7 @@ pub(crate) mod tile_coder;
 mod transform;
 pub(crate) mod tree;
 
+pub(crate) use conceal::conceal;
 pub(crate) use decoder::ReferenceDecoder;
 pub(crate) use encoder::ReferenceKernels;
 

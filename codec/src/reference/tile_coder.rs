@@ -17,8 +17,8 @@ pub struct Context<'a> {
 
 pub trait TileCoder {
     /// The tile's payload, which has no bytes at all when every magnitude is zero.
-    fn encode(&self, context: Context<'_>, coefficients: &Values) -> Vec<u8>;
-    fn decode(&self, context: Context<'_>, payload: &[u8]) -> Values;
+    fn pack(&self, context: Context<'_>, coefficients: &Values) -> Vec<u8>;
+    fn unpack(&self, context: Context<'_>, payload: &[u8]) -> Values;
 }
 
 pub fn tile_coder(syntax: Syntax) -> &'static dyn TileCoder {
@@ -31,7 +31,7 @@ pub fn tile_coder(syntax: Syntax) -> &'static dyn TileCoder {
 struct Trees;
 
 impl TileCoder for Trees {
-    fn encode(
+    fn pack(
         &self,
         Context { band, frame_step, .. }: Context<'_>,
         coefficients: &Values,
@@ -44,7 +44,7 @@ impl TileCoder for Trees {
         bits.finish()
     }
 
-    fn decode(&self, Context { band, frame_step, .. }: Context<'_>, payload: &[u8]) -> Values {
+    fn unpack(&self, Context { band, frame_step, .. }: Context<'_>, payload: &[u8]) -> Values {
         let step = band.scale.step(frame_step);
         tree::read(&mut BitReader::new(payload)).map(|value| rebuild(value, step))
     }
@@ -53,22 +53,22 @@ impl TileCoder for Trees {
 struct PyroWaveBlocks;
 
 impl TileCoder for PyroWaveBlocks {
-    fn encode(&self, context: Context<'_>, coefficients: &Values) -> Vec<u8> {
+    fn pack(&self, context: Context<'_>, coefficients: &Values) -> Vec<u8> {
         let Context { parameters, band, slot, frame_step } = context;
         let quantiser = pyrowave::steps::Quantiser::new(parameters, band, frame_step);
         let source =
             pyrowave::write::Tile::gather(&pyrowave::write::Z_ORDER, |place| coefficients[place]);
         let mut block = vec![0; source.count(quantiser).into()];
         if !block.is_empty() {
-            source.write(slot as u32, quantiser, &mut block);
+            source.pack(slot as u32, quantiser, &mut block);
         }
         block
     }
 
-    fn decode(&self, Context { parameters, band, .. }: Context<'_>, payload: &[u8]) -> Values {
-        let range = (pyrowave::steps::gain(parameters, band), band.scale.narrow);
+    fn unpack(&self, Context { parameters, band, .. }: Context<'_>, payload: &[u8]) -> Values {
+        let gain = pyrowave::steps::BandGain::new(parameters, band);
         let mut values = [0; TILE_AREA];
-        pyrowave::read::decode(payload, range, |(x, y), rows| {
+        pyrowave::read::unpack(payload, gain, |(x, y), rows| {
             for (index, &value) in rows.as_flattened().iter().enumerate() {
                 values[z_index(x + index % 4, y + index / 4)] = value;
             }

@@ -53,7 +53,7 @@ fn filter_columns(grid: &mut Grid, filter: impl Fn(&mut [i64])) {
 }
 
 /// Splits a grid into its four bands, in the order of their orientation.
-pub fn split(mut grid: Grid, narrow: bool) -> [Grid; 4] {
+pub fn forward(mut grid: Grid, narrow: bool) -> [Grid; 4] {
     let analyse = |line: &mut [i64]| LIFTS.iter().for_each(|lift| lift.apply(line, 1, narrow));
     filter_rows(&mut grid, analyse);
     filter_columns(&mut grid, analyse);
@@ -64,8 +64,8 @@ pub fn split(mut grid: Grid, narrow: bool) -> [Grid; 4] {
     })
 }
 
-/// Undoes [`split`].
-pub fn merge(bands: [&Grid; 4], narrow: bool) -> Grid {
+/// Undoes [`forward`].
+pub fn inverse(bands: [&Grid; 4], narrow: bool) -> Grid {
     let mut grid = Grid::from_fn((2 * bands[0].width, 2 * bands[0].height), |x, y| {
         wrap(bands[x % 2 + y % 2 * 2].at(x / 2, y / 2).into(), narrow) as i32
     });

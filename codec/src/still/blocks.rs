@@ -3,14 +3,14 @@
 //! Repeating a block until it is confirmed would send it as many times as a round trip has frames.
 //! So a block that refines a still area is sent once, *hidden*: the decoder holds it and does not show
 //! it. When that very frame is confirmed, the block is called unchanged, which shows it. No picture
-//! therefore depends on whether it arrived. Only a *patch*, which is a change to a block that is
+//! therefore depends on whether it arrived. Only an *update*, which is a change to a block that is
 //! exact already, is shown at once and repeated.
 
 use std::ops::Range;
 
 use super::schedule::Schedule;
 use super::writer::{Entry, Runs, Writer};
-use super::{Order, Outcome};
+use super::{Order, SlotStatus};
 use crate::syntax::record::{Kind, Record};
 
 /// Some of the 64 frames from `first` on.
@@ -55,8 +55,8 @@ enum State {
     /// Every frame from `since` on has shown it.
     Shown {
         since: u64,
-        /// A patch's payload in the last frame that carried it.
-        patch: Option<Range<usize>>,
+        /// An update's payload in the last frame that carried it.
+        update: Option<Range<usize>>,
     },
 }
 
@@ -119,7 +119,7 @@ impl Blocks {
     /// Splices the blocks that the decoder is known to hold.
     pub fn splice_held(&self, schedule: &mut Schedule, confirmed: Option<u64>) {
         for (slot, block) in self.with_slots() {
-            if matches!(block.state, State::Received | State::Shown { patch: None, .. })
+            if matches!(block.state, State::Received | State::Shown { update: None, .. })
                 || block.is_settled(confirmed)
             {
                 schedule.splice(slot);
@@ -127,10 +127,10 @@ impl Blocks {
         }
     }
 
-    /// Orders unconfirmed patches repeated, as far as that leaves `floor` bytes of room.
-    pub fn repeat_patches(&self, schedule: &mut Schedule, confirmed: Option<u64>, floor: u32) {
+    /// Orders unconfirmed updates repeated, as far as that leaves `floor` bytes of room.
+    pub fn repeat_updates(&self, schedule: &mut Schedule, confirmed: Option<u64>, floor: u32) {
         for (slot, block) in self.with_slots().filter(|(_, block)| !block.is_settled(confirmed)) {
-            if let State::Shown { patch: Some(payload), .. } = &block.state {
+            if let State::Shown { update: Some(payload), .. } = &block.state {
                 schedule.try_order(slot, Order::Repeat(payload.len() as u16), floor);
             }
         }
@@ -164,23 +164,23 @@ impl Blocks {
         &mut self,
         slot: usize,
         record: &Record,
-        outcome: Outcome,
+        status: SlotStatus,
         schedule: &Schedule,
         number: u64,
     ) -> Entry {
         let Block { state, still } = &mut self.blocks[slot - self.first];
-        *still = outcome == Outcome::SAME;
+        *still = status == SlotStatus::SAME;
         let payload = (!record.kind.is_run()).then(|| record.payload.clone());
         if !*still {
-            let shown = State::Shown { since: number, patch: None };
+            let shown = State::Shown { since: number, update: None };
             *state = if payload.is_some() { shown } else { State::Absent };
-            let patch = |payload| Entry::New(Kind::Block, payload);
-            return payload.map_or(Entry::Run(Runs::EMPTY_OR_HIDDEN), patch);
+            let update = |payload| Entry::New(Kind::Block, payload);
+            return payload.map_or(Entry::Run(Runs::EMPTY_OR_HIDDEN), update);
         }
         match (schedule.orders()[slot], &*state, payload) {
             (Order::Keep, ..) => Entry::Run(Runs::UNCHANGED),
             _ if schedule.is_spliced(slot) => Entry::Spliced,
-            (Order::Repeat(_), State::Shown { patch: Some(payload), .. }, _) => {
+            (Order::Repeat(_), State::Shown { update: Some(payload), .. }, _) => {
                 Entry::Repeated(None, payload.clone())
             }
             (_, earlier, Some(payload)) => {
@@ -193,7 +193,7 @@ impl Blocks {
                 Entry::New(Kind::HiddenBlock, payload)
             }
             (_, State::Absent, None) => Entry::Run(Runs::EMPTY_OR_HIDDEN),
-            // A patch that there was no room to repeat. The last frame carried it.
+            // An update that there was no room to repeat. The last frame carried it.
             (_, State::Shown { .. }, None) => {
                 *state = State::Sent(Frames::only(number - 1));
                 Entry::Run(Runs::HIDDEN)
@@ -211,13 +211,13 @@ impl Blocks {
                 (Entry::New(Kind::HiddenBlock, _), _) => hidden += 1,
                 (
                     Entry::New(_, payload) | Entry::Repeated(_, payload),
-                    State::Shown { patch, .. },
+                    State::Shown { update, .. },
                 ) => {
-                    *patch = Some(payload.clone());
+                    *update = Some(payload.clone());
                 }
                 (Entry::Spliced, state) if writer.is_dropped(slot) => *state = State::Received,
                 (Entry::Spliced, state @ State::Received) => {
-                    *state = State::Shown { since: number, patch: None };
+                    *state = State::Shown { since: number, update: None };
                 }
                 _ => {}
             }

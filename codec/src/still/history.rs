@@ -5,10 +5,10 @@ use super::blocks::Blocks;
 use super::schedule::Schedule;
 use super::tiles::{Current, Refinement, Tiles};
 use super::writer::{Entry, Runs, Writer};
-use super::{Orders, Outcome};
+use super::{Orders, SlotStatus};
 use crate::geometry::Geometry;
-use crate::job::Written;
 use crate::syntax::frame::HEADER_BYTES;
+use crate::syntax::framing::Written;
 use crate::syntax::record::Records;
 
 /// At least one block is offered for each this many bytes of room. Each offer sets two bytes aside,
@@ -88,8 +88,8 @@ impl History {
         let Self { tiles, blocks, schedule, confirmed, last, .. } = self;
         let mut withheld = schedule.reserve_for_splicing();
 
-        // Patches in flight leave a quarter of the budget for what else moves.
-        blocks.repeat_patches(schedule, *confirmed, if last.moved { budget / 4 } else { 0 });
+        // Updates in flight leave a quarter of the budget for what else moves.
+        blocks.repeat_updates(schedule, *confirmed, if last.moved { budget / 4 } else { 0 });
         // Tiles that fill the budget could never be repeated in one of the same size, and so would
         // never be confirmed. A picture that stands still gets smaller ones.
         if tiles.repeat(schedule, *confirmed, budget) && !last.moved {
@@ -103,7 +103,7 @@ impl History {
         // The back end takes the records' heads out of the moving tiles' bytes, so they get a margin.
         let block_room = if last.moved { room - room / 16 } else { room };
         let orders =
-            Orders { slots: schedule.orders(), patch_room: room.min(budget / 4), block_room };
+            Orders { slots: schedule.orders(), update_room: room.min(budget / 4), block_room };
         (orders, budget - withheld)
     }
 
@@ -117,7 +117,7 @@ impl History {
         tiles.splice_held(schedule, *confirmed, refinement);
         blocks.splice_held(schedule, *confirmed);
 
-        // Only a block that the back end keeps can be patched, or hide the tiles under it. That may
+        // Only a block that the back end keeps can be updated, or hide the tiles under it. That may
         // set half of the budget aside, or a quarter while other blocks wait for the rest.
         let floor = if blocks.wants_refining(*confirmed) { *budget / 4 * 3 } else { *budget / 2 };
         schedule.try_keep(geometry.blocks(), |slot| blocks.is_settled(slot, *confirmed), floor);
@@ -128,29 +128,34 @@ impl History {
 
     /// Makes the frame from the back end's records in `coded`, and remembers what it says. It lacks
     /// only its header and its checksum.
-    pub fn record(&mut self, coded: &[u8], written: &Written, outcomes: &[Outcome]) -> &mut [u8] {
+    pub fn record(
+        &mut self,
+        coded: &[u8],
+        written: &Written,
+        statuses: &[SlotStatus],
+    ) -> &mut [u8] {
         let Self { geometry, tiles, blocks, schedule, writer, .. } = self;
         let frame = Current { number: self.frames, budget: self.budget };
         let coded = &coded[HEADER_BYTES..written.end];
-        let moved = outcomes[geometry.blocks()].iter().any(|&outcome| outcome != Outcome::SAME);
+        let moved = statuses[geometry.blocks()].iter().any(|&status| status != SlotStatus::SAME);
         let mut has_changed_tiles = false;
         writer.entries.fill(Entry::Run(Runs::EMPTY));
         for record in Records::new(geometry, written.steps, 0, coded).flatten() {
             for slot in record.slots.clone() {
-                let mut outcome = outcomes[slot];
+                let mut status = statuses[slot];
                 if slot >= geometry.tiles {
                     writer.entries[slot] =
-                        blocks.take(slot, &record, outcome, schedule, frame.number);
+                        blocks.take(slot, &record, status, schedule, frame.number);
                     continue;
                 }
                 // The back end does not say whether a tile that it hid has changed, but its blocks do.
-                if outcome == Outcome::HIDDEN
+                if status == SlotStatus::HIDDEN
                     && schedule.is_spliced(slot)
-                    && !(moved && reaches_a_change(geometry, slot, outcomes))
+                    && !(moved && reaches_a_change(geometry, slot, statuses))
                 {
-                    outcome = Outcome::SAME;
+                    status = SlotStatus::SAME;
                 }
-                let (entry, is_change) = tiles.take(slot, &record, outcome, schedule, frame);
+                let (entry, is_change) = tiles.take(slot, &record, status, schedule, frame);
                 writer.entries[slot] = entry;
                 has_changed_tiles |= is_change;
             }
@@ -168,12 +173,12 @@ impl History {
 }
 
 /// Whether any of the blocks that `tile` affects has changed.
-fn reaches_a_change(geometry: &Geometry, tile: usize, outcomes: &[Outcome]) -> bool {
+fn reaches_a_change(geometry: &Geometry, tile: usize, statuses: &[SlotStatus]) -> bool {
     let band = geometry.band_of(tile);
     let plane = &geometry.planes[band.plane];
     let (columns, mut rows) = geometry.blocks_reached(band, tile);
     rows.any(|row| {
-        let blocks = &outcomes[plane.first_block + row * plane.blocks.0..][columns.clone()];
-        blocks.iter().any(|&outcome| outcome != Outcome::SAME)
+        let blocks = &statuses[plane.first_block + row * plane.blocks.0..][columns.clone()];
+        blocks.iter().any(|&status| status != SlotStatus::SAME)
     })
 }

@@ -2,7 +2,7 @@
 //!
 //! Before a frame, [`History`] gives each slot an [`Order`], which holds if the slot turns out not to
 //! have changed. The back end finds the changes and resolves the orders within the frame, and tells
-//! the history each slot's [`Outcome`]. The history then writes the frame, from the back end's records
+//! the history each slot's [`SlotStatus`]. The history then writes the frame, from the back end's records
 //! and those that it repeats.
 
 mod blocks;
@@ -13,6 +13,8 @@ mod tiles;
 mod writer;
 
 pub use history::History;
+
+use crate::quantiser::{DEFAULT_QUALITY, step_of_quality};
 
 /// What to do with a slot that has not changed since the last frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +34,7 @@ pub enum Order {
 pub struct Orders<'a> {
     pub slots: &'a [Order],
     /// The most bytes for exact blocks that changed. If they need more, all fall back to the wavelet.
-    pub patch_room: u32,
+    pub update_room: u32,
     /// The most bytes for those and for offered blocks together.
     pub block_room: u32,
 }
@@ -40,9 +42,9 @@ pub struct Orders<'a> {
 /// What a back end found out about a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
-pub struct Outcome(u32);
+pub struct SlotStatus(u32);
 
-impl Outcome {
+impl SlotStatus {
     pub const SAME: Self = Self(0);
     pub const CHANGED: Self = Self(1);
     /// A tile that was left empty because exact blocks cover all that it affects.
@@ -50,4 +52,4 @@ impl Outcome {
 }
 
 /// The frame step that is good enough for what moves: bytes beyond it go to exact blocks.
-pub const AMPLE_STEP: u8 = crate::Rate::step_of_quality(crate::Rate::DEFAULT_QUALITY);
+pub const AMPLE_STEP: u8 = step_of_quality(DEFAULT_QUALITY);

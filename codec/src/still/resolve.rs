@@ -1,19 +1,19 @@
 //! From orders and changes to modes, in the order in which an encoder calls these.
 
-use super::{AMPLE_STEP, Order, Orders, Outcome};
+use super::{AMPLE_STEP, Order, Orders, SlotStatus};
 use crate::geometry::Geometry;
 use crate::rate::{Mode, RUNGS};
 
-/// An exact block that changed becomes a patch; a still one that is not exact may be offered.
+/// An exact block that changed becomes an update; a still one that is not exact may be offered.
 pub fn blocks(
     geometry: &Geometry,
     orders: &Orders<'_>,
     changed: &[bool],
     modes: &mut [Mode],
-    outcomes: &mut [Outcome],
+    statuses: &mut [SlotStatus],
 ) {
     for slot in geometry.blocks() {
-        outcomes[slot] = if changed[slot] { Outcome::CHANGED } else { Outcome::SAME };
+        statuses[slot] = if changed[slot] { SlotStatus::CHANGED } else { SlotStatus::SAME };
         modes[slot] = match (orders.slots[slot], changed[slot]) {
             (Order::Empty, _) | (Order::Code, true) => Mode::Empty,
             (Order::Code, false) => Mode::Offer(0),
@@ -24,12 +24,12 @@ pub fn blocks(
     }
 }
 
-/// Drops every patch if together they are too large, so that no stale block is left over the wavelet.
-pub fn patches(geometry: &Geometry, orders: &Orders<'_>, modes: &mut [Mode]) {
+/// Drops every update if together they are too large, so that no stale block is left over the wavelet.
+pub fn updates(geometry: &Geometry, orders: &Orders<'_>, modes: &mut [Mode]) {
     let blocks = &mut modes[geometry.blocks()];
-    if patch_bytes(blocks) > orders.patch_room {
-        let patches = blocks.iter_mut().filter(|mode| matches!(mode, Mode::Block(_)));
-        patches.for_each(|mode| *mode = Mode::Empty);
+    if update_bytes(blocks) > orders.update_room {
+        let updates = blocks.iter_mut().filter(|mode| matches!(mode, Mode::Block(_)));
+        updates.for_each(|mode| *mode = Mode::Empty);
     }
 }
 
@@ -39,7 +39,7 @@ pub fn tiles(
     orders: &Orders<'_>,
     changed: &[bool],
     modes: &mut [Mode],
-    outcomes: &mut [Outcome],
+    statuses: &mut [SlotStatus],
 ) {
     for (tile, band) in geometry.tiles_with_bands() {
         let hidden = || {
@@ -52,13 +52,13 @@ pub fn tiles(
                     .all(|mode| matches!(mode, Mode::Unchanged | Mode::Repeat(_) | Mode::Block(_)))
             })
         };
-        (modes[tile], outcomes[tile]) = match (orders.slots[tile], changed[tile]) {
-            (Order::Keep, false) => (Mode::Unchanged, Outcome::SAME),
-            _ if hidden() => (Mode::Empty, Outcome::HIDDEN),
+        (modes[tile], statuses[tile]) = match (orders.slots[tile], changed[tile]) {
+            (Order::Keep, false) => (Mode::Unchanged, SlotStatus::SAME),
+            _ if hidden() => (Mode::Empty, SlotStatus::HIDDEN),
             // A tile with no version is coded whatever it was before.
-            (_, true) | (Order::Code, _) => (Mode::Tile([0; RUNGS]), Outcome::CHANGED),
-            (Order::Empty, false) => (Mode::Empty, Outcome::SAME),
-            (Order::Repeat(bytes), false) => (Mode::Repeat(bytes), Outcome::SAME),
+            (_, true) | (Order::Code, _) => (Mode::Tile([0; RUNGS]), SlotStatus::CHANGED),
+            (Order::Empty, false) => (Mode::Empty, SlotStatus::SAME),
+            (Order::Repeat(bytes), false) => (Mode::Repeat(bytes), SlotStatus::SAME),
         };
     }
 }
@@ -67,12 +67,12 @@ pub fn tiles(
 ///
 /// Returns the bytes left for tiles, and whether they could spare any.
 pub fn offers(orders: &Orders<'_>, budget: u32, sizes: &[u32], modes: &mut [Mode]) -> (u32, bool) {
-    let patches = patch_bytes(modes);
+    let updates = update_bytes(modes);
     let repeats = sum(modes, |mode| if let Mode::Repeat(bytes) = mode { bytes } else { 0 });
     let offered = sum(modes, |mode| if let Mode::Offer(bytes) = mode { bytes } else { 0 });
-    let left = budget - patches - repeats;
+    let left = budget - updates - repeats;
     let spare = left.saturating_sub(sizes[usize::from(AMPLE_STEP)]);
-    let granted = offered.min(spare).min(orders.block_room.saturating_sub(patches));
+    let granted = offered.min(spare).min(orders.block_room.saturating_sub(updates));
     let mut total = 0;
     for mode in modes {
         if let Mode::Offer(bytes) = *mode {
@@ -83,7 +83,7 @@ pub fn offers(orders: &Orders<'_>, budget: u32, sizes: &[u32], modes: &mut [Mode
     (left - granted, spare > 0)
 }
 
-fn patch_bytes(modes: &[Mode]) -> u32 {
+fn update_bytes(modes: &[Mode]) -> u32 {
     sum(modes, |mode| if let Mode::Block(bytes) = mode { bytes } else { 0 })
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::schedule::Schedule;
 use super::writer::{Entry, Runs, Writer};
-use super::{Order, Outcome};
+use super::{Order, SlotStatus};
 use crate::syntax::record::{HEAD_BYTES, Record};
 
 /// A still tile is coded again once the moving ones are this many step codes finer.
@@ -114,12 +114,12 @@ impl Tiles {
         &mut self,
         tile: usize,
         record: &Record,
-        outcome: Outcome,
+        status: SlotStatus,
         schedule: &Schedule,
         frame: Current,
     ) -> (Entry, bool) {
         let version = &mut self.versions[tile];
-        version.still = outcome == Outcome::SAME;
+        version.still = status == SlotStatus::SAME;
         let (order, is_empty) = (schedule.orders()[tile], version.payload.is_empty());
         let is_held = order == Order::Keep || schedule.is_spliced(tile);
         let entry = match order {
@@ -134,7 +134,7 @@ impl Tiles {
         if let Some(entry) = entry {
             return (entry, false);
         }
-        let is_hidden = outcome == Outcome::HIDDEN;
+        let is_hidden = status == SlotStatus::HIDDEN;
         version.since = (!is_hidden).then_some(frame.number);
         (version.step, version.budget, version.payload) = (record.step, frame.budget, 0..0);
         let entry = match record.kind.is_run() {

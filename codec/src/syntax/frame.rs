@@ -61,6 +61,17 @@ pub fn verify(frame: &[u8]) -> Result<Parameters, Error> {
     Ok(parts.parameters)
 }
 
+impl Parameters {
+    /// Checks the checksum, if the syntax has one, and the structure of a frame of this stream, without
+    /// decoding it. It finds the same damage as [`Decoder::recover`](crate::Decoder::recover) does.
+    pub fn find_damage(&self, frame: &[u8]) -> Result<Option<Damage>, Error> {
+        self.check()?;
+        let geometry = Geometry::new(self);
+        let opened = self.framing().open(&geometry, frame, &mut vec![false; geometry.tiles]);
+        opened.err().map(Error::into_damage).transpose()
+    }
+}
+
 /// A place in a frame where decoding can start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Boundary {

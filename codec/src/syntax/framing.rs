@@ -6,7 +6,6 @@
 use std::ops::Range;
 
 use crate::geometry::Geometry;
-use crate::job::Written;
 use crate::slots::Slots;
 use crate::store::Store;
 use crate::{Boundary, Error, Format, Fragment, Parameters};
@@ -16,6 +15,16 @@ use crate::{Boundary, Error, Format, Fragment, Parameters};
 pub struct Margins {
     pub before: usize,
     pub after: usize,
+}
+
+/// What a back end reports of the records that it has written.
+#[derive(Clone, Copy, Debug)]
+pub struct Written {
+    /// Where the records end.
+    pub end: usize,
+    pub steps: [u8; 2],
+    /// Whether a frame of a stream had more bytes than its tiles needed.
+    pub spare: bool,
 }
 
 /// A frame whose records are written, and which still lacks what goes around them.
@@ -35,6 +44,20 @@ pub struct Body<'a> {
     pub records: &'a [u8],
 }
 
+impl Body<'_> {
+    /// A frame of which nothing can be used.
+    pub const EMPTY: Self = Self { tag: 0, records: &[] };
+}
+
+/// How the size of a tile's payload follows from its coefficients. The survey shader takes the number.
+#[derive(Clone, Copy)]
+pub enum SizeModel {
+    /// A quadtree of bit lengths.
+    Tree = 0,
+    /// Raw bit planes, a byte for each plane of each 4x2 cell.
+    BitPlanes = 1,
+}
+
 /// How one syntax lays out its frames.
 pub trait Framing: Sync {
     /// The four bytes that start the [parameters](Parameters::to_bytes) of a stream.
@@ -45,6 +68,15 @@ pub trait Framing: Sync {
 
     /// Refuses to code losslessly if the syntax has no exact blocks.
     fn check_lossless(&self) -> Result<(), Error>;
+
+    /// Whether a frame can leave a slot as the decoder holds it.
+    fn refers_to_earlier_frames(&self) -> bool;
+
+    /// Whether a fragment may start with the header, and not only at a boundary.
+    fn sends_header_in_packets(&self) -> bool;
+
+    /// How the rate control is to estimate the size of this syntax's tiles.
+    fn size_model(&self) -> SizeModel;
 
     /// What is subtracted from a shifted sample to centre it on zero.
     fn mid_grey(&self, parameters: &Parameters) -> i32;
@@ -88,6 +120,9 @@ pub trait Framing: Sync {
 
     /// Refuses only a frame whose header cannot be used.
     fn open_damaged<'a>(&self, geometry: &Geometry, frame: &'a [u8]) -> Result<Body<'a>, Error>;
+
+    /// Refuses nothing: whatever the header says, the frame is taken to be one of this stream.
+    fn open_any<'a>(&self, geometry: &Geometry, frame: &'a [u8]) -> Body<'a>;
 
     /// Applies what arrived of a frame to the decoder's store, and returns the payloads to show.
     fn apply<'a>(

@@ -23,13 +23,26 @@ pub enum Syntax {
 }
 
 impl Syntax {
-    pub(crate) const ALL: [Self; 2] = [Self::Ondine, Self::PyroWave];
+    /// Every syntax, in the order of its number in the C API.
+    pub const ALL: [Self; 2] = [Self::Ondine, Self::PyroWave];
 
     /// The least budget for pictures of `format`, which must be valid. Such a frame is flat grey.
     pub fn minimum_budget(self, format: &Format) -> usize {
         Parameters::with_syntax(self, *format).map_or(usize::MAX, |parameters| {
             self.framing().minimum_budget(&Geometry::new(&parameters))
         })
+    }
+
+    /// Whether a frame can say that parts of the picture are as they were, which
+    /// [streams](crate::Encoder::for_stream) need.
+    pub fn refers_to_earlier_frames(self) -> bool {
+        self.framing().refers_to_earlier_frames()
+    }
+
+    /// Whether a frame's header travels in its first [packet](crate::CodedFrame::packets). If not, the
+    /// [tag](crate::CodedFrame::tag) stands for it, and the first fragment starts at the first boundary.
+    pub fn sends_header_in_packets(self) -> bool {
+        self.framing().sends_header_in_packets()
     }
 
     pub(crate) fn framing(self) -> &'static dyn Framing {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::frame::{self, CHECKSUM_BYTES, HEADER_BYTES, Parts};
-use super::framing::{Body, Framing, Margins, Unsealed};
+use super::framing::{Body, Framing, Margins, SizeModel, Unsealed};
 use super::parameters::SIGNATURE;
 use super::record::{HEAD_BYTES, Records, empty_runs};
 use crate::geometry::{Geometry, MAX_TREE_BYTES};
@@ -24,6 +24,18 @@ impl Framing for OndineFraming {
 
     fn check_lossless(&self) -> Result<(), Error> {
         Ok(())
+    }
+
+    fn refers_to_earlier_frames(&self) -> bool {
+        true
+    }
+
+    fn sends_header_in_packets(&self) -> bool {
+        false
+    }
+
+    fn size_model(&self) -> SizeModel {
+        SizeModel::Tree
     }
 
     fn mid_grey(&self, parameters: &Parameters) -> i32 {
@@ -97,6 +109,18 @@ impl Framing for OndineFraming {
 
     fn open_damaged<'a>(&self, geometry: &Geometry, frame: &'a [u8]) -> Result<Body<'a>, Error> {
         body_of(&Parts::lenient(frame)?, geometry)
+    }
+
+    fn open_any<'a>(&self, geometry: &Geometry, frame: &'a [u8]) -> Body<'a> {
+        let after_parameters = match Parameters::split(frame) {
+            Ok((parameters, rest)) if parameters == geometry.parameters => rest,
+            // The length of the extensions cannot be trusted either, and encoders write none.
+            _ => frame.get(Parameters::BYTES..).unwrap_or_default(),
+        };
+        let Some((&steps, records)) = after_parameters.split_first_chunk() else {
+            return Body::EMPTY;
+        };
+        Body { tag: u16::from_le_bytes(steps), records }
     }
 
     fn apply<'a>(

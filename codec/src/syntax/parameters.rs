@@ -2,7 +2,7 @@
 
 use super::framing::Framing;
 use crate::wavelet::Weights;
-use crate::{Colour, Damage, Error, Format, Matrix, Range, Sampling, Siting, Syntax, pyrowave};
+use crate::{Colour, Damage, Error, Field, Format, Matrix, Range, Sampling, Siting, Syntax};
 
 pub(super) const SIGNATURE: [u8; 4] = *b"ONDN";
 
@@ -43,12 +43,6 @@ impl Parameters {
         let parameters = Self { format, syntax, version: Version::One, precision, weights };
         parameters.check()?;
         Ok(parameters)
-    }
-
-    /// What the header in a PyroWave frame or packet says, for decoding to `depth` bits.
-    pub fn of_pyrowave_frame(frame: &[u8], depth: u8) -> Result<Self, Error> {
-        let (header, _) = pyrowave::frame::find_header(frame).ok_or(Damage::Incomplete)?;
-        Self::with_syntax(Syntax::PyroWave, header.format(depth))
     }
 
     /// The syntax of the stream's frames.
@@ -106,17 +100,18 @@ impl Parameters {
         let (fixed, rest) = bytes.split_first_chunk::<{ Self::BYTES }>().ok_or(Damage::Cut)?;
         let word = |at: usize| u16::from_le_bytes([fixed[at], fixed[at + 1]]);
         let colour = Colour {
-            range: field(&[Range::Limited, Range::Full], fixed[13], "range")?,
-            matrix: Matrix::from_code(fixed[14]).ok_or(Damage::Field("matrix"))?,
+            range: field(&[Range::Limited, Range::Full], fixed[13], Field::Range)?,
+            matrix: Matrix::from_code(fixed[14])
+                .ok_or(Damage::Field(Field::Matrix, fixed[14].into()))?,
             primaries: fixed[15],
             transfer: fixed[16],
-            siting: field(&Siting::ALL, fixed[17], "siting")?,
+            siting: field(&Siting::ALL, fixed[17], Field::Siting)?,
         };
         let format = Format {
             width: word(6).into(),
             height: word(8).into(),
             depth: fixed[10],
-            sampling: field(&Sampling::ALL, fixed[12], "sampling")?,
+            sampling: field(&Sampling::ALL, fixed[12], Field::Sampling)?,
             colour,
         };
         let mut weights = Weights::default();
@@ -133,7 +128,7 @@ impl Parameters {
         self.format.check()?;
         self.framing().check_format(&self.format)?;
         if !matches!(self.precision, 12 | 16) || self.precision < self.format.depth {
-            return Err(Damage::Field("precision").into());
+            return Err(Damage::Field(Field::Precision, self.precision.into()).into());
         }
         Ok(())
     }
@@ -153,6 +148,6 @@ impl Parameters {
     }
 }
 
-fn field<T: Copy>(values: &[T], code: u8, name: &'static str) -> Result<T, Damage> {
-    values.get(usize::from(code)).copied().ok_or(Damage::Field(name))
+fn field<T: Copy>(values: &[T], code: u8, name: Field) -> Result<T, Damage> {
+    values.get(usize::from(code)).copied().ok_or(Damage::Field(name, code.into()))
 }

@@ -95,7 +95,10 @@ impl<'a> Records<'a> {
                 return Err(Damage::Record(slots.start as u32));
             }
         }
-        if self.offset == self.bytes.len() { Ok(()) } else { Err(Damage::Field("length")) }
+        match self.bytes.len() - self.offset {
+            0 => Ok(()),
+            bytes => Err(Damage::TrailingBytes(bytes)),
+        }
     }
 
     fn read(&self) -> Result<Record, Damage> {

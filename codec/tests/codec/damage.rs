@@ -108,6 +108,36 @@ fn a_cut_at_any_byte_is_an_error_and_leaves_what_came_before() {
 }
 
 #[test]
+fn recovery_names_the_damage_and_owes_nothing_to_earlier_frames() {
+    let picture = scene(format(256, 128, 8, Sampling::Yuv420), 0);
+    for syntax in Syntax::ALL {
+        let (format, rate) = (*picture.format(), Rate::Budget(8000));
+        let mut encoder = Encoder::with_syntax(&CPU, syntax, format, Layout::Planar, rate).unwrap();
+        let parameters = *encoder.parameters();
+        let whole = encoder.encode(&picture.view()).unwrap().bytes();
+        let recover = |frames: &[&[u8]]| {
+            let mut decoder = Decoder::new(&CPU, &parameters).unwrap();
+            for frame in frames {
+                let damage = decoder.recover(frame).unwrap();
+                assert_eq!(damage, parameters.find_damage(frame).unwrap());
+                assert_eq!(damage.is_none(), *frame == whole);
+            }
+            decoder.picture().unwrap().to_picture()
+        };
+        let mut bad_header = whole.to_vec();
+        bad_header[0] ^= 1;
+        for damaged in [&whole[..whole.len() / 2], &whole[..3], &bad_header] {
+            assert_eq!(recover(&[whole, damaged]), recover(&[damaged]));
+        }
+        let quality = |frame| psnr(&picture, &recover(&[frame]), 0);
+        assert!(quality(&whole[..whole.len() / 2]) > quality(&whole[..3]) + 6.0);
+        if syntax == Syntax::Ondine {
+            assert_eq!(recover(&[&bad_header]), recover(&[whole]));
+        }
+    }
+}
+
+#[test]
 fn records_of_no_length_end_the_walk() {
     let parameters = Parameters::parse(&small_frame()).unwrap();
     for kind in 0..8u16 {
@@ -135,8 +165,8 @@ fn a_header_is_checked_before_anything_is_allocated() {
     assert!(matches!(with(6, &[0, 64, 0, 64]), Error::Size { width: 16384, height: 16384 }));
     assert!(matches!(with(6, &[1, 64]), Error::Size { width: 16385, .. }));
     assert!(matches!(with(10, &[17]), Error::Depth(17)));
-    assert!(matches!(with(10, &[14, 12]), Error::Damaged(Damage::Field("precision"))));
-    assert!(matches!(with(12, &[5]), Error::Damaged(Damage::Field("sampling"))));
+    assert!(matches!(with(10, &[14, 12]), Error::Damaged(Damage::Field(Field::Precision, 12))));
+    assert!(matches!(with(12, &[5]), Error::Damaged(Damage::Field(Field::Sampling, 5))));
     assert!(matches!(with(50, &[255, 255]), Error::Damaged(Damage::Cut)));
 }
 

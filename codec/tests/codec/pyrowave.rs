@@ -4,7 +4,7 @@ use ondine_codec::pyrowave::{Assembler, FileHeader, Limit};
 use ondine_codec::*;
 use proptest::prelude::*;
 
-use crate::pyrowave_model::{self as model, Block, Patch};
+use crate::pyrowave_model::{self as model, Block, Subtile};
 use crate::support::*;
 
 fn encoder(backend: &Backend, picture: &Picture, rate: Rate) -> Encoder {
@@ -131,8 +131,8 @@ fn every_quant_code_and_scale_means_what_the_specification_says() {
         let format = format(330 + odd, 200 + odd, depth, sampling);
         let mut blocks = Vec::new();
         for (index, quant_code) in (0..model::block_count(&format)).zip(&mut quant_codes) {
-            let patches = std::array::from_fn(|patch| {
-                let random = |what: usize| hash(depth.into(), what, index, patch);
+            let subtiles = std::array::from_fn(|subtile| {
+                let random = |what: usize| hash(depth.into(), what, index, subtile);
                 let scale = (random(64) % 16) as u8;
                 // As large as keeps the picture in range, which at the coarsest steps is zero.
                 let most = (0.06 / model::step(quant_code, scale)).min(262_143.0) as u64;
@@ -140,9 +140,9 @@ fn every_quant_code_and_scale_means_what_the_specification_says() {
                     let magnitude = (random(value) % (most + 1)) >> (random(65 + value / 8) % 5);
                     magnitude as i32 * [1, -1][(random(value) >> 40) as usize % 2]
                 });
-                (random(99) % 4 > 0).then_some(Patch { scale, values })
+                (random(99) % 4 > 0).then_some(Subtile { scale, values })
             });
-            blocks.push(Block { index, quant_code, patches });
+            blocks.push(Block { index, quant_code, subtiles });
         }
         let frame: Vec<u8> = blocks.iter().flat_map(Block::bytes).collect();
         assert_within_one_8_bit_value(&salvage(format, &frame), &model::picture(format, &blocks));
@@ -150,10 +150,10 @@ fn every_quant_code_and_scale_means_what_the_specification_says() {
     // Each of the coarsest steps, as one coefficient whose peak is still within the range.
     let format = format(64, 64, 8, Sampling::Yuv420);
     for quant_code in 24..88 {
-        let mut patches = [None; 16];
-        patches[0] =
-            Some(Patch { scale: 0, values: std::array::from_fn(|at| i32::from(at == 11)) });
-        let blocks = [Block { index: usize::from(quant_code) % 42, quant_code, patches }];
+        let mut subtiles = [None; 16];
+        subtiles[0] =
+            Some(Subtile { scale: 0, values: std::array::from_fn(|at| i32::from(at == 11)) });
+        let blocks = [Block { index: usize::from(quant_code) % 42, quant_code, subtiles }];
         let decoded = salvage(format, &blocks[0].bytes());
         assert_within_one_8_bit_value(&decoded, &model::picture(format, &blocks));
     }
@@ -289,10 +289,10 @@ fn a_file_header_is_checked_before_anything_is_allocated() {
     assert_eq!(FileHeader::parse(&wave).unwrap().0.parameters.format.depth, 16);
     assert!(matches!(with(&pwv, 4, &[255, 255, 255, 15]), Error::Size { width: 16384, .. }));
     assert!(matches!(with(&pwv, 4, &[70]), Error::PyroWave(Limit::OddSize(71, 40))));
-    assert!(matches!(with(&pwv, 20, &[7]), Error::Damaged(Damage::Field("depth"))));
-    assert!(matches!(with(&pwv, 21, &[2]), Error::Damaged(Damage::Field("version"))));
+    assert!(matches!(with(&pwv, 20, &[7]), Error::Damaged(Damage::Field(Field::Depth, 7))));
+    assert!(matches!(with(&pwv, 21, &[2]), Error::Damaged(Damage::Field(Field::Version, 2))));
     assert!(matches!(with(&wave, 8, &[255; 4]), Error::Size { .. }));
-    assert!(matches!(with(&wave, 20, &[1]), Error::Damaged(Damage::Field("sample format"))));
+    assert!(matches!(with(&wave, 20, &[1]), Error::Damaged(Damage::Field(Field::SampleFormat, 1))));
     for header in [pwv, wave] {
         assert!((0..header.len()).all(|length| FileHeader::parse(&header[..length]).is_err()));
     }

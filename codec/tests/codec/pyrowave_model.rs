@@ -4,7 +4,7 @@ use ondine_codec::{Format, Layout, Picture, Sampling};
 
 /// An 8x8 block, with its signed magnitudes in the order in which they are coded.
 #[derive(Clone, Copy)]
-pub struct Patch {
+pub struct Subtile {
     pub scale: u8,
     pub values: [i32; 64],
 }
@@ -13,18 +13,18 @@ pub struct Patch {
 pub struct Block {
     pub index: usize,
     pub quant_code: u8,
-    pub patches: [Option<Patch>; 16],
+    pub subtiles: [Option<Subtile>; 16],
 }
 
 impl Block {
     /// With sequence number 0.
     pub fn bytes(&self) -> Vec<u8> {
         let (mut codes, mut scales, mut planes, mut signs) = (vec![], vec![], vec![], vec![]);
-        for patch in self.patches.iter().flatten() {
+        for subtile in self.subtiles.iter().flatten() {
             let length = |values: &[i32]| values.iter().map(|v| 32 - v.abs().leading_zeros()).max();
-            let base = length(&patch.values).unwrap().saturating_sub(3);
+            let base = length(&subtile.values).unwrap().saturating_sub(3);
             let mut code = 0;
-            for (index, cell) in patch.values.chunks(8).enumerate() {
+            for (index, cell) in subtile.values.chunks(8).enumerate() {
                 let count = length(cell).unwrap().max(base);
                 code |= ((count - base) as u16) << (2 * index);
                 planes.extend((0..count).rev().map(|plane| {
@@ -32,14 +32,14 @@ impl Block {
                 }));
             }
             codes.extend(code.to_le_bytes());
-            scales.push(patch.scale << 4 | base as u8);
-            signs.extend(patch.values.iter().filter(|&&v| v != 0).map(|&v| u8::from(v < 0)));
+            scales.push(subtile.scale << 4 | base as u8);
+            signs.extend(subtile.values.iter().filter(|&&v| v != 0).map(|&v| u8::from(v < 0)));
         }
         let signs = signs.chunks(8).map(|bits| bits.iter().rfold(0, |byte, bit| byte << 1 | bit));
         let mut bytes = [vec![0; 8], codes, scales, planes, signs.collect()].concat();
         // Padding may hold anything.
         bytes.resize(bytes.len().next_multiple_of(4), 0xff);
-        let ballot = self.patches.iter().rfold(0, |bits, p| bits << 1 | usize::from(p.is_some()));
+        let ballot = self.subtiles.iter().rfold(0, |bits, p| bits << 1 | usize::from(p.is_some()));
         let header = ballot
             | (bytes.len() / 4) << 16
             | usize::from(self.quant_code) << 32
@@ -66,7 +66,7 @@ impl Block {
         let count = (header as u16).count_ones() as usize;
         let mut heads = body[..2 * count].chunks(2).zip(&body[2 * count..]);
         let mut payload = body[3 * count..].iter();
-        let mut patches: [Option<Patch>; 16] = std::array::from_fn(|index| {
+        let mut subtiles: [Option<Subtile>; 16] = std::array::from_fn(|index| {
             let (code, scale) = (header >> index & 1 == 1).then(|| heads.next().unwrap())?;
             let mut values = [0; 64];
             for (index, cell) in values.chunks_mut(8).enumerate() {
@@ -75,15 +75,15 @@ impl Block {
                     (0..8).for_each(|bit| cell[bit] = cell[bit] << 1 | plane >> bit & 1);
                 }
             }
-            Some(Patch { scale: scale >> 4, values })
+            Some(Subtile { scale: scale >> 4, values })
         });
         let mut signs = payload.flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1));
-        for value in patches.iter_mut().flatten().flat_map(|patch| &mut patch.values) {
+        for value in subtiles.iter_mut().flatten().flat_map(|subtile| &mut subtile.values) {
             if *value != 0 && signs.next().unwrap() == 1 {
                 *value = -*value;
             }
         }
-        Self { index: header >> 40, quant_code: (header >> 32) as u8, patches }
+        Self { index: header >> 40, quant_code: (header >> 32) as u8, subtiles }
     }
 }
 
@@ -150,8 +150,8 @@ pub fn picture(format: Format, blocks: &[Block]) -> Picture {
             }
             for block in blocks.iter().filter(|block| places[block.index][..2] == [plane, level]) {
                 let [_, _, band, left, top] = places[block.index];
-                for (index, patch) in block.patches.iter().enumerate() {
-                    let Some(Patch { scale, values }) = patch else { continue };
+                for (index, subtile) in block.subtiles.iter().enumerate() {
+                    let Some(Subtile { scale, values }) = subtile else { continue };
                     let step = step(block.quant_code, *scale);
                     for (at, &value) in values.iter().enumerate() {
                         let x = left + index % 4 * 8 + (at >> 1 & 3 | at >> 5 << 2);

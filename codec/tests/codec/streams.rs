@@ -398,3 +398,46 @@ fn only_streams_are_of_version_2_and_version_1_has_no_hidden_blocks() {
     }
     assert!(refused > 0 && decoder.exact_share() == 1.0);
 }
+
+/// Streams `pictures` with a fifth of the records lost from two frames in three.
+fn assert_concealed_alike(format: Format, seed: u64, pictures: impl Iterator<Item = Picture>) {
+    let mut encoder = encoder(&CPU, format, 60_000);
+    let [mut reference, mut fast] = [&Backend::Reference, &CPU]
+        .map(|backend| Decoder::new(backend, encoder.parameters()).unwrap());
+    for (number, picture) in pictures.enumerate() {
+        let random = |index| hash(seed, 2, number, index);
+        encoder.set_budget([60_000, 60_000, 20_000, 4000][(random(0) % 4) as usize]).unwrap();
+        let frame = encoder.encode(&picture.view()).unwrap();
+        let (tag, mut arrived) = (frame.tag(), records(&frame));
+        if random(1) % 3 == 0 {
+            encoder.confirm(number as u64);
+        } else {
+            arrived.retain(|&(slot, _)| random(2 + slot as usize) % 5 != 0);
+        }
+        let [expected, actual] = [&mut reference, &mut fast].map(|decoder| {
+            decoder.decode_fragments(tag, fragments(&arrived)).unwrap();
+            decoder.picture().unwrap().to_picture()
+        });
+        assert_same_bytes(actual.bytes(), expected.bytes(), &format!("frame {number}"));
+    }
+}
+
+#[test]
+fn concealment_follows_the_reference() {
+    check(25, (any_format(), any::<u64>()), |(format, seed)| {
+        let mut picture = Content::Patches.picture(format, Layout::Planar, seed);
+        let pictures = (0..40).map(|number| {
+            picture = evolve(&picture, hash(seed, 3, number, 0));
+            picture.clone()
+        });
+        assert_concealed_alike(format, seed, pictures);
+    });
+    // This has more coarse tiles than the fast rule's cache holds.
+    let large = format(1280, 720, 8, Sampling::Yuv444);
+    let mut scene = ondine_scene::Scene::new(large).unwrap();
+    assert_concealed_alike(
+        large,
+        1,
+        [0, 0, 1, 2, 2, 9].into_iter().map(|at| scene.frame(at).to_picture()),
+    );
+}

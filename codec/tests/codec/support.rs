@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use ondine_codec::scene::Scene;
 use ondine_codec::vulkan::{Device, Instance};
 use ondine_codec::*;
+use ondine_scene::Scene;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
@@ -33,7 +33,7 @@ pub fn backends() -> Vec<Backend> {
 
 /// Fails if the validation layer has spoken, or a buffer that has been freed was overrun.
 pub fn assert_silent() {
-    assert_eq!(DEVICE.adapter().instance().complaints(), [""; 0]);
+    assert_eq!(DEVICE.adapter().instance().validation_messages(), [""; 0]);
 }
 
 /// Runs a property on the same cases every time.

@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use ondine_codec::scene::Scene;
 use ondine_codec::{Colour, Format, Sampling};
 use ondine_media::Ratio;
+use ondine_scene::Scene;
 
 use super::{Frame, Progress, Source};
 use crate::Error;

@@ -32,10 +32,10 @@ uint ownSlot() {
     return firstSlot + gl_GlobalInvocationID.x;
 }
 
-// The mode that the earlier passes gave a slot, but with patches left out if they are too large.
+// The mode that the earlier passes gave a slot, but with updates left out if they are too large.
 uvec2 modeAt(uint slot) {
     uvec2 mode = slot < endSlot ? plan.modes.at[slot] : modeOf(EMPTY, 0);
-    return kindOf(mode) == BLOCK && plan.hasOrders != 0 && patchesDropped(plan) ? modeOf(EMPTY, 0) : mode;
+    return kindOf(mode) == BLOCK && plan.hasOrders != 0 && updatesDropped(plan) ? modeOf(EMPTY, 0) : mode;
 }
 
 // The position at which a slot reaches a rung.

@@ -14,15 +14,15 @@ struct Cost {
 };
 
 // A root's bits include its record's head and its padding. One sample stands for the four groups, the
-// sixteen quads and the 64 signs of its patch.
+// sixteen quads and the 64 signs of its subtile.
 const Cost ROOT = Cost(28, 4);
 const Cost INNER = Cost(4, 3);
 const Cost SAMPLED_GROUPS = Cost(15, 12);
 const Cost SAMPLED_QUADS = Cost(58, 48);
 const Cost SAMPLED_SIGNS = Cost(64, 0);
-// In PyroWave's syntax: a block's header, a patch's header, and half of a patch's 4x2 cells.
+// In PyroWave's syntax: a block's header, a subtile's header, and half of a subtile's 4x2 cells.
 const Cost PYROWAVE_BLOCK = Cost(80, 0);
-const Cost PYROWAVE_PATCH = Cost(24, 0);
+const Cost PYROWAVE_SUBTILE = Cost(24, 0);
 const Cost PYROWAVE_CELLS = Cost(32, 32);
 
 int sizeOf(uint value) {
@@ -46,7 +46,7 @@ void addNode(Tile tile, int appears, int size, Cost cost) {
     if (step >= 0) atomicAdd(eachOctave[min(step, last)], -cost.further);
 }
 
-// The sizes of the largest coefficient in an 8x8 patch, of the largest in the 4x4 group and in the quad
+// The sizes of the largest coefficient in an 8x8 subtile, of the largest in the 4x4 group and in the quad
 // around its sampled coefficient, and of that coefficient.
 struct Sizes {
     int whole;
@@ -56,7 +56,7 @@ struct Sizes {
 };
 
 // Each part stops being zero at its own share of a step (7/8, 3/4, 0.64), but not before its parent.
-void addPatch(Tile tile, Sizes sizes) {
+void addSubtile(Tile tile, Sizes sizes) {
     int quadAppears = min(sizes.group + 1, sizes.quad + 3);
     addNode(tile, sizes.whole + 1, sizes.whole, INNER);
     addNode(tile, sizes.group + 1, sizes.group, SAMPLED_GROUPS);
@@ -64,11 +64,11 @@ void addPatch(Tile tile, Sizes sizes) {
     addNode(tile, min(quadAppears, sizes.sampled + 5), 0, SAMPLED_SIGNS);
 }
 
-// A lone coefficient must be larger to pay for its patch, and a cell is at most three bits shorter than
-// its patch.
-void addPyroWavePatch(Tile tile, Sizes sizes) {
+// A lone coefficient must be larger to pay for its subtile, and a cell is at most three bits shorter than
+// its subtile.
+void addPyroWaveSubtile(Tile tile, Sizes sizes) {
     int appears = sizes.whole - (sizes.group + 16 < sizes.whole ? 8 : 5);
-    addNode(tile, appears, 0, PYROWAVE_PATCH);
+    addNode(tile, appears, 0, PYROWAVE_SUBTILE);
     ivec2 cells = max(ivec2(sizes.group, sizes.quad), sizes.whole - 24);
     [[unroll]] for (uint i = 0; i < 2; i++) addNode(tile, min(appears, cells[i]), cells[i] - 2, PYROWAVE_CELLS);
     addNode(tile, min(min(appears, sizes.group), sizes.sampled + 2), 0, SAMPLED_SIGNS);

@@ -45,11 +45,11 @@ uint recordBytes(uint head) {
 }
 
 // What the passes add up over a frame. It is zeroed before each.
-layout(buffer_reference, std430, buffer_reference_align = 16) restrict coherent buffer Tally {
+layout(buffer_reference, std430, buffer_reference_align = 16) restrict coherent buffer Totals {
     uint once[STEPS];
     uint eachOctave[STEPS];
     // Bytes of each kind of mode.
-    uint patches;
+    uint updates;
     uint repeats;
     uint offers;
     // The survey's workgroups that have finished, and what the last of them decides.
@@ -65,31 +65,31 @@ layout(buffer_reference, std430, buffer_reference_align = 16) restrict coherent 
 };
 
 // What the passes keep about a tile.
-struct Notes {
+struct TileStats {
     uvec2 sections[RUNGS];
     uvec2 hash;
     uint largest;
     uint unused;
 };
 
-layout(buffer_reference, std430, buffer_reference_align = 8) restrict buffer NotesArray { Notes at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 8) restrict buffer TileStatsArray { TileStats at[]; };
 
 // All the state of a frame's slots.
 struct Plan {
-    Tally tally;
+    Totals totals;
     Words2 modes;
     // For a record that a pack pass must write: its offset, then its head, step and rung. Otherwise zeros.
     Words2 placements;
     // With orders: what to do with a slot that has not changed, and what became of it.
     Words orders;
-    Words outcomes;
+    Words statuses;
     uint hasOrders;
-    uint patchRoom;
+    uint updateRoom;
     uint tiles;
     uint slots;
 };
 
-// Patches that are too large together all fall back to the wavelet.
-bool patchesDropped(Plan plan) {
-    return plan.tally.patches > plan.patchRoom;
+// Updates that are too large together all fall back to the wavelet.
+bool updatesDropped(Plan plan) {
+    return plan.totals.updates > plan.updateRoom;
 }

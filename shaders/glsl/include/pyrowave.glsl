@@ -6,7 +6,7 @@ layout(local_size_x = 64) in;
 const uint HEADER_BYTES = 8;
 const uint MAX_BLOCK_WORDS = 622;
 
-// The top left value of this invocation's group. Four invocations make an 8x8 patch.
+// The top left value of this invocation's group. Four invocations make an 8x8 subtile.
 uvec2 ownOrigin() {
     uint index = gl_LocalInvocationIndex;
     return 8 * uvec2(index / 4 % 4, index / 16) + 4 * uvec2(index / 2 % 2, index % 2);

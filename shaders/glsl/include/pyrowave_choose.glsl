@@ -1,4 +1,4 @@
-// Which bit planes and patches are worth their bits. pyrowave/write.rs is the scalar twin.
+// Which bit planes and subtiles are worth their bits. pyrowave/write.rs is the scalar twin.
 
 const int BIT_PRICE = 28;
 const uint THRESHOLD = 13;
@@ -69,8 +69,8 @@ struct Choice {
     int worth;
 };
 
-// The choice for the patch whose groups' choices start at `first`. It is coded if its worth is positive.
-Choice choosePatch(uint first) {
+// The choice for the subtile whose groups' choices start at `first`. It is coded if its worth is positive.
+Choice chooseSubtile(uint first) {
     uvec2 groups[4];
     uint top = 3;
     [[unroll]] for (uint i = 0; i < 4; i++) {

@@ -20,11 +20,14 @@ const int ORIGIN_MULTIPLE = 16;
 const int END_MULTIPLE = 16 >> SPLIT;
 #include "lifting.glsl"
 
-// The rectangle is this many segments long in the direction that is filtered first, and 64 values the
-// other way. Three is the most that stays within the 256 invocations and 16 KiB that every GPU has.
-const uint SEGMENTS = 3;
-// The first filter also takes the four lines on either side.
-const uint LINES = 72;
+// The rectangle's size in the direction that is filtered first, and in the other. It is the largest that
+// stays within the 256 invocations and 16 KiB that every GPU has. layout.rs has the same two constants.
+const uint TRANSFORM_LENGTH = 48;
+const uint TRANSFORM_BREADTH = 64;
+// The first filter cuts each line into segments that produce sixteen values each.
+const uint SEGMENTS = TRANSFORM_LENGTH / 16;
+// It also takes the four lines on either side of the rectangle, which the second filter depends on.
+const uint LINES = TRANSFORM_BREADTH + 8;
 layout(local_size_x = SEGMENTS * LINES) in;
 
 // Those lines between the two filters, with two values to a word if they are narrow. The odd stride

@@ -20,7 +20,7 @@ use ondine_codec::{Backend, Gpu, Layout, Picture, Sampling};
 
 use self::api::{Api, CodecInfo, Handle, Packet, succeeded};
 use self::planes::Planes;
-use super::{Case, Contender, Error, Lap, Round};
+use super::{Case, Elapsed, Error, RoundTrip, TimedCodec};
 
 /// The most bytes in a packet. Frames never leave the process, so any size serves.
 const PACKET_BYTES: usize = 1 << 16;
@@ -53,7 +53,7 @@ impl PyroWave {
     }
 
     /// An encoder and a decoder for the pictures and the budget of `case`.
-    pub fn contender(&self, case: &Case<'_>) -> Result<impl Contender + use<'_>, Error> {
+    pub fn codec(&self, case: &Case<'_>) -> Result<impl TimedCodec + use<'_>, Error> {
         let (format, layout) = (*case.pictures[0].format(), case.pictures[0].layout());
         let chroma = match (format.sampling, layout) {
             (Sampling::Yuv420, Layout::Planar) if (format.width | format.height) & 1 == 0 => 0,
@@ -90,7 +90,7 @@ impl PyroWave {
         commands: &mut Commands,
         doing: &'static str,
         work: impl FnOnce() -> c_int,
-    ) -> Result<Lap, Error> {
+    ) -> Result<Elapsed, Error> {
         let start = Instant::now();
         let mut result = 0;
         commands.run(|recorder| {
@@ -101,7 +101,7 @@ impl PyroWave {
             unsafe { (self.api.set_command_buffer)(self.device, vk::CommandBuffer::null()) };
         })?;
         succeeded(result, doing)?;
-        Ok(Lap { wall: start.elapsed(), device: commands.timings()?.total })
+        Ok(Elapsed { wall: start.elapsed(), device: commands.timings()?.total })
     }
 }
 
@@ -147,8 +147,8 @@ impl Codec<'_> {
     }
 }
 
-impl Contender for Codec<'_> {
-    fn round(&mut self, picture: &Picture) -> Result<Round, Error> {
+impl TimedCodec for Codec<'_> {
+    fn round_trip(&mut self, picture: &Picture) -> Result<RoundTrip, Error> {
         let (library, api) = (self.library, &self.library.api);
         self.source.upload(picture, &mut self.commands)?;
         // SAFETY: the images are of the encoder's size, in the layout that the views name.
@@ -160,7 +160,7 @@ impl Contender for Codec<'_> {
         // SAFETY: the same holds for the decoder.
         let decode =
             || unsafe { (api.decode)(self.decoder, null(), null(), &self.decoded.views()) };
-        Ok(Round { encode, decode: library.time(&mut self.commands, "decode", decode)?, bytes })
+        Ok(RoundTrip { encode, decode: library.time(&mut self.commands, "decode", decode)?, bytes })
     }
 
     fn decoded(&mut self) -> Result<Picture, Error> {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use ondine_bench::codec::pyrowave::PyroWave;
 use ondine_bench::codec::{self, Case, Direction, Report};
 use ondine_bench::percentiles::Percentiles;
-use ondine_codec::scene::Scene;
 use ondine_codec::{Backend, Colour, Format, Picture, Sampling};
+use ondine_scene::Scene;
 
 use super::read_pictures;
 use crate::common::{BackendName, Chroma, Common};
@@ -87,9 +87,8 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         let in_proportion = BYTES_AT_1080P * u64::from(width * height) / (1920 * 1080);
         let budget = args.frame_bytes.unwrap_or(in_proportion.max(1000) as usize);
         let case = Case { name, pictures, budget, stream: args.stream, duration: args.duration };
-        let mut contender = peer.as_ref().map(|peer| peer.contender(&case)).transpose()?;
-        let report =
-            codec::measure(&backend, &case, contender.as_mut().map(|contender| contender as _))?;
+        let mut codec = peer.as_ref().map(|peer| peer.codec(&case)).transpose()?;
+        let report = codec::measure(&backend, &case, codec.as_mut().map(|codec| codec as _))?;
         if !args.forms.json {
             print(&report)?;
         }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use ondine_bench::quality::{self, Curve, Sweep};
-use ondine_codec::scene::Scene;
 use ondine_codec::{Backend, Colour, Format, Sampling};
+use ondine_scene::Scene;
 
 use crate::common::{Chroma, Common};
 use crate::results::Forms;

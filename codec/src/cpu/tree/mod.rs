@@ -1,6 +1,6 @@
 //! The quadtree coder, on 32 quads at a time.
 //!
-//! The unit of work is a *pair*: two 8x8 patches side by side, one in each half of a vector. Each of
+//! The unit of work is a *pair*: two 8x8 subtiles side by side, one in each half of a vector. Each of
 //! a quad's four values has its own vectors, so that work within quads needs no shuffles, and what is
 //! known of each quad comes out as one byte, in Z order.
 
@@ -61,8 +61,8 @@ impl Tree {
     /// A bit for each pair that is not all zero.
     #[inline(always)]
     fn live_pairs<S: Simd>(&self, simd: S) -> u8 {
-        let patches = simd.load(&self.lengths[2][0]);
-        let live = simd.greater_i16(patches, simd.zero());
+        let subtiles = simd.load(&self.lengths[2][0]);
+        let live = simd.greater_i16(subtiles, simd.zero());
         simd.mask8(simd.narrow_i16(live, live)) as u8
     }
 

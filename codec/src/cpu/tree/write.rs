@@ -3,7 +3,7 @@
 use super::{CODES, NIBBLES, PAIRS, QUADS, Tree, Writer, suffix_mask};
 use crate::cpu::simd::{Ones, Simd};
 
-/// Where each quad lies among the magnitudes: the two patches of a pair take turns, two quads each.
+/// Where each quad lies among the magnitudes: the two subtiles of a pair take turns, two quads each.
 const PLACES: [u8; 256] = {
     let mut places = [0; 256];
     let mut quad = 0;

@@ -5,12 +5,12 @@ use ondine_vulkan::{Buffer, Memory, Recorder};
 use super::Gpu;
 use crate::Error;
 
-pub struct Delivery {
+pub struct ReadbackBuffer {
     pub host: Buffer,
     device: Option<Buffer>,
 }
 
-impl Delivery {
+impl ReadbackBuffer {
     /// Written on the device and then copied, since a discrete GPU crosses its bus slowly in small writes.
     pub fn copied(gpu: &Gpu, bytes: usize) -> Result<Self, Error> {
         Ok(Self { device: Some(gpu.buffer(bytes, Memory::Device)?), ..Self::direct(gpu, bytes)? })

@@ -9,14 +9,14 @@ shared uint ampleBytes;
 // For each rung, how many steps are too fine.
 shared uint tooFine[RUNGS];
 
-void aim() {
+void chooseLadder() {
     uint index = gl_LocalInvocationIndex;
     uint step = STEPS - 1 - index;
-    octaves[step] = plan.tally.eachOctave[step];
-    uint bits = plan.tally.once[step];
-    uint patches = patchesDropped(plan) ? 0 : plan.tally.patches;
-    uint left = budget - patches - plan.tally.repeats;
-    uint offers = plan.tally.offers;
+    octaves[step] = plan.totals.eachOctave[step];
+    uint bits = plan.totals.once[step];
+    uint updates = updatesDropped(plan) ? 0 : plan.totals.updates;
+    uint left = budget - updates - plan.totals.repeats;
+    uint offers = plan.totals.offers;
     if (index < RUNGS) tooFine[index] = 0;
     barrier();
     [[unroll]] for (uint octave = 0; octave < STEPS; octave += 8) {
@@ -27,7 +27,7 @@ void aim() {
     barrier();
 
     uint spare = left - min(left, ampleBytes);
-    uint granted = min(min(offers, spare), blockRoom - min(blockRoom, patches));
+    uint granted = min(min(offers, spare), blockRoom - min(blockRoom, updates));
     left -= granted;
     [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
         // The rungs aim an eighth below what is left, at it, and an eighth above it.
@@ -37,8 +37,8 @@ void aim() {
 
     if (index == 0) {
         uvec3 ladder = min(uvec3(tooFine[0] + 1, tooFine[1], max(tooFine[2], 2) - 2), STEPS - 1);
-        plan.tally.ladder = ladder.x | ladder.y << 8 | ladder.z << 16;
-        plan.tally.granted = granted;
-        plan.tally.spare = uint(spare > 0);
+        plan.totals.ladder = ladder.x | ladder.y << 8 | ladder.z << 16;
+        plan.totals.granted = granted;
+        plan.totals.spare = uint(spare > 0);
     }
 }

@@ -1,7 +1,6 @@
 //! A built-in moving scene, about as hard to code as a game, for demonstrations and benchmarks.
 
-use crate::colour::ToYcbcr;
-use crate::{Error, Format, Layout, Picture, PictureRef, Sampling};
+use ondine_codec::{Error, Format, Layout, Picture, PictureRef, Sampling, convert};
 
 /// The scene repeats after this many pixels across.
 const PERIOD: usize = 1024;
@@ -35,8 +34,8 @@ impl Scene {
     /// Paints the scene's layers for pictures of `format`.
     pub fn new(format: Format) -> Result<Self, Error> {
         let picture = Picture::new(format, Layout::Planar)?;
-        let layers = (0..=RANGES).map(|depth| Layer::paint(&format, depth)).collect();
-        Ok(Self { layers, picture })
+        let layers = (0..=RANGES).map(|depth| Layer::paint(&format, depth));
+        Ok(Self { layers: layers.collect::<Result<_, _>>()?, picture })
     }
 
     /// Draws frame `number`, in [`Layout::Planar`].
@@ -71,7 +70,7 @@ fn cover(row: &mut [u8], bytes: &[u8], mask: &[u8]) {
 }
 
 impl Layer {
-    fn paint(format: &Format, depth: usize) -> Self {
+    fn paint(format: &Format, depth: usize) -> Result<Self, Error> {
         let height = format.height as f32;
         let top = |depth: usize| if depth == 0 { 0.0 } else { 0.04 + 0.15 * depth as f32 };
         let relief = 0.17;
@@ -79,31 +78,48 @@ impl Layer {
         let horizon: Vec<f32> = (0..PERIOD)
             .map(|x| (top(depth) + relief * fractal(x, 0, 8, 0.5, depth)) * height)
             .collect();
-        let matrix = ToYcbcr::new(format);
         let planes = (0..format.sampling.planes()).map(|plane| {
             let (across, down) = format.sampling.shifts(plane);
             let row = |share: f32| ((share * height) as usize) >> down;
             let rows = row(top(depth))..format.plane_size(plane).1.min(row(bottom) + 1);
-            let (mut bytes, mut mask) = (Vec::new(), Vec::new());
+            let (mut pixels, mut mask) = (Vec::new(), Vec::new());
             for y in rows.clone().map(|y| y << down) {
                 for x in (0..PERIOD).step_by(1 << across) {
                     let covers = depth == 0 || y as f32 >= horizon[x];
                     let colour = if covers { shade(depth, x, y, height) } else { [0.0; 3] };
-                    let rgb =
-                        colour.map(|v| (v.clamp(0.0, 1.0) * f32::from(format.max_sample())) as i32);
-                    let sample = match format.sampling {
-                        Sampling::Rgb => rgb[plane] as u16,
-                        _ => matrix.sample(plane, rgb.map(|value| 16 * value)),
-                    };
-                    bytes.extend_from_slice(&sample.to_le_bytes()[..format.sample_bytes()]);
-                    mask.resize(bytes.len(), if covers { 0xff } else { 0 });
+                    let white = f32::from(format.max_sample());
+                    pixels.push(colour.map(|value| (value.clamp(0.0, 1.0) * white) as u16));
+                    mask.resize(
+                        pixels.len() * format.sample_bytes(),
+                        if covers { 0xff } else { 0 },
+                    );
                 }
             }
-            Strip { bytes, mask, rows }
+            Ok(Strip { bytes: plane_bytes(format, plane, &pixels, PERIOD >> across)?, mask, rows })
         });
         // Even speeds move subsampled chroma with its luma.
-        Self { pixels_per_frame: [2, 2, 4, 8, 14][depth], planes: planes.collect() }
+        let pixels_per_frame = [2, 2, 4, 8, 14][depth];
+        Ok(Self { pixels_per_frame, planes: planes.collect::<Result<_, Error>>()? })
     }
+}
+
+/// The bytes of one plane of `format` for these RGB pixels, which lie in rows of `width`.
+fn plane_bytes(
+    format: &Format,
+    plane: usize,
+    pixels: &[[u16; 3]],
+    width: usize,
+) -> Result<Vec<u8>, Error> {
+    // There is already one pixel for each sample, so the conversion must not subsample again.
+    let sampling = if format.sampling == Sampling::Rgb { Sampling::Rgb } else { Sampling::Yuv444 };
+    let format =
+        Format { width: width as u32, height: (pixels.len() / width) as u32, sampling, ..*format };
+    let rgb = Picture::from_fn(format, Layout::PlanarRgb, |component, x, y| {
+        pixels[y * width + x][component]
+    })?;
+    let mut converted = Picture::new(format, Layout::Planar)?;
+    convert(&rgb.view(), &mut converted)?;
+    Ok(converted.plane_mut(plane).to_vec())
 }
 
 fn shade(depth: usize, x: usize, y: usize, height: f32) -> [f32; 3] {

@@ -1,17 +1,45 @@
-//! Finding out what a driver makes of the shaders.
+//! Opening a GPU, which is used only once it has passed a known-answer check.
 
-use ondine_shaders::*;
+use std::sync::Arc;
 
-use super::Gpu;
-use super::tile_coder::TileCoder;
+use ondine_vulkan::{Device, Instance};
+
 use crate::{
-    Backend, Colour, Decoder, Encoder, Error, Format, Layout, Parameters, Picture, Rate, Sampling,
-    Syntax,
+    Backend, Colour, Decoder, Encoder, Error, Format, Gpu, Layout, Parameters, Picture, Rate,
+    Sampling,
 };
 
+impl Gpu {
+    /// Opens the device with this number or name, or else the most promising one.
+    pub fn open(device: Option<&str>) -> Result<Self, Error> {
+        Self::new(Device::open(Instance::new()?.choose(device)?)?)
+    }
+
+    /// Opens the real GPU with this number or name, or else the first that works, if there is one.
+    pub(crate) fn open_hardware(device: Option<&str>) -> Result<Option<Self>, Error> {
+        let open = |adapter| Self::new(Device::open(adapter)?);
+        if device.is_some() {
+            let adapter = Instance::new()?.choose(device)?;
+            return (!adapter.is_software()).then(|| open(adapter)).transpose();
+        }
+        let adapters = Instance::new().and_then(|instance| instance.adapters()).unwrap_or_default();
+        let mut hardware = adapters.into_iter().filter(|adapter| !adapter.is_software());
+        Ok(hardware
+            .find_map(|adapter| open(adapter).inspect_err(|error| tracing::warn!("{error}")).ok()))
+    }
+
+    /// Takes an open device, once it has coded a small picture exactly as the reference does.
+    pub fn new(device: Arc<Device>) -> Result<Self, Error> {
+        let gpu = Self::unchecked(device);
+        check(&gpu)?;
+        Ok(gpu)
+    }
+}
+
 /// Codes a small picture as a camera's frame and as a screen's stream, and compares bytes and pixels
-/// with the reference's. It takes a GPU about as long as looking up an earlier verdict would.
-pub fn known_answer(gpu: &Gpu) -> Result<(), Error> {
+/// with the reference's. The result is not cached, because a GPU runs the check about as fast as a
+/// cache could be read.
+fn check(gpu: &Gpu) -> Result<(), Error> {
     let device = Backend::Gpu(gpu.clone());
     for (sampling, layout, frames) in
         [(Sampling::Yuv420, Layout::Planar, 1), (Sampling::Rgb, Layout::Bgra, 4)]
@@ -23,7 +51,8 @@ pub fn known_answer(gpu: &Gpu) -> Result<(), Error> {
             (x + (noise >> (y / 6))).min(255) as u16
         })?;
         let expected = encode(&Backend::Reference, &picture, frames)?;
-        // The decoder goes first: whatever goes wrong in it, it stays within its buffers.
+        // The decoder is checked first, because its shaders stay within their buffers even on a device
+        // that computes wrongly. The encoder's trust the sizes that earlier passes found.
         if decode(&device, &expected)? != decode(&Backend::Reference, &expected)?
             || encode(&device, &picture, frames)? != expected
         {
@@ -53,36 +82,4 @@ fn decode(backend: &Backend, frames: &[Vec<u8>]) -> Result<Picture, Error> {
     frames.iter().try_for_each(|frame| decoder.decode(frame))?;
     debug_assert!(frames.len() == 1 || (0.1..0.9).contains(&decoder.exact_share()));
     Ok(decoder.picture()?.to_picture())
-}
-
-/// Compiles each pipeline that any format, layout and mode can ask for.
-pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
-    let compile = |shader, constants: &[u32]| gpu.pipeline(shader, constants).map(drop);
-    for shader in [&FORWARD_COARSE, &INVERSE_COARSE, &TABULATE, &ALLOCATE] {
-        compile(shader, &[])?;
-    }
-    for coder in Syntax::ALL.map(TileCoder::of) {
-        compile(&SURVEY, &[coder.size_model])?;
-        [coder.count, coder.pack, coder.unpack]
-            .into_iter()
-            .try_for_each(|shader| compile(shader, &[]))?;
-    }
-    for shader in [&FORWARD, &INVERSE] {
-        [[0, 1, 0], [0, 1, 1], [0, 0, 1], [1, 1, 0], [1, 0, 0], [2, 0, 0]]
-            .iter()
-            .try_for_each(|variant| compile(shader, variant))?;
-    }
-    // Other encoders may choose the higher precision for 8-bit samples.
-    compile(&INVERSE, &[0, 0, 0])?;
-    for deep in [0, 1] {
-        compile(&RESTORE_RGB, &[deep])?;
-        compile(&EXPORT, &[deep])?;
-        for layout in [Layout::SemiPlanar, Layout::PlanarRgb, Layout::Rgba, Layout::Bgra] {
-            compile(&IMPORT, &[layout as u32, deep])?;
-        }
-        for shader in [&COUNT_BLOCKS, &PACK_BLOCKS, &UNPACK_BLOCKS] {
-            [1, 3].into_iter().try_for_each(|planes| compile(shader, &[deep, planes]))?;
-        }
-    }
-    Ok(())
 }

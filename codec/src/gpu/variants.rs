@@ -1,0 +1,40 @@
+//! Every variant of every shader, for reports of what a driver compiles them to.
+
+use ondine_shaders::*;
+
+use super::Gpu;
+use super::tile_coder::TileCoder;
+use crate::{Error, Layout, Syntax};
+
+/// Compiles each pipeline that any format, layout and mode can ask for.
+pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
+    let compile = |shader, constants: &[u32]| gpu.pipeline(shader, constants).map(drop);
+    for shader in [&FORWARD_COARSE, &INVERSE_COARSE, &TABULATE, &ALLOCATE] {
+        compile(shader, &[])?;
+    }
+    for syntax in Syntax::ALL {
+        compile(&SURVEY, &[syntax.framing().size_model() as u32])?;
+        let coder = TileCoder::of(syntax);
+        [coder.count, coder.pack, coder.unpack]
+            .into_iter()
+            .try_for_each(|shader| compile(shader, &[]))?;
+    }
+    for shader in [&FORWARD, &INVERSE] {
+        [[0, 1, 0], [0, 1, 1], [0, 0, 1], [1, 1, 0], [1, 0, 0], [2, 0, 0]]
+            .iter()
+            .try_for_each(|variant| compile(shader, variant))?;
+    }
+    // Other encoders may choose the higher precision for 8-bit samples.
+    compile(&INVERSE, &[0, 0, 0])?;
+    for deep in [0, 1] {
+        compile(&RESTORE_RGB, &[deep])?;
+        compile(&EXPORT, &[deep])?;
+        for layout in [Layout::SemiPlanar, Layout::PlanarRgb, Layout::Rgba, Layout::Bgra] {
+            compile(&IMPORT, &[layout as u32, deep])?;
+        }
+        for shader in [&COUNT_BLOCKS, &PACK_BLOCKS, &UNPACK_BLOCKS] {
+            [1, 3].into_iter().try_for_each(|planes| compile(shader, &[deep, planes]))?;
+        }
+    }
+    Ok(())
+}
