@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use ondine_tests::{Run, Sandbox, skip};
+use ondine_tests::{Run, Sandbox};
 
 fn without_drivers(mut command: Command) -> Command {
     command
@@ -51,25 +51,49 @@ fn an_unknown_device_is_answered_with_those_there_are() {
     assert!(message.contains("voodoo") && message.contains("choose among 0 ("), "{message}");
 }
 
+/// Builds the layer in `faulty_driver.c` with these compiler flags, and gives a way to run under it.
+fn under_layer(sandbox: &Sandbox, flags: &str) -> impl Fn(&str) -> Command {
+    const NAME: &str = "VK_LAYER_ONDINE_faulty_driver";
+    sandbox.write("layer.c", include_str!("faulty_driver.c"));
+    sandbox
+        .command("cc", &format!("-shared -fPIC -Wall -Werror {flags} layer.c -o layer.so"))
+        .succeeds();
+    let manifest = serde_json::json!({
+        "file_format_version": "1.0.0",
+        "layer": {
+            "name": NAME,
+            "type": "GLOBAL",
+            "library_path": "./layer.so",
+            "api_version": "1.3.0",
+            "implementation_version": "1",
+            "description": "A faulty driver, for tests",
+            "functions": {
+                "vkGetInstanceProcAddr": "layer_instance_function",
+                "vkGetDeviceProcAddr": "layer_device_function",
+            },
+        },
+    });
+    sandbox.write("layer.json", manifest.to_string());
+    move |words| {
+        let mut command = sandbox.ondine(words);
+        command.env("VK_LAYER_PATH", sandbox.path("")).env("VK_INSTANCE_LAYERS", NAME);
+        command
+    }
+}
+
 #[test]
 fn a_device_that_computes_wrongly_is_never_used() {
     let sandbox = with_a_clip();
-    // At this width Mesa 22's lavapipe claims 32 lanes and runs 16.
-    let too_wide = |words: &str| {
-        let mut command = sandbox.ondine(words);
-        command.env("LP_NATIVE_VECTOR_WIDTH", "1024");
-        command
-    };
-    let report = too_wide("doctor --json").succeeds().json();
-    let is_faulty = |device: &&serde_json::Value| {
-        device["subgroup_size"] == 32
-            && device["driver"].as_str().unwrap().contains("llvmpipe Mesa 22.")
-    };
-    let Some(device) = report["devices"].as_array().unwrap().iter().find(is_faulty) else {
-        return skip("this lavapipe cannot be made to compute wrongly");
-    };
-    assert_eq!(device["usable"], false);
-    let message = too_wide("encode in.y4m -o out.mkv --backend gpu --device llvmpipe").fails();
+    // Without the fault the device is chosen, so it is the fault and not the layer that rules it out.
+    let report = under_layer(&sandbox, "")("doctor --json").succeeds().json();
+    assert!(report["backend"].as_str().unwrap().starts_with("gpu"), "{report}");
+
+    let faulty = under_layer(&sandbox, "-DMISCOMPILE");
+    let report = faulty("doctor --json").succeeds().json();
+    assert!(report["backend"].as_str().unwrap().starts_with("cpu"), "{report}");
+    assert_eq!(report["devices"][0]["usable"], false, "{report}");
+    let message = faulty("encode in.y4m -o out.mkv --backend gpu").fails();
     assert!(message.contains("computes wrongly"), "{message}");
     assert!(!sandbox.path("out.mkv").exists());
+    faulty("encode in.y4m -o out.mkv").succeeds();
 }
