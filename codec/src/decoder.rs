@@ -4,7 +4,7 @@ use crate::backend::AnyDecoder;
 use crate::geometry::Geometry;
 use crate::store::Store;
 use crate::syntax::framing::Body;
-use crate::{Backend, Damage, Error, Fragment, Parameters, PictureRef};
+use crate::{Backend, Damage, Error, Field, Fragment, Parameters, PictureRef};
 
 /// Turns the frames of one stream, or what arrived of them, into pictures.
 pub struct Decoder {
@@ -63,7 +63,7 @@ impl Decoder {
         fragments: impl IntoIterator<Item = Fragment<'a>>,
     ) -> Result<(), Error> {
         // No syntax uses the high half of a tag yet.
-        let tag = u16::try_from(tag).map_err(|_| Damage::Field("tag"))?;
+        let tag = u16::try_from(tag).map_err(|_| Damage::Field(Field::Tag, tag))?;
         let Self { backend, geometry, store, .. } = self;
         let framing = geometry.parameters.framing();
         backend.get().decode(&framing.apply(store, geometry, tag, &mut fragments.into_iter()))

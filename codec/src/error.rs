@@ -165,6 +165,7 @@ pub enum Field {
     Siting,
     SampleFormat,
     HeaderKind,
+    Tag,
 }
 
 impl std::fmt::Display for Field {
@@ -179,6 +180,7 @@ impl std::fmt::Display for Field {
             Self::Siting => "siting",
             Self::SampleFormat => "sample format",
             Self::HeaderKind => "kind of header",
+            Self::Tag => "tag",
         })
     }
 }

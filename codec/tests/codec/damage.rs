@@ -66,7 +66,7 @@ fn a_tag_whose_high_half_is_not_zero_is_refused() {
         let parameters = Parameters::new(format).unwrap();
         let result =
             Decoder::new(&Backend::Reference, &parameters).unwrap().decode_fragments(tag, []);
-        assert!(matches!(result, Err(Error::Damaged(Damage::Field("tag")))));
+        assert!(matches!(result, Err(Error::Damaged(Damage::Field(Field::Tag, _)))));
     });
 }
 
