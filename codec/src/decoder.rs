@@ -74,7 +74,7 @@ impl Decoder {
         self.backend.get().picture()
     }
 
-    /// The share of the last picture, from 0 to 1, that holds the source's very samples.
+    /// The share of the last picture, from 0 to 1, whose samples are exactly the source's.
     pub fn exact_share(&self) -> f32 {
         self.store.exact_share(&self.geometry)
     }

@@ -18,7 +18,7 @@ pub enum Rate {
     Budget(usize),
     /// As many as this quality takes, from 1 to 100. Eight more halves the quantiser's step.
     Quality(u8),
-    /// As many as the very samples take.
+    /// As many as it takes to keep every sample exactly.
     Lossless,
 }
 
@@ -34,7 +34,8 @@ pub struct Encoder {
     layout: Layout,
 }
 
-/// Everything about an encoder's frames that lies outside the back end's jobs.
+/// The part of an encoder that is the same on every back end. It makes each frame's job, and turns
+/// the back end's output into a whole frame.
 pub(crate) struct Sequence {
     geometry: Geometry,
     rate: Rate,
@@ -194,7 +195,8 @@ impl Sequence {
         match self.rate {
             Rate::Budget(budget) => {
                 let Margins { before, after } = self.margins();
-                // Passes take a budget of zero for none at all, and one byte holds no record either.
+                // To the shaders a budget of zero means that there is no limit. A budget of one
+                // byte holds no record either, so it stands in for zero.
                 Goal::Budget((budget.min(self.capacity) - before - after).max(1) as u32)
             }
             Rate::Quality(quality) => {

@@ -13,9 +13,9 @@ use crate::{Error, Layout, PictureRef};
 pub struct Setup<'a> {
     pub geometry: &'a Geometry,
     pub layout: Layout,
-    /// The kind of every job's goal.
+    /// Every job's goal is the same variant as this one, though its budget may differ.
     pub goal: Goal,
-    /// Whether every job has orders.
+    /// Whether the encoder is for a stream, in which case every job has orders.
     pub stream: bool,
     /// The most bytes in a frame.
     pub capacity: usize,
@@ -42,7 +42,7 @@ pub struct Output<'a> {
     /// The back end's whole frame buffer.
     pub frame: &'a mut [u8],
     pub written: Written,
-    /// By slot, for a job with orders.
+    /// Each slot's status, if the job had orders.
     pub statuses: &'a [SlotStatus],
 }
 

@@ -49,7 +49,8 @@ impl<K: Kernels> SoftwareEncoder<K> {
         }
     }
 
-    /// Settles every slot's mode under a budget. Returns the ladder, and whether bytes were to spare.
+    /// Decides every slot's mode under a budget. Returns the ladder, and whether the budget had
+    /// more bytes than the tiles needed.
     fn plan(
         &mut self,
         picture: &PictureRef<'_>,

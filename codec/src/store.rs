@@ -36,7 +36,8 @@ impl SlotBuffer {
     }
 }
 
-/// More than the payloads of noise take, in any mode. Only a contrived frame needs more.
+/// The bytes to reserve for one picture's payloads. It is more than pure noise takes at any rate,
+/// so only a contrived frame makes the buffer grow.
 pub fn usual_payload_bytes(geometry: &Geometry) -> usize {
     let samples: usize = geometry.planes.iter().map(|plane| plane.padded.0 * plane.padded.1).sum();
     samples * usize::from(geometry.parameters.precision + 4) / 8

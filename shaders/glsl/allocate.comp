@@ -1,8 +1,13 @@
-// Chooses the furthest position on the ladder that fits the budget, and places every record.
+// Chooses the furthest position on the ladder that fits the budget, and gives every record its place in the
+// frame.
 //
-// Reads each slot's mode and the tabulated sizes. Writes each slot's placement, the heads of the
-// records that no pack pass writes, and the report for the host. Every workgroup comes to the same
-// position by itself, so none waits for another. rate/allocate.rs is the scalar twin.
+// Inputs: each slot's mode, and the sizes that tabulate.comp found.
+// Outputs: each slot's placement, the heads of the records that no pack pass writes, and a report for the
+//   host.
+// Threads: a workgroup takes a chunk of 256 slots, and an invocation takes a slot. Each workgroup works out
+//   the same position for itself, so that none waits for another.
+// Subgroups: none are used.
+// Scalar twin: `allocate` in rate/allocate.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/plan.glsl"
@@ -14,7 +19,7 @@ shared uint earlierBytes;
 
 uvec2 grantedModeAt(uint slot) {
     uvec2 mode = modeAt(slot);
-    // Slot 0 is a tile, so it stands for no refusal.
+    // Slot 0 is a tile and can never be refused, so a `firstRefused` of zero means that no block was.
     bool refused = kindOf(mode) == OFFER && plan.totals.firstRefused != 0 && slot >= plan.totals.firstRefused;
     return refused ? modeOf(EMPTY, 0) : mode;
 }

@@ -1,7 +1,10 @@
-// Finds a tile's exact size at each rung of the ladder.
+// Finds the exact size of a tile's payload at each rung of the ladder, without writing it.
 //
-// Reads the coefficients and the ladder. Writes the sizes to the tile's mode, and those of its sections to
-// its stats. A subgroup takes a tile and a lane a 4x4 group. reference/tree.rs is the scalar twin.
+// Inputs: the tile's coefficients, and the ladder or one fixed step.
+// Outputs: the sizes in the tile's mode, and the sizes of the tree's sections in its stats.
+// Threads: a workgroup takes a tile, and a lane takes a 4x4 group at a time.
+// Subgroups: a workgroup is exactly one full subgroup, of any size from 4 to 128 (see lanes.glsl).
+// Scalar twin: `count` in reference/encoder.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/lanes.glsl"
@@ -62,7 +65,8 @@ void main() {
     Quantiser quantisers[RUNGS];
     [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) quantisers[rung] = quantiserOf(tile, byteOf(ladder, rung));
     if (surveyed) {
-        // The survey has left the sizes of such a tile at zero.
+        // A tile that is all zeros even at the finest rung needs no counting: the survey set its sizes
+        // to zero.
         bool vanishes = stats.at[slot].largest < quantisers[RUNGS - 1].groupThreshold;
         if (vanishes || kindOf(plan.modes.at[slot]) != TILE) return;
     }

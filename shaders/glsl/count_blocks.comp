@@ -1,5 +1,12 @@
-// In a stream, compares a block with the last frame's and settles its mode. Then finds its exact size
-// if it may be sent. A subgroup takes a block. `resolve::blocks` is the scalar twin.
+// Finds the size of an exact block. In a stream it first compares the block with the last frame's and
+// decides its mode, and only sizes a block that may be sent.
+//
+// Inputs: the samples, and in a stream the last frame's samples and the block's order.
+// Outputs: the block's mode, and in a stream its status and its share of the frame's totals.
+// Threads: a workgroup takes a block, and a lane takes a 4x4 group at a time.
+// Subgroups: a workgroup is exactly one full subgroup, of any size from 4 to 128 (see lanes.glsl).
+// Scalar twin: `compare_blocks` and `count_blocks` in reference/encoder.rs, and `blocks` in
+//   still/resolve.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/lanes.glsl"

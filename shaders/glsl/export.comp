@@ -1,5 +1,11 @@
-// From decoded planes to the texels of an image. An invocation makes an RGB pixel, or else a word of
-// luma (z = 0) or of interleaved chroma (z = 1). convert.rs is the scalar twin.
+// Converts decoded planes to the texels of the caller's image.
+//
+// Inputs: the planes of samples.
+// Outputs: RGB or semi-planar texels, in a buffer that is then copied to the image.
+// Threads: an invocation makes an RGB pixel, or else one word of luma (z = 0) or of interleaved chroma (z =
+//   1).
+// Subgroups: none are used.
+// Scalar twin: `convert` in convert.rs, which is also the public way to convert pictures.
 #version 450
 #include "include/memory.glsl"
 #include "include/to_rgb.glsl"

@@ -1,7 +1,12 @@
-// One of splits 0 to 2 of the forward transform: across into shared memory, then down into the bands.
+// Does one of splits 0 to 2 of the forward transform.
 //
-// Reads the samples or the last low band, and writes four bands. Their tiles must start as zeros, since
-// not all that lies beyond a band's edges is written. `split` in reference/transform.rs is the scalar twin.
+// Inputs: the samples, or the low band of the split before.
+// Outputs: four bands. Their tiles must start as zeros, because not everything beyond a band's edges is
+//   written.
+// Threads: a workgroup takes a rectangle of one plane, and filters it across into shared memory and then
+//   down into the bands. An invocation filters one segment each way (see transform.glsl).
+// Subgroups: none are used.
+// Scalar twin: `forward` in reference/transform.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/transform.glsl"

@@ -1,8 +1,11 @@
-// Splits 3 and 4 of the forward transform, in one pass.
+// Does splits 3 and 4 of the forward transform in one pass.
 //
-// Reads the low band of split 2, and writes the bands of the later splits. A workgroup takes one tile of
-// that low band. At each split it filters a square across into shared memory and then down, with an
-// invocation for each segment of sixteen values. `split` in reference/transform.rs is the scalar twin.
+// Inputs: the low band of split 2.
+// Outputs: the bands of splits 3 and 4.
+// Threads: a workgroup takes one tile of the input. At each split it filters a square across into shared
+//   memory and then down, with an invocation for each segment of sixteen values.
+// Subgroups: none are used.
+// Scalar twin: `forward` in reference/transform.rs.
 #version 450
 #include "include/memory.glsl"
 

@@ -1,5 +1,10 @@
-// From any layout to the planes that are coded. An invocation makes four samples of luma (z = 0) or of
-// both chroma planes (z = 1). reference/import.rs is the scalar twin.
+// Converts a picture in any layout but planar YCbCr to the planes that are coded.
+//
+// Inputs: the picture as the caller laid it out.
+// Outputs: planes of Y, Cb and Cr, and for an RGB format also planes of R, G and B.
+// Threads: an invocation makes four samples of luma (z = 0) or of both chroma planes (z = 1).
+// Subgroups: none are used.
+// Scalar twin: reference/import.rs.
 #version 450
 #include "include/memory.glsl"
 

@@ -1,7 +1,11 @@
-// One of splits 2 to 0 of the inverse transform: down into shared memory, then across into the finer level.
+// Undoes one of splits 2 to 0 of the transform.
 //
-// Reads four bands, and writes the next low band or the samples. `merge` in reference/transform.rs is
-// the scalar twin.
+// Inputs: four bands.
+// Outputs: the low band of the next finer split, or after split 0 the samples.
+// Threads: a workgroup takes a rectangle of one plane, and filters it down into shared memory and then
+//   across into the output. An invocation filters one segment each way (see transform.glsl).
+// Subgroups: none are used.
+// Scalar twin: `inverse` in reference/transform.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/transform.glsl"

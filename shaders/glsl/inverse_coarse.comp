@@ -1,8 +1,11 @@
-// Splits 4 and 3 of the inverse transform, in one pass.
+// Undoes splits 4 and 3 of the transform in one pass.
 //
-// Reads those splits' bands, and writes the low band of split 2. A workgroup makes one tile of it. At
-// each split it filters a square down into shared memory and then across, with an invocation for each
-// segment of eight values. `merge` in reference/transform.rs is the scalar twin.
+// Inputs: the bands of those splits.
+// Outputs: the low band of split 2.
+// Threads: a workgroup makes one tile of the output. At each split it filters a square down into shared
+//   memory and then across, with an invocation for each segment of eight values.
+// Subgroups: none are used.
+// Scalar twin: `inverse` in reference/transform.rs.
 #version 450
 #include "include/memory.glsl"
 

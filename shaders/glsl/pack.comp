@@ -1,7 +1,10 @@
 // Quantises a tile and writes its record.
 //
-// Reads the tile's coefficients, its placement and the sizes of its sections, and writes its bytes of the
-// frame. A subgroup takes a tile and a lane a 4x4 group. reference/tree.rs is the scalar twin.
+// Inputs: the tile's coefficients, its placement, and the sizes of its sections from count.comp.
+// Outputs: the record's bytes in the frame.
+// Threads: a workgroup takes a tile, and a lane takes a 4x4 group at a time.
+// Subgroups: a workgroup is exactly one full subgroup, of any size from 4 to 128 (see lanes.glsl).
+// Scalar twin: `Trees::pack` in reference/tile_coder.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/lanes.glsl"

@@ -1,4 +1,10 @@
-// Writes an exact block's record. A subgroup takes a block and a lane a 4x4 group.
+// Writes an exact block's record.
+//
+// Inputs: the samples, and the block's placement.
+// Outputs: the record's bytes in the frame.
+// Threads: a workgroup takes a block, and a lane takes a 4x4 group at a time.
+// Subgroups: a workgroup is exactly one full subgroup, of any size from 4 to 128 (see lanes.glsl).
+// Scalar twin: `pack` in reference/block.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/lanes.glsl"

@@ -1,7 +1,10 @@
-// Turns a decoded picture into upright RGB for the display, packed in 10 bits a component.
+// Turns a decoded picture into upright RGB for the display.
 //
-// In: planar samples. Out: one word a pixel, with no padding. One invocation a pixel; no subgroup
-// operations. The player's `light.rs` is the twin of the tone mapping.
+// Inputs: the planes of samples.
+// Outputs: one word for each pixel, with 10 bits a component and no padding between rows.
+// Threads: an invocation makes a pixel.
+// Subgroups: none are used.
+// Scalar twin: the player's present/light.rs, for the tone mapping.
 #version 450
 #extension GL_EXT_buffer_reference_uvec2 : require
 #include "include/memory.glsl"

@@ -1,8 +1,10 @@
-// Scales the picture into its place in the window, lays the overlay on it, and packs the pixels as
-// the swapchain stores them.
+// Scales the picture into its place in the window, lays the overlay on it, and packs the pixels as the
+// swapchain stores them.
 //
-// In: the output of `present_colour.comp`, and BGRA multiplied by alpha. Out: one word a pixel, with
-// no padding. One invocation a pixel of the window; no subgroup operations.
+// Inputs: the output of present_colour.comp, and an overlay in BGRA that is premultiplied by its alpha.
+// Outputs: one word for each pixel of the window, with no padding between rows.
+// Threads: an invocation makes a pixel of the window.
+// Subgroups: none are used.
 #version 450
 #include "include/memory.glsl"
 

@@ -1,4 +1,10 @@
 // Finds the exact size of a tile's PyroWave block at each rung of the ladder.
+//
+// Inputs: the tile's coefficients, the table of quantisers, and the ladder or one fixed step.
+// Outputs: the sizes in the tile's mode.
+// Threads: a workgroup of 64 takes a tile, and an invocation takes a 4x4 group.
+// Subgroups: none are used.
+// Scalar twin: `Tile::count` in pyrowave/write.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/tree.glsl"
@@ -18,7 +24,8 @@ void main() {
     uint index = gl_LocalInvocationIndex;
     bool surveyed = rungs == RUNGS;
     uint ladder = surveyed ? plan.totals.ladder : fixedStep;
-    // The survey has left the sizes of such a tile at zero.
+    // A tile that is all zeros even at the finest rung needs no counting: the survey set its sizes to
+    // zero.
     if (surveyed && sixteenths(stats.at[slot].largest, quantiserOf(slot, byteOf(ladder, RUNGS - 1))) < THRESHOLD) return;
 
     int values[16];

@@ -1,4 +1,10 @@
-// Quantises a tile and writes its PyroWave block, with sequence number 0.
+// Quantises a tile and writes its PyroWave block. The host fills in the sequence number afterwards.
+//
+// Inputs: the tile's coefficients, its placement, and the table of quantisers.
+// Outputs: the block's words in the frame.
+// Threads: a workgroup of 64 takes a tile, and an invocation takes a 4x4 group.
+// Subgroups: none are used.
+// Scalar twin: `Tile::pack` in pyrowave/write.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/tree.glsl"
@@ -13,10 +19,11 @@ const uint CHOICES = 1;
 const uint UNIT_SCALE = 6;
 
 shared uint block[MAX_BLOCK_WORDS];
-// The block's bytes of planes, its signs and its subtiles, in twelve bits each.
+// Three counts for the whole block, at bits 0, 12 and 24: its bytes of bit planes, its signs and its
+// subtiles.
 shared uint totals;
 
-// Up to sixteen bits.
+// Writes up to sixteen bits into the block.
 void putBits(uint position, uint bits) {
     uint shift = position % 32;
     atomicOr(block[position / 32], bits << shift);

@@ -1,5 +1,10 @@
-// Reads a PyroWave block and rebuilds its tile's coefficients, which are zero if it is missing.
-// pyrowave/read.rs is the scalar twin.
+// Reads a PyroWave block and rebuilds its tile's coefficients.
+//
+// Inputs: the tile's entry, its block, and its gain.
+// Outputs: the tile's coefficients, which are zeros if the block is missing.
+// Threads: a workgroup of 64 takes a tile, and an invocation takes a 4x4 group.
+// Subgroups: none are used.
+// Scalar twin: `unpack` in pyrowave/read.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/tree.glsl"

@@ -1,5 +1,10 @@
-// Turns the wavelet's Y, Cb and Cr planes back into an RGB format's, in place.
-// An invocation takes a word of each plane.
+// Turns the Y, Cb and Cr planes that the wavelet gave back into the planes of an RGB format.
+//
+// Inputs: three planes of samples.
+// Outputs: the same planes, overwritten with R, G and B.
+// Threads: an invocation takes one word of each plane.
+// Subgroups: none are used.
+// Scalar twin: `restore_rgb` in reference/decoder.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/to_rgb.glsl"

@@ -1,10 +1,12 @@
-// Estimates the frame's size at every step and chooses the ladder. In a stream it also finds the tiles
-// that changed, and settles their modes.
+// Estimates the frame's size at every step, and chooses the ladder of steps to count exactly. In a stream
+// it also finds the tiles that changed, and decides their modes.
 //
-// Reads the coefficients, and in a stream the orders and the blocks' modes. Writes each tile's mode,
-// status and stats, and the totals. A workgroup takes sixteen tiles and an invocation an 8x8 subtile. The
-// workgroup that finishes last goes on to choose the ladder, which saves a pass.
-// rate/survey.rs and `resolve::tiles` are the scalar twins.
+// Inputs: the coefficients, and in a stream the orders, the blocks' modes and the last frame's hashes.
+// Outputs: each tile's mode, status and stats, and the frame's totals with the ladder.
+// Threads: a workgroup takes sixteen tiles, and an invocation takes an 8x8 subtile. The workgroup that
+//   finishes last goes on to choose the ladder, which saves a pass.
+// Subgroups: none are used.
+// Scalar twin: `Survey` in rate/survey.rs, and `tiles` in still/resolve.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/tree.glsl"
@@ -13,30 +15,43 @@
 #include "include/tile_pass.glsl"
 
 layout(local_size_x = STEPS) in;
-layout(constant_id = 0) const bool PYROWAVE = false;
+// The `SizeModel`: whether tiles are coded as PyroWave's bit planes, and not as trees.
+layout(constant_id = 0) const bool BIT_PLANES = false;
 
 #include "include/estimate.glsl"
 #include "include/ladder.glsl"
 
+// The 8x8 subtiles in a tile, and the tiles in a workgroup. layout.rs has the second too.
 const uint SUBTILES = 16;
-const uint TILES = STEPS / SUBTILES;
+const uint SURVEY_TILES = STEPS / SUBTILES;
+// The bits that number the 64 coefficients of a subtile.
+const uint SAMPLE_BITS = 6;
+
+// A stream finds changed tiles by their hashes, which saves keeping the last frame's coefficients. The
+// factors are odd, so that multiplying loses nothing. They and the shifts are mixing constants of
+// MurmurHash3 and xxHash.
+const uvec2 HASH_FACTORS = uvec2(GOLDEN, 0xc2b2ae35u);
+const uvec2 HASH_SHIFTS = uvec2(15, 13);
+// Each subtile starts from its own multiple of these, so that swapping two subtiles changes the sum.
+const uvec2 HASH_SEEDS = uvec2(0x85ebca6bu, 0x27d4eb2fu);
 
 // The largest coefficient in each tile, and in each of its quarters.
-shared uint tileLargest[TILES];
-shared uint quarterLargest[4 * TILES];
+shared uint tileLargest[SURVEY_TILES];
+shared uint quarterLargest[4 * SURVEY_TILES];
 // The sums of each tile's two hashes over its subtiles.
-shared uint hashes[2 * TILES];
-// The same of the last frame. Only the invocation that replaces them in the notes reads them there.
-shared uvec2 earlierHashes[TILES];
+shared uint hashes[2 * SURVEY_TILES];
+// The same sums from the last frame. One invocation copies them here from the tile's stats, so that no
+// other reads the stats while that one replaces them.
+shared uvec2 earlierHashes[SURVEY_TILES];
 // Whether any of the blocks that a tile affects shows the wavelet picture.
-shared uint visible[TILES];
+shared uint visible[SURVEY_TILES];
 shared bool finishesLast;
 
 // Two independent 32-bit hashes, each of which any change to a single word alters.
 void addToHash(inout uvec2 hash, uvec4 words) {
     [[unroll]] for (uint i = 0; i < 4; i++) {
-        hash = (hash ^ words[i]) * uvec2(GOLDEN, 0xc2b2ae35u);
-        hash ^= hash >> uvec2(15, 13);
+        hash = (hash ^ words[i]) * HASH_FACTORS;
+        hash ^= hash >> HASH_SHIFTS;
     }
 }
 
@@ -65,6 +80,11 @@ uint readSubtile(Tile tile, uvec2 origin, inout uvec2 hash) {
     return max(most >> shift, -(least >> shift));
 }
 
+// Which of the coefficients of a subtile stands for them all.
+uint sampledIndex(uint slot, uint subtile) {
+    return (SUBTILES * slot + subtile) * GOLDEN >> 32 - SAMPLE_BITS;
+}
+
 // Reads the group around the subtile's sampled coefficient, which is the `sampled`th of it in Z order.
 Sizes sampleSizes(Tile tile, uint ownSubtile, uint sampled, uint largest) {
     int values[16];
@@ -80,8 +100,9 @@ Sizes sampleSizes(Tile tile, uint ownSubtile, uint sampled, uint largest) {
     return Sizes(sizeOf(largest), sizeOf(group), sizeOf(largestOf(quad)), sizeOf((sampled & 1) == 0 ? pair.x : pair.y));
 }
 
-// Looks through every sixteenth row of the blocks that a tile affects. A coarse tile affects over a
-// thousand, so they are read eight at a time, without waiting for each.
+// Whether any block that a tile affects shows the wavelet picture, because no exact block covers it. Each
+// of the tile's invocations looks at every sixteenth row of blocks. A coarse tile affects over a thousand
+// blocks, so eight loads are issued at a time, without waiting for each.
 bool seesWavelet(Tile tile, uint firstRow) {
     bool dropped = updatesDropped(plan);
     bool seen = false;
@@ -97,7 +118,7 @@ bool seesWavelet(Tile tile, uint firstRow) {
     return seen;
 }
 
-// The mode of a tile in a stream. The invocation that `reports` tells the host and the totals.
+// The mode of a tile in a stream. All its invocations find it, and the one that `reports` also records it.
 uvec2 resolve(uint slot, uint order, bool changed, bool isVisible, bool reports) {
     uvec2 mode = modeOf(order >> 16, order & 0xffffu);
     uint status = SAME;
@@ -122,26 +143,26 @@ void main() {
     uint ownTile = index / SUBTILES;
     uint ownSubtile = index % SUBTILES;
     // Invocations beyond the last tile read it again, and then add nothing.
-    bool exists = gl_WorkGroupID.x * TILES + ownTile < plan.tiles;
-    uint slot = min(gl_WorkGroupID.x * TILES + ownTile, plan.tiles - 1);
+    bool exists = gl_WorkGroupID.x * SURVEY_TILES + ownTile < plan.tiles;
+    uint slot = min(gl_WorkGroupID.x * SURVEY_TILES + ownTile, plan.tiles - 1);
     Tile tile = tiles.at[slot];
     uint order = plan.hasOrders != 0 ? plan.orders.at[slot] : 0;
     if (plan.hasOrders != 0 && exists && ownSubtile == 0) earlierHashes[ownTile] = stats.at[slot].hash;
     once[index] = 0;
     eachOctave[index] = 0;
-    if (index < 4 * TILES) quarterLargest[index] = 0;
-    if (index < 2 * TILES) hashes[index] = 0;
-    if (index < TILES) {
+    if (index < 4 * SURVEY_TILES) quarterLargest[index] = 0;
+    if (index < 2 * SURVEY_TILES) hashes[index] = 0;
+    if (index < SURVEY_TILES) {
         tileLargest[index] = 0;
         visible[index] = 0;
     }
     barrier();
 
-    uvec2 hash = (ownSubtile + 1) * uvec2(0x85ebca6bu, 0x27d4eb2fu);
+    uvec2 hash = (ownSubtile + 1) * HASH_SEEDS;
     uint largest = readSubtile(tile, groupOrigin(4 * ownSubtile), hash);
-    Sizes sizes = sampleSizes(tile, ownSubtile, (SUBTILES * slot + ownSubtile) * GOLDEN >> 26, largest);
+    Sizes sizes = sampleSizes(tile, ownSubtile, sampledIndex(slot, ownSubtile), largest);
     atomicMax(tileLargest[ownTile], largest);
-    if (!PYROWAVE) atomicMax(quarterLargest[index / 4], largest);
+    if (!BIT_PLANES) atomicMax(quarterLargest[index / 4], largest);
     if (plan.hasOrders != 0) {
         atomicAdd(hashes[2 * ownTile], hash.x);
         atomicAdd(hashes[2 * ownTile + 1], hash.y);
@@ -164,12 +185,12 @@ void main() {
         // Of the nodes above the subtiles, each quarter's first subtile adds the quarter, and subtile 1 the root.
         bool addsRoot = ownSubtile == 1;
         int upper = sizeOf(addsRoot ? tileLargest[ownTile] : quarterLargest[index / 4]);
-        if (PYROWAVE) {
-            addPyroWaveSubtile(tile, sizes);
-            if (addsRoot) addNode(tile, upper - 8, 0, PYROWAVE_BLOCK);
+        if (BIT_PLANES) {
+            addBitPlanes(tile, sizes);
+            if (addsRoot) addNode(tile, upper - LONE_LAG, 0, PYROWAVE_BLOCK);
         } else {
             addSubtile(tile, sizes);
-            if (addsRoot || ownSubtile % 4 == 0) addNode(tile, upper + 1, upper, addsRoot ? ROOT : INNER);
+            if (addsRoot || ownSubtile % 4 == 0) addNode(tile, upper + GROUP_LEAD, upper, addsRoot ? ROOT : INNER);
         }
     }
     barrier();

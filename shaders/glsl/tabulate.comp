@@ -1,8 +1,12 @@
-// Tabulates the size of the records at every position on the way up the ladder, and in a stream finds
-// the first offered block that does not fit what the survey granted.
+// Finds the total size of the records at every position on the way up the ladder. In a stream it also finds
+// the first offered block that does not fit the bytes that the survey granted.
 //
-// Reads each slot's mode. Writes each chunk's row of sizes, and adds the rows up in the totals.
-// `Allocation::furthest` in rate/allocate.rs and `resolve::offers` are the scalar twins.
+// Inputs: each slot's mode.
+// Outputs: a row of sizes for each chunk, and the sum of those rows in the frame's totals.
+// Threads: a workgroup takes a chunk of 256 slots. An invocation takes a slot, and afterwards three
+//   positions.
+// Subgroups: none are used.
+// Scalar twin: `Allocation::tabulate` in rate/allocate.rs, and `offers` in still/resolve.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/plan.glsl"

@@ -1,7 +1,10 @@
-// Reads a tile and rebuilds its coefficients, which are zero if it is empty.
+// Reads a tile's payload and rebuilds its coefficients.
 //
-// Reads the tile's entry and payload, and writes its coefficients. A subgroup takes a tile and a lane a
-// 4x4 group. reference/tree.rs is the scalar twin.
+// Inputs: the tile's entry and payload.
+// Outputs: the tile's coefficients, which are zeros if its slot is empty.
+// Threads: a workgroup takes a tile, and a lane takes a 4x4 group at a time.
+// Subgroups: a workgroup is exactly one full subgroup, of any size from 4 to 128 (see lanes.glsl).
+// Scalar twin: `Trees::unpack` in reference/tile_coder.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/lanes.glsl"

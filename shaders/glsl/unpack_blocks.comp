@@ -1,5 +1,11 @@
 // Reads an exact block, sums its residuals down and across, and writes it over the picture.
-// A subgroup takes a block. `decode` in reference/block.rs is the scalar twin.
+//
+// Inputs: the block's entry and payload.
+// Outputs: the block's samples in the planes. An empty slot leaves them as they are.
+// Threads: a workgroup takes a block. A lane reads 4x4 groups, then sums pairs of columns, and then sums
+//   rows.
+// Subgroups: a workgroup is exactly one full subgroup, of any size from 4 to 128 (see lanes.glsl).
+// Scalar twin: `unpack` in reference/block.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/lanes.glsl"

@@ -64,7 +64,7 @@ shaders! {
     /// Splits 3 and 4.
     FORWARD_COARSE = "forward_coarse";
     /// Estimates sizes, finds the tiles that changed, and chooses the ladder of steps. Constant: whether
-    /// the syntax is PyroWave's.
+    /// tiles are coded as bit planes, and not as trees.
     SURVEY = "survey";
     /// Sizes tiles exactly.
     COUNT = "count", one_subgroup;

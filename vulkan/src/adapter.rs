@@ -12,9 +12,9 @@ use crate::{Error, Instance};
 const WORKGROUP_INVOCATIONS: u32 = 256;
 const SHARED_BYTES: u32 = 16 << 10;
 
-/// A device whose subgroups can be as narrow as this gets its narrowest, though no fewer than the first.
-/// Those are Intel's, where a subgroup has the same registers at any width, and the tile shaders fit them
-/// only at the narrowest.
+/// A device whose narrowest subgroup has at most 16 lanes is asked for its narrowest, but for no
+/// fewer than 8. Such devices are Intel's. There a subgroup has the same number of registers at any
+/// width, and the tile shaders fit in them only at the narrowest.
 const NARROW_LANES: RangeInclusive<u32> = 8..=16;
 /// Any other device gets at most this many lanes, because a tile has work for no more.
 const WIDE_LANES: u32 = 64;
@@ -164,7 +164,8 @@ impl Adapter {
         self.subgroup_size != self.default_subgroup_size
     }
 
-    /// Lower is better.
+    /// A key that sorts the most promising device first: usable before unusable, hardware before
+    /// software, and discrete before integrated.
     pub(crate) fn rank(&self) -> (bool, bool, bool) {
         (
             !self.missing.is_empty(),

@@ -1,7 +1,7 @@
 //! How long the codec takes, and how that compares with PyroWave on the same device.
 
 pub mod exactness;
-mod ours;
+mod ondine;
 pub mod pyrowave;
 mod report;
 
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use ondine_codec::vulkan::Timing;
 use ondine_codec::{Backend, Picture};
 
-use self::ours::OndineCodec;
+use self::ondine::OndineCodec;
 pub use self::report::{Direction, Pass, PeerReport, Report, charts};
 
 /// Rounds that are thrown away, while pipelines are compiled and memory is first touched.
@@ -105,7 +105,7 @@ pub fn measure(
     case: &Case<'_>,
     peer: Option<&mut dyn TimedCodec>,
 ) -> Result<Report, Error> {
-    let mut ours = OndineCodec::new(backend, case, Timing::Total)?;
+    let mut ondine = OndineCodec::new(backend, case, Timing::Total)?;
     let alone = Case { name: String::new(), stream: false, ..*case };
     let mut independent =
         case.stream.then(|| OndineCodec::new(backend, &alone, Timing::Total)).transpose()?;
@@ -122,7 +122,7 @@ pub fn measure(
         } else if round >= WARM_UP_ROUNDS + ROUNDS.start() && start.elapsed() > case.duration {
             break;
         }
-        rounds.push(ours.round_trip(picture)?);
+        rounds.push(ondine.round_trip(picture)?);
         for (rival, rounds) in rivals.iter_mut().flatten() {
             rounds.push(rival.round_trip(picture)?);
         }
@@ -134,13 +134,13 @@ pub fn measure(
         })
     });
     let rounds = &rounds[WARM_UP_ROUNDS..];
-    let mut report = Report::new(backend, case, rounds, last, &ours.decoded()?);
+    let mut report = Report::new(backend, case, rounds, last, &ondine.decoded()?);
     (report.pyrowave, report.independent) = (pyrowave.transpose()?, alone.transpose()?);
-    drop((ours, independent));
+    drop((ondine, independent));
 
     // These need fewer rounds, since only their medians and means are given.
     let rounds = rounds.len().div_ceil(4);
-    ours::add_passes(backend, case, rounds, &mut report)?;
-    ours::add_throughput(backend, case, rounds, &mut report)?;
+    ondine::add_passes(backend, case, rounds, &mut report)?;
+    ondine::add_throughput(backend, case, rounds, &mut report)?;
     Ok(report)
 }

@@ -1,4 +1,5 @@
-//! The kernels for exact blocks. Residuals matter only modulo the depth, so 16-bit lanes always do.
+//! The kernels for exact blocks. Residuals wrap around at the depth of the samples, so 16-bit lanes
+//! are always enough.
 
 use super::pairs::{Rebuilt, arrange_pair};
 use super::samples::{read_row, write_row};

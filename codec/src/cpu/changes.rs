@@ -1,7 +1,8 @@
 //! Finds the blocks whose samples differ from the last picture's.
 //!
-//! A block that moves shows it in its first row, so the copy of a moving picture is hardly read. It
-//! is therefore written past the cache, where it does not push out the coefficients.
+//! A copy of the last picture is kept to compare with. Where the picture moves, a block nearly
+//! always differs in its first row, so little of the copy is ever read. It is therefore written
+//! with non-temporal stores, which do not push the coefficients out of the cache.
 
 use std::ops::Range;
 
@@ -26,7 +27,7 @@ impl Rows {
         Self { set, samples: vec![0; width], bytes: Buffer::new(2 * TILE * width) }
     }
 
-    /// These rows of a component, in bytes that are equal just when their samples are.
+    /// These rows of a component, in a form whose bytes are equal if and only if the samples are.
     fn comparable<'a>(
         &'a mut self,
         picture: &PictureRef<'a>,

@@ -31,10 +31,12 @@ struct Worker {
 
 /// One split of one plane.
 struct Split {
-    /// Those that are coded: the details, after the low band if this is the last split.
+    /// The bands that are coded: the three detail bands, and before them the low band if this is
+    /// the last split.
     bands: Vec<Band>,
     stride: usize,
-    /// By orientation. The first split keeps only its low band.
+    /// The coefficients of each band, indexed by orientation. The first split keeps only its low
+    /// band.
     values: [Buffer; 4],
 }
 
@@ -109,7 +111,7 @@ pub struct CpuDecoder {
     threads: Threads,
     pool: WorkerPool<Worker>,
     geometry: Geometry,
-    /// By split, then by plane. Subsampled planes, which come last, lack the last split.
+    /// Indexed by split and then by plane. Subsampled planes, which come last, lack the last split.
     splits: Vec<Vec<Split>>,
     picture: Picture,
 }

@@ -71,9 +71,9 @@ pub struct CpuKernels {
     pyramid: Pyramid,
     /// The YCbCr of pictures that come as RGB.
     converted: Option<Picture>,
-    /// In a stream.
+    /// Finds the blocks that changed. Only the encoder of a stream has it.
     changes: Option<Changes>,
-    /// The steps that tiles were last counted at, and by band, their dividers.
+    /// The steps that tiles were last counted at, and each band's divider at each of them.
     ladder: [u8; RUNGS],
     ladders: Vec<[Divider; RUNGS]>,
 }

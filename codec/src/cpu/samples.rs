@@ -86,7 +86,7 @@ pub fn import_row<T: Coefficient>(
         let centre = |sample: u16| T::from_sample(sample, fraction, offset);
         let pairs = even.iter_mut().zip(&mut *odd);
         if bytes {
-            // Pictures seldom start in cache.
+            // The caller's picture is seldom in the cache, so it is prefetched.
             simd.prefetch_ahead(
                 picture.row(plane, y),
                 picture.planes()[plane].stride.wrapping_mul(2),
@@ -143,7 +143,8 @@ pub fn export_row<T: Coefficient>(
     });
 }
 
-/// Deals a row of a low band to the next split, which is wide, as its even and its odd samples.
+/// Separates a row of a low band into its even and its odd samples, widened to 32 bits for the next
+/// split.
 pub fn split_row<T: Coefficient>(set: InstructionSet, row: &[T], [even, odd]: [&mut [i32]; 2]) {
     vectorised!(set, |_| {
         let pairs = even.iter_mut().zip(odd);

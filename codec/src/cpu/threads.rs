@@ -45,7 +45,7 @@ impl Threads {
 pub struct Height(pub usize, pub usize);
 
 impl Height {
-    /// That of the middle of these rows.
+    /// The height of the middle of these rows.
     pub fn of(rows: Range<usize>, all: usize) -> Self {
         Self(rows.start + rows.end.min(all), 2 * all)
     }
@@ -58,7 +58,7 @@ impl Height {
         tasks.enumerate().map(move |task| (Self(task.0, rows), task))
     }
 
-    /// That of a tile or a block.
+    /// The height of a tile or a block.
     pub fn of_slot(geometry: &Geometry, slot: usize) -> Self {
         if slot < geometry.tiles {
             let tiles = geometry.band_of(slot).tiles();
@@ -84,19 +84,22 @@ impl<W: Send> WorkerPool<W> {
         Self {
             threads: threads.clone(),
             workers: std::iter::repeat_with(worker).take(count).collect(),
-            // Several times what any stage lists, so that no frame has to grow it.
+            // This is several times the size of any stage's list of tasks, so that no frame has to
+            // allocate.
             arena: Bump::with_capacity(32 * tiles + (32 << 10) * count),
         }
     }
 
-    /// How many runs of rows to cut a plane into. Starting one costs four more rows of the
-    /// transform, so a single thread takes the plane whole. Three a stripe leave some to take over.
+    /// How many runs of rows to cut a plane into. Starting a run costs four more rows of the
+    /// transform, so a single thread takes the plane whole. With several threads each gets three
+    /// runs, so that one that finishes early finds some to take over.
     pub fn runs(&self) -> usize {
         if self.workers.len() == 1 { 1 } else { 3 * self.workers.len() }
     }
 
-    /// Does every task. Each thread has its own stripe of the picture, so that what one stage leaves in
-    /// a core's cache is there for the next. It then takes what is left, so a late one delays nobody.
+    /// Does every task. Each thread starts with its own stripe of the picture, so that what one
+    /// stage leaves in a core's cache is there for the next. It then steals the tasks that are
+    /// left, so that a thread that starts late does not delay the frame.
     pub fn share<T: Send>(
         &mut self,
         tasks: impl Iterator<Item = (Height, T)>,

@@ -33,7 +33,7 @@ impl Values for Quantised<'_> {
     }
 }
 
-/// One thread's means of counting, writing and reading payloads.
+/// One thread's working memory for counting, writing and reading payloads.
 pub struct Coder {
     pub(super) set: InstructionSet,
     pub(super) tree: Tree,
@@ -76,7 +76,8 @@ impl Coder {
     ) {
         let Self { set, tree, payload } = self;
         vectorised!(set, |simd| {
-            // The wide bands are kept whole, so their rows have left the cache since the last frame.
+            // The 32-bit bands are stored whole and not a strip at a time, so their rows have left
+            // the cache since the last frame.
             if size_of::<T>() == size_of::<i32>() {
                 for y in 0..TILE {
                     simd.prefetch_ahead(

@@ -30,7 +30,8 @@ pub struct Summary {
 
 /// The tiles of one band.
 pub struct TileStore {
-    /// Compact tiles lie close together in the first. A wide one goes on in the second.
+    /// A compact tile lies wholly in the first of these, so that such tiles are close together. A
+    /// wide tile has its second half in the second.
     halves: [Buffer; 2],
     summaries: Vec<Summary>,
 }

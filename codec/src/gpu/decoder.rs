@@ -43,7 +43,8 @@ struct Passes {
     exact_blocks: usize,
 }
 
-/// What an earlier frame keeps to itself while it may be on the device.
+/// The commands and uploads of an earlier frame, which cannot be reused while the device may be
+/// working on it.
 struct FrameInFlight {
     commands: Commands,
     repeats: Vec<Commands>,

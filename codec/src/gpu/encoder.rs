@@ -56,7 +56,8 @@ struct Passes {
     /// What the allocate pass wrote, then each slot's status.
     report: ReadbackBuffer,
     frame: ReadbackBuffer,
-    /// With nothing of any one frame in it.
+    /// The fields that are the same for every frame. The others are filled in as a frame is
+    /// recorded.
     plan: Plan,
     depth: u32,
     head_bytes: u32,
@@ -65,7 +66,8 @@ struct Passes {
 }
 
 pub struct GpuEncoder {
-    /// First, because dropping it waits for the work that uses the rest.
+    /// This field comes first so that it is dropped first, which waits for the work that uses the
+    /// other fields.
     commands: Commands,
     passes: Passes,
     gpu: Gpu,
@@ -214,7 +216,8 @@ impl EncodeBackend for GpuEncoder {
         // SAFETY: the passes are borrowed until the run has ended, and the job is of the setup's kind.
         self.commands.run(|recorder| unsafe { self.passes.record(recorder, job, None) })?;
         let output = self.passes.collect();
-        // Only a device that fails the known-answer check gets this wrong, and it must not panic that.
+        // Only a faulty device reports an impossible size. The known-answer check runs this code on
+        // such devices, so it must give an error and not panic.
         match job.goal {
             Goal::Budget(budget)
                 if !(job.start..=job.start + budget as usize).contains(&output.written.end) =>

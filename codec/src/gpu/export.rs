@@ -16,7 +16,8 @@ pub struct Export {
     pipeline: Arc<Pipeline>,
     format: Format,
     layout: SampleLayout,
-    /// The texels on their way. The last buffer is in use; frames in flight may still need the others.
+    /// Staging buffers for the texels. The last one is the current one, and the others are kept
+    /// because frames in flight may still use them.
     texels: Vec<Buffer>,
 }
 

@@ -141,7 +141,8 @@ impl Gpu {
     }
 }
 
-/// Workgroups for one to each of `count` slots. Devices need only allow 65,535 along an axis.
+/// A grid with a workgroup for each of `count` slots. It has several rows if need be, because a
+/// device may allow only 65,535 workgroups along an axis.
 fn one_each(count: usize) -> [u32; 3] {
     let rows = count.div_ceil(65_535);
     [count.div_ceil(rows) as u32, rows as u32, 1]

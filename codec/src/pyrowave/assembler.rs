@@ -26,7 +26,8 @@ struct Gathered {
 impl Gathered {
     fn restart(&mut self, sequence: Option<u8>) {
         (self.sequence, self.header, self.headers, self.blocks) = (sequence, None, 0, 0);
-        // Stray blocks can restart a frame each, so this must not visit every tile.
+        // Every stray block can cause a restart, so a restart must not take time in proportion to
+        // the number of tiles.
         for unit in units(&self.bytes).flatten() {
             if let Content::Block(tile) = unit.content {
                 self.places[tile] = (0..0, 0);
@@ -71,8 +72,9 @@ impl Gathered {
         }
     }
 
-    /// The block of the `changed` tile shows that the last header was no repeat, but the start of a
-    /// like frame a multiple of eight later. Keeps only what has come since.
+    /// Sequence numbers repeat every eight frames, so a new frame's header can look like a repeat
+    /// of the held one. A different block for the `changed` tile shows that this has happened. This
+    /// keeps only what has arrived since that header.
     fn keep_latest(&mut self, changed: usize) {
         let both = self.bytes.clone();
         let stale = |tile: usize| tile == changed || self.places[tile].1 < self.headers;

@@ -75,7 +75,8 @@ impl Allocation<'_> {
         rung * BATCHES + batch + 1
     }
 
-    /// The kind and body size of the slot's record when it has climbed this many rungs.
+    /// The kind and body size of the slot's record when it has reached this many rungs. With none,
+    /// a tile is left empty.
     #[inline(always)]
     fn state(&self, slot: usize, climbed: usize) -> (Kind, u16) {
         match self.modes[slot] {

@@ -1,8 +1,9 @@
 //! Rate control, which every back end repeats to the byte.
 //!
-//! A [`Survey`] of the coefficients estimates the frame's size at every step and picks a ladder of
-//! three. Each tile is counted exactly at those, and [`allocate`] then gives each tile one of two
-//! neighbouring rungs so as to fill the budget.
+//! A [`Survey`] of the coefficients estimates the frame's size at every quantiser step, and picks
+//! three candidate steps around the budget. These are the *ladder*, and each is a *rung*. Every
+//! tile's exact size is counted at each rung. [`allocate`] then moves tiles to the next finer rung,
+//! a batch at a time, for as long as the frame fits, so that the frame uses two neighbouring rungs.
 
 mod allocate;
 mod survey;

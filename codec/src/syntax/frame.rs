@@ -31,7 +31,8 @@ impl<'a> Parts<'a> {
         let (covered, &checksum) = frame.split_last_chunk().ok_or(Damage::Cut)?;
         match Self::lenient(covered) {
             Err(error @ Error::Damaged(Damage::Signature | Damage::Cut)) => Err(error),
-            // Without the checksum's word, a flipped bit would pass for a newer version.
+            // The checksum is tested before the header is believed. Otherwise a flipped bit in the
+            // version would be reported as a frame from a newer Ondine.
             _ if u32::from_le_bytes(checksum) != crc32fast::hash(covered) => {
                 Err(Damage::Checksum.into())
             }

@@ -31,7 +31,7 @@ pub struct Written {
 pub struct Unsealed<'a> {
     /// A buffer that the whole frame fits.
     pub bytes: &'a mut [u8],
-    /// The slots that the records speak for. The others are empty.
+    /// The slots that the records describe. The others are empty.
     pub slots: Range<usize>,
     pub written: Written,
     /// How many frames the encoder made before this one.

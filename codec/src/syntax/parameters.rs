@@ -6,7 +6,8 @@ use crate::{Colour, Damage, Error, Field, Format, Matrix, Range, Sampling, Sitin
 
 pub(super) const SIGNATURE: [u8; 4] = *b"ONDN";
 
-/// The versions of the format. An encoder writes the oldest that can say what it has to.
+/// The versions of the format. An encoder writes the oldest one that has all the features that it
+/// uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Version {
     One = 1,
@@ -37,7 +38,8 @@ impl Parameters {
 
     /// The same in either syntax. A PyroWave frame has no depth, so a decoder gives that of `format`.
     pub fn with_syntax(syntax: Syntax, format: Format) -> Result<Self, Error> {
-        // Under two fraction bits the transform's rounding would cost more than a decibel.
+        // With fewer than two fraction bits, the transform's rounding would cost more than a
+        // decibel.
         let precision = if format.depth <= 10 { 12 } else { 16 };
         let weights = Weights::visual(format.sampling);
         let parameters = Self { format, syntax, version: Version::One, precision, weights };

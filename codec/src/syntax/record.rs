@@ -63,7 +63,7 @@ impl Kind {
 #[derive(Clone, Debug)]
 pub struct Record {
     pub kind: Kind,
-    /// The slots that it speaks for.
+    /// The slots that it describes.
     pub slots: Range<usize>,
     /// The frame step of a tile.
     pub step: u8,
@@ -71,7 +71,8 @@ pub struct Record {
     pub payload: Range<usize>,
 }
 
-/// Walks records. Each one moves on by at least a slot, so any bytes end the walk.
+/// Iterates over records. Each one covers at least one slot, so the iteration ends whatever the
+/// bytes are.
 pub struct Records<'a> {
     bytes: &'a [u8],
     offset: usize,

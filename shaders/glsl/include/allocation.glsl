@@ -44,7 +44,7 @@ uint arrival(uint slot, uint rung) {
     return rung * BATCHES + batch + 1;
 }
 
-// A slot's record when it has climbed this many rungs.
+// A slot's record when it has reached this many rungs of the ladder. With none, a tile is left empty.
 Record recordOf(uint slot, uvec2 mode, uint climbed) {
     uint kind = kindOf(mode);
     if (kind == TILE) {

@@ -1,4 +1,5 @@
-// Where exact blocks lie. The includer declares `planes`, and has 0 as the id of the lanes.
+// Where exact blocks lie. The shader that includes this declares `planes`. Specialisation constant 0 is
+// taken by lanes.glsl.
 
 layout(constant_id = 1) const bool DEEP = false;
 // 3 when a block holds R, G and B.

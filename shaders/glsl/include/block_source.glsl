@@ -16,7 +16,7 @@ layout(push_constant, std430) uniform BlockPass {
 
 #include "block.glsl"
 
-// The tree in hand.
+// The block that is being coded, and which of its planes, counted in the order in which they are coded.
 Block block;
 uint order;
 

@@ -4,6 +4,14 @@
 
 #include "scan.glsl"
 
+// The estimate can be wrong about what the patterns cost, so the outer rungs aim at the budget less and
+// plus this fraction of it.
+const uint MARGIN_DIVISOR = 8;
+// The estimate also rounds sizes to whole steps, so the coarse rung goes this many steps further out.
+const uint COARSE_EXTRA_STEPS = 1;
+// The same for the fine rung.
+const uint FINE_EXTRA_STEPS = 2;
+
 shared uint octaves[STEPS];
 shared uint ampleBytes;
 // For each rung, how many steps are too fine.
@@ -19,7 +27,7 @@ void chooseLadder() {
     uint offers = plan.totals.offers;
     if (index < RUNGS) tooFine[index] = 0;
     barrier();
-    [[unroll]] for (uint octave = 0; octave < STEPS; octave += 8) {
+    [[unroll]] for (uint octave = 0; octave < STEPS; octave += OCTAVE) {
         if (step + octave < STEPS) bits += octaves[step + octave];
     }
     uint bytes = (bits + sumOfEarlier(bits)) / 8;
@@ -30,13 +38,13 @@ void chooseLadder() {
     uint granted = min(min(offers, spare), blockRoom - min(blockRoom, updates));
     left -= granted;
     [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
-        // The rungs aim an eighth below what is left, at it, and an eighth above it.
-        if (bytes > left - left / 8 + left / 8 * rung) atomicAdd(tooFine[rung], 1);
+        if (bytes > left - left / MARGIN_DIVISOR + left / MARGIN_DIVISOR * rung) atomicAdd(tooFine[rung], 1);
     }
     barrier();
 
     if (index == 0) {
-        uvec3 ladder = min(uvec3(tooFine[0] + 1, tooFine[1], max(tooFine[2], 2) - 2), STEPS - 1);
+        uvec3 ladder = min(uvec3(tooFine[0] + COARSE_EXTRA_STEPS, tooFine[1],
+                                 max(tooFine[2], FINE_EXTRA_STEPS) - FINE_EXTRA_STEPS), STEPS - 1);
         plan.totals.ladder = ladder.x | ladder.y << 8 | ladder.z << 16;
         plan.totals.granted = granted;
         plan.totals.spare = uint(spare > 0);

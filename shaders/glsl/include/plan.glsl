@@ -10,8 +10,9 @@ const uint CHUNK_SLOTS = BATCHES;
 // The golden ratio's share of 2^32, whose multiples are spread evenly.
 const uint GOLDEN = 0x9e3779b9u;
 
-// A slot's mode: its size at each rung in the first three halves, and one of these in the last.
-// An order is one word, with its size and its kind in the same places as the second.
+// A slot's mode says what is to become of it in this frame. It is four 16-bit numbers in two words: the
+// slot's size at each of the three rungs, and then one of the kinds below. An order from the host is
+// one word, laid out like a mode's second: a size in the low half and a kind in the high half.
 const uint EMPTY = 0;
 const uint UNCHANGED = 1;
 const uint REPEAT = 2;
@@ -27,6 +28,7 @@ uint kindOf(uvec2 mode) {
     return mode.y >> 16;
 }
 
+// A slot's status, which tells the host what was found out about it.
 const uint SAME = 0;
 const uint CHANGED = 1;
 const uint HIDDEN = 2;
@@ -48,7 +50,7 @@ uint recordBytes(uint head) {
 layout(buffer_reference, std430, buffer_reference_align = 16) restrict coherent buffer Totals {
     uint once[STEPS];
     uint eachOctave[STEPS];
-    // Bytes of each kind of mode.
+    // The bytes of updated blocks, of repeated records and of offered blocks.
     uint updates;
     uint repeats;
     uint offers;
@@ -89,7 +91,8 @@ struct Plan {
     uint slots;
 };
 
-// Updates that are too large together all fall back to the wavelet.
+// An update is an exact block that changed and is sent exactly again. If the updates are too large
+// together, all are dropped, and the wavelet picture shows in their place.
 bool updatesDropped(Plan plan) {
     return plan.totals.updates > plan.updateRoom;
 }

@@ -1,7 +1,10 @@
 // Which bit planes and subtiles are worth their bits. pyrowave/write.rs is the scalar twin.
 
+// Sizes are in sixteenths of a step. This is the squared error that one bit must save.
 const int BIT_PRICE = 28;
+// The least size that is not coded as zero.
 const uint THRESHOLD = 13;
+// An error this large outweighs the bits of any block. Stopping here keeps sums small.
 const uint DECISIVE = 255;
 
 // A quant code, and 2^28 over its step.
@@ -28,7 +31,9 @@ int roundingError(uint size) {
     return squared(int(size) - int(max(size, 16) & ~15u | 8));
 }
 
-// For a group: a byte each for its cells' planes and then for their signs, and its worth.
+// Chooses the bit planes of a group's two cells. The first word has four bytes: each cell's number of
+// planes, and then each cell's number of signs. The second is the group's worth: the squared error that
+// coding it saves, less the price of its signs.
 uvec2 chooseGroup(int values[16], uvec2 quantiser) {
     uvec2 choice = uvec2(0);
     [[unroll]] for (uint cell = 0; cell < 2; cell++) {

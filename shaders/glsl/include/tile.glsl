@@ -16,6 +16,7 @@ struct Tile {
 
 layout(buffer_reference, std430, buffer_reference_align = 16) restrict readonly buffer Tiles { Tile at[]; };
 
+// `StepScale::step`. The two words hold the bytes of `EIGHTHS`, each less 256.
 uint stepOf(Tile tile, uint frameStep) {
     uint code = clamp(int(frameStep) + tile.stepOffset, tile.stepFloor, tile.narrow != 0 ? 112 : 168);
     uint eighth = 256 + byteOf((code & 4) == 0 ? 0x4c301700u : 0xd6af8b6au, code % 4);

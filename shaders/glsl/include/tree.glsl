@@ -47,6 +47,7 @@ uint flagValues(uint asked) {
     return 0x01010101u + earlier + (earlier >> 1 & 0x01010101u);
 }
 
+// The next five functions are `PATTERNS` of reference/tree.rs, with each table packed into words.
 uint prefixOf(uint pattern) {
     return (pattern < 8 ? 0x67524100u : 0x76646573u) >> 4 * (pattern & 7) & 7;
 }

@@ -42,9 +42,10 @@ Shape shapeOf(Group group) {
     return shape;
 }
 
-// Four children from the largest down, which is all that the size of their code depends on but for one
-// thing: a pattern's suffix has a bit if it holds two children, and another if two of them lie on a
-// diagonal. So the smaller child of the better diagonal is kept too.
+// Four children, sorted from the largest down. The size of their code hardly depends on which child is
+// which. The exception is the pattern's suffix, which has one bit if at least two children are as long
+// as their parent, and another if two such children lie on a diagonal. So `diagonal` keeps the larger
+// of the two diagonals' smaller children.
 struct Ranking {
     uvec4 sorted;
     uint diagonal;

@@ -105,7 +105,8 @@ impl Tree {
         let (mut bits, mut shorter) = (simd.zero(), children);
         let at_least_one = simd.max_u8(lengths, simd.splat8(1));
         for (shorter, child) in shorter.iter_mut().zip(children) {
-            // A child that is zero needs no bit to say that it is not one.
+            // Once a child is known not to have length one, it can only be zero, so that takes no
+            // further bit.
             let rounds = simd.saturating_sub_u8(lengths, simd.max_u8(child, simd.splat8(1)));
             bits = simd.add8(bits, rounds);
             *shorter = simd.greater_i8(at_least_one, child);

@@ -13,7 +13,7 @@ pub struct Analyser {
     rows: [Row; 2],
     /// The delays down the low-pass and the high-pass half.
     columns: [Buffer; 2],
-    /// Of each band.
+    /// The size of each band.
     size: (usize, usize),
     /// The band row that the pipeline gives next, and the first that is wanted.
     next: isize,

@@ -77,12 +77,12 @@ pub fn add_passes(
     if !matches!(backend, Backend::Gpu(_)) {
         return Ok(());
     }
-    let mut ours = OndineCodec::new(backend, case, Timing::Passes)?;
+    let mut ondine = OndineCodec::new(backend, case, Timing::Passes)?;
     let (mut encodes, mut decodes) = (Vec::new(), Vec::new());
     for picture in case.pictures.iter().cycle().take(1 + rounds) {
-        ours.round_trip(picture)?;
-        encodes.extend(ours.encoder.gpu_cost());
-        decodes.extend(ours.decoder.gpu_cost());
+        ondine.round_trip(picture)?;
+        encodes.extend(ondine.encoder.gpu_cost());
+        decodes.extend(ondine.decoder.gpu_cost());
     }
     report.encode.add_costs(&encodes[1..]);
     report.decode.add_costs(&decodes[1..]);
@@ -113,18 +113,19 @@ pub fn add_throughput(
     report: &mut Report,
 ) -> Result<(), Error> {
     let lanes = (0..FRAMES_IN_FLIGHT).map(|_| {
-        let mut ours = OndineCodec::new(backend, case, Timing::Off)?;
-        ours.round_trip(&case.pictures[0])?;
-        Ok(ours)
+        let mut ondine = OndineCodec::new(backend, case, Timing::Off)?;
+        ondine.round_trip(&case.pictures[0])?;
+        Ok(ondine)
     });
     let mut lanes = lanes.collect::<Result<Vec<_>, Error>>()?;
     let mut rate = |work: fn(&mut OndineCodec, &Picture) -> Result<Duration, Error>| {
         let start = Instant::now();
         std::thread::scope(|scope| {
             let pictures = case.pictures.iter().cycle().skip(1).take(rounds);
-            let threads = lanes.iter_mut().map(|ours| {
+            let threads = lanes.iter_mut().map(|ondine| {
                 let mut pictures = pictures.clone();
-                scope.spawn(move || pictures.try_for_each(|picture| work(ours, picture).map(drop)))
+                scope
+                    .spawn(move || pictures.try_for_each(|picture| work(ondine, picture).map(drop)))
             });
             let threads: Vec<_> = threads.collect();
             threads
@@ -134,6 +135,6 @@ pub fn add_throughput(
         Ok::<_, Error>((FRAMES_IN_FLIGHT * rounds) as f64 / start.elapsed().as_secs_f64())
     };
     report.encode.frames_per_second = rate(OndineCodec::encode)?;
-    report.decode.frames_per_second = rate(|ours, _| ours.decode())?;
+    report.decode.frames_per_second = rate(|ondine, _| ondine.decode())?;
     Ok(())
 }
