@@ -72,7 +72,7 @@ fn to_rgb(source: &PictureRef<'_>, target: &mut Picture) {
             for (plane, row) in (1..from.sampling.planes()).zip(&mut chroma) {
                 upsampler.row(plane, y, row);
             }
-            apply(matrix, (&luma, from.depth), &chroma, &mut rgb);
+            apply(matrix, &luma, from.depth, &chroma, &mut rgb);
         }
         write_row(target, y, &rgb);
     }
@@ -80,7 +80,8 @@ fn to_rgb(source: &PictureRef<'_>, target: &mut Picture) {
 
 fn apply(
     matrix: ToRgb,
-    (luma, depth): (&[u16], u8),
+    luma: &[u16],
+    depth: u8,
     [cb, cr]: &[Vec<u16>; 2],
     rgb: &mut [Vec<u16>; 3],
 ) {

@@ -175,7 +175,8 @@ impl Coder {
     /// Decodes `block` into `planes`, which start at its top row and have `stride` bytes in a row.
     pub fn read_block(
         &mut self,
-        (bytes, depth): (&[u8], u8),
+        bytes: &[u8],
+        depth: u8,
         block: &Block,
         planes: &mut [&mut [u8]],
         stride: usize,

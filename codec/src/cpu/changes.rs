@@ -150,7 +150,8 @@ impl Changes {
     pub fn compare<W: AsMut<Rows> + Send, X: Send>(
         &mut self,
         pool: &mut WorkerPool<W>,
-        (picture, changed): (&PictureRef<'_>, &mut [bool]),
+        picture: &PictureRef<'_>,
+        changed: &mut [bool],
         extras: impl Iterator<Item = X>,
         then: impl Fn(&mut W, usize, X) + Sync,
     ) {

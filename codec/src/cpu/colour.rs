@@ -52,18 +52,20 @@ impl Converter {
             for plane in 0..full_planes {
                 let row = &mut planes[plane][index * row_bytes[plane]..];
                 match self {
-                    Self::Packed(rows) => rows.full_row((matrix, layout), plane, y, row),
-                    Self::General(rows) => rows.full_row((matrix, format.depth), plane, y, row),
+                    Self::Packed(rows) => rows.full_row(matrix, layout, plane, y, row),
+                    Self::General(rows) => rows.full_row(matrix, format.depth, plane, y, row),
                 }
             }
             if across > 0 && y % (1 << down) == 0 {
                 let [_, cb, cr] = &mut planes;
                 let out = [cb, cr].map(|plane| &mut plane[(index >> down) * row_bytes[1]..]);
-                let taps = ([0, 1, 2, 3].map(|tap| (y + tap).saturating_sub(1).min(last)), weights);
+                let sources = [0, 1, 2, 3].map(|tap| (y + tap).saturating_sub(1).min(last));
                 match self {
-                    Self::Packed(rows) => rows.halved_rows((matrix, layout), taps, columns, out),
+                    Self::Packed(rows) => {
+                        rows.halved_rows(matrix, layout, sources, weights, columns, out)
+                    }
                     Self::General(rows) => {
-                        rows.halved_rows((matrix, format.depth), taps, columns, out)
+                        rows.halved_rows(matrix, format.depth, sources, weights, columns, out)
                     }
                 }
             }
@@ -110,13 +112,7 @@ impl GeneralRows {
         });
     }
 
-    fn full_row(
-        &mut self,
-        (&matrix, depth): (&ToYcbcr, u8),
-        plane: usize,
-        y: usize,
-        row: &mut [u8],
-    ) {
+    fn full_row(&mut self, &matrix: &ToYcbcr, depth: u8, plane: usize, y: usize, row: &mut [u8]) {
         let ([red, green, blue], samples) = (&self.rgb[y % 4], &mut self.samples[..]);
         vectorised!(self.set, |_| {
             for (sample, ((&r, &g), &b)) in samples.iter_mut().zip(red.iter().zip(green).zip(blue))
@@ -129,8 +125,10 @@ impl GeneralRows {
 
     fn halved_rows(
         &mut self,
-        (&matrix, depth): (&ToYcbcr, u8),
-        (sources, down): ([usize; 4], [i32; 4]),
+        &matrix: &ToYcbcr,
+        depth: u8,
+        sources: [usize; 4],
+        down: [i32; 4],
         across: [i32; 4],
         rows: [&mut [u8]; 2],
     ) {

@@ -63,7 +63,8 @@ impl Bands<i32> for &Split {
 /// The first split of a plane, decoded as its rows are asked for.
 struct FirstSplit<'a, T> {
     split: &'a Split,
-    frame: (&'a Parameters, &'a Slots<'a>),
+    parameters: &'a Parameters,
+    slots: &'a Slots<'a>,
     coder: &'a mut Coder,
     strip: &'a mut [T],
     /// The row of tiles in `strip`.
@@ -76,7 +77,7 @@ impl<T: Coded> Bands<T> for FirstSplit<'_, T> {
         let (row, stride) = (low / TILE, self.split.stride);
         if self.held.replace(row) != Some(row) {
             for (band, rows) in self.split.bands.iter().zip(self.strip.chunks_mut(TILE * stride)) {
-                read_tiles(self.coder, self.frame, (band, row), rows);
+                read_tiles(self.coder, self.parameters, self.slots, band, row, rows);
             }
         }
         let detail = |band: usize, y: usize| &self.strip[(band * TILE + y % TILE) * stride..];
@@ -91,8 +92,10 @@ impl<T: Coded> Bands<T> for FirstSplit<'_, T> {
 
 fn read_tiles<T: Coded>(
     coder: &mut Coder,
-    (parameters, slots): (&Parameters, &Slots<'_>),
-    (band, row): (&Band, usize),
+    parameters: &Parameters,
+    slots: &Slots<'_>,
+    band: &Band,
+    row: usize,
     rows: &mut [T],
 ) {
     for column in 0..band.grid.0 {
@@ -170,8 +173,8 @@ impl CpuDecoder {
                     })
                 })
             });
-        self.pool.share(tasks, |worker, (place, rows)| {
-            read_tiles(&mut worker.coder, (&self.geometry.parameters, slots), place, rows)
+        self.pool.share(tasks, |worker, ((band, row), rows)| {
+            read_tiles(&mut worker.coder, &self.geometry.parameters, slots, band, row, rows)
         });
     }
 
@@ -206,8 +209,8 @@ impl CpuDecoder {
             })
         });
         self.pool.share(tasks, |Worker { coder, synthesiser, strip }, (split, pairs, mut rows)| {
-            let (frame, strip) = ((parameters, slots), strip.values_mut());
-            let mut bands = FirstSplit::<T> { split, frame, coder, strip, held: None };
+            let strip = strip.values_mut();
+            let mut bands = FirstSplit::<T> { split, parameters, slots, coder, strip, held: None };
             let emit = |values: [&[T]; 2]| {
                 export_row(set, parameters, values, rows.next().unwrap_or_default())
             };
@@ -233,7 +236,7 @@ impl CpuDecoder {
                     let Some((_, payload)) = slots.get(slot) else { continue };
                     let (block, stride) = (geometry.block(slot), row_bytes(format)[index]);
                     let planes = &mut planes[block.planes.clone()];
-                    worker.coder.read_block((payload, format.depth), &block, planes, stride);
+                    worker.coder.read_block(payload, format.depth, &block, planes, stride);
                 }
             }
         });

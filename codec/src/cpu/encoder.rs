@@ -143,9 +143,9 @@ impl Kernels for CpuKernels {
         let changed = &mut changed[geometry.blocks()];
         if compares_rgb && let Some(converted) = converted {
             let convert = |worker: &mut Worker, row, planes| worker.convert(picture, row, planes);
-            changes.compare(pool, (picture, changed), luma_block_rows(converted), convert);
+            changes.compare(pool, picture, changed, luma_block_rows(converted), convert);
         } else {
-            changes.compare(pool, (&exact(picture, converted), changed), 0usize.., |_, _, _| {});
+            changes.compare(pool, &exact(picture, converted), changed, 0usize.., |_, _, _| {});
         }
     }
 
@@ -164,7 +164,7 @@ impl Kernels for CpuKernels {
         let picture = self.converted.as_ref().map_or(*picture, Picture::view);
         let in_rows =
             |plane, rows| self.changes.as_ref().is_none_or(|all| all.in_rows(plane, rows));
-        self.pyramid.transform(&mut self.pool, (&self.geometry, &picture), &in_rows);
+        self.pyramid.transform(&mut self.pool, &self.geometry, &picture, &in_rows);
         if let Some(changed) = changed {
             let summaries =
                 self.geometry.bands.iter().flat_map(|band| self.pyramid.store(band).summaries());

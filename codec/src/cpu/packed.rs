@@ -90,7 +90,8 @@ impl PackedRows {
     /// Writes row `y` of a plane that is not subsampled.
     pub fn full_row(
         &mut self,
-        (matrix, layout): (&ToYcbcr, Layout),
+        matrix: &ToYcbcr,
+        layout: Layout,
         plane: usize,
         y: usize,
         row: &mut [u8],
@@ -113,8 +114,10 @@ impl PackedRows {
     /// been read and the weights of four columns. One of the outer weights is always zero.
     pub fn halved_rows(
         &mut self,
-        (matrix, layout): (&ToYcbcr, Layout),
-        (sources, down): ([usize; 4], [i32; 4]),
+        matrix: &ToYcbcr,
+        layout: Layout,
+        sources: [usize; 4],
+        down: [i32; 4],
         across: [i32; 4],
         rows: [&mut [u8]; 2],
     ) {

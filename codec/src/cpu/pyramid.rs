@@ -103,7 +103,8 @@ impl<T: Coded> Run<'_, T> {
             None => {
                 import_row(
                     *set,
-                    (input.picture, &input.geometry.parameters),
+                    input.picture,
+                    &input.geometry.parameters,
                     (plane, y),
                     samples,
                     out,
@@ -139,7 +140,7 @@ impl<T: Coded> Run<'_, T> {
                 }
             }
             for (band, space) in self.bands.iter().zip(spaces) {
-                space.fill(*set, (&*strips[band.orientation], stride), band.tile_at((0, row)));
+                space.fill(*set, &*strips[band.orientation], stride, band.tile_at((0, row)));
             }
         }
     }
@@ -167,7 +168,8 @@ impl Pyramid {
     pub fn transform<W: AsMut<Workspace> + Send>(
         &mut self,
         pool: &mut WorkerPool<W>,
-        (geometry, picture): (&Geometry, &PictureRef<'_>),
+        geometry: &Geometry,
+        picture: &PictureRef<'_>,
         changed: &(dyn Fn(usize, Range<usize>) -> bool + Sync),
     ) {
         let mut input = Input { geometry, picture, finer: None, changed };

@@ -18,15 +18,26 @@ pub fn read_row(
         &plane.bytes[y * plane.stride..]
     };
     let format = picture.format();
-    let limits = (format.depth, 0, format.max_sample());
-    let high_bits = (format.depth, 16 - u32::from(format.depth), u16::MAX);
+    let low_bits = Packing { depth: format.depth, shift: 0, max: format.max_sample() };
+    let high_bits =
+        Packing { depth: format.depth, shift: 16 - u32::from(format.depth), max: u16::MAX };
     match (picture.layout(), component) {
-        (Layout::Planar | Layout::PlanarRgb, _) => pick::<1>(plane(component), x, 0, limits, out),
+        (Layout::Planar | Layout::PlanarRgb, _) => pick::<1>(plane(component), x, 0, low_bits, out),
         (Layout::SemiPlanar, 0) => pick::<1>(plane(0), x, 0, high_bits, out),
         (Layout::SemiPlanar, _) => pick::<2>(plane(1), x, component - 1, high_bits, out),
-        (Layout::Rgba, _) => pick::<4>(plane(0), x, component, limits, out),
-        (Layout::Bgra, _) => pick::<4>(plane(0), x, 2 - component, limits, out),
+        (Layout::Rgba, _) => pick::<4>(plane(0), x, component, low_bits, out),
+        (Layout::Bgra, _) => pick::<4>(plane(0), x, 2 - component, low_bits, out),
     }
+}
+
+/// How a sample lies in the bytes that hold it.
+#[derive(Clone, Copy)]
+struct Packing {
+    depth: u8,
+    /// The unused bits below a 16-bit sample.
+    shift: u32,
+    /// What a 16-bit sample is clamped to, in case the unused bits above it are not zero.
+    max: u16,
 }
 
 /// Takes sample `index` of each pixel of `N`, from pixel `x` on.
@@ -35,7 +46,7 @@ fn pick<const N: usize>(
     row: &[u8],
     x: usize,
     index: usize,
-    (depth, shift, max): (u8, u32, u16),
+    Packing { depth, shift, max }: Packing,
     out: &mut [u16],
 ) {
     // Whole pixels are loaded and shifted, which vectorises where a stride does not.
@@ -73,7 +84,8 @@ pub fn write_row(samples: &[u16], depth: u8, row: &mut [u8]) {
 /// `scratch` holds a row.
 pub fn import_row<T: Coefficient>(
     set: InstructionSet,
-    (picture, parameters): (&PictureRef<'_>, &Parameters),
+    picture: &PictureRef<'_>,
+    parameters: &Parameters,
     (plane, y): (usize, usize),
     scratch: &mut [u16],
     [even, odd]: [&mut [T]; 2],

@@ -101,18 +101,18 @@ impl TilesMut<'_> {
     }
 
     /// Stores the tiles that lie side by side in `rows`, the first of which has slot `first`.
-    pub fn fill<T: Coded>(self, set: InstructionSet, (rows, stride): (&[T], usize), first: usize) {
+    pub fn fill<T: Coded>(self, set: InstructionSet, rows: &[T], stride: usize, first: usize) {
         let [early, late] = self.halves;
         let mut compacted = Compacted([0; TILE_AREA]);
         for (index, summary) in self.summaries.iter_mut().enumerate() {
             let (rows, halves) = (&rows[index * TILE..], [&mut early[index], &mut late[index]]);
             let (slot, wide_rows) = (first + index, bytemuck::cast_slice::<T, i32>(rows));
             if size_of::<T>() == size_of::<i16>() {
-                store::<i16>(set, (bytemuck::cast_slice(rows), stride), slot, halves, summary);
-            } else if compact(set, (wide_rows, stride), &mut compacted) {
-                store(set, (&compacted.0, TILE), slot, halves, summary);
+                store::<i16>(set, bytemuck::cast_slice(rows), stride, slot, halves, summary);
+            } else if compact(set, wide_rows, stride, &mut compacted) {
+                store(set, &compacted.0, TILE, slot, halves, summary);
             } else {
-                store(set, (wide_rows, stride), slot, halves, summary);
+                store(set, wide_rows, stride, slot, halves, summary);
             }
         }
     }
@@ -122,7 +122,7 @@ impl TilesMut<'_> {
 struct Compacted([i16; TILE_AREA]);
 
 /// Narrows the tile at the start of `rows`, and says whether it can be compact.
-fn compact(set: InstructionSet, (rows, stride): (&[i32], usize), out: &mut Compacted) -> bool {
+fn compact(set: InstructionSet, rows: &[i32], stride: usize, out: &mut Compacted) -> bool {
     vectorised!(set, |simd| {
         let mut largest = simd.zero();
         for (y, out) in
@@ -145,7 +145,8 @@ fn compact(set: InstructionSet, (rows, stride): (&[i32], usize), out: &mut Compa
 /// Arranges the tile at the start of `rows`, which has this `slot`, over `halves`.
 fn store<T: Coded>(
     set: InstructionSet,
-    (rows, stride): (&[T], usize),
+    rows: &[T],
+    stride: usize,
     slot: usize,
     halves: [&mut Half; 2],
     summary: &mut Summary,

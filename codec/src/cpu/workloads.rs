@@ -43,19 +43,19 @@ pub fn each_kernel(
     let mut pictures = [*picture, planar.view()].into_iter().cycle();
     bench("compare blocks", &mut || {
         let picture = pictures.next().unwrap_or(*picture);
-        changes.compare(&mut pool, (&picture, &mut changed), 0usize.., |_, _, _| {});
+        changes.compare(&mut pool, &picture, &mut changed, 0usize.., |_, _, _| {});
     });
 
-    first_split::<i16>(set, (picture, &geometry), bench);
-    first_split::<i32>(set, (picture, &geometry), bench);
+    first_split::<i16>(set, picture, &geometry, bench);
+    first_split::<i32>(set, picture, &geometry, bench);
 
     let mut pool = WorkerPool::new(&threads, 1, || Box::new(Workspace::new(set, &geometry)));
     let mut pyramid = Pyramid::new(&geometry);
-    let mut transform = || pyramid.transform(&mut pool, (&geometry, picture), &|_, _| true);
+    let mut transform = || pyramid.transform(&mut pool, &geometry, picture, &|_, _| true);
     transform();
     bench("transform and store tiles", &mut transform);
-    tiles(set, (&pyramid, &geometry), bench);
-    blocks(set, (picture, &geometry), bench);
+    tiles(set, &pyramid, &geometry, bench);
+    blocks(set, picture, &geometry, bench);
     Ok(())
 }
 
@@ -71,7 +71,8 @@ impl<T> Bands<T> for Repeated<'_, T> {
 /// Splits luma once in coefficients of type `T`, and merges as much.
 fn first_split<T: Coefficient>(
     set: InstructionSet,
-    (picture, geometry): (&PictureRef<'_>, &Geometry),
+    picture: &PictureRef<'_>,
+    geometry: &Geometry,
     bench: Bench<'_>,
 ) {
     let (parameters, (width, height)) = (&geometry.parameters, geometry.planes[0].padded);
@@ -82,7 +83,7 @@ fn first_split<T: Coefficient>(
         analyser.seek(size, 0);
         for _ in 0..size.1 {
             let fill = |y, out: [&mut [T]; 2]| {
-                import_row(set, (picture, parameters), (0, y), &mut scratch, out)
+                import_row(set, picture, parameters, (0, y), &mut scratch, out)
             };
             analyser.next_row(fill, rows.each_mut().map(Buffer::values_mut));
         }
@@ -95,7 +96,7 @@ fn first_split<T: Coefficient>(
     });
 }
 
-fn tiles(set: InstructionSet, (pyramid, geometry): (&Pyramid, &Geometry), bench: Bench<'_>) {
+fn tiles(set: InstructionSet, pyramid: &Pyramid, geometry: &Geometry, bench: Bench<'_>) {
     let (mut coder, step) = (Coder::new(set), step_of_quality(DEFAULT_QUALITY));
     let tiles = geometry.tiles_with_bands().map(|(slot, band)| {
         let ladder = [step, step - 2, step - 4].map(|step| Divider::new(&band.scale, step));
@@ -141,11 +142,7 @@ fn tiles(set: InstructionSet, (pyramid, geometry): (&Pyramid, &Geometry), bench:
     });
 }
 
-fn blocks(
-    set: InstructionSet,
-    (picture, geometry): (&PictureRef<'_>, &Geometry),
-    bench: Bench<'_>,
-) {
+fn blocks(set: InstructionSet, picture: &PictureRef<'_>, geometry: &Geometry, bench: Bench<'_>) {
     let mut coder = Coder::new(set);
     let blocks: Vec<_> = geometry.blocks().map(|slot| geometry.block(slot)).collect();
     bench("count blocks", &mut || {
@@ -160,7 +157,7 @@ fn blocks(
     let mut rows = vec![0; TILE * stride];
     bench("read blocks", &mut || {
         for (block, payload) in blocks.iter().zip(&payloads) {
-            coder.read_block((payload, depth), block, &mut [&mut rows], stride);
+            coder.read_block(payload, depth, block, &mut [&mut rows], stride);
         }
     });
 }
