@@ -85,8 +85,12 @@ fn parse_pwv(bytes: &[u8; PWV_BYTES]) -> Result<(Format, (u32, u32)), Damage> {
 fn parse_wave(bytes: &[u8; WAVE_BYTES]) -> Result<(Format, (u32, u32)), Damage> {
     let [width, height, kind, chroma, full_range, numerator, denominator] =
         std::array::from_fn(|index| word(bytes, WAVE_SIGNATURE.len() + 4 * index));
-    if kind > 3 || kind % 2 != chroma {
+    if kind > 3 {
         return Err(Damage::Field(Field::SampleFormat, kind));
+    }
+    // The sample format also says how chroma is sampled, and the two must agree.
+    if kind % 2 != chroma {
+        return Err(Damage::Field(Field::Sampling, chroma));
     }
     let range = if full_range == 0 { Range::Limited } else { Range::Full };
     let format = Format {

@@ -292,7 +292,7 @@ fn a_file_header_is_checked_before_anything_is_allocated() {
     assert!(matches!(with(&pwv, 20, &[7]), Error::Damaged(Damage::Field(Field::Depth, 7))));
     assert!(matches!(with(&pwv, 21, &[2]), Error::Damaged(Damage::Field(Field::Version, 2))));
     assert!(matches!(with(&wave, 8, &[255; 4]), Error::Size { .. }));
-    assert!(matches!(with(&wave, 20, &[1]), Error::Damaged(Damage::Field(Field::SampleFormat, 1))));
+    assert!(matches!(with(&wave, 20, &[1]), Error::Damaged(Damage::Field(Field::Sampling, 1))));
     for header in [pwv, wave] {
         assert!((0..header.len()).all(|length| FileHeader::parse(&header[..length]).is_err()));
     }
