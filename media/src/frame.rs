@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use ondine_codec::{Format, Layout, Picture, PictureRef, Sampling};
 
+use crate::error::Loss;
 use crate::{Result, Timed};
 
 /// A picture and its time. Dropping it gives its memory back to the reader.
@@ -22,13 +23,10 @@ pub struct Pixels {
     pub(crate) coded_as: Option<Sampling>,
     pub(crate) damage: Option<String>,
     /// What the file's frame holds that the picture does not.
-    pub(crate) dropped: Vec<&'static str>,
+    pub(crate) dropped: Vec<Loss>,
 }
 
 impl Pixels {
-    pub(crate) const ALPHA: &'static str = "the alpha channel, which is not opaque";
-    pub(crate) const STRAY_BITS: &'static str = "samples that do not fit their stated depth";
-
     pub(crate) fn new(samples: impl Samples + 'static) -> Self {
         Self { samples: Box::new(samples), coded_as: None, damage: None, dropped: Vec::new() }
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::cursor::{Cursor, Source};
+use crate::error::{Loss, Unsupported};
 use crate::frame::{Pixels, Pool};
 use crate::input::Input;
 use crate::{Error, Orientation, Ratio, ReadOptions, Result, VideoInfo, ffmpeg, png};
@@ -137,7 +138,7 @@ pub(crate) fn open(
     rate: Option<Ratio>,
 ) -> Result<(VideoInfo, Cursor<Pixels>)> {
     let (rate, pool) = (rate.unwrap_or(Ratio::DEFAULT_RATE), Pool::default());
-    let no_images = || Error::Unsupported { path: path.into(), detail: "no images found".into() };
+    let no_images = || Error::unsupported(path, Unsupported::NoImages);
     let (info, first) = read_still(files.first().ok_or_else(no_images)?, &pool)?;
     let info = VideoInfo { rate, duration: Some(rate.time_of(files.len() as u64)), ..info };
     let look = (info.orientation, info.icc_profile.clone());
@@ -164,13 +165,13 @@ impl Source<Pixels> for Sequence {
         let time = self.rate.time_of(self.next as u64);
         self.next += 1;
         let (info, mut pixels) = read_still(path, &self.pool).map_err(|error| match error {
-            Error::Cut { path, detail } if self.next < self.files.len() => {
-                Error::Broken { path, detail }
+            Error::Cut { path, cause, .. } if self.next < self.files.len() => {
+                Error::Broken { path, cause }
             }
             other => other,
         })?;
         if (info.orientation, info.icc_profile) != self.look {
-            pixels.dropped.push("a turn or an ICC profile that differs from the first image's");
+            pixels.dropped.push(Loss::ImageMetadataChange);
         }
         Ok(Some((time, pixels)))
     }

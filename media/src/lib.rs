@@ -27,7 +27,7 @@ mod container;
 mod convert;
 mod crop;
 mod cursor;
-mod error;
+pub mod error;
 #[cfg_attr(not(feature = "ffmpeg"), path = "no_ffmpeg.rs")]
 mod ffmpeg;
 mod fit;

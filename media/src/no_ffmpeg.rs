@@ -7,12 +7,13 @@ use ondine_codec::{Picture, PictureRef};
 
 use crate::Coded;
 use crate::cursor::Cursor;
+use crate::error::NeedsFfmpeg;
 use crate::{Error, Pixels, ReadOptions, Result, Sound, VideoInfo};
 
 pub(crate) enum Demuxer {}
 
 pub(crate) fn open(path: &Path, _: &ReadOptions, _companions: bool) -> Result<Demuxer> {
-    Err(Error::NoFfmpeg(format!("{}, being neither Y4M nor PNG,", path.display())))
+    Err(Error::NoFfmpeg(NeedsFfmpeg::Reading(path.into())))
 }
 
 impl Demuxer {
@@ -34,7 +35,7 @@ pub(crate) struct Scaler {}
 
 impl Scaler {
     pub fn scale(&mut self, _: &PictureRef, _: &mut Picture) -> Result<()> {
-        Err(Error::NoFfmpeg("resampling a picture".into()))
+        Err(Error::NoFfmpeg(NeedsFfmpeg::Resampling))
     }
 }
 

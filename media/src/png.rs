@@ -8,6 +8,7 @@ use image::{ExtendedColorType, ImageDecoder, ImageEncoder, ImageError};
 use ondine_codec::{Colour, Format, PictureRef, Range, Sampling};
 
 use crate::convert::as_rgb;
+use crate::error::{ConversionError, Corruption, Loss, Unsupported};
 use crate::frame::{Pixels, Pool};
 use crate::input::Input;
 use crate::{Converter, Error, Result};
@@ -45,9 +46,9 @@ pub(crate) fn read(path: &Path, mut input: Input, pool: &Pool) -> Result<Still> 
             Error::reading(path)(source)
         }
         ImageError::Limits(_) | ImageError::Unsupported(_) => {
-            Error::Unsupported { path: path.into(), detail: error.to_string() }
+            Error::unsupported(path, Unsupported::Png(error.into()))
         }
-        _ => Error::Cut { path: path.into(), detail: error.to_string() },
+        _ => Error::cut(path, Corruption::Png(error.into())),
     };
     let limits = image::Limits::default();
     let mut decoder = PngDecoder::with_limits(BufReader::new(input), limits).map_err(damaged)?;
@@ -75,7 +76,7 @@ pub(crate) fn read(path: &Path, mut input: Input, pool: &Pool) -> Result<Still> 
     }
     let sees_through = |pixel: &[u8]| pixel[step - size..].iter().any(|&byte| byte != u8::MAX);
     let translucent = kind.has_alpha() && packed.chunks_exact(step).any(sees_through);
-    let lost = [(translucent, Pixels::ALPHA), (is_animated, "the later frames of an animated PNG")];
+    let lost = [(translucent, Loss::Alpha), (is_animated, Loss::AnimationFrames)];
     let dropped =
         lost.into_iter().filter_map(|(is_there, what)| is_there.then_some(what)).collect();
     let pixels = Pixels { dropped, ..Pixels::new(pooled) };
@@ -118,7 +119,7 @@ pub(crate) fn encode(
         (false, 8) => ExtendedColorType::Rgb8,
         (false, _) => ExtendedColorType::Rgb16,
     };
-    let failed = |error: ImageError| Error::Conversion(format!("the picture to PNG: {error}"));
+    let failed = |error: ImageError| ConversionError::Png(error.into());
     let mut file = Vec::new();
     let mut encoder = PngEncoder::new(&mut file);
     if let Some(profile) = icc_profile {

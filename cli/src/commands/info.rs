@@ -117,7 +117,7 @@ fn as_json(contents: &Contents) -> Value {
         "tracks": Value::from_iter(tracks),
         "chapters": Value::from_iter(chapters),
         "tags": Value::from_iter(contents.tags.iter().cloned()),
-        "not_kept": contents.dropped,
+        "not_kept": Value::from_iter(contents.dropped.iter().map(ToString::to_string)),
     })
 }
 
@@ -168,6 +168,6 @@ fn as_lines(contents: &Contents) -> Vec<(&'static str, String)> {
         lines.push(("chapter", format!("{:.3} s {title}", chapter.start.as_secs_f64())));
     }
     lines.extend(contents.tags.iter().map(|(name, value)| ("tag", format!("{name}={value}"))));
-    lines.extend(contents.dropped.iter().map(|what| ("not kept", what.clone())));
+    lines.extend(contents.dropped.iter().map(|what| ("not kept", what.to_string())));
     lines
 }

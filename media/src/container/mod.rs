@@ -16,29 +16,7 @@ pub use audit::{Audit, first_damage, shared_edits};
 
 use crate::Ratio;
 use crate::crop::Crop;
-
-/// What is wrong with a container.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Damage {
-    #[error("it ends too soon")]
-    Cut,
-    #[error("its writing never finished")]
-    NeverFinished,
-    #[error("the container's structure is broken")]
-    Structure,
-    #[error("the container's checksum of some frames, their times or their sound does not match")]
-    ClusterChecksum,
-    #[error("its header is not as it was written")]
-    Header,
-    #[error("the checksum of its tags, chapters, attachments or index does not match")]
-    MetadataChecksum,
-    #[error("some of the transport stream's packets are lost")]
-    LostPackets,
-    #[error("a frame that its index lists is missing or has another time")]
-    NotAsIndexed,
-    #[error("FFmpeg could not read some of its frames")]
-    Unread,
-}
+use crate::error::ContainerDamage as Damage;
 
 /// Whether a Matroska file says where it ends, without which a cut between two frames cannot be told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

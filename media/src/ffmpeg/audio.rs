@@ -10,6 +10,7 @@ use ffmpeg_next::software::resampling::{self, context::Definition};
 use ffmpeg_next::{ChannelLayout, decoder, media};
 
 use super::Demuxer;
+use crate::error::ConversionError;
 use crate::{Error, ReadOptions, Result, Sound};
 
 const SAMPLE: Sample = Sample::F32(Packed);
@@ -69,8 +70,7 @@ impl AudioReader {
                     self.position = stated;
                 }
             }
-            self.resample(frame)
-                .map_err(|error| Error::Conversion(format!("the sound: {error}")))?;
+            self.resample(frame).map_err(|error| ConversionError::Audio(error.into()))?;
             let (first, count) = (self.position, (self.samples.len() / CHANNELS) as i64);
             self.position += count;
             let skipped = (self.start - first).max(0);

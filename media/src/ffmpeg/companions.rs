@@ -15,6 +15,7 @@ use super::edits::{LONGEST_OVERLAP, is_hidden};
 use super::extras::{self, Track};
 use super::input::{codec_parameters, extradata, set_extradata};
 use crate::cursor::milliseconds;
+use crate::error::Loss;
 
 /// Listed for Matroska, but refused by its muxer.
 const UNMUXABLE: [Id; 4] = [Id::ATRAC3, Id::COOK, Id::RA_288, Id::SIPR];
@@ -59,9 +60,9 @@ pub(crate) struct Companions {
     copied: Vec<Copied>,
     pub(super) tracks: Vec<Track>,
     /// The tracks that Matroska cannot hold.
-    pub(super) dropped: Vec<String>,
+    pub(super) dropped: Vec<Loss>,
     /// What reading has found that cannot be kept, and has not yet been asked for.
-    found_lost: Vec<String>,
+    found_lost: Vec<Loss>,
     queue: BTreeMap<(i64, u64), Companion>,
     count: u64,
     earliest_ms: Option<i64>,
@@ -89,9 +90,8 @@ impl Companions {
                 companions.copied.extend(copied.then_some(track));
                 companions.tracks.push(extras::track(&stream));
             } else if !is_kept_otherwise(&stream) {
-                let kind = format!("{medium:?}").to_lowercase();
-                let (index, codec) = (stream.index(), codec.name());
-                companions.dropped.push(format!("track {index} ({kind}, {codec})"));
+                let (index, kind) = (stream.index(), medium_name(medium));
+                companions.dropped.push(Loss::Track { index, kind, codec: codec.name() });
             }
         }
         companions
@@ -113,19 +113,18 @@ impl Companions {
     /// Notes a packet of a track that was not there when the output's header was written.
     pub(super) fn note_late_track(&mut self, stream: usize, medium: Type) {
         if matches!(medium, Type::Video | Type::Audio | Type::Subtitle) {
-            let kind = format!("{medium:?}").to_lowercase();
-            self.note_lost(format!("track {stream} ({kind}), which starts in mid-file"));
+            self.note_lost(Loss::LateTrack { index: stream, kind: medium_name(medium) });
         }
     }
 
-    fn note_lost(&mut self, what: String) {
+    fn note_lost(&mut self, what: Loss) {
         if !self.found_lost.contains(&what) {
             self.found_lost.push(what);
         }
     }
 
     /// Takes the names of what has turned up since the last call that cannot be kept.
-    pub fn take_lost(&mut self) -> Vec<String> {
+    pub fn take_lost(&mut self) -> Vec<Loss> {
         std::mem::take(&mut self.found_lost)
     }
 
@@ -221,12 +220,11 @@ impl Companions {
                     *packet = bare;
                 }
                 if !described.plays(setup) {
-                    let what = "a change of AAC's rate or channels, past which it may not play";
-                    self.note_lost(what.into());
+                    self.note_lost(Loss::AacConfigChange);
                 }
             }
             if *is_styled {
-                self.note_lost("the styles of the MP4 subtitles".into());
+                self.note_lost(Loss::SubtitleStyles);
             }
         }
         taken
@@ -252,6 +250,17 @@ impl Companions {
         for copied in &mut self.copied {
             (copied.last, copied.lead_in) = Default::default();
         }
+    }
+}
+
+fn medium_name(medium: Type) -> &'static str {
+    match medium {
+        Type::Video => "video",
+        Type::Audio => "audio",
+        Type::Subtitle => "subtitle",
+        Type::Data => "data",
+        Type::Attachment => "attachment",
+        Type::Unknown => "unknown",
     }
 }
 

@@ -1,6 +1,5 @@
 //! What is wrong with a container, noted while it is read and reported after its last frame.
 
-use std::fmt::Display;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -9,7 +8,8 @@ use ffmpeg_next::{Packet, ffi};
 
 use super::Demuxer;
 use super::input::check_readable;
-use crate::container::{self, Audit, Damage, End, Finding};
+use crate::container::{self, Audit, End, Finding};
+use crate::error::{ContainerDamage as Damage, Corruption, FfmpegError};
 use crate::{Error, Result, playlist};
 
 /// One entry is enough to fail a job. More are kept so that a span can be judged alone.
@@ -18,20 +18,18 @@ const MOST_ENTRIES: usize = 1024;
 const EVERYWHERE: Range<u64> = 0..u64::MAX;
 
 struct Entry {
-    detail: String,
+    cause: Corruption,
     /// The time of the last frame before it.
     after: Duration,
     /// Where it lies in the file.
     bytes: Range<u64>,
-    /// Whether it is only a cluster's checksum, which a more exact finding may explain.
-    is_checksum: bool,
 }
 
 /// The damage found since the file was opened or the last seek.
 pub struct DamageLog {
     entries: Vec<Entry>,
     /// What the demuxer found while reading ahead at opening, which may lie past the wanted span.
-    at_opening: Option<String>,
+    at_opening: Option<FfmpegError>,
     /// Where the last packet that has a place in the file ends.
     position: u64,
     video_packets: u64,
@@ -40,7 +38,7 @@ pub struct DamageLog {
 }
 
 impl DamageLog {
-    pub fn new(at_opening: Option<String>) -> Self {
+    pub fn new(at_opening: Option<FfmpegError>) -> Self {
         Self {
             entries: Vec::new(),
             at_opening,
@@ -80,8 +78,13 @@ impl DamageLog {
 }
 
 impl Entry {
+    /// Whether it is only a cluster's checksum, which a more exact finding may explain.
+    fn is_checksum(&self) -> bool {
+        matches!(self.cause, Corruption::Container(Damage::ClusterChecksum))
+    }
+
     fn covers(&self, packet: &Packet) -> bool {
-        self.is_checksum && self.bytes.contains(&(packet.position() as u64))
+        self.is_checksum() && self.bytes.contains(&(packet.position() as u64))
     }
 }
 
@@ -92,19 +95,19 @@ impl Demuxer {
     }
 
     /// Notes that the file is not whole at the place that has been reached.
-    pub(super) fn complain(&mut self, detail: impl Display) {
-        self.complain_after(self.last_time, detail);
+    pub(super) fn complain(&mut self, cause: impl Into<Corruption>) {
+        self.complain_after(self.last_time, cause);
     }
 
     /// Notes that something is lost after the frame at `after`.
-    pub(super) fn complain_after(&mut self, after: Duration, detail: impl Display) {
-        let (detail, bytes) = (detail.to_string(), self.damage.position..self.damage.position);
-        self.damage.add(Entry { detail, after, bytes, is_checksum: false });
+    pub(super) fn complain_after(&mut self, after: Duration, cause: impl Into<Corruption>) {
+        let bytes = self.damage.position..self.damage.position;
+        self.damage.add(Entry { cause: cause.into(), after, bytes });
     }
 
     /// Deals with an error that the demuxer logged. Wherever the container can be checked, only that
     /// check counts. The demuxers of the rest, such as NUT, step over damage with no other sign.
-    pub(super) fn note_complaint(&mut self, complaint: Option<String>) {
+    pub(super) fn note_complaint(&mut self, complaint: Option<FfmpegError>) {
         let Some(complaint) = complaint else { return };
         if self.damage.doubts_listed || self.audit.is_thorough() {
             return;
@@ -162,7 +165,7 @@ impl Demuxer {
         check_readable(&self.listed)?;
         for path in self.listed.iter().filter(|path| path.is_file()) {
             if let Some(damage) = container::first_damage(path).map_err(Error::reading(path))? {
-                return Err(Error::Cut { path: path.clone(), detail: damage.to_string() });
+                return Err(Error::cut(path, damage));
             }
         }
         Ok(())
@@ -182,10 +185,9 @@ impl Demuxer {
             self.complain_after(Duration::from_millis(before_ms as u64), Damage::NotAsIndexed);
         }
         let entries = std::mem::take(&mut self.damage.entries).into_iter();
-        let first = entries.filter(|entry| entry.after < end).min_by_key(|entry| entry.is_checksum);
-        first.map_or(Ok(()), |Entry { detail, after, .. }| {
-            let detail = format!("{detail}, after {:.3} s", after.as_secs_f64());
-            Err(Error::Cut { path: self.path.clone(), detail })
+        let first = entries.filter(|entry| entry.after < end).min_by_key(Entry::is_checksum);
+        first.map_or(Ok(()), |Entry { cause, after, .. }| {
+            Err(Error::Cut { path: self.path.clone(), cause, after: Some(after) })
         })
     }
 
@@ -213,8 +215,7 @@ impl Demuxer {
             }
             let is_global = matches!(damage, Damage::Header | Damage::MetadataChecksum);
             let bytes = if is_global { EVERYWHERE } else { bytes };
-            let (detail, is_checksum) = (damage.to_string(), damage == Damage::ClusterChecksum);
-            self.damage.add(Entry { detail, after: self.last_time, bytes, is_checksum });
+            self.damage.add(Entry { cause: damage.into(), after: self.last_time, bytes });
         }
     }
 }

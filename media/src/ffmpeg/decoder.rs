@@ -6,6 +6,7 @@ use ffmpeg_next::{Dictionary, Packet, ffi};
 
 use super::input::MOST_PIXELS;
 use super::{Demuxer, lacks_memory, log};
+use crate::error::Unsupported;
 use crate::{Error, Result};
 
 impl Demuxer {
@@ -31,9 +32,8 @@ impl Demuxer {
             if lacks_memory(error) {
                 return Error::OutOfMemory;
             }
-            let cause = complaints.first.unwrap_or(error.to_string());
-            let detail = format!("this FFmpeg cannot decode its codec, {} ({cause})", id.name());
-            Error::Unsupported { path: self.path.clone(), detail }
+            let cause = complaints.explain(error);
+            Error::unsupported(&self.path, Unsupported::Codec { codec: id.name(), cause })
         })
     }
 }

@@ -17,6 +17,7 @@ use super::side_data::{self, SideData};
 use super::splices::Splices;
 use super::{FOURCC, MILLISECONDS, NANOSECONDS, colour, extras, io_error, log, ratio};
 use crate::container::{self, Audit, Edits};
+use crate::error::{Corruption, FfmpegError, Unsupported};
 use crate::{Error, Ratio, ReadOptions, Result, Stated, VideoInfo};
 
 /// How far a file's tracks may lie apart. Muxers keep them within a second.
@@ -194,12 +195,12 @@ impl Demuxer {
     fn read_from_file(&mut self) -> Result<Option<Packet>> {
         loop {
             let mut packet = Packet::empty();
-            let (result, complaints) = log::capture(|| packet.read(&mut self.input));
-            self.note_complaint(complaints.container);
+            let (result, mut complaints) = log::capture(|| packet.read(&mut self.input));
+            self.note_complaint(complaints.container.take());
             match result {
                 Ok(()) => {}
                 Err(ffmpeg_next::Error::Eof) => return Ok(None),
-                Err(error) => return self.explain(error, complaints.first).map(|()| None),
+                Err(error) => return self.explain(error, complaints).map(|()| None),
             }
             self.check_up_to(&packet)?;
             let stream = self.input.stream(packet.stream()).expect("a packet has a stream");
@@ -215,7 +216,7 @@ impl Demuxer {
             }
             // A transport stream has this flag wherever two recordings meet, and the audit judges it.
             if packet.is_corrupt() && !["mpegts", "hls"].contains(&self.input.format().name()) {
-                self.complain("a packet is incomplete");
+                self.complain(Corruption::IncompletePacket);
                 continue;
             }
             if packet.stream() == self.wanted {
@@ -227,7 +228,7 @@ impl Demuxer {
     }
 
     /// Finds the cause of a failure to read. One at the very end only shows that the file is cut.
-    fn explain(&mut self, error: ffmpeg_next::Error, detail: Option<String>) -> Result<()> {
+    fn explain(&mut self, error: ffmpeg_next::Error, complaints: log::Complaints) -> Result<()> {
         if self.file_failed() {
             return Err(Error::reading(&self.path)(io_error(error)));
         }
@@ -237,10 +238,10 @@ impl Demuxer {
         input::check_readable(&self.listed)?;
         // A playlist has been read to its own end long before its files have.
         if self.file_goes_on() || !self.listed.is_empty() {
-            let detail = detail.unwrap_or(error.to_string());
-            return Err(Error::Broken { path: self.path.clone(), detail });
+            let cause = complaints.explain(error).into();
+            return Err(Error::Broken { path: self.path.clone(), cause });
         }
-        self.complain(error);
+        self.complain(FfmpegError::from(error));
         Ok(())
     }
 
@@ -311,10 +312,9 @@ impl Demuxer {
 
     /// Goes back to the first packet, which works even where seeking does not.
     pub(super) fn reopen(&mut self) -> Result<()> {
-        let changed = "it changed while it was being read".into();
         let Opened { input, audit, complaint, .. } = input::open(&self.path, &self.options)?;
         if input.nb_streams() as usize <= self.wanted.max(self.video) {
-            return Err(Error::Unsupported { path: self.path.clone(), detail: changed });
+            return Err(Error::unsupported(&self.path, Unsupported::ChangedWhileRead));
         }
         self.forget();
         (self.input, self.audit, self.damage) = (input, audit, DamageLog::new(complaint));

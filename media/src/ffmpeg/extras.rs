@@ -12,6 +12,7 @@ use super::input::{codec_parameters, extradata};
 use super::side_data::{self, SideData};
 use super::{Demuxer, MILLISECONDS};
 use crate::Orientation;
+use crate::error::Loss;
 
 /// FFmpeg 5 cannot write a rotation into Matroska, so these video tags say it too.
 pub const ROTATE_TAG: &str = "ROTATE";
@@ -129,7 +130,7 @@ pub(crate) struct Extras {
     pub(super) attachments: Vec<Attachment>,
     pub(super) video_side_data: Vec<SideData>,
     /// What Matroska cannot hold.
-    pub dropped: Vec<String>,
+    pub dropped: Vec<Loss>,
 }
 
 impl Extras {
@@ -172,7 +173,7 @@ impl Demuxer {
         let mut dropped = self.companions.dropped.clone();
         // WebM keeps it beside each frame, where FFmpeg's own decoders do not look.
         if video_tags.get("ALPHA_MODE") == Some("1") {
-            dropped.push("the alpha channel".into());
+            dropped.push(Loss::WebmAlpha);
         }
         video_tags.0.retain(|(name, _)| {
             !STALE_TAGS.iter().any(|stale| name.to_ascii_uppercase().starts_with(stale))
@@ -182,16 +183,16 @@ impl Demuxer {
         dictionaries.extend(streams.iter().map(Stream::metadata));
         let is_utf8 = |(_, value): (&str, &str)| str::from_utf8(value.as_bytes()).is_ok();
         if !dictionaries.iter().all(|dictionary| dictionary.iter().all(is_utf8)) {
-            dropped.push("the letters of a tag that is not in UTF-8".into());
+            dropped.push(Loss::TagEncoding);
         }
         if self.edits.has_ordered_chapters {
-            dropped.push("the order and the cuts that its chapters tell a player to make".into());
+            dropped.push(Loss::OrderedChapters);
         }
         if self.edits.has_differing_crops {
-            dropped.push("the crops of the listed files, which differ".into());
+            dropped.push(Loss::PlaylistCrops);
         }
         if self.orientation().is_none() {
-            dropped.push("a rotation that is not a right angle".into());
+            dropped.push(Loss::OddRotation);
         }
         let chapters = self.input.chapters().map(|chapter| {
             let [start_ms, end_ms] = [chapter.start(), chapter.end()].map(|ticks| {

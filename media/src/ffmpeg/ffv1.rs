@@ -11,6 +11,7 @@ use ondine_codec::{PictureRef, Sampling};
 use super::colour::planar_pixel;
 use super::pixels::copy_into_frame;
 use super::{Extras, MILLISECONDS, Muxer, check, lacks_memory, log, new_frame};
+use crate::error::OutputError;
 use crate::{Error, OutputFile, Result, Scan, VideoInfo};
 
 /// Below this a picture cannot be cut into the slices that version 3 needs.
@@ -57,9 +58,7 @@ impl Ffv1Writer {
                 return Error::OutOfMemory;
             }
             let (depth, sampling) = (format.depth, format.sampling);
-            let detail =
-                format!("FFV1 refuses {depth}-bit {sampling:?} ({error}); decode to .y4m or .png");
-            Error::Output { path: path.clone(), detail }
+            Error::output(&path, OutputError::Ffv1Format { depth, sampling, cause: error.into() })
         })?;
         let muxer = Muxer::new(file, (&encoder).into(), info, extras)?;
         let mut frame = new_frame(pixel, &format)?;
@@ -78,7 +77,7 @@ impl Ffv1Writer {
         });
         coded.map_err(|error| match lacks_memory(error) {
             true => Error::OutOfMemory,
-            false => Error::Output { path: self.path.clone(), detail: error.to_string() },
+            false => Error::output(&self.path, OutputError::Ffmpeg(error.into())),
         })?;
         self.count += 1;
         self.muxer.write_video(packet.data().unwrap_or_default(), time_ms)

@@ -15,6 +15,7 @@ use ondine_codec::Format;
 use super::{check, lacks_memory, log};
 use crate::container::Audit;
 use crate::container::mp4::{Correction, Mp4};
+use crate::error::{FfmpegError, NotVideo, Unsupported};
 use crate::{Error, Ratio, ReadOptions, Result, playlist};
 
 /// Demuxers that draw a text file as if it were video.
@@ -32,7 +33,7 @@ pub struct Opened {
     /// The files that a playlist names.
     pub listed: Vec<PathBuf>,
     /// What the demuxer found wrong while reading ahead.
-    pub complaint: Option<String>,
+    pub complaint: Option<FfmpegError>,
 }
 
 pub fn open(path: &Path, options: &ReadOptions) -> Result<Opened> {
@@ -41,26 +42,26 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Opened> {
     if let Some(raw) = &options.raw {
         check_size(path, raw.width, raw.height)?;
         if raw.pixel_format.parse::<ffmpeg_next::format::Pixel>().is_err() {
-            let name = &raw.pixel_format;
-            let detail = format!("{name} is not a pixel format; `ffmpeg -pix_fmts` lists them");
-            return Err(Error::Unsupported { path: path.into(), detail });
+            return Err(Error::unsupported(
+                path,
+                Unsupported::PixelFormat(raw.pixel_format.clone()),
+            ));
         }
     }
     let listed = if options.raw.is_some() { Vec::new() } else { playlist::files(path) };
     if let Some(path) = listed.iter().find(|path| !corrections(path).is_empty()) {
-        let detail = "FFmpeg misreads its uncompressed sound in a playlist; encode each file alone, and join them".into();
-        return Err(Error::Unsupported { path: path.clone(), detail });
+        return Err(Error::unsupported(path, Unsupported::PcmInPlaylist));
     }
     let (reader, tapped) = reader(path, file, options);
     let failed = |error, complaints: log::Complaints| match check_readable(&listed) {
         _ if lacks_memory(error) => Error::OutOfMemory,
         Err(unreadable) => unreadable,
-        Ok(()) => not_video(path, complaints.first.unwrap_or(error.to_string())),
+        Ok(()) => not_video(path, complaints.explain(error).into()),
     };
     let (input, complaints) = log::capture(|| open_header(path, reader.transpose()?, options));
     let mut input = input.map_err(|error| failed(error, complaints))?;
     if TEXT_ART.contains(&input.format().name()) {
-        return Err(not_video(path, "it seems to be text".into()));
+        return Err(not_video(path, NotVideo::Text));
     }
     check_claimed_size(path, &input)?;
     let (found, complaints) = log::capture(|| find_streams(&mut input));
@@ -70,8 +71,10 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Opened> {
 
     let Some(video) = main_video(&input) else {
         let has_audio = input.streams().any(|stream| stream.parameters().medium() == Type::Audio);
-        let holds = if has_audio { "audio" } else { "text or data" };
-        return Err(unreadable_still(path).unwrap_or(Error::NoVideo { path: path.into(), holds }));
+
+        return Err(
+            unreadable_still(path).unwrap_or(Error::NoVideo { path: path.into(), has_audio })
+        );
     };
     let mut audit = match (tapped, input.format().name()) {
         (Some(audit), "matroska,webm") => audit,
@@ -88,15 +91,14 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Opened> {
 }
 
 /// The error for a file in which FFmpeg finds no picture.
-pub fn not_video(path: &Path, detail: String) -> Error {
-    unreadable_still(path).unwrap_or(Error::NotVideo { path: path.into(), detail })
+pub fn not_video(path: &Path, cause: NotVideo) -> Error {
+    unreadable_still(path).unwrap_or(Error::NotVideo { path: path.into(), cause })
 }
 
 /// FFmpeg 5.1 reads only the simplest AVIF and no HEIF, and refuses the rest as invalid data.
 fn unreadable_still(path: &Path) -> Option<Error> {
     mp4(path).filter(|mp4| mp4.is_still_picture() && !mp4.is_cut())?;
-    let detail = "this FFmpeg cannot read this kind of AVIF or HEIF picture; convert it to PNG";
-    Some(Error::Unsupported { path: path.into(), detail: detail.into() })
+    Some(Error::unsupported(path, Unsupported::AvifOrHeif))
 }
 
 /// Fails for the first of a playlist's files that cannot be opened.
@@ -202,7 +204,9 @@ fn open_header(
         let unused = Dictionary::own(settings);
         check(result)?;
         if options.rate.is_some() && unused.get("framerate").is_some() {
-            tracing::warn!("--fps has no effect on a file that has timestamps");
+            tracing::warn!(
+                "the frame rate that was given has no effect on a file that has timestamps"
+            );
         }
         Ok(match reader {
             Some(reader) => Input::wrap_with_custom_io(context, reader),

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use ffmpeg_next::ffi;
 
+use crate::error::FfmpegError;
+
 #[cfg(all(target_arch = "x86_64", not(windows)))]
 type Arguments = *mut ffi::__va_list_tag;
 #[cfg(not(all(target_arch = "x86_64", not(windows))))]
@@ -19,9 +21,19 @@ const MOST_WARNINGS: u32 = 10;
 #[derive(Default)]
 pub struct Complaints {
     /// From anything.
-    pub first: Option<String>,
+    pub first: Option<FfmpegError>,
     /// From a demuxer or a muxer, as opposed to a codec.
-    pub container: Option<String>,
+    pub container: Option<FfmpegError>,
+}
+
+impl Complaints {
+    /// `error`, described by the first logged line if there is one, since that says more.
+    pub fn explain(self, error: ffmpeg_next::Error) -> FfmpegError {
+        match self.first {
+            Some(logged) => FfmpegError { code: Some(error.into()), ..logged },
+            None => error.into(),
+        }
+    }
 }
 
 static CODEC_LINES: AtomicU64 = AtomicU64::new(0);
@@ -83,9 +95,10 @@ unsafe extern "C" fn receive(
     let kept = CAPTURED.try_with(|captured| {
         let mut captured = captured.borrow_mut();
         let complaints = captured.as_mut()?;
-        complaints.first.get_or_insert_with(|| text.into());
+        let error = || FfmpegError { code: None, message: text.into() };
+        complaints.first.get_or_insert_with(error);
         if from_container {
-            complaints.container.get_or_insert_with(|| text.into());
+            complaints.container.get_or_insert_with(error);
         }
         Some(())
     });

@@ -36,6 +36,8 @@ pub(crate) use ffv1::Ffv1Writer;
 pub(crate) use mux::Muxer;
 pub(crate) use scale::Scaler;
 
+use crate::error::FfmpegError;
+
 /// Ondine's FourCC in Matroska's `V_MS/VFW/FOURCC` tracks.
 const FOURCC: u32 = u32::from_le_bytes(*b"ONDN");
 const MILLISECONDS: ffmpeg_next::Rational = ffmpeg_next::Rational(1, 1000);
@@ -44,6 +46,12 @@ const NANOSECONDS: ffmpeg_next::Rational = ffmpeg_next::Rational(1, 1_000_000_00
 /// Turns a C function's negative result into an error.
 fn check(result: std::ffi::c_int) -> Result<(), ffmpeg_next::Error> {
     if result < 0 { Err(result.into()) } else { Ok(()) }
+}
+
+impl From<ffmpeg_next::Error> for FfmpegError {
+    fn from(error: ffmpeg_next::Error) -> Self {
+        Self { code: Some(error.into()), message: error.to_string() }
+    }
 }
 
 fn io_error(error: ffmpeg_next::Error) -> io::Error {

@@ -19,6 +19,7 @@ use super::{
 };
 use crate::container::matroska;
 use crate::cursor::milliseconds;
+use crate::error::OutputError;
 use crate::{Error, Orientation, OutputFile, Result, VideoInfo};
 
 /// FFmpeg writes a block of over 256 MiB, and then cannot read it. The block has a short header.
@@ -88,11 +89,8 @@ impl Muxer {
     /// same time, because a player would show only one of them.
     pub fn write_video(&mut self, bytes: &[u8], time_ms: i64) -> Result<()> {
         if bytes.len() > LARGEST_PACKET {
-            let detail = format!(
-                "a frame of {} bytes is over Matroska's limit of 256 MiB; choose a lossy rate",
-                bytes.len()
-            );
-            return Err(Error::Output { path: self.file.path().into(), detail });
+            let cause = OutputError::FrameTooLarge { bytes: bytes.len() };
+            return Err(Error::output(self.file.path(), cause));
         }
         let mut packet = Packet::empty();
         packet.set_flags(Flags::KEY);
@@ -157,9 +155,9 @@ impl Muxer {
 }
 
 fn failure(path: &Path, error: ffmpeg_next::Error, complaints: log::Complaints) -> Error {
-    match complaints.first {
+    match &complaints.first {
         _ if lacks_memory(error) => Error::OutOfMemory,
-        Some(detail) => Error::Output { path: path.into(), detail },
+        Some(_) => Error::output(path, OutputError::Ffmpeg(complaints.explain(error))),
         None => Error::writing(path)(io_error(error)),
     }
 }

@@ -10,12 +10,13 @@ use super::colour::ColourTags;
 use super::edits::{is_hidden, without_pre_roll};
 use super::input::{codec_parameters, extradata};
 use crate::cursor::{Cursor, Source};
+use crate::error::Corruption;
 use crate::{Coded, Error, Result, Stated, VideoInfo};
 
 struct Packets {
     demuxer: Demuxer,
     /// Those of the last sound frame, or of the track's header.
-    parameters: Result<Parameters, String>,
+    parameters: Option<Parameters>,
     /// A packet that a seek has read.
     ahead: Option<Packet>,
     last_time: Option<Duration>,
@@ -39,7 +40,7 @@ impl Demuxer {
         }
         let track = codec_parameters(&stream);
         let tags = ColourTags::of_stream(track);
-        let parameters = Parameters::parse(extradata(track)).map_err(|error| error.to_string());
+        let parameters = track_parameters(&self).ok();
         let rate = self.rate();
         let packets = Packets {
             demuxer: self,
@@ -60,6 +61,11 @@ impl Demuxer {
         let cursor = Cursor::with_first(&path, source, info.rate, first);
         Ok((info, cursor))
     }
+}
+
+/// The parameters in the track's header.
+fn track_parameters(demuxer: &Demuxer) -> Result<Parameters, ondine_codec::Error> {
+    Parameters::parse(extradata(codec_parameters(&demuxer.stream())))
 }
 
 impl Packets {
@@ -84,7 +90,7 @@ impl Source<Coded> for Packets {
         };
         let time = match (self.time_of(&packet), self.last_time) {
             (Some(time), Some(last)) if time < last => {
-                self.demuxer.complain("its timestamps go back");
+                self.demuxer.complain(Corruption::TimestampsGoBack);
                 last
             }
             (Some(time), _) => time,
@@ -94,18 +100,23 @@ impl Source<Coded> for Packets {
         let bytes = Bytes(packet);
         // A frame is believed to change the format only if its checksum holds.
         let stated = Parameters::parse(bytes.as_ref()).ok();
-        let is_usual = stated.is_some() && stated == self.parameters.as_ref().ok().copied();
+        let is_usual = stated.is_some() && stated == self.parameters;
         if !is_usual || self.demuxer.damage.suspects(&bytes.0) {
             match ondine_codec::verify(bytes.as_ref()) {
-                Ok(parameters) => self.parameters = Ok(parameters),
+                Ok(parameters) => self.parameters = Some(parameters),
                 Err(newer @ ondine_codec::Error::Unsupported { .. }) => {
                     return Err(Error::picture_in(&self.demuxer.path)(newer));
                 }
                 Err(_) => self.demuxer.damage.blame(&bytes.0),
             }
         }
-        let unreadable = |detail| Error::Unsupported { path: self.demuxer.path.clone(), detail };
-        let parameters = self.parameters.clone().map_err(unreadable)?;
+        let parameters = match self.parameters {
+            Some(parameters) => parameters,
+            // No frame has been intact yet, and this says why the track's header is of no use either.
+            None => {
+                track_parameters(&self.demuxer).map_err(Error::picture_in(&self.demuxer.path))?
+            }
+        };
         let crop = self.demuxer.crop_for(&parameters.format);
         Ok(Some((time, Coded { bytes: Box::new(bytes), parameters, crop })))
     }

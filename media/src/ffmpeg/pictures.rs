@@ -15,6 +15,7 @@ use super::pixels::{Importer, format_of};
 use super::video_decoder::VideoDecoder;
 use super::{Demuxer, log, ratio, side_data};
 use crate::cursor::{Cursor, Source, milliseconds};
+use crate::error::{Corruption, FfmpegError, Loss};
 use crate::frame::Pool;
 use crate::{Error, Pixels, Ratio, ReadOptions, Result, Scan, VideoInfo};
 
@@ -77,11 +78,11 @@ impl Demuxer {
         };
         let (first, complaints) = log::capture(|| source.decode());
         let Some(first) = first? else {
-            let detail = complaints.first.or(source.refusal.map(|refusal| refusal.to_string()));
-            return Err(match (source.demuxer.check_whole(), detail) {
-                (_, Some(detail)) if source.refusal.is_some() => not_video(&path, detail),
+            let cause = complaints.first.or(source.refusal.map(FfmpegError::from));
+            return Err(match (source.demuxer.check_whole(), cause) {
+                (_, Some(cause)) if source.refusal.is_some() => not_video(&path, cause.into()),
                 (Err(error), _) => error,
-                (Ok(()), Some(detail)) => not_video(&path, detail),
+                (Ok(()), Some(cause)) => not_video(&path, cause.into()),
                 (Ok(()), None) => Error::NoFrames { path },
             });
         };
@@ -145,8 +146,7 @@ impl Pictures {
                 }
                 Some(error) if self.start == Start::Settled => {
                     let after = self.last_time.unwrap_or_default();
-                    self.demuxer
-                        .complain_after(after, format_args!("a frame does not decode ({error})"));
+                    self.demuxer.complain_after(after, Corruption::Undecodable(error.into()));
                     (self.refusal, self.has_damaged_reference) = (Some(error), true);
                 }
                 _ => {}
@@ -166,7 +166,7 @@ impl Pictures {
         }
         if codec == Id::FFV1 && self.ffv1.finds_damage(packet.data().unwrap_or_default()) {
             let time = packet.dts().map(|dts| self.demuxer.time(dts)).unwrap_or_default();
-            self.demuxer.complain_after(time, "the checksum of an FFV1 frame does not match");
+            self.demuxer.complain_after(time, Corruption::Ffv1Checksum);
         }
         self.hidden.reveal(&mut packet);
         self.is_salvaged |= self.decoder.send(packet)?;
@@ -219,7 +219,7 @@ impl Source<Pixels> for Pictures {
             pixels.samples = Box::new(crop.copy(&pixels.samples.view(), &self.cropped)?);
         }
         if aspect.is_some_and(|aspect| *self.pixel_aspect.get_or_insert(aspect) != aspect) {
-            pixels.dropped.push("a change in the shape of the pixels");
+            pixels.dropped.push(Loss::PixelAspectChange);
         }
         Ok(Some((time, pixels)))
     }

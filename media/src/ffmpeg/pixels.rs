@@ -13,14 +13,15 @@ use ondine_codec::{Format, Layout, Picture, PictureRef, PlaneRef, Sampling};
 
 use super::Scaler;
 use super::colour::ColourTags;
+use crate::error::Loss;
 use crate::frame::{Pixels, Pool, Samples};
 use crate::{Result, Stated};
 
 /// What frames carry beside their samples, and Ondine's do not.
-const DROPPED: [(Type, &str); 3] = [
-    (Type::DYNAMIC_HDR_PLUS, "the HDR10+ levels of each scene"),
-    (Type::DOVI_RPU_BUFFER, "the Dolby Vision levels of each scene"),
-    (Type::A53CC, "the closed captions inside the video"),
+const DROPPED: [(Type, Loss); 3] = [
+    (Type::DYNAMIC_HDR_PLUS, Loss::Hdr10Plus),
+    (Type::DOVI_RPU_BUFFER, Loss::DolbyVision),
+    (Type::A53CC, Loss::ClosedCaptions),
 ];
 
 /// How a frame's samples are arranged.
@@ -42,7 +43,7 @@ impl Arrangement {
     }
 
     fn name(self) -> &'static str {
-        self.pixel.descriptor().map_or("", |descriptor| descriptor.name())
+        pixel_name(self.pixel)
     }
 
     /// Whether the samples must be computed, as opposed to moved.
@@ -107,6 +108,11 @@ pub fn format_of(frame: &Video) -> (Format, Stated) {
     (Format { width, height, depth, sampling, colour }, stated)
 }
 
+/// FFmpeg's name for a pixel format, such as `yuv420p`.
+pub fn pixel_name(pixel: Pixel) -> &'static str {
+    pixel.descriptor().map_or("", |descriptor| descriptor.name())
+}
+
 /// Where `frame` keeps the codec's `plane`. FFmpeg's planar RGB goes G, B, R.
 pub fn stored_plane(frame: &Video, plane: usize) -> usize {
     Arrangement::of(frame).descriptor.comp[plane].plane as usize
@@ -136,11 +142,11 @@ impl Importer {
     pub fn import(&mut self, frame: Video) -> Result<Pixels> {
         let (arrangement, (format, _)) = (Arrangement::of(&frame), format_of(&frame));
         let carried = DROPPED.into_iter().filter(|&(kind, _)| frame.side_data(kind).is_some());
-        let mut dropped: Vec<_> = carried.map(|(_, name)| name).collect();
+        let mut dropped: Vec<_> = carried.map(|(_, loss)| loss).collect();
         if arrangement.is_inexact() {
-            dropped.push("the very samples, which are floating-point, Bayer or XYZ");
+            dropped.push(Loss::InexactSamples);
         } else if !self.is_opaque(&frame) {
-            dropped.push(Pixels::ALPHA);
+            dropped.push(Loss::Alpha);
         }
         // Bottom-up pictures have a negative stride.
         let top_down = fields(&frame).linesize.iter().all(|&stride| stride >= 0);
@@ -148,7 +154,7 @@ impl Importer {
             return Ok(Pixels { dropped, ..Pixels::new(Borrowed { frame, format, layout }) });
         }
         if has_stray_bits(&frame) {
-            dropped.push(Pixels::STRAY_BITS);
+            dropped.push(Loss::StrayBits);
         }
         let mut pooled = self.pool.take(format)?;
         if arrangement.is_inexact() {

@@ -9,8 +9,9 @@ use ffmpeg_next::frame::Video;
 use ondine_codec::{Format, Layout, Picture, PictureRef, Range, Sampling};
 
 use super::colour::planar_pixel;
-use super::pixels::{copy_into_frame, stored_plane};
+use super::pixels::{copy_into_frame, pixel_name, stored_plane};
 use super::{check, lacks_memory, log, new_frame};
+use crate::error::ConversionError;
 use crate::{Error, Result};
 
 /// One end of a conversion.
@@ -69,7 +70,12 @@ impl Scaler {
         let ends = [from, End { pixel, format }];
         let failed = |error| match lacks_memory(error) {
             true => Error::OutOfMemory,
-            false => Error::Conversion(format!("{:?} to {pixel:?}: {error}", from.pixel)),
+            false => ConversionError::Scaling {
+                from: pixel_name(from.pixel),
+                to: pixel_name(pixel),
+                cause: error.into(),
+            }
+            .into(),
         };
         let prepared = match self.prepared.take().filter(|prepared| prepared.0 == ends) {
             Some(prepared) => prepared,
@@ -105,7 +111,7 @@ impl Scaler {
 }
 
 fn unsupported(format: &Format) -> Error {
-    Error::Conversion(format!("{}-bit {:?} pictures", format.depth, format.sampling))
+    ConversionError::NoPixelFormat { depth: format.depth, sampling: format.sampling }.into()
 }
 
 struct Context(NonNull<ffi::SwsContext>);

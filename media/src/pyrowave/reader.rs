@@ -8,6 +8,7 @@ use ondine_codec::pyrowave::{FileHeader, verify};
 use ondine_codec::{Damage, Parameters};
 
 use crate::cursor::{Cursor, Source};
+use crate::error::Corruption;
 use crate::input::Input;
 use crate::{Coded, CodedReader, Error, Ratio, Result, VideoInfo};
 
@@ -45,7 +46,7 @@ pub fn open(path: &Path, rate: Option<Ratio>) -> Result<Option<CodedReader>> {
     }
     let (header, header_bytes) = FileHeader::parse(&start).map_err(|error| match error {
         ondine_codec::Error::Damaged(damage) => {
-            Error::Cut { path: path.into(), detail: format!("in the PyroWave header, {damage}") }
+            Error::cut(path, Corruption::PyroWaveHeader(damage))
         }
         other => Error::picture_in(path)(other),
     })?;
@@ -120,11 +121,10 @@ impl Source<Coded> for Frames {
             if self.starts[number] == self.length {
                 return Ok(None);
             }
-            let path = self.path.clone();
-            let detail = format!("frame {number} is incomplete, or its size is wrong");
+            let cause = Corruption::PyroWaveFrameSize { number: number as u64 };
             return Err(match self.ends_in_nonsense {
-                true => Error::Broken { path, detail },
-                false => Error::Cut { path, detail },
+                true => Error::Broken { path: self.path.clone(), cause },
+                false => Error::cut(&self.path, cause),
             });
         };
         if !self.warned_of_loss

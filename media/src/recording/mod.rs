@@ -48,7 +48,9 @@ impl Recording {
             #[cfg(feature = "ffmpeg")]
             Some(Some("mkv")) => Writer::Matroska(matroska::Writer::new(backend)),
             #[cfg(not(feature = "ffmpeg"))]
-            Some(Some("mkv")) => return Err(Error::NoFfmpeg("Matroska".into())),
+            Some(Some("mkv")) => {
+                return Err(Error::NoFfmpeg(crate::error::NeedsFfmpeg::WritingMatroska));
+            }
             // A named pipe or a device may have any name.
             Some(other) if other != Some("y4m") && (path.is_file() || !path.exists()) => {
                 return Err(Error::RecordingName { path: path.into() });

@@ -9,6 +9,7 @@ use super::cadence::Cadence;
 use super::selection::{Selected, Selection};
 use super::{Job, Outcome, Span, lanes};
 use crate::cursor::milliseconds;
+use crate::error::OutputError;
 use crate::ffmpeg::{Companion, Extras, Ffv1Writer};
 use crate::fit::{Fitter, widened};
 use crate::frame::{Pool, Pooled, Samples};
@@ -38,11 +39,7 @@ impl Kind {
             Some(Some("mkv")) => Ok(Self::Ffv1),
             // Standard output, a named pipe or a device.
             None if path == "-" || path.exists() && !path.is_file() => Ok(Self::Y4m),
-            _ => {
-                let detail =
-                    "end the name with .y4m, .png or .mkv, or give - for a Y4M pipe".into();
-                Err(Error::Output { path: path.into(), detail })
-            }
+            _ => Err(Error::output(path, OutputError::UnknownKind)),
         }
     }
 
@@ -187,10 +184,7 @@ fn decode_as(
             muxer.write_companions(companions, shift_ms).and_then(|()| muxer.finish())
         }
         _ if outcome.progress.frames > 0 || !matches!(ending, super::Ending::Whole) => Ok(()),
-        _ => Err(Error::Unsupported {
-            path: input.into(),
-            detail: "no frame starts in that span".into(),
-        }),
+        _ => Err(Error::EmptySpan { path: input.into() }),
     };
     outcome.conclude(outputs, job, ending.unless(finished))
 }

@@ -7,8 +7,9 @@ use ondine_codec::{Backend, Encoder, Layout, Parameters, PictureRef, Rate, Sampl
 use super::selection::{Selected, Selection};
 use super::{Job, Outcome, Span, check_matroska_name, lanes, piece};
 use crate::cursor::milliseconds;
+use crate::error::Loss;
 use crate::ffmpeg::Muxer;
-use crate::{Converter, Error, Frame, Pixels, Ratio, ReadOptions, Result, Timed, reader};
+use crate::{Converter, Error, Frame, Ratio, ReadOptions, Result, Timed, reader};
 
 /// Two frames within a millisecond need this much room. More means that many are that close.
 const UNNOTICED_LATENESS_MS: i64 = 2;
@@ -122,7 +123,7 @@ pub fn encode(
                 MOST_LATENESS_MS.. if has_tracks => {
                     Err(Error::FramesTooClose { path: input.into() })
                 }
-                _ => dropped.name("the times of frames that are less than a millisecond apart"),
+                _ => dropped.name(&Loss::CloseTimestamps),
             }
         },
     );
@@ -156,16 +157,16 @@ pub(super) struct Encoded {
     pub parameters: Parameters,
     pub damage: Option<String>,
     /// What the input holds here that the output cannot.
-    pub lost: Vec<String>,
+    pub lost: Vec<Loss>,
 }
 
 impl Encoded {
     pub fn of(
         Timed { number, time, duration, content }: Frame,
         (packet, parameters): (Vec<u8>, Parameters),
-        mut lost: Vec<String>,
+        mut lost: Vec<Loss>,
     ) -> Timed<Self> {
-        lost.extend(content.dropped.into_iter().map(String::from));
+        lost.extend(content.dropped);
         let content = Self { packet, parameters, damage: content.damage, lost };
         Timed { number, time, duration, content }
     }
@@ -181,7 +182,7 @@ impl Lane {
     ) -> Result<(Vec<u8>, Parameters)> {
         let sampling = coded_sampling(frame.picture().format().sampling, rate, chroma)?;
         if exceeds_depth(&frame.picture()) {
-            frame.content.dropped.push(Pixels::STRAY_BITS);
+            frame.content.dropped.push(Loss::StrayBits);
         }
         self.converter.set_chroma(frame, sampling)?;
         self.code(&frame.picture(), backend, Syntax::Ondine, rate)
@@ -232,21 +233,21 @@ fn coded_sampling(source: Sampling, rate: Rate, chroma: Option<Sampling>) -> Res
 #[derive(Default)]
 pub(super) struct Dropped {
     refuse: bool,
-    named: Vec<String>,
+    named: Vec<Loss>,
 }
 
 impl Dropped {
-    pub fn name_all(&mut self, all: impl IntoIterator<Item: AsRef<str>>) -> Result<()> {
-        all.into_iter().try_for_each(|what| self.name(what.as_ref()))
+    pub fn name_all(&mut self, all: &[Loss]) -> Result<()> {
+        all.iter().try_for_each(|what| self.name(what))
     }
 
-    pub fn name(&mut self, what: &str) -> Result<()> {
+    pub fn name(&mut self, what: &Loss) -> Result<()> {
         if self.refuse {
-            return Err(Error::WouldDrop(what.into()));
+            return Err(Error::WouldDrop(what.clone()));
         }
-        if !self.named.iter().any(|named| named == what) {
+        if !self.named.contains(what) {
             tracing::warn!("not keeping {what}");
-            self.named.push(what.into());
+            self.named.push(what.clone());
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use ondine_codec::{Backend, Format};
 
 use super::{Outcome, Progress};
 use crate::container::End;
+use crate::error::Loss;
 use crate::ffmpeg::Extras;
 use crate::{CodedReader, ReadOptions, Result, VideoInfo, reader};
 
@@ -24,7 +25,7 @@ pub struct Contents {
     /// The file's tags.
     pub tags: Vec<(String, String)>,
     /// What an encode of it would leave out.
-    pub dropped: Vec<String>,
+    pub dropped: Vec<Loss>,
     /// What reading every packet of an Ondine file found.
     pub frames: Option<FrameSummary>,
 }
@@ -79,7 +80,7 @@ pub fn inspect(path: &Path, verify: bool, progress: &dyn Fn(&Progress)) -> Resul
             let mut extras =
                 cursor.source.demuxer().map(|demuxer| demuxer.extras()).unwrap_or_default();
             let in_frame = cursor.read()?.into_iter().flat_map(|first| first.content.dropped);
-            extras.dropped.extend(in_frame.map(String::from));
+            extras.dropped.extend(in_frame);
             (info, Some(extras), None)
         }
     };

@@ -9,6 +9,7 @@ use super::piece::{self, Piece};
 use super::selection::{Selected, Selection};
 use super::{Ending, Job, Outcome, Span, check_matroska_name};
 use crate::cursor::milliseconds;
+use crate::error::{ContainerDamage, JoinMismatch};
 use crate::ffmpeg::{self, Extras, Muxer};
 use crate::{CodedReader, Error, Result, VideoInfo};
 
@@ -70,8 +71,7 @@ impl<'a> Part<'a> {
         let video = match CodedReader::from_matroska(demuxer) {
             Err(Error::NoFrames { .. }) if piece.is_some() => None,
             Ok(CodedReader { info, .. }) if info.duration.is_none() => {
-                let detail = "its writing never finished; encode it again".into();
-                return Err(Error::Cut { path: path.into(), detail });
+                return Err(Error::cut(path, ContainerDamage::NeverFinished));
             }
             Ok(reader) if reader.is_cropped() => {
                 return Err(Error::JoinCropped { path: path.into() });
@@ -94,7 +94,7 @@ fn check_spans_meet(earlier: &Part, later: &Part) -> Result<()> {
             end as f64 / 1000.0,
             second.from_ms as f64 / 1000.0
         ),
-        _ => return Err(mismatch(earlier, later, "they overlap in their source; leave one out")),
+        _ => return Err(mismatch(earlier, later, JoinMismatch::Overlap)),
     }
     Ok(())
 }
@@ -102,23 +102,19 @@ fn check_spans_meet(earlier: &Part, later: &Part) -> Result<()> {
 fn check_alike(first: &Part, other: &Part, one_source: bool) -> Result<()> {
     let (ours, theirs) = (&first.extras.tracks, &other.extras.tracks);
     if ours.len() != theirs.len() || !ours.iter().zip(theirs).all(|(a, b)| a.continues_as(b)) {
-        return Err(mismatch(first, other, "their audio or subtitle tracks differ"));
+        return Err(mismatch(first, other, JoinMismatch::Tracks));
     }
     let shape =
         |part: &Part| part.video.as_ref().map(|(info, _)| (info.orientation, info.pixel_aspect));
     if shape(first) != shape(other) {
-        return Err(mismatch(first, other, "their rotation or pixel aspect differs"));
+        return Err(mismatch(first, other, JoinMismatch::Shape));
     }
     let (Some((ours, _)), Some((theirs, _))) = (&first.video, &other.video) else { return Ok(()) };
     // Pieces of one source take these from their own first frames, and one run from the first piece's.
     let alike = (ours.scan, &ours.icc_profile) == (theirs.scan, &theirs.icc_profile)
         && first.extras.shows_like(&other.extras);
     if !one_source && !alike {
-        return Err(mismatch(
-            first,
-            other,
-            "their field order, ICC profile or mastering display differs",
-        ));
+        return Err(mismatch(first, other, JoinMismatch::Display));
     }
     Ok(())
 }
@@ -138,8 +134,8 @@ fn warn_of_pause(earlier: &Part, later: &Part) {
     }
 }
 
-fn mismatch(first: &Part, second: &Part, detail: &'static str) -> Error {
-    Error::Join { first: first.path.into(), second: second.path.into(), detail }
+fn mismatch(first: &Part, second: &Part, mismatch: JoinMismatch) -> Error {
+    Error::Join { first: first.path.into(), second: second.path.into(), mismatch }
 }
 
 /// Gives each part its place in time, and returns the length of the whole.

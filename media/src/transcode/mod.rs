@@ -23,6 +23,7 @@ pub use inspect::{ChapterSummary, Contents, FrameSummary, TrackSummary, inspect}
 pub use join::join;
 use ondine_codec::Format;
 
+use crate::error::OutputError;
 use crate::{Error, Outputs, ReadOptions, Result, Timed};
 
 /// Damaged frames past this many are counted, and named only in the debug log.
@@ -173,6 +174,5 @@ fn check_matroska_name(path: &Path) -> Result<()> {
     if path.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("mkv")) {
         return Ok(());
     }
-    let detail = "Ondine video is kept in Matroska, so end the name with .mkv".into();
-    Err(Error::Output { path: path.into(), detail })
+    Err(Error::output(path, OutputError::NotMatroska))
 }

@@ -10,6 +10,7 @@ use super::encode::{Dropped, Encoded, Lane};
 use super::selection::{Selected, Selection};
 use super::{EncodeOptions, Job, Outcome, lanes};
 use crate::cursor::Cursor;
+use crate::error::{Loss, OutputError};
 use crate::ffmpeg::Extras;
 use crate::frame::relabel_rgb;
 use crate::pyrowave::{Writer, coded_format};
@@ -22,12 +23,13 @@ pub fn encode(
     job: &Job,
 ) -> Result<Outcome> {
     let (format, rate) = (coded_format(&info, options.chroma), options.target.rate(info.rate));
-    let parameters = check(format, rate).map_err(|error| refusal(job.output, error))?;
+    let parameters = check(format, rate)
+        .map_err(|error| Error::output(job.output, OutputError::PyroWave(error)))?;
     let mut outputs = job.outputs(&[input]);
     let file = outputs.create_binary(job.output)?;
     let mut selection = Selection::new(cursor, options.span, &job.stop)?;
     let mut dropped = Dropped::default();
-    dropped.name_all(lost(&info, &selection.extras()))?;
+    dropped.name_all(&lost(&info, &selection.extras()))?;
 
     let mut outcome = Outcome::new(selection.length(info.duration));
     let mut writer = Writer::new(&file, parameters, info.rate)?;
@@ -38,9 +40,7 @@ pub fn encode(
         || selection.read(),
         |(lane, converter), Selected { frame, mut lost, .. }| {
             if *frame.picture().format() != info.format {
-                lost.push(
-                    "changes of size or format: every frame is converted to the first's".into(),
-                );
+                lost.push(Loss::FormatChanges);
             }
             let picture = fit(&frame.picture(), format, info.stated.matrix.is_some(), converter)?;
             let coded = lane.code(&picture, backend, Syntax::PyroWave, rate)?;
@@ -68,28 +68,19 @@ fn check(format: Format, rate: Rate) -> Result<Parameters, ondine_codec::Error> 
     Parameters::with_syntax(Syntax::PyroWave, format)
 }
 
-/// Adds the option that cures a refusal.
-fn refusal(path: &Path, error: ondine_codec::Error) -> Error {
-    let cure = match error {
-        ondine_codec::Error::PyroWave(Limit::Sampling(_) | Limit::OddSize(..)) => "--chroma 444",
-        _ => "or write .mkv",
-    };
-    Error::Output { path: path.into(), detail: format!("{error} ({cure})") }
-}
-
 /// What the input has that the file cannot hold.
-fn lost<'a>(info: &VideoInfo, extras: &'a Extras) -> impl Iterator<Item = &'a str> + use<'a> {
+fn lost(info: &VideoInfo, extras: &Extras) -> Vec<Loss> {
     let lost = [
-        (!extras.tracks.is_empty(), "the audio or subtitles, which a .pwv file cannot hold"),
-        (!extras.chapters.is_empty(), "the chapters"),
-        (extras.has_hdr_levels(), "the HDR levels"),
-        (info.icc_profile.is_some(), "the ICC profile"),
-        (info.orientation != Orientation::default(), "the turn that the pictures are shown with"),
-        (info.pixel_aspect != Ratio::ONE, "the shape of the pixels"),
-        (info.scan != Scan::Progressive, "the field order"),
+        (!extras.tracks.is_empty(), Loss::TracksInPwv),
+        (!extras.chapters.is_empty(), Loss::Chapters),
+        (extras.has_hdr_levels(), Loss::HdrLevels),
+        (info.icc_profile.is_some(), Loss::IccProfile),
+        (info.orientation != Orientation::default(), Loss::Orientation),
+        (info.pixel_aspect != Ratio::ONE, Loss::PixelAspect),
+        (info.scan != Scan::Progressive, Loss::FieldOrder),
     ];
     let own = lost.into_iter().filter_map(|(is_there, what)| is_there.then_some(what));
-    own.chain(extras.dropped.iter().map(String::as_str))
+    own.chain(extras.dropped.iter().cloned()).collect()
 }
 
 /// `picture` as one of `format`. Samples whose matrix is not `stated` stay as they are, and RGB ones

@@ -10,6 +10,7 @@ use std::time::Duration;
 use super::piece::{self, Piece};
 use super::{Ending, Span};
 use crate::cursor::{Cursor, milliseconds};
+use crate::error::Loss;
 use crate::ffmpeg::{Companion, Extras};
 use crate::{Error, Result, Timed};
 
@@ -18,7 +19,7 @@ pub struct Selected<T> {
     pub frame: Timed<T>,
     pub companions: Vec<Companion>,
     /// What reading up to here has found in the other tracks that cannot be kept.
-    pub lost: Vec<String>,
+    pub lost: Vec<Loss>,
 }
 
 pub struct Selection<T> {
@@ -140,7 +141,7 @@ impl<T> Selection<T> {
     pub fn finish(
         mut self,
         written: Result<()>,
-        mut lose: impl FnMut(&str) -> Result<()>,
+        lose: impl FnMut(&Loss) -> Result<()>,
     ) -> (Vec<Companion>, Ending) {
         let mut ending = match written {
             Ok(()) => self.ending.take().unwrap_or(Ending::Whole),
@@ -155,10 +156,10 @@ impl<T> Selection<T> {
             }
         }
         let companions = self.take_companions(milliseconds(self.end));
-        (companions, ending.unless(self.take_lost().iter().try_for_each(|what| lose(what))))
+        (companions, ending.unless(self.take_lost().iter().try_for_each(lose)))
     }
 
-    fn take_lost(&mut self) -> Vec<String> {
+    fn take_lost(&mut self) -> Vec<Loss> {
         let demuxer = self.cursor.source.demuxer();
         demuxer.map(|demuxer| demuxer.companions.take_lost()).unwrap_or_default()
     }

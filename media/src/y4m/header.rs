@@ -5,6 +5,7 @@
 
 use ondine_codec::{Format, Matrix, Range, Sampling, Siting};
 
+use crate::error::{Y4mExpected as Expected, Y4mHeaderError as HeaderError};
 use crate::info::untagged_colour;
 use crate::{Ratio, Scan, Stated, VideoInfo};
 
@@ -24,23 +25,6 @@ const SITINGS: [(&str, Siting); 3] =
 /// Kinds that the codec has no sampling for. FFmpeg reads them.
 const RARE_KINDS: [&str; 2] = ["411", "444alpha"];
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum HeaderError {
-    #[error("its Y4M header has no {0}")]
-    Missing(&'static str),
-    #[error("its Y4M header has {word}, where it needs {expected}")]
-    Invalid { word: String, expected: &'static str },
-    #[error("its Y4M header has both {0} and {1}")]
-    Conflict(String, String),
-    #[error(
-        "its Y4M header has Im, for frames that differ in field order, and a file can have only one; change it to It, Ib or Ip"
-    )]
-    MixedFields,
-    /// Every word is as FFmpeg reads it, so the file can be left to FFmpeg.
-    #[error("Y4M of the kind C{0} can be read from a file but not from a pipe")]
-    RareKind(String),
-}
-
 /// What a header says.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Header {
@@ -58,7 +42,7 @@ impl<'a> Words<'a> {
             let (tag, value) = match word.split_at_checked(1) {
                 Some(("X" | "x", _)) => word.split_once(['=', ':']).unwrap_or((word, "")),
                 Some(parts) if "WHFIACwhfiac".contains(parts.0) => parts,
-                _ => return Err(invalid(word, "a word that starts with W, H, F, I, A, C or X")),
+                _ => return Err(invalid(word, Expected::Tag)),
             };
             let tag = tag.to_ascii_uppercase().replace(['_', '-'], "").replace("COLOUR", "COLOR");
             Ok((tag, value, word))
@@ -70,7 +54,7 @@ impl<'a> Words<'a> {
     fn get<T: PartialEq>(
         &self,
         tag: &str,
-        expected: &'static str,
+        expected: Expected,
         read: impl Fn(&str) -> Option<T>,
     ) -> Result<Option<T>, HeaderError> {
         let mut found: Option<(T, &str)> = None;
@@ -94,12 +78,12 @@ impl<'a> Words<'a> {
             "C" => !RARE_KINDS.contains(value),
             _ => false,
         };
-        let expected = "the standard's own spelling, in a file of this kind";
+        let expected = Expected::StandardSpelling;
         self.0.iter().find(is_odd).map_or(Ok(()), |word| Err(invalid(word.2, expected)))
     }
 }
 
-fn invalid(word: &str, expected: &'static str) -> HeaderError {
+fn invalid(word: &str, expected: Expected) -> HeaderError {
     HeaderError::Invalid { word: word.into(), expected }
 }
 
@@ -107,29 +91,26 @@ fn invalid(word: &str, expected: &'static str) -> HeaderError {
 /// extension that we do not know is skipped. The size is not yet checked against the codec's limits.
 pub fn parse(line: &str) -> Result<Header, HeaderError> {
     let words = Words::split(line)?;
-    let side = |tag, name| {
-        words
-            .get(tag, "a whole number", |text| text.parse().ok())?
-            .ok_or(HeaderError::Missing(name))
-    };
-    let (width, height) = (side("W", "width")?, side("H", "height")?);
-    let rate = words.get("F", "a frame rate such as F30:1 or F30000:1001", parse_rate)?.flatten();
-    let aspect = words.get("A", "a pixel aspect such as A1:1", parse_ratio)?.flatten();
-    let scan = words.get("I", "Ip, It or Ib", |text| match text {
+    let side = |tag| words.get(tag, Expected::Size, |text| text.parse().ok());
+    let width = side("W")?.ok_or(HeaderError::NoWidth)?;
+    let height = side("H")?.ok_or(HeaderError::NoHeight)?;
+    let rate = words.get("F", Expected::FrameRate, parse_rate)?.flatten();
+    let aspect = words.get("A", Expected::PixelAspect, parse_ratio)?.flatten();
+    let scan = words.get("I", Expected::FieldOrder, |text| match text {
         "p" | "?" => Some(Some(Scan::Progressive)),
         "t" => Some(Some(Scan::TopFirst)),
         "b" => Some(Some(Scan::BottomFirst)),
         _ => (text == "m").then_some(None),
     })?;
     let scan = scan.unwrap_or(Some(Scan::Progressive)).ok_or(HeaderError::MixedFields)?;
-    let range = words.get("XCOLORRANGE", "XCOLORRANGE=FULL or LIMITED", |text| match text {
+    let range = words.get("XCOLORRANGE", Expected::Range, |text| match text {
         "full" | "pc" | "jpeg" => Some(Some(Range::Full)),
         "limited" | "tv" | "mpeg" => Some(Some(Range::Limited)),
         _ => ["unknown", "unspecified"].contains(&text).then_some(None),
     })?;
-    let codes = words.get("XH273", "four H.273 numbers, such as XH273=1,1,1,0", parse_codes)?;
+    let codes = words.get("XH273", Expected::ColourCodes, parse_codes)?;
 
-    let expected = "a kind such as C420jpeg, C422p10, C444 or Cmono";
+    let expected = Expected::PixelFormat;
     let known = |text: &str| {
         (RARE_KINDS.contains(&text) || parse_kind(text).is_some()).then(|| text.to_owned())
     };
@@ -273,7 +254,7 @@ mod tests {
         assert_eq!((info.rate, info.pixel_aspect), (Ratio::DEFAULT_RATE, Ratio::ONE));
         assert_eq!((colour.matrix, colour.range), (Matrix::Bt470Bg, Range::Limited));
         assert_eq!(info.stated.matrix, None);
-        assert_eq!(parse(" W-3 H5"), Err(invalid("W-3", "a whole number")));
+        assert_eq!(parse(" W-3 H5"), Err(invalid("W-3", Expected::Size)));
         assert_eq!(parse(" W3 H5 C444alpha"), Err(HeaderError::RareKind("444alpha".into())));
     }
 }

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use ondine_codec::Format;
 
-use super::header::{self, Header, HeaderError, SIGNATURE};
+use super::header::{self, Header, SIGNATURE};
 use crate::cursor::{Cursor, Source};
+use crate::error::{Corruption, Unsupported, Y4mHeaderError};
 use crate::frame::{Pixels, Pool};
 use crate::input::Input;
 use crate::{Error, Ratio, Result, VideoInfo};
@@ -34,23 +35,17 @@ pub fn open(
     rate: Option<Ratio>,
 ) -> Result<Option<(VideoInfo, Cursor<Pixels>)>> {
     let length = input.length;
-    let unsupported = |detail: String| Error::Unsupported { path: path.into(), detail };
     let (mut input, mut line) = (BufReader::new(input), Vec::new());
     read_line(&mut input, &mut line).map_err(Error::reading(path))?;
     let fields = match line.strip_prefix(SIGNATURE) {
         _ if line.is_empty() => return Err(Error::Empty { path: path.into() }),
         Some(fields) if line.ends_with(b"\n") => String::from_utf8_lossy(fields),
-        Some(_) => {
-            return Err(Error::Cut { path: path.into(), detail: "its header has no end".into() });
-        }
-        None => {
-            let cure = "make it with `ffmpeg -i FILE -f yuv4mpegpipe -`, or name the file";
-            return Err(unsupported(format!("a pipe must carry Y4M, and this is not; {cure}")));
-        }
+        Some(_) => return Err(Error::cut(path, Corruption::UnterminatedHeader)),
+        None => return Err(Error::unsupported(path, Unsupported::PipeIsNotY4m)),
     };
     let Header { mut info, states_rate } = match header::parse(&fields) {
-        Err(HeaderError::RareKind(_)) if length.is_some() && path != "-" => return Ok(None),
-        parsed => parsed.map_err(|error| unsupported(error.to_string()))?,
+        Err(Y4mHeaderError::RareKind(_)) if length.is_some() && path != "-" => return Ok(None),
+        parsed => parsed.map_err(|error| Error::unsupported(path, error))?,
     };
     info.format.check().map_err(Error::picture_in(path))?;
     if !states_rate && rate.is_none() {
@@ -75,11 +70,11 @@ impl Y4mSource {
             line if line.trim_ascii().is_empty() && self.at_end() => Ok(false),
             _ if self.line.starts_with(MARKER) && self.line.ends_with(b"\n") => Ok(true),
             line if !line.ends_with(b"\n") && line.len() < LONGEST_LINE as usize => {
-                Err(self.cut("is incomplete"))
+                Err(self.incomplete_frame())
             }
             _ => {
-                let detail = format!("frame {} does not start as a Y4M frame", self.next);
-                Err(Error::Broken { path: self.path.clone(), detail })
+                let cause = Corruption::Y4mFrameMarker { number: self.next };
+                Err(Error::Broken { path: self.path.clone(), cause })
             }
         }
     }
@@ -88,8 +83,8 @@ impl Y4mSource {
         self.input.buffer().is_empty()
     }
 
-    fn cut(&self, fault: &str) -> Error {
-        Error::Cut { path: self.path.clone(), detail: format!("frame {} {fault}", self.next) }
+    fn incomplete_frame(&self) -> Error {
+        Error::cut(&self.path, Corruption::IncompleteFrame { number: self.next })
     }
 
     /// Steps over a frame without reading its samples, unless no frame follows it.
@@ -122,7 +117,7 @@ impl Source<Pixels> for Y4mSource {
         let mut pooled = self.pool.take(self.format)?;
         self.input.read_exact(pooled.picture_mut().bytes_mut()).map_err(|error| {
             match error.kind() {
-                io::ErrorKind::UnexpectedEof => self.cut("is incomplete"),
+                io::ErrorKind::UnexpectedEof => self.incomplete_frame(),
                 _ => Error::reading(&self.path)(error),
             }
         })?;
@@ -135,10 +130,7 @@ impl Source<Pixels> for Y4mSource {
         match self.input.get_ref().length {
             Some(length) => self.seek_in_file(number, length).map_err(Error::reading(&self.path)),
             None if number >= self.next => Ok(()),
-            None => {
-                let detail = "a pipe cannot be read again; name a file".into();
-                Err(Error::Unsupported { path: self.path.clone(), detail })
-            }
+            None => Err(Error::unsupported(&self.path, Unsupported::PipeCannotRewind)),
         }
     }
 }

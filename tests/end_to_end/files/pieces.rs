@@ -46,10 +46,9 @@ fn four_pieces_of_mp4_are_one_run() {
     assert_mentions(&sandbox.ondine("join 0.mkv 1.mkv 1.mkv -o bad.mkv").fails(), "overlap");
     let log = sandbox.ondine("join 0.mkv 2.mkv -o gap.mkv").succeeds().stderr;
     assert_mentions(&log, "no piece covers 1.500 s to 3.000 s");
-    assert_mentions(
-        &sandbox.ondine("encode in.mp4 --start 1:00 -o late.mkv").fails(),
-        "ends before --start",
-    );
+    let message = sandbox.ondine("encode in.mp4 --start 1:00 -o late.mkv").fails();
+    assert_mentions(&message, "in.mp4 ends before the start that was asked for");
+    assert_mentions(&message, "give an earlier --start");
 }
 
 #[test]
