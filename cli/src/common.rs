@@ -25,19 +25,19 @@ pub enum BackendName {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Chroma {
     #[value(name = "420", alias = "4:2:0")]
-    Quarter,
+    Yuv420,
     #[value(name = "422", alias = "4:2:2")]
-    Half,
+    Yuv422,
     #[value(name = "444", alias = "4:4:4")]
-    Full,
+    Yuv444,
 }
 
 impl Chroma {
     pub fn sampling(self) -> Sampling {
         match self {
-            Self::Quarter => Sampling::Yuv420,
-            Self::Half => Sampling::Yuv422,
-            Self::Full => Sampling::Yuv444,
+            Self::Yuv420 => Sampling::Yuv420,
+            Self::Yuv422 => Sampling::Yuv422,
+            Self::Yuv444 => Sampling::Yuv444,
         }
     }
 }

@@ -13,7 +13,8 @@ pub fn flag() -> std::io::Result<Arc<AtomicBool>> {
         flag::register_conditional_default(signal, stop.clone())?;
         flag::register(signal, stop.clone())?;
     }
-    // A closing terminal may send its signal twice, and a host must still let go of the keys.
+    // These two never end the process at once. A closing terminal may send its signal twice, and a
+    // host must still release the keys that its players hold down.
     #[cfg(target_os = "linux")]
     for signal in [signal_hook::consts::SIGHUP, signal_hook::consts::SIGQUIT] {
         if !is_ignored(signal) {

@@ -5,8 +5,9 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
+use ondine_codec::Backend;
 use ondine_media::Error;
-use ondine_media::transcode::{Job, Outcome, Progress, Span};
+use ondine_media::transcode::{Job, Progress, Report, Span};
 
 use crate::common::Common;
 use crate::progress::Meter;
@@ -14,7 +15,7 @@ use crate::terminal::Interrupted;
 use crate::{cures, units};
 
 /// The most damaged frames that the closing message lists.
-const MOST_LISTED: usize = 10;
+const MAX_LISTED: usize = 10;
 
 /// Where the result goes.
 #[derive(clap::Args)]
@@ -29,7 +30,7 @@ pub struct Destination {
 
 /// The part of the input to take.
 #[derive(clap::Args)]
-pub struct Part {
+pub struct SpanArgs {
     /// Begin with the first frame at or after this time, such as 90, 1.5s or 1:02:03.5
     #[arg(long, value_name = "T", value_parser = units::time)]
     start: Option<Duration>,
@@ -43,23 +44,25 @@ fn length(text: &str) -> Result<Duration, String> {
     if length < Duration::from_millis(1) { Err("give at least 1ms".into()) } else { Ok(length) }
 }
 
-impl Part {
+impl SpanArgs {
     pub fn span(&self) -> Span {
         Span { start: self.start.unwrap_or_default(), duration: self.duration }
     }
 }
 
 impl Destination {
-    /// Runs `work` with progress and Ctrl-C, then sums up what was `done`, and `how`.
+    /// Runs `work` with a progress line and Ctrl-C handling. Then it prints a summary, which starts
+    /// with `verb` and names the `backend`, if the job used one.
     pub fn run(
         &self,
         common: &Common,
-        (done, how): (&str, &str),
-        work: impl FnOnce(&Job) -> ondine_media::Result<Outcome>,
+        verb: &str,
+        backend: Option<&Backend>,
+        work: impl FnOnce(&Job) -> ondine_media::Result<Report>,
     ) -> anyhow::Result<()> {
         let (began, meter) = (Instant::now(), Meter::new());
         let stop = crate::interrupt::flag()?;
-        let outcome = work(&Job {
+        let result = work(&Job {
             output: &self.output,
             force: self.force,
             threads: common.threads,
@@ -67,24 +70,26 @@ impl Destination {
             progress: &|progress| meter.show(progress.frames, progress.done, progress.total),
         });
         drop(meter);
-        let outcome = match outcome {
+        let report = match result {
             Err(error @ Error::Replace { .. }) => bail!(error),
-            // A stop ends a stalled pipe, which then seems to be empty or cut.
+            // After Ctrl-C a stalled pipe counts as ended, so the input may seem empty or
+            // truncated. The interruption is the real cause.
             Err(_) if stop.load(Ordering::Relaxed) => {
                 bail!(Interrupted(Error::Stopped.to_string()))
             }
             other => other?,
         };
-        if !outcome.ended_early {
-            tracing::info!("{done} {}{how}", summary(&outcome, began.elapsed()));
+        if !report.ended_early {
+            let place = backend.map_or(String::new(), |backend| format!(" on {backend}"));
+            tracing::info!("{verb} {}{place}", summary(&report, began.elapsed()));
         }
-        verdict(outcome)
+        check(report)
     }
 }
 
-fn summary(outcome: &Outcome, elapsed: Duration) -> String {
-    let Progress { frames, coded_bytes, done, .. } = outcome.progress;
-    let Some(format) = &outcome.format else { return "no frames".into() };
+fn summary(report: &Report, elapsed: Duration) -> String {
+    let Progress { frames, coded_bytes, done, .. } = report.progress;
+    let Some(format) = &report.format else { return "no frames".into() };
     let (seconds, took) = (done.as_secs_f64(), elapsed.as_secs_f64());
     format!(
         "{} of {} ({seconds:.2} s, {}, {:.1} Mbit/s) in {took:.2} s at {:.1} fps",
@@ -96,13 +101,14 @@ fn summary(outcome: &Outcome, elapsed: Duration) -> String {
     )
 }
 
-/// Fails with one message unless the job dealt with all of a sound input.
-pub fn verdict(outcome: Outcome) -> anyhow::Result<()> {
-    let Outcome { progress, damaged, trouble, ended_early, kept, .. } = outcome;
+/// Succeeds if the job read all of its input and found no damage. Otherwise it fails with one
+/// message that says what went wrong and where the frames are.
+pub fn check(report: Report) -> anyhow::Result<()> {
+    let Report { progress, damaged, error, ended_early, kept, .. } = report;
     let frames = units::count(progress.frames, "frame");
     let kept = kept.map(|path| path.display().to_string());
     let mut clauses = Vec::new();
-    match (trouble, &kept) {
+    match (error, &kept) {
         (None, Some(path)) if ended_early => {
             bail!(Interrupted(format!(
                 "interrupted; {path} is valid, and holds the first {frames}"
@@ -128,8 +134,8 @@ pub fn verdict(outcome: Outcome) -> anyhow::Result<()> {
         }
         [number] => clauses.push(format!("frame {number} is damaged")),
         _ => {
-            let listed: Vec<_> = damaged.iter().take(MOST_LISTED).map(u64::to_string).collect();
-            let more = if damaged.len() > MOST_LISTED { ", ..." } else { "" };
+            let listed: Vec<_> = damaged.iter().take(MAX_LISTED).map(u64::to_string).collect();
+            let more = if damaged.len() > MAX_LISTED { ", ..." } else { "" };
             let (count, listed) = (damaged.len(), listed.join(", "));
             clauses.push(format!("{count} of {frames} are damaged: {listed}{more}"));
         }

@@ -38,7 +38,7 @@ struct Cli {
 fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     quieten_mesa();
-    let cli = Cli::try_parse().unwrap_or_else(|error| spelt_out(error).exit());
+    let cli = Cli::try_parse().unwrap_or_else(|error| escaped(error).exit());
     terminal::start_logging(cli.common.log_level());
     let caught = interrupt::catch_file_size_limit().map_err(Into::into);
     match caught.and_then(|()| cli.command.run(&cli.common)) {
@@ -47,10 +47,11 @@ fn main() -> ExitCode {
     }
 }
 
-/// clap quotes arguments as they are, and a file's name could drive the terminal.
-fn spelt_out(error: clap::Error) -> clap::Error {
-    let spell = |word: OsString| terminal::printable(&word.to_string_lossy()).into_owned();
-    Cli::try_parse_from(std::env::args_os().map(spell)).err().unwrap_or(error)
+/// clap quotes arguments verbatim, so a file name with control characters could send commands to
+/// the terminal. This parses them again in escaped form, to get the same error with safe text.
+fn escaped(error: clap::Error) -> clap::Error {
+    let escape = |word: OsString| terminal::printable(&word.to_string_lossy()).into_owned();
+    Cli::try_parse_from(std::env::args_os().map(escape)).err().unwrap_or(error)
 }
 
 /// Mesa's device-select layer asks Wayland which GPU drives the screen. Outside a desktop session,

@@ -1,4 +1,4 @@
-//! How a command's files are settled once it has succeeded or failed.
+//! Committing or keeping a command's files, once it has succeeded or failed.
 
 use ondine_media::Outputs;
 
@@ -12,7 +12,8 @@ pub fn settle(outputs: Outputs, result: anyhow::Result<()>) -> anyhow::Result<()
         return Err(error);
     }
     let kept = Kept(files);
-    // That failure has no message to add to.
+    // A closed pipe ends the command without an error message, so the files are named in a warning
+    // instead.
     if is_closed_pipe(&error) {
         tracing::warn!("the pipe was closed; {kept}");
     }

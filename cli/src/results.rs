@@ -8,7 +8,7 @@ use ondine_media::Outputs;
 
 use crate::outputs::settle;
 
-/// The forms that the results take beside a table.
+/// The other forms in which a command can give its results, besides a table.
 #[derive(clap::Args)]
 pub struct Forms {
     /// Print JSON

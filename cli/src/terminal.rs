@@ -26,7 +26,8 @@ pub const SCORES_HEADING: &str = " PSNR Y      Cb      Cr   6:1:1    SSIM   HVS-
 #[error("{0}")]
 pub struct Interrupted(pub String);
 
-/// The context of an error that says where a failed command's files are. It is told last.
+/// An error's context that says where the failed command's files are. It is printed at the end of
+/// the message.
 #[derive(Debug)]
 pub struct Kept(pub Vec<PathBuf>);
 
@@ -48,17 +49,19 @@ macro_rules! outln {
 /// Prints `value` as the command's JSON result.
 pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     let mut json = serde_json::to_string_pretty(value)?;
-    // The serialiser escapes only those below the space. The rest can occur only within strings.
-    let is_raw = |c: char| c > ' ' && acts(c);
+    // serde_json escapes only the control characters below the space. The others can occur only
+    // inside strings, so it is safe to escape them anywhere in the text.
+    let is_raw = |c: char| c > ' ' && needs_escape(c);
     if json.contains(is_raw) {
-        let spell = |c| if is_raw(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-        json = json.chars().map(spell).collect();
+        let escape = |c| if is_raw(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+        json = json.chars().map(escape).collect();
     }
     Ok(outln!("{json}")?)
 }
 
-/// Whether a terminal would act on `c`, in place of showing it.
-fn acts(c: char) -> bool {
+/// Whether `c` is a control character or a bidirectional override, which a terminal would obey
+/// instead of showing.
+fn needs_escape(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -70,12 +73,15 @@ pub fn scores_row(scores: &Scores) -> String {
         .join(" ")
 }
 
-/// `text` with its control characters spelt out, so that a name cannot drive the terminal.
+/// `text` with its control characters escaped, so that a file's or a peer's name cannot send
+/// commands to the terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(acts) {
+    if !text.contains(needs_escape) {
         return text.into();
     }
-    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.into() }).collect()
+    text.chars()
+        .map(|c| if needs_escape(c) { c.escape_default().to_string() } else { c.into() })
+        .collect()
 }
 
 /// Sends our own `tracing` events up to `level` to standard error. Libraries speak only at `TRACE`.
@@ -163,6 +169,6 @@ where
 }
 
 #[test]
-fn control_characters_are_spelt_out() {
+fn control_characters_are_escaped() {
     assert_eq!(printable("a\x1b[2J\n\u{202e}映像"), "a\\u{1b}[2J\\n\\u{202e}映像");
 }

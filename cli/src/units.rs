@@ -4,6 +4,15 @@ use std::time::Duration;
 
 use ondine_media::Ratio;
 
+/// A lower rate is surely a number that has lost its suffix.
+const MIN_BITRATE: u64 = 1000;
+/// Matroska's times are whole milliseconds, so it cannot hold a higher rate.
+const MAX_FRAME_RATE: f64 = 1000.0;
+/// This is over a century, and keeps sums of times and instants from overflowing.
+const MAX_SECONDS: f64 = u32::MAX as f64;
+/// Up to here an `f64` holds every whole number exactly.
+const MAX_SCALED: f64 = 1e15;
+
 /// Bits a second: `200M`, `200m`, `200Mbps`, `200 Mbit/s`, `0.2G` or `200000000`.
 pub fn bitrate(text: &str) -> Result<u64, String> {
     let (number, unit) = split_number(text);
@@ -14,7 +23,7 @@ pub fn bitrate(text: &str) -> Result<u64, String> {
     let suffixes = ["bits/s", "bit/s", "bits", "bit", "bps", "b/s", "b"];
     let prefix = suffixes.iter().find_map(|suffix| unit.strip_suffix(suffix)).unwrap_or(&unit);
     match scaled(number, prefix) {
-        Some(rate @ 1000..) => Ok(rate),
+        Some(rate @ MIN_BITRATE..) => Ok(rate),
         Some(1..) => Err(format!("that is under a kilobit a second; did you mean {number}M?")),
         _ => Err("give bits a second, such as 200M, 200Mbps or 0.2G".into()),
     }
@@ -43,8 +52,8 @@ pub fn time(text: &str) -> Result<Duration, String> {
         };
         number.parse::<f64>().ok().zip(unit_seconds).map(|(number, unit)| number * unit)
     };
-    // The bound, over a century, keeps sums of times and instants from overflowing.
-    let seconds = seconds.filter(|&seconds| seconds < f64::from(u32::MAX));
+
+    let seconds = seconds.filter(|&seconds| seconds < MAX_SECONDS);
     let time = seconds.map(Duration::from_secs_f64);
     time.ok_or_else(|| "give a time such as 90, 1.5s, 250ms or 1:02:03.5".into())
 }
@@ -65,8 +74,8 @@ pub fn frame_rate(text: &str) -> Result<Ratio, String> {
             _ => None,
         },
     };
-    // Matroska's times are whole milliseconds.
-    let rate = rate.filter(|rate| rate.as_f64() <= 1000.0).map(Ratio::snapped);
+
+    let rate = rate.filter(|rate| rate.as_f64() <= MAX_FRAME_RATE).map(Ratio::snapped);
     rate.ok_or_else(|| "give up to 1000 frames a second, such as 60, 59.94 or 30000/1001".into())
 }
 
@@ -113,7 +122,7 @@ fn scaled(number: &str, prefix: &str) -> Option<u64> {
         _ => return None,
     };
     let value = (number.parse::<f64>().ok()? * scale).round();
-    (value <= 1e15).then_some(value as u64)
+    (value <= MAX_SCALED).then_some(value as u64)
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ pub struct Converter {
 }
 
 impl Converter {
-    /// `picture` in `format`, planar. A picture that is so already is not copied.
+    /// Returns `picture` as a planar picture of `format`. One that is so already is not copied.
     pub fn convert<'a>(
         &'a mut self,
         picture: &PictureRef<'a>,
@@ -29,8 +29,8 @@ impl Converter {
         Ok(self.result.insert(converted).view())
     }
 
-    /// Gives `frame` another sampling. RGB keeps its samples, for the encoder to convert, and grey
-    /// has no chroma to resample.
+    /// Gives `frame` another chroma sampling. An RGB frame is only labelled with it, because the
+    /// encoder converts RGB itself. A grey frame has no chroma, and stays as it is.
     pub(crate) fn set_chroma(&mut self, frame: &mut Frame, sampling: Sampling) -> Result<()> {
         let picture = frame.content.samples.view();
         match picture.format().sampling {
@@ -51,7 +51,8 @@ impl Converter {
         let same_size = (source.width, source.height) == (format.width, format.height);
         let from_rgb = picture.layout().holds_rgb(source);
         if same_size && from_rgb && source.depth == format.depth {
-            // The codec's own conversion, so that the samples are those that an encoder would see.
+            // Use the codec's conversion and not swscale's, so that the samples are exactly those
+            // that an encoder would make from this RGB.
             ondine_codec::convert(&relabel_rgb(picture, format), target.picture_mut())?;
         } else if same_size && format.sampling == Sampling::Rgb {
             ondine_codec::convert(picture, target.picture_mut())?;

@@ -17,7 +17,8 @@ pub(crate) struct Crop {
 }
 
 impl Crop {
-    /// From the margins to remove, unless they remove nothing or everything.
+    /// Makes a crop from the margins to remove. Returns `None` if they remove nothing or
+    /// everything.
     pub fn new(whole: [u32; 2], [left, right]: [u32; 2], [top, bottom]: [u32; 2]) -> Option<Self> {
         let width = whole[0].checked_sub(left)?.checked_sub(right)?;
         let height = whole[1].checked_sub(top)?.checked_sub(bottom)?;
@@ -25,14 +26,16 @@ impl Crop {
         (width > 0 && height > 0 && [width, height] != whole).then_some(crop)
     }
 
-    /// Whether it is meant for pictures of `format`. The size may change in mid-file, and some
-    /// muxers repeat a crop that the video's own decoder has already made.
+    /// Whether the crop applies to pictures of `format`. It may not, because the size can change in
+    /// mid-file, and because some muxers state a crop that the video's own decoder has already
+    /// made.
     pub fn fits(self, format: &Format) -> bool {
         [format.width, format.height] == self.whole
     }
 
-    /// What a picture of `format` becomes. An edge that would split the pixels which share a chroma
-    /// sample has the chroma repeated, which keeps every pixel's colour.
+    /// The format of a cropped picture. A crop that starts at an odd column or row would separate
+    /// pixels that share a chroma sample. The chroma is then upsampled by repetition, so that every
+    /// pixel keeps its colour.
     pub fn format(self, format: &Format) -> Format {
         let sampling = match format.sampling {
             Sampling::Yuv420 | Sampling::Yuv422 if self.left % 2 == 1 => Sampling::Yuv444,

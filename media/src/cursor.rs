@@ -4,23 +4,8 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::time::{Timed, milliseconds};
 use crate::{Error, Ratio, Result};
-
-/// A frame, coded or not, and its place in the video.
-pub struct Timed<T> {
-    /// Counts from 0. After a seek it is reckoned from the time and the nominal rate.
-    pub number: u64,
-    /// When it shows, from the start of the video.
-    pub time: Duration,
-    /// How long it shows at the nominal rate.
-    pub duration: Duration,
-    pub(crate) content: T,
-}
-
-/// A time in whole milliseconds, which is all that Matroska keeps.
-pub(crate) fn milliseconds(time: Duration) -> i64 {
-    ((time.as_nanos() + 500_000) / 1_000_000).min(i64::MAX as u128 / 4) as i64
-}
 
 /// One kind of file, read in order.
 pub(crate) trait Source<T>: Send {
@@ -47,7 +32,7 @@ pub(crate) trait Source<T>: Send {
 pub(crate) struct Cursor<T> {
     pub path: PathBuf,
     pub source: Box<dyn Source<T>>,
-    /// Read but not yet given out: two at most.
+    /// Frames that have been read from the source but not yet returned. There are at most two.
     ahead: VecDeque<Result<(Duration, T)>>,
     pub rate: Ratio,
     pub first_time: Duration,
@@ -72,7 +57,7 @@ impl<T> Cursor<T> {
         Self { path, source, ahead: [Ok(first)].into(), rate, first_time, next_number: 0 }
     }
 
-    /// The content of the next frame, if it has been read ahead, as the first always has.
+    /// The content of the next frame, if it has been read ahead. The first frame always has been.
     pub fn peek(&self) -> Option<&T> {
         Some(&self.ahead.front()?.as_ref().ok()?.1)
     }
@@ -90,7 +75,8 @@ impl<T> Cursor<T> {
         Ok(Some(Timed { number, time, duration: self.rate.time_of(1), content }))
     }
 
-    /// Moves to the frame that shows at `time`: the first before the start, the last after the end.
+    /// Moves to the frame that shows at `time`. A time before the start gives the first frame, and
+    /// one after the end gives the last.
     pub fn seek(&mut self, time: Duration) -> Result<()> {
         let time = time.clamp(self.first_time, Duration::from_nanos(i64::MAX as u64));
         self.ahead.clear();

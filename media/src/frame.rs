@@ -19,7 +19,8 @@ pub(crate) trait Samples: Send {
 /// The content of a [`Frame`].
 pub struct Pixels {
     pub(crate) samples: Box<dyn Samples>,
-    /// What RGB samples are to be coded as, if not as RGB.
+    /// The YCbCr sampling that the encoder is to convert RGB samples to. `None` keeps them as they
+    /// are.
     pub(crate) coded_as: Option<Sampling>,
     pub(crate) damage: Option<String>,
     /// What the file's frame holds that the picture does not.
@@ -42,13 +43,15 @@ impl Frame {
         }
     }
 
-    /// What was wrong with the file here. The picture is then the best that could be made.
+    /// What was wrong with this frame in the file, if anything. The picture is then as much of it
+    /// as could be recovered.
     pub fn damage(&self) -> Option<&str> {
         self.content.damage.as_deref()
     }
 }
 
-/// The same RGB samples, standing for a picture of `format`, whose size and depth must be theirs.
+/// Labels an RGB picture with `format`, which must have the same size and depth. No sample changes:
+/// an encoder that is given the result converts the RGB to that format.
 pub(crate) fn relabel_rgb<'a>(picture: &PictureRef<'a>, format: Format) -> PictureRef<'a> {
     let layout = match picture.layout() {
         Layout::Planar => Layout::PlanarRgb,
@@ -62,14 +65,14 @@ pub(crate) fn relabel_rgb<'a>(picture: &PictureRef<'a>, format: Format) -> Pictu
 pub(crate) struct Pool(Arc<Mutex<Vec<Picture>>>);
 
 impl Pool {
-    /// A planar picture with any content.
+    /// A planar picture, whose samples are left over from its last use.
     pub fn take(&self, format: Format) -> Result<Pooled, ondine_codec::Error> {
         let spare = self.0.lock().unwrap().pop().filter(|spare| *spare.format() == format);
         let picture = spare.map_or_else(|| Picture::new(format, Layout::Planar), Ok)?;
         Ok(Pooled { picture: Some(picture), pool: self.clone() })
     }
 
-    /// Whether no picture is out, or waiting to be taken again.
+    /// Whether the pool has no pictures yet, either lent or spare.
     #[cfg(feature = "ffmpeg")]
     pub fn is_unused(&self) -> bool {
         Arc::strong_count(&self.0) == 1 && self.0.lock().unwrap().is_empty()
@@ -118,7 +121,7 @@ impl Drop for Pooled {
 pub struct Sound<'a> {
     /// When it starts, on the video's clock.
     pub time: Duration,
-    /// Left and right by turns, at [`Sound::RATE`].
+    /// Interleaved stereo, at [`Sound::RATE`].
     pub samples: &'a [f32],
 }
 

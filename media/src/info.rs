@@ -8,12 +8,17 @@ use ondine_codec::{Colour, Format, Matrix, Range, Sampling, Siting};
 /// ITU-T H.273's number for primaries, a transfer or a matrix that is not stated.
 pub(crate) const UNSPECIFIED: u8 = 2;
 
+/// The codecs' names in a [`VideoInfo`].
+#[cfg(feature = "ffmpeg")]
+pub(crate) const ONDINE_CODEC: &str = "ondine";
+pub(crate) const PYROWAVE_CODEC: &str = "pyrowave";
+
 /// A positive fraction: frames a second, or a pixel's width over its height.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ratio {
-    /// Above the line; never zero.
+    /// The number that is divided. It is never zero.
     pub numerator: u32,
-    /// Below the line; never zero.
+    /// The number that it is divided by. It is never zero.
     pub denominator: u32,
 }
 
@@ -36,10 +41,16 @@ impl Ratio {
         Some(Self { numerator: term(numerator)?, denominator: term(denominator)? })
     }
 
-    /// The NTSC rate that this one is a rounding of (59.94, or Matroska's 19001/317), or itself.
+    /// If this rate is a rounded NTSC rate, such as 59.94 or Matroska's 19001/317, returns the
+    /// exact one. Any other rate is returned as it is.
     pub fn snapped(self) -> Self {
-        let whole = (self.as_f64() * 1.001).round();
-        let near = (self.as_f64() * 1.001 / whole - 1.0).abs() < 2e-5 && self.denominator > 1;
+        /// An NTSC rate is a whole number divided by this.
+        const NTSC_DIVISOR: f64 = 1.001;
+        /// Large enough for a rate that is rounded to 23.976, and too small for one such as 59.9.
+        const RELATIVE_TOLERANCE: f64 = 2e-5;
+        let whole = (self.as_f64() * NTSC_DIVISOR).round();
+        let near = (self.as_f64() * NTSC_DIVISOR / whole - 1.0).abs() < RELATIVE_TOLERANCE
+            && self.denominator > 1;
         Self::new(whole as i64 * 1000, 1001).filter(|_| near).unwrap_or(self)
     }
 
@@ -96,8 +107,9 @@ pub enum Scan {
     BottomFirst,
 }
 
-/// Which colour tags the file states. The rest of a [`Colour`] is convention, and is not written to
-/// another file as if it were fact: players have conventions of their own for untagged video.
+/// Which colour tags the file states. The other fields of its [`Colour`] are guesses. They are not
+/// written to another file, because players make guesses of their own for untagged video, and a tag
+/// would change how it looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stated {
     /// The matrix's H.273 number, which may be one that [`Matrix`] lacks.
@@ -172,13 +184,13 @@ impl VideoInfo {
     /// Whether the range may be other than the file says. PyroWave's own encoder can leave all of
     /// its colour bits at zero, which reads as full range whatever the samples are.
     pub fn range_is_doubtful(&self) -> bool {
-        self.codec == crate::pyrowave::CODEC
+        self.codec == PYROWAVE_CODEC
             && self.format.colour == Colour { siting: Siting::Centre, ..Colour::SRGB }
     }
 
     /// Whether the frames carry checksums, which those of PyroWave do not.
     pub fn has_checksums(&self) -> bool {
-        self.codec != crate::pyrowave::CODEC
+        self.codec != PYROWAVE_CODEC
     }
 
     /// Upright, progressive video with square pixels and every colour tag stated.

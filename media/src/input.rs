@@ -8,12 +8,15 @@ use std::sync::atomic::AtomicBool;
 
 use crate::{Error, Result};
 
+/// More than the signature of any format that is recognised without FFmpeg.
+const SIGNATURE_BYTES: u64 = 16;
+
 /// An open file or pipe.
 pub(crate) struct Input {
     file: File,
     /// `None` for a pipe, which can be read only once.
     pub length: Option<u64>,
-    /// Ends the wait for a pipe that has stalled.
+    /// Once this is set, a pipe that has no data counts as ended.
     stop: Option<Arc<AtomicBool>>,
 }
 
@@ -42,7 +45,7 @@ impl Input {
     /// A file's first bytes, which tell its kind.
     pub fn signature(&mut self) -> io::Result<Vec<u8>> {
         let mut start = Vec::new();
-        self.take(16).read_to_end(&mut start)?;
+        self.take(SIGNATURE_BYTES).read_to_end(&mut start)?;
         self.rewind()?;
         Ok(start)
     }
@@ -54,8 +57,9 @@ impl Input {
         let Some(stop) = self.stop.as_ref().filter(|_| self.length.is_none()) else {
             return Ok(true);
         };
-        let patience = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
-        while poll(&mut [PollFd::new(&self.file, PollFlags::IN)], Some(&patience))? == 0 {
+        /// How often the stop flag is checked while the pipe is empty.
+        const POLL_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+        while poll(&mut [PollFd::new(&self.file, PollFlags::IN)], Some(&POLL_INTERVAL))? == 0 {
             if stop.load(std::sync::atomic::Ordering::Relaxed) {
                 return Ok(false);
             }
@@ -80,7 +84,8 @@ impl Seek for Input {
     }
 }
 
-/// A standard stream as a file, without the line buffer that would search every frame for newlines.
+/// Returns a standard stream as a file. This avoids Rust's line buffer, which would search every
+/// frame for newlines.
 #[cfg(unix)]
 pub(crate) fn unbuffered(stream: &impl std::os::fd::AsFd) -> io::Result<File> {
     Ok(stream.as_fd().try_clone_to_owned()?.into())

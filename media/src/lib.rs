@@ -30,8 +30,11 @@ mod cursor;
 pub mod error;
 #[cfg_attr(not(feature = "ffmpeg"), path = "no_ffmpeg.rs")]
 mod ffmpeg;
-mod fit;
+mod fixed_format;
 mod frame;
+#[cfg(feature = "ffmpeg")]
+mod frame_encoder;
+mod image_files;
 mod images;
 mod info;
 mod input;
@@ -39,21 +42,24 @@ mod output;
 mod playlist;
 mod png;
 mod pyrowave;
+mod read_options;
 mod reader;
 mod recording;
 mod stop;
+mod time;
 #[cfg(feature = "ffmpeg")]
 pub mod transcode;
 mod y4m;
 
 pub use coded::{Coded, CodedPacket, CodedReader, PacketDecoder};
 pub use convert::Converter;
-pub use cursor::Timed;
 pub use error::{Error, Result};
 pub use ffmpeg::AudioReader;
 pub use frame::{Frame, Pixels, Sound};
 pub use info::{Orientation, Ratio, Scan, Stated, VideoInfo, describe, sampling_name};
 pub use output::{OutputFile, Outputs, abandon_unfinished};
-pub use reader::{RawVideo, ReadOptions, VideoReader};
+pub use read_options::{RawVideo, ReadOptions};
+pub use reader::VideoReader;
 pub use recording::Recording;
+pub use time::Timed;
 pub use y4m::Y4mWriter;

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 /// Enough of a file to find the signature of each kind, which in DASH follows an XML prologue.
 const SIGNATURE_BYTES: u64 = 2048;
 
-/// Every file that `path` lists, and that those list in turn, once each. Other files list none.
+/// Every file that the playlist `path` names, directly or through other playlists, once each. The
+/// result is empty if `path` is not a playlist.
 pub fn files(path: &Path) -> Vec<PathBuf> {
     let (mut found, mut visited) = (Vec::new(), HashSet::new());
     let mut pending = vec![path.to_owned()];
@@ -44,13 +45,13 @@ fn entries(list: &Path) -> Option<Vec<PathBuf>> {
     for bytes in BufReader::new(start.chain(file)).split(b'\n') {
         // FFmpeg ends a line at a carriage return or a zero too.
         for line in String::from_utf8_lossy(&bytes.ok()?).split(['\r', '\0']) {
-            // FFmpeg is not allowed onto the network.
+            // URLs are skipped, because FFmpeg is only allowed to open local files.
             for name in names_in(line.trim()).into_iter().filter(|name| !name.contains("://")) {
                 paths.extend(matching(folder.join(name.strip_prefix("file:").unwrap_or(&name))));
             }
         }
     }
-    // In DASH a name may be only a part of a path.
+    // A DASH name may be only a part of a path, such as a base URL, so it need not exist.
     paths.retain(|path| !is_dash || path.is_file());
     Some(paths)
 }
@@ -96,7 +97,7 @@ fn matching(path: PathBuf) -> Vec<PathBuf> {
     let ends =
         name.split_once('$').and_then(|(start, rest)| Some((start, rest.rsplit_once('$')?.1)));
     let Some((start, end)) = ends.filter(|_| !path.exists()) else { return vec![path] };
-    let mut files = crate::images::list(path.parent().unwrap_or(&path)).unwrap_or_default();
+    let mut files = crate::image_files::list(path.parent().unwrap_or(&path)).unwrap_or_default();
     files.retain(|file| {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         name.starts_with(start) && name.ends_with(end)

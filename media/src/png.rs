@@ -74,8 +74,8 @@ pub(crate) fn read(path: &Path, mut input: Input, pool: &Pool) -> Result<Still> 
             }
         }
     }
-    let sees_through = |pixel: &[u8]| pixel[step - size..].iter().any(|&byte| byte != u8::MAX);
-    let translucent = kind.has_alpha() && packed.chunks_exact(step).any(sees_through);
+    let is_translucent = |pixel: &[u8]| pixel[step - size..].iter().any(|&byte| byte != u8::MAX);
+    let translucent = kind.has_alpha() && packed.chunks_exact(step).any(is_translucent);
     let lost = [(translucent, Loss::Alpha), (is_animated, Loss::AnimationFrames)];
     let dropped =
         lost.into_iter().filter_map(|(is_there, what)| is_there.then_some(what)).collect();
@@ -83,7 +83,8 @@ pub(crate) fn read(path: &Path, mut input: Input, pool: &Pool) -> Result<Still> 
     Ok(Still { pixels, icc_profile })
 }
 
-/// Codes `picture` as grey or RGB, with 16 bits where 8 would not do.
+/// Encodes `picture` as a grey or RGB PNG file. It has 16 bits a sample if the picture has more
+/// than 8.
 pub(crate) fn encode(
     picture: &PictureRef,
     icc_profile: Option<&[u8]>,

@@ -1,44 +1,18 @@
 //! The pictures of any file.
 
-use std::num::NonZeroUsize;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use ondine_codec::{Backend, Sampling};
 
 use crate::cursor::Cursor;
 use crate::frame::Pixels;
-use crate::images;
 use crate::input::Input;
 use crate::{
-    CodedReader, Converter, Error, Frame, Ratio, Result, VideoInfo, ffmpeg, png, pyrowave, y4m,
+    CodedReader, Converter, Error, Frame, ReadOptions, Result, VideoInfo, ffmpeg, png, pyrowave,
+    y4m,
 };
-
-/// What a file of bare frames cannot say for itself.
-#[derive(Clone, Debug)]
-pub struct RawVideo {
-    /// Pixels across.
-    pub width: u32,
-    /// Pixels down.
-    pub height: u32,
-    /// FFmpeg's name for the samples' arrangement, such as `yuv420p` or `bgra`.
-    pub pixel_format: String,
-}
-
-/// How to read a file.
-#[derive(Clone, Debug, Default)]
-pub struct ReadOptions {
-    /// The file is bare frames.
-    pub raw: Option<RawVideo>,
-    /// The rate of images, bare frames and Y4M. A file with timestamps refuses it.
-    pub rate: Option<Ratio>,
-    /// Threads for FFmpeg's decoder; one for each core unless given.
-    pub threads: Option<NonZeroUsize>,
-    /// Once set, a pipe that has stalled counts as ended.
-    pub stop: Option<Arc<AtomicBool>>,
-}
+use crate::{image_files, images};
 
 /// Reads the pictures of anything that FFmpeg decodes, an Ondine or PyroWave file, Y4M (`-` for a pipe), an
 /// image, a folder of images or a numbered pattern such as `frame%04d.png`.
@@ -104,9 +78,9 @@ pub(crate) fn open(
     companions: bool,
 ) -> Result<(VideoInfo, Cursor<Pixels>)> {
     if path != "-" && path.is_dir() {
-        return images::open(path, images::in_folder(path)?, options.rate);
+        return images::open(path, image_files::in_folder(path)?, options.rate);
     }
-    if let Some(pattern) = images::input_pattern(path) {
+    if let Some(pattern) = image_files::input_pattern(path) {
         return images::open(path, pattern.files()?, options.rate);
     }
     if options.raw.is_none() {

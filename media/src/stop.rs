@@ -10,20 +10,22 @@ use std::time::Duration;
 use crate::{Error, Result};
 
 /// After a stop, the other end has this long to respond before it counts as stalled.
-const PATIENCE: Duration = Duration::from_millis(500);
+const STALL_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// The next message, unless `stop` is set and none comes in time.
+/// Waits for the next message. Once `stop` is set, it returns `None` if none comes within
+/// [`STALL_TIMEOUT`].
 pub fn receive<T>(receiver: &Receiver<T>, stop: &AtomicBool) -> Option<T> {
     loop {
         let was_stopped = stop.load(Ordering::Relaxed);
-        match receiver.recv_timeout(PATIENCE) {
+        match receiver.recv_timeout(STALL_TIMEOUT) {
             Err(RecvTimeoutError::Timeout) if !was_stopped => {}
             other => return other.ok(),
         }
     }
 }
 
-/// Opens what may be a named pipe, which blocks until another program opens its other end.
+/// Opens a path that may be a named pipe. That blocks until another program opens the other end, so
+/// it is done on a thread, which is abandoned if `stop` is set.
 pub fn open(
     path: &Path,
     options: &OpenOptions,

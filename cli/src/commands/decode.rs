@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use ondine_media::transcode;
 
 use crate::common::Common;
-use crate::job::{Destination, Part};
+use crate::job::{Destination, SpanArgs};
 
 /// Decode an Ondine or PyroWave file to Y4M, PNG, or FFV1 with the audio, as the name of OUT says
 #[derive(clap::Args)]
@@ -20,12 +20,12 @@ pub struct Args {
     #[command(flatten)]
     destination: Destination,
     #[command(flatten)]
-    part: Part,
+    span: SpanArgs,
 }
 
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let backend = common.open_backend()?;
-    args.destination.run(common, ("decoded", &format!(" on {backend}")), |job| {
-        transcode::decode(&args.input, &backend, args.part.span(), job)
+    args.destination.run(common, "decoded", Some(&backend), |job| {
+        transcode::decode(&args.input, &backend, args.span.span(), job)
     })
 }

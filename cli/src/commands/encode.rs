@@ -7,7 +7,7 @@ use ondine_media::transcode::{self, EncodeOptions, Target};
 use ondine_media::{Ratio, RawVideo, ReadOptions};
 
 use crate::common::{Chroma, Common};
-use crate::job::{Destination, Part};
+use crate::job::{Destination, SpanArgs};
 use crate::units;
 
 /// Encode video or images as Ondine in Matroska, keeping audio, subtitles, chapters and tags,
@@ -28,7 +28,7 @@ pub struct Args {
     #[command(flatten)]
     destination: Destination,
     #[command(flatten)]
-    part: Part,
+    span: SpanArgs,
     /// The chroma sampling [default: the input's, and 444 for RGB]
     #[arg(long)]
     chroma: Option<Chroma>,
@@ -38,7 +38,7 @@ pub struct Args {
     #[command(flatten)]
     rate: RateArgs,
     #[command(flatten)]
-    bare: Bare,
+    raw: RawArgs,
 }
 
 #[derive(clap::Args)]
@@ -62,7 +62,7 @@ struct RateArgs {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Images and raw frames")]
-struct Bare {
+struct RawArgs {
     /// Frames a second, such as 60, 59.94 or 30000/1001 [default: 60]
     #[arg(long, value_parser = units::frame_rate)]
     fps: Option<Ratio>,
@@ -81,17 +81,17 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         RateArgs { frame_bytes: Some(bytes), .. } => Target::Rate(Rate::Budget(bytes)),
         RateArgs { quality, .. } => Target::Rate(Rate::Quality(quality)),
     };
-    let raw = args.bare.size.zip(args.bare.pixel_format);
+    let raw = args.raw.size.zip(args.raw.pixel_format);
     let raw = raw.map(|((width, height), pixel_format)| RawVideo { width, height, pixel_format });
     let options = EncodeOptions {
         target,
         chroma: args.chroma.map(Chroma::sampling),
-        span: args.part.span(),
+        span: args.span.span(),
         allow_dropping: args.allow_dropping,
-        read: ReadOptions { raw, rate: args.bare.fps, ..ReadOptions::default() },
+        read: ReadOptions { raw, rate: args.raw.fps, ..ReadOptions::default() },
     };
     let backend = common.open_backend()?;
-    args.destination.run(common, ("encoded", &format!(" on {backend}")), |job| {
+    args.destination.run(common, "encoded", Some(&backend), |job| {
         transcode::encode(&args.input, &backend, &options, job)
     })
 }

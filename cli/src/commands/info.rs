@@ -4,13 +4,17 @@ use std::path::PathBuf;
 
 use indicatif::DecimalBytes;
 use ondine_codec::{Range, Sampling};
-use ondine_media::transcode::{self, Contents, FrameSummary};
+use ondine_media::transcode::{self, Contents, FormatChange, FrameSummary};
 use ondine_media::{Orientation, Ratio, Scan, VideoInfo, describe, sampling_name};
 use serde_json::{Value, json};
 
 use crate::progress::Meter;
 use crate::terminal::{print_json, printable};
 use crate::{job, units};
+
+// Code points of ITU-T H.273.
+const RGB_MATRIX: u8 = 0;
+const UNSPECIFIED: u8 = 2;
 
 /// Describe a video file, and check every frame of an Ondine or PyroWave file
 #[derive(clap::Args)]
@@ -44,16 +48,16 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             outln!("{name:<10} {}", printable(&text))?;
         }
     }
-    contents.frames.map_or(Ok(()), |frames| job::verdict(frames.outcome))
+    contents.frames.map_or(Ok(()), |frames| job::check(frames.report))
 }
 
 fn seconds(contents: &Contents) -> Option<f64> {
-    let counted = contents.frames.as_ref().map(|frames| frames.outcome.progress.done);
+    let counted = contents.frames.as_ref().map(|frames| frames.report.progress.done);
     counted.or(contents.video.duration).map(|length| length.as_secs_f64())
 }
 
 fn bitrate(frames: &FrameSummary) -> f64 {
-    8.0 * frames.outcome.progress.coded_bytes as f64 / frames.outcome.progress.done.as_secs_f64()
+    8.0 * frames.report.progress.coded_bytes as f64 / frames.report.progress.done.as_secs_f64()
 }
 
 /// Range, matrix, primaries, transfer and siting, under FFmpeg's names.
@@ -61,7 +65,7 @@ fn colour_names(video: &VideoInfo) -> [(&'static str, String); 5] {
     let colour = video.format.colour;
     let name = |names: &[(u8, &str)], code: u8| match names.iter().find(|known| known.0 == code) {
         Some(known) => known.1.to_owned(),
-        None if code == 2 => "unspecified".into(),
+        None if code == UNSPECIFIED => "unspecified".into(),
         None => format!("H.273 number {code}"),
     };
     let shared = [(1, "bt709"), (5, "bt470bg"), (6, "smpte170m"), (7, "smpte240m")];
@@ -69,10 +73,11 @@ fn colour_names(video: &VideoInfo) -> [(&'static str, String); 5] {
     let matrices = with(&[(0, "rgb"), (4, "fcc"), (8, "ycgco"), (9, "bt2020nc"), (10, "bt2020c")]);
     let primaries = with(&[(9, "bt2020"), (11, "dci-p3"), (12, "display-p3")]);
     let transfers = with(&[(8, "linear"), (13, "srgb"), (14, "bt2020"), (16, "pq"), (18, "hlg")]);
-    let matrix = if video.format.sampling == Sampling::Rgb { Some(0) } else { video.stated.matrix };
+    let matrix =
+        if video.format.sampling == Sampling::Rgb { Some(RGB_MATRIX) } else { video.stated.matrix };
     [
         ("range", if colour.range == Range::Full { "full" } else { "limited" }.into()),
-        ("matrix", name(&matrices, matrix.unwrap_or(2))),
+        ("matrix", name(&matrices, matrix.unwrap_or(UNSPECIFIED))),
         ("primaries", name(&primaries, colour.primaries)),
         ("transfer", name(&transfers, colour.transfer)),
         ("siting", format!("{:?}", colour.siting).to_lowercase()),
@@ -87,7 +92,7 @@ fn as_json(contents: &Contents) -> Value {
     let chapters = contents.chapters.iter();
     let chapters = chapters
         .map(|chapter| json!({"start": chapter.start.as_secs_f64(), "title": chapter.title}));
-    let changes = frames.iter().flat_map(|frames| &frames.format_changes).map(|(number, format)| {
+    let changes = frames.iter().flat_map(|frames| &frames.format_changes).map(|FormatChange { number, format }| {
         json!({"frame": number, "width": format.width, "height": format.height, "depth": format.depth,
                "chroma": sampling_name(format.sampling)})
     });
@@ -107,12 +112,12 @@ fn as_json(contents: &Contents) -> Value {
         "rotation": video.orientation.degrees(),
         "mirrored": video.orientation.mirrored,
         "interlaced": video.scan != Scan::Progressive,
-        "frames": frames.map(|frames| frames.outcome.progress.frames),
-        "bytes": frames.map(|frames| frames.outcome.progress.coded_bytes),
+        "frames": frames.map(|frames| frames.report.progress.frames),
+        "bytes": frames.map(|frames| frames.report.progress.coded_bytes),
         "largest_frame_bytes": frames.map(|frames| frames.largest_bytes),
         "bitrate": frames.map(|frames| bitrate(frames).round()),
-        "damaged_frames": frames.map(|frames| &frames.outcome.damaged),
-        "cut": frames.map(|frames| frames.outcome.trouble.is_some()),
+        "damaged_frames": frames.map(|frames| &frames.report.damaged),
+        "cut": frames.map(|frames| frames.report.error.is_some()),
         "format_changes": Value::from_iter(changes),
         "tracks": Value::from_iter(tracks),
         "chapters": Value::from_iter(chapters),
@@ -140,20 +145,20 @@ fn as_lines(contents: &Contents) -> Vec<(&'static str, String)> {
     lines.extend(display.into_iter().flatten().map(|text| ("display", text)));
     lines.extend(seconds(contents).map(|seconds| ("length", format!("{seconds:.3} s"))));
     if let Some(frames) = &contents.frames {
-        let (progress, damaged) = (frames.outcome.progress, frames.outcome.damaged.len() as u64);
+        let (progress, damaged) = (frames.report.progress, frames.report.damaged.len() as u64);
         let (all, largest) = (DecimalBytes(progress.coded_bytes), frames.largest_bytes);
         let rate = bitrate(frames) / 1e6;
         lines.push((
             "frames",
             format!("{}, {all}, {rate:.1} Mbit/s, the largest {largest} bytes", progress.frames),
         ));
-        for (number, format) in &frames.format_changes {
+        for FormatChange { number, format } in &frames.format_changes {
             lines.push(("change", format!("{} from frame {number}", describe(format))));
         }
         let (check, passed) =
             if video.has_checksums() { ("checksums", "all match") } else { ("structure", "sound") };
         let state = match damaged {
-            0 if frames.outcome.trouble.is_some() => "the file is cut short or damaged".into(),
+            0 if frames.report.error.is_some() => "the file is cut short or damaged".into(),
             0 => passed.into(),
             _ => units::count(damaged, "damaged frame"),
         };

@@ -21,5 +21,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
-    args.destination.run(common, ("joined", ""), |job| transcode::join(&args.pieces, job))
+    args.destination.run(common, "joined", None, |job| transcode::join(&args.pieces, job))
 }

@@ -1,4 +1,4 @@
-//! AVI, FLV and Ogg, which are rows of chunks that each state their size.
+//! AVI, FLV and Ogg, each of which is a sequence of chunks that state their own size.
 //!
 //! FFmpeg's demuxers search for the next chunk when they meet a broken one, and report success.
 
@@ -8,12 +8,22 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use super::{Damage, Findings};
 
+/// A chunk starts with its ID and its size.
+const RIFF_HEADER_BYTES: u64 = 8;
+/// A list has its type after those.
+const RIFF_LIST_HEADER_BYTES: u64 = 12;
 /// Where the main header of an AVI file has its number of streams.
 const AVI_STREAM_COUNT: usize = 56;
 /// The size of a tag is repeated after it.
 const FLV_TRAILER_BYTES: u64 = 4;
 const FLV_TAG_HEADER_BYTES: u64 = 11;
+// The types of FLV's tags.
 const FLV_SOUND: u8 = 8;
+const FLV_VIDEO: u8 = 9;
+const FLV_SCRIPT_AMF3: u8 = 15;
+const FLV_SCRIPT: u8 = 18;
+/// Where an FLV file's header states its own length.
+const FLV_DATA_OFFSET: usize = 5;
 /// In place of a sound tag's codec, this says that a longer header follows.
 const FLV_EXTENDED: u8 = 9;
 const OGG_PAGE_HEADER_BYTES: u64 = 27;
@@ -29,8 +39,9 @@ pub struct Chunks {
     position: u64,
     /// Whether the structure is lost, and bytes are skipped up to the next header that makes sense.
     searching: bool,
-    /// Whether each AVI stream began as sound, or the codec that FLV's sound began in. These are
-    /// compared because one flipped bit can hand a frame to the sound's stream.
+    /// The kind of each stream's first chunk: for AVI whether it was sound, and for FLV the sound's
+    /// codec. Later chunks must match, because one flipped bit can make a video frame look like
+    /// sound.
     kinds: HashMap<u32, u8>,
 }
 
@@ -42,7 +53,8 @@ enum Format {
         riff_end: Option<u64>,
         media_end: u64,
     },
-    /// Some old recorders write wrong trailers, so they count only if the first is right.
+    /// Each tag is followed by a copy of its size. Some old recorders write wrong copies, so they
+    /// are checked only if the first one is right.
     Flv {
         has_trailers: Option<bool>,
     },
@@ -59,7 +71,7 @@ impl Chunks {
                 (Format::Avi { streams, riff_end: Some(0), media_end: 0 }, 0)
             }
             [b'F', b'L', b'V', ..] => {
-                let header_bytes = u64::from(u32::from_be_bytes(number(5)?));
+                let header_bytes = u64::from(u32::from_be_bytes(number(FLV_DATA_OFFSET)?));
                 (Format::Flv { has_trailers: None }, header_bytes + FLV_TRAILER_BYTES)
             }
             [b'O', b'g', b'g', b'S', ..] => (Format::Ogg, 0),
@@ -120,8 +132,11 @@ impl Chunks {
         media_end: u64,
     ) -> io::Result<Option<u64>> {
         let (id, size) = (self.read::<4>(0)?, u32::from_le_bytes(self.read(4)?));
-        let (end, first_child) = (self.position + 8 + u64::from(size), self.position + 12);
-        // A writer that could not seek leaves a list's size at one of its extremes.
+        let (end, first_child) = (
+            self.position + RIFF_HEADER_BYTES + u64::from(size),
+            self.position + RIFF_LIST_HEADER_BYTES,
+        );
+        // A writer that could not seek back leaves a list's size at zero or at its maximum.
         let stated_end = (![0, u32::MAX].contains(&size)).then_some(end);
         let is_valid = match id {
             [b'R', b'I', b'F', b'F'] => {
@@ -130,7 +145,7 @@ impl Chunks {
             }
             // What follows the last RIFF chunk is no part of the video.
             _ if riff_end.is_some_and(|end| self.position >= end) => return Ok(Some(u64::MAX)),
-            [b'L', b'I', b'S', b'T'] => match &self.read(8)? {
+            [b'L', b'I', b'S', b'T'] => match &self.read(RIFF_HEADER_BYTES)? {
                 b"movi" => {
                     let media_end = stated_end.unwrap_or(u64::MAX);
                     self.format = Format::Avi { streams, riff_end, media_end };
@@ -139,7 +154,7 @@ impl Chunks {
                 b"rec " => return Ok(Some(first_child)),
                 _ => true,
             },
-            // Only the list of media can lose a frame.
+            // Chunks outside the `movi` list hold no frames, so they need no check.
             _ if self.position >= media_end => true,
             [b'J', b'U', b'N', b'K' | b'Q'] | [b'i', b'x', ..] | [b'i', b'd', b'x', b'1'] => true,
             [b'i', b'n', b'd', b'x'] => true,
@@ -158,8 +173,20 @@ impl Chunks {
 
     fn next_in_flv(&mut self, has_trailers: Option<bool>) -> io::Result<Option<u64>> {
         // The type is sound, video or a script, and the stream's number is always zero.
-        let [kind @ (FLV_SOUND | 9 | 15 | 18), high, middle, low, _, _, _, _, 0, 0, 0, first] =
-            self.read(0)?
+        let [
+            kind @ (FLV_SOUND | FLV_VIDEO | FLV_SCRIPT_AMF3 | FLV_SCRIPT),
+            high,
+            middle,
+            low,
+            _,
+            _,
+            _,
+            _,
+            0,
+            0,
+            0,
+            first,
+        ] = self.read(0)?
         else {
             return Ok(None);
         };

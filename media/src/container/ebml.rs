@@ -8,6 +8,8 @@ use super::Damage;
 
 /// Element IDs, with their length markers.
 pub mod id {
+    /// Stands for the parent of the elements that have none.
+    pub const ROOT: u32 = 0;
     pub const EBML: u32 = 0x1a45_dfa3;
     pub const SEGMENT: u32 = 0x1853_8067;
     pub const VOID: u32 = 0xec;
@@ -65,8 +67,12 @@ pub mod id {
         [SEEK_HEAD, INFO, TRACKS, CLUSTER, CUES, CHAPTERS, ATTACHMENTS, TAGS];
 }
 
-/// The start of an element's data that is kept: enough for a number, a name or a block's header.
+/// How much of each element's data is kept. It is enough for a number, a name or a block's header.
 const KEPT_BYTES: usize = 64;
+/// A CRC-32 element is a byte of ID, a byte of size and the four bytes of the checksum.
+const CRC_ELEMENT_BYTES: u64 = 6;
+/// The length of the ID of each of a segment's children.
+const TOP_LEVEL_ID_BYTES: usize = 4;
 
 /// What the parser has found.
 pub enum Event {
@@ -114,6 +120,13 @@ struct Master {
     end: Option<u64>,
 }
 
+struct Checksum {
+    /// The value in the file.
+    stated: u32,
+    /// The CRC of the element's bytes so far.
+    hasher: crc32fast::Hasher,
+}
+
 #[derive(Default)]
 pub struct Parser {
     /// The offset of the next byte.
@@ -122,8 +135,8 @@ pub struct Parser {
     /// The bytes so far of an element's ID and size.
     header: Vec<u8>,
     leaf: Option<Leaf>,
-    /// The stated and the running checksum of the top-level element that is open.
-    checksum: Option<(u32, crc32fast::Hasher)>,
+    /// Present while a top-level element with a CRC-32 is open.
+    checksum: Option<Checksum>,
     /// Whether the structure is lost, and bytes are skipped up to the next top-level ID.
     searching: bool,
     had_segment: bool,
@@ -143,7 +156,8 @@ impl Parser {
         self.position
     }
 
-    /// Where the checksum that covers `position` can be judged, if that is still to come.
+    /// If `position` lies in an element whose checksum has yet to be verified, returns where that
+    /// element ends.
     pub fn end_of_checksum(&self, position: u64) -> Option<u64> {
         self.open.get(1).filter(|top| self.checksum.is_some() && top.start < position)?.end
     }
@@ -167,7 +181,7 @@ impl Parser {
         is_in_element && !self.open.is_empty() || self.open.iter().any(|open| open.end.is_some())
     }
 
-    /// Takes from `bytes` up to the next event. `None` asks for more.
+    /// Consumes `bytes` up to the next event. `None` means that more bytes are needed.
     pub fn next(&mut self, bytes: &mut &[u8]) -> Option<Event> {
         loop {
             if self.leaf.is_some() {
@@ -193,16 +207,20 @@ impl Parser {
         let count = (leaf.data.end - self.position).min(bytes.len() as u64) as usize;
         let taken = bytes.split_off(..count)?;
         leaf.start.extend_from_slice(&taken[..count.min(KEPT_BYTES - leaf.start.len())]);
-        if let Some((_, hasher)) = &mut self.checksum {
+        if let Some(Checksum { hasher, .. }) = &mut self.checksum {
             hasher.update(taken);
         }
         self.position += count as u64;
         let leaf = self.leaf.take_if(|leaf| leaf.data.end == self.position)?;
-        // A checksum is its parent's first child, takes six bytes, and covers all the later ones.
+        // A CRC-32 element must be its parent's first child, and it covers all of the later
+        // children.
         if let ([_, top], id::CRC_32, &[a, b, c, d]) = (&self.open[..], leaf.id, &leaf.start[..])
-            && top.data + 6 == leaf.data.end
+            && top.data + CRC_ELEMENT_BYTES == leaf.data.end
         {
-            self.checksum = Some((u32::from_le_bytes([a, b, c, d]), crc32fast::Hasher::new()));
+            self.checksum = Some(Checksum {
+                stated: u32::from_le_bytes([a, b, c, d]),
+                hasher: crc32fast::Hasher::new(),
+            });
         }
         Some(leaf)
     }
@@ -210,18 +228,19 @@ impl Parser {
     fn leave(&mut self) -> Event {
         let checksum = self.checksum.take_if(|_| self.open.len() == 2);
         let Master { id, start, .. } = self.open.pop().expect("an element is open");
-        match checksum.is_some_and(|(stated, hasher)| stated != hasher.finalize()) {
+        match checksum.is_some_and(|Checksum { stated, hasher }| stated != hasher.finalize()) {
             true => Event::Checksum { id, bytes: start..self.position },
             false => Event::Leave { id },
         }
     }
 
-    /// Slides over the bytes, as FFmpeg does after damage, until a top-level ID is in `header`.
+    /// Resynchronises after damage, as FFmpeg does, by dropping bytes until `header` holds a
+    /// top-level ID.
     fn search(&mut self, start: u64) -> Option<Event> {
-        if self.header.len() == 4 && !self.is_at_top_level_id() {
+        if self.header.len() == TOP_LEVEL_ID_BYTES && !self.is_at_top_level_id() {
             self.header.remove(0);
         }
-        self.searching = self.header.len() < 4;
+        self.searching = self.header.len() < TOP_LEVEL_ID_BYTES;
         if self.searching || !self.open.is_empty() {
             return None;
         }
@@ -236,7 +255,7 @@ impl Parser {
             Header::Whole { id, size, length } => (id, size, length),
         };
         let parent = self.open.last();
-        let (parent_id, parent_end) = parent.map_or((0, None), |open| (open.id, open.end));
+        let (parent_id, parent_end) = parent.map_or((id::ROOT, None), |open| (open.id, open.end));
         let ends_parent = match parent_id {
             id::CLUSTER => id == id::EBML || id::TOP_LEVEL.contains(&id),
             _ => id == id::EBML,
@@ -254,7 +273,7 @@ impl Parser {
         if !fits || !may_hold(parent_id, id, size) {
             return self.lose_structure(start);
         }
-        if let Some((_, hasher)) = &mut self.checksum {
+        if let Some(Checksum { hasher, .. }) = &mut self.checksum {
             hasher.update(&self.header);
         }
         self.header.clear();
@@ -276,7 +295,7 @@ impl Parser {
     fn lose_structure(&mut self, at: u64) -> Option<Event> {
         // Bytes after the segment, such as a download's padding, matter only if they hold more of it.
         let is_trailing = self.open.is_empty() && self.had_segment && !self.is_at_top_level_id();
-        self.header.drain(..self.header.len().saturating_sub(3));
+        self.header.drain(..self.header.len().saturating_sub(TOP_LEVEL_ID_BYTES - 1));
         (self.searching, self.checksum) = (true, None);
         if is_trailing {
             return None;
@@ -286,15 +305,16 @@ impl Parser {
     }
 }
 
-/// Whether `id` belongs in `parent`. This is strict only where a wrong ID would lose a block.
+/// Whether `id` may be a child of `parent`. The check is strict only where a damaged ID would make
+/// the demuxer skip a block.
 fn may_hold(parent: u32, id: u32, size: Option<u64>) -> bool {
     use id::*;
     match (parent, id) {
-        (_, VOID | CRC_32) | (0, EBML | SEGMENT) => true,
+        (_, VOID | CRC_32) | (ROOT, EBML | SEGMENT) => true,
         (SEGMENT, _) => TOP_LEVEL.contains(&id),
         (CLUSTER, SIMPLE_BLOCK | BLOCK_GROUP | SILENT_TRACKS) => true,
         (CLUSTER, TIMESTAMP | POSITION | PREV_SIZE) => size.is_some_and(|size| size <= 8),
-        (0 | CLUSTER, _) => false,
+        (ROOT | CLUSTER, _) => false,
         _ => !TOP_LEVEL.contains(&id) && id != SEGMENT,
     }
 }
@@ -304,7 +324,7 @@ fn is_entered(parent: u32, id: u32) -> bool {
     use id::*;
     let path = (parent, id);
     parent == SEGMENT && TOP_LEVEL.contains(&id)
-        || matches!(path, (0, SEGMENT) | (SEEK_HEAD, SEEK) | (CLUSTER, BLOCK_GROUP))
+        || matches!(path, (ROOT, SEGMENT) | (SEEK_HEAD, SEEK) | (CLUSTER, BLOCK_GROUP))
         || matches!(path, (TRACKS, TRACK_ENTRY) | (TRACK_ENTRY, VIDEO))
         || matches!(path, (CUES, CUE_POINT) | (CUE_POINT, CUE_TRACK_POSITIONS))
         || path == (CHAPTERS, EDITION_ENTRY)
@@ -317,6 +337,7 @@ enum Header {
 }
 
 fn parse_header(bytes: &[u8]) -> Header {
+    // An ID has at most four bytes, so its length marker is among the first four bits.
     if bytes.first().is_some_and(|&first| first < 0x10) {
         return Header::Invalid;
     }

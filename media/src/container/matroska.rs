@@ -1,8 +1,10 @@
-//! What a Matroska file proves about itself, and what it says that FFmpeg does not pass on.
+//! Checking that a Matroska file is complete and intact, and reading the fields that FFmpeg does
+//! not pass on.
 //!
 //! A finished file states its size, and Ondine and FFmpeg give each top-level element a CRC-32.
-//! Together they cover every byte. A file in a pipe cannot state its size first, so Ondine's states
-//! it last. Ondine 0.1 wrote no CRC-32, but its index lists every frame with its time.
+//! Together these cover every byte. A file that is written to a pipe cannot state its size at the
+//! start, so Ondine ends such a file with a mark that does. Ondine 0.1 wrote no CRC-32, so its
+//! files are checked against their index, which lists every frame with its time.
 
 use std::collections::BTreeMap;
 
@@ -16,6 +18,10 @@ pub const STREAMING_APP: &str = "Ondine, streaming";
 const END_TEXT: &[u8] = b"Ondine: end at ";
 /// Nanoseconds in a tick, by default and in everything that FFmpeg writes.
 const MILLISECOND_SCALE: u64 = 1_000_000;
+/// Times and offsets are clamped to this, so that their sums cannot overflow in a damaged file.
+const MAX_VALUE: u64 = 1 << 56;
+/// The end mark's ID and size take one byte each.
+const END_MARK_HEADER_BYTES: usize = 2;
 
 /// The last element of a file of `length` bytes so far. It is a Void, which all readers skip.
 pub fn end_mark(length: u64) -> Vec<u8> {
@@ -69,12 +75,14 @@ pub struct Matroska {
     /// Where the reading of clusters started.
     resumed_at: u64,
     /// The video blocks whose clusters have no checksum.
-    unproven: Vec<Cue>,
+    without_checksum: Vec<Cue>,
     last_seek_id: u64,
     index_start: Option<u64>,
     index: Vec<Cue>,
-    /// The time and the track of the index entry that is being read.
-    entry: (i64, u64),
+    /// The time of the CuePoint that is being read.
+    cue_ticks: i64,
+    /// The track of the CueTrackPositions that is being read.
+    cue_track: u64,
 }
 
 impl Matroska {
@@ -112,7 +120,7 @@ impl Matroska {
     /// Goes on from `position`, where a cluster or the index starts.
     pub(super) fn resume(&mut self, position: u64) {
         self.parser = self.parser.resume(position);
-        (self.findings, self.unproven, self.index) = Default::default();
+        (self.findings, self.without_checksum, self.index) = Default::default();
         self.resumed_at = position;
     }
 
@@ -143,10 +151,10 @@ impl Matroska {
 
     /// Where the index starts, if it is needed to check the blocks so far and has not been read.
     pub(super) fn unread_index(&self) -> Option<u64> {
-        self.index_start.filter(|_| !self.unproven.is_empty() && self.index.is_empty())
+        self.index_start.filter(|_| !self.without_checksum.is_empty() && self.index.is_empty())
     }
 
-    /// A follower of the same file that is ready for the index at `start`.
+    /// A second parser of the same file, which starts at the index at offset `start`.
     pub(super) fn index_reader(&self, start: u64) -> Self {
         let video = self.video().map(|video| Track { number: video.number, ..Track::default() });
         Self {
@@ -157,13 +165,14 @@ impl Matroska {
         }
     }
 
-    /// The time in milliseconds of the first frame that `reader`'s index lists among the clusters
-    /// that have been read here, and that was not found with that time.
+    /// Looks through the index that `reader` has parsed for a frame that should be in the clusters
+    /// read so far, but was not found there with the same time. Returns the earliest such time, in
+    /// milliseconds.
     pub(super) fn first_missing(&self, reader: &Self) -> Option<i64> {
-        if !self.is_by_ffmpeg || self.unproven.is_empty() {
+        if !self.is_by_ffmpeg || self.without_checksum.is_empty() {
             return None;
         }
-        let mut found = self.unproven.clone();
+        let mut found = self.without_checksum.clone();
         found.sort_unstable();
         // The cluster that is open may have blocks that are still to come.
         let is_past = |cue: &Cue| cue.cluster < self.cluster.start || !self.index.is_empty();
@@ -207,19 +216,20 @@ impl Matroska {
 
     fn read(&mut self, leaf: &Leaf) {
         let value = leaf.unsigned();
-        // Sums of these must not overflow, whatever the file says.
-        let bounded = value.min(1 << 56);
+
+        let bounded = value.min(MAX_VALUE);
         match (leaf.parent, leaf.id) {
             (id::CLUSTER, id::SIMPLE_BLOCK) | (id::BLOCK_GROUP, id::BLOCK) => self.read_block(leaf),
             (id::CLUSTER, id::TIMESTAMP) => self.cluster.ticks = Some(bounded as i64),
             (id::CLUSTER, id::CRC_32) => self.cluster.has_checksum = true,
-            (id::CUE_POINT, id::CUE_TIME) => self.entry.0 = bounded as i64,
-            (id::CUE_TRACK_POSITIONS, id::CUE_TRACK) => self.entry.1 = value,
+            (id::CUE_POINT, id::CUE_TIME) => self.cue_ticks = bounded as i64,
+            (id::CUE_TRACK_POSITIONS, id::CUE_TRACK) => self.cue_track = value,
             (id::CUE_TRACK_POSITIONS, id::CUE_CLUSTER_POSITION)
                 if !self.cluster.has_checksum
-                    && self.video().is_some_and(|video| video.number == self.entry.1) =>
+                    && self.video().is_some_and(|video| video.number == self.cue_track) =>
             {
-                self.index.push(Cue { cluster: self.segment_data + bounded, ticks: self.entry.0 });
+                self.index
+                    .push(Cue { cluster: self.segment_data + bounded, ticks: self.cue_ticks });
             }
             (id::SEEK, id::SEEK_ID) => self.last_seek_id = value,
             (id::SEEK, id::SEEK_POSITION) if self.last_seek_id == id::CUES.into() => {
@@ -231,7 +241,8 @@ impl Matroska {
                 self.promises_end_mark = leaf.start == STREAMING_APP.as_bytes();
             }
             (id::SEGMENT, id::VOID) => {
-                self.has_end_mark |= leaf.start == end_mark(leaf.data.start - 2)[2..];
+                let expected = end_mark(leaf.data.start - END_MARK_HEADER_BYTES as u64);
+                self.has_end_mark |= leaf.start == expected[END_MARK_HEADER_BYTES..];
             }
             (id::EDITION_ENTRY, id::EDITION_FLAG_ORDERED) => {
                 self.has_ordered_chapters |= value != 0
@@ -270,7 +281,7 @@ impl Matroska {
             self.has_negative_video |= ticks < 0;
             self.video_blocks += u64::from(!is_empty);
             if !self.cluster.has_checksum && self.is_by_ffmpeg {
-                self.unproven.push(Cue { cluster: self.cluster.start, ticks });
+                self.without_checksum.push(Cue { cluster: self.cluster.start, ticks });
             }
         }
     }

@@ -1,28 +1,31 @@
-//! Reading containers beside FFmpeg, for what its demuxers do not tell their caller.
+//! A second parser of containers, which runs beside FFmpeg's demuxers to learn what they do not
+//! report.
 //!
-//! They step over damage and report success, verify no checksum, drop Matroska's negative times
-//! and, before 7.1, ignore a crop. Nothing here takes packets out of a file; that is still theirs.
+//! FFmpeg's demuxers skip damaged data and report success. They also verify no checksum, drop
+//! Matroska's negative timestamps and, before version 7.1, ignore a crop. This module finds those
+//! things. It never extracts packets, which remains the demuxers' job.
 
-mod audit;
 mod chunks;
 mod ebml;
 pub mod matroska;
 pub mod mp4;
 mod transport_stream;
+mod validator;
 
 use std::ops::Range;
 
-pub use audit::{Audit, first_damage, shared_edits};
+pub use validator::{Validator, first_damage, shared_edits};
 
 use crate::Ratio;
 use crate::crop::Crop;
 use crate::error::ContainerDamage as Damage;
 
-/// Whether a Matroska file says where it ends, without which a cut between two frames cannot be told.
+/// Whether a Matroska file says where it ends. If it does not, a file that is truncated between two
+/// frames looks complete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
     Stated,
-    /// Its muxer left room to say so, and never came back.
+    /// The muxer left room for the length, but was stopped before it could fill it in.
     NeverFinished,
     /// Another program, or Ondine 0.1, wrote it to a pipe.
     Unstated,
@@ -40,11 +43,12 @@ pub struct Finding {
 struct Findings(std::collections::VecDeque<Finding>);
 
 impl Findings {
-    /// One is enough to fail a job. More are kept so that a part of the file can be judged alone.
-    const MOST: usize = 4096;
+    /// A single finding fails a job that reads the whole file. More are kept because a job that
+    /// reads only a part must know whether any of them lies in that part.
+    const MAX: usize = 4096;
 
     fn push(&mut self, finding: Finding) {
-        if self.0.len() < Self::MOST {
+        if self.0.len() < Self::MAX {
             self.0.push_back(finding);
         }
     }
@@ -78,8 +82,9 @@ pub struct DisplaySize {
 impl DisplaySize {
     /// The shape of the pixels, given the one that the video's own headers state.
     ///
-    /// RFC 9559 gives the display size of the cropped picture, but mkvmerge keeps that of the whole
-    /// one. So a size that suits the whole picture is taken to be for it, and does not stretch the rest.
+    /// RFC 9559 defines the display size as that of the cropped picture, but mkvmerge writes that
+    /// of the uncropped one. So if the display size has the proportions of the uncropped picture,
+    /// it is taken to describe that, and the cropped picture is not stretched to fill it.
     pub fn pixel_aspect(self, coded: Option<Ratio>) -> Ratio {
         let [across, down] = self.display.map(i64::from);
         let filling = |[width, height]: [u32; 2]| {

@@ -11,8 +11,18 @@ const STILL_BRANDS: [&[u8; 4]; 4] = [b"avif", b"heic", b"heix", b"mif1"];
 /// The fixed fields of a sample entry, which come before its own boxes.
 const VISUAL_ENTRY_BYTES: u64 = 78;
 const AUDIO_ENTRY_BYTES: u64 = 28;
-/// No list of boxes that matters here is longer, and this bounds the work on a file that is no MP4.
-const MOST_SIBLINGS: usize = 1024;
+// The offsets of fields, from the start of the data of their boxes.
+const VISUAL_ENTRY_WIDTH: u64 = 24;
+const VISUAL_ENTRY_HEIGHT: u64 = 26;
+const AUDIO_ENTRY_SAMPLE_SIZE: u64 = 18;
+const PCMC_SAMPLE_SIZE: u64 = 5;
+const HDLR_HANDLER_TYPE: u64 = 8;
+const STSD_FIRST_ENTRY: u64 = 8;
+/// The offset in the file of the major brand, which is the first field of the first box.
+const MAJOR_BRAND: u64 = 8;
+/// The most boxes that are searched in one parent. Real files have fewer, and this limits the work
+/// on a file that only looks like MP4.
+const MAX_SIBLINGS: usize = 1024;
 
 /// Bytes to give FFmpeg in place of the file's own.
 #[derive(Clone)]
@@ -39,7 +49,8 @@ impl Mp4 {
         [b"ftyp", b"styp", b"moov", b"mdat", b"wide", b"free"].contains(&&first).then_some(mp4)
     }
 
-    /// Whether the media or its tables run past the end. What follows them is often no box at all.
+    /// Whether the media data or its tables run past the end of the file. Other boxes do not count,
+    /// because many files end with bytes that are not a box at all.
     pub fn is_cut(&self) -> bool {
         let last = self.boxes(0..self.length).last();
         last.is_some_and(|last| {
@@ -49,14 +60,14 @@ impl Mp4 {
     }
 
     pub fn is_still_picture(&self) -> bool {
-        self.read::<4>(8).is_some_and(|brand| STILL_BRANDS.contains(&&brand))
+        self.read::<4>(MAJOR_BRAND).is_some_and(|brand| STILL_BRANDS.contains(&&brand))
     }
 
     /// The clean aperture of the first video track.
     pub fn crop(&self) -> Option<Crop> {
         let entry = self.sample_entries(b"vide").into_iter().next()?;
         let side = |offset| self.read(entry.data.start + offset).map(u16::from_be_bytes);
-        let size = [side(24)?, side(26)?].map(u32::from);
+        let size = [side(VISUAL_ENTRY_WIDTH)?, side(VISUAL_ENTRY_HEIGHT)?].map(u32::from);
         let aperture =
             self.child(entry.data.start + VISUAL_ENTRY_BYTES..entry.data.end, b"clap")?;
         // Four fractions: the width, the height, and the centre's offset across and down.
@@ -74,17 +85,19 @@ impl Mp4 {
         Crop::new(size, margins(0)?, margins(1)?)
     }
 
-    /// Makes the old fields of each uncompressed sound track (ISO/IEC 23003-5) say what its `pcmC`
-    /// box says. FFmpeg takes the size of a sample from the old depth field, which most recorders
-    /// leave at 16, and so would read two thirds of a 24-bit track as noise.
+    /// The patches that make FFmpeg read uncompressed sound (ISO/IEC 23003-5) correctly. The true
+    /// sample size is in the `pcmC` box, but FFmpeg takes it from an older field that most
+    /// recorders leave at 16. It would then read a 24-bit track as noise.
     pub fn corrections(&self) -> Vec<Correction> {
         let mut corrections = Vec::new();
         for Atom { kind, data } in self.sample_entries(b"soun") {
             let config = self.child(data.start + AUDIO_ENTRY_BYTES..data.end, b"pcmC");
-            let Some([depth]) = config.and_then(|config| self.read(config.data.start + 5)) else {
+            let Some([depth]) =
+                config.and_then(|config| self.read(config.data.start + PCMC_SAMPLE_SIZE))
+            else {
                 continue;
             };
-            let depth_field = data.start + 18;
+            let depth_field = data.start + AUDIO_ENTRY_SAMPLE_SIZE;
             if self.read(depth_field) != Some([0, depth]) {
                 corrections.push(Correction { offset: depth_field, bytes: vec![0, depth] });
             }
@@ -102,26 +115,29 @@ impl Mp4 {
         let Some(movie) = self.child(0..self.length, b"moov") else { return Vec::new() };
         let entry = |track: Atom| {
             let media = self.child(track.data, b"mdia")?.data;
-            let stated = self.read(self.child(media.clone(), b"hdlr")?.data.start + 8)?;
+            let stated =
+                self.read(self.child(media.clone(), b"hdlr")?.data.start + HDLR_HANDLER_TYPE)?;
             let path = [b"minf", b"stbl", b"stsd"];
             let table =
                 path.iter().try_fold(media, |within, kind| Some(self.child(within, kind)?.data))?;
-            // The table starts with a version and a count.
-            self.boxes(table.start + 8..table.end).next().filter(|_| stated == *handler)
+
+            self.boxes(table.start + STSD_FIRST_ENTRY..table.end)
+                .next()
+                .filter(|_| stated == *handler)
         };
-        let tracks =
-            self.boxes(movie.data).take(MOST_SIBLINGS).filter(|atom| &atom.kind == b"trak");
+        let tracks = self.boxes(movie.data).take(MAX_SIBLINGS).filter(|atom| &atom.kind == b"trak");
         tracks.filter_map(entry).collect()
     }
 
     fn child(&self, within: Range<u64>, kind: &[u8; 4]) -> Option<Atom> {
-        self.boxes(within).take(MOST_SIBLINGS).find(|atom| atom.kind == *kind)
+        self.boxes(within).take(MAX_SIBLINGS).find(|atom| atom.kind == *kind)
     }
 
     fn boxes(&self, mut within: Range<u64>) -> impl Iterator<Item = Atom> {
         std::iter::from_fn(move || {
             let start = Some(within.start).filter(|&start| start < within.end.min(self.length))?;
             let (size, kind) = (u32::from_be_bytes(self.read(start)?), self.read(start + 4)?);
+            // A size of 0 runs to the end of the parent, and 1 means that a 64-bit size follows.
             let (header, size) = match size {
                 0 => (8, within.end - start),
                 1 => (16, u64::from_be_bytes(self.read(start + 8)?)),

@@ -1,7 +1,8 @@
 //! Lost packets in an MPEG transport stream (ITU-T H.222.0), found by their continuity counters.
 //!
-//! FFmpeg flags these too, but it raises the same flag wherever two whole recordings meet, and none
-//! for a file that ends in the middle of a packet.
+//! FFmpeg marks such packets as corrupt too, but that mark cannot be used. It also appears wherever
+//! two intact recordings were joined, and it does not appear when a file ends in the middle of a
+//! packet.
 
 use std::collections::HashMap;
 
@@ -9,18 +10,53 @@ use super::{Damage, Findings};
 
 pub const SYNC: u8 = 0x47;
 const PACKET_BYTES: usize = 188;
-/// The distance between packets: alone, after Blu-ray's timestamp, and before DVB's parity.
+/// The distances at which packets repeat: plain, with Blu-ray's timestamp before each, and with
+/// DVB's parity after each.
 const STRIDES: [usize; 3] = [PACKET_BYTES, 192, 204];
-/// This many sync bytes at one stride are not chance.
-const PROOF: usize = 4;
+/// This many sync bytes at a regular distance are taken to be the starts of packets.
+const SYNC_BYTES_NEEDED: usize = 4;
 /// The packet identifier of the programme association table, with which a recording starts.
-const PROGRAMME_TABLE: u16 = 0;
+const PAT_PID: u16 = 0;
 
 /// An audio or video stream.
-struct Elementary {
+struct ElementaryStream {
     counter: u8,
     /// Whether the programme association table has come since its last packet.
     after_table: bool,
+}
+
+/// The fields of a transport packet (H.222.0, section 2.4.3.2).
+struct Packet<'a> {
+    /// `PID`.
+    identifier: u16,
+    /// `transport_error_indicator`.
+    has_error: bool,
+    /// `payload_unit_start_indicator`.
+    starts_unit: bool,
+    has_payload: bool,
+    /// `continuity_counter`, which has four bits.
+    counter: u8,
+    /// The adaptation field's `discontinuity_indicator`, which allows the counter to jump.
+    declares_break: bool,
+    /// `None` if it is scrambled, or the adaptation field overruns the packet.
+    payload: Option<&'a [u8]>,
+}
+
+impl<'a> Packet<'a> {
+    fn parse(bytes: &'a [u8; PACKET_BYTES]) -> Self {
+        let (is_scrambled, has_adaptation) = (bytes[3] & 0xc0 != 0, bytes[3] & 0x20 != 0);
+        // The adaptation field follows the header's four bytes, and starts with its length.
+        let payload_start = if has_adaptation { 5 + usize::from(bytes[4]) } else { 4 };
+        Self {
+            identifier: u16::from_be_bytes([bytes[1], bytes[2]]) & 0x1fff,
+            has_error: bytes[1] & 0x80 != 0,
+            starts_unit: bytes[1] & 0x40 != 0,
+            has_payload: bytes[3] & 0x10 != 0,
+            counter: bytes[3] & 0xf,
+            declares_break: payload_start > 5 && bytes[5] & 0x80 != 0,
+            payload: bytes.get(payload_start..).filter(|_| !is_scrambled),
+        }
+    }
 }
 
 /// Follows a transport stream's bytes in order.
@@ -32,7 +68,7 @@ pub struct TransportStream {
     offset: u64,
     stride: Option<usize>,
     was_in_sync: bool,
-    streams: HashMap<u16, Elementary>,
+    streams: HashMap<u16, ElementaryStream>,
 }
 
 impl TransportStream {
@@ -44,7 +80,7 @@ impl TransportStream {
         let mut pending = std::mem::take(&mut self.pending);
         pending.extend_from_slice(bytes);
         let mut rest = &pending[..];
-        while rest.len() >= self.stride.unwrap_or(PROOF * STRIDES[2]) {
+        while rest.len() >= self.stride.unwrap_or(SYNC_BYTES_NEEDED * STRIDES[2]) {
             let step = match self.stride {
                 Some(stride) if rest[0] == SYNC => {
                     self.read_packet(rest.first_chunk().expect("a stride holds a packet"));
@@ -69,9 +105,11 @@ impl TransportStream {
 
     /// Looks for packets at the start of `bytes`, and says how many bytes to skip.
     fn find_sync(&mut self, bytes: &[u8]) -> usize {
-        let repeats = |stride: &usize| (0..PROOF).all(|index| bytes[index * stride] == SYNC);
+        let repeats =
+            |stride: &usize| (0..SYNC_BYTES_NEEDED).all(|index| bytes[index * stride] == SYNC);
         self.stride = STRIDES.into_iter().find(repeats);
-        // A recording may start in mid-packet, and end with padding.
+        // Finding the sync for the first time is normal, since a recording may start in mid-packet,
+        // and so is losing it in padding at the end. Only finding it a second time shows damage.
         if self.stride.is_some() && std::mem::replace(&mut self.was_in_sync, true) {
             self.findings.add(Damage::Structure, self.offset);
         }
@@ -79,15 +117,16 @@ impl TransportStream {
     }
 
     fn read_packet(&mut self, packet: &[u8; PACKET_BYTES]) {
-        let identifier = u16::from_be_bytes([packet[1], packet[2]]) & 0x1fff;
-        let (has_error, starts_unit) = (packet[1] & 0x80 != 0, packet[1] & 0x40 != 0);
-        let (has_adaptation, has_payload) = (packet[3] & 0x20 != 0, packet[3] & 0x10 != 0);
-        let counter = packet[3] & 0xf;
-        let payload_start = if has_adaptation { 5 + usize::from(packet[4]) } else { 4 };
-        let declares_break = payload_start > 5 && packet[5] & 0x80 != 0;
-        let is_scrambled = packet[3] & 0xc0 != 0;
-        let payload = packet.get(payload_start..).filter(|_| !is_scrambled);
-        if identifier == PROGRAMME_TABLE {
+        let Packet {
+            identifier,
+            has_error,
+            starts_unit,
+            has_payload,
+            counter,
+            declares_break,
+            payload,
+        } = Packet::parse(packet);
+        if identifier == PAT_PID {
             self.streams.values_mut().for_each(|stream| stream.after_table = true);
         }
         if let Some(last) = self.streams.get(&identifier) {
@@ -112,7 +151,7 @@ impl TransportStream {
             return;
         }
         if has_payload {
-            self.streams.insert(identifier, Elementary { counter, after_table: false });
+            self.streams.insert(identifier, ElementaryStream { counter, after_table: false });
         }
     }
 }

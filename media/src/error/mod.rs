@@ -153,7 +153,7 @@ impl Error {
         |source| Self::Write { path: path.into(), source }
     }
 
-    /// Gives a failure to write to an unnamed stream the name of its file.
+    /// Adds the file's name to an error from a writer that did not know it.
     pub(crate) fn naming(self, path: &Path) -> Self {
         match self {
             Self::Io(source) => Self::writing(path)(source),

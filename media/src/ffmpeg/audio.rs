@@ -15,8 +15,15 @@ use crate::{Error, ReadOptions, Result, Sound};
 
 const SAMPLE: Sample = Sample::F32(Packed);
 const CHANNELS: usize = 2;
-/// Decoders need some packets before a place to sound right at it; Opus asks for 80 ms.
+/// How far before its target a seek starts to decode. A decoder needs some packets before its
+/// output is right, and Opus asks for 80 ms.
 const PRE_ROLL: Duration = Duration::from_millis(200);
+
+/// Containers round their times and resampling adds a short delay, so a timestamp within 5 ms of
+/// where the last samples ended is taken to follow them without a gap.
+const MAX_JITTER_SAMPLES: i64 = Sound::RATE as i64 / 200;
+/// The most input samples that the resampler's filter holds back from one frame for the next.
+const MAX_RESAMPLER_DELAY: usize = 256;
 
 /// Reads a file's main sound track as 48 kHz stereo, on the clock of the video readers.
 pub struct AudioReader {
@@ -49,7 +56,7 @@ impl AudioReader {
         let best = demuxer.input.streams().best(media::Type::Audio).map(|stream| stream.index());
         let Some(stream) = best else { return Ok(None) };
         demuxer.want(stream);
-        let decoder = demuxer.open_decoder(1)?;
+        let decoder = super::decoder::open(&demuxer, 1)?;
         Ok(Some(Self {
             demuxer,
             decoder,
@@ -65,8 +72,8 @@ impl AudioReader {
         while let Some(frame) = self.decode()? {
             if let Some(timestamp) = frame.timestamp() {
                 let stated = to_samples(self.demuxer.nanoseconds(timestamp));
-                // Times are rounded, and resampling delays a little. Only a real jump is followed.
-                if (stated - self.position).abs() > i64::from(Sound::RATE / 200) {
+
+                if (stated - self.position).abs() > MAX_JITTER_SAMPLES {
                     self.position = stated;
                 }
             }
@@ -94,7 +101,8 @@ impl AudioReader {
             self.position = 0;
             return self.demuxer.reopen();
         }
-        // Far from any real time, so that the first frame's own is taken.
+        // This is far from any real time, so the first frame's timestamp will count as a jump and
+        // replace it.
         self.position = i64::MIN / 2;
         self.demuxer.seek(time - PRE_ROLL)
     }
@@ -143,8 +151,10 @@ impl AudioReader {
                 )?
             }
         };
-        // With room for what the filter held back from the last frame.
-        let room = (frame.samples() + 256) * Sound::RATE as usize / rate.max(1) as usize + 1;
+
+        let room = (frame.samples() + MAX_RESAMPLER_DELAY) * Sound::RATE as usize
+            / rate.max(1) as usize
+            + 1;
         let mut resampled = Audio::new(SAMPLE, room, stereo);
         self.resampler.insert(resampler).run(&frame, &mut resampled)?;
         let pairs = resampled.plane::<(f32, f32)>(0);

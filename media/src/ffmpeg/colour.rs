@@ -1,17 +1,24 @@
-//! Colour tags and pixel formats, between FFmpeg's terms and the codec's.
+//! Colour tags and field orders, between FFmpeg's terms and the codec's.
 
 use std::ffi::c_int;
+use std::ptr;
 
 use ffmpeg_next::ffi::{self, AVFieldOrder};
-use ffmpeg_next::format::Pixel;
+
 use ondine_codec::{Colour, Format, Matrix, Range, Sampling, Siting};
 
 use crate::info::{UNSPECIFIED, untagged_colour};
 use crate::{Scan, Stated};
 
+// Code points of ITU-T H.273.
 const RGB_MATRIX: c_int = 0;
 const BT2020_PRIMARIES: u8 = 9;
 const BT2020_CONSTANT_LUMINANCE: u8 = 10;
+/// These say nothing about YCbCr samples: 0 and 3 are reserved, or as a matrix 0 means RGB.
+const MEANINGLESS_CODES: [u8; 3] = [0, UNSPECIFIED, 3];
+
+// FFmpeg's own numbers for the range. The siting uses `NOT_STATED` too.
+const NOT_STATED: c_int = 0;
 const LIMITED: c_int = 1;
 const FULL: c_int = 2;
 
@@ -27,37 +34,61 @@ pub struct ColourTags {
     siting: c_int,
 }
 
-/// Reads a field that C declares as an enum.
-fn number<T>(field: *const T) -> c_int {
-    const { assert!(size_of::<T>() == size_of::<c_int>()) };
-    // SAFETY: callers in this module pass a field of a struct that they have borrowed.
-    unsafe { field.cast::<c_int>().read() }
+/// One of FFmpeg's colour enums. In C these are integers, and FFmpeg stores in them whatever number
+/// a file holds, so they are read and written only as integers here.
+///
+/// # Safety
+///
+/// The type must have the size and the alignment of a `c_int`, and no padding.
+unsafe trait ColourEnum: Sized {
+    fn get(&self) -> c_int {
+        // SAFETY: the reference is valid, and the type is laid out as a `c_int`.
+        unsafe { ptr::from_ref(self).cast::<c_int>().read() }
+    }
+
+    /// The field must afterwards be read only by FFmpeg or by [`ColourEnum::get`].
+    fn set(&mut self, value: c_int) {
+        // SAFETY: as in `get`. The trait is private, and this module writes only to parameters that
+        // are on their way to the muxer, so no Rust code reads the field as an enum.
+        unsafe { ptr::from_mut(self).cast::<c_int>().write(value) }
+    }
 }
 
-fn set_number<T>(field: *mut T, value: c_int) {
-    const { assert!(size_of::<T>() == size_of::<c_int>()) };
-    // SAFETY: callers in this module pass a field of a struct that they have borrowed mutably.
-    unsafe { field.cast::<c_int>().write(value) }
+macro_rules! colour_enums {
+    ($($name:ident),*) => {$(
+        const _: () = assert!(size_of::<ffi::$name>() == size_of::<c_int>());
+        const _: () = assert!(align_of::<ffi::$name>() == align_of::<c_int>());
+        // SAFETY: the assertions check the layout, and an enum without fields has no padding.
+        unsafe impl ColourEnum for ffi::$name {}
+    )*};
 }
+
+colour_enums!(
+    AVColorRange,
+    AVColorSpace,
+    AVColorPrimaries,
+    AVColorTransferCharacteristic,
+    AVChromaLocation
+);
 
 impl ColourTags {
     pub fn of_frame(frame: &ffi::AVFrame) -> Self {
         Self {
-            range: number(&raw const frame.color_range),
-            matrix: number(&raw const frame.colorspace),
-            primaries: number(&raw const frame.color_primaries),
-            transfer: number(&raw const frame.color_trc),
-            siting: number(&raw const frame.chroma_location),
+            range: frame.color_range.get(),
+            matrix: frame.colorspace.get(),
+            primaries: frame.color_primaries.get(),
+            transfer: frame.color_trc.get(),
+            siting: frame.chroma_location.get(),
         }
     }
 
     pub fn of_stream(parameters: &ffi::AVCodecParameters) -> Self {
         Self {
-            range: number(&raw const parameters.color_range),
-            matrix: number(&raw const parameters.color_space),
-            primaries: number(&raw const parameters.color_primaries),
-            transfer: number(&raw const parameters.color_trc),
-            siting: number(&raw const parameters.chroma_location),
+            range: parameters.color_range.get(),
+            matrix: parameters.color_space.get(),
+            primaries: parameters.color_primaries.get(),
+            transfer: parameters.color_trc.get(),
+            siting: parameters.chroma_location.get(),
         }
     }
 
@@ -68,20 +99,20 @@ impl ColourTags {
         let subsampled = matches!(format.sampling, Sampling::Yuv420 | Sampling::Yuv422);
         let range = if range == Range::Full { FULL } else { LIMITED };
         Self {
-            range: if stated.range { range } else { 0 },
+            range: if stated.range { range } else { NOT_STATED },
             matrix: if rgb { RGB_MATRIX } else { stated.matrix.unwrap_or(UNSPECIFIED).into() },
             primaries: primaries.into(),
             transfer: transfer.into(),
-            siting: if stated.siting && subsampled { siting as c_int + 1 } else { 0 },
+            siting: if stated.siting && subsampled { siting as c_int + 1 } else { NOT_STATED },
         }
     }
 
     pub fn write(self, parameters: &mut ffi::AVCodecParameters) {
-        set_number(&raw mut parameters.color_range, self.range);
-        set_number(&raw mut parameters.color_space, self.matrix);
-        set_number(&raw mut parameters.color_primaries, self.primaries);
-        set_number(&raw mut parameters.color_trc, self.transfer);
-        set_number(&raw mut parameters.chroma_location, self.siting);
+        parameters.color_range.set(self.range);
+        parameters.color_space.set(self.matrix);
+        parameters.color_primaries.set(self.primaries);
+        parameters.color_trc.set(self.transfer);
+        parameters.chroma_location.set(self.siting);
     }
 
     /// Marks the range as full, as the `yuvj` pixel formats imply.
@@ -91,8 +122,8 @@ impl ColourTags {
 
     /// The meaning of samples with these tags, and how much of it the tags state.
     pub fn colour(self, sampling: Sampling) -> (Colour, Stated) {
-        // Zero is reserved for primaries and transfer. As a matrix it means RGB, which YCbCr is not.
-        let code = |value| u8::try_from(value).ok().filter(|code| ![0, 2, 3].contains(code));
+        let code =
+            |value| u8::try_from(value).ok().filter(|code| !MEANINGLESS_CODES.contains(code));
         let mut colour = Colour {
             primaries: code(self.primaries).unwrap_or(UNSPECIFIED),
             transfer: code(self.transfer).unwrap_or(UNSPECIFIED),
@@ -119,18 +150,6 @@ impl ColourTags {
         };
         (colour, Stated { matrix, range: range.is_some(), siting: siting.is_some() })
     }
-}
-
-/// FFmpeg's planar format for these samples, if it has one. Its RGB planes go G, B, R.
-pub fn planar_pixel(sampling: Sampling, depth: u8) -> Option<Pixel> {
-    let family = match sampling {
-        Sampling::Grey => "gray",
-        Sampling::Yuv420 => "yuv420p",
-        Sampling::Yuv422 => "yuv422p",
-        Sampling::Yuv444 => "yuv444p",
-        Sampling::Rgb => "gbrp",
-    };
-    if depth == 8 { family.parse() } else { format!("{family}{depth}le").parse() }.ok()
 }
 
 pub fn scan(order: AVFieldOrder) -> Scan {

@@ -4,38 +4,39 @@ use ffmpeg_next::codec::{self, Id, threading};
 use ffmpeg_next::decoder::{self, Check};
 use ffmpeg_next::{Dictionary, Packet, ffi};
 
-use super::input::MOST_PIXELS;
+use super::input::MAX_PIXELS;
 use super::{Demuxer, lacks_memory, log};
 use crate::error::Unsupported;
 use crate::{Error, Result};
 
-impl Demuxer {
-    /// A decoder for the stream that is read. No `threads` means one for each core.
-    pub(super) fn open_decoder(&self, threads: usize) -> Result<decoder::Opened> {
-        let (stream, id) = (self.stream(), self.stream().parameters().id());
-        // FFmpeg itself advises against more.
-        let threads = threads.min(16);
-        let (decoder, complaints) = log::capture(|| {
-            let mut decoder = codec::Context::from_parameters(stream.parameters())?.decoder();
-            decoder.set_packet_time_base(stream.time_base());
-            decoder.set_threading(threading::Config::count(threads));
-            // These two put no flag on a damaged frame, and give an error code only when told to.
-            if matches!(id, Id::HEVC | Id::MJPEG) {
-                decoder.check(Check::EXPLODE);
-            }
-            let mut settings = Dictionary::new();
-            settings.set("thread_type", "frame+slice");
-            settings.set("max_pixels", &MOST_PIXELS.to_string());
-            decoder.open_as_with(decoder::find(id), settings)
-        });
-        decoder.map_err(|error| {
-            if lacks_memory(error) {
-                return Error::OutOfMemory;
-            }
-            let cause = complaints.explain(error);
-            Error::unsupported(&self.path, Unsupported::Codec { codec: id.name(), cause })
-        })
-    }
+/// FFmpeg itself advises against more decoding threads than this.
+const MAX_THREADS: usize = 16;
+
+/// Opens a decoder for the stream that `demuxer` reads. Zero `threads` means one for each core.
+pub fn open(demuxer: &Demuxer, threads: usize) -> Result<decoder::Opened> {
+    let (stream, id) = (demuxer.stream(), demuxer.stream().parameters().id());
+    let threads = threads.min(MAX_THREADS);
+    let (decoder, logged) = log::capture(|| {
+        let mut decoder = codec::Context::from_parameters(stream.parameters())?.decoder();
+        decoder.set_packet_time_base(stream.time_base());
+        decoder.set_threading(threading::Config::count(threads));
+        // These two decoders do not flag a damaged frame, and return an error for one only with
+        // this setting.
+        if matches!(id, Id::HEVC | Id::MJPEG) {
+            decoder.check(Check::EXPLODE);
+        }
+        let mut settings = Dictionary::new();
+        settings.set("thread_type", "frame+slice");
+        settings.set("max_pixels", &MAX_PIXELS.to_string());
+        decoder.open_as_with(decoder::find(id), settings)
+    });
+    decoder.map_err(|error| {
+        if lacks_memory(error) {
+            return Error::OutOfMemory;
+        }
+        let cause = logged.explain(error);
+        Error::unsupported(&demuxer.path, Unsupported::Codec { codec: id.name(), cause })
+    })
 }
 
 /// Decodes what can be saved of a JPEG picture that `decoder` has refused.
@@ -51,8 +52,9 @@ pub fn salvage_jpeg(
 
 /// FFV1's decoder replaces a slice whose checksum fails with the last frame's, and reports nothing.
 ///
-/// Each slice ends with the word that makes its CRC zero (RFC 9043, section 4.9.3), so that of a
-/// whole packet is zero too. A file without checksums has no such packet, short of chance.
+/// Each slice ends with a word that makes its CRC zero (RFC 9043, section 4.9.3), so the CRC of an
+/// intact packet is zero too. Slice checksums are optional, so a packet whose CRC is not zero
+/// counts as damaged only once another packet has shown that the file has them.
 #[derive(Default)]
 pub struct Ffv1Checksums {
     has_passed: bool,

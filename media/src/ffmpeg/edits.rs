@@ -11,41 +11,57 @@ use ffmpeg_next::codec::packet::side_data::Type;
 use ffmpeg_next::codec::packet::{Mut, Ref};
 use ffmpeg_next::format::context::Input;
 use ffmpeg_next::{Packet, Rational, Rescale, ffi};
-use ondine_codec::Format;
 
-use super::demux::bounded;
-use super::{Demuxer, MILLISECONDS, NANOSECONDS};
-use crate::container::Audit;
-use crate::crop::Crop;
+use super::Demuxer;
+use super::time::{NANOSECONDS, to_milliseconds};
+use crate::container::Validator;
+
 use crate::cursor::Source;
 use crate::{Ratio, Result};
 
 /// Where two cuts meet, their times may overlap by this much. A clock that goes back further has
 /// started again.
-pub const LONGEST_OVERLAP: Duration = Duration::from_millis(500);
+pub const MAX_OVERLAP: Duration = Duration::from_millis(500);
+
+/// Matroska rounds times to the millisecond, so a frame at a cut may seem this much too early.
+const ROUNDING_US: i64 = 1000;
 
 /// How a container's times map to what is shown.
 pub struct Timeline {
     /// Whether nothing before time zero is shown.
-    starts_at_zero: bool,
+    pub starts_at_zero: bool,
     /// What to add to the container's times so that nothing that is shown has a negative one.
-    lift_ms: i64,
-    /// The place of the last block whose time was restored, and where its last frame ends.
-    lace: Option<(u64, i64)>,
+    pub lift_ms: i64,
+    last_block: Option<RestoredBlock>,
+}
+
+/// A Matroska block whose negative time has been restored. A laced block holds several frames, and
+/// each of them starts where the one before ends.
+#[derive(Clone, Copy)]
+struct RestoredBlock {
+    /// Its offset in the file.
+    position: u64,
+    /// When the last frame that was read from it ends, in the stream's time base.
+    end: i64,
 }
 
 impl Timeline {
     /// Also gives the container's time of the start of the `video`, in milliseconds.
-    pub fn new(input: &Input, video: usize, audit: &Audit, clock_wraps: bool) -> (Self, i64) {
+    pub fn new(
+        input: &Input,
+        video: usize,
+        validator: &Validator,
+        clock_wraps: bool,
+    ) -> (Self, i64) {
         let stream = input.stream(video).expect("the video stream was just found");
         let in_milliseconds = |time: i64, time_base: Rational| match time {
             ffi::AV_NOPTS_VALUE => 0,
-            time => bounded(time.rescale(time_base, MILLISECONDS), 1_000_000),
+            time => to_milliseconds(time, time_base),
         };
-        let starts_at_zero = audit.is_matroska() || input.format().name() == "concat";
+        let starts_at_zero = validator.is_matroska() || input.format().name() == "concat";
         let origin_ms = match in_milliseconds(stream.start_time(), stream.time_base()) {
             // FFmpeg has guessed the first times.
-            _ if audit.has_negative_video() => 0,
+            _ if validator.has_negative_video() => 0,
             start if starts_at_zero => start.max(0),
             start => start,
         };
@@ -53,12 +69,12 @@ impl Timeline {
         let earliest = unsafe { (*input.as_ptr()).start_time };
         let earliest_ms = in_milliseconds(earliest, ffmpeg_next::rescale::TIME_BASE);
         let lift_ms = if clock_wraps { -earliest_ms.min(0) } else { 0 };
-        (Self { starts_at_zero, lift_ms, lace: None }, origin_ms)
+        (Self { starts_at_zero, lift_ms, last_block: None }, origin_ms)
     }
 
     /// Prepares for packets from another place in the file.
     pub fn restart(&mut self) {
-        self.lace = None;
+        self.last_block = None;
     }
 
     /// Gives `packet` its true time, and marks it if it is not shown or played.
@@ -67,26 +83,28 @@ impl Timeline {
         packet: &mut Packet,
         time_base: Rational,
         is_video: bool,
-        audit: &Audit,
+        validator: &Validator,
     ) {
         // FFmpeg reads a negative time as none, and then guesses one as if the file began there.
         let position = packet.position() as u64;
-        if let Some(nanoseconds) = audit.negative_time(position) {
-            let laced = self.lace.filter(|lace| lace.0 == position).map(|lace| lace.1);
+        if let Some(nanoseconds) = validator.negative_time(position) {
+            let laced =
+                self.last_block.filter(|last| last.position == position).map(|last| last.end);
             let time = laced.unwrap_or(nanoseconds.rescale(NANOSECONDS, time_base));
             let end = time.saturating_add(packet.duration());
-            self.lace = Some((position, end));
+            self.last_block = Some(RestoredBlock { position, end });
             packet.set_pts(Some(time));
             packet.set_dts(None);
-            // A picture shows until the next one, whatever its duration, so `PreRoll` judges those.
+            // Video is not hidden here. A picture stays on screen until the next one, whatever its
+            // duration says, so that decision needs the next frame and is left to the reader.
             if end <= 0 && !is_video {
                 hide(packet);
             }
         } else if let Some((time, start_us)) = packet.pts().zip(concat_start_us(packet)) {
             let end = time.saturating_add(if is_video { 0 } else { packet.duration() });
-            // Times are rounded to Matroska's millisecond.
+
             if end.rescale(time_base, ffmpeg_next::rescale::TIME_BASE)
-                < start_us.saturating_sub(1000)
+                < start_us.saturating_sub(ROUNDING_US)
             {
                 hide(packet);
             }
@@ -94,23 +112,26 @@ impl Timeline {
     }
 }
 
-/// Whether `packet` is there only for the sake of the ones after it.
+/// Whether `packet` is to be decoded but not shown or played, because later packets depend on it.
 pub fn is_hidden(packet: &Packet) -> bool {
     // SAFETY: a `Packet` always holds a valid struct.
     unsafe { (*packet.as_ptr()).flags & ffi::AV_PKT_FLAG_DISCARD != 0 }
 }
 
-/// Hidden frames at the start, which the decoder is made to give out. It would drop them together
-/// with the flags that say whether the frames after them are predicted from damage.
+/// Makes the decoder return the hidden frames at the start of the video, so that we can drop them
+/// ourselves. The decoder would drop them silently, and with them the flags that say whether later
+/// frames are predicted from a damaged one.
 #[derive(Default)]
 pub struct HiddenStart {
     times: BTreeSet<i64>,
-    /// A hidden frame is known by its time, which no frame that is shown may share.
+    /// A decoded frame is recognised as hidden by its timestamp. So packets are revealed only if
+    /// they come before this, where no frame that is shown can have the same timestamp.
     earliest_shown: Option<i64>,
 }
 
 impl HiddenStart {
-    /// Takes the mark off `packet`, if it is hidden and comes before all that is shown.
+    /// Clears the discard flag of `packet`, if it has one and comes before everything that is
+    /// shown.
     pub fn reveal(&mut self, packet: &mut Packet) {
         let Some(time) = packet.pts() else { return };
         if self.earliest_shown.is_some_and(|earliest| earliest <= time) {
@@ -144,46 +165,23 @@ fn concat_start_us(packet: &Packet) -> Option<i64> {
     str::from_utf8(words.next()?).ok()?.parse().ok()
 }
 
-impl Demuxer {
-    /// The time that the start of the video has in a Matroska file of the whole input.
-    pub fn start_ms(&self) -> i64 {
-        (self.origin_ms + self.timeline.lift_ms).max(0)
-    }
-
-    /// Moves the start of the video back to the first frame that was decoded. The container gives
-    /// the time of its first packet, and frames that are coded after that one may show before it.
-    pub(super) fn start_at(&mut self, timestamp: i64) {
-        let early_ms = match (-self.nanoseconds(timestamp) / 1_000_000).max(0) {
-            early_ms if self.timeline.starts_at_zero => early_ms.min(self.origin_ms),
-            early_ms => early_ms,
-        };
-        self.origin_ms -= early_ms;
-        self.companions.delay(early_ms);
-    }
-
-    /// The container's crop, if it is meant for pictures of `format`.
-    pub(super) fn crop_for(&self, format: &Format) -> Option<Crop> {
-        self.edits.crop.filter(|crop| crop.fits(format))
-    }
-}
-
 /// Leaves out the frames of `source` that are over by time zero, which is the time that they all
 /// come with. The last of them stays if it is still showing then, as on a still screen.
 pub fn without_pre_roll<T: Send + 'static>(
     mut source: impl Source<T> + 'static,
     rate: Ratio,
 ) -> Box<dyn Source<T>> {
-    if !source.demuxer().is_some_and(|demuxer| demuxer.audit.has_negative_video()) {
+    if !source.demuxer().is_some_and(|demuxer| demuxer.validator.has_negative_video()) {
         return Box::new(source);
     }
-    Box::new(PreRoll { source, next: None, briefest: rate.time_of(1) / 2 })
+    Box::new(PreRoll { source, next: None, min_duration: rate.time_of(1) / 2 })
 }
 
 struct PreRoll<S, T> {
     source: S,
     next: Option<Result<(Duration, T)>>,
     /// A frame that would show for less than this is as good as over.
-    briefest: Duration,
+    min_duration: Duration,
 }
 
 impl<T: Send, S: Source<T>> Source<T> for PreRoll<S, T> {
@@ -191,7 +189,7 @@ impl<T: Send, S: Source<T>> Source<T> for PreRoll<S, T> {
         let mut frame = self.next.take().or_else(|| self.source.read().transpose()).transpose()?;
         while frame.as_ref().is_some_and(|(time, _)| time.is_zero()) {
             match self.source.read().transpose() {
-                Some(Ok(next)) if next.0 < self.briefest => frame = Some(next),
+                Some(Ok(next)) if next.0 < self.min_duration => frame = Some(next),
                 next => {
                     self.next = next;
                     break;

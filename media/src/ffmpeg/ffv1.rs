@@ -8,14 +8,14 @@ use ffmpeg_next::frame::Video;
 use ffmpeg_next::{Dictionary, Packet, encoder};
 use ondine_codec::{PictureRef, Sampling};
 
-use super::colour::planar_pixel;
-use super::pixels::copy_into_frame;
-use super::{Extras, MILLISECONDS, Muxer, check, lacks_memory, log, new_frame};
+use super::pixel_format::{copy_into_frame, planar_pixel};
+use super::time::MILLISECONDS;
+use super::{Metadata, Muxer, check, lacks_memory, log, new_frame};
 use crate::error::OutputError;
 use crate::{Error, OutputFile, Result, Scan, VideoInfo};
 
 /// Below this a picture cannot be cut into the slices that version 3 needs.
-const LEAST_SLICED_SIDE: u32 = 16;
+const MIN_SLICED_SIDE: u32 = 16;
 
 pub(crate) struct Ffv1Writer {
     pub muxer: Muxer,
@@ -30,7 +30,7 @@ impl Ffv1Writer {
     pub fn new(
         file: &OutputFile,
         info: &VideoInfo,
-        extras: &Extras,
+        metadata: &Metadata,
         threads: usize,
     ) -> Result<Self> {
         let (format, path) = (info.format, PathBuf::from(file.path()));
@@ -49,7 +49,7 @@ impl Ffv1Writer {
             encoder.set_threading(threading::Config::count(threads));
             let mut settings = Dictionary::new();
             settings.set("thread_type", "slice");
-            let sliced = format.width.min(format.height) >= LEAST_SLICED_SIDE;
+            let sliced = format.width.min(format.height) >= MIN_SLICED_SIDE;
             settings.set("level", if sliced { "3" } else { "1" });
             encoder.open_with(settings)
         });
@@ -60,7 +60,7 @@ impl Ffv1Writer {
             let (depth, sampling) = (format.depth, format.sampling);
             Error::output(&path, OutputError::Ffv1Format { depth, sampling, cause: error.into() })
         })?;
-        let muxer = Muxer::new(file, (&encoder).into(), info, extras)?;
+        let muxer = Muxer::new(file, (&encoder).into(), info, metadata)?;
         let mut frame = new_frame(pixel, &format)?;
         mark_scan(&mut frame, info.scan);
         Ok(Self { muxer, path, encoder, frame, count: 0 })
@@ -101,7 +101,8 @@ impl Ffv1Writer {
     }
 }
 
-/// FFV1 states the scan in every frame, and readers believe that before the container.
+/// Sets the frame's field order. FFV1 stores it in every frame, and readers trust that over the
+/// container.
 fn mark_scan(frame: &mut Video, scan: Scan) {
     let (interlaced, top_first) =
         (i32::from(scan != Scan::Progressive), i32::from(scan == Scan::TopFirst));

@@ -1,4 +1,4 @@
-//! Opening a file with FFmpeg, as a file and nothing else.
+//! Opening a file with FFmpeg. A name is always a local file, and never a URL or a pattern.
 
 use std::ffi::CString;
 use std::fs::File;
@@ -13,15 +13,16 @@ use ffmpeg_next::{Dictionary, Stream, ffi};
 use ondine_codec::Format;
 
 use super::{check, lacks_memory, log};
-use crate::container::Audit;
+use crate::container::Validator;
 use crate::container::mp4::{Correction, Mp4};
 use crate::error::{FfmpegError, NotVideo, Unsupported};
 use crate::{Error, Ratio, ReadOptions, Result, playlist};
 
 /// Demuxers that draw a text file as if it were video.
 const TEXT_ART: [&str; 5] = ["tty", "bin", "xbin", "adf", "idf"];
-/// Decoders count their padding, so this is looser than the codec's limit, which is checked later.
-pub const MOST_PIXELS: u64 = 2 * Format::MAX_AREA;
+/// The limit that FFmpeg's decoders are given. They include their padding in the count, so it is
+/// looser than the codec's own limit, which is checked later.
+pub const MAX_PIXELS: u64 = 2 * Format::MAX_AREA;
 
 /// An open file whose streams are known.
 pub struct Opened {
@@ -29,11 +30,11 @@ pub struct Opened {
     /// The index of the video stream.
     pub video: usize,
     /// The check of the container, which has got as far as the demuxer has.
-    pub audit: Audit,
+    pub validator: Validator,
     /// The files that a playlist names.
     pub listed: Vec<PathBuf>,
     /// What the demuxer found wrong while reading ahead.
-    pub complaint: Option<FfmpegError>,
+    pub logged_error: Option<FfmpegError>,
 }
 
 pub fn open(path: &Path, options: &ReadOptions) -> Result<Opened> {
@@ -52,21 +53,21 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Opened> {
     if let Some(path) = listed.iter().find(|path| !corrections(path).is_empty()) {
         return Err(Error::unsupported(path, Unsupported::PcmInPlaylist));
     }
-    let (reader, tapped) = reader(path, file, options);
-    let failed = |error, complaints: log::Complaints| match check_readable(&listed) {
+    let (reader, pipe_validator) = reader(path, file, options);
+    let failed = |error, logged: log::LoggedErrors| match check_readable(&listed) {
         _ if lacks_memory(error) => Error::OutOfMemory,
         Err(unreadable) => unreadable,
-        Ok(()) => not_video(path, complaints.explain(error).into()),
+        Ok(()) => not_video(path, logged.explain(error).into()),
     };
-    let (input, complaints) = log::capture(|| open_header(path, reader.transpose()?, options));
-    let mut input = input.map_err(|error| failed(error, complaints))?;
+    let (input, logged) = log::capture(|| open_header(path, reader.transpose()?, options));
+    let mut input = input.map_err(|error| failed(error, logged))?;
     if TEXT_ART.contains(&input.format().name()) {
         return Err(not_video(path, NotVideo::Text));
     }
     check_claimed_size(path, &input)?;
-    let (found, complaints) = log::capture(|| find_streams(&mut input));
-    let complaint = complaints.container.clone();
-    found.map_err(|error| failed(error, complaints))?;
+    let (found, logged) = log::capture(|| find_streams(&mut input));
+    let logged_error = logged.container.clone();
+    found.map_err(|error| failed(error, logged))?;
     check_claimed_size(path, &input)?;
 
     let Some(video) = main_video(&input) else {
@@ -76,18 +77,18 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Opened> {
             unreadable_still(path).unwrap_or(Error::NoVideo { path: path.into(), has_audio })
         );
     };
-    let mut audit = match (tapped, input.format().name()) {
-        (Some(audit), "matroska,webm") => audit,
-        (
-            None,
-            name @ ("matroska,webm" | "mpegts" | "mov,mp4,m4a,3gp,3g2,mj2" | "avi" | "flv" | "ogg"),
-        ) => Audit::of_file(path, name == "mpegts").map_err(Error::reading(path))?,
-        _ => Audit::default(),
+    let mut validator = match (pipe_validator, input.format().name()) {
+        (Some(validator), "matroska,webm") => validator,
+        (None, "mpegts") => Validator::of_transport_stream(path).map_err(Error::reading(path))?,
+        (None, "matroska,webm" | "mov,mp4,m4a,3gp,3g2,mj2" | "avi" | "flv" | "ogg") => {
+            Validator::of_file(path).map_err(Error::reading(path))?
+        }
+        _ => Validator::default(),
     };
-    if audit.is_matroska() {
-        audit.read_to(position(&input)).map_err(Error::reading(path))?;
+    if validator.is_matroska() {
+        validator.read_to(position(&input)).map_err(Error::reading(path))?;
     }
-    Ok(Opened { input, video, audit, listed, complaint })
+    Ok(Opened { input, video, validator, listed, logged_error })
 }
 
 /// The error for a file in which FFmpeg finds no picture.
@@ -122,17 +123,18 @@ fn corrections(path: &Path) -> Vec<Correction> {
     mp4(path).map_or(Vec::new(), |mp4| mp4.corrections())
 }
 
-/// What FFmpeg is to read through, unless it can open `path` itself, and the audit of a pipe.
+/// Returns the custom I/O that FFmpeg must read through, or `None` if it can open `path` itself.
+/// For a pipe, it also returns the validator that sees the pipe's bytes.
 fn reader(
     path: &Path,
     file: crate::input::Input,
     options: &ReadOptions,
-) -> (Option<Result<StreamIo, ffmpeg_next::Error>>, Option<Audit>) {
+) -> (Option<Result<StreamIo, ffmpeg_next::Error>>, Option<Validator>) {
     if path == "-" || file.length.is_none() {
         // FFmpeg's own reader would wait for a stalled pipe for ever.
-        let (audit, tap) = Audit::of_pipe(file);
-        let audit = if options.raw.is_some() { Audit::default() } else { audit };
-        return (Some(StreamIo::from_read(tap)), Some(audit));
+        let (validator, tee) = Validator::of_pipe(file);
+        let validator = if options.raw.is_some() { Validator::default() } else { validator };
+        return (Some(StreamIo::from_read(tee)), Some(validator));
     }
     let corrections = if options.raw.is_some() { Vec::new() } else { corrections(path) };
     let is_needed = !corrections.is_empty();
@@ -171,12 +173,14 @@ fn open_header(
     mut reader: Option<StreamIo>,
     options: &ReadOptions,
 ) -> Result<Input, ffmpeg_next::Error> {
-    // The prefix keeps a name with a colon from being a URL, the list keeps a playlist off the
-    // network, and the pattern type keeps a percent sign from being a number.
+    // The `file:` prefix keeps a name with a colon from being taken as a URL. Below, the protocol
+    // whitelist keeps a playlist off the network, and the pattern type keeps a percent sign from
+    // standing for a number.
     let url = [b"file:", path.as_os_str().as_encoded_bytes()].concat();
     let url = CString::new(url).map_err(|_| ffmpeg_next::Error::InvalidData)?;
     let mut settings = Dictionary::new();
-    // The files of a playlist in a pipe could not be told from the job's outputs, so none may open.
+    // A playlist that comes through a pipe may open no files at all. We could not list them
+    // beforehand, and so could not check that none of them is also an output.
     settings.set("protocol_whitelist", if reader.is_some() { "none" } else { "file" });
     settings.set("pattern_type", "none");
     // With this, each packet of an ffconcat list says when its file starts to play.
@@ -185,7 +189,7 @@ fn open_header(
         settings.set("video_size", &format!("{}x{}", raw.width, raw.height));
         settings.set("pixel_format", &raw.pixel_format);
     }
-    if options.raw.is_some() || options.rate.is_some() || crate::images::is_image(path) {
+    if options.raw.is_some() || options.rate.is_some() || crate::image_files::is_image(path) {
         settings.set("framerate", &options.rate.unwrap_or(Ratio::DEFAULT_RATE).to_string());
     }
     // SAFETY: every pointer is valid for the call. FFmpeg frees the context when it fails, and
@@ -217,7 +221,7 @@ fn open_header(
 
 /// Reads ahead to learn what the header leaves out, with the trial decoders bounded in memory.
 fn find_streams(input: &mut Input) -> Result<(), ffmpeg_next::Error> {
-    let bounded = |_| [("max_pixels", MOST_PIXELS.to_string().as_str())].into_iter().collect();
+    let bounded = |_| [("max_pixels", MAX_PIXELS.to_string().as_str())].into_iter().collect();
     let settings = (0..input.nb_streams()).map(bounded);
     // SAFETY: there is one dictionary for each stream, and each is freed once, afterwards.
     unsafe {

@@ -1,4 +1,5 @@
-//! FFmpeg's log, whose lines give the detail that its error codes lack. Their words decide nothing.
+//! FFmpeg's log, whose lines give the detail that its error codes lack. They are quoted in
+//! messages, but no decision depends on their wording.
 
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -15,18 +16,22 @@ type Arguments = *mut ffi::__va_list_tag;
 type Arguments = ffi::va_list;
 
 /// A damaged file can make a decoder complain about every block.
-const MOST_WARNINGS: u32 = 10;
+const MAX_WARNINGS: u32 = 10;
+/// Longer lines are truncated.
+const MAX_LINE_BYTES: usize = 512;
+/// The higher bits of a line's level hold the colour to print it in.
+const LEVEL_MASK: c_int = 0xff;
 
 /// The first errors that FFmpeg logged.
 #[derive(Default)]
-pub struct Complaints {
+pub struct LoggedErrors {
     /// From anything.
     pub first: Option<FfmpegError>,
     /// From a demuxer or a muxer, as opposed to a codec.
     pub container: Option<FfmpegError>,
 }
 
-impl Complaints {
+impl LoggedErrors {
     /// `error`, described by the first logged line if there is one, since that says more.
     pub fn explain(self, error: ffmpeg_next::Error) -> FfmpegError {
         match self.first {
@@ -44,13 +49,13 @@ pub fn codec_lines() -> u64 {
 }
 
 thread_local! {
-    static CAPTURED: RefCell<Option<Complaints>> = const { RefCell::new(None) };
+    static CAPTURED: RefCell<Option<LoggedErrors>> = const { RefCell::new(None) };
 }
 
 /// Runs `call`, keeping the errors that it logs on this thread. All others become warnings.
-pub fn capture<T>(call: impl FnOnce() -> T) -> (T, Complaints) {
+pub fn capture<T>(call: impl FnOnce() -> T) -> (T, LoggedErrors) {
     start();
-    let outer = CAPTURED.replace(Some(Complaints::default()));
+    let outer = CAPTURED.replace(Some(LoggedErrors::default()));
     let result = call();
     (result, CAPTURED.replace(outer).unwrap_or_default())
 }
@@ -71,12 +76,11 @@ unsafe extern "C" fn receive(
     format: *const c_char,
     arguments: Arguments,
 ) {
-    // The high bits hold a colour.
-    let level = level & 0xff;
+    let level = level & LEVEL_MASK;
     if level > ffi::AV_LOG_INFO {
         return;
     }
-    let (mut line, mut with_prefix) = ([0; 512], 0);
+    let (mut line, mut with_prefix) = ([0; MAX_LINE_BYTES], 0);
     // SAFETY: the arguments are FFmpeg's own, and it ends the line with a zero inside the buffer.
     // A context is null or starts with a pointer to its class.
     let (text, from_container, from_codec) = unsafe {
@@ -94,16 +98,16 @@ unsafe extern "C" fn receive(
     }
     let kept = CAPTURED.try_with(|captured| {
         let mut captured = captured.borrow_mut();
-        let complaints = captured.as_mut()?;
+        let logged = captured.as_mut()?;
         let error = || FfmpegError { code: None, message: text.into() };
-        complaints.first.get_or_insert_with(error);
+        logged.first.get_or_insert_with(error);
         if from_container {
-            complaints.container.get_or_insert_with(error);
+            logged.container.get_or_insert_with(error);
         }
         Some(())
     });
     static WARNINGS: AtomicU32 = AtomicU32::new(0);
-    if kept != Ok(Some(())) && WARNINGS.fetch_add(1, Ordering::Relaxed) < MOST_WARNINGS {
+    if kept != Ok(Some(())) && WARNINGS.fetch_add(1, Ordering::Relaxed) < MAX_WARNINGS {
         tracing::warn!("FFmpeg: {text}");
     } else {
         tracing::debug!("FFmpeg: {text}");

@@ -5,22 +5,25 @@
 mod adts;
 mod audio;
 mod colour;
-mod companions;
-mod damage;
+mod stream_copy;
+
 mod decoder;
 mod demux;
+mod discontinuity;
 mod edits;
-mod extras;
 mod ffv1;
 mod input;
 mod log;
+mod metadata;
 mod mux;
 mod packets;
 mod pictures;
+mod pixel_format;
 mod pixels;
 mod scale;
 mod side_data;
-mod splices;
+mod time;
+mod timed_text;
 mod video_decoder;
 
 use std::io;
@@ -29,19 +32,17 @@ use ffmpeg_next::format::Pixel;
 use ffmpeg_next::frame::Video;
 
 pub use audio::AudioReader;
-pub(crate) use companions::Companion;
 pub(crate) use demux::{Demuxer, open};
-pub(crate) use extras::Extras;
 pub(crate) use ffv1::Ffv1Writer;
+pub(crate) use metadata::Metadata;
 pub(crate) use mux::Muxer;
 pub(crate) use scale::Scaler;
+pub(crate) use stream_copy::CopiedPacket;
 
 use crate::error::FfmpegError;
 
 /// Ondine's FourCC in Matroska's `V_MS/VFW/FOURCC` tracks.
 const FOURCC: u32 = u32::from_le_bytes(*b"ONDN");
-const MILLISECONDS: ffmpeg_next::Rational = ffmpeg_next::Rational(1, 1000);
-const NANOSECONDS: ffmpeg_next::Rational = ffmpeg_next::Rational(1, 1_000_000_000);
 
 /// Turns a C function's negative result into an error.
 fn check(result: std::ffi::c_int) -> Result<(), ffmpeg_next::Error> {
@@ -61,13 +62,14 @@ fn io_error(error: ffmpeg_next::Error) -> io::Error {
     }
 }
 
-/// Whether a call failed for lack of memory. Starting a thread without any asks to be tried again.
+/// Whether a call failed for lack of memory. `EAGAIN` counts, because it is what creating a thread
+/// returns when there is no memory for its stack.
 fn lacks_memory(error: ffmpeg_next::Error) -> bool {
     use ffmpeg_next::error::{EAGAIN, ENOMEM};
     matches!(error, ffmpeg_next::Error::Other { errno: ENOMEM | EAGAIN })
 }
 
-/// A frame with room for its samples. ffmpeg-next does not say when there was none.
+/// Allocates a frame. ffmpeg-next does not report a failure to allocate, so that is checked here.
 fn new_frame(pixel: Pixel, format: &ondine_codec::Format) -> crate::Result<Video> {
     let frame = Video::new(pixel, format.width, format.height);
     // SAFETY: it only reads the first pointer of a valid frame.

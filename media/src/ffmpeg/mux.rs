@@ -11,19 +11,20 @@ use ffmpeg_next::media::Type;
 use ffmpeg_next::{Packet, StreamMut, ffi};
 
 use super::colour::{ColourTags, field_order};
-use super::extras::{Attachment, ICC_TYPE, MIRROR_TAG, ROTATE_TAG, Tags};
 use super::input::set_extradata;
+use super::metadata::{Attachment, ICC_TYPE, MIRROR_TAG, ROTATE_TAG, Tags};
+use super::time::MILLISECONDS;
 use super::{
-    Companion, Extras, FOURCC, MILLISECONDS, check, io_error, lacks_memory, log, rational,
-    side_data,
+    CopiedPacket, FOURCC, Metadata, check, io_error, lacks_memory, log, rational, side_data,
 };
 use crate::container::matroska;
-use crate::cursor::milliseconds;
 use crate::error::OutputError;
+use crate::time::milliseconds;
 use crate::{Error, Orientation, OutputFile, Result, VideoInfo};
 
-/// FFmpeg writes a block of over 256 MiB, and then cannot read it. The block has a short header.
-const LARGEST_PACKET: usize = (256 << 20) - 16;
+/// FFmpeg will write a block of over 256 MiB, but cannot read it back. The 16 bytes leave room for
+/// the block's header.
+const MAX_PACKET_BYTES: usize = (256 << 20) - 16;
 /// A block's time is a signed 16-bit offset from its cluster's, which cannot be negative.
 const EARLIEST_MS: i64 = i16::MIN as i64;
 /// Holds a usual frame, which then takes one system call.
@@ -34,7 +35,7 @@ pub(crate) struct Muxer {
     output: Output,
     file: OutputFile,
     frame_ms: i64,
-    /// How much later than its own time the last frame was put, to give it a millisecond of its own.
+    /// How long the last frame was delayed so that no two frames share a millisecond.
     lateness_ms: i64,
     /// For each track, the video first.
     clocks: Vec<Clock>,
@@ -43,7 +44,8 @@ pub(crate) struct Muxer {
 #[derive(Clone, Copy)]
 struct Clock {
     last_ms: i64,
-    /// What a reader will subtract and this FFmpeg's muxer does not add.
+    /// The codec delay, which readers subtract from every time. It is zero unless this version of
+    /// FFmpeg's muxer fails to add it.
     delay_ms: i64,
 }
 
@@ -53,42 +55,42 @@ impl Muxer {
         file: &OutputFile,
         parameters: &ondine_codec::Parameters,
         info: &VideoInfo,
-        extras: &Extras,
+        metadata: &Metadata,
     ) -> Result<Self> {
         let mut video = with_extradata(Type::Video, &parameters.to_bytes());
         // SAFETY: the struct is ours.
         unsafe { (*video.as_mut_ptr()).codec_tag = FOURCC };
-        Self::new(file, video, &VideoInfo { format: parameters.format, ..info.clone() }, extras)
+        Self::new(file, video, &VideoInfo { format: parameters.format, ..info.clone() }, metadata)
     }
 
     pub(super) fn new(
         file: &OutputFile,
         video: Parameters,
         info: &VideoInfo,
-        extras: &Extras,
+        metadata: &Metadata,
     ) -> Result<Self> {
         let (handle, is_seekable) = (file.clone(), file.is_seekable());
-        let (output, complaints) = log::capture(|| {
+        let (output, logged) = log::capture(|| {
             let stream = match is_seekable {
                 true => StreamIo::from_write_seek_with_capacity(handle, BUFFER_BYTES),
                 false => StreamIo::from_write_with_capacity(handle, BUFFER_BYTES),
             };
             let mut output =
                 ffmpeg_next::format::output_to_stream(stream?, None, Some("matroska"))?;
-            describe_video(&mut output.add_stream(None)?, video, info, extras);
-            write_header(&mut output, info, extras, is_seekable).map(|()| output)
+            describe_video(&mut output.add_stream(None)?, video, info, metadata);
+            write_header(&mut output, info, metadata, is_seekable).map(|()| output)
         });
-        let output = output.map_err(|error| failure(file.path(), error, complaints))?;
+        let output = output.map_err(|error| failure(file.path(), error, logged))?;
         let clock = |stream| Clock { last_ms: EARLIEST_MS, delay_ms: unapplied_delay_ms(&stream) };
         let clocks = output.streams().map(clock).collect();
         let frame_ms = milliseconds(info.rate.time_of(1)).max(1);
         Ok(Self { output, file: file.clone(), frame_ms, lateness_ms: 0, clocks })
     }
 
-    /// Adds a key frame, and passes all that has been added to the system. No two frames get the
-    /// same time, because a player would show only one of them.
+    /// Adds a key frame, and flushes everything so far to the operating system. No two frames get
+    /// the same time, because a player would show only one of them.
     pub fn write_video(&mut self, bytes: &[u8], time_ms: i64) -> Result<()> {
-        if bytes.len() > LARGEST_PACKET {
+        if bytes.len() > MAX_PACKET_BYTES {
             let cause = OutputError::FrameTooLarge { bytes: bytes.len() };
             return Err(Error::output(self.file.path(), cause));
         }
@@ -109,8 +111,8 @@ impl Muxer {
     }
 
     /// Adds packets of the copied tracks, `shift_ms` later than their own times.
-    pub fn write_companions(&mut self, companions: Vec<Companion>, shift_ms: i64) -> Result<()> {
-        companions.into_iter().try_for_each(|Companion { track, time_ms, packet, .. }| {
+    pub fn write_copied(&mut self, packets: Vec<CopiedPacket>, shift_ms: i64) -> Result<()> {
+        packets.into_iter().try_for_each(|CopiedPacket { track, time_ms, packet, .. }| {
             self.write(packet, track + 1, time_ms + shift_ms)
         })
     }
@@ -149,15 +151,15 @@ impl Muxer {
         &mut self,
         call: impl FnOnce(&mut Output) -> Result<(), ffmpeg_next::Error>,
     ) -> Result<()> {
-        let (result, complaints) = log::capture(|| call(&mut self.output));
-        result.map_err(|error| failure(self.file.path(), error, complaints))
+        let (result, logged) = log::capture(|| call(&mut self.output));
+        result.map_err(|error| failure(self.file.path(), error, logged))
     }
 }
 
-fn failure(path: &Path, error: ffmpeg_next::Error, complaints: log::Complaints) -> Error {
-    match &complaints.first {
+fn failure(path: &Path, error: ffmpeg_next::Error, logged: log::LoggedErrors) -> Error {
+    match &logged.first {
         _ if lacks_memory(error) => Error::OutOfMemory,
-        Some(_) => Error::output(path, OutputError::Ffmpeg(complaints.explain(error))),
+        Some(_) => Error::output(path, OutputError::Ffmpeg(logged.explain(error))),
         None => Error::writing(path)(io_error(error)),
     }
 }
@@ -166,7 +168,7 @@ fn describe_video(
     stream: &mut StreamMut,
     mut video: Parameters,
     info: &VideoInfo,
-    extras: &Extras,
+    metadata: &Metadata,
 ) {
     let aspect = rational(info.pixel_aspect).into();
     // SAFETY: both structs are valid, and these fields are the caller's to set before the header.
@@ -181,8 +183,8 @@ fn describe_video(
     stream.set_parameters(video);
     stream.set_time_base(MILLISECONDS);
     stream.set_avg_frame_rate(rational(info.rate));
-    extras.video_side_data.iter().for_each(|data| side_data::add(stream, data));
-    let mut tags = extras.video_tags.clone();
+    metadata.video_side_data.iter().for_each(|data| side_data::add(stream, data));
+    let mut tags = metadata.video_tags.clone();
     if info.orientation != Orientation::default() {
         side_data::add(stream, &side_data::display_matrix(info.orientation));
         tags.set(ROTATE_TAG, info.orientation.degrees());
@@ -196,10 +198,10 @@ fn describe_video(
 fn write_header(
     output: &mut Output,
     info: &VideoInfo,
-    extras: &Extras,
+    metadata: &Metadata,
     is_seekable: bool,
 ) -> Result<(), ffmpeg_next::Error> {
-    for track in &extras.tracks {
+    for track in &metadata.tracks {
         let mut stream = output.add_stream(None)?;
         stream.set_parameters(track.parameters.clone());
         stream.set_time_base(MILLISECONDS);
@@ -210,24 +212,25 @@ fn write_header(
     let profile = info.icc_profile.clone();
     let profile =
         profile.map(|bytes| Attachment::new(bytes, Tags::default(), "colour.icc", ICC_TYPE));
-    for attachment in extras.attachments.iter().chain(&profile) {
+    for attachment in metadata.attachments.iter().chain(&profile) {
         let mut stream = output.add_stream(None)?;
         stream.set_parameters(with_extradata(Type::Attachment, &attachment.bytes));
         stream.set_metadata(attachment.tags.dictionary());
     }
-    for chapter in &extras.chapters {
+    for chapter in &metadata.chapters {
         let (start, end) = (chapter.start_ms.max(0), chapter.end_ms.max(chapter.start_ms).max(0));
         let mut added = output.add_chapter(chapter.id, MILLISECONDS, start, end, "")?;
         chapter.tags.0.iter().for_each(|(name, value)| added.set_metadata(name, value));
     }
-    let mut tags = extras.tags.clone();
+    let mut tags = metadata.tags.clone();
     if !is_seekable {
         // The muxer writes this tag as the WritingApp, which no copy inherits.
         tags.set("encoding_tool", matroska::STREAMING_APP);
     }
     output.set_metadata(tags.dictionary());
     let settings = [
-        // An audio encoder's lead-in keeps its negative time; the default would delay the video.
+        // An audio encoder's priming keeps its negative times. By default the muxer would delay the
+        // video instead.
         ("avoid_negative_ts", "disabled"),
         // A frame's own checksum covers neither its time, nor the sound, nor the header.
         ("write_crc32", "1"),
@@ -248,5 +251,8 @@ fn unapplied_delay_ms(stream: &ffmpeg_next::Stream) -> i64 {
     if cfg!(ffmpeg_6_0) || stream.parameters().id() != Id::OPUS {
         return 0;
     }
-    (i64::from(super::input::codec_parameters(stream).initial_padding) + 24) / 48
+    // Opus always counts its delay in samples at 48 kHz.
+    const SAMPLES_PER_MS: i64 = 48;
+    let samples = i64::from(super::input::codec_parameters(stream).initial_padding);
+    (samples + SAMPLES_PER_MS / 2) / SAMPLES_PER_MS
 }

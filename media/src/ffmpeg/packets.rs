@@ -11,11 +11,12 @@ use super::edits::{is_hidden, without_pre_roll};
 use super::input::{codec_parameters, extradata};
 use crate::cursor::{Cursor, Source};
 use crate::error::Corruption;
+use crate::info::ONDINE_CODEC;
 use crate::{Coded, Error, Result, Stated, VideoInfo};
 
 struct Packets {
     demuxer: Demuxer,
-    /// Those of the last sound frame, or of the track's header.
+    /// The parameters of the last intact frame, or before that those in the track's header.
     parameters: Option<Parameters>,
     /// A packet that a seek has read.
     ahead: Option<Packet>,
@@ -57,7 +58,7 @@ impl Demuxer {
             ondine_codec::Sampling::Rgb => Stated::all(&format.colour),
             sampling => tags.colour(sampling).1,
         };
-        let info = source.demuxer().expect("packets have one").info("ondine", format, stated);
+        let info = source.demuxer().expect("packets have one").info(ONDINE_CODEC, format, stated);
         let cursor = Cursor::with_first(&path, source, info.rate, first);
         Ok((info, cursor))
     }
@@ -90,7 +91,7 @@ impl Source<Coded> for Packets {
         };
         let time = match (self.time_of(&packet), self.last_time) {
             (Some(time), Some(last)) if time < last => {
-                self.demuxer.complain(Corruption::TimestampsGoBack);
+                self.demuxer.note_damage(Corruption::TimestampsGoBack);
                 last
             }
             (Some(time), _) => time,
@@ -98,7 +99,8 @@ impl Source<Coded> for Packets {
         };
         self.last_time = Some(time);
         let bytes = Bytes(packet);
-        // A frame is believed to change the format only if its checksum holds.
+        // A header that differs from the last one may be damaged, so it is accepted only if the
+        // frame's checksum matches.
         let stated = Parameters::parse(bytes.as_ref()).ok();
         let is_usual = stated.is_some() && stated == self.parameters;
         if !is_usual || self.demuxer.damage.suspects(&bytes.0) {

@@ -9,14 +9,15 @@ use ffmpeg_next::frame::side_data::Type;
 use ffmpeg_next::{Packet, picture};
 
 use super::decoder::Ffv1Checksums;
-use super::edits::{HiddenStart, LONGEST_OVERLAP, without_pre_roll};
+use super::edits::{HiddenStart, MAX_OVERLAP, without_pre_roll};
 use super::input::not_video;
 use super::pixels::{Importer, format_of};
 use super::video_decoder::VideoDecoder;
 use super::{Demuxer, log, ratio, side_data};
-use crate::cursor::{Cursor, Source, milliseconds};
+use crate::cursor::{Cursor, Source};
 use crate::error::{Corruption, FfmpegError, Loss};
 use crate::frame::Pool;
+use crate::time::milliseconds;
 use crate::{Error, Pixels, Ratio, ReadOptions, Result, Scan, VideoInfo};
 
 struct Pictures {
@@ -26,10 +27,10 @@ struct Pictures {
     cropped: Pool,
     /// A frame that opening or a seek has decoded.
     ahead: Option<Video>,
-    start: Start,
+    recovery: Recovery,
     hidden: HiddenStart,
-    /// Why the decoder last refused a packet that counts as lost.
-    refusal: Option<ffmpeg_next::Error>,
+    /// The decoder's last error that counted as a lost frame.
+    decode_error: Option<ffmpeg_next::Error>,
     /// Whether the next frame was decoded only at a second, lenient attempt.
     is_salvaged: bool,
     /// Whether a frame that others may be predicted from was damaged since the last key frame.
@@ -41,18 +42,21 @@ struct Pictures {
     pixel_aspect: Option<Ratio>,
 }
 
-/// Whether a packet that the decoder refuses counts as lost.
+/// Whether the decoder has reached a point from which every frame should decode. Only after that
+/// does a decoding error count as a lost frame.
 ///
-/// With threads a refusal comes some packets late, but always in order with the frames. So this
-/// goes by the frames that have come out, and not by the packets that have gone in.
+/// With frame threads, an error is returned several packets late, but always in order with the
+/// frames. So the state follows the frames that have come out, and not the packets that have gone
+/// in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Start {
+enum Recovery {
     /// No packet has been decoded.
-    Unknown,
+    NotStarted,
     /// The recording starts between key frames, or a seek has left frames without their references.
-    /// What comes before the first frame that decodes could never be shown.
-    Unsettled,
-    Settled,
+    /// Errors are expected until the first frame decodes.
+    AwaitingFrame,
+    /// Every frame from here on should decode.
+    Recovered,
 }
 
 impl Demuxer {
@@ -66,9 +70,9 @@ impl Demuxer {
             importer: Importer::default(),
             cropped: Pool::default(),
             ahead: None,
-            start: Start::Unknown,
+            recovery: Recovery::NotStarted,
             hidden: HiddenStart::default(),
-            refusal: None,
+            decode_error: None,
             is_salvaged: false,
             has_damaged_reference: false,
             ffv1: Ffv1Checksums::default(),
@@ -76,11 +80,11 @@ impl Demuxer {
             frame_duration: Duration::ZERO,
             pixel_aspect: None,
         };
-        let (first, complaints) = log::capture(|| source.decode());
+        let (first, logged) = log::capture(|| source.decode());
         let Some(first) = first? else {
-            let cause = complaints.first.or(source.refusal.map(FfmpegError::from));
+            let cause = logged.first.or(source.decode_error.map(FfmpegError::from));
             return Err(match (source.demuxer.check_whole(), cause) {
-                (_, Some(cause)) if source.refusal.is_some() => not_video(&path, cause.into()),
+                (_, Some(cause)) if source.decode_error.is_some() => not_video(&path, cause.into()),
                 (Err(error), _) => error,
                 (Ok(()), Some(cause)) => not_video(&path, cause.into()),
                 (Ok(()), None) => Error::NoFrames { path },
@@ -94,7 +98,7 @@ impl Demuxer {
         let mut info = source.demuxer.info(codec, format, stated);
         source.demuxer.video_side_data = side_data::kept(&source.demuxer.stream(), Some(&first));
         if first.is_interlaced() {
-            // The container's word for it is often a guess.
+            // Trust the frame over the container, whose field order is often a guess.
             let scan = if first.is_top_first() { Scan::TopFirst } else { Scan::BottomFirst };
             info.scan = source.demuxer.crop_for(&format).map_or(scan, |crop| crop.scan(scan));
         }
@@ -117,7 +121,7 @@ impl Pictures {
         loop {
             let failure = match self.decoder.receive(&mut frame) {
                 Ok(()) => {
-                    self.start = Start::Settled;
+                    self.recovery = Recovery::Recovered;
                     if !self.hidden.take(frame.pts()) {
                         return Ok(Some(frame));
                     }
@@ -140,14 +144,14 @@ impl Pictures {
             };
             match failure {
                 Some(ffmpeg_next::Error::Other { errno: ENOMEM })
-                    if self.start == Start::Settled =>
+                    if self.recovery == Recovery::Recovered =>
                 {
                     return Err(Error::OutOfMemory);
                 }
-                Some(error) if self.start == Start::Settled => {
+                Some(error) if self.recovery == Recovery::Recovered => {
                     let after = self.last_time.unwrap_or_default();
-                    self.demuxer.complain_after(after, Corruption::Undecodable(error.into()));
-                    (self.refusal, self.has_damaged_reference) = (Some(error), true);
+                    self.demuxer.note_damage_after(after, Corruption::Undecodable(error.into()));
+                    (self.decode_error, self.has_damaged_reference) = (Some(error), true);
                 }
                 _ => {}
             }
@@ -156,17 +160,21 @@ impl Pictures {
 
     fn send(&mut self, mut packet: Packet) -> Result<(), ffmpeg_next::Error> {
         let codec = self.decoder.id();
-        // Other decoders skip what they have no reference for. These predict it from grey.
-        if self.start == Start::Unknown && !packet.is_key() && matches!(codec, Id::HEVC | Id::MPEG4)
+        // Most decoders skip frames whose references are missing. These two would predict them from
+        // a grey picture, so they get nothing before the first key frame.
+        if self.recovery == Recovery::NotStarted
+            && !packet.is_key()
+            && matches!(codec, Id::HEVC | Id::MPEG4)
         {
             return Ok(());
         }
-        if self.start == Start::Unknown {
-            self.start = if packet.is_key() { Start::Settled } else { Start::Unsettled };
+        if self.recovery == Recovery::NotStarted {
+            self.recovery =
+                if packet.is_key() { Recovery::Recovered } else { Recovery::AwaitingFrame };
         }
         if codec == Id::FFV1 && self.ffv1.finds_damage(packet.data().unwrap_or_default()) {
             let time = packet.dts().map(|dts| self.demuxer.time(dts)).unwrap_or_default();
-            self.demuxer.complain_after(time, Corruption::Ffv1Checksum);
+            self.demuxer.note_damage_after(time, Corruption::Ffv1Checksum);
         }
         self.hidden.reveal(&mut packet);
         self.is_salvaged |= self.decoder.send(packet)?;
@@ -191,15 +199,15 @@ impl Pictures {
         match own {
             Some(own) if own >= last => own,
             // Frames that overlap the ones before follow at once, so that they catch up with the sound.
-            Some(own) if own + LONGEST_OVERLAP >= last => last + Duration::from_millis(1),
+            Some(own) if own + MAX_OVERLAP >= last => last + Duration::from_millis(1),
             _ => last + self.frame_duration,
         }
     }
 
-    fn restart(&mut self, start: Start) {
+    fn restart(&mut self, recovery: Recovery) {
         self.decoder.flush();
         self.hidden = HiddenStart::default();
-        (self.ahead, self.start, self.last_time) = (None, start, None);
+        (self.ahead, self.recovery, self.last_time) = (None, recovery, None);
         (self.is_salvaged, self.has_damaged_reference) = (false, false);
     }
 }
@@ -225,7 +233,7 @@ impl Source<Pixels> for Pictures {
     }
 
     fn seek(&mut self, time: Duration) -> Result<()> {
-        self.restart(Start::Unsettled);
+        self.restart(Recovery::AwaitingFrame);
         self.demuxer.seek(time)?;
         let first = log::capture(|| self.decode()).0?;
         let shown = first.as_ref().and_then(|frame| frame.timestamp());
@@ -233,8 +241,9 @@ impl Source<Pixels> for Pictures {
             self.ahead = first;
             return Ok(());
         }
-        // The index misled, or there are no times to go by: only the start is certain.
-        self.restart(Start::Unknown);
+        // The seek went past the target, or the frames have no timestamps. Reading from the start
+        // of the file is then the only way to find the right frame.
+        self.restart(Recovery::NotStarted);
         self.demuxer.reopen()
     }
 

@@ -5,14 +5,15 @@
 
 use std::ffi::c_int;
 
-use ffmpeg_next::ffi::{self, AVPixFmtDescriptor};
+use ffmpeg_next::ffi;
 use ffmpeg_next::format::Pixel;
 use ffmpeg_next::frame::Video;
 use ffmpeg_next::frame::side_data::Type;
-use ondine_codec::{Format, Layout, Picture, PictureRef, PlaneRef, Sampling};
+use ondine_codec::{Format, Layout, Picture, PictureRef, PlaneRef};
 
 use super::Scaler;
 use super::colour::ColourTags;
+use super::pixel_format::{PixelFormat, stored_plane};
 use crate::error::Loss;
 use crate::frame::{Pixels, Pool, Samples};
 use crate::{Result, Stated};
@@ -24,74 +25,10 @@ const DROPPED: [(Type, Loss); 3] = [
     (Type::A53CC, Loss::ClosedCaptions),
 ];
 
-/// How a frame's samples are arranged.
-#[derive(Clone, Copy)]
-struct Arrangement {
-    pixel: Pixel,
-    descriptor: &'static AVPixFmtDescriptor,
-}
-
-impl Arrangement {
-    fn of(frame: &Video) -> Self {
-        let descriptor = frame.format().descriptor().expect("a decoded frame has a pixel format");
-        // SAFETY: descriptors are in a static table.
-        Self { pixel: frame.format(), descriptor: unsafe { &*descriptor.as_ptr() } }
-    }
-
-    fn has(self, flags: c_int) -> bool {
-        self.descriptor.flags & flags as u64 != 0
-    }
-
-    fn name(self) -> &'static str {
-        pixel_name(self.pixel)
-    }
-
-    /// Whether the samples must be computed, as opposed to moved.
-    fn is_inexact(self) -> bool {
-        self.has(ffi::AV_PIX_FMT_FLAG_FLOAT | ffi::AV_PIX_FMT_FLAG_BAYER)
-            || self.name().starts_with("xyz")
-            || self.descriptor.comp[0].depth > 16
-            // Its samples do not lie evenly apart, whatever its description says.
-            || self.pixel == Pixel::UYYVYY411
-    }
-
-    fn shifts(self) -> (u32, u32) {
-        (self.descriptor.log2_chroma_w.into(), self.descriptor.log2_chroma_h.into())
-    }
-
-    /// The least sampling that holds every sample: 4:1:1 becomes 4:2:2, for one.
-    fn sampling(self) -> Sampling {
-        let rgb = self.has(ffi::AV_PIX_FMT_FLAG_RGB | ffi::AV_PIX_FMT_FLAG_PAL);
-        match self.shifts() {
-            _ if rgb || self.name().starts_with("xyz") => Sampling::Rgb,
-            _ if self.descriptor.nb_components < 3 => Sampling::Grey,
-            (0, _) => Sampling::Yuv444,
-            (_, 0) => Sampling::Yuv422,
-            _ => Sampling::Yuv420,
-        }
-    }
-
-    fn depth(self) -> u8 {
-        if self.is_inexact() { 16 } else { self.descriptor.comp[0].depth.max(8) as u8 }
-    }
-
-    /// The layout in which the codec can read `format` straight from the frame, if any.
-    fn layout(self, format: &Format) -> Option<Layout> {
-        match self.pixel {
-            Pixel::RGBA | Pixel::RGBZ | Pixel::RGBA64LE => return Some(Layout::Rgba),
-            Pixel::BGRA | Pixel::BGRZ | Pixel::BGRA64LE => return Some(Layout::Bgra),
-            _ => {}
-        }
-        let alone = |component: &ffi::AVComponentDescriptor| {
-            let expected = (format.sample_bytes() as c_int, 0, 0, format.depth.into());
-            (component.step, component.offset, component.shift, component.depth) == expected
-        };
-        let planar = self.descriptor.comp[..format.sampling.planes()].iter().all(alone)
-            && self.shifts() == format.sampling.shifts(1)
-            && !self.has(ffi::AV_PIX_FMT_FLAG_BE | ffi::AV_PIX_FMT_FLAG_PAL);
-        (planar && !self.is_inexact()).then_some(Layout::Planar)
-    }
-}
+/// Where red, green, blue and alpha are in an entry of a palette.
+const PALETTE_SHIFTS: [u32; 4] = [16, 8, 0, 24];
+/// The component of a paletted frame that is alpha.
+const PALETTE_ALPHA: usize = 3;
 
 fn fields(frame: &Video) -> &ffi::AVFrame {
     // SAFETY: a `Video` always holds a valid frame.
@@ -100,33 +37,12 @@ fn fields(frame: &Video) -> &ffi::AVFrame {
 
 /// The format that `frame` is read as, and which of its colour tags the file states.
 pub fn format_of(frame: &Video) -> (Format, Stated) {
-    let arrangement = Arrangement::of(frame);
-    let (sampling, tags) = (arrangement.sampling(), ColourTags::of_frame(fields(frame)));
-    let tags = if arrangement.name().starts_with("yuvj") { tags.with_full_range() } else { tags };
+    let pixel_format = PixelFormat::of(frame);
+    let (sampling, tags) = (pixel_format.sampling(), ColourTags::of_frame(fields(frame)));
+    let tags = if pixel_format.name().starts_with("yuvj") { tags.with_full_range() } else { tags };
     let (colour, stated) = tags.colour(sampling);
-    let (width, height, depth) = (frame.width(), frame.height(), arrangement.depth());
+    let (width, height, depth) = (frame.width(), frame.height(), pixel_format.depth());
     (Format { width, height, depth, sampling, colour }, stated)
-}
-
-/// FFmpeg's name for a pixel format, such as `yuv420p`.
-pub fn pixel_name(pixel: Pixel) -> &'static str {
-    pixel.descriptor().map_or("", |descriptor| descriptor.name())
-}
-
-/// Where `frame` keeps the codec's `plane`. FFmpeg's planar RGB goes G, B, R.
-pub fn stored_plane(frame: &Video, plane: usize) -> usize {
-    Arrangement::of(frame).descriptor.comp[plane].plane as usize
-}
-
-/// Copies `picture` into a frame of the same size and arrangement.
-pub fn copy_into_frame(picture: &PictureRef, frame: &mut Video) {
-    for plane in 0..picture.planes().len() {
-        let stored = stored_plane(frame, plane);
-        let stride = frame.stride(stored);
-        for (copy, row) in frame.data_mut(stored).chunks_mut(stride).zip(picture.rows(plane)) {
-            copy[..row.len()].copy_from_slice(row);
-        }
-    }
 }
 
 /// Turns frames into pictures.
@@ -140,24 +56,24 @@ pub struct Importer {
 impl Importer {
     /// The frame's size must have been checked.
     pub fn import(&mut self, frame: Video) -> Result<Pixels> {
-        let (arrangement, (format, _)) = (Arrangement::of(&frame), format_of(&frame));
+        let (pixel_format, (format, _)) = (PixelFormat::of(&frame), format_of(&frame));
         let carried = DROPPED.into_iter().filter(|&(kind, _)| frame.side_data(kind).is_some());
         let mut dropped: Vec<_> = carried.map(|(_, loss)| loss).collect();
-        if arrangement.is_inexact() {
+        if pixel_format.is_inexact() {
             dropped.push(Loss::InexactSamples);
         } else if !self.is_opaque(&frame) {
             dropped.push(Loss::Alpha);
         }
         // Bottom-up pictures have a negative stride.
         let top_down = fields(&frame).linesize.iter().all(|&stride| stride >= 0);
-        if let Some(layout) = arrangement.layout(&format).filter(|_| top_down) {
+        if let Some(layout) = pixel_format.layout(&format).filter(|_| top_down) {
             return Ok(Pixels { dropped, ..Pixels::new(Borrowed { frame, format, layout }) });
         }
         if has_stray_bits(&frame) {
             dropped.push(Loss::StrayBits);
         }
         let mut pooled = self.pool.take(format)?;
-        if arrangement.is_inexact() {
+        if pixel_format.is_inexact() {
             self.scaler.scale_frame(&frame, &format, pooled.picture_mut())?;
         } else {
             self.unpack(&frame, pooled.picture_mut());
@@ -166,13 +82,13 @@ impl Importer {
     }
 
     fn is_opaque(&mut self, frame: &Video) -> bool {
-        let arrangement = Arrangement::of(frame);
-        let alpha = match arrangement.descriptor.nb_components {
-            _ if arrangement.has(ffi::AV_PIX_FMT_FLAG_PAL) => 3,
-            count if arrangement.has(ffi::AV_PIX_FMT_FLAG_ALPHA) => usize::from(count) - 1,
+        let pixel_format = PixelFormat::of(frame);
+        let alpha = match pixel_format.descriptor.nb_components {
+            _ if pixel_format.has(ffi::AV_PIX_FMT_FLAG_PAL) => PALETTE_ALPHA,
+            count if pixel_format.has(ffi::AV_PIX_FMT_FLAG_ALPHA) => usize::from(count) - 1,
             _ => return true,
         };
-        let opaque = ((1u32 << arrangement.depth()) - 1) as u16;
+        let opaque = ((1u32 << pixel_format.depth()) - 1) as u16;
         (0..frame.height() as usize).all(|y| {
             read_row(frame, alpha, y, frame.width() as usize, &mut self.row);
             self.row.iter().fold(opaque, |all, value| all & value) == opaque
@@ -180,11 +96,12 @@ impl Importer {
     }
 
     fn unpack(&mut self, frame: &Video, target: &mut Picture) {
-        let (arrangement, format) = (Arrangement::of(frame), *target.format());
+        let (pixel_format, format) = (PixelFormat::of(frame), *target.format());
         for plane in 0..format.sampling.planes() {
-            let own = if plane > 0 { arrangement.shifts() } else { (0, 0) };
+            let own = if plane > 0 { pixel_format.shifts() } else { (0, 0) };
             let coded = format.sampling.shifts(plane);
-            // Chroma sparser than the codec's is repeated, which loses nothing.
+            // Chroma that is subsampled more than the codec's is upsampled by repetition, which
+            // loses nothing.
             let (across, down) = (own.0 - coded.0, own.1 - coded.1);
             let width = format.plane_size(plane).0;
             let rows = target.plane_mut(plane).chunks_exact_mut(width * format.sample_bytes());
@@ -205,19 +122,19 @@ impl Importer {
     }
 }
 
-/// Whether samples that each have a 16-bit word use bits of it that their depth leaves out.
+/// For formats that store 9 to 15 bits in a 16-bit word, whether any of the unused bits is set.
 fn has_stray_bits(frame: &Video) -> bool {
-    let (arrangement, fields) = (Arrangement::of(frame), fields(frame));
-    let components = &arrangement.descriptor.comp[..arrangement.sampling().planes()];
+    let (pixel_format, fields) = (PixelFormat::of(frame), fields(frame));
+    let components = &pixel_format.descriptor.comp[..pixel_format.sampling().planes()];
     let has_words = |place: &ffi::AVComponentDescriptor| {
         (9..16).contains(&place.depth) && [0, 16 - place.depth].contains(&place.shift)
     };
     components.iter().all(has_words)
         && components.iter().enumerate().any(|(component, place)| {
-            let (across, down) = if component > 0 { arrangement.shifts() } else { (0, 0) };
+            let (across, down) = if component > 0 { pixel_format.shifts() } else { (0, 0) };
             let (width, step) = (frame.width().div_ceil(1 << across) as usize, place.step as usize);
             let unused = !(((1u16 << place.depth) - 1) << place.shift);
-            let [low, high] = match arrangement.has(ffi::AV_PIX_FMT_FLAG_BE) {
+            let [low, high] = match pixel_format.has(ffi::AV_PIX_FMT_FLAG_BE) {
                 true => unused.to_be_bytes(),
                 false => unused.to_le_bytes(),
             };
@@ -237,9 +154,9 @@ fn has_stray_bits(frame: &Video) -> bool {
 /// Reads `width` values of `component` (Y, Cb, Cr or R, G, B, then alpha), at 8 bits or more.
 /// The row and the width must lie within that component's own grid.
 fn read_row(frame: &Video, component: usize, y: usize, width: usize, row: &mut Vec<u16>) {
-    let (arrangement, fields) = (Arrangement::of(frame), fields(frame));
-    let paletted = arrangement.has(ffi::AV_PIX_FMT_FLAG_PAL);
-    let place = arrangement.descriptor.comp[if paletted { 0 } else { component }];
+    let (pixel_format, fields) = (PixelFormat::of(frame), fields(frame));
+    let paletted = pixel_format.has(ffi::AV_PIX_FMT_FLAG_PAL);
+    let place = pixel_format.descriptor.comp[if paletted { 0 } else { component }];
     let (plane, step) = (place.plane as usize, place.step as usize);
     row.resize(width, 0);
     if place.depth == 8 && place.shift == 0 {
@@ -255,7 +172,7 @@ fn read_row(frame: &Video, component: usize, y: usize, width: usize, row: &mut V
             let (planes, strides) =
                 (fields.data.as_ptr().cast_mut().cast(), fields.linesize.as_ptr());
             let [y, component, width] = [y, component, width].map(|number| number as c_int);
-            let descriptor = arrangement.descriptor;
+            let descriptor = pixel_format.descriptor;
             ffi::av_read_image_line(
                 row.as_mut_ptr(),
                 planes,
@@ -272,12 +189,12 @@ fn read_row(frame: &Video, component: usize, y: usize, width: usize, row: &mut V
     if paletted {
         // SAFETY: a paletted frame's second plane is 256 aligned words of alpha, red, green and blue.
         let palette = unsafe { &*fields.data[1].cast::<[u32; 256]>() };
-        let shift = [16, 8, 0, 24][component];
+        let shift = PALETTE_SHIFTS[component];
         row.iter_mut()
             .for_each(|value| *value = (palette[usize::from(*value)] >> shift) as u8 as u16);
     } else if place.depth < 8 {
         let largest = (1 << place.depth) - 1;
-        let flip = if arrangement.pixel == Pixel::MonoWhite { 1 } else { 0 };
+        let flip = if pixel_format.pixel == Pixel::MonoWhite { 1 } else { 0 };
         row.iter_mut().for_each(|value| *value = ((*value ^ flip) * 255 + largest / 2) / largest);
     }
 }

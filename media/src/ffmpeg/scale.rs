@@ -8,15 +8,21 @@ use ffmpeg_next::format::Pixel;
 use ffmpeg_next::frame::Video;
 use ondine_codec::{Format, Layout, Picture, PictureRef, Range, Sampling};
 
-use super::colour::planar_pixel;
-use super::pixels::{copy_into_frame, pixel_name, stored_plane};
+use super::pixel_format::{copy_into_frame, pixel_name, planar_pixel, stored_plane};
 use super::{check, lacks_memory, log, new_frame};
 use crate::error::ConversionError;
 use crate::{Error, Result};
 
-/// One end of a conversion.
+// The settings that leave a picture as it is, in swscale's 16.16 fixed point.
+const NEUTRAL_BRIGHTNESS: c_int = 0;
+const NEUTRAL_CONTRAST: c_int = 1 << 16;
+const NEUTRAL_SATURATION: c_int = 1 << 16;
+/// swscale places chroma in 256ths of a luma sample.
+const HALF_SAMPLE: u32 = 128;
+
+/// The pictures that go into a conversion, or come out of it.
 #[derive(Clone, Copy, PartialEq)]
-struct End {
+struct ImageSpec {
     pixel: Pixel,
     format: Format,
 }
@@ -28,7 +34,15 @@ struct End {
 #[derive(Default)]
 pub(crate) struct Scaler {
     padded: Option<Video>,
-    prepared: Option<([End; 2], Context, Video)>,
+    prepared: Option<Conversion>,
+}
+
+/// A context, and the frame that it writes to.
+struct Conversion {
+    from: ImageSpec,
+    to: ImageSpec,
+    context: Context,
+    scaled: Video,
 }
 
 impl Scaler {
@@ -63,11 +77,12 @@ impl Scaler {
         format: &Format,
         target: &mut Picture,
     ) -> Result<()> {
-        let (from, format) = (End { pixel: frame.format(), format: *format }, *target.format());
+        let (from, format) =
+            (ImageSpec { pixel: frame.format(), format: *format }, *target.format());
         assert_eq!((frame.width(), frame.height()), (from.format.width, from.format.height));
         let pixel =
             planar_pixel(format.sampling, format.depth).ok_or_else(|| unsupported(&format))?;
-        let ends = [from, End { pixel, format }];
+        let to = ImageSpec { pixel, format };
         let failed = |error| match lacks_memory(error) {
             true => Error::OutOfMemory,
             false => ConversionError::Scaling {
@@ -77,11 +92,14 @@ impl Scaler {
             }
             .into(),
         };
-        let prepared = match self.prepared.take().filter(|prepared| prepared.0 == ends) {
+        let prepared = match self.prepared.take().filter(|old| old.from == from && old.to == to) {
             Some(prepared) => prepared,
-            None => (ends, Context::new(ends).map_err(failed)?, new_frame(pixel, &format)?),
+            None => {
+                let context = Context::new(from, to).map_err(failed)?;
+                Conversion { from, to, context, scaled: new_frame(pixel, &format)? }
+            }
         };
-        let (_, context, scaled) = self.prepared.insert(prepared);
+        let Conversion { context, scaled, .. } = self.prepared.insert(prepared);
         // SAFETY: both frames have the size and format that the context was made for.
         let rows = unsafe {
             let (from, to) = (&*frame.as_ptr(), &*scaled.as_mut_ptr());
@@ -120,7 +138,7 @@ struct Context(NonNull<ffi::SwsContext>);
 unsafe impl Send for Context {}
 
 impl Context {
-    fn new([from, to]: [End; 2]) -> Result<Self, ffmpeg_next::Error> {
+    fn new(from: ImageSpec, to: ImageSpec) -> Result<Self, ffmpeg_next::Error> {
         log::start();
         // SAFETY: allocates, and takes nothing.
         let context =
@@ -145,17 +163,18 @@ impl Context {
                     end.full_range().into(),
                 )
             });
-            // It reports failure where there is no matrix to apply, having set the ranges all the same.
-            let (context, unchanged) = (context.0.as_ptr(), 1 << 16);
+            // The result is ignored. This reports a failure whenever there is no matrix to apply,
+            // although it has still set the ranges.
+            let context = context.0.as_ptr();
             ffi::sws_setColorspaceDetails(
                 context,
                 from_matrix,
                 from_range,
                 to_matrix,
                 to_range,
-                0,
-                unchanged,
-                unchanged,
+                NEUTRAL_BRIGHTNESS,
+                NEUTRAL_CONTRAST,
+                NEUTRAL_SATURATION,
             );
         }
         Ok(context)
@@ -175,7 +194,7 @@ impl Drop for Context {
     }
 }
 
-impl End {
+impl ImageSpec {
     fn full_range(self) -> bool {
         self.format.colour.range == Range::Full
     }
@@ -189,8 +208,8 @@ impl End {
             self.format.height.into(),
             ffi::AVPixelFormat::from(self.pixel) as i64,
             self.full_range().into(),
-            (128 * right * across).into(),
-            (128 * below * down).into(),
+            (HALF_SAMPLE * right * across).into(),
+            (HALF_SAMPLE * below * down).into(),
         ]
     }
 }

@@ -1,8 +1,8 @@
-//! A video decoder whose verdict on damage does not depend on its number of threads.
+//! A video decoder that reports the same damage with any number of threads.
 //!
-//! With frame threads, a frame that waits for later ones is given out by another thread than the one
-//! that decodes it, from a copy that may be made before the frame is flagged as concealed. FFmpeg 6.1
-//! mends that for H.264. Slice threads turn H.264's check off altogether.
+//! With frame threading, FFmpeg may return a reordered frame from a copy that was made before the
+//! thread that decoded it had flagged it as concealed. The flag is then lost. FFmpeg 6.1 fixes this
+//! for H.264. Slice threading is no alternative, because it turns off H.264's check altogether.
 //!
 //! Before 6.1, H.264 therefore runs on threads only while nothing is unusual. At the first error,
 //! flag or log line of any kind, one thread decodes again from the last key frame and carries on.
@@ -16,11 +16,11 @@ use ffmpeg_next::error::EAGAIN;
 use ffmpeg_next::frame::Video;
 use ffmpeg_next::{Discard, Error, Packet};
 
-use super::decoder::salvage_jpeg;
-use super::demux::MOST_HELD_BYTES;
+use super::decoder::{self, salvage_jpeg};
+use super::demux::MAX_HELD_BYTES;
 use super::{Demuxer, log};
 
-/// It is used as FFmpeg's own decoders are.
+/// It has the same send and receive interface as FFmpeg's own decoders.
 pub struct VideoDecoder {
     active: Opened,
     /// Present while the active decoder has threads that might hide damage.
@@ -33,7 +33,8 @@ pub struct VideoDecoder {
 
 /// What it takes to carry on with one thread.
 struct Fallback {
-    /// It reads only the headers of the packets that are let go, so that it knows their parameter sets.
+    /// A single-threaded decoder. Until it takes over, it parses only the headers of released
+    /// packets, so that it knows their parameter sets.
     decoder: Opened,
     /// The packets from the last key frame that has been given out.
     packets: VecDeque<Packet>,
@@ -46,11 +47,12 @@ impl VideoDecoder {
     /// No `threads` means one for each core.
     pub fn open(demuxer: &Demuxer, threads: usize) -> crate::Result<Self> {
         let codec = demuxer.stream().parameters().id();
-        // These lose their flags in the same way, and are fast enough on one thread.
+        // These decoders lose their flags in the same way, but are fast enough to run on one
+        // thread.
         let threads = if matches!(codec, Id::MPEG4 | Id::RV30 | Id::RV40) { 1 } else { threads };
-        let (active, mut fallback) = (demuxer.open_decoder(threads)?, None);
+        let (active, mut fallback) = (decoder::open(demuxer, threads)?, None);
         if codec == Id::H264 && threads != 1 && !cfg!(ffmpeg_6_1) {
-            let mut decoder = demuxer.open_decoder(1)?;
+            let mut decoder = decoder::open(demuxer, 1)?;
             decoder.skip_frame(Discard::All);
             let log_lines = log::codec_lines();
             fallback = Some(Fallback { decoder, packets: VecDeque::new(), bytes: 0, log_lines });
@@ -67,11 +69,12 @@ impl VideoDecoder {
     pub fn send(&mut self, packet: Packet) -> Result<bool, Error> {
         let sent = self.active.send_packet(&packet);
         if let Some(fallback) = &mut self.fallback {
-            // Frames that are decoded twice are told by their times.
+            // A replay recognises the frames that were already returned by their timestamps, so
+            // threads cannot be used without those.
             let is_timed = packet.pts().is_some() || packet.size() == 0;
             fallback.bytes += packet.size();
             fallback.packets.push_back(packet);
-            if sent.is_err() || !is_timed || fallback.bytes > MOST_HELD_BYTES {
+            if sent.is_err() || !is_timed || fallback.bytes > MAX_HELD_BYTES {
                 self.fall_back();
             }
             return Ok(false);
@@ -96,7 +99,7 @@ impl VideoDecoder {
                 let is_its_packet =
                     |packet: &Packet| packet.is_key() && packet.pts() == frame.pts();
                 if frame.is_key() {
-                    fallback.let_go(fallback.packets.iter().position(is_its_packet).unwrap_or(0));
+                    fallback.release(fallback.packets.iter().position(is_its_packet).unwrap_or(0));
                 }
                 received
             }
@@ -114,7 +117,7 @@ impl VideoDecoder {
         (self.replay, self.given_until) = Default::default();
         if let Some(fallback) = &mut self.fallback {
             fallback.packets.retain(|packet| packet.size() > 0);
-            fallback.let_go(fallback.packets.len());
+            fallback.release(fallback.packets.len());
         }
     }
 
@@ -153,7 +156,7 @@ impl VideoDecoder {
 
 impl Fallback {
     /// Forgets the first `count` packets.
-    fn let_go(&mut self, count: usize) {
+    fn release(&mut self, count: usize) {
         for packet in self.packets.drain(..count) {
             self.bytes -= packet.size();
             // The threads have already decoded it, and would have reported any fault.

@@ -21,7 +21,7 @@ use unfinished::Unfinished;
 pub use unfinished::abandon_unfinished;
 
 use crate::input::unbuffered;
-use crate::{Error, Result, images, playlist};
+use crate::{Error, Result, image_files, playlist};
 
 /// The files that one job reads and writes.
 ///
@@ -35,7 +35,8 @@ pub struct Outputs {
     force: bool,
     stop: Arc<AtomicBool>,
     inputs: HashMap<FileId, PathBuf>,
-    /// Inputs that do not exist. The job would read an output that took one of these names.
+    /// Inputs that do not exist yet. An output must not take one of these names, or the job would
+    /// read it.
     missing_inputs: Vec<PathBuf>,
     /// The files that the job writes or will replace, with the names that they were asked for by.
     claimed: HashMap<FileId, PathBuf>,
@@ -66,7 +67,7 @@ impl Outputs {
                 existing.extend(id.map(|id| (id, input.into())));
                 continue;
             }
-            let images = images::named_by(input);
+            let images = image_files::named_by(input);
             for path in [input.into()].into_iter().chain(images).chain(playlist::files(input)) {
                 match FileId::of_path(&path) {
                     Some(id) => drop(existing.insert(id, path)),
@@ -117,7 +118,8 @@ impl Outputs {
         }
     }
 
-    /// Refuses now what [`Outputs::create`] would refuse later, and leaves no file in the meantime.
+    /// Fails if [`Outputs::create`] would fail, but leaves no file. This lets a long job refuse at
+    /// its start a file that it writes at its end.
     pub fn check(&mut self, path: &Path) -> Result<()> {
         // Opening a named pipe and closing it would end its reader.
         if path == "-" || fs::metadata(path).is_ok_and(|old| !old.is_file() && !old.is_dir()) {
@@ -196,7 +198,8 @@ impl Outputs {
     }
 
     fn create_in_place(&mut self, path: &Path) -> Result<OutputFile> {
-        // A link to nowhere is no file to protect, and its target is what the user means.
+        // A dangling symbolic link is not a file that needs protecting, so the file is created at
+        // its target.
         let mut options = File::options();
         let file = options.write(true).create(true).create_new(!path.is_symlink()).open(path);
         let (file, location) =

@@ -17,7 +17,8 @@ const CHUNK_BYTES: usize = 256 << 10;
 pub struct Pipe {
     to_write: Sender<Vec<u8>>,
     written: Receiver<(Vec<u8>, io::Result<()>)>,
-    /// `None` once a write has been given up, after which nothing more can follow it in order.
+    /// The buffer that goes to the thread and back. It is `None` once a write has been abandoned,
+    /// after which every later write fails.
     buffer: Option<Vec<u8>>,
     stop: Arc<AtomicBool>,
 }

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use super::{Outputs, Unfinished, partial_name};
-use crate::images::Pattern;
+use crate::image_files::Pattern;
 use crate::{Error, Result};
 
 /// Numbered images that are being written.
 pub(crate) struct Sequence {
     name: PathBuf,
     pub pattern: Pattern,
-    /// Which partial name the images take, if there are older ones. Even the images with new
-    /// numbers take it, so that a failed job does not lengthen the old video with its own frames.
+    /// The number of the partial name that the images are written under, if older images exist.
+    /// Images whose numbers are new use it too, so that a failed job does not add its frames to the
+    /// end of the old video.
     attempt: Option<u32>,
 }
 

@@ -7,6 +7,3 @@ mod writer;
 pub(crate) use reader::open;
 #[cfg(feature = "ffmpeg")]
 pub(crate) use writer::{Writer, coded_format, is_named};
-
-/// The codec's name in a [`VideoInfo`](crate::VideoInfo).
-pub(crate) const CODEC: &str = "pyrowave";

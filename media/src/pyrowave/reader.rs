@@ -9,13 +9,15 @@ use ondine_codec::{Damage, Parameters};
 
 use crate::cursor::{Cursor, Source};
 use crate::error::Corruption;
+use crate::info::PYROWAVE_CODEC;
 use crate::input::Input;
 use crate::{Coded, CodedReader, Error, Ratio, Result, VideoInfo};
 
 /// The bytes before each frame, which give its size.
 const SIZE_BYTES: u64 = 4;
-/// The file has no index, so the length of one with more frames than this is estimated from these.
-const MOST_FRAMES_COUNTED: usize = 2048;
+/// The file has no index, so frames are counted by following their sizes. The length of a file with
+/// more than this many is estimated from their mean size.
+const MAX_FRAMES_COUNTED: usize = 2048;
 
 struct Frames {
     path: PathBuf,
@@ -27,7 +29,7 @@ struct Frames {
     /// Where each frame starts, as far as is known, and then where the last of those ends.
     starts: Vec<u64>,
     /// Whether the size after the last of those is one that no frame can have.
-    ends_in_nonsense: bool,
+    ends_in_invalid_size: bool,
     next: usize,
     warned_of_loss: bool,
 }
@@ -60,13 +62,13 @@ pub fn open(path: &Path, rate: Option<Ratio>) -> Result<Option<CodedReader>> {
         max_frame_bytes: header.max_frame_bytes() as u64,
         rate,
         starts: vec![header_bytes as u64],
-        ends_in_nonsense: false,
+        ends_in_invalid_size: false,
         next: 0,
         warned_of_loss: false,
     };
     let duration = Some(rate.time_of(frames.count().map_err(Error::reading(path))?));
     let info =
-        VideoInfo { duration, ..VideoInfo::new(super::CODEC, header.parameters.format, rate) };
+        VideoInfo { duration, ..VideoInfo::new(PYROWAVE_CODEC, header.parameters.format, rate) };
     Ok(Some(CodedReader { info, cursor: Cursor::new(path, Box::new(frames), rate)? }))
 }
 
@@ -86,8 +88,8 @@ impl Frames {
             self.input.seek(SeekFrom::Start(start))?;
             self.input.read_exact(&mut size)?;
             let size = u64::from(u32::from_le_bytes(size));
-            self.ends_in_nonsense = size > self.max_frame_bytes;
-            if self.ends_in_nonsense || start + SIZE_BYTES + size > self.length {
+            self.ends_in_invalid_size = size > self.max_frame_bytes;
+            if self.ends_in_invalid_size || start + SIZE_BYTES + size > self.length {
                 break;
             }
             self.starts.push(start + SIZE_BYTES + size);
@@ -96,9 +98,9 @@ impl Frames {
     }
 
     fn count(&mut self) -> io::Result<u64> {
-        self.find(MOST_FRAMES_COUNTED)?;
+        self.find(MAX_FRAMES_COUNTED)?;
         let ((known, end), start) = (self.known(), self.starts[0]);
-        if known < MOST_FRAMES_COUNTED {
+        if known < MAX_FRAMES_COUNTED {
             return Ok(known as u64);
         }
         Ok((known as f64 * (self.length - start) as f64 / (end - start) as f64).round() as u64)
@@ -122,7 +124,7 @@ impl Source<Coded> for Frames {
                 return Ok(None);
             }
             let cause = Corruption::PyroWaveFrameSize { number: number as u64 };
-            return Err(match self.ends_in_nonsense {
+            return Err(match self.ends_in_invalid_size {
                 true => Error::Broken { path: self.path.clone(), cause },
                 false => Error::cut(&self.path, cause),
             });

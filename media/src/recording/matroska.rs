@@ -5,17 +5,18 @@ use std::time::Duration;
 use ondine_codec::{Backend, PictureRef, Rate, Syntax};
 
 use super::Video;
-use crate::cursor::milliseconds;
-use crate::ffmpeg::{Extras, Muxer};
-use crate::transcode::Lane;
+use crate::ffmpeg::{Metadata, Muxer};
+use crate::frame_encoder::{EncodedFrame, FrameEncoder};
+use crate::info::ONDINE_CODEC;
+use crate::time::milliseconds;
 use crate::{OutputFile, Result, VideoInfo};
 
-/// A shorter wait after the last picture is the player closing, and not a screen standing still.
-const SHORTEST_HOLD: Duration = Duration::from_millis(100);
+/// If the last picture showed for less than this, the player was simply closing, and the picture is
+/// not repeated.
+const MIN_HOLD: Duration = Duration::from_millis(100);
 
 pub struct Writer {
-    backend: Backend,
-    lane: Lane,
+    encoder: FrameEncoder,
     /// The muxer waits for the first picture, which gives its format.
     muxer: Option<Muxer>,
     last_packet: Vec<u8>,
@@ -23,8 +24,8 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(backend: &Backend) -> Self {
-        let (lane, muxer, last_packet) = Default::default();
-        Self { backend: backend.clone(), lane, muxer, last_packet }
+        let encoder = FrameEncoder::new(backend, Syntax::Ondine, Rate::Lossless);
+        Self { encoder, muxer: None, last_packet: Vec::new() }
     }
 
     pub(super) fn write(
@@ -34,14 +35,13 @@ impl Writer {
         picture: &PictureRef,
         time: Duration,
     ) -> Result<()> {
-        let (packet, parameters) =
-            self.lane.code(picture, &self.backend, Syntax::Ondine, Rate::Lossless)?;
+        let EncodedFrame { packet, parameters } = self.encoder.encode(picture)?;
         let muxer = match &mut self.muxer {
             Some(muxer) => muxer,
             empty => {
-                let info = VideoInfo::new("ondine", parameters.format, rate);
+                let info = VideoInfo::new(ONDINE_CODEC, parameters.format, rate);
                 let info = VideoInfo { pixel_aspect, orientation, ..info };
-                empty.insert(Muxer::for_ondine(file, &parameters, &info, &Extras::default())?)
+                empty.insert(Muxer::for_ondine(file, &parameters, &info, &Metadata::default())?)
             }
         };
         self.last_packet = packet;
@@ -52,7 +52,7 @@ impl Writer {
     /// since `shown` is written again at `until`.
     pub fn finish(self, shown: Duration, until: Duration) -> Result<()> {
         let Some(mut muxer) = self.muxer else { return Ok(()) };
-        if until >= shown + SHORTEST_HOLD {
+        if until >= shown + MIN_HOLD {
             muxer.write_video(&self.last_packet, milliseconds(until))?;
         }
         muxer.finish()

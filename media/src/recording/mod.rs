@@ -8,8 +8,11 @@ use std::time::Duration;
 
 use ondine_codec::{Backend, PictureRef};
 
-use crate::fit::Fitter;
+use crate::fixed_format::FixedFormat;
 use crate::{Error, Orientation, OutputFile, Outputs, Ratio, Result, Y4mWriter, y4m};
+
+/// A Y4M recording that is shorter than the real time by at most this, or a tenth, gets no warning.
+const MAX_UNREPORTED_SHORTFALL: Duration = Duration::from_millis(500);
 
 /// A file of the pictures that a player shows: a plain list of them in Y4M or, if the name ends
 /// with `.mkv`, lossless Ondine video with their times.
@@ -31,7 +34,7 @@ struct Video {
 
 #[allow(clippy::large_enum_variant, reason = "a player has one")]
 enum Writer {
-    Y4m(Option<Y4mWriter<OutputFile>>, Fitter),
+    Y4m(Option<Y4mWriter<OutputFile>>, FixedFormat),
     #[cfg(feature = "ffmpeg")]
     Matroska(matroska::Writer),
 }
@@ -55,7 +58,7 @@ impl Recording {
             Some(other) if other != Some("y4m") && (path.is_file() || !path.exists()) => {
                 return Err(Error::RecordingName { path: path.into() });
             }
-            _ => Writer::Y4m(None, Fitter::new(None, "a .mkv recording keeps each as it is")),
+            _ => Writer::Y4m(None, FixedFormat::new(None, "a .mkv recording keeps each as it is")),
         };
         let (rate, orientation) = (Ratio::DEFAULT_RATE, Orientation::default());
         let video = Video { rate, pixel_aspect: Ratio::ONE, orientation };
@@ -73,12 +76,15 @@ impl Recording {
     /// Adds a picture that was shown at `time` after the first.
     pub fn write(&mut self, picture: &PictureRef, time: Duration) -> Result<()> {
         match &mut self.writer {
-            Writer::Y4m(writer, fitter) => {
+            Writer::Y4m(writer, fixed_format) => {
                 let Video { rate, pixel_aspect, .. } = self.video;
                 let writer = writer
                     .get_or_insert_with(|| Y4mWriter::new(self.file.clone(), rate, pixel_aspect));
-                let picture =
-                    fitter.fit(picture, y4m::stored_format(picture.format()), self.frames)?;
+                let picture = fixed_format.convert(
+                    picture,
+                    y4m::stored_format(picture.format()),
+                    self.frames,
+                )?;
                 writer.write(&picture).map_err(|error| error.naming(self.file.path()))?;
             }
             #[cfg(feature = "ffmpeg")]
@@ -96,7 +102,7 @@ impl Recording {
             _ if frames == 0 => outputs.discard(file),
             Writer::Y4m(..) => {
                 let listed = video.rate.time_of(frames);
-                if end > listed + (listed / 10).max(Duration::from_millis(500)) {
+                if end > listed + (listed / 10).max(MAX_UNREPORTED_SHORTFALL) {
                     tracing::warn!(
                         "Y4M has no times, so the frames of {:.1} s play in {:.1} s; a .mkv recording keeps them",
                         end.as_secs_f64(),

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use ondine_codec::{Backend, Format};
 
-use super::{Outcome, Progress};
+use super::job::Progress;
+use super::report::Report;
 use crate::container::End;
 use crate::error::Loss;
-use crate::ffmpeg::Extras;
+use crate::ffmpeg::Metadata;
 use crate::{CodedReader, ReadOptions, Result, VideoInfo, reader};
 
 /// What a file holds.
@@ -56,76 +57,86 @@ pub struct ChapterSummary {
 #[derive(Debug)]
 pub struct FrameSummary {
     /// The count, the bytes, the length, and what was damaged.
-    pub outcome: Outcome,
+    pub report: Report,
     /// The largest packet.
     pub largest_bytes: usize,
-    /// Each later frame whose format differs from the one before, by number.
-    pub format_changes: Vec<(u64, Format)>,
+    /// Where the format changes.
+    pub format_changes: Vec<FormatChange>,
+}
+
+/// A frame whose format differs from that of the one before.
+#[derive(Clone, Copy, Debug)]
+pub struct FormatChange {
+    /// The frame's number.
+    pub number: u64,
+    /// Its format.
+    pub format: Format,
 }
 
 /// Describes any video file. With `verify`, it also checks every frame of an Ondine file.
 pub fn inspect(path: &Path, verify: bool, progress: &dyn Fn(&Progress)) -> Result<Contents> {
     let coded = (path == "-" || path.is_file()).then(|| CodedReader::open(path));
-    let (video, extras, frames) = match coded {
+    let (video, metadata, frames) = match coded {
         Some(Ok(mut reader)) => {
-            let extras = reader.cursor.source.demuxer().map(|demuxer| demuxer.extras());
+            let metadata = reader.cursor.source.demuxer().map(|demuxer| demuxer.metadata());
             let frames = verify.then(|| read_all(&mut reader, progress));
-            (reader.info, extras, frames)
+            (reader.info, metadata, frames)
         }
         Some(Err(error)) if path == "-" => return Err(error),
-        // Whatever is wrong with it, the general reader says it as well or better.
+        // It is some other kind of video, or it cannot be read. In that case the general reader
+        // gives an error that is at least as clear.
         _ => {
             let (info, mut cursor) =
                 reader::open(path, &Backend::Reference, &ReadOptions::default(), false)?;
-            let mut extras =
-                cursor.source.demuxer().map(|demuxer| demuxer.extras()).unwrap_or_default();
+            let mut metadata =
+                cursor.source.demuxer().map(|demuxer| demuxer.metadata()).unwrap_or_default();
             let in_frame = cursor.read()?.into_iter().flat_map(|first| first.content.dropped);
-            extras.dropped.extend(in_frame);
-            (info, Some(extras), None)
+            metadata.dropped.extend(in_frame);
+            (info, Some(metadata), None)
         }
     };
-    let extras: Extras = extras.unwrap_or_default();
-    let tracks = extras.tracks.iter().map(|track| TrackSummary {
+    let metadata: Metadata = metadata.unwrap_or_default();
+    let tracks = metadata.tracks.iter().map(|track| TrackSummary {
         kind: track.kind(),
         codec: track.codec(),
         language: track.tags.get("language").map(String::from),
         title: track.tags.get("title").map(String::from),
     });
-    let chapters = extras.chapters.iter().map(|chapter| ChapterSummary {
+    let chapters = metadata.chapters.iter().map(|chapter| ChapterSummary {
         start: Duration::from_millis(chapter.start_ms.max(0) as u64),
         title: chapter.tags.get("title").map(String::from),
     });
     Ok(Contents {
         video,
-        hdr_levels: extras.has_hdr_levels(),
+        hdr_levels: metadata.has_hdr_levels(),
         tracks: tracks.collect(),
         chapters: chapters.collect(),
-        tags: extras.tags.into_pairs(),
-        dropped: extras.dropped,
+        tags: metadata.tags.into_pairs(),
+        dropped: metadata.dropped,
         frames,
     })
 }
 
 fn read_all(reader: &mut CodedReader, progress: &dyn Fn(&Progress)) -> FrameSummary {
-    let mut outcome = Outcome::new(reader.info.duration);
+    let mut report = Report::new(reader.info.duration);
     let (mut largest_bytes, mut format_changes, mut format) = (0, Vec::new(), reader.info.format);
-    outcome.trouble = loop {
+    report.error = loop {
         let packet = match reader.read() {
             Ok(Some(packet)) => packet,
             other => break other.err(),
         };
         if std::mem::replace(&mut format, packet.format()) != format {
-            format_changes.push((packet.number, format));
+            format_changes.push(FormatChange { number: packet.number, format });
         }
         largest_bytes = largest_bytes.max(packet.bytes().len());
-        outcome.count(&packet, format, packet.bytes().len(), packet.damage().as_deref());
-        progress(&outcome.progress);
+        report.count(&packet, format, packet.bytes().len(), packet.damage().as_deref());
+        progress(&report.progress);
     };
     let end = reader.cursor.source.demuxer().map(|demuxer| demuxer.end());
-    if end == Some(End::Unstated) && outcome.trouble.is_none() {
+    if end == Some(End::Unstated) && report.error.is_none() {
         tracing::warn!(
             "the file was written to a pipe and states no length, so its end cannot be checked"
         );
     }
-    FrameSummary { outcome, largest_bytes, format_changes }
+    FrameSummary { report, largest_bytes, format_changes }
 }

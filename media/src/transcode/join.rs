@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use ondine_codec::Parameters;
 
+use super::job::{Job, Span, check_matroska_name};
 use super::piece::{self, Piece};
+use super::report::{EndReason, Report};
 use super::selection::{Selected, Selection};
-use super::{Ending, Job, Outcome, Span, check_matroska_name};
-use crate::cursor::milliseconds;
 use crate::error::{ContainerDamage, JoinMismatch};
-use crate::ffmpeg::{self, Extras, Muxer};
+use crate::ffmpeg::{self, Metadata, Muxer};
+use crate::time::milliseconds;
 use crate::{CodedReader, Error, Result, VideoInfo};
 
 /// A file's header. The files are opened again one at a time, since there may be thousands.
@@ -18,16 +19,22 @@ struct Part<'a> {
     path: &'a Path,
     piece: Option<Piece>,
     origin_ms: i64,
-    extras: Extras,
+    metadata: Metadata,
     /// `None` for a piece with no frames.
-    video: Option<(VideoInfo, Parameters)>,
+    video: Option<Video>,
     /// What to add to its times, counted from the start of its video, to get the output's.
     shift_ms: i64,
 }
 
+struct Video {
+    info: VideoInfo,
+    /// Those of the first frame.
+    parameters: Parameters,
+}
+
 /// Joins `inputs`. Pieces of one source get the order and the times that they had in it; any other
 /// files follow one another as given.
-pub fn join(inputs: &[PathBuf], job: &Job) -> Result<Outcome> {
+pub fn join(inputs: &[PathBuf], job: &Job) -> Result<Report> {
     check_matroska_name(job.output)?;
     let mut parts = inputs.iter().map(|path| Part::open(path, job)).collect::<Result<Vec<_>>>()?;
     let source = parts.first().and_then(|part| part.piece).map(|piece| piece.source);
@@ -46,28 +53,30 @@ pub fn join(inputs: &[PathBuf], job: &Job) -> Result<Outcome> {
 
     let mut outputs = job.outputs(inputs);
     let file = outputs.create_binary(job.output)?;
-    let (info, parameters) = parts[0].video.as_ref().expect("empty pieces are gone");
-    let mut muxer = Muxer::for_ondine(&file, parameters, info, &merged_extras(&parts, one_source))?;
-    let mut outcome = Outcome::new(Some(length));
-    let mut ending = Ending::Whole;
+    let Video { info, parameters } = parts[0].video.as_ref().expect("empty pieces are gone");
+    let mut muxer =
+        Muxer::for_ondine(&file, parameters, info, &merged_metadata(&parts, one_source))?;
+    let mut report = Report::new(Some(length));
+    let mut ending = EndReason::Complete;
     for part in &parts {
-        ending = copy(part, &mut muxer, &mut outcome, job).unwrap_or_else(Ending::Failed);
-        if !matches!(ending, Ending::Whole) {
+        ending = copy(part, &mut muxer, &mut report, job).unwrap_or_else(EndReason::Failed);
+        if !matches!(ending, EndReason::Complete) {
             break;
         }
     }
-    // The later parts have not been read, so this is not all that the input could give.
-    if let Ending::InputCut(error) = ending {
-        ending = Ending::Failed(error);
+    // A truncated part ends the job before the later parts are read, so it counts as a failure and
+    // not as the end of the input.
+    if let EndReason::InputCut(error) = ending {
+        ending = EndReason::Failed(error);
     }
-    outcome.conclude(outputs, job, ending.unless(muxer.finish()))
+    report.finish(outputs, job, ending.or_failure(muxer.finish()))
 }
 
 impl<'a> Part<'a> {
     fn open(path: &'a Path, job: &Job) -> Result<Self> {
         let demuxer = ffmpeg::open(path, &job.read_options(), true)?;
-        let (mut extras, origin_ms) = (demuxer.extras(), demuxer.origin_ms);
-        let piece = extras.tags.take(piece::TAG).and_then(|tag| Piece::parse(&tag));
+        let (mut metadata, origin_ms) = (demuxer.metadata(), demuxer.origin_ms);
+        let piece = metadata.tags.take(piece::TAG).and_then(|tag| Piece::parse(&tag));
         let video = match CodedReader::from_matroska(demuxer) {
             Err(Error::NoFrames { .. }) if piece.is_some() => None,
             Ok(CodedReader { info, .. }) if info.duration.is_none() => {
@@ -78,10 +87,12 @@ impl<'a> Part<'a> {
             }
             reader => {
                 let mut reader = reader?;
-                reader.read()?.map(|first| (reader.info, *first.parameters()))
+                reader
+                    .read()?
+                    .map(|first| Video { info: reader.info, parameters: *first.parameters() })
             }
         };
-        Ok(Self { path, piece, origin_ms, extras, video, shift_ms: origin_ms })
+        Ok(Self { path, piece, origin_ms, metadata, video, shift_ms: origin_ms })
     }
 }
 
@@ -100,19 +111,26 @@ fn check_spans_meet(earlier: &Part, later: &Part) -> Result<()> {
 }
 
 fn check_alike(first: &Part, other: &Part, one_source: bool) -> Result<()> {
-    let (ours, theirs) = (&first.extras.tracks, &other.extras.tracks);
-    if ours.len() != theirs.len() || !ours.iter().zip(theirs).all(|(a, b)| a.continues_as(b)) {
+    let (ours, theirs) = (&first.metadata.tracks, &other.metadata.tracks);
+    if ours.len() != theirs.len() || !ours.iter().zip(theirs).all(|(a, b)| a.can_be_followed_by(b))
+    {
         return Err(mismatch(first, other, JoinMismatch::Tracks));
     }
-    let shape =
-        |part: &Part| part.video.as_ref().map(|(info, _)| (info.orientation, info.pixel_aspect));
+    let shape = |part: &Part| {
+        part.video.as_ref().map(|Video { info, .. }| (info.orientation, info.pixel_aspect))
+    };
     if shape(first) != shape(other) {
         return Err(mismatch(first, other, JoinMismatch::Shape));
     }
-    let (Some((ours, _)), Some((theirs, _))) = (&first.video, &other.video) else { return Ok(()) };
-    // Pieces of one source take these from their own first frames, and one run from the first piece's.
+    let (Some(Video { info: ours, .. }), Some(Video { info: theirs, .. })) =
+        (&first.video, &other.video)
+    else {
+        return Ok(());
+    };
+    // Pieces of one source may differ in these, because each takes them from its own first frame.
+    // The first piece's are then used, which is what a single encode of the source would have.
     let alike = (ours.scan, &ours.icc_profile) == (theirs.scan, &theirs.icc_profile)
-        && first.extras.shows_like(&other.extras);
+        && first.metadata.has_same_display(&other.metadata);
     if !one_source && !alike {
         return Err(mismatch(first, other, JoinMismatch::Display));
     }
@@ -121,7 +139,7 @@ fn check_alike(first: &Part, other: &Part, one_source: bool) -> Result<()> {
 
 /// Warns of a pause between pieces. It may be the source's own, or a piece may have been interrupted.
 fn warn_of_pause(earlier: &Part, later: &Part) {
-    let Some((info, _)) = &earlier.video else { return };
+    let Some(Video { info, .. }) = &earlier.video else { return };
     let pause_ms = later.shift_ms - earlier.shift_ms - info.duration.map_or(0, milliseconds);
     let meet =
         earlier.piece.and_then(|piece| piece.to_ms) == later.piece.map(|piece| piece.from_ms);
@@ -149,46 +167,46 @@ fn place(parts: &mut [Part], one_source: bool) -> Duration {
             None => end_ms,
         };
         end_ms = part.shift_ms
-            + part.video.as_ref().and_then(|video| video.0.duration).map_or(0, milliseconds);
+            + part.video.as_ref().and_then(|video| video.info.duration).map_or(0, milliseconds);
     }
     Duration::from_millis((end_ms - start_ms).max(0) as u64)
 }
 
-/// The first part's extras, with every part's chapters and attachments.
-fn merged_extras(parts: &[Part], one_source: bool) -> Extras {
-    let mut extras = parts[0].extras.clone();
-    extras.chapters.clear();
+/// The first part's metadata, with every part's chapters and attachments.
+fn merged_metadata(parts: &[Part], one_source: bool) -> Metadata {
+    let mut metadata = parts[0].metadata.clone();
+    metadata.chapters.clear();
     for part in parts {
-        extras.absorb(&part.extras);
-        for mut chapter in part.extras.chapters.iter().cloned() {
+        metadata.merge(&part.metadata);
+        for mut chapter in part.metadata.chapters.iter().cloned() {
             chapter.start_ms += part.shift_ms;
             chapter.end_ms += part.shift_ms;
             if !one_source {
-                chapter.id = extras.chapters.len() as i64 + 1;
+                chapter.id = metadata.chapters.len() as i64 + 1;
             }
-            match extras.chapters.iter_mut().rfind(|earlier| earlier.id == chapter.id) {
+            match metadata.chapters.iter_mut().rfind(|earlier| earlier.id == chapter.id) {
                 Some(begun) => begun.end_ms = chapter.end_ms,
-                None => extras.chapters.push(chapter),
+                None => metadata.chapters.push(chapter),
             }
         }
     }
-    extras
+    metadata
 }
 
-fn copy(part: &Part, muxer: &mut Muxer, outcome: &mut Outcome, job: &Job) -> Result<Ending> {
+fn copy(part: &Part, muxer: &mut Muxer, report: &mut Report, job: &Job) -> Result<EndReason> {
     let cursor = CodedReader::open_with(part.path, &job.read_options(), true)?.cursor;
     let mut selection = Selection::new(cursor, Span::default(), &job.stop)?;
-    while let Some(Selected { mut frame, companions, .. }) = selection.read() {
+    while let Some(Selected { mut frame, copied, .. }) = selection.read() {
         let time_ms = milliseconds(frame.time) + part.shift_ms;
-        muxer.write_companions(companions, part.shift_ms)?;
+        muxer.write_copied(copied, part.shift_ms)?;
         muxer.write_video(frame.bytes(), time_ms)?;
         (frame.number, frame.time) =
-            (outcome.progress.frames, Duration::from_millis(time_ms.max(0) as u64));
+            (report.progress.frames, Duration::from_millis(time_ms.max(0) as u64));
         let damage = frame.damage().map(|damage| format!("{damage}, in {}", part.path.display()));
-        outcome.count(&frame, frame.parameters().format, frame.bytes().len(), damage.as_deref());
-        (job.progress)(&outcome.progress);
+        report.count(&frame, frame.parameters().format, frame.bytes().len(), damage.as_deref());
+        (job.progress)(&report.progress);
     }
-    let (companions, ending) = selection.finish(Ok(()), |_| Ok(()));
-    muxer.write_companions(companions, part.shift_ms)?;
+    let (copied, ending) = selection.finish(Ok(()), |_| Ok(()));
+    muxer.write_copied(copied, part.shift_ms)?;
     Ok(ending)
 }

@@ -1,4 +1,5 @@
-//! The tag by which a piece says where it was cut from.
+//! A piece is an encode of one span of a source. Its tag says where that span lies, so that `join`
+//! can put the pieces back in order with their original times.
 
 use std::fmt;
 use std::fs::File;
@@ -7,6 +8,8 @@ use std::path::PathBuf;
 
 /// The name of the file's tag.
 pub const TAG: &str = "ONDINE_PIECE";
+/// A tag with a later time is ignored, so that no sum of its times can overflow.
+const MAX_TIME_MS: i64 = 1 << 48;
 
 /// Where a piece lies in its source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,8 +26,9 @@ pub struct Piece {
 impl Piece {
     pub fn parse(text: &str) -> Option<Self> {
         let field = |name: &str| text.split(' ').find_map(|word| word.strip_prefix(name));
-        // Bounded, so that no sum of these overflows.
-        let time = |text: &str| text.parse().ok().filter(|time: &i64| (0..1 << 48).contains(time));
+
+        let time =
+            |text: &str| text.parse().ok().filter(|time: &i64| (0..MAX_TIME_MS).contains(time));
         Some(Self {
             source: field("source=")?.parse().ok()?,
             from_ms: time(field("from=")?)?,
@@ -34,11 +38,11 @@ impl Piece {
     }
 }
 
-/// Tells sources apart on any machine and under any name, from their size and a few of their bytes.
-/// A pipe has neither.
+/// A number that identifies a source on any machine and under any name. It comes from the size of
+/// the files and a sample of their bytes. A pipe offers neither, so all pipes get the same number.
 pub fn fingerprint(files: &[PathBuf]) -> io::Result<u64> {
     const PLACES: u64 = 4;
-    const BYTES_A_PLACE: u64 = 64 << 10;
+    const BYTES_PER_PLACE: u64 = 64 << 10;
     let (mut sampled, mut size) = (Vec::new(), files.len() as u64);
     let stride = files.len().div_ceil(PLACES as usize).max(1);
     for path in files.iter().step_by(stride).filter(|&path| path != "-" && path.is_file()) {
@@ -47,7 +51,7 @@ pub fn fingerprint(files: &[PathBuf]) -> io::Result<u64> {
         size += length;
         for place in 0..PLACES {
             file.seek(SeekFrom::Start(length / PLACES * place))?;
-            (&file).take(BYTES_A_PLACE).read_to_end(&mut sampled)?;
+            (&file).take(BYTES_PER_PLACE).read_to_end(&mut sampled)?;
         }
     }
     Ok(u64::from(crc32fast::hash(&sampled)) << 32 ^ size)

@@ -1,41 +1,49 @@
 //! The frames of a [`Span`], with the other tracks' packets that belong to them.
 //!
-//! A span owns the packets from its first frame up to the first frame after it. Spans that meet
-//! therefore share out every frame and every packet, whatever the rates.
+//! A span gets the other tracks' packets from the time of its first frame up to the time of the
+//! first frame after it. Adjacent spans therefore hold every frame and every packet exactly once,
+//! whatever the tracks' rates.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use super::job::Span;
 use super::piece::{self, Piece};
-use super::{Ending, Span};
-use crate::cursor::{Cursor, milliseconds};
+use super::report::EndReason;
+use crate::cursor::Cursor;
 use crate::error::Loss;
-use crate::ffmpeg::{Companion, Extras};
+use crate::ffmpeg::{CopiedPacket, Metadata};
+use crate::time::milliseconds;
 use crate::{Error, Result, Timed};
+
+/// A start closer than this is reached by reading, because seeking would gain nothing, and a pipe
+/// could not go back to its first frame.
+const MIN_SEEK: Duration = Duration::from_secs(1);
 
 /// A frame, and the packets to write before it.
 pub struct Selected<T> {
     pub frame: Timed<T>,
-    pub companions: Vec<Companion>,
+    pub copied: Vec<CopiedPacket>,
     /// What reading up to here has found in the other tracks that cannot be kept.
     pub lost: Vec<Loss>,
 }
 
+/// Reads the frames of a span.
 pub struct Selection<T> {
     cursor: Cursor<T>,
     span: Span,
     stop: Arc<AtomicBool>,
-    /// The first frame, which finding the start has read.
+    /// The span's first frame, if it was read while searching for the start.
     first: Option<Timed<T>>,
     to_ms: i64,
     /// What to add to the input's times to get the output's.
     pub shift_ms: i64,
-    /// The same for a span that is the whole input.
+    /// What `shift_ms` would be if the span were the whole input.
     origin_ms: i64,
     /// Where the frames given out end.
     end: Duration,
-    ending: Option<Ending>,
+    ending: Option<EndReason>,
 }
 
 impl<T> Selection<T> {
@@ -47,14 +55,13 @@ impl<T> Selection<T> {
         let origin_ms = cursor.source.demuxer().map_or(0, |demuxer| demuxer.start_ms());
         let (mut first, mut shift_ms) = (None, origin_ms);
         if from_ms > zero_ms {
-            // Near the start there is nothing to gain, and a pipe cannot go back to its first frame.
-            if span.start > Duration::from_secs(1) + cursor.rate.time_of(1) {
+            if span.start > MIN_SEEK + cursor.rate.time_of(1) {
                 cursor.seek(cursor.first_time + span.start - Duration::from_millis(1))?;
             }
             let frame = read_up_to(&mut cursor, from_ms, stop)?;
             shift_ms = -milliseconds(frame.time);
             if let Some(demuxer) = cursor.source.demuxer() {
-                demuxer.companions.forget_before(-shift_ms);
+                demuxer.stream_copy.forget_before(-shift_ms);
             }
             first = Some(frame);
         }
@@ -68,21 +75,21 @@ impl<T> Selection<T> {
         rest.into_iter().chain(self.span.duration).min()
     }
 
-    /// The input's extras, with the chapters cut to the span and on the output's clock.
-    pub fn extras(&mut self) -> Extras {
-        let mut extras =
-            self.cursor.source.demuxer().map(|demuxer| demuxer.extras()).unwrap_or_default();
-        extras.tags.take(piece::TAG);
+    /// The input's metadata, with the chapters cut to the span and on the output's clock.
+    pub fn metadata(&mut self) -> Metadata {
+        let mut metadata =
+            self.cursor.source.demuxer().map(|demuxer| demuxer.metadata()).unwrap_or_default();
+        metadata.tags.take(piece::TAG);
         let from_ms = if self.shift_ms < 0 { -self.shift_ms } else { i64::MIN };
-        extras.chapters.retain(|chapter| {
+        metadata.chapters.retain(|chapter| {
             chapter.start_ms < self.to_ms
                 && (chapter.end_ms > from_ms || chapter.start_ms >= from_ms)
         });
-        for chapter in &mut extras.chapters {
+        for chapter in &mut metadata.chapters {
             chapter.start_ms = chapter.start_ms.max(from_ms) + self.shift_ms;
             chapter.end_ms = chapter.end_ms.min(self.to_ms) + self.shift_ms;
         }
-        extras
+        metadata
     }
 
     /// Where the span lies in the input, unless it is all of it.
@@ -114,59 +121,60 @@ impl<T> Selection<T> {
         self.ending = Some(match next {
             Ok(Some(frame)) if milliseconds(frame.time) < self.to_ms => {
                 self.end = frame.time + frame.duration;
-                let companions = self.take_companions(milliseconds(frame.time) + 1);
-                return Some(Selected { frame, companions, lost: self.take_lost() });
+                let copied = self.take_copied(milliseconds(frame.time) + 1);
+                return Some(Selected { frame, copied, lost: self.take_lost() });
             }
             Ok(Some(after)) => {
                 self.end = after.time;
-                Ending::Whole
+                EndReason::Complete
             }
             // Ctrl-C also ends the program that feeds a pipe, perhaps in mid-frame.
-            _ if stopped() => Ending::Stopped,
+            _ if stopped() => EndReason::Stopped,
             Ok(None) => {
                 self.end = Duration::MAX;
-                Ending::Whole
+                EndReason::Complete
             }
             Err(error @ Error::Cut { .. }) => {
                 self.end = Duration::MAX;
-                Ending::InputCut(error)
+                EndReason::InputCut(error)
             }
-            Err(error) => Ending::Failed(error),
+            Err(error) => EndReason::Failed(error),
         });
         None
     }
 
-    /// The packets that follow the last frame, and why there are no more frames. `written` is what
-    /// came of the frames so far, and `lose` is told of anything after them that cannot be kept.
+    /// Returns the other tracks' packets that follow the last frame, and why there are no more
+    /// frames. `written` is the result of writing the frames. `on_loss` is called with each loss
+    /// that is found after the last frame.
     pub fn finish(
         mut self,
         written: Result<()>,
-        lose: impl FnMut(&Loss) -> Result<()>,
-    ) -> (Vec<Companion>, Ending) {
+        on_loss: impl FnMut(&Loss) -> Result<()>,
+    ) -> (Vec<CopiedPacket>, EndReason) {
         let mut ending = match written {
-            Ok(()) => self.ending.take().unwrap_or(Ending::Whole),
-            Err(error) => return (Vec::new(), Ending::Failed(error)),
+            Ok(()) => self.ending.take().unwrap_or(EndReason::Complete),
+            Err(error) => return (Vec::new(), EndReason::Failed(error)),
         };
         let reads_on =
-            self.end != Duration::MAX && matches!(ending, Ending::Whole | Ending::Stopped);
+            self.end != Duration::MAX && matches!(ending, EndReason::Complete | EndReason::Stopped);
         if let Some(demuxer) = self.cursor.source.demuxer().filter(|_| reads_on) {
-            ending = ending.unless(demuxer.gather_companions(self.end));
-            if let (Ending::Whole, Err(error)) = (&ending, demuxer.check_before(self.end)) {
-                ending = Ending::InputCut(error);
+            ending = ending.or_failure(demuxer.read_other_tracks_to(self.end));
+            if let (EndReason::Complete, Err(error)) = (&ending, demuxer.check_before(self.end)) {
+                ending = EndReason::InputCut(error);
             }
         }
-        let companions = self.take_companions(milliseconds(self.end));
-        (companions, ending.unless(self.take_lost().iter().try_for_each(lose)))
+        let copied = self.take_copied(milliseconds(self.end));
+        (copied, ending.or_failure(self.take_lost().iter().try_for_each(on_loss)))
     }
 
     fn take_lost(&mut self) -> Vec<Loss> {
         let demuxer = self.cursor.source.demuxer();
-        demuxer.map(|demuxer| demuxer.companions.take_lost()).unwrap_or_default()
+        demuxer.map(|demuxer| demuxer.stream_copy.take_lost()).unwrap_or_default()
     }
 
-    fn take_companions(&mut self, before_ms: i64) -> Vec<Companion> {
+    fn take_copied(&mut self, before_ms: i64) -> Vec<CopiedPacket> {
         let demuxer = self.cursor.source.demuxer();
-        demuxer.map(|demuxer| demuxer.companions.take_before(before_ms)).unwrap_or_default()
+        demuxer.map(|demuxer| demuxer.stream_copy.take_before(before_ms)).unwrap_or_default()
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{Ratio, Scan, Stated, VideoInfo};
 
 pub const SIGNATURE: &[u8] = b"YUV4MPEG2";
 /// FFmpeg 5 refuses a longer line, newline included.
-const LONGEST_PORTABLE: usize = 96;
+const MAX_PORTABLE_BYTES: usize = 96;
 
 const SAMPLINGS: [(&str, Sampling); 4] = [
     ("mono", Sampling::Grey),
@@ -33,8 +33,34 @@ pub struct Header {
     pub states_rate: bool,
 }
 
-/// The words of a header, by their tags in capitals.
-struct Words<'a>(Vec<(String, &'a str, &'a str)>);
+/// The parameters of a header, in order.
+struct Words<'a>(Vec<Word<'a>>);
+
+/// One parameter of a header, such as `W1920`.
+struct Word<'a> {
+    /// The name, in capitals and with its variant spellings made alike.
+    tag: String,
+    value: &'a str,
+    /// The whole word, as it was written.
+    word: &'a str,
+}
+
+/// The values of the `XH273` extension.
+#[derive(PartialEq)]
+struct ColourCodes {
+    primaries: u8,
+    transfer: u8,
+    matrix: Matrix,
+    siting: Siting,
+}
+
+/// What the `C` parameter says.
+struct PixelFormat {
+    sampling: Sampling,
+    depth: u8,
+    /// `None` if the name does not imply one.
+    siting: Option<Siting>,
+}
 
 impl<'a> Words<'a> {
     fn split(line: &'a str) -> Result<Self, HeaderError> {
@@ -45,7 +71,7 @@ impl<'a> Words<'a> {
                 _ => return Err(invalid(word, Expected::Tag)),
             };
             let tag = tag.to_ascii_uppercase().replace(['_', '-'], "").replace("COLOUR", "COLOR");
-            Ok((tag, value, word))
+            Ok(Word { tag, value, word })
         };
         line.split_whitespace().map(split).collect::<Result<_, _>>().map(Self)
     }
@@ -58,20 +84,21 @@ impl<'a> Words<'a> {
         read: impl Fn(&str) -> Option<T>,
     ) -> Result<Option<T>, HeaderError> {
         let mut found: Option<(T, &str)> = None;
-        for &(_, text, word) in self.0.iter().filter(|word| word.0 == tag) {
+        for &Word { value: text, word, .. } in self.0.iter().filter(|word| word.tag == tag) {
             let value = read(&text.to_ascii_lowercase()).ok_or_else(|| invalid(word, expected))?;
-            if let Some((_, earlier)) = found.as_ref().filter(|earlier| earlier.0 != value) {
+            if let Some((_, earlier)) = found.as_ref().filter(|(earlier, _)| *earlier != value) {
                 return Err(HeaderError::Conflict((*earlier).into(), word.into()));
             }
             found = Some((value, word));
         }
-        Ok(found.map(|found| found.0))
+        Ok(found.map(|(value, _)| value))
     }
 
-    /// Fails for a word that we read as meant and FFmpeg would silently misread.
+    /// Fails for a nonstandard spelling. Our parser accepts these, but FFmpeg would silently
+    /// misread them.
     fn check_standard(&self) -> Result<(), HeaderError> {
         let is_number = |text: &str| text.parse::<u32>().is_ok();
-        let is_odd = |(tag, value, word): &&(String, &str, &str)| match &**tag {
+        let is_odd = |Word { tag, value, word }: &&Word| match &**tag {
             _ if !word.starts_with(tag) => true,
             "F" | "A" => !value.split_once(':').is_some_and(|(a, b)| is_number(a) && is_number(b)),
             "XCOLORRANGE" => !["XCOLORRANGE=FULL", "XCOLORRANGE=LIMITED"].contains(word),
@@ -79,7 +106,7 @@ impl<'a> Words<'a> {
             _ => false,
         };
         let expected = Expected::StandardSpelling;
-        self.0.iter().find(is_odd).map_or(Ok(()), |word| Err(invalid(word.2, expected)))
+        self.0.iter().find(is_odd).map_or(Ok(()), |odd| Err(invalid(odd.word, expected)))
     }
 }
 
@@ -87,8 +114,9 @@ fn invalid(word: &str, expected: Expected) -> HeaderError {
     HeaderError::Invalid { word: word.into(), expected }
 }
 
-/// Reads the line after its signature. A word is read as it was meant or refused, and only an
-/// extension that we do not know is skipped. The size is not yet checked against the codec's limits.
+/// Parses the header line, after its signature. A word that is not understood is an error, except
+/// for an unknown extension, which is skipped. The size is not checked against the codec's limits
+/// here.
 pub fn parse(line: &str) -> Result<Header, HeaderError> {
     let words = Words::split(line)?;
     let side = |tag| words.get(tag, Expected::Size, |text| text.parse().ok());
@@ -119,7 +147,7 @@ pub fn parse(line: &str) -> Result<Header, HeaderError> {
         // Older programs say it only in this extension.
         None => words.get("XYSCSS", expected, known)?.unwrap_or("420".into()),
     };
-    let Some((sampling, depth, siting)) = parse_kind(&kind) else {
+    let Some(PixelFormat { sampling, depth, siting }) = parse_kind(&kind) else {
         return Err(words.check_standard().err().unwrap_or(HeaderError::RareKind(kind)));
     };
 
@@ -128,8 +156,8 @@ pub fn parse(line: &str) -> Result<Header, HeaderError> {
     let mut stated = Stated { siting: siting.is_some(), range: range.is_some(), matrix: None };
     (colour.siting, colour.range) =
         (siting.unwrap_or(colour.siting), range.unwrap_or(colour.range));
-    if let Some(codes) = codes {
-        (colour.primaries, colour.transfer, colour.matrix, colour.siting) = codes;
+    if let Some(ColourCodes { primaries, transfer, matrix, siting }) = codes {
+        colour = ondine_codec::Colour { primaries, transfer, matrix, siting, ..colour };
         stated = Stated::all(&colour);
     }
     let format = Format { width, height, depth, sampling, colour };
@@ -166,23 +194,25 @@ fn parse_rate(text: &str) -> Option<Option<Ratio>> {
     Some(if text.contains('.') { rate.map(Ratio::snapped) } else { rate })
 }
 
-fn parse_codes(text: &str) -> Option<(u8, u8, Matrix, Siting)> {
+fn parse_codes(text: &str) -> Option<ColourCodes> {
     let codes: Vec<u8> = text.split(',').map(|code| code.parse().ok()).collect::<Option<_>>()?;
     let [primaries, transfer, matrix, siting] = codes[..] else { return None };
-    Some((primaries, transfer, Matrix::from_code(matrix)?, *Siting::ALL.get(usize::from(siting))?))
+    let (matrix, siting) = (Matrix::from_code(matrix)?, *Siting::ALL.get(usize::from(siting))?);
+    Some(ColourCodes { primaries, transfer, matrix, siting })
 }
 
-fn parse_kind(kind: &str) -> Option<(Sampling, u8, Option<Siting>)> {
+fn parse_kind(kind: &str) -> Option<PixelFormat> {
     let (sampling, rest) = SAMPLINGS
         .iter()
         .find_map(|&(name, sampling)| Some((sampling, kind.strip_prefix(name)?)))?;
     if let Some(&(_, siting)) = SITINGS.iter().find(|(name, _)| *name == rest) {
-        return Some((sampling, 8, Some(siting)));
+        return Some(PixelFormat { sampling, depth: 8, siting: Some(siting) });
     }
     if rest.is_empty() {
-        return Some((sampling, 8, (sampling == Sampling::Yuv420).then_some(Siting::Centre)));
+        let siting = (sampling == Sampling::Yuv420).then_some(Siting::Centre);
+        return Some(PixelFormat { sampling, depth: 8, siting });
     }
-    Some((sampling, rest.trim_start_matches('p').parse().ok()?, None))
+    Some(PixelFormat { sampling, depth: rest.trim_start_matches('p').parse().ok()?, siting: None })
 }
 
 /// The whole line for `format`, which must not be RGB.
@@ -213,7 +243,7 @@ pub fn line(format: &Format, rate: Ratio, pixel_aspect: Ratio, scan: Scan) -> St
     }
     let (matrix, siting) = (colour.matrix as u8, colour.siting as u8);
     let tags = format!(" XH273={},{},{matrix},{siting}", colour.primaries, colour.transfer);
-    if colour != assumed && line.len() + tags.len() < LONGEST_PORTABLE {
+    if colour != assumed && line.len() + tags.len() < MAX_PORTABLE_BYTES {
         line += &tags;
     }
     line + "\n"
@@ -236,7 +266,7 @@ mod tests {
                         let colour = Colour { siting, ..colour };
                         let format = Format { width: 8192, height: 4320, depth, sampling, colour };
                         let line = line(&format, rate, pixel_aspect, Scan::TopFirst);
-                        assert!(line.len() <= LONGEST_PORTABLE);
+                        assert!(line.len() <= MAX_PORTABLE_BYTES);
                         let info = parse(&line[SIGNATURE.len()..]).unwrap().info;
                         let read = (info.format, info.rate, info.pixel_aspect, info.scan);
                         assert_eq!(read, (format, rate, pixel_aspect, Scan::TopFirst), "{line}");

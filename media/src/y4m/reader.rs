@@ -14,7 +14,7 @@ use crate::input::Input;
 use crate::{Error, Ratio, Result, VideoInfo};
 
 /// Far above any real header, and a bound on what is read from something that is not Y4M.
-const LONGEST_LINE: u64 = 4096;
+const MAX_LINE_BYTES: u64 = 4096;
 const MARKER: &[u8] = b"FRAME";
 
 struct Y4mSource {
@@ -69,7 +69,7 @@ impl Y4mSource {
         match &self.line {
             line if line.trim_ascii().is_empty() && self.at_end() => Ok(false),
             _ if self.line.starts_with(MARKER) && self.line.ends_with(b"\n") => Ok(true),
-            line if !line.ends_with(b"\n") && line.len() < LONGEST_LINE as usize => {
+            line if !line.ends_with(b"\n") && line.len() < MAX_LINE_BYTES as usize => {
                 Err(self.incomplete_frame())
             }
             _ => {
@@ -87,7 +87,8 @@ impl Y4mSource {
         Error::cut(&self.path, Corruption::IncompleteFrame { number: self.next })
     }
 
-    /// Steps over a frame without reading its samples, unless no frame follows it.
+    /// Skips a frame without reading its samples, and returns whether it did. The last frame is
+    /// never skipped, so a seek past the end finds it.
     fn skip_frame(&mut self, length: u64) -> io::Result<bool> {
         let (start, samples) = (self.input.stream_position()?, frame_bytes(&self.format));
         let follows = matches!(self.start_frame(), Ok(true))
@@ -137,7 +138,7 @@ impl Source<Pixels> for Y4mSource {
 
 fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
     line.clear();
-    input.take(LONGEST_LINE).read_until(b'\n', line)
+    input.take(MAX_LINE_BYTES).read_until(b'\n', line)
 }
 
 fn frame_bytes(format: &Format) -> u64 {

@@ -8,7 +8,7 @@ use super::header;
 use crate::{Converter, Error, Ratio, Result, Scan};
 
 /// Rows handed to the kernel at once; its own limit is 1024.
-const ROWS_A_CALL: usize = 512;
+const ROWS_PER_CALL: usize = 512;
 
 /// Writes pictures as Y4M. It needs no buffer in front of the file.
 pub struct Y4mWriter<W> {
@@ -72,9 +72,9 @@ fn write_plane(output: &mut impl Write, picture: &PictureRef, plane: usize) -> i
     if stored.stride == row_bytes {
         return output.write_all(&stored.bytes[..row_bytes * rows]);
     }
-    let mut batch = [IoSlice::new(&[]); ROWS_A_CALL];
-    for first in (0..rows).step_by(ROWS_A_CALL) {
-        let mut unwritten = &mut batch[..ROWS_A_CALL.min(rows - first)];
+    let mut batch = [IoSlice::new(&[]); ROWS_PER_CALL];
+    for first in (0..rows).step_by(ROWS_PER_CALL) {
+        let mut unwritten = &mut batch[..ROWS_PER_CALL.min(rows - first)];
         for (slice, y) in unwritten.iter_mut().zip(first..) {
             *slice = IoSlice::new(picture.row(plane, y));
         }

@@ -20,9 +20,10 @@ const HEADER_BYTES: u64 = 64 << 10;
 
 /// A check of one container.
 #[derive(Default)]
-pub struct Audit {
+pub struct Validator {
     format: Format,
-    /// A handle of its own on a file. A pipe's bytes come through a [`Tap`].
+    /// The validator's own handle on the file. It is `None` for a pipe, whose bytes come through a
+    /// [`Tee`].
     file: Option<File>,
     buffer: Vec<u8>,
 }
@@ -37,15 +38,19 @@ enum Format {
     Other,
 }
 
-/// A pipe whose bytes are shown to an [`Audit`] as they are read.
-pub struct Tap<R>(R, Arc<Mutex<Matroska>>);
+/// A reader of a pipe that also gives every byte to a [`Validator`].
+pub struct Tee<R> {
+    pipe: R,
+    matroska: Arc<Mutex<Matroska>>,
+}
 
-impl<R: Read> Read for Tap<R> {
+impl<R: Read> Read for Tee<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        // The audit is dropped if the pipe turns out to hold something else.
-        if Arc::strong_count(&self.1) > 1 {
-            lock(&self.1).feed(&buffer[..count]);
+        let count = self.pipe.read(buffer)?;
+        // If the pipe turns out not to hold Matroska, the validator is dropped and this is the only
+        // owner.
+        if Arc::strong_count(&self.matroska) > 1 {
+            lock(&self.matroska).feed(&buffer[..count]);
         }
         Ok(count)
     }
@@ -57,8 +62,8 @@ fn lock(matroska: &Mutex<Matroska>) -> MutexGuard<'_, Matroska> {
 
 /// Checks the whole of a file.
 pub fn first_damage(path: &Path) -> io::Result<Option<Damage>> {
-    let mut audit = Audit::of_file(path, false)?;
-    let found = audit.finish()?.into_iter().map(|finding| finding.damage);
+    let mut validator = Validator::of_file(path)?;
+    let found = validator.finish()?.into_iter().map(|finding| finding.damage);
     Ok(found.into_iter().find(|&damage| damage != Damage::MetadataChecksum))
 }
 
@@ -66,9 +71,9 @@ pub fn first_damage(path: &Path) -> io::Result<Option<Damage>> {
 pub fn shared_edits(files: &[PathBuf]) -> Edits {
     // A file that cannot be read is reported when its turn comes.
     let edits = |path: &PathBuf| {
-        let mut audit = Audit::of_file(path, false).ok()?;
-        audit.read_to(HEADER_BYTES).ok()?;
-        Some(audit.edits())
+        let mut validator = Validator::of_file(path).ok()?;
+        validator.read_to(HEADER_BYTES).ok()?;
+        Some(validator.edits())
     };
     let all: Vec<_> = files.iter().filter(|path| path.is_file()).filter_map(edits).collect();
     let first = all.first().copied().unwrap_or_default();
@@ -80,17 +85,23 @@ pub fn shared_edits(files: &[PathBuf]) -> Edits {
     }
 }
 
-impl Audit {
-    /// Tells the container by its first bytes, unless it is known to be a transport stream, which
-    /// may start anywhere.
-    pub fn of_file(path: &Path, is_transport_stream: bool) -> io::Result<Self> {
+impl Validator {
+    /// Checks a file that FFmpeg has found to be a transport stream. Such a file may start in the
+    /// middle of a packet, so its first bytes would not show what it is.
+    pub fn of_transport_stream(path: &Path) -> io::Result<Self> {
+        let format = Format::TransportStream(TransportStream::default());
+        Ok(Self { format, file: Some(File::open(path)?), buffer: Vec::new() })
+    }
+
+    /// Checks a file, whose container is recognised by its first bytes.
+    pub fn of_file(path: &Path) -> io::Result<Self> {
         let (file, mut start) = (File::open(path)?, Vec::new());
         (&file).take(START_BYTES).read_to_end(&mut start)?;
         let format = if start.starts_with(&matroska::SIGNATURE) {
             Format::Matroska(Arc::default())
         } else if let Some(chunks) = Chunks::open(File::open(path)?, &start) {
             Format::Chunks(chunks)
-        } else if is_transport_stream || start.first() == Some(&transport_stream::SYNC) {
+        } else if start.first() == Some(&transport_stream::SYNC) {
             Format::TransportStream(TransportStream::default())
         } else {
             Mp4::open(File::open(path)?).map_or(Format::Other, Format::Mp4)
@@ -98,12 +109,12 @@ impl Audit {
         Ok(Self { format, file: Some(file), buffer: Vec::new() })
     }
 
-    /// Prepares for a pipe of Matroska, which must then be read through the tap.
-    pub fn of_pipe<R>(pipe: R) -> (Self, Tap<R>) {
+    /// Prepares for a pipe of Matroska, which must then be read through the [`Tee`].
+    pub fn of_pipe<R>(pipe: R) -> (Self, Tee<R>) {
         let matroska = Arc::<Mutex<Matroska>>::default();
         (
             Self { format: Format::Matroska(matroska.clone()), ..Self::default() },
-            Tap(pipe, matroska),
+            Tee { pipe, matroska },
         )
     }
 
@@ -115,7 +126,7 @@ impl Audit {
         matches!(self.format, Format::Mp4(_))
     }
 
-    /// Whether this finds every loss that the demuxer would step over.
+    /// Whether this finds all of the damage that the demuxer would skip without an error.
     pub fn is_thorough(&self) -> bool {
         match &self.format {
             Format::Chunks(chunks) => chunks.is_thorough(),
@@ -186,8 +197,9 @@ impl Audit {
         Ok(found)
     }
 
-    /// The container's time in milliseconds of the first frame, in what has been read, that is not
-    /// as a Matroska file's index lists it. Only clusters without a checksum need this.
+    /// Compares the frames read so far with a Matroska file's index. Returns the container's time,
+    /// in milliseconds, of the first indexed frame that was not found. This is needed only for
+    /// clusters that have no checksum.
     pub fn first_not_as_indexed(&self) -> io::Result<Option<i64>> {
         let Some(matroska) = self.matroska() else { return Ok(None) };
         let Some((start, mut file)) = matroska.unread_index().zip(self.file.as_ref()) else {

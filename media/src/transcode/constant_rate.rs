@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use crate::{Ratio, Timed};
 
-pub struct Cadence {
+/// Times are rounded to the millisecond, so at very high rates a frame's duration is too strict.
+const MIN_TOLERANCE: Duration = Duration::from_millis(2);
+
+/// Warns once, at the first frame that is a whole frame away from its place at the constant rate.
+pub struct ConstantRateCheck {
     rate: Ratio,
     container: &'static str,
     first: Option<Duration>,
@@ -12,7 +16,7 @@ pub struct Cadence {
     count: Option<u64>,
 }
 
-impl Cadence {
+impl ConstantRateCheck {
     pub fn new(rate: Ratio, container: &'static str) -> Self {
         Self { rate, container, first: None, count: Some(0) }
     }
@@ -20,7 +24,7 @@ impl Cadence {
     pub fn check<T>(&mut self, frame: &Timed<T>) {
         let Some(count) = self.count else { return };
         let expected = *self.first.get_or_insert(frame.time) + self.rate.time_of(count);
-        let steady = frame.time.abs_diff(expected) < frame.duration.max(Duration::from_millis(2));
+        let steady = frame.time.abs_diff(expected) < frame.duration.max(MIN_TOLERANCE);
         self.count = steady.then_some(count + 1);
         if !steady {
             tracing::warn!(

@@ -1,4 +1,4 @@
-//! Bringing pictures to the one format that a Y4M or FFV1 file has, and naming what that loses.
+//! Converting pictures to the single format of a Y4M or FFV1 file, and warning of what that loses.
 
 use ondine_codec::{Colour, Format, PictureRef, Sampling};
 
@@ -7,17 +7,18 @@ use crate::{Converter, Result, describe};
 /// `format`, with the chroma and the depth of `other` where those hold more. The size stays.
 pub(crate) fn widened(format: Format, other: &Format) -> Format {
     let depth = format.depth.max(other.depth);
-    // A sampling's code rises with what it holds.
+    // The samplings are numbered in order of how much colour detail they hold.
     if other.sampling as u8 <= format.sampling as u8 {
         return Format { depth, ..format };
     }
-    // Grey has no matrix or siting of its own, and RGB no range.
+    // The old colour tags cannot describe the new sampling if it was grey, which has no matrix or
+    // siting, or if it becomes RGB, which has no limited range.
     let is_other_kind = format.sampling == Sampling::Grey || other.sampling == Sampling::Rgb;
     let colour = if is_other_kind { other.colour } else { format.colour };
     Format { depth, sampling: other.sampling, colour, ..format }
 }
 
-/// What a picture of `own` format loses in a file of `file`'s.
+/// What a picture of the format `own` loses when it is converted to the format `file`.
 fn losses(own: &Format, file: &Format) -> impl Iterator<Item = &'static str> {
     let is_grey = |format: &Format| format.sampling == Sampling::Grey;
     let is_rgb = |format: &Format| format.sampling == Sampling::Rgb;
@@ -37,18 +38,18 @@ fn losses(own: &Format, file: &Format) -> impl Iterator<Item = &'static str> {
 }
 
 /// Converts pictures to one format.
-pub(crate) struct Fitter {
-    /// The first picture's, unless it was given.
+pub(crate) struct FixedFormat {
+    /// The format to convert to. If none was given, it is that of the first picture.
     format: Option<Format>,
-    /// How to keep each picture as it is.
-    cure: &'static str,
-    named: Vec<&'static str>,
+    /// Ends the warning, by naming a kind of file that would keep each picture as it is.
+    alternative: &'static str,
+    warned_of: Vec<&'static str>,
     converter: Converter,
 }
 
-impl Fitter {
-    pub fn new(format: Option<Format>, cure: &'static str) -> Self {
-        Self { format, cure, named: Vec::new(), converter: Converter::default() }
+impl FixedFormat {
+    pub fn new(format: Option<Format>, alternative: &'static str) -> Self {
+        Self { format, alternative, warned_of: Vec::new(), converter: Converter::default() }
     }
 
     /// Whether a picture of `own` format would lose chroma or depth.
@@ -56,9 +57,10 @@ impl Fitter {
         self.format.is_some_and(|format| widened(format, own) != format)
     }
 
-    /// Converts frame `number`, which counts as having the format `own`. Each kind of loss gets one
+    /// Converts the picture of frame `number`. Its losses are judged against `own`, the format in
+    /// which the file would store this picture if it were alone. Each kind of loss gets one
     /// warning.
-    pub fn fit<'a>(
+    pub fn convert<'a>(
         &'a mut self,
         picture: &PictureRef<'a>,
         own: Format,
@@ -66,16 +68,16 @@ impl Fitter {
     ) -> Result<PictureRef<'a>> {
         let format = *self.format.get_or_insert(own);
         let lost: Vec<_> =
-            losses(&own, &format).filter(|what| !self.named.contains(what)).collect();
+            losses(&own, &format).filter(|what| !self.warned_of.contains(what)).collect();
         if !lost.is_empty() {
             tracing::warn!(
                 "the size or format changes at frame {number} ({}), which is converted to the file's ({}) and loses {}; {}",
                 describe(&own),
                 describe(&format),
                 lost.join(" and "),
-                self.cure
+                self.alternative
             );
-            self.named.extend(lost);
+            self.warned_of.extend(lost);
         }
         self.converter.convert(picture, format)
     }

@@ -7,14 +7,16 @@ use std::time::Duration;
 use ffmpeg_next::{Packet, ffi};
 
 use super::Demuxer;
-use super::input::check_readable;
-use crate::container::{self, Audit, End, Finding};
+use crate::container::{self, End, Finding, Validator};
 use crate::error::{ContainerDamage as Damage, Corruption, FfmpegError};
+use crate::ffmpeg::input::check_readable;
 use crate::{Error, Result, playlist};
 
-/// One entry is enough to fail a job. More are kept so that a span can be judged alone.
-const MOST_ENTRIES: usize = 1024;
-/// The place of damage to the header or the tags, which govern every frame.
+/// A single entry fails a job that reads the whole file. More are kept because a job that reads
+/// only a span must know whether any of them lies in that span.
+const MAX_ENTRIES: usize = 1024;
+/// The byte range that is given to damage in the header or the tags, because it affects every
+/// frame.
 const EVERYWHERE: Range<u64> = 0..u64::MAX;
 
 struct Entry {
@@ -28,13 +30,14 @@ struct Entry {
 /// The damage found since the file was opened or the last seek.
 pub struct DamageLog {
     entries: Vec<Entry>,
-    /// What the demuxer found while reading ahead at opening, which may lie past the wanted span.
+    /// An error that the demuxer logged while it probed the file. It may lie past the span that is
+    /// wanted, so it counts only if the whole file is read.
     at_opening: Option<FfmpegError>,
     /// Where the last packet that has a place in the file ends.
     position: u64,
     video_packets: u64,
     /// Whether the demuxer of a playlist has logged an error, which is a reason to check its files.
-    doubts_listed: bool,
+    must_check_listed: bool,
 }
 
 impl DamageLog {
@@ -44,7 +47,7 @@ impl DamageLog {
             at_opening,
             position: 0,
             video_packets: 0,
-            doubts_listed: false,
+            must_check_listed: false,
         }
     }
 
@@ -65,13 +68,14 @@ impl DamageLog {
         self.entries.iter().any(|entry| entry.covers(packet))
     }
 
-    /// Puts a failed checksum down to `packet`, which is damaged and is reported by its number.
+    /// Forgets the failed checksum of the cluster that holds `packet`. That packet's own damage
+    /// explains it, and is reported with its frame number.
     pub fn blame(&mut self, packet: &Packet) {
         self.entries.retain(|entry| !entry.covers(packet));
     }
 
     fn add(&mut self, entry: Entry) {
-        if self.entries.len() < MOST_ENTRIES {
+        if self.entries.len() < MAX_ENTRIES {
             self.entries.push(entry);
         }
     }
@@ -91,69 +95,71 @@ impl Entry {
 impl Demuxer {
     /// Whether the file says where it ends.
     pub fn end(&self) -> End {
-        self.audit.end()
+        self.validator.end()
     }
 
     /// Notes that the file is not whole at the place that has been reached.
-    pub(super) fn complain(&mut self, cause: impl Into<Corruption>) {
-        self.complain_after(self.last_time, cause);
+    pub fn note_damage(&mut self, cause: impl Into<Corruption>) {
+        self.note_damage_after(self.last_time, cause);
     }
 
     /// Notes that something is lost after the frame at `after`.
-    pub(super) fn complain_after(&mut self, after: Duration, cause: impl Into<Corruption>) {
+    pub fn note_damage_after(&mut self, after: Duration, cause: impl Into<Corruption>) {
         let bytes = self.damage.position..self.damage.position;
         self.damage.add(Entry { cause: cause.into(), after, bytes });
     }
 
-    /// Deals with an error that the demuxer logged. Wherever the container can be checked, only that
-    /// check counts. The demuxers of the rest, such as NUT, step over damage with no other sign.
-    pub(super) fn note_complaint(&mut self, complaint: Option<FfmpegError>) {
-        let Some(complaint) = complaint else { return };
-        if self.damage.doubts_listed || self.audit.is_thorough() {
+    /// Handles an error that the demuxer logged. If our validator can check this container, the log
+    /// is ignored and the validator decides. For other containers, such as NUT, the log is the only
+    /// sign that the demuxer has skipped damage.
+    pub fn note_logged_error(&mut self, logged_error: Option<FfmpegError>) {
+        let Some(logged_error) = logged_error else { return };
+        if self.damage.must_check_listed || self.validator.is_thorough() {
             return;
         }
         let is_checked = |path: &PathBuf| {
-            path.is_file() && Audit::of_file(path, false).is_ok_and(|audit| audit.is_thorough())
+            path.is_file()
+                && Validator::of_file(path).is_ok_and(|validator| validator.is_thorough())
         };
         let mut media = self.listed.iter().filter(|path| playlist::files(path).is_empty());
         if !self.listed.is_empty() && media.all(is_checked) {
-            self.damage.doubts_listed = true;
+            self.damage.must_check_listed = true;
         } else {
-            self.complain(complaint);
+            self.note_damage(logged_error);
         }
     }
 
     /// Checks the container up to the end of a `packet` that has just been read.
-    pub(super) fn check_up_to(&mut self, packet: &Packet) -> Result<()> {
+    pub fn check_up_to(&mut self, packet: &Packet) -> Result<()> {
         self.damage.video_packets += u64::from(packet.stream() == self.video);
         let Ok(start) = u64::try_from(packet.position()) else { return Ok(()) };
         self.damage.position = start + packet.size() as u64;
-        let found = self.audit.advance(self.damage.position);
+        let found = self.validator.advance(self.damage.position);
         self.note(found.map_err(Error::reading(&self.path))?);
         Ok(())
     }
 
     /// Fails if the file, whose end has been reached, was cut short or damaged.
-    pub(super) fn check_whole(&mut self) -> Result<()> {
-        let found = self.audit.finish();
+    pub fn check_whole(&mut self) -> Result<()> {
+        let found = self.validator.finish();
         self.note(found.map_err(Error::reading(&self.path))?);
         let at_opening = self.damage.at_opening.take();
-        self.note_complaint(at_opening);
+        self.note_logged_error(at_opening);
         // FFmpeg's demuxer of Y4M takes half a frame for the end.
         let length = self.path.metadata().map_or(0, |file| file.len());
         if self.input.format().name() == "yuv4mpegpipe" && length > self.damage.position + 1 {
-            self.complain(Damage::Cut);
+            self.note_damage(Damage::Cut);
         }
         // Its demuxer of MP4 takes a sample past the end of the file for the end of the video.
-        if self.audit.is_mp4() && self.indexed_end() > length {
-            self.complain(Damage::Cut);
+        if self.validator.is_mp4() && self.indexed_end() > length {
+            self.note_damage(Damage::Cut);
         }
         // Its demuxer of Matroska skips a block that it has no memory for.
-        if self.audit.video_packets().is_some_and(|count| self.damage.video_packets < count) {
-            self.complain(Damage::Unread);
+        if self.validator.video_packets().is_some_and(|count| self.damage.video_packets < count) {
+            self.note_damage(Damage::Unread);
         }
         if self.holds_ondine() && self.end() == End::NeverFinished {
-            self.complain(Damage::NeverFinished);
+            self.note_damage(Damage::NeverFinished);
         }
         self.check_before(Duration::MAX)?;
         self.check_listed()
@@ -173,16 +179,17 @@ impl Demuxer {
 
     /// Fails if anything was lost on the way to the frame at `end`.
     pub fn check_before(&mut self, end: Duration) -> Result<()> {
-        if std::mem::take(&mut self.damage.doubts_listed) {
+        if std::mem::take(&mut self.damage.must_check_listed) {
             self.check_listed()?;
         }
-        // Other muxers do not all index a frame by the time of its block.
+        // Only our own files are compared with their index. Other muxers do not always index a
+        // frame by the time of its block.
         if self.holds_ondine()
             && let Some(time_ms) =
-                self.audit.first_not_as_indexed().map_err(Error::reading(&self.path))?
+                self.validator.first_not_as_indexed().map_err(Error::reading(&self.path))?
         {
             let before_ms = (time_ms - self.origin_ms - 1).max(0);
-            self.complain_after(Duration::from_millis(before_ms as u64), Damage::NotAsIndexed);
+            self.note_damage_after(Duration::from_millis(before_ms as u64), Damage::NotAsIndexed);
         }
         let entries = std::mem::take(&mut self.damage.entries).into_iter();
         let first = entries.filter(|entry| entry.after < end).min_by_key(Entry::is_checksum);

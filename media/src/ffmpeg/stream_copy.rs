@@ -1,4 +1,4 @@
-//! The audio and subtitle packets that are copied beside the video.
+//! Stream copy: the audio and subtitle packets that go to the output without being decoded.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -8,28 +8,31 @@ use ffmpeg_next::format::stream::Disposition;
 use ffmpeg_next::media::Type;
 use ffmpeg_next::{Packet, Rational, Rescale, Stream, ffi};
 
-use super::MILLISECONDS;
-use super::adts::Setup;
-use super::demux::bounded;
-use super::edits::{LONGEST_OVERLAP, is_hidden};
-use super::extras::{self, Track};
-use super::input::{codec_parameters, extradata, set_extradata};
-use crate::cursor::milliseconds;
-use crate::error::Loss;
+use super::adts::AudioConfig;
+use super::time::{Interval, MILLISECONDS, to_milliseconds};
 
-/// Listed for Matroska, but refused by its muxer.
+use super::edits::{MAX_OVERLAP, is_hidden};
+use super::input::{codec_parameters, extradata, set_extradata};
+use super::metadata::{self, Track};
+use super::timed_text;
+use crate::error::Loss;
+use crate::time::milliseconds;
+
+/// FFmpeg lists these codecs as valid in Matroska, but its muxer refuses them.
 const UNMUXABLE: [Id; 4] = [Id::ATRAC3, Id::COOK, Id::RA_288, Id::SIPR];
-/// Hidden sound up to this long is an encoder's lead-in, and is all kept. HE-AAC's is 110 ms.
-const LONGEST_LEAD_IN_MS: i64 = 150;
-/// Anything longer is the pre-roll of a cut. Decoders need its end to start cleanly, but some
-/// players would play all that is kept.
+/// Sound that the container hides at the start, if it is no longer than this, is the audio
+/// encoder's priming and is all kept. HE-AAC has 110 ms of it.
+const MAX_PRIMING_MS: i64 = 150;
+/// Longer hidden sound is what came before a cut, and only this much of its end is kept. Decoders
+/// need that to start cleanly. Keeping more would be wrong, because some players play all that is
+/// there.
 const KEPT_PRE_ROLL_MS: i64 = 40;
 
 /// One packet of a copied track.
-pub(crate) struct Companion {
+pub(crate) struct CopiedPacket {
     /// Counts the copied tracks from 0.
     pub track: usize,
-    /// From the start of the video. An encoder's lead-in lies before it.
+    /// Counted from the start of the video. It is negative for an audio encoder's priming.
     pub time_ms: i64,
     /// Its duration is in milliseconds, and its own times are stale.
     pub(super) packet: Packet,
@@ -37,64 +40,69 @@ pub(crate) struct Companion {
     is_styled: bool,
 }
 
-struct Copied {
+/// What is known of a track that is being copied.
+struct TrackState {
     stream: usize,
     /// MP4's subtitles, which Matroska holds as SubRip.
     timed_text: bool,
     is_audio: bool,
     is_aac: bool,
-    /// Whether it is AAC that has yet to say its rate and channels, which it does in each packet.
-    lacks_setup: bool,
+    /// Whether it is AAC with no configuration in the track's header, and whose first packet, which
+    /// holds that, has not been read yet.
+    lacks_config: bool,
     /// The hidden packets at the start, until the first one that is played.
-    lead_in: VecDeque<Packet>,
-    /// What the AAC packets said of themselves when the first was taken.
-    setup: Option<Setup>,
+    priming: VecDeque<Packet>,
+    /// The configuration in the ADTS header of the first AAC packet that goes to the output.
+    config: Option<AudioConfig>,
     has_been_taken: bool,
     /// The last packet's time and its end, in the stream's time base.
-    last: Option<(i64, i64)>,
+    last: Option<Interval>,
 }
 
 /// The tracks that are copied, and their packets that have been read, in order of time.
 #[derive(Default)]
-pub(crate) struct Companions {
-    copied: Vec<Copied>,
+pub(crate) struct StreamCopy {
+    copied: Vec<TrackState>,
     pub(super) tracks: Vec<Track>,
     /// The tracks that Matroska cannot hold.
     pub(super) dropped: Vec<Loss>,
-    /// What reading has found that cannot be kept, and has not yet been asked for.
+    /// The losses that reading has found since the last call of [`StreamCopy::take_lost`].
     found_lost: Vec<Loss>,
-    queue: BTreeMap<(i64, u64), Companion>,
+    /// Keyed by time in milliseconds, and then by `count`, so that equal times keep their order.
+    queue: BTreeMap<(i64, u64), CopiedPacket>,
+    /// How many packets have been queued.
     count: u64,
+    /// Packets before this time are dropped.
     earliest_ms: Option<i64>,
 }
 
-impl Companions {
+impl StreamCopy {
     /// Lists the tracks. Their packets are kept only if they are to be `copied`.
     pub(super) fn of(input: &Input, video: usize, copied: bool) -> Self {
-        let mut companions = Self::default();
+        let mut copy = Self::default();
         for stream in input.streams().filter(|stream| stream.index() != video) {
             let (medium, codec) = (stream.parameters().medium(), stream.parameters().id());
             if fits_matroska(&stream) {
-                let track = Copied {
+                let track = TrackState {
                     stream: stream.index(),
                     timed_text: codec == Id::MOV_TEXT,
                     is_audio: medium == Type::Audio,
                     is_aac: codec == Id::AAC,
-                    lacks_setup: codec == Id::AAC
+                    lacks_config: codec == Id::AAC
                         && extradata(codec_parameters(&stream)).is_empty(),
-                    lead_in: VecDeque::new(),
-                    setup: None,
+                    priming: VecDeque::new(),
+                    config: None,
                     has_been_taken: false,
                     last: None,
                 };
-                companions.copied.extend(copied.then_some(track));
-                companions.tracks.push(extras::track(&stream));
+                copy.copied.extend(copied.then_some(track));
+                copy.tracks.push(metadata::track(&stream));
             } else if !is_kept_otherwise(&stream) {
                 let (index, kind) = (stream.index(), medium_name(medium));
-                companions.dropped.push(Loss::Track { index, kind, codec: codec.name() });
+                copy.dropped.push(Loss::Track { index, kind, codec: codec.name() });
             }
         }
-        companions
+        copy
     }
 
     pub(super) fn has_tracks(&self) -> bool {
@@ -106,8 +114,8 @@ impl Companions {
     }
 
     /// Whether a track cannot be described until its first packet has been read.
-    pub(super) fn awaits_setup(&self) -> bool {
-        self.copied.iter().any(|copied| copied.lacks_setup)
+    pub(super) fn awaits_config(&self) -> bool {
+        self.copied.iter().any(|copied| copied.lacks_config)
     }
 
     /// Notes a packet of a track that was not there when the output's header was written.
@@ -123,7 +131,7 @@ impl Companions {
         }
     }
 
-    /// Takes the names of what has turned up since the last call that cannot be kept.
+    /// Takes the losses that have been found since the last call.
     pub fn take_lost(&mut self) -> Vec<Loss> {
         std::mem::take(&mut self.found_lost)
     }
@@ -134,37 +142,42 @@ impl Companions {
             return;
         };
         let copied = &mut self.copied[track];
-        // A span that starts in mid-file is described by the packets near its start.
-        let setup =
-            packet.data().filter(|_| copied.is_aac).and_then(Setup::split).map(|split| split.0);
-        if let Some(setup) =
-            setup.filter(|&setup| !copied.has_been_taken && copied.setup != Some(setup))
+        // Until a packet has gone to the output, follow any change of the AAC configuration. A span
+        // that starts in mid-file then gets the configuration that applies at its start.
+        let config = packet
+            .data()
+            .filter(|_| copied.is_aac)
+            .and_then(AudioConfig::split)
+            .map(|split| split.0);
+        if let Some(config) =
+            config.filter(|&config| !copied.has_been_taken && copied.config != Some(config))
         {
-            copied.setup = Some(setup);
-            if let Some(config) = setup.config() {
-                set_extradata(&mut self.tracks[track].parameters, &config);
+            copied.config = Some(config);
+            if let Some(bytes) = config.to_bytes() {
+                set_extradata(&mut self.tracks[track].parameters, &bytes);
             }
         }
-        copied.lacks_setup = false;
+        copied.lacks_config = false;
         let is_early = |hidden: &Packet, limit_ms: i64| {
             let gap = packet.pts().unwrap_or(0).saturating_sub(hidden.pts().unwrap_or(0));
             gap.saturating_sub(hidden.duration()).rescale(time_base, MILLISECONDS) >= limit_ms
         };
         if is_hidden(&packet) {
             if copied.is_audio && copied.last.is_none() {
-                // The first stays, to show how long the hidden part is.
-                if copied.lead_in.get(1).is_some_and(|old| is_early(old, LONGEST_LEAD_IN_MS)) {
-                    copied.lead_in.remove(1);
+                // Drop old packets as new ones come, but keep the very first, whose time shows how
+                // long the hidden part is.
+                if copied.priming.get(1).is_some_and(|old| is_early(old, MAX_PRIMING_MS)) {
+                    copied.priming.remove(1);
                 }
-                copied.lead_in.push_back(packet);
+                copied.priming.push_back(packet);
             }
             return;
         }
-        let mut lead_in = std::mem::take(&mut copied.lead_in);
-        if lead_in.front().is_some_and(|first| is_early(first, LONGEST_LEAD_IN_MS)) {
-            lead_in.retain(|hidden| !is_early(hidden, KEPT_PRE_ROLL_MS));
+        let mut priming = std::mem::take(&mut copied.priming);
+        if priming.front().is_some_and(|first| is_early(first, MAX_PRIMING_MS)) {
+            priming.retain(|hidden| !is_early(hidden, KEPT_PRE_ROLL_MS));
         }
-        for packet in lead_in.into_iter().chain([packet]) {
+        for packet in priming.into_iter().chain([packet]) {
             self.enqueue(track, packet, time_base, origin_ms);
         }
     }
@@ -172,54 +185,52 @@ impl Companions {
     fn enqueue(&mut self, track: usize, mut packet: Packet, time_base: Rational, origin_ms: i64) {
         let copied = &mut self.copied[track];
         let restarts = |last: i64, time: i64| {
-            last.saturating_sub(time).rescale(time_base, MILLISECONDS)
-                > milliseconds(LONGEST_OVERLAP)
+            last.saturating_sub(time).rescale(time_base, MILLISECONDS) > milliseconds(MAX_OVERLAP)
         };
         let time = match (packet.pts().or(packet.dts()), copied.last) {
-            // Sound whose clock starts again follows on, as the video does.
-            (Some(time), Some((last, end))) if copied.is_audio && restarts(last, time) => end,
-            (Some(time), Some((last, _))) => time.max(last),
-            (None, Some((_, end))) => end,
+            // If the sound's timestamps jump back, continue from the end of the last packet, as the
+            // video does.
+            (Some(time), Some(last)) if copied.is_audio && restarts(last.start, time) => last.end,
+            (Some(time), Some(last)) => time.max(last.start),
+            (None, Some(last)) => last.end,
             (time, _) => time.unwrap_or(0),
         };
         let end = time.saturating_add(packet.duration());
         // A subtitle that is already showing at the start shows from there.
         let time = if copied.is_audio || origin_ms < 0 { time } else { time.max(0) };
-        copied.last = Some((time, end));
-        let in_milliseconds =
-            |ticks: i64| bounded(ticks.rescale(time_base, MILLISECONDS), 1_000_000);
-        let (time_ms, duration) =
-            (in_milliseconds(time) - origin_ms, end.saturating_sub(time).max(0));
+        copied.last = Some(Interval { start: time, end });
+        let time_ms = to_milliseconds(time, time_base) - origin_ms;
+        let duration_ms = to_milliseconds(end.saturating_sub(time).max(0), time_base);
         let mut is_styled = false;
         if copied.timed_text {
             let text;
-            (text, is_styled) = plain_text(packet.data().unwrap_or_default());
+            (text, is_styled) = timed_text::plain_text(packet.data().unwrap_or_default());
             packet = if text.is_empty() { Packet::empty() } else { Packet::copy(&text) };
         }
-        packet.set_duration(in_milliseconds(duration));
+        packet.set_duration(duration_ms);
         if packet.size() > 0 && self.earliest_ms.is_none_or(|earliest| time_ms >= earliest) {
             self.count += 1;
             self.queue
-                .insert((time_ms, self.count), Companion { track, time_ms, packet, is_styled });
+                .insert((time_ms, self.count), CopiedPacket { track, time_ms, packet, is_styled });
         }
     }
 
     /// Takes the packets read so far that start before `time_ms`.
-    pub fn take_before(&mut self, time_ms: i64) -> Vec<Companion> {
+    pub fn take_before(&mut self, time_ms: i64) -> Vec<CopiedPacket> {
         let later = self.queue.split_off(&(time_ms, 0));
         let mut taken: Vec<_> = std::mem::replace(&mut self.queue, later).into_values().collect();
-        for Companion { track, packet, is_styled, .. } in &mut taken {
+        for CopiedPacket { track, packet, is_styled, .. } in &mut taken {
             let copied = &mut self.copied[*track];
             copied.has_been_taken = true;
-            let split = packet.data().and_then(Setup::split);
-            if let Some((described, (setup, frame))) = copied.setup.zip(split) {
-                if described.config().is_some() {
+            let split = packet.data().and_then(AudioConfig::split);
+            if let Some((described, (config, frame))) = copied.config.zip(split) {
+                if described.to_bytes().is_some() {
                     let mut bare = Packet::copy(frame);
                     bare.set_flags(packet.flags());
                     bare.set_duration(packet.duration());
                     *packet = bare;
                 }
-                if !described.plays(setup) {
+                if !described.can_decode(config) {
                     self.note_lost(Loss::AacConfigChange);
                 }
             }
@@ -236,11 +247,11 @@ impl Companions {
         self.earliest_ms = Some(time_ms);
     }
 
-    /// Follows a video whose start has moved `by_ms` earlier.
+    /// Adjusts the queued packets after the start of the video has moved `by_ms` earlier.
     pub(super) fn delay(&mut self, by_ms: i64) {
-        for ((time_ms, count), mut companion) in std::mem::take(&mut self.queue) {
-            companion.time_ms += by_ms;
-            self.queue.insert((time_ms + by_ms, count), companion);
+        for ((time_ms, count), mut packet) in std::mem::take(&mut self.queue) {
+            packet.time_ms += by_ms;
+            self.queue.insert((time_ms + by_ms, count), packet);
         }
     }
 
@@ -248,7 +259,7 @@ impl Companions {
     pub(super) fn restart(&mut self) {
         self.queue.clear();
         for copied in &mut self.copied {
-            (copied.last, copied.lead_in) = Default::default();
+            (copied.last, copied.priming) = Default::default();
         }
     }
 }
@@ -282,7 +293,9 @@ fn fits_matroska(stream: &Stream) -> bool {
     }
 }
 
-/// Attachments and cover art become attachments, a timecode a tag, and MP4's chapter text chapters.
+/// Whether a stream that is not copied as a track reaches the output in another form. Attachments
+/// and cover art become attachments, a timecode becomes a tag, and MP4's chapter text becomes
+/// chapters.
 fn is_kept_otherwise(stream: &Stream) -> bool {
     let tag = codec_parameters(stream).codec_tag.to_le_bytes();
     match stream.parameters().medium() {
@@ -290,26 +303,4 @@ fn is_kept_otherwise(stream: &Stream) -> bool {
         Type::Data => matches!(&tag, b"tmcd" | b"text"),
         _ => stream.disposition().contains(Disposition::ATTACHED_PIC),
     }
-}
-
-/// A timed-text sample's text in UTF-8, and whether it is styled. The sample is a big-endian length,
-/// the text, then boxes. No text marks a pause.
-fn plain_text(sample: &[u8]) -> (Vec<u8>, bool) {
-    let split = |(&length, rest): (&[u8; 2], _)| {
-        <[u8]>::split_at_checked(rest, u16::from_be_bytes(length).into())
-    };
-    let (text, boxes) = sample.split_first_chunk().and_then(split).unwrap_or_default();
-    // QuickTime adds a box of twelve bytes that only names the encoding.
-    let names_encoding = boxes.len() == 12 && &boxes[4..8] == b"encd";
-    let is_styled = !text.is_empty() && !boxes.is_empty() && !names_encoding;
-    let Some(wide) = text.strip_prefix(&[0xfe, 0xff]) else { return (text.into(), is_styled) };
-    let units: Vec<_> = wide.as_chunks().0.iter().map(|&unit| u16::from_be_bytes(unit)).collect();
-    (String::from_utf16_lossy(&units).into(), is_styled)
-}
-
-#[test]
-fn timed_text_becomes_utf_8() {
-    assert_eq!(plain_text(b"\0\x06\xfe\xff\0\xc7\0a"), ("Ça".into(), false));
-    assert_eq!(plain_text(b"\0\x02Go\0\0\0\x0cencd\0\0\x01\0"), ("Go".into(), false));
-    assert_eq!(plain_text(b"\0\x09Go"), (Vec::new(), false));
 }

@@ -1,0 +1,56 @@
+//! Decoding to Y4M, which holds only the pictures, at a constant rate.
+
+use std::path::PathBuf;
+
+use ondine_codec::{Format, PictureRef, Sampling};
+
+use super::frames::warn_of_lost_orientation;
+use super::video::{SinkOptions, VideoSink};
+use crate::ffmpeg::CopiedPacket;
+use crate::transcode::constant_rate::ConstantRateCheck;
+use crate::{CodedPacket, OutputFile, Result, VideoInfo, Y4mWriter, y4m};
+
+pub struct Y4mSink {
+    path: PathBuf,
+    writer: Y4mWriter<OutputFile>,
+    rate_check: ConstantRateCheck,
+}
+
+impl VideoSink for Y4mSink {
+    const COPIES_TRACKS: bool = false;
+
+    fn stored_format(format: &Format) -> Format {
+        y4m::stored_format(format)
+    }
+
+    fn warn_of_losses(info: &VideoInfo) {
+        warn_of_lost_orientation(info);
+        if info.format.sampling == Sampling::Rgb {
+            tracing::warn!(
+                "Y4M has no RGB, so this becomes 4:4:4; .mkv and .png keep the very samples"
+            );
+        }
+    }
+
+    fn new(SinkOptions { file, info, .. }: SinkOptions) -> Self {
+        Self {
+            path: file.path().into(),
+            writer: Y4mWriter::new(file, info.rate, info.pixel_aspect).with_scan(info.scan),
+            rate_check: ConstantRateCheck::new(info.rate, "Y4M"),
+        }
+    }
+
+    fn write(
+        &mut self,
+        picture: &PictureRef,
+        packet: &CodedPacket,
+        _: Vec<CopiedPacket>,
+    ) -> Result<()> {
+        self.rate_check.check(packet);
+        self.writer.write(picture).map_err(|error| error.naming(&self.path))
+    }
+
+    fn finish(self, _: Vec<CopiedPacket>) -> Result<()> {
+        self.writer.finish().map(drop).map_err(|error| error.naming(&self.path))
+    }
+}
