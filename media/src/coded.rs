@@ -1,54 +1,17 @@
-//! The packets of an Ondine or PyroWave file, and turning them into pictures even when they are damaged.
+//! Reading the packets of an Ondine or PyroWave file, and decoding them even when they are damaged.
 
 use std::path::Path;
 use std::time::Duration;
 
-use ondine_codec::{Backend, Damage, Decoder, Format, Parameters, PictureRef};
+use ondine_codec::{Backend, Decoder, Parameters, PictureRef};
 
 use crate::crop::Crop;
 use crate::cursor::{Cursor, Source};
+use crate::error::FrameDamage;
 use crate::frame::{Pixels, Pool, Pooled, Samples};
-use crate::{ReadOptions, Result, Timed, VideoInfo, ffmpeg, pyrowave};
-
-/// A coded frame and its time.
-pub type CodedPacket = Timed<Coded>;
-
-/// The content of a [`CodedPacket`].
-pub struct Coded {
-    pub(crate) bytes: Box<dyn AsRef<[u8]> + Send>,
-    pub(crate) parameters: Parameters,
-    /// The part of the picture that the container says to show.
-    pub(crate) crop: Option<Crop>,
-}
-
-impl CodedPacket {
-    /// The frame as the encoder made it, unless the file is damaged.
-    pub fn bytes(&self) -> &[u8] {
-        (*self.content.bytes).as_ref()
-    }
-
-    /// What its decoder must be made for. A damaged frame has the parameters of the one before.
-    pub fn parameters(&self) -> &Parameters {
-        &self.content.parameters
-    }
-
-    /// The format of the picture that it shows, after any crop in the container.
-    pub fn format(&self) -> Format {
-        let coded = self.parameters().format;
-        self.content.crop.map_or(coded, |crop| crop.format(&coded))
-    }
-
-    /// Checks the checksum and the structure, without decoding, and says what is wrong.
-    pub fn damage(&self) -> Option<String> {
-        self.parameters().find_damage(self.bytes()).ok()?.and_then(describe)
-    }
-}
-
-/// What to tell the user about a frame's damage, if anything.
-fn describe(damage: Damage) -> Option<String> {
-    // A recording of a PyroWave stream may lack packets, and the format says what it then shows.
-    (damage != Damage::Incomplete).then(|| damage.to_string())
-}
+use crate::packet::{Coded, CodedPacket, reportable};
+use crate::read_options::{OtherTracks, ReadOptions};
+use crate::{Result, VideoInfo, demuxed, ffmpeg, pyrowave};
 
 /// Reads the packets of an Ondine or PyroWave file.
 pub struct CodedReader {
@@ -59,19 +22,23 @@ pub struct CodedReader {
 impl CodedReader {
     /// Opens `path`. Video in another codec gives [`Error::NotOndine`](crate::Error::NotOndine).
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_with(path, &ReadOptions::default(), false)
+        Self::open_with(path, &ReadOptions::default(), OtherTracks::Discard)
     }
 
-    /// Picks the container. With `companions`, the other tracks' packets are kept for copying.
-    pub(crate) fn open_with(path: &Path, options: &ReadOptions, companions: bool) -> Result<Self> {
-        if let Some(reader) = pyrowave::open(path, None)? {
-            return Ok(reader);
+    /// Opens `path` as whichever of the two kinds of file it is.
+    pub(crate) fn open_with(
+        path: &Path,
+        options: &ReadOptions,
+        other_tracks: OtherTracks,
+    ) -> Result<Self> {
+        if let Some((info, cursor)) = pyrowave::open(path, None)? {
+            return Ok(Self { info, cursor });
         }
-        Self::from_matroska(ffmpeg::open(path, options, companions)?)
+        Self::from_matroska(ffmpeg::open(path, options, other_tracks)?)
     }
 
     pub(crate) fn from_matroska(demuxer: ffmpeg::Demuxer) -> Result<Self> {
-        let (info, cursor) = demuxer.into_packets()?;
+        let (info, cursor) = demuxed::packets(demuxer)?;
         Ok(Self { info, cursor })
     }
 
@@ -123,10 +90,10 @@ impl PacketDecoder {
     }
 
     /// Decodes `packet`. If it is damaged, decodes what can be saved and says what was wrong.
-    pub fn decode(&mut self, packet: &CodedPacket) -> Result<Option<String>> {
+    pub fn decode(&mut self, packet: &CodedPacket) -> Result<Option<FrameDamage>> {
         let parameters = packet.parameters();
         (self.crop, self.cropped) = (packet.content.crop, None);
-        Ok(self.decoder_for(parameters)?.recover(packet.bytes())?.and_then(describe))
+        Ok(self.decoder_for(parameters)?.recover(packet.bytes())?.and_then(reportable))
     }
 
     /// The decoder that holds the last packet's picture, before any crop.
@@ -149,12 +116,13 @@ impl PacketDecoder {
     }
 
     fn decoder_for(&mut self, parameters: &Parameters) -> Result<&mut Decoder> {
-        let fitting = self.decoder.take().filter(|decoder| decoder.parameters() == parameters);
-        let decoder = fitting.map_or_else(|| Decoder::new(&self.backend, parameters), Ok)?;
+        let reusable = self.decoder.take().filter(|decoder| decoder.parameters() == parameters);
+        let decoder = reusable.map_or_else(|| Decoder::new(&self.backend, parameters), Ok)?;
         Ok(self.decoder.insert(decoder))
     }
 }
 
+/// The pictures of a file of packets.
 struct Decoding {
     packets: Cursor<Coded>,
     decoder: PacketDecoder,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ondine_codec::{Format, Layout, Picture, PictureRef, Sampling};
 
-use crate::error::Loss;
+use crate::error::{FrameDamage, Loss};
 use crate::{Result, Timed};
 
 /// A picture and its time. Dropping it gives its memory back to the reader.
@@ -22,7 +22,7 @@ pub struct Pixels {
     /// The YCbCr sampling that the encoder is to convert RGB samples to. `None` keeps them as they
     /// are.
     pub(crate) coded_as: Option<Sampling>,
-    pub(crate) damage: Option<String>,
+    pub(crate) damage: Option<FrameDamage>,
     /// What the file's frame holds that the picture does not.
     pub(crate) dropped: Vec<Loss>,
 }
@@ -45,8 +45,8 @@ impl Frame {
 
     /// What was wrong with this frame in the file, if anything. The picture is then as much of it
     /// as could be recovered.
-    pub fn damage(&self) -> Option<&str> {
-        self.content.damage.as_deref()
+    pub fn damage(&self) -> Option<FrameDamage> {
+        self.content.damage
     }
 }
 

@@ -7,7 +7,8 @@ use crate::cursor::{Cursor, Source};
 use crate::error::{Loss, Unsupported};
 use crate::frame::{Pixels, Pool};
 use crate::input::Input;
-use crate::{Error, Ratio, ReadOptions, Result, VideoInfo, ffmpeg, png};
+use crate::read_options::OtherTracks;
+use crate::{Error, Ratio, ReadOptions, Result, VideoInfo, demuxed, ffmpeg, png};
 
 struct Sequence {
     files: Vec<PathBuf>,
@@ -41,7 +42,8 @@ fn read_still(path: &Path, pool: &Pool) -> Result<(VideoInfo, Pixels)> {
         return Ok((VideoInfo { icc_profile, ..info }, pixels));
     }
     let options = ReadOptions { threads: Some(std::num::NonZeroUsize::MIN), ..Default::default() };
-    let (info, mut cursor) = ffmpeg::open(path, &options, false)?.into_pictures(&options)?;
+    let demuxer = ffmpeg::open(path, &options, OtherTracks::Discard)?;
+    let (info, mut cursor) = demuxed::pictures(demuxer, &options)?;
     let frame = cursor.read()?.ok_or_else(|| Error::NoFrames { path: path.into() })?;
     Ok((info, frame.content))
 }

@@ -27,8 +27,10 @@ mod container;
 mod convert;
 mod crop;
 mod cursor;
+#[cfg_attr(not(feature = "ffmpeg"), path = "no_ffmpeg/demuxed.rs")]
+mod demuxed;
 pub mod error;
-#[cfg_attr(not(feature = "ffmpeg"), path = "no_ffmpeg.rs")]
+#[cfg_attr(not(feature = "ffmpeg"), path = "no_ffmpeg/ffmpeg.rs")]
 mod ffmpeg;
 mod fixed_format;
 mod frame;
@@ -39,6 +41,7 @@ mod images;
 mod info;
 mod input;
 mod output;
+mod packet;
 mod playlist;
 mod png;
 mod pyrowave;
@@ -51,13 +54,14 @@ mod time;
 pub mod transcode;
 mod y4m;
 
-pub use coded::{Coded, CodedPacket, CodedReader, PacketDecoder};
+pub use coded::{CodedReader, PacketDecoder};
 pub use convert::Converter;
 pub use error::{Error, Result};
 pub use ffmpeg::AudioReader;
 pub use frame::{Frame, Pixels, Sound};
 pub use info::{Orientation, Ratio, Scan, Stated, VideoInfo, describe, sampling_name};
 pub use output::{OutputFile, Outputs, abandon_unfinished};
+pub use packet::{Coded, CodedPacket};
 pub use read_options::{RawVideo, ReadOptions};
 pub use reader::VideoReader;
 pub use recording::Recording;

@@ -29,3 +29,11 @@ pub struct ReadOptions {
     /// Once set, a pipe that has stalled counts as ended.
     pub stop: Option<Arc<AtomicBool>>,
 }
+
+/// What a demuxer does with the audio and subtitle packets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OtherTracks {
+    Discard,
+    /// They are queued, for the caller to take and write to its output.
+    Copy,
+}

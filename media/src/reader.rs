@@ -8,9 +8,10 @@ use ondine_codec::{Backend, Sampling};
 use crate::cursor::Cursor;
 use crate::frame::Pixels;
 use crate::input::Input;
+use crate::read_options::OtherTracks;
 use crate::{
-    CodedReader, Converter, Error, Frame, ReadOptions, Result, VideoInfo, ffmpeg, png, pyrowave,
-    y4m,
+    CodedReader, Converter, Error, Frame, ReadOptions, Result, VideoInfo, demuxed, ffmpeg, png,
+    pyrowave, y4m,
 };
 use crate::{image_files, images};
 
@@ -31,7 +32,7 @@ impl VideoReader {
 
     /// Opens `path` with `options`.
     pub fn open_with(path: &Path, backend: &Backend, options: &ReadOptions) -> Result<Self> {
-        let (info, cursor) = open(path, backend, options, false)?;
+        let (info, cursor) = open(path, backend, options, OtherTracks::Discard)?;
         Ok(Self { info, cursor, chroma: None, converter: Converter::default() })
     }
 
@@ -70,12 +71,12 @@ impl VideoReader {
     }
 }
 
-/// Picks the reader for `path`. With `companions`, the other tracks' packets are kept for copying.
+/// Picks the reader for `path`.
 pub(crate) fn open(
     path: &Path,
     backend: &Backend,
     options: &ReadOptions,
-    companions: bool,
+    other_tracks: OtherTracks,
 ) -> Result<(VideoInfo, Cursor<Pixels>)> {
     if path != "-" && path.is_dir() {
         return images::open(path, image_files::in_folder(path)?, options.rate);
@@ -84,8 +85,8 @@ pub(crate) fn open(
         return images::open(path, pattern.files()?, options.rate);
     }
     if options.raw.is_none() {
-        if let Some(reader) = pyrowave::open(path, options.rate)? {
-            return reader.into_pictures(backend);
+        if let Some((info, cursor)) = pyrowave::open(path, options.rate)? {
+            return CodedReader { info, cursor }.into_pictures(backend);
         }
         let mut input = Input::open(path, options.stop.clone())?;
         let signature = match input.length {
@@ -100,9 +101,9 @@ pub(crate) fn open(
             return images::open(path, vec![path.into()], options.rate);
         }
     }
-    let demuxer = ffmpeg::open(path, options, companions)?;
+    let demuxer = ffmpeg::open(path, options, other_tracks)?;
     if demuxer.holds_ondine() {
         return CodedReader::from_matroska(demuxer)?.into_pictures(backend);
     }
-    demuxer.into_pictures(options)
+    demuxed::pictures(demuxer, options)
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use ondine_codec::Backend;
+use ondine_media::error::FrameDamage;
 use ondine_media::{
     CodedPacket, CodedReader, Frame, PacketDecoder, ReadOptions, Timed, VideoInfo, VideoReader,
 };
@@ -97,7 +98,7 @@ impl Reel {
     }
 
     /// Makes the frame last read the one to show. Returns its coded size and what is wrong with it.
-    pub fn decode(&mut self) -> Result<(usize, Option<String>), Error> {
+    pub fn decode(&mut self) -> Result<(usize, Option<FrameDamage>), Error> {
         match self {
             Self::Coded { next: Some(packet), decoder, has_picture, .. } => {
                 let damage = decoder.decode(packet)?;
@@ -107,7 +108,7 @@ impl Reel {
             Self::Coded { next: None, .. } => {}
             Self::Other { next, shown, .. } => {
                 *shown = next.take();
-                return Ok((0, shown.as_ref().and_then(Frame::damage).map(String::from)));
+                return Ok((0, shown.as_ref().and_then(Frame::damage)));
             }
         }
         Ok((0, None))

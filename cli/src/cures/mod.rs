@@ -34,3 +34,19 @@ fn for_cause(cause: &(dyn Error + 'static)) -> Option<Cure> {
     }
     None
 }
+
+#[test]
+fn advice_is_found_through_contexts_and_transparent_wrappers() {
+    let exists = || ondine_media::Error::Exists { path: "old.mkv".into() };
+    let errors = [
+        anyhow::Error::from(exists()).context("while testing"),
+        ondine_bench::compare::Error::Media(exists()).into(),
+        #[cfg(feature = "streaming")]
+        ondine_host::Error::Media(exists()).into(),
+        #[cfg(feature = "streaming")]
+        ondine_player::Error::Media(exists()).into(),
+    ];
+    for error in errors {
+        assert_eq!(find(&error).as_deref(), Some("add --force to replace it"), "{error:?}");
+    }
+}

@@ -68,6 +68,19 @@ pub enum Corruption {
     PyroWaveFrameSize { number: u64 },
 }
 
+/// What is wrong with a frame that could still be decoded, at least in part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FrameDamage {
+    /// The bytes of an Ondine or PyroWave frame are not valid.
+    #[error(transparent)]
+    Bitstream(ondine_codec::Damage),
+    #[error("FFmpeg concealed a part of it")]
+    Concealed,
+    #[error("it is predicted from a damaged frame")]
+    DamagedReference,
+}
+
 /// What is wrong with the structure or the checksums of a container.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

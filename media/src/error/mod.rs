@@ -13,7 +13,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use input::{ContainerDamage, Corruption, NotVideo, Unsupported, Y4mExpected, Y4mHeaderError};
+pub use input::{
+    ContainerDamage, Corruption, FrameDamage, NotVideo, Unsupported, Y4mExpected, Y4mHeaderError,
+};
 pub use loss::Loss;
 pub use output::{ConversionError, JoinMismatch, OutputError};
 

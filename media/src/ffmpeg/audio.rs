@@ -8,9 +8,12 @@ use ffmpeg_next::format::sample::Type::Packed;
 use ffmpeg_next::frame::Audio;
 use ffmpeg_next::software::resampling::{self, context::Definition};
 use ffmpeg_next::{ChannelLayout, decoder, media};
+use ondine_codec::pyrowave::FileHeader;
 
 use super::Demuxer;
 use crate::error::ConversionError;
+use crate::input::Input;
+use crate::read_options::OtherTracks;
 use crate::{Error, ReadOptions, Result, Sound};
 
 const SAMPLE: Sample = Sample::F32(Packed);
@@ -45,10 +48,12 @@ impl AudioReader {
             return Ok(None);
         }
         // FFmpeg does not know PyroWave's files, and might take their bytes for some kind of sound.
-        if crate::pyrowave::open(path, None)?.is_some() {
+        if FileHeader::recognises(
+            &Input::open(path, None)?.signature().map_err(Error::reading(path))?,
+        ) {
             return Ok(None);
         }
-        let mut demuxer = match super::open(path, &ReadOptions::default(), false) {
+        let mut demuxer = match super::open(path, &ReadOptions::default(), OtherTracks::Discard) {
             // What FFmpeg cannot open has no sound, and the video reader says whether it is a fault.
             Err(Error::NotVideo { .. }) => return Ok(None),
             opened => opened?,

@@ -12,12 +12,8 @@ use ffmpeg_next::codec::packet::{Mut, Ref};
 use ffmpeg_next::format::context::Input;
 use ffmpeg_next::{Packet, Rational, Rescale, ffi};
 
-use super::Demuxer;
 use super::time::{NANOSECONDS, to_milliseconds};
 use crate::container::Validator;
-
-use crate::cursor::Source;
-use crate::{Ratio, Result};
 
 /// Where two cuts meet, their times may overlap by this much. A clock that goes back further has
 /// started again.
@@ -163,48 +159,4 @@ fn concat_start_us(packet: &Packet) -> Option<i64> {
     let mut words = tags.data().split(|&byte| byte == 0);
     words.find(|&name| name == b"lavf.concatdec.start_time")?;
     str::from_utf8(words.next()?).ok()?.parse().ok()
-}
-
-/// Leaves out the frames of `source` that are over by time zero, which is the time that they all
-/// come with. The last of them stays if it is still showing then, as on a still screen.
-pub fn without_pre_roll<T: Send + 'static>(
-    mut source: impl Source<T> + 'static,
-    rate: Ratio,
-) -> Box<dyn Source<T>> {
-    if !source.demuxer().is_some_and(|demuxer| demuxer.validator.has_negative_video()) {
-        return Box::new(source);
-    }
-    Box::new(PreRoll { source, next: None, min_duration: rate.time_of(1) / 2 })
-}
-
-struct PreRoll<S, T> {
-    source: S,
-    next: Option<Result<(Duration, T)>>,
-    /// A frame that would show for less than this is as good as over.
-    min_duration: Duration,
-}
-
-impl<T: Send, S: Source<T>> Source<T> for PreRoll<S, T> {
-    fn read(&mut self) -> Result<Option<(Duration, T)>> {
-        let mut frame = self.next.take().or_else(|| self.source.read().transpose()).transpose()?;
-        while frame.as_ref().is_some_and(|(time, _)| time.is_zero()) {
-            match self.source.read().transpose() {
-                Some(Ok(next)) if next.0 < self.min_duration => frame = Some(next),
-                next => {
-                    self.next = next;
-                    break;
-                }
-            }
-        }
-        Ok(frame)
-    }
-
-    fn seek(&mut self, time: Duration) -> Result<()> {
-        self.next = None;
-        self.source.seek(time)
-    }
-
-    fn demuxer(&mut self) -> Option<&mut Demuxer> {
-        self.source.demuxer()
-    }
 }

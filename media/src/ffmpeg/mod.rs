@@ -36,6 +36,8 @@ pub(crate) use demux::{Demuxer, open};
 pub(crate) use ffv1::Ffv1Writer;
 pub(crate) use metadata::Metadata;
 pub(crate) use mux::Muxer;
+pub(crate) use packets::Packets;
+pub(crate) use pictures::Pictures;
 pub(crate) use scale::Scaler;
 pub(crate) use stream_copy::CopiedPacket;
 

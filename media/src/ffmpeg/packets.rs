@@ -3,19 +3,23 @@
 use std::time::Duration;
 
 use ffmpeg_next::Packet;
-use ondine_codec::Parameters;
+use ondine_codec::{Format, Parameters, Sampling};
 
 use super::Demuxer;
 use super::colour::ColourTags;
-use super::edits::{is_hidden, without_pre_roll};
+use super::edits::is_hidden;
 use super::input::{codec_parameters, extradata};
-use crate::cursor::{Cursor, Source};
+
 use crate::error::Corruption;
 use crate::info::ONDINE_CODEC;
 use crate::{Coded, Error, Result, Stated, VideoInfo};
 
-struct Packets {
-    demuxer: Demuxer,
+/// Rounding to the millisecond may put a frame this far after the time at which it shows.
+const ROUNDING: Duration = Duration::from_micros(500);
+
+/// Reads a demuxer's video as Ondine packets.
+pub(crate) struct Packets {
+    pub demuxer: Demuxer,
     /// The parameters of the last intact frame, or before that those in the track's header.
     parameters: Option<Parameters>,
     /// A packet that a seek has read.
@@ -32,44 +36,32 @@ impl AsRef<[u8]> for Bytes {
     }
 }
 
-impl Demuxer {
-    /// Reads the video as Ondine packets.
-    pub fn into_packets(self) -> Result<(VideoInfo, Cursor<Coded>)> {
-        let (path, stream) = (self.path.clone(), self.stream());
-        if !self.holds_ondine() {
-            return Err(Error::NotOndine { path, codec: stream.parameters().id().name().into() });
-        }
-        let track = codec_parameters(&stream);
-        let tags = ColourTags::of_stream(track);
-        let parameters = track_parameters(&self).ok();
-        let rate = self.rate();
-        let packets = Packets {
-            demuxer: self,
-            parameters,
-            ahead: None,
-            last_time: None,
-            frame_duration: rate.time_of(1),
-        };
-        let mut source = without_pre_roll(packets, rate);
-        let first = source.read()?.ok_or_else(|| Error::NoFrames { path: path.clone() })?;
-
-        let format = first.1.parameters.format;
-        let stated = match format.sampling {
-            ondine_codec::Sampling::Rgb => Stated::all(&format.colour),
-            sampling => tags.colour(sampling).1,
-        };
-        let info = source.demuxer().expect("packets have one").info(ONDINE_CODEC, format, stated);
-        let cursor = Cursor::with_first(&path, source, info.rate, first);
-        Ok((info, cursor))
-    }
-}
-
 /// The parameters in the track's header.
 fn track_parameters(demuxer: &Demuxer) -> Result<Parameters, ondine_codec::Error> {
     Parameters::parse(extradata(codec_parameters(&demuxer.stream())))
 }
 
 impl Packets {
+    pub fn open(demuxer: Demuxer) -> Result<Self> {
+        if !demuxer.holds_ondine() {
+            let codec = demuxer.stream().parameters().id().name().into();
+            return Err(Error::NotOndine { path: demuxer.path, codec });
+        }
+        let (parameters, frame_duration) =
+            (track_parameters(&demuxer).ok(), demuxer.rate().time_of(1));
+        Ok(Self { demuxer, parameters, ahead: None, last_time: None, frame_duration })
+    }
+
+    /// What the container says about Ondine video whose first frame has `format`.
+    pub fn info(demuxer: &Demuxer, format: Format) -> VideoInfo {
+        let tags = ColourTags::of_stream(codec_parameters(&demuxer.stream()));
+        let stated = match format.sampling {
+            Sampling::Rgb => Stated::all(&format.colour),
+            sampling => tags.colour(sampling).1,
+        };
+        demuxer.info(ONDINE_CODEC, format, stated)
+    }
+
     fn time_of(&self, packet: &Packet) -> Option<Duration> {
         packet.pts().or(packet.dts()).map(|timestamp| self.demuxer.time(timestamp))
     }
@@ -82,10 +74,9 @@ impl Packets {
         }
         Ok(next)
     }
-}
 
-impl Source<Coded> for Packets {
-    fn read(&mut self) -> Result<Option<(Duration, Coded)>> {
+    /// The next frame and its time. At the end, this fails if the file was not intact.
+    pub fn read(&mut self) -> Result<Option<(Duration, Coded)>> {
         let Some(packet) = self.next_shown()? else {
             return self.demuxer.check_whole().map(|()| None);
         };
@@ -123,19 +114,16 @@ impl Source<Coded> for Packets {
         Ok(Some((time, Coded { bytes: Box::new(bytes), parameters, crop })))
     }
 
-    fn seek(&mut self, time: Duration) -> Result<()> {
+    /// Moves to the frame that shows at `time`, or to one before it.
+    pub fn seek(&mut self, time: Duration) -> Result<()> {
         self.demuxer.seek(time)?;
         self.last_time = None;
         self.ahead = self.demuxer.read()?;
         let shown = self.ahead.as_ref().and_then(|packet| self.time_of(packet));
-        if shown.is_none_or(|shown| shown > time + Duration::from_micros(500)) {
+        if shown.is_none_or(|shown| shown > time + ROUNDING) {
             self.ahead = None;
             self.demuxer.reopen()?;
         }
         Ok(())
-    }
-
-    fn demuxer(&mut self) -> Option<&mut Demuxer> {
-        Some(&mut self.demuxer)
     }
 }

@@ -9,19 +9,20 @@ use ffmpeg_next::frame::side_data::Type;
 use ffmpeg_next::{Packet, picture};
 
 use super::decoder::Ffv1Checksums;
-use super::edits::{HiddenStart, MAX_OVERLAP, without_pre_roll};
+use super::edits::{HiddenStart, MAX_OVERLAP};
 use super::input::not_video;
 use super::pixels::{Importer, format_of};
 use super::video_decoder::VideoDecoder;
 use super::{Demuxer, log, ratio, side_data};
-use crate::cursor::{Cursor, Source};
-use crate::error::{Corruption, FfmpegError, Loss};
+
+use crate::error::{Corruption, FfmpegError, FrameDamage, Loss};
 use crate::frame::Pool;
 use crate::time::milliseconds;
 use crate::{Error, Pixels, Ratio, ReadOptions, Result, Scan, VideoInfo};
 
-struct Pictures {
-    demuxer: Demuxer,
+/// Decodes a demuxer's video with FFmpeg.
+pub(crate) struct Pictures {
+    pub demuxer: Demuxer,
     decoder: VideoDecoder,
     importer: Importer,
     cropped: Pool,
@@ -59,13 +60,13 @@ enum Recovery {
     Recovered,
 }
 
-impl Demuxer {
-    /// Decodes the video with FFmpeg.
-    pub fn into_pictures(self, options: &ReadOptions) -> Result<(VideoInfo, Cursor<Pixels>)> {
-        let (path, codec) = (self.path.clone(), self.stream().parameters().id().name());
-        let decoder = VideoDecoder::open(&self, options.threads.map_or(0, usize::from))?;
-        let mut source = Pictures {
-            demuxer: self,
+impl Pictures {
+    /// Decodes the first frame, which completes what the container says about the video.
+    pub fn open(demuxer: Demuxer, options: &ReadOptions) -> Result<(Self, VideoInfo)> {
+        let (path, codec) = (demuxer.path.clone(), demuxer.stream().parameters().id().name());
+        let decoder = VideoDecoder::open(&demuxer, options.threads.map_or(0, usize::from))?;
+        let mut source = Self {
+            demuxer,
             decoder,
             importer: Importer::default(),
             cropped: Pool::default(),
@@ -104,17 +105,14 @@ impl Demuxer {
         }
         // A photograph's orientation and profile come with its frame.
         let attached = |kind| first.side_data(kind).map(|data| data.data().to_vec());
-        let turned =
+        let orientation =
             attached(Type::DisplayMatrix).and_then(|matrix| side_data::orientation(&matrix));
-        info.orientation = turned.unwrap_or(info.orientation);
+        info.orientation = orientation.unwrap_or(info.orientation);
         info.icc_profile = attached(Type::IccProfile).or(info.icc_profile);
         (source.frame_duration, source.ahead) = (info.rate.time_of(1), Some(first));
-        let cursor = Cursor::new(&path, without_pre_roll(source, info.rate), info.rate)?;
-        Ok((info, cursor))
+        Ok((source, info))
     }
-}
 
-impl Pictures {
     fn decode(&mut self) -> Result<Option<Video>> {
         let mut frame = Video::empty();
         let mut ended = false;
@@ -182,14 +180,14 @@ impl Pictures {
     }
 
     /// What is wrong with a frame that has just come out of the decoder.
-    fn damage(&mut self, frame: &Video) -> Option<&'static str> {
+    fn damage(&mut self, frame: &Video) -> Option<FrameDamage> {
         self.has_damaged_reference &= !frame.is_key();
         if std::mem::take(&mut self.is_salvaged) || frame.has_decode_errors() || frame.is_corrupt()
         {
             self.has_damaged_reference |= frame.kind() != picture::Type::B;
-            return Some("FFmpeg concealed a part of it");
+            return Some(FrameDamage::Concealed);
         }
-        self.has_damaged_reference.then_some("it is predicted from a damaged frame")
+        self.has_damaged_reference.then_some(FrameDamage::DamagedReference)
     }
 
     /// The frame's own time, unless it has none or that goes back.
@@ -210,15 +208,14 @@ impl Pictures {
         (self.ahead, self.recovery, self.last_time) = (None, recovery, None);
         (self.is_salvaged, self.has_damaged_reference) = (false, false);
     }
-}
 
-impl Source<Pixels> for Pictures {
-    fn read(&mut self) -> Result<Option<(Duration, Pixels)>> {
+    /// The next frame and its time. At the end, this fails if the file was not intact.
+    pub fn read(&mut self) -> Result<Option<(Duration, Pixels)>> {
         let next = self.ahead.take().map_or_else(|| self.decode(), |frame| Ok(Some(frame)));
         let Some(frame) = next? else { return self.demuxer.check_whole().map(|()| None) };
         let format = format_of(&frame).0;
         format.check().map_err(Error::picture_in(&self.demuxer.path))?;
-        let damage = self.damage(&frame).map(String::from);
+        let damage = self.damage(&frame);
         let time = self.time_of(&frame);
         self.last_time = Some(time);
         let aspect = ratio(frame.aspect_ratio());
@@ -232,7 +229,8 @@ impl Source<Pixels> for Pictures {
         Ok(Some((time, pixels)))
     }
 
-    fn seek(&mut self, time: Duration) -> Result<()> {
+    /// Moves to the frame that shows at `time`, or to one before it.
+    pub fn seek(&mut self, time: Duration) -> Result<()> {
         self.restart(Recovery::AwaitingFrame);
         self.demuxer.seek(time)?;
         let first = log::capture(|| self.decode()).0?;
@@ -245,9 +243,5 @@ impl Source<Pixels> for Pictures {
         // of the file is then the only way to find the right frame.
         self.restart(Recovery::NotStarted);
         self.demuxer.reopen()
-    }
-
-    fn demuxer(&mut self) -> Option<&mut Demuxer> {
-        Some(&mut self.demuxer)
     }
 }

@@ -16,6 +16,7 @@ use super::input::{codec_parameters, extradata, set_extradata};
 use super::metadata::{self, Track};
 use super::timed_text;
 use crate::error::Loss;
+use crate::read_options::OtherTracks;
 use crate::time::milliseconds;
 
 /// FFmpeg lists these codecs as valid in Matroska, but its muxer refuses them.
@@ -77,8 +78,8 @@ pub(crate) struct StreamCopy {
 }
 
 impl StreamCopy {
-    /// Lists the tracks. Their packets are kept only if they are to be `copied`.
-    pub(super) fn of(input: &Input, video: usize, copied: bool) -> Self {
+    /// Lists the tracks other than the `video`, whether or not their packets are to be copied.
+    pub(super) fn of(input: &Input, video: usize, other_tracks: OtherTracks) -> Self {
         let mut copy = Self::default();
         for stream in input.streams().filter(|stream| stream.index() != video) {
             let (medium, codec) = (stream.parameters().medium(), stream.parameters().id());
@@ -95,7 +96,7 @@ impl StreamCopy {
                     has_been_taken: false,
                     last: None,
                 };
-                copy.copied.extend(copied.then_some(track));
+                copy.copied.extend((other_tracks == OtherTracks::Copy).then_some(track));
                 copy.tracks.push(metadata::track(&stream));
             } else if !is_kept_otherwise(&stream) {
                 let (index, kind) = (stream.index(), medium_name(medium));

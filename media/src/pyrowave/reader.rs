@@ -11,7 +11,7 @@ use crate::cursor::{Cursor, Source};
 use crate::error::Corruption;
 use crate::info::PYROWAVE_CODEC;
 use crate::input::Input;
-use crate::{Coded, CodedReader, Error, Ratio, Result, VideoInfo};
+use crate::{Coded, Error, Ratio, Result, VideoInfo};
 
 /// The bytes before each frame, which give its size.
 const SIZE_BYTES: u64 = 4;
@@ -35,7 +35,7 @@ struct Frames {
 }
 
 /// Opens `path` if it is a PyroWave file. A `rate` replaces the file's own.
-pub fn open(path: &Path, rate: Option<Ratio>) -> Result<Option<CodedReader>> {
+pub fn open(path: &Path, rate: Option<Ratio>) -> Result<Option<(VideoInfo, Cursor<Coded>)>> {
     // Looking at the start of a pipe would take it from the reader that the pipe is meant for.
     if path == "-" || !path.is_file() {
         return Ok(None);
@@ -69,7 +69,7 @@ pub fn open(path: &Path, rate: Option<Ratio>) -> Result<Option<CodedReader>> {
     let duration = Some(rate.time_of(frames.count().map_err(Error::reading(path))?));
     let info =
         VideoInfo { duration, ..VideoInfo::new(PYROWAVE_CODEC, header.parameters.format, rate) };
-    Ok(Some(CodedReader { info, cursor: Cursor::new(path, Box::new(frames), rate)? }))
+    Ok(Some((info, Cursor::new(path, Box::new(frames), rate)?)))
 }
 
 impl Frames {

@@ -10,6 +10,7 @@ use super::report::Report;
 use crate::container::End;
 use crate::error::Loss;
 use crate::ffmpeg::Metadata;
+use crate::read_options::OtherTracks;
 use crate::{CodedReader, ReadOptions, Result, VideoInfo, reader};
 
 /// What a file holds.
@@ -86,8 +87,12 @@ pub fn inspect(path: &Path, verify: bool, progress: &dyn Fn(&Progress)) -> Resul
         // It is some other kind of video, or it cannot be read. In that case the general reader
         // gives an error that is at least as clear.
         _ => {
-            let (info, mut cursor) =
-                reader::open(path, &Backend::Reference, &ReadOptions::default(), false)?;
+            let (info, mut cursor) = reader::open(
+                path,
+                &Backend::Reference,
+                &ReadOptions::default(),
+                OtherTracks::Discard,
+            )?;
             let mut metadata =
                 cursor.source.demuxer().map(|demuxer| demuxer.metadata()).unwrap_or_default();
             let in_frame = cursor.read()?.into_iter().flat_map(|first| first.content.dropped);
@@ -129,7 +134,7 @@ fn read_all(reader: &mut CodedReader, progress: &dyn Fn(&Progress)) -> FrameSumm
             format_changes.push(FormatChange { number: packet.number, format });
         }
         largest_bytes = largest_bytes.max(packet.bytes().len());
-        report.count(&packet, format, packet.bytes().len(), packet.damage().as_deref());
+        report.count(&packet, format, packet.bytes().len(), packet.damage());
         progress(&report.progress);
     };
     let end = reader.cursor.source.demuxer().map(|demuxer| demuxer.end());

@@ -11,6 +11,7 @@ use super::report::{EndReason, Report};
 use super::selection::{Selected, Selection};
 use crate::error::{ContainerDamage, JoinMismatch};
 use crate::ffmpeg::{self, Metadata, Muxer};
+use crate::read_options::OtherTracks;
 use crate::time::milliseconds;
 use crate::{CodedReader, Error, Result, VideoInfo};
 
@@ -74,7 +75,7 @@ pub fn join(inputs: &[PathBuf], job: &Job) -> Result<Report> {
 
 impl<'a> Part<'a> {
     fn open(path: &'a Path, job: &Job) -> Result<Self> {
-        let demuxer = ffmpeg::open(path, &job.read_options(), true)?;
+        let demuxer = ffmpeg::open(path, &job.read_options(), OtherTracks::Copy)?;
         let (mut metadata, origin_ms) = (demuxer.metadata(), demuxer.origin_ms);
         let piece = metadata.tags.take(piece::TAG).and_then(|tag| Piece::parse(&tag));
         let video = match CodedReader::from_matroska(demuxer) {
@@ -194,7 +195,7 @@ fn merged_metadata(parts: &[Part], one_source: bool) -> Metadata {
 }
 
 fn copy(part: &Part, muxer: &mut Muxer, report: &mut Report, job: &Job) -> Result<EndReason> {
-    let cursor = CodedReader::open_with(part.path, &job.read_options(), true)?.cursor;
+    let cursor = CodedReader::open_with(part.path, &job.read_options(), OtherTracks::Copy)?.cursor;
     let mut selection = Selection::new(cursor, Span::default(), &job.stop)?;
     while let Some(Selected { mut frame, copied, .. }) = selection.read() {
         let time_ms = milliseconds(frame.time) + part.shift_ms;
@@ -203,7 +204,7 @@ fn copy(part: &Part, muxer: &mut Muxer, report: &mut Report, job: &Job) -> Resul
         (frame.number, frame.time) =
             (report.progress.frames, Duration::from_millis(time_ms.max(0) as u64));
         let damage = frame.damage().map(|damage| format!("{damage}, in {}", part.path.display()));
-        report.count(&frame, frame.parameters().format, frame.bytes().len(), damage.as_deref());
+        report.count(&frame, frame.parameters().format, frame.bytes().len(), damage);
         (job.progress)(&report.progress);
     }
     let (copied, ending) = selection.finish(Ok(()), |_| Ok(()));

@@ -1,5 +1,6 @@
 //! What a job did, and why it ended.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -42,7 +43,7 @@ impl Report {
         frame: &Timed<T>,
         format: Format,
         bytes: usize,
-        damage: Option<&str>,
+        damage: Option<impl Display>,
     ) {
         if let Some(damage) = damage {
             self.damaged.push(frame.number);

@@ -24,6 +24,7 @@ use super::{FOURCC, io_error, log};
 use crate::container::{self, Edits, Validator};
 use crate::crop::Crop;
 use crate::error::{Corruption, FfmpegError, Unsupported};
+use crate::read_options::OtherTracks;
 use crate::{Error, ReadOptions, Result};
 
 /// The greatest difference in time between packets of different tracks that are neighbours in a
@@ -36,7 +37,7 @@ const PROBE_DURATION: Duration = Duration::from_secs(10);
 
 /// An open container, of which one stream is read and the others are kept or skipped.
 pub(crate) struct Demuxer {
-    pub(super) path: PathBuf,
+    pub path: PathBuf,
     options: ReadOptions,
     pub(super) input: Input,
     pub(super) video: usize,
@@ -61,8 +62,12 @@ pub(crate) struct Demuxer {
     pub(super) last_time: Duration,
 }
 
-/// Opens `path` to read its video. With `companions`, the other tracks' packets are kept.
-pub(crate) fn open(path: &Path, options: &ReadOptions, companions: bool) -> Result<Demuxer> {
+/// Opens `path` to read its video.
+pub(crate) fn open(
+    path: &Path,
+    options: &ReadOptions,
+    other_tracks: OtherTracks,
+) -> Result<Demuxer> {
     let Opened { input, video, validator, listed, logged_error } = input::open(path, options)?;
     // SAFETY: an open input has a format.
     let restarts = unsafe { (*input.format().as_ptr()).flags } & ffi::AVFMT_TS_DISCONT != 0;
@@ -70,7 +75,7 @@ pub(crate) fn open(path: &Path, options: &ReadOptions, companions: bool) -> Resu
     let mut demuxer = Demuxer {
         path: path.into(),
         options: options.clone(),
-        stream_copy: StreamCopy::of(&input, video, companions),
+        stream_copy: StreamCopy::of(&input, video, other_tracks),
         video_side_data: side_data::kept(&input.stream(video).expect("it was just found"), None),
         listed_streams: input.nb_streams() as usize,
         input,
@@ -95,6 +100,12 @@ impl Demuxer {
     pub fn holds_ondine(&self) -> bool {
         let stream = self.stream();
         codec_parameters(&stream).codec_tag == FOURCC && stream.parameters().id() == Id::None
+    }
+
+    /// Whether the video starts with frames that have negative times. They are all read as starting at
+    /// zero.
+    pub fn has_pre_roll(&self) -> bool {
+        self.validator.has_negative_video()
     }
 
     /// The stream that is read.

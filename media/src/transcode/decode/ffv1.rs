@@ -4,6 +4,7 @@ use ondine_codec::{Format, PictureRef};
 
 use super::video::{SinkOptions, VideoSink};
 use crate::ffmpeg::{CopiedPacket, Ffv1Writer};
+use crate::read_options::OtherTracks;
 use crate::time::milliseconds;
 use crate::{CodedPacket, Result, Stated, VideoInfo};
 
@@ -14,7 +15,7 @@ pub struct Ffv1Sink {
 }
 
 impl VideoSink for Ffv1Sink {
-    const COPIES_TRACKS: bool = true;
+    const OTHER_TRACKS: OtherTracks = OtherTracks::Copy;
 
     fn stored_format(format: &Format) -> Format {
         *format

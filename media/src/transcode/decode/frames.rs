@@ -5,6 +5,7 @@ use std::path::Path;
 use ondine_codec::{Backend, PictureRef};
 
 use crate::cursor::Cursor;
+use crate::error::FrameDamage;
 use crate::ffmpeg::CopiedPacket;
 use crate::frame::{Pool, Pooled, Samples};
 use crate::transcode::frame_threads::{self, Plan};
@@ -36,7 +37,7 @@ pub struct Frames<'a> {
 struct Decoded<T> {
     packet: CodedPacket,
     copied: Vec<CopiedPacket>,
-    damage: Option<String>,
+    damage: Option<FrameDamage>,
     /// What the output needs of the picture.
     image: T,
 }
@@ -132,8 +133,8 @@ impl<'a> Frames<'a> {
     }
 }
 
-fn count(report: &mut Report, job: &Job, packet: &CodedPacket, damage: Option<String>) {
-    report.count(packet, packet.format(), packet.bytes().len(), damage.as_deref());
+fn count(report: &mut Report, job: &Job, packet: &CodedPacket, damage: Option<FrameDamage>) {
+    report.count(packet, packet.format(), packet.bytes().len(), damage);
     (job.progress)(&report.progress);
 }
 

@@ -5,6 +5,7 @@ use std::io::Write;
 use super::frames::{Frames, Request, warn_of_lost_orientation};
 use crate::image_files::Pattern;
 use crate::output::Sequence;
+use crate::read_options::OtherTracks;
 use crate::transcode::report::{EndReason, Report};
 use crate::{CodedReader, Error, OutputFile, Result, png};
 
@@ -18,7 +19,8 @@ enum Destination {
 
 pub fn decode(request: Request) -> Result<Report> {
     let Request { input, job, .. } = request;
-    let CodedReader { info, cursor } = CodedReader::open_with(input, &job.read_options(), false)?;
+    let CodedReader { info, cursor } =
+        CodedReader::open_with(input, &job.read_options(), OtherTracks::Discard)?;
     let mut outputs = job.outputs(&[input]);
     let mut destination = match Pattern::parse(job.output).filter(|_| !job.output.exists()) {
         Some(pattern) => Destination::Numbered(outputs.start_sequence(job.output, pattern)?),

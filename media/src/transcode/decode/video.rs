@@ -11,6 +11,7 @@ use ondine_codec::{Format, PictureRef, Sampling};
 use super::frames::{Frames, Request};
 use crate::ffmpeg::{CopiedPacket, Metadata};
 use crate::fixed_format::{FixedFormat, widened};
+use crate::read_options::OtherTracks;
 use crate::transcode::report::Report;
 use crate::transcode::selection::Selection;
 use crate::{CodedPacket, CodedReader, Error, OutputFile, Result, VideoInfo};
@@ -18,7 +19,7 @@ use crate::{CodedPacket, CodedReader, Error, OutputFile, Result, VideoInfo};
 /// The writer of one kind of video file.
 pub trait VideoSink: Send {
     /// Whether the file takes a copy of the input's audio and subtitles.
-    const COPIES_TRACKS: bool;
+    const OTHER_TRACKS: OtherTracks;
 
     /// The format in which this kind of file stores pictures of `format`.
     fn stored_format(format: &Format) -> Format;
@@ -65,7 +66,7 @@ pub fn decode<S: VideoSink>(request: Request) -> Result<Report> {
 fn attempt<S: VideoSink>(request: Request, mut format: Option<Format>) -> Result<Report> {
     let (Request { input, job, .. }, is_first_attempt) = (request, format.is_none());
     let CodedReader { info, cursor } =
-        CodedReader::open_with(input, &job.read_options(), S::COPIES_TRACKS)?;
+        CodedReader::open_with(input, &job.read_options(), S::OTHER_TRACKS)?;
     let mut outputs = job.outputs(&[input]);
     let file = outputs.create_binary(job.output)?;
     let can_read_again = input != "-" && input.is_file();
@@ -97,7 +98,7 @@ fn attempt<S: VideoSink>(request: Request, mut format: Option<Format>) -> Result
 fn widest_format<S: VideoSink>(
     Request { input, span, job, .. }: Request,
 ) -> Result<Option<Format>> {
-    let cursor = CodedReader::open_with(input, &job.read_options(), false)?.cursor;
+    let cursor = CodedReader::open_with(input, &job.read_options(), OtherTracks::Discard)?.cursor;
     let mut selection = Selection::new(cursor, span, &job.stop)?;
     let formats = std::iter::from_fn(|| Some(S::stored_format(&selection.read()?.frame.format())));
     Ok(formats.reduce(|widest, format| widened(widest, &format)))

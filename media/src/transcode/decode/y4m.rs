@@ -7,6 +7,7 @@ use ondine_codec::{Format, PictureRef, Sampling};
 use super::frames::warn_of_lost_orientation;
 use super::video::{SinkOptions, VideoSink};
 use crate::ffmpeg::CopiedPacket;
+use crate::read_options::OtherTracks;
 use crate::transcode::constant_rate::ConstantRateCheck;
 use crate::{CodedPacket, OutputFile, Result, VideoInfo, Y4mWriter, y4m};
 
@@ -17,7 +18,7 @@ pub struct Y4mSink {
 }
 
 impl VideoSink for Y4mSink {
-    const COPIES_TRACKS: bool = false;
+    const OTHER_TRACKS: OtherTracks = OtherTracks::Discard;
 
     fn stored_format(format: &Format) -> Format {
         y4m::stored_format(format)

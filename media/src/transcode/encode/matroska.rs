@@ -10,6 +10,7 @@ use super::output_frame::OutputFrame;
 use crate::error::Loss;
 use crate::ffmpeg::{CopiedPacket, Metadata, Muxer};
 use crate::frame_encoder::{EncodedFrame, FrameEncoder};
+use crate::read_options::OtherTracks;
 use crate::time::milliseconds;
 use crate::transcode::frame_threads::{self, Plan};
 use crate::transcode::job::Job;
@@ -30,7 +31,7 @@ pub fn encode(
     options: &EncodeOptions,
     job: &Job,
 ) -> Result<Report> {
-    let (info, cursor) = reader::open(input, backend, &options.read, true)?;
+    let (info, cursor) = reader::open(input, backend, &options.read, OtherTracks::Copy)?;
     let mut outputs = job.outputs(&[input]);
     let file = outputs.create_binary(job.output)?;
     let mut selection = Selection::new(cursor, options.span, &job.stop)?;
@@ -60,12 +61,7 @@ pub fn encode(
             let OutputFrame { encoded, damage, lost } = &frame.content;
             policy.apply_to_all(lost)?;
             let lateness_ms = writer.write(&frame, copied)?;
-            report.count(
-                &frame,
-                encoded.parameters.format,
-                encoded.packet.len(),
-                damage.as_deref(),
-            );
+            report.count(&frame, encoded.parameters.format, encoded.packet.len(), *damage);
             (job.progress)(&report.progress);
             match lateness_ms {
                 ..=MAX_UNREPORTED_LATENESS_MS => Ok(()),

@@ -1,13 +1,13 @@
 //! A frame on its way from an encoding thread to the output.
 
-use crate::error::Loss;
+use crate::error::{FrameDamage, Loss};
 use crate::frame_encoder::EncodedFrame;
 use crate::{Frame, Timed};
 
 /// An encoded frame, with what its source had to report.
 pub struct OutputFrame {
     pub encoded: EncodedFrame,
-    pub damage: Option<String>,
+    pub damage: Option<FrameDamage>,
     /// What the input holds at this frame that the output cannot.
     pub lost: Vec<Loss>,
 }

@@ -13,6 +13,7 @@ use crate::ffmpeg::Metadata;
 use crate::frame::relabel_rgb;
 use crate::frame_encoder::FrameEncoder;
 use crate::pyrowave::{Writer, coded_format};
+use crate::read_options::OtherTracks;
 use crate::transcode::constant_rate::ConstantRateCheck;
 use crate::transcode::frame_threads::{self, Plan};
 use crate::transcode::job::Job;
@@ -26,7 +27,7 @@ pub fn encode(
     options: &EncodeOptions,
     job: &Job,
 ) -> Result<Report> {
-    let (info, cursor) = reader::open(input, backend, &options.read, false)?;
+    let (info, cursor) = reader::open(input, backend, &options.read, OtherTracks::Discard)?;
     let (format, rate) = (coded_format(&info, options.chroma), options.target.rate(info.rate));
     let parameters = check(format, rate)
         .map_err(|error| Error::output(job.output, OutputError::PyroWave(error)))?;
@@ -60,7 +61,7 @@ pub fn encode(
             rate_check.check(&frame);
             writer.write(&mut frame.content.encoded.packet)?;
             let OutputFrame { encoded, damage, .. } = &frame.content;
-            report.count(&frame, format, encoded.packet.len(), damage.as_deref());
+            report.count(&frame, format, encoded.packet.len(), *damage);
             (job.progress)(&report.progress);
             Ok(())
         },

@@ -5,28 +5,20 @@ use std::time::Duration;
 
 use ondine_codec::{Picture, PictureRef};
 
-use crate::Coded;
-use crate::cursor::Cursor;
+use crate::read_options::OtherTracks;
+
 use crate::error::NeedsFfmpeg;
-use crate::{Error, Pixels, ReadOptions, Result, Sound, VideoInfo};
+use crate::{Error, ReadOptions, Result, Sound};
 
 pub(crate) enum Demuxer {}
 
-pub(crate) fn open(path: &Path, _: &ReadOptions, _companions: bool) -> Result<Demuxer> {
+pub(crate) fn open(path: &Path, _: &ReadOptions, _: OtherTracks) -> Result<Demuxer> {
     Err(Error::NoFfmpeg(NeedsFfmpeg::Reading(path.into())))
 }
 
 impl Demuxer {
     pub fn holds_ondine(&self) -> bool {
         match *self {}
-    }
-
-    pub fn into_pictures(self, _: &ReadOptions) -> Result<(VideoInfo, Cursor<Pixels>)> {
-        match self {}
-    }
-
-    pub fn into_packets(self) -> Result<(VideoInfo, Cursor<Coded>)> {
-        match self {}
     }
 }
 
