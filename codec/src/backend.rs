@@ -8,9 +8,13 @@ use crate::cpu::{self, Cpu, CpuDecoder, CpuEncoder};
 use crate::geometry::Geometry;
 #[cfg(feature = "vulkan")]
 use crate::gpu::{Gpu, GpuDecoder, GpuEncoder};
-use crate::job::{DecodeBackend, EncodeBackend, Setup};
-use crate::reference::{self, ReferenceDecoder, ReferenceKernels};
+use crate::job::{DecodeBackend, EncodeBackend, Goal, Setup};
+use crate::reference::{
+    self, PredictedDecoder, ReferenceDecoder, ReferenceKernels, ReferencePredictionKernels,
+};
+use crate::prediction::UnpackMotion;
 use crate::software::SoftwareEncoder;
+use crate::software::predicted::{PredictedEncoder, ResidualCoder};
 
 /// An open back end. All of them give the same bytes and the same pixels.
 #[derive(Clone)]
@@ -29,6 +33,13 @@ impl Backend {
     pub(crate) fn encoder(&self, setup: &Setup<'_>) -> Result<AnyEncoder, Error> {
         let Setup { geometry, capacity, .. } = *setup;
         Ok(match self {
+            _ if geometry.parameters.is_predicted() => {
+                let residual = geometry.residual();
+                let (kernels, decoder) = (ReferenceKernels::new(&residual), Box::new(ReferenceDecoder::new(&residual)?));
+                let residual = (setup.goal != Goal::Lossless).then_some(ResidualCoder { kernels, decoder });
+                let kernels = ReferencePredictionKernels::new(geometry)?;
+                AnyEncoder::Software(Box::new(PredictedEncoder::new(kernels, residual, geometry, capacity)))
+            }
             Self::Cpu(cpu) => AnyEncoder::Software(Box::new(CpuEncoder::new(cpu, setup)?)),
             Self::Reference => {
                 let kernels = ReferenceKernels::new(geometry);
@@ -47,8 +58,14 @@ impl Backend {
         }
     }
 
+    /// Motion is decoded before it is uploaded too, so that what is missing of it can be concealed.
+    pub(crate) fn unpack_motion(&self) -> UnpackMotion {
+        Box::new(reference::motion::unpack)
+    }
+
     pub(crate) fn decoder(&self, geometry: &Geometry) -> Result<AnyDecoder, Error> {
         Ok(match self {
+            _ if geometry.parameters.is_predicted() => AnyDecoder::Software(Box::new(PredictedDecoder::new(geometry)?)),
             Self::Cpu(cpu) => AnyDecoder::Software(Box::new(CpuDecoder::new(cpu, geometry)?)),
             Self::Reference => AnyDecoder::Software(Box::new(ReferenceDecoder::new(geometry)?)),
             #[cfg(feature = "vulkan")]

@@ -80,7 +80,8 @@ impl Encoder {
                 self.backend.on_gpu()?.forget();
                 Ok(())
             }
-            other => other,
+            // In a file, the frame after one that is lost must not be predicted from it.
+            other => other.inspect(|()| self.request_keyframe()),
         }
     }
 }

@@ -1,14 +1,14 @@
 //! The encoder that callers use, whatever the back end.
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 
 use crate::backend::AnyEncoder;
-use crate::geometry::Geometry;
+use crate::geometry::{Geometry, MAX_MOTION_BYTES};
 use crate::job::{Goal, Job, Output, Setup};
+use crate::prediction::{Predictor, Structure};
 use crate::quantiser;
-use crate::still::History;
-use crate::syntax::framing::{Framing, Margins, Unsealed, Written};
-use crate::syntax::parameters::Version;
+use crate::syntax::framing::{Framing, Margins, Unsealed};
 use crate::{Backend, CodedFrame, Error, Format, Layout, Parameters, PictureRef, Syntax};
 
 /// How many bytes a frame gets.
@@ -44,7 +44,7 @@ pub(crate) struct Sequence {
     capacity: usize,
     /// The slots that frames can use. The others are always empty.
     slots: Range<usize>,
-    history: Option<History>,
+    predictor: Option<Predictor>,
     /// How many frames have been made.
     frames: u64,
 }
@@ -68,22 +68,54 @@ impl Encoder {
         layout: Layout,
         rate: Rate,
     ) -> Result<Self, Error> {
-        Self::open(backend, &Parameters::with_syntax(syntax, format)?, layout, rate, false)
+        Self::open(backend, &Parameters::with_syntax(syntax, format)?, layout, rate, None)
+    }
+
+    /// An encoder for a file. Every `interval`th frame, from the first, is a key frame, and each of the
+    /// others is predicted from the frame before. With an interval of 1 this is [`Self::new`].
+    ///
+    /// A quality gives about the same picture as without prediction, in a fraction of the bytes.
+    pub fn with_keyframes(
+        backend: &Backend,
+        format: Format,
+        layout: Layout,
+        rate: Rate,
+        interval: NonZeroU32,
+    ) -> Result<Self, Error> {
+        if interval == NonZeroU32::MIN {
+            return Self::new(backend, format, layout, rate);
+        }
+        Self::open(backend, &Parameters::predicted(format)?, layout, rate, Some(Structure::Keyframes(interval)))
     }
 
     /// An encoder for one decoder that [confirms](Self::confirm) the frames that reach it whole.
     ///
-    /// What that decoder is known to hold is not sent again, and the bytes that this frees refine
-    /// still areas until they are exact. That takes budgets that can hold a block of 32x32 samples,
-    /// at least now and then; 10 kB is enough for any. A new decoder needs a new encoder.
+    /// Frames are predicted only from what that decoder has confirmed, so no loss outlasts a whole frame.
+    /// Bytes that the moving parts do not need refine still areas until they are exact. That takes
+    /// budgets that can hold a block of 32x32 samples, at least now and then; 10 kB is enough for any.
+    ///
+    /// It allocates pictures as the round trip calls for them, up to six of the source and six of its own.
+    /// A new decoder needs a new encoder.
     pub fn for_stream(
         backend: &Backend,
         format: Format,
         layout: Layout,
         budget: usize,
     ) -> Result<Self, Error> {
-        let parameters = Parameters { version: Version::Two, ..Parameters::new(format)? };
-        Self::open(backend, &parameters, layout, Rate::Budget(budget), true)
+        let structure = Some(Structure::Stream { is_moving: true });
+        Self::open(backend, &Parameters::predicted(format)?, layout, Rate::Budget(budget), structure)
+    }
+
+    /// The same with no motion search: whatever changes is coded afresh. That takes less time and
+    /// several times the bytes. Areas that stand still turn exact and then cost nothing, as they do with it.
+    pub fn for_independent_stream(
+        backend: &Backend,
+        format: Format,
+        layout: Layout,
+        budget: usize,
+    ) -> Result<Self, Error> {
+        let structure = Some(Structure::Stream { is_moving: false });
+        Self::open(backend, &Parameters::predicted(format)?, layout, Rate::Budget(budget), structure)
     }
 
     fn open(
@@ -91,19 +123,22 @@ impl Encoder {
         parameters: &Parameters,
         layout: Layout,
         rate: Rate,
-        stream: bool,
+        structure: Option<Structure>,
     ) -> Result<Self, Error> {
         let geometry = Geometry::new(parameters);
         layout.check(&parameters.format)?;
-        let sequence = Sequence::new(geometry, rate, stream)?;
-        let Sequence { ref geometry, capacity, .. } = sequence;
-        let setup = Setup { geometry, layout, goal: sequence.goal(), stream, capacity };
+        let sequence = Sequence::new(geometry, rate, structure)?;
+        let Sequence { ref geometry, capacity, ref predictor, .. } = sequence;
+        let has_orders = predictor.as_ref().is_some_and(Predictor::has_orders);
+        let setup = Setup { geometry, layout, goal: sequence.goal(), has_orders, capacity };
         Ok(Self { backend: backend.encoder(&setup)?, sequence, layout })
     }
 
-    /// The least budget for pictures of `format`, which must be valid. Such a frame is flat grey.
+    /// A budget that every encoder accepts for pictures of `format`, which must be valid. It holds little
+    /// more than a frame's header.
     pub fn minimum_budget(format: &Format) -> usize {
-        Syntax::Ondine.minimum_budget(format)
+        Parameters::predicted(*format)
+            .map_or(usize::MAX, |it| it.framing().minimum_budget(&Geometry::new(&it)))
     }
 
     /// What a decoder needs to know about the stream.
@@ -119,24 +154,32 @@ impl Encoder {
         Ok(())
     }
 
-    /// The number of the frame that a stream's encoder makes next, counted from 0.
+    /// The number of the frame that the encoder makes next, counted from 0.
     pub fn next_frame(&self) -> u64 {
-        self.sequence.history.as_ref().map_or(0, History::frames)
+        self.sequence.frames
     }
 
     /// Tells a stream's encoder that its decoder has decoded all of the frame with this number.
     /// Confirmations may be lost, late or repeated, but the decoder must never go back to an older frame.
-    /// Pass on each one, since the exact blocks of a frame that is not confirmed are sent again.
+    /// Pass on each one, since only some frames can be predicted from.
     pub fn confirm(&mut self, frame: u64) {
-        if let Some(history) = &mut self.sequence.history {
-            history.confirm(frame);
+        if let Some(predictor) = &mut self.sequence.predictor {
+            predictor.confirm(frame);
+        }
+    }
+
+    /// Makes the next frame of an encoder [with key frames](Self::with_keyframes) one of those, and counts
+    /// the interval from there.
+    pub fn request_keyframe(&mut self) {
+        if let Some(predictor) = &mut self.sequence.predictor {
+            predictor.request_keyframe();
         }
     }
 
     /// Whether a stream's decoder is known to hold the last picture exactly, so that nothing need be
     /// sent until the picture changes.
     pub fn settled(&self) -> bool {
-        self.sequence.history.as_ref().is_some_and(History::settled)
+        self.sequence.predictor.as_ref().is_some_and(Predictor::settled)
     }
 
     /// What the last frame cost the GPU, on that back end.
@@ -161,7 +204,8 @@ impl Encoder {
 }
 
 impl Sequence {
-    fn new(geometry: Geometry, rate: Rate, stream: bool) -> Result<Self, Error> {
+    fn new(geometry: Geometry, rate: Rate, structure: Option<Structure>) -> Result<Self, Error> {
+        let stream = matches!(structure, Some(Structure::Stream { .. }));
         let framing = geometry.parameters.framing();
         let (slots, ceiling) = match rate {
             Rate::Budget(budget) => {
@@ -178,9 +222,11 @@ impl Sequence {
         let largest_record = |slot| framing.head_bytes() + geometry.max_payload_bytes(slot);
         let largest =
             framing.minimum_budget(&geometry) + slots.clone().map(largest_record).sum::<usize>();
-        let capacity = largest.min(ceiling);
-        let history = stream.then(|| History::new(&geometry, capacity));
-        Ok(Self { geometry, rate, ceiling, capacity, slots, history, frames: 0 })
+        let largest_motion = geometry.motion_tiles * (framing.head_bytes() + MAX_MOTION_BYTES);
+        let capacity = (largest + largest_motion).min(ceiling);
+        let mut sequence = Self { geometry, rate, ceiling, capacity, slots, predictor: None, frames: 0 };
+        sequence.predictor = structure.map(|it| Predictor::new(&sequence.geometry, it, sequence.goal()));
+        Ok(sequence)
     }
 
     fn framing(&self) -> &'static dyn Framing {
@@ -207,34 +253,24 @@ impl Sequence {
     }
 
     pub fn job(&mut self) -> Job<'_> {
-        let (goal, start) = (self.goal(), self.margins().before);
-        let (goal, orders) = match (&mut self.history, goal) {
-            (Some(history), Goal::Budget(budget)) => {
-                let (orders, budget) = history.orders(budget);
-                (Goal::Budget(budget), Some(orders))
-            }
-            _ => (goal, None),
-        };
-        Job { goal, slots: self.slots.clone(), start, orders }
+        let (goal, slots, start) = (self.goal(), self.slots.clone(), self.margins().before);
+        match &mut self.predictor {
+            Some(predictor) => predictor.job(goal, slots),
+            None => Job { goal, slots, start, prediction: None },
+        }
     }
 
-    pub fn finish<'a>(
-        &'a mut self,
-        Output { frame, written, statuses }: Output<'a>,
-    ) -> CodedFrame<'a> {
-        let Margins { after, .. } = self.margins();
-        let (framing, number) = (self.framing(), self.frames);
+    pub fn finish<'a>(&'a mut self, output: Output<'a>) -> CodedFrame<'a> {
+        let (framing, slots, number) = (self.framing(), self.slots.clone(), self.frames);
         self.frames += 1;
-        let (bytes, written) = match &mut self.history {
-            Some(history) => {
-                let bytes = history.record(frame, &written, statuses);
-                let end = bytes.len() - after;
-                (bytes, Written { end, ..written })
+        let bytes = match &mut self.predictor {
+            Some(predictor) => predictor.finish(output, slots),
+            None => {
+                let Output { frame: bytes, written, .. } = output;
+                framing.seal(&self.geometry, Unsealed { bytes, slots, written, number })
             }
-            None => (frame, written),
         };
-        let unsealed = Unsealed { bytes, slots: self.slots.clone(), written, number };
-        CodedFrame { bytes: framing.seal(&self.geometry, unsealed), geometry: &self.geometry }
+        CodedFrame { bytes, geometry: &self.geometry }
     }
 }
 

@@ -137,6 +137,9 @@ pub enum Damage {
     /// The header describes another stream's pictures, or pictures that cannot be.
     #[error("its header is invalid")]
     Header,
+    /// The frame is sound, but is predicted from one that the decoder did not get whole.
+    #[error("it is predicted from a frame that is missing or damaged")]
+    Reference,
     /// This many bytes lie between the last record and the checksum.
     #[error("it has {0} bytes after its last record")]
     TrailingBytes(usize),

@@ -2,16 +2,21 @@
 
 use std::ops::Range;
 
-use crate::quantiser::StepScale;
+use crate::quantiser::{DeadZone, StepScale};
+use crate::syntax::parameters::Version;
 use crate::wavelet::LEVELS;
 use crate::{Parameters, Sampling};
 
 /// The side of a tile of coefficients, and of a block of samples.
 pub const TILE: usize = 32;
+/// The side of a motion block, in pixels.
+pub const MOTION_BLOCK: usize = 16;
 /// The values in a tile.
 pub const TILE_AREA: usize = TILE * TILE;
 /// The most bytes that one tree can take, with the first sample of a block before it.
 pub const MAX_TREE_BYTES: usize = 2264;
+/// The most bytes in the payload of a motion tile, which has three trees.
+pub const MAX_MOTION_BYTES: usize = 3 * MAX_TREE_BYTES;
 
 /// One plane of the picture.
 #[derive(Clone, Debug)]
@@ -87,6 +92,8 @@ pub struct Geometry {
     pub tiles: usize,
     /// The number of tiles and blocks.
     pub slots: usize,
+    /// The number of motion tiles in a predicted frame. Zero in version 1.
+    pub motion_tiles: usize,
 }
 
 impl Geometry {
@@ -107,6 +114,7 @@ impl Geometry {
             })
             .collect();
 
+        let dead_zone = if parameters.is_predicted() { DeadZone::Residual } else { DeadZone::Picture };
         let mut bands = Vec::new();
         let mut tiles = 0;
         for level in (0..LEVELS).rev() {
@@ -116,7 +124,7 @@ impl Geometry {
                 let grid = (size.0.div_ceil(TILE), size.1.div_ceil(TILE));
                 for orientation in usize::from(level < LEVELS - 1)..4 {
                     let weight = parameters.weights.get(index, level, orientation);
-                    let scale = StepScale::new(weight, parameters.precision, split);
+                    let scale = StepScale::new(weight, parameters.precision, split, dead_zone);
                     let first_tile = tiles;
                     let plane = index;
                     bands.push(Band {
@@ -139,7 +147,17 @@ impl Geometry {
             plane.first_block = if format.sampling == Sampling::Rgb { tiles } else { slots };
             slots = plane.first_block + plane.blocks.0 * plane.blocks.1;
         }
-        Self { parameters: *parameters, planes, bands, tiles, slots }
+        let [across, down] = [format.width, format.height].map(|it| (it as usize).div_ceil(MOTION_BLOCK * TILE));
+        let motion_tiles = if parameters.is_predicted() { across * down } else { 0 };
+        Self { parameters: *parameters, planes, bands, tiles, slots, motion_tiles }
+    }
+
+    /// The geometry of the residuals of a predicted stream. A residual is a picture of version 1 with the
+    /// same tiles and no blocks, whose depth is the stream's precision.
+    pub fn residual(&self) -> Self {
+        let mut parameters = Parameters { version: Version::One, ..self.parameters };
+        parameters.format.depth = parameters.precision;
+        Self { parameters, slots: self.tiles, motion_tiles: 0, ..self.clone() }
     }
 
     /// The band of a plane with this split and orientation. Only the last split has orientation 0.

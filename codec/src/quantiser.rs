@@ -13,6 +13,19 @@ pub const fn step_of_quality(quality: u8) -> u8 {
     140 - quality
 }
 
+/// Two to the power of `code` eighths, rounded.
+pub fn eighths_of_octave(code: usize) -> u32 {
+    ((EIGHTHS[code % 8] << (code / 8)) + 128) >> 8
+}
+
+/// How much the encoder rounds to zero. Decoders are not concerned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeadZone {
+    Picture,
+    /// Wider, since much of a residual is the reference's own noise, which is not worth coding again.
+    Residual,
+}
+
 /// How a frame's step code becomes one band's step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StepScale {
@@ -22,25 +35,25 @@ pub struct StepScale {
     pub floor: i32,
     /// Whether the band's coefficients are 16-bit.
     pub narrow: bool,
+    pub dead_zone: DeadZone,
 }
 
 impl StepScale {
-    pub fn new(weight: u8, precision: u8, split: usize) -> Self {
+    pub fn new(weight: u8, precision: u8, split: usize, dead_zone: DeadZone) -> Self {
         let floor = match (precision, split) {
             (12, _) => 8,
             (_, 0 | 1) => 16,
             _ => 32,
         };
         let offset = i32::from(weight) - 64 + 8 * (i32::from(precision) - 12);
-        Self { offset, floor, narrow: precision == 12 && split == 0 }
+        Self { offset, floor, narrow: precision == 12 && split == 0, dead_zone }
     }
 
     /// The band's step, in coefficient units, when the frame's step code is `frame_step`.
     pub fn step(&self, frame_step: u8) -> u32 {
         // At the ceilings every coefficient of a real picture is already zero.
         let ceiling = if self.narrow { 112 } else { 168 };
-        let code = (i32::from(frame_step) + self.offset).clamp(self.floor, ceiling) as usize;
-        ((EIGHTHS[code % 8] << (code / 8)) + 128) >> 8
+        eighths_of_octave((i32::from(frame_step) + self.offset).clamp(self.floor, ceiling) as usize)
     }
 }
 
@@ -53,7 +66,7 @@ pub fn rebuild(value: i32, step: u32) -> i32 {
 /// The encoder's side of one step.
 #[derive(Clone, Copy, Debug)]
 pub struct Quantiser {
-    /// 0.36 of a step: rounding down a little more than to nearest saves more bits than it costs.
+    /// About a third of a step: rounding down a little more than to nearest saves more bits than it costs.
     pub bias: u32,
     /// 2^32 over the step. In narrow bands its low half is zero, so 16-bit lanes give the same result.
     pub reciprocal: u32,
@@ -61,20 +74,28 @@ pub struct Quantiser {
     pub quad_threshold: u32,
     /// Nor is a 4x4 group with nothing this large.
     pub group_threshold: u32,
+    /// Nor is a tile with no magnitude this large.
+    pub least_tile_magnitude: u32,
 }
 
 impl Quantiser {
     pub fn new(scale: &StepScale, frame_step: u8) -> Self {
         let step = scale.step(frame_step);
+        // In 64ths of a step.
+        let (bias, quad, group, least_tile_magnitude) = match scale.dead_zone {
+            DeadZone::Picture => (23, 48, 56, 1),
+            DeadZone::Residual => (21, 54, 64, 2),
+        };
         Self {
-            bias: (23 * step + 32) / 64,
+            bias: (bias * step + 32) / 64,
             reciprocal: if scale.narrow {
                 ((65536 + step / 2) / step) << 16
             } else {
                 u32::MAX / step + 1
             },
-            quad_threshold: (3 * step).div_ceil(4),
-            group_threshold: (7 * step).div_ceil(8),
+            quad_threshold: (quad * step).div_ceil(64),
+            group_threshold: (group * step).div_ceil(64),
+            least_tile_magnitude,
         }
     }
 

@@ -6,7 +6,7 @@
 pub struct Entry {
     pub offset: u32,
     pub bytes: u16,
-    /// A tile's frame step.
+    /// A tile's frame step, or the number of a block's [`Coding`](crate::syntax::record::Coding).
     pub step: u8,
     /// Zero for an empty slot.
     pub present: u8,

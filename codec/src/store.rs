@@ -2,6 +2,8 @@
 //!
 //! Keeping payloads, not coefficients, lets "unchanged" and concealment work alike on every back end.
 
+use std::ops::Range;
+
 use crate::conceal::{Conceal, Evidence};
 use crate::geometry::Geometry;
 use crate::slots::{Arrival, Entry, Slots};
@@ -47,8 +49,7 @@ pub struct Store {
     held: SlotBuffer,
     earlier: SlotBuffer,
     arrivals: Vec<Arrival>,
-    /// Slots whose held payload is not shown. Either the last record for them said so, or they are
-    /// missing from this frame and the payload no longer fits the picture.
+    /// Slots that went missing, and whose held payload no longer fits the picture.
     hidden: Vec<bool>,
     /// See [`Evidence::was_changing`].
     was_changing: Vec<bool>,
@@ -76,7 +77,7 @@ impl Store {
         self.was_changing.fill(false);
     }
 
-    /// Takes in what arrived of a frame, and returns the payloads to show.
+    /// Takes in what arrived of a frame of version 1, and returns the payloads to show.
     ///
     /// A fragment counts up to its first invalid record, and of two records for a slot the first counts.
     pub fn update<'a>(
@@ -85,26 +86,51 @@ impl Store {
         steps: [u8; 2],
         fragments: impl IntoIterator<Item = Fragment<'a>>,
     ) -> Slots<'_> {
-        std::mem::swap(&mut self.held, &mut self.earlier);
-        self.held.clear();
-        self.arrivals.fill(Arrival::Missing);
+        self.start_frame();
         for Fragment { first_tile, bytes } in fragments {
             for record in Records::new(geometry, steps, first_tile as usize, bytes).flatten() {
-                let slot = record.slots.start;
-                let arrivals = &mut self.arrivals[record.slots.clone()];
-                if arrivals.iter().any(|&arrival| arrival != Arrival::Missing) {
+                let arrival = if record.kind == Kind::Held { Arrival::Unchanged } else { Arrival::New };
+                if !self.claim(record.slots.clone(), arrival) {
                     break;
                 }
-                self.hidden[record.slots].fill(record.kind.hides());
-                let unchanged = matches!(record.kind, Kind::Unchanged | Kind::HiddenRun);
-                arrivals.fill(if unchanged { Arrival::Unchanged } else { Arrival::New });
                 if !record.kind.is_run() {
-                    let payload = &bytes[record.payload];
-                    let readable = payload.len().min(geometry.max_payload_bytes(slot));
-                    self.held.put(slot, record.step, &payload[..readable]);
+                    self.put(geometry, record.slots.start, record.step, &bytes[record.payload]);
                 }
             }
         }
+        self.finish_frame(geometry)
+    }
+
+    /// Starts a frame, of which nothing has arrived yet.
+    pub fn start_frame(&mut self) {
+        std::mem::swap(&mut self.held, &mut self.earlier);
+        self.held.clear();
+        self.arrivals.fill(Arrival::Missing);
+    }
+
+    /// Notes that a record for `slots` has arrived. Refuses if one for any of them has already.
+    pub fn claim(&mut self, slots: Range<usize>, arrival: Arrival) -> bool {
+        let arrivals = &mut self.arrivals[slots.clone()];
+        let is_first = arrivals.iter().all(|&arrival| arrival == Arrival::Missing);
+        if is_first {
+            arrivals.fill(arrival);
+            self.hidden[slots].fill(false);
+        }
+        is_first
+    }
+
+    /// Holds a payload for a slot that has been claimed.
+    pub fn put(&mut self, geometry: &Geometry, slot: usize, step: u8, payload: &[u8]) {
+        self.held.put(slot, step, &payload[..payload.len().min(geometry.max_payload_bytes(slot))]);
+    }
+
+    /// What has arrived of the frame so far.
+    pub fn arrivals(&self) -> &[Arrival] {
+        &self.arrivals
+    }
+
+    /// Conceals what has not arrived, and returns the payloads to show.
+    pub fn finish_frame(&mut self, geometry: &Geometry) -> Slots<'_> {
         for (slot, &arrival) in self.arrivals.iter().enumerate() {
             if arrival != Arrival::New
                 && let Some((step, payload)) = self.earlier.slots().get(slot)

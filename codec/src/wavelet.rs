@@ -12,6 +12,18 @@ pub struct Weights(pub [[u8; 16]; 2]);
 impl Weights {
     /// Weights that make an error about equally visible in every band.
     pub fn visual(sampling: Sampling) -> Self {
+        Self::new(sampling, 17, 0)
+    }
+
+    /// Weights for residuals. They are flatter, since detail that a reference lacks is paid for again
+    /// in every frame that is predicted from it. A residual is halved, so the steps are an octave finer.
+    pub fn residual(sampling: Sampling) -> Self {
+        Self::new(sampling, 6, -64)
+    }
+
+    /// The eye's sensitivity is raised to the power of this many `twentieths`, and `offset` 64ths of an
+    /// octave are added to every weight.
+    fn new(sampling: Sampling, twentieths: i32, offset: i32) -> Self {
         // All in 64ths of an octave. The inverse of each split's synthesis gain, for the bands with
         // no, one and two high-pass directions.
         const GAIN: [[i32; 3]; LEVELS] =
@@ -31,7 +43,8 @@ impl Weights {
                 for orientation in usize::from(level < LEVELS - 1)..4 {
                     let highs = orientation.count_ones() as usize;
                     let chroma = if plane > 0 && level < LEVELS - 1 { CHROMA } else { 0 };
-                    let sum = GAIN[level - first_level][highs] + SENSITIVITY[level][highs] + chroma;
+                    let sensitivity = SENSITIVITY[level][highs] * twentieths / 17;
+                    let sum = GAIN[level - first_level][highs] + sensitivity + chroma + offset;
                     weights.0[plane][Self::index(level, orientation)] =
                         ((BASE + sum + 4) / 8) as u8;
                 }

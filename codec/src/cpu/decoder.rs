@@ -17,7 +17,7 @@ use super::tile_coder::Context;
 use super::wavelet::{Bands, Synthesiser};
 use super::{Cpu, InstructionSet};
 use crate::geometry::{Band, Geometry, TILE};
-use crate::job::DecodeBackend;
+use crate::job::{Compensation, DecodeBackend};
 use crate::slots::Slots;
 use crate::wavelet::LEVELS;
 use crate::{Error, Layout, Parameters, Picture, PictureRef, Sampling};
@@ -256,7 +256,7 @@ fn finest_runs(rows: usize, count: usize) -> impl Iterator<Item = Range<usize>> 
 }
 
 impl DecodeBackend for CpuDecoder {
-    fn decode(&mut self, slots: &Slots<'_>) -> Result<(), Error> {
+    fn decode(&mut self, slots: &Slots<'_>, _: Option<Compensation<'_>>) -> Result<(), Error> {
         self.threads.clone().enter(|| self.decode_frame(slots));
         Ok(())
     }

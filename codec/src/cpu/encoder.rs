@@ -100,7 +100,7 @@ impl CpuKernels {
             pool: WorkerPool::new(&cpu.threads, geometry.tiles, worker),
             pyramid: if lossless { Pyramid::default() } else { Pyramid::new(geometry) },
             converted: converted.transpose()?,
-            changes: setup.stream.then(|| Changes::new(geometry, setup.layout)),
+            changes: setup.has_orders.then(|| Changes::new(geometry, setup.layout)),
             ladder: [0; RUNGS],
             ladders: Vec::with_capacity(geometry.bands.len()),
         })
@@ -137,45 +137,25 @@ impl Kernels for CpuKernels {
         }
     }
 
-    fn compare_blocks(&mut self, picture: &PictureRef<'_>, changed: &mut [bool]) {
-        let compares_rgb = self.compares_rgb();
-        let Self { geometry, pool, converted, changes: Some(changes), .. } = self else { return };
-        let changed = &mut changed[geometry.blocks()];
-        if compares_rgb && let Some(converted) = converted {
-            let convert = |worker: &mut Worker, row, planes| worker.convert(picture, row, planes);
-            changes.compare(pool, picture, changed, luma_block_rows(converted), convert);
-        } else {
-            changes.compare(pool, &exact(picture, converted), changed, 0usize.., |_, _, _| {});
-        }
-    }
-
     fn count_blocks(&mut self, picture: &PictureRef<'_>, modes: &mut [Mode]) {
         let (geometry, picture) = (&self.geometry, exact(picture, &self.converted));
         self.pool.share(block_batches(geometry, modes), |worker, batch| {
             for (slot, mode) in batch {
-                if let Mode::Block(bytes) | Mode::Offer(bytes) = mode {
+                if let Mode::Block(_, bytes) = mode {
                     *bytes = worker.coder.count_block(&picture, &geometry.block(slot));
                 }
             }
         });
     }
 
-    fn forward(&mut self, picture: &PictureRef<'_>, changed: Option<&mut [bool]>) {
+    fn forward(&mut self, picture: &PictureRef<'_>) {
         let picture = self.converted.as_ref().map_or(*picture, Picture::view);
         let in_rows =
             |plane, rows| self.changes.as_ref().is_none_or(|all| all.in_rows(plane, rows));
         self.pyramid.transform(&mut self.pool, &self.geometry, &picture, &in_rows);
-        if let Some(changed) = changed {
-            let summaries =
-                self.geometry.bands.iter().flat_map(|band| self.pyramid.store(band).summaries());
-            changed
-                .iter_mut()
-                .zip(summaries)
-                .for_each(|(changed, summary)| *changed = summary.changed);
-        }
     }
 
-    fn survey(&mut self, modes: &[Mode], survey: &mut Survey) {
+    fn survey(&mut self, survey: &mut Survey) {
         let Self { geometry, pyramid, pool, .. } = self;
         let stripes = pool.workers.len();
         pool.share(
@@ -185,7 +165,7 @@ impl Kernels for CpuKernels {
                     let edge =
                         |stripe: usize| band.first_tile + band.tiles().len() * stripe / stripes;
                     let slots = edge(stripe)..edge(stripe + 1);
-                    let coded = slots.filter(|&slot| matches!(modes[slot], Mode::Tile(_)));
+                    let coded = slots;
                     let samples = coded.map(|slot| pyramid.tile(band, slot).summary.subtiles);
                     worker.survey.add(
                         geometry.parameters.framing().size_model(),

@@ -17,7 +17,7 @@ use super::transform::{Direction, Transform};
 use super::{Gpu, GpuCost, GpuPlanes, one_each};
 use crate::colour::ToRgb;
 use crate::geometry::Geometry;
-use crate::job::DecodeBackend;
+use crate::job::{Compensation, DecodeBackend};
 use crate::slots::{Entry, Slots};
 use crate::store::usual_payload_bytes;
 use crate::{Error, Format, Layout, PictureRef, PlaneRef, Sampling};
@@ -192,7 +192,7 @@ impl GpuDecoder {
 }
 
 impl DecodeBackend for GpuDecoder {
-    fn decode(&mut self, slots: &Slots<'_>) -> Result<(), Error> {
+    fn decode(&mut self, slots: &Slots<'_>, _: Option<Compensation<'_>>) -> Result<(), Error> {
         self.readback_is_current = false;
         self.take_turn()?;
         self.passes.upload(&self.gpu, slots)?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ondine_shaders::layout::{
     AllocatePass, BlockPass, CHUNK_SLOTS, Plan, SURVEY_TILES, Sizes, TilePass, TileStats, Totals,
-    order,
+   
 };
 use ondine_shaders::{ALLOCATE, COUNT_BLOCKS, PACK_BLOCKS, SURVEY, TABULATE};
 use ondine_vulkan::ash::vk;
@@ -16,9 +16,9 @@ use super::readback::ReadbackBuffer;
 use super::tile_coder::TileCoder;
 use super::transform::{Direction, Transform};
 use super::{Gpu, GpuCost, one_each};
-use crate::job::{EncodeBackend, Goal, Job, Output, Setup};
+use crate::job::{CodedMotion, EncodeBackend, Goal, Job, Output, Setup};
 use crate::rate::RUNGS;
-use crate::still::{AMPLE_STEP, Order};
+use crate::software::resolve::AMPLE_STEP;
 use crate::syntax::framing::Written;
 use crate::{Error, Format, Layout, PictureRef};
 
@@ -96,7 +96,7 @@ impl GpuEncoder {
                 pack: gpu.pipeline(coder.pack, &[])?,
             })
         });
-        let blocks = (lossless || setup.stream).then(|| {
+        let blocks = (lossless || setup.has_orders).then(|| {
             let variant = [(depth > 8).into(), geometry.planes_per_block() as u32];
             let (count, pack) =
                 (gpu.pipeline(&COUNT_BLOCKS, &variant)?, gpu.pipeline(&PACK_BLOCKS, &variant)?);
@@ -108,7 +108,7 @@ impl GpuEncoder {
         let modes = gpu.buffer(8 * geometry.slots, Memory::Device)?;
         let placements = gpu.buffer(8 * geometry.slots, Memory::Device)?;
         let orders = gpu.buffer(4 * geometry.slots, Memory::Upload)?;
-        let statuses = if setup.stream { geometry.slots } else { 0 };
+        let statuses = if setup.has_orders { geometry.slots } else { 0 };
         let report = ReadbackBuffer::copied(gpu, 4 * (REPORT_WORDS + statuses))?;
         let frame = match setup.goal {
             Goal::Budget(_) => ReadbackBuffer::copied(gpu, setup.capacity)?,
@@ -120,7 +120,7 @@ impl GpuEncoder {
             placements: placements.address(),
             orders: orders.address(),
             statuses: report.address() + 4 * REPORT_WORDS as u64,
-            has_orders: setup.stream.into(),
+            has_orders: setup.has_orders.into(),
             update_room: 0,
             tiles: geometry.tiles as u32,
             slots: geometry.slots as u32,
@@ -173,7 +173,6 @@ impl GpuEncoder {
             return Err(transfer.mismatch().into());
         }
         self.passes.input.prepare(&self.gpu, &transfer)?;
-        self.passes.upload_orders(job);
         self.unfinished.bytes_mut()[0] = 1;
         // SAFETY: nothing touches the passes while the encoder is busy, and the caller keeps the rest.
         unsafe {
@@ -212,7 +211,6 @@ impl GpuEncoder {
 impl EncodeBackend for GpuEncoder {
     fn encode(&mut self, picture: &PictureRef<'_>, job: &Job<'_>) -> Result<Output<'_>, Error> {
         self.passes.input.upload(picture);
-        self.passes.upload_orders(job);
         // SAFETY: the passes are borrowed until the run has ended, and the job is of the setup's kind.
         self.commands.run(|recorder| unsafe { self.passes.record(recorder, job, None) })?;
         let output = self.passes.collect();
@@ -230,20 +228,6 @@ impl EncodeBackend for GpuEncoder {
 }
 
 impl Passes {
-    fn upload_orders(&mut self, job: &Job<'_>) {
-        let Some(orders) = &job.orders else { return };
-        let words: &mut [u32] = bytemuck::cast_slice_mut(self.orders.bytes_mut());
-        for (slot, (word, order)) in (0..).zip(words.iter_mut().zip(orders.slots)) {
-            *word = match *order {
-                Order::Code if slot < self.plan.tiles => order::TILE,
-                Order::Code => order::OFFER,
-                Order::Empty => order::EMPTY,
-                Order::Keep => order::UNCHANGED,
-                Order::Repeat(bytes) => order::REPEAT | u32::from(bytes),
-            };
-        }
-    }
-
     /// # Safety
     ///
     /// `self` outlives the work and is left alone until then, and `job` is of the setup's kind.
@@ -255,7 +239,7 @@ impl Passes {
         images: Option<&Transfer<'_>>,
     ) {
         let (update_room, block_room) =
-            job.orders.map_or((0, 0), |orders| (orders.update_room, orders.block_room));
+            (0, 0);
         let plan = Plan { update_room, ..self.plan };
         let (budget, rungs, fixed_step) = match job.goal {
             Goal::Budget(budget) => (budget, RUNGS as u32, 0),
@@ -310,9 +294,7 @@ impl Passes {
             fixed_step,
             head_bytes: self.head_bytes,
         };
-        let may_send_blocks = job.orders.is_none_or(|orders| {
-            orders.slots[plan.tiles as usize..].iter().any(|&order| order != Order::Empty)
-        });
+        let may_send_blocks = true;
 
         // SAFETY: every address is of a buffer in `self`, sized from the same geometry as the
         // constants. The frame's records end within the budget, or within the largest that they can
@@ -366,6 +348,7 @@ impl Passes {
         Output {
             frame: self.frame.host.bytes_mut(),
             written,
+            motion: CodedMotion::NONE,
             statuses: bytemuck::cast_slice(statuses),
         }
     }

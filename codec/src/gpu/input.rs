@@ -44,7 +44,7 @@ impl Input {
             (other, _) => Some(Import::new(gpu, format, other, &layout)?),
         };
         let memory = if import.is_some() { Memory::Device } else { Memory::Upload };
-        let exact = (0..=u8::from(setup.stream)).map(|_| gpu.buffer(layout.bytes, memory));
+        let exact = (0..=u8::from(setup.has_orders)).map(|_| gpu.buffer(layout.bytes, memory));
         Ok(Self { layout, exact: exact.collect::<Result<_, _>>()?, import })
     }
 

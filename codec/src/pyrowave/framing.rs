@@ -73,7 +73,7 @@ impl Framing for PyroWaveFraming {
         bytes
     }
 
-    fn tag(&self, bytes: &[u8]) -> u16 {
+    fn tag(&self, _: &Geometry, bytes: &[u8]) -> u32 {
         frame::find_header(bytes).map_or(0, |(_, sequence)| sequence.into())
     }
 
@@ -101,6 +101,7 @@ impl Framing for PyroWaveFraming {
     fn open_damaged<'a>(&self, geometry: &Geometry, bytes: &'a [u8]) -> Result<Body<'a>, Error> {
         Ok(Body {
             tag: frame::sequence(bytes, &geometry.parameters.format)?.into(),
+            first: 0,
             records: bytes,
         })
     }

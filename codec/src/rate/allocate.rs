@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{GOLDEN, RUNGS};
 use crate::geometry::Geometry;
 use crate::syntax::framing::Written;
-use crate::syntax::record::{Kind, PAGE_SLOTS};
+use crate::syntax::record::{Coding, Kind, PAGE_SLOTS};
 
 /// Tiles move to the next rung in this many batches.
 const BATCHES: usize = 256;
@@ -16,15 +16,23 @@ const POSITIONS: usize = RUNGS * BATCHES + 1;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Empty,
-    Unchanged,
-    /// Room is left for a record that was sent before.
-    Repeat(u16),
+    /// An exact block that the decoder holds is shown.
+    Held,
     /// A tile, with its size at each rung, or zero where it quantises to nothing.
     Tile([u16; RUNGS]),
     /// An exact block.
-    Block(u16),
-    /// An exact block, if the budget has room for it.
+    Block(Coding, u16),
+    /// An exact block that is sent hidden.
+    Hidden(u16),
+    /// The same, if the budget has room for it.
     Offer(u16),
+}
+
+impl Mode {
+    /// Whether the frame shows an exact block in the slot.
+    pub fn is_exact(self) -> bool {
+        matches!(self, Self::Held | Self::Block(..))
+    }
 }
 
 /// Where a back end must write a payload.
@@ -33,7 +41,7 @@ pub struct Placement {
     pub slot: u32,
     pub offset: u32,
     pub bytes: u16,
-    /// A tile's frame step.
+    /// A tile's frame step, or the number of a block's [`Coding`].
     pub step: u8,
 }
 
@@ -80,9 +88,9 @@ impl Allocation<'_> {
     #[inline(always)]
     fn state(&self, slot: usize, climbed: usize) -> (Kind, u16) {
         match self.modes[slot] {
-            Mode::Unchanged => (Kind::Unchanged, 0),
-            Mode::Repeat(bytes) if slot < self.geometry.tiles => (Kind::SteppedTile, bytes),
-            Mode::Repeat(bytes) | Mode::Block(bytes) => (Kind::Block, bytes),
+            Mode::Held => (Kind::Held, 0),
+            Mode::Block(coding, bytes) => (Kind::Block(coding), bytes),
+            Mode::Hidden(bytes) => (Kind::HiddenBlock, bytes),
             Mode::Tile(sizes) if climbed > 0 && sizes[climbed - 1] > 0 => {
                 (Kind::CoarseTile, sizes[climbed - 1])
             }
@@ -164,8 +172,13 @@ pub fn allocate(
         let kind = if fine { Kind::FineTile } else { kind };
         let head = kind.head(if kind.is_run() { slot } else { bytes.into() });
         frame[offset..][..head_bytes].copy_from_slice(&head[..head_bytes]);
-        if !kind.is_run() && !matches!(modes[slot], Mode::Repeat(_)) {
-            let (offset, step) = ((offset + head_bytes) as u32, steps[usize::from(fine)]);
+        if !kind.is_run() {
+            let step = match kind {
+                Kind::Block(coding) => coding as u8,
+                Kind::HiddenBlock => Coding::Alone as u8,
+                _ => steps[usize::from(fine)],
+            };
+            let offset = (offset + head_bytes) as u32;
             placements.push(Placement { slot: slot as u32, offset, bytes, step });
         }
         offset += cost;

@@ -8,7 +8,7 @@
 //! with the quad and the group around it. `estimate.glsl` and `ladder.glsl` have the same constants.
 
 use super::{GOLDEN, RUNGS};
-use crate::quantiser::StepScale;
+use crate::quantiser::{DeadZone, StepScale};
 use crate::syntax::framing::SizeModel;
 
 /// The number of step codes.
@@ -31,6 +31,11 @@ const VALUE_LEAD: usize = 5;
 /// A node gains its second bit of length when the step is this much smaller than its largest
 /// coefficient.
 const SECOND_BIT_LAG: i32 = 7;
+/// In a residual every node appears this much later.
+const RESIDUAL_LAG: u8 = 1;
+/// A residual's tile is left out until its largest magnitude is 2, which is this much later than it
+/// would appear in a picture.
+const RESIDUAL_TILE_LAG: u8 = 7;
 /// PyroWave codes a subtile or a block only if that is worth its header. For a lone large
 /// coefficient, that takes a step this much smaller than the coefficient.
 const LONE_LAG: i32 = 8;
@@ -107,6 +112,14 @@ impl Size {
 /// What the survey looks at in a tile. For each 8x8 subtile in Z order, these are the sizes of its largest
 /// coefficient, of the largest in the group and in the quad around its sampled one, and of that one.
 pub type Samples = [[Size; 4]; SUBTILES];
+
+/// Lowers a tile's sizes by as much as a residual's wider dead zone delays them.
+#[inline]
+fn widen(samples: Samples) -> Samples {
+    let root = samples.iter().fold(0, |root, sizes| root.max(sizes[0].0));
+    let most = root.saturating_sub(RESIDUAL_TILE_LAG);
+    samples.map(|sizes| sizes.map(|size| Size(size.0.saturating_sub(RESIDUAL_LAG).min(most))))
+}
 
 /// The nodes of one band, counted by size.
 struct Histograms {
@@ -191,7 +204,10 @@ impl Survey {
         match model {
             SizeModel::Tree => {
                 let mut histograms = Histograms::default();
-                tiles.for_each(|samples| histograms.add_tile(&samples));
+                match scale.dead_zone {
+                    DeadZone::Picture => tiles.for_each(|samples| histograms.add_tile(&samples)),
+                    DeadZone::Residual => tiles.for_each(|samples| histograms.add_tile(&widen(samples))),
+                }
                 self.add_trees(scale, &histograms);
             }
             SizeModel::BitPlanes => tiles.for_each(|samples| self.add_bit_planes(scale, &samples)),

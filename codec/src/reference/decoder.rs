@@ -4,8 +4,9 @@ use super::tile_coder::{Context, tile_coder};
 use super::{Grid, block, transform};
 use crate::colour::ToRgb;
 use crate::geometry::{Band, Geometry, TILE, z_position};
-use crate::job::DecodeBackend;
+use crate::job::{Compensation, DecodeBackend};
 use crate::slots::Slots;
+use crate::syntax::record::Coding;
 use crate::{Error, Format, Layout, Parameters, Picture, PictureRef, Sampling};
 
 pub struct ReferenceDecoder {
@@ -39,7 +40,7 @@ impl ReferenceDecoder {
 }
 
 impl DecodeBackend for ReferenceDecoder {
-    fn decode(&mut self, slots: &Slots<'_>) -> Result<(), Error> {
+    fn decode(&mut self, slots: &Slots<'_>, _: Option<Compensation<'_>>) -> Result<(), Error> {
         let format = self.geometry.parameters.format;
         let mut planes: Vec<Grid> =
             (0..format.sampling.planes()).map(|plane| self.synthesise(slots, plane)).collect();
@@ -50,7 +51,9 @@ impl DecodeBackend for ReferenceDecoder {
             if let Some((_, payload)) = slots.get(slot) {
                 block::unpack(
                     payload,
+                    block::NO_BASE,
                     &self.geometry.block(slot),
+                    Coding::Alone,
                     format.depth.into(),
                     &mut planes,
                 );

@@ -6,11 +6,11 @@ use crate::PictureRef;
 use crate::geometry::{Band, Geometry, TILE, TILE_AREA, z_position};
 use crate::rate::{Mode, Placement, Size, Survey, sampled_index};
 use crate::software::Kernels;
+use crate::syntax::record::Coding;
 
 pub struct ReferenceKernels {
     geometry: Geometry,
     samples: Vec<Grid>,
-    earlier_samples: Vec<Grid>,
     tiles: Vec<tree::Values>,
 }
 
@@ -19,14 +19,13 @@ impl ReferenceKernels {
         Self {
             geometry: geometry.clone(),
             samples: Vec::new(),
-            earlier_samples: Vec::new(),
             tiles: vec![[0; TILE_AREA]; geometry.tiles],
         }
     }
 
     fn block_payload(&self, slot: usize) -> Vec<u8> {
         let depth = self.geometry.parameters.format.depth.into();
-        block::pack(&self.samples, &self.geometry.block(slot), depth)
+        block::pack(&self.samples, block::NO_BASE, &self.geometry.block(slot), Coding::Alone, depth)
     }
 
     /// No bytes at all when every magnitude is zero.
@@ -41,33 +40,18 @@ impl Kernels for ReferenceKernels {
     fn load(&mut self, picture: &PictureRef<'_>) {
         let format = picture.format();
         let planes = (0..format.sampling.planes()).map(|p| import::exact_plane(picture, format, p));
-        self.earlier_samples = std::mem::replace(&mut self.samples, planes.collect());
-    }
-
-    fn compare_blocks(&mut self, _: &PictureRef<'_>, changed: &mut [bool]) {
-        for slot in self.geometry.blocks() {
-            let block = self.geometry.block(slot);
-            let differs = |plane: usize, x, y| {
-                let earlier = self.earlier_samples.get(plane).map(|earlier| earlier.at(x, y));
-                earlier != Some(self.samples[plane].at(x, y))
-            };
-            changed[slot] = block.planes.clone().any(|plane| {
-                (block.origin.1..block.origin.1 + block.size.1).any(|y| {
-                    (block.origin.0..block.origin.0 + block.size.0).any(|x| differs(plane, x, y))
-                })
-            });
-        }
+        self.samples = planes.collect();
     }
 
     fn count_blocks(&mut self, _: &PictureRef<'_>, modes: &mut [Mode]) {
         for slot in self.geometry.blocks() {
-            if let Mode::Block(bytes) | Mode::Offer(bytes) = &mut modes[slot] {
+            if let Mode::Block(_, bytes) = &mut modes[slot] {
                 *bytes = self.block_payload(slot).len() as u16;
             }
         }
     }
 
-    fn forward(&mut self, picture: &PictureRef<'_>, mut changed: Option<&mut [bool]>) {
+    fn forward(&mut self, picture: &PictureRef<'_>) {
         let parameters = &self.geometry.parameters;
         for (index, plane) in self.geometry.planes.iter().enumerate() {
             let samples = import::wavelet_plane(picture, &parameters.format, index);
@@ -82,11 +66,7 @@ impl Kernels for ReferenceKernels {
                 for (band, grid) in bands.into_iter().zip(&grids) {
                     let Some(band) = band else { continue };
                     for tile in band.tiles() {
-                        let coefficients = cut_tile(grid, band, tile);
-                        if let Some(changed) = &mut changed {
-                            changed[tile] = coefficients != self.tiles[tile];
-                        }
-                        self.tiles[tile] = coefficients;
+                        self.tiles[tile] = cut_tile(grid, band, tile);
                     }
                 }
                 [low, _, _, _] = grids;
@@ -94,7 +74,7 @@ impl Kernels for ReferenceKernels {
         }
     }
 
-    fn survey(&mut self, modes: &[Mode], survey: &mut Survey) {
+    fn survey(&mut self, survey: &mut Survey) {
         for band in &self.geometry.bands {
             let sample = |tile: usize| {
                 std::array::from_fn(|index| {
@@ -103,11 +83,10 @@ impl Kernels for ReferenceKernels {
                     [64, 16, 4, 1].map(|count| Size::of(largest(around(count))))
                 })
             };
-            let tiles = band.tiles().filter(|&tile| matches!(modes[tile], Mode::Tile(_)));
             survey.add(
                 self.geometry.parameters.framing().size_model(),
                 &band.scale,
-                tiles.map(sample),
+                band.tiles().map(sample),
             );
         }
     }

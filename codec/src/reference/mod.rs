@@ -4,10 +4,14 @@
 
 pub(crate) mod bits;
 mod block;
+mod compensate;
 mod conceal;
 mod decoder;
 mod encoder;
 pub(crate) mod import;
+pub(crate) mod motion;
+mod predicted;
+mod search;
 pub(crate) mod tile_coder;
 mod transform;
 pub(crate) mod tree;
@@ -15,6 +19,7 @@ pub(crate) mod tree;
 pub(crate) use conceal::conceal;
 pub(crate) use decoder::ReferenceDecoder;
 pub(crate) use encoder::ReferenceKernels;
+pub(crate) use predicted::{PredictedDecoder, ReferencePredictionKernels};
 
 /// A plane or a band, row by row.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,6 +40,12 @@ impl Grid {
 
     pub fn at(&self, x: usize, y: usize) -> i32 {
         self.values[y * self.width + x]
+    }
+
+    /// The value at a place, or outside the grid the nearest one.
+    pub fn nearest(&self, x: isize, y: isize) -> i32 {
+        let clamp = |place: isize, side: usize| place.clamp(0, side as isize - 1) as usize;
+        self.at(clamp(x, self.width), clamp(y, self.height))
     }
 
     pub fn set(&mut self, x: usize, y: usize, value: i32) {

@@ -96,5 +96,5 @@ fn quantise(coefficients: &Values, quantiser: &Quantiser) -> Values {
             }
         }
     }
-    values
+    if largest(&values) < quantiser.least_tile_magnitude { [0; TILE_AREA] } else { values }
 }

@@ -1,19 +1,18 @@
-//! A whole frame: parameters, two steps, records and a checksum.
+//! A whole frame: parameters, a tag, records and a checksum.
 
-use super::parameters::Version;
+use super::parameters::{FLAGS_OFFSET, KEY_FLAG};
 use super::record::Records;
+use super::tag::Tag;
 use crate::geometry::Geometry;
 use crate::{Damage, Error, Parameters};
 
-/// The bytes before the first record, as the encoder writes them.
-pub const HEADER_BYTES: usize = Parameters::BYTES + 2;
 /// The bytes after the last record.
 pub const CHECKSUM_BYTES: usize = 4;
 
 /// A frame split into its parts, with nothing checked beyond the header.
 pub struct Parts<'a> {
     pub parameters: Parameters,
-    pub steps: [u8; 2],
+    pub tag: Tag,
     /// The records and whatever follows them.
     pub rest: &'a [u8],
 }
@@ -22,8 +21,8 @@ impl<'a> Parts<'a> {
     /// Splits whatever is left of a frame.
     pub fn lenient(frame: &'a [u8]) -> Result<Self, Error> {
         let (parameters, rest) = Parameters::split(frame)?;
-        let (&steps, rest) = rest.split_first_chunk().ok_or(Damage::Cut)?;
-        Ok(Self { parameters, steps, rest })
+        let (tag, rest) = split_tag(&parameters, rest).ok_or(Damage::Cut)?;
+        Ok(Self { parameters, tag, rest })
     }
 
     /// Splits a frame whose checksum matches, leaving only the records in `rest`.
@@ -42,15 +41,27 @@ impl<'a> Parts<'a> {
 
     /// Checks that a checked frame's records are valid in its version, and are all that it holds.
     pub fn check_records(&self, geometry: &Geometry) -> Result<(), Damage> {
-        let may_hide = self.parameters.version >= Version::Two;
-        Records::new(geometry, self.steps, 0, self.rest).check_whole(may_hide)
+        Records::new(geometry, self.tag.steps, first_position(geometry, self.tag), self.rest).check_whole()
     }
 }
 
+/// The tag at the start of `bytes`, and what follows it.
+pub fn split_tag<'a>(parameters: &Parameters, bytes: &'a [u8]) -> Option<(Tag, &'a [u8])> {
+    let (tag, rest) = bytes.split_at_checked(parameters.header_bytes() - Parameters::BYTES)?;
+    Some((tag.iter().rfold(0u32, |bits, &byte| bits << 8 | u32::from(byte)).into(), rest))
+}
+
+/// The position of a frame's first record. Only a frame with a reference has motion tiles.
+pub fn first_position(geometry: &Geometry, tag: Tag) -> usize {
+    if tag.reference.is_some() { 0 } else { geometry.motion_tiles }
+}
+
 /// Writes the header and the checksum around the records that `frame` already holds.
-pub fn seal(frame: &mut [u8], parameters: &Parameters, steps: [u8; 2]) {
-    frame[..Parameters::BYTES].copy_from_slice(&parameters.to_bytes());
-    frame[Parameters::BYTES..HEADER_BYTES].copy_from_slice(&steps);
+pub fn seal(frame: &mut [u8], parameters: &Parameters, tag: Tag, is_key: bool) {
+    let (fixed, tag_bytes) = frame[..parameters.header_bytes()].split_at_mut(Parameters::BYTES);
+    fixed.copy_from_slice(&parameters.to_bytes());
+    fixed[FLAGS_OFFSET] = if is_key && parameters.is_predicted() { KEY_FLAG } else { 0 };
+    tag_bytes.copy_from_slice(&u32::from(tag).to_le_bytes()[..tag_bytes.len()]);
     let (covered, checksum) = frame.split_at_mut(frame.len() - CHECKSUM_BYTES);
     checksum.copy_from_slice(&crc32fast::hash(covered).to_le_bytes());
 }
@@ -62,9 +73,16 @@ pub fn verify(frame: &[u8]) -> Result<Parameters, Error> {
     Ok(parts.parameters)
 }
 
+/// Whether a frame says that decoding can start at it. Only frames that were made with prediction can
+/// say otherwise. The checksum is not tested, so the answer for a damaged frame may be wrong.
+pub fn is_key_frame(frame: &[u8]) -> bool {
+    !Parameters::split(frame).is_ok_and(|(it, _)| it.is_predicted() && frame[FLAGS_OFFSET] != KEY_FLAG)
+}
+
 impl Parameters {
     /// Checks the checksum, if the syntax has one, and the structure of a frame of this stream, without
-    /// decoding it. It finds the same damage as [`Decoder::recover`](crate::Decoder::recover) does.
+    /// decoding it. It finds the same damage as [`Decoder::recover`](crate::Decoder::recover) does, except
+    /// for a missing reference.
     pub fn find_damage(&self, frame: &[u8]) -> Result<Option<Damage>, Error> {
         self.check()?;
         let geometry = Geometry::new(self);
@@ -106,7 +124,12 @@ impl<'a> CodedFrame<'a> {
 
     /// What a decoder needs beside the [`Parameters`] to use any fragment of this frame.
     pub fn tag(&self) -> u32 {
-        self.geometry.parameters.framing().tag(self.bytes).into()
+        self.geometry.parameters.framing().tag(self.geometry, self.bytes)
+    }
+
+    /// Whether decoding can start at this frame: neither it nor any later frame depends on an earlier one.
+    pub fn is_key(&self) -> bool {
+        !self.geometry.parameters.is_predicted() || is_key_frame(self.bytes)
     }
 
     /// Every place where decoding can start, in order.
@@ -131,11 +154,11 @@ impl<'a> CodedFrame<'a> {
         })
     }
 
-    /// How many leading bytes hold the three coarsest levels, whose loss hurts most.
+    /// How many leading bytes hold the motion and the three coarsest levels, whose loss hurts most.
     pub fn coarse_bytes(&self) -> usize {
         let coarse = self.geometry.bands.iter().filter(|band| band.level >= 2);
-        let coarse_tiles: usize = coarse.map(|band| band.tiles().len()).sum();
-        let first_fine = self.boundaries().find(|at| at.tile as usize >= coarse_tiles);
+        let end = self.geometry.motion_tiles + coarse.map(|band| band.tiles().len()).sum::<usize>();
+        let first_fine = self.boundaries().find(|at| at.tile as usize >= end);
         first_fine.map_or(self.bytes.len(), |at| at.offset as usize)
     }
 }

@@ -38,15 +38,17 @@ pub struct Unsealed<'a> {
     pub number: u64,
 }
 
-/// A frame as a decoder takes it in: its [tag](crate::CodedFrame::tag), and its records from slot 0 on.
+/// A frame as a decoder takes it in: its [tag](crate::CodedFrame::tag), and its records.
 pub struct Body<'a> {
-    pub tag: u16,
+    pub tag: u32,
+    /// The position of the first record.
+    pub first: u32,
     pub records: &'a [u8],
 }
 
 impl Body<'_> {
     /// A frame of which nothing can be used.
-    pub const EMPTY: Self = Self { tag: 0, records: &[] };
+    pub const EMPTY: Self = Self { tag: 0, first: 0, records: &[] };
 }
 
 /// How the size of a tile's payload follows from its coefficients. The survey shader takes the number.
@@ -100,7 +102,7 @@ pub trait Framing: Sync {
     fn seal<'a>(&self, geometry: &Geometry, frame: Unsealed<'a>) -> &'a [u8];
 
     /// The tag of a frame that [`Self::seal`] made.
-    fn tag(&self, frame: &[u8]) -> u16;
+    fn tag(&self, geometry: &Geometry, frame: &[u8]) -> u32;
 
     /// The boundary of such a frame that follows `last`, or with none its first.
     fn next_boundary(

@@ -5,6 +5,7 @@ pub(crate) mod framing;
 mod ondine;
 pub(crate) mod parameters;
 pub(crate) mod record;
+pub(crate) mod tag;
 
 use self::framing::Framing;
 use self::ondine::OndineFraming;

@@ -1,11 +1,12 @@
-//! Ondine's own framing: parameters, two steps, a record or a run for every slot, and a checksum.
+//! Ondine's own framing: parameters, a tag, a record or a run for every slot, and a checksum.
 
 use std::ops::Range;
 
-use super::frame::{self, CHECKSUM_BYTES, HEADER_BYTES, Parts};
+use super::frame::{self, CHECKSUM_BYTES, Parts, first_position, split_tag};
 use super::framing::{Body, Framing, Margins, SizeModel, Unsealed};
 use super::parameters::SIGNATURE;
-use super::record::{HEAD_BYTES, Records, empty_runs};
+use super::record::{HEAD_BYTES, Records, empty_run_bytes, empty_runs};
+use super::tag::Tag;
 use crate::geometry::{Geometry, MAX_TREE_BYTES};
 use crate::slots::Slots;
 use crate::store::Store;
@@ -55,27 +56,30 @@ impl Framing for OndineFraming {
     }
 
     fn minimum_budget(&self, geometry: &Geometry) -> usize {
-        HEADER_BYTES + run_bytes(0..geometry.tiles) + run_bytes(geometry.blocks()) + CHECKSUM_BYTES
+        let Margins { before, after } = self.margins(geometry, 0..geometry.tiles);
+        before + empty_run_bytes(0..geometry.tiles) + after
     }
 
     fn margins(&self, geometry: &Geometry, slots: Range<usize>) -> Margins {
+        // Motion takes at least one run.
+        let motion = if geometry.parameters.is_predicted() { HEAD_BYTES } else { 0 };
         Margins {
-            before: HEADER_BYTES + run_bytes(0..slots.start),
-            after: run_bytes(slots.end..geometry.slots) + CHECKSUM_BYTES,
+            before: geometry.parameters.header_bytes() + motion + empty_run_bytes(0..slots.start),
+            after: empty_run_bytes(slots.end..geometry.slots) + CHECKSUM_BYTES,
         }
     }
 
     fn seal<'a>(&self, geometry: &Geometry, frame: Unsealed<'a>) -> &'a [u8] {
         let Unsealed { bytes, slots, written, .. } = frame;
-        write_runs(bytes, HEADER_BYTES, 0..slots.start);
+        write_runs(bytes, geometry.parameters.header_bytes(), 0..slots.start);
         let end = write_runs(bytes, written.end, slots.end..geometry.slots);
         let bytes = &mut bytes[..end + CHECKSUM_BYTES];
-        frame::seal(bytes, &geometry.parameters, written.steps);
+        frame::seal(bytes, &geometry.parameters, Tag { steps: written.steps, ..Tag::default() }, true);
         bytes
     }
 
-    fn tag(&self, frame: &[u8]) -> u16 {
-        u16::from_le_bytes([frame[HEADER_BYTES - 2], frame[HEADER_BYTES - 1]])
+    fn tag(&self, geometry: &Geometry, frame: &[u8]) -> u32 {
+        split_tag(&geometry.parameters, &frame[Parameters::BYTES..]).map_or(0, |(tag, _)| tag.into())
     }
 
     fn next_boundary(
@@ -85,14 +89,12 @@ impl Framing for OndineFraming {
         last: Option<Boundary>,
     ) -> Option<Boundary> {
         let Some(Boundary { offset, tile }) = last else {
-            return Some(Boundary { offset: HEADER_BYTES as u32, tile: 0 });
+            let tile = first_position(geometry, self.tag(geometry, frame).into()) as u32;
+            return Some(Boundary { offset: geometry.parameters.header_bytes() as u32, tile });
         };
-        let record = Records::new(geometry, [0; 2], tile as usize, &frame[offset as usize..])
-            .next()?
-            .ok()?;
-        let next =
-            Boundary { offset: offset + record.payload.end as u32, tile: record.slots.end as u32 };
-        (record.slots.end < geometry.slots).then_some(next)
+        let mut records = Records::new(geometry, [0; 2], tile as usize, &frame[offset as usize..]);
+        let end = records.next()?.ok()?.payload.end;
+        Some(Boundary { offset: offset + end as u32, tile: records.position()? as u32 })
     }
 
     fn open<'a>(
@@ -117,10 +119,8 @@ impl Framing for OndineFraming {
             // The length of the extensions cannot be trusted either, and encoders write none.
             _ => frame.get(Parameters::BYTES..).unwrap_or_default(),
         };
-        let Some((&steps, records)) = after_parameters.split_first_chunk() else {
-            return Body::EMPTY;
-        };
-        Body { tag: u16::from_le_bytes(steps), records }
+        split_tag(&geometry.parameters, after_parameters)
+            .map_or(Body::EMPTY, |(tag, records)| body(geometry, tag, records))
     }
 
     fn apply<'a>(
@@ -134,15 +134,14 @@ impl Framing for OndineFraming {
     }
 }
 
-/// Refuses a frame of another stream than the one with this geometry. A decoder reads every version.
-fn body_of<'a>(parts: &Parts<'a>, geometry: &Geometry) -> Result<Body<'a>, Error> {
-    let expected = Parameters { version: parts.parameters.version, ..geometry.parameters };
-    let body = Body { tag: u16::from_le_bytes(parts.steps), records: parts.rest };
-    (parts.parameters == expected).then_some(body).ok_or(Error::FormatChanged)
+fn body<'a>(geometry: &Geometry, tag: Tag, records: &'a [u8]) -> Body<'a> {
+    Body { tag: tag.into(), first: first_position(geometry, tag) as u32, records }
 }
 
-fn run_bytes(slots: Range<usize>) -> usize {
-    HEAD_BYTES * empty_runs(slots).count()
+/// Refuses a frame of another stream than the one with this geometry.
+fn body_of<'a>(parts: &Parts<'a>, geometry: &Geometry) -> Result<Body<'a>, Error> {
+    let body = body(geometry, parts.tag, parts.rest);
+    (parts.parameters == geometry.parameters).then_some(body).ok_or(Error::FormatChanged)
 }
 
 /// Leaves `slots` empty from byte `start` on, and returns where that ends.

@@ -5,13 +5,18 @@ use crate::wavelet::Weights;
 use crate::{Colour, Damage, Error, Field, Format, Matrix, Range, Sampling, Siting, Syntax};
 
 pub(super) const SIGNATURE: [u8; 4] = *b"ONDN";
+/// Where a frame's flags are.
+pub(super) const FLAGS_OFFSET: usize = 5;
+/// The one flag of version 2, which marks a key frame.
+pub(super) const KEY_FLAG: u8 = 1;
 
 /// The versions of the format. An encoder writes the oldest one that has all the features that it
 /// uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Version {
+    /// Every frame is a picture.
     One = 1,
-    /// Adds hidden blocks, which only streams use.
+    /// Every frame is a residual, over a prediction or over mid-grey.
     Two = 2,
 }
 
@@ -45,6 +50,22 @@ impl Parameters {
         let parameters = Self { format, syntax, version: Version::One, precision, weights };
         parameters.check()?;
         Ok(parameters)
+    }
+
+    /// The parameters that a predicting encoder chooses for `format`.
+    pub(crate) fn predicted(format: Format) -> Result<Self, Error> {
+        Ok(Self { version: Version::Two, weights: Weights::residual(format.sampling), ..Self::new(format)? })
+    }
+
+    /// Whether frames may be predicted from earlier ones, so that decoding must start at a
+    /// [key frame](crate::is_key_frame) and go in order.
+    pub fn is_predicted(&self) -> bool {
+        self.version == Version::Two
+    }
+
+    /// The bytes before a frame's first record, as the encoder writes them.
+    pub(crate) fn header_bytes(&self) -> usize {
+        Self::BYTES + if self.is_predicted() { 4 } else { 2 }
     }
 
     /// The syntax of the stream's frames.
@@ -96,7 +117,7 @@ impl Parameters {
         let &[_, _, _, _, version, flags] = bytes.first_chunk().ok_or(Damage::Cut)?;
         let version = match (version, flags) {
             (1, 0) => Version::One,
-            (2, 0) => Version::Two,
+            (2, 0 | KEY_FLAG) => Version::Two,
             _ => return Err(Error::Unsupported { version, flags }),
         };
         let (fixed, rest) = bytes.split_first_chunk::<{ Self::BYTES }>().ok_or(Damage::Cut)?;

@@ -1,0 +1,503 @@
+//! The decisions of the motion search, which every back end repeats exactly.
+//!
+//! The search is a series of passes. Each function here is one block's work in one pass, and reads only
+//! what earlier passes wrote, so the blocks of a pass can go in any order or all at once:
+//!
+//! 1. [`coarse`], at a sixteenth of the picture's size and then at each larger size up to half.
+//! 2. [`whole`] finds a vector of whole pixels, and notes whether it matches exactly.
+//! 3. [`spread`] tries the neighbours' vectors and the frame's commonest, and estimates the fraction.
+//! 4. [`refine`] tries vectors from further off, and then the quarter pixels around the best.
+//! 5. [`choose`] tries the neighbours' vectors once more, and picks the block's mode.
+//!
+//! Whole pixels are matched against the reference's *source*, in which scrolled text matches exactly.
+//! Fractions are matched against the reference itself, since that is what the residual is taken from.
+//! Of candidates that cost the same, the first counts.
+
+use super::{BlockMode, Field, Motion, Vector};
+
+/// The halvings from the picture to the smallest copy that is searched.
+pub const LEVELS: u32 = 4;
+/// The side of the squares that are matched in the smaller copies.
+pub const COARSE_SIDE: usize = 8;
+/// How many samples the smallest copy is searched across and down, each way. That is 192 by 128
+/// pixels. Faster motion is followed from one frame to the next.
+pub const RANGE: (i16, i16) = (12, 8);
+/// The largest component of a vector that the search gives.
+pub const LIMIT: i16 = 2047;
+/// The bins in which exact matches vote for the commonest vector.
+pub const VOTE_BINS: usize = 256;
+
+/// The sum of absolute differences that a bit of a coarse vector is worth.
+const COARSE_BIT_COST: u32 = 4;
+/// From [`spread`] on, a sum of absolute differences is multiplied by this, so that a bit of difference
+/// from each of four neighbours costs [`Settings::step`].
+const SAD_WEIGHT: u32 = 8;
+/// An exact match can be copied, which is worth this many such bits.
+const EXACT_BONUS: u32 = 20;
+/// Flat areas match anywhere. This many bits draw them to the commonest vector.
+const COMMON_BONUS: u32 = 6;
+/// How many blocks away [`refine`] takes its candidates from.
+const FAR: isize = 3;
+/// Sums are cut to this before they are squared. A block that is so far out has no useful parabola.
+const MOST_SAD: u32 = 16383;
+/// The least curvature. It keeps the vector of a flat block from being replaced by any other at all.
+const CURVATURE_FLOOR: u32 = 30;
+/// A flat block must beat its prediction by this many quarter steps, since changes of mode cost bits.
+const FLAT_PENALTY: u32 = 5;
+/// Errors that sum to less than this many quarter steps hardly survive the quantiser.
+const GAIN_FLOOR: u32 = 32;
+/// The gain of a copied block beyond that of its samples: it stays exact, and gathers no ringing.
+const COPY_GAIN: i32 = 2;
+/// The gain of a flat block, which is a loss: its level adds noise to the coarse bands.
+const FLAT_GAIN: i32 = -4;
+
+/// Left, right, above and below, and then the four diagonals.
+const AROUND: [(i16, i16); 8] = [(-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, -1), (-1, 1), (1, 1)];
+
+/// What steers one frame's search.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// The quantiser's step that is expected, in quarters of an 8-bit code value, from 1 to 4095.
+    pub step: u32,
+    /// A block whose source has not changed is copied, unless the reference differs from it by a sum
+    /// of more than this. It then takes a residual that refines it.
+    pub refresh_above: u32,
+    /// How many frames old the reference is, from 1 to 255.
+    pub age: u32,
+    /// The same of the last search. That one's vectors are scaled by the ratio.
+    pub last_age: u32,
+    /// Whether vectors are sought at all. If not, the only pass is [`choose_in_place`].
+    pub is_moving: bool,
+}
+
+/// A cell's column and row in its field.
+pub type Place = (usize, usize);
+
+/// Compares parts of the picture with parts of the reference.
+///
+/// All but [`Self::is_unchanged`] work on 8-bit luma: the top eight bits of the first plane, or in RGB
+/// of `(R + 2 * G + B + 2) / 4`. Each smaller copy holds the rounded means of 2x2 samples of the one
+/// before. Every picture and copy repeats its edges for ever, and whole squares are always compared.
+pub trait Matcher {
+    /// The sum of absolute differences between an 8x8 square of the copy at `level` and that of the
+    /// reference's source. The vector is a whole number of that copy's samples.
+    fn coarse_sad(&self, level: u32, square: Place, vector: Vector) -> u32;
+    /// The same for a block at full size, and whole pixels.
+    fn source_sad(&self, block: Place, vector: Vector) -> u32;
+    /// The same against the reference itself, and for any vector. The reference is filtered across and
+    /// down as for compensation, and then rounded once, to 8 bits.
+    fn reference_sad(&self, block: Place, vector: Vector) -> u32;
+    /// The sum of the block's absolute differences from its own rounded mean.
+    fn deviation(&self, block: Place) -> u32;
+    /// Whether the block's samples inside the picture equal those of the reference's source, at full
+    /// depth and in every plane in which the vector is whole.
+    fn is_unchanged(&self, block: Place, vector: Vector) -> bool;
+}
+
+/// A block's best vector so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Estimate {
+    pub vector: Vector,
+    /// Its sum of absolute differences, as the pass that wrote it measured that.
+    pub sad: u32,
+    /// Whether it matches the reference's source exactly.
+    pub is_exact: bool,
+    /// See [`Choice::curvature`].
+    pub curvature: [u16; 2],
+}
+
+/// What the search makes of a block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Choice {
+    pub motion: Motion,
+    /// How fast the squared error grows as the vector is moved across, and down.
+    pub curvature: [u16; 2],
+    /// Roughly the bits that predicting the block saves.
+    pub gain: i32,
+}
+
+/// The cheapest of a block's candidates so far.
+struct Best {
+    vector: Vector,
+    sad: u32,
+    cost: u32,
+    /// The candidates that have been measured. Measuring one again could change nothing.
+    tried: [Vector; 16],
+    count: usize,
+}
+
+impl Best {
+    #[inline(always)]
+    fn new() -> Self {
+        Self { vector: Vector::ZERO, sad: 0, cost: u32::MAX, tried: [Vector::ZERO; 16], count: 0 }
+    }
+
+    /// Whether a candidate is within the limit, and has not been asked about before.
+    #[inline(always)]
+    fn is_new(&mut self, vector: Vector) -> bool {
+        if vector.x.abs().max(vector.y.abs()) > LIMIT || self.tried[..self.count].contains(&vector) {
+            return false;
+        }
+        self.tried[self.count] = vector;
+        self.count += 1;
+        true
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, vector: Vector, sad: u32, cost: u32) {
+        if cost < self.cost {
+            (self.vector, self.sad, self.cost) = (vector, sad, cost);
+        }
+    }
+}
+
+/// Offers `$best` a candidate whose cost is `$price` and `$weight` times its `$sad`, which is measured
+/// only if it could win. This is a macro because closures would not be compiled for the caller's
+/// instruction set.
+macro_rules! consider {
+    ($best:ident, |$vector:ident = $candidate:expr| $price:expr, $weight:expr, $sad:expr) => {{
+        let $vector = $candidate;
+        if $best.is_new($vector) {
+            let price = $price;
+            if price < $best.cost {
+                let sad = $sad;
+                $best.offer($vector, sad, price + $weight * sad);
+            }
+        }
+    }};
+}
+
+/// The bit lengths of the components, in units of `1 << shift`, added together.
+#[inline(always)]
+fn bits(vector: Vector, shift: u32) -> u32 {
+    let length = |component: i16| u16::BITS - (component.unsigned_abs() >> shift).leading_zeros();
+    length(vector.x) + length(vector.y)
+}
+
+#[inline(always)]
+fn offset((x, y): (i16, i16), unit: i16) -> Vector {
+    Vector { x: x * unit, y: y * unit }
+}
+
+/// The vectors of the blocks to the left, to the right, above and below, at this distance.
+#[inline(always)]
+fn neighbours(estimates: &Field<Estimate>, (x, y): Place, distance: isize) -> [Vector; 4] {
+    let (x, y) = (x as isize, y as isize);
+    [
+        estimates.nearest(x - distance, y).vector,
+        estimates.nearest(x + distance, y).vector,
+        estimates.nearest(x, y - distance).vector,
+        estimates.nearest(x, y + distance).vector,
+    ]
+}
+
+/// The bits by which a vector differs from those of the four nearest blocks.
+#[inline(always)]
+fn roughness(vector: Vector, [a, b, c, d]: [Vector; 4]) -> u32 {
+    bits(vector - a, 0) + bits(vector - b, 0) + bits(vector - c, 0) + bits(vector - d, 0)
+}
+
+/// A block's vector in the last search, scaled to this reference's age and rounded to the nearest
+/// multiple of `unit`, which is a power of two.
+#[inline(always)]
+fn temporal(last: &Field, (x, y): Place, settings: &Settings, unit: i16) -> Vector {
+    let scale = |component: i16| {
+        let scaled = match settings.age == settings.last_age {
+            true => i32::from(component),
+            false => i32::from(component) * settings.age as i32 / settings.last_age as i32,
+        };
+        (scaled.clamp(-i32::from(LIMIT), LIMIT.into()) as i16 + unit / 2) & -unit
+    };
+    let vector = last.nearest(x as isize, y as isize).vector;
+    Vector { x: scale(vector.x), y: scale(vector.y) }
+}
+
+/// The vector of a square in the smallest copy, by a full search.
+#[inline(always)]
+pub fn coarsest(matcher: &impl Matcher, square: Place) -> Vector {
+    let mut best = Best::new();
+    best.cost = matcher.coarse_sad(LEVELS, square, Vector::ZERO);
+    for y in -RANGE.1..=RANGE.1 {
+        for x in -RANGE.0..=RANGE.0 {
+            let vector = offset((x, y), Vector::PIXEL << LEVELS);
+            let price = COARSE_BIT_COST * bits(Vector { x, y }, 0);
+            if price < best.cost {
+                let sad = matcher.coarse_sad(LEVELS, square, vector);
+                best.offer(vector, sad, price + sad);
+            }
+        }
+    }
+    best.vector
+}
+
+/// The vector of a square in the copy at a `level` from 3 to 1, from those of the next smaller copy.
+/// A square at level 1 is a block.
+#[inline(always)]
+pub fn coarse(
+    matcher: &impl Matcher,
+    level: u32,
+    square: Place,
+    smaller: &Field<Vector>,
+    last: &Field,
+    settings: &Settings,
+) -> Vector {
+    let (x, y) = (square.0 as isize, square.1 as isize);
+    let (side_x, side_y) = (x % 2 * 2 - 1, y % 2 * 2 - 1);
+    let (unit, blocks) = (Vector::PIXEL << level, 1 << (level - 1));
+    let parent = smaller.nearest(x / 2, y / 2);
+    let centre = (square.0 * blocks + blocks / 2, square.1 * blocks + blocks / 2);
+    let mut best = Best::new();
+    let candidates = [
+        parent,
+        smaller.nearest(x / 2 + side_x, y / 2),
+        smaller.nearest(x / 2, y / 2 + side_y),
+        smaller.nearest(x / 2 + side_x, y / 2 + side_y),
+        Vector::ZERO,
+        temporal(last, centre, settings, unit),
+    ];
+    let price = |vector| COARSE_BIT_COST * bits(vector - parent, 2 + level);
+    for candidate in candidates {
+        consider!(best, |it = candidate| price(it), 1, matcher.coarse_sad(level, square, it));
+    }
+    // Diagonals gain nothing at level 1, which has the most squares.
+    let start = best.vector;
+    for &step in &AROUND[..if level == 1 { 4 } else { 8 }] {
+        let candidate = start + offset(step, unit);
+        consider!(best, |it = candidate| price(it), 1, matcher.coarse_sad(level, square, it));
+    }
+    best.vector
+}
+
+/// A block's best vector of whole pixels, near the one that it got at level 1.
+#[inline(always)]
+pub fn whole(
+    matcher: &impl Matcher,
+    block: Place,
+    coarse: Vector,
+    last: &Field,
+    settings: &Settings,
+) -> Estimate {
+    let mut best = Best::new();
+    for candidate in [Vector::ZERO, temporal(last, block, settings, Vector::PIXEL), coarse] {
+        consider!(best, |it = candidate| 0, 1, matcher.source_sad(block, it));
+    }
+    for pair in AROUND[..4].chunks(2) {
+        let start = best.vector;
+        for &step in pair {
+            let candidate = start + offset(step, Vector::PIXEL);
+            consider!(best, |it = candidate| 0, 1, matcher.source_sad(block, it));
+        }
+    }
+    Estimate { vector: best.vector, sad: best.sad, is_exact: best.sad == 0, curvature: [0; 2] }
+}
+
+/// The vector that most blocks match exactly with, other than zero; or zero if there is none.
+///
+/// Vectors vote in bins, by a hash. The first of the fullest bins wins, and of several vectors in it the
+/// one with the greatest bits. A GPU finds that with two atomic operations for each block.
+pub fn commonest(estimates: &Field<Estimate>) -> Vector {
+    /// Spreads numbers evenly over the top bits: 2^32 over the golden ratio.
+    const GOLDEN: u32 = 0x9e37_79b9;
+
+    let mut bins = [(0u32, 0u32); VOTE_BINS];
+    for Estimate { vector, is_exact, .. } in &estimates.cells {
+        let word = u32::from(vector.x as u16) | u32::from(vector.y as u16) << 16;
+        if *is_exact && word != 0 {
+            let bin = (word.wrapping_mul(GOLDEN) >> (32 - VOTE_BINS.ilog2())) as usize;
+            bins[bin] = (bins[bin].0 + 1, bins[bin].1.max(word));
+        }
+    }
+    let (_, word) = bins.into_iter().fold((0, 0), |best, bin| if bin.0 > best.0 { bin } else { best });
+    Vector { x: word as i16, y: (word >> 16) as i16 }
+}
+
+/// Lets vectors of whole pixels spread. Unless the best matches exactly, it is then moved to the lowest
+/// point of a parabola through the squared errors around it, across and down.
+#[inline(always)]
+pub fn spread(
+    matcher: &impl Matcher,
+    block: Place,
+    estimates: &Field<Estimate>,
+    common: Vector,
+    settings: &Settings,
+) -> Estimate {
+    let (own, near) = (estimates.at(block.0, block.1), neighbours(estimates, block, 1));
+    let mut best = Best::new();
+    for vector in [common, own.vector, near[0], near[1], near[2], near[3]] {
+        if best.is_new(vector) {
+            let bits = roughness(vector, near) + if vector == common { 0 } else { COMMON_BONUS };
+            if settings.step * bits < best.cost {
+                let sad = if vector == own.vector { own.sad } else { matcher.source_sad(block, vector) };
+                let bits = bits + if sad == 0 { 0 } else { EXACT_BONUS };
+                best.offer(vector, sad, SAD_WEIGHT * sad + settings.step * bits);
+            }
+        }
+    }
+    if best.sad == 0 {
+        return Estimate { vector: best.vector, sad: 0, is_exact: true, curvature: [u16::MAX; 2] };
+    }
+    let middle = matcher.reference_sad(block, best.vector).min(MOST_SAD).pow(2) as i32;
+    let (mut fractions, mut curvature) = ([0; 2], [0; 2]);
+    for axis in 0..2 {
+        let mut sides = [0; 2];
+        for (side, &step) in sides.iter_mut().zip(&AROUND[2 * axis..]) {
+            let sad = matcher.reference_sad(block, best.vector + offset(step, Vector::PIXEL));
+            *side = sad.min(MOST_SAD).pow(2) as i32;
+        }
+        let (slope, bend) = (sides[0] - sides[1], (sides[0] + sides[1] - 2 * middle).max(0));
+        if bend > 0 {
+            let quarters = (4 * slope.unsigned_abs() + bend as u32) / (2 * bend as u32);
+            fractions[axis] = quarters.min(3) as i16 * slope.signum() as i16;
+        }
+        curvature[axis] = (bend as u32 / 256 + CURVATURE_FLOOR).min(u16::MAX.into()) as u16;
+    }
+    let vector = best.vector + Vector { x: fractions[0], y: fractions[1] };
+    Estimate { vector, sad: best.sad, is_exact: false, curvature }
+}
+
+/// Offers a candidate to a block in [`refine`] or [`choose`]. One that matches exactly takes only another
+/// exact match.
+#[inline(always)]
+fn try_smoother(
+    matcher: &impl Matcher,
+    block: Place,
+    is_exact: bool,
+    vector: Vector,
+    price: u32,
+    best: &mut Best,
+) {
+    if price >= best.cost || !best.is_new(vector) {
+        return;
+    }
+    if !is_exact {
+        let sad = matcher.reference_sad(block, vector);
+        best.offer(vector, sad, price + SAD_WEIGHT * sad);
+    } else if vector.is_whole((0, 0)) && matcher.source_sad(block, vector) == 0 {
+        best.offer(vector, 0, price);
+    }
+}
+
+/// Tries the vectors of blocks further off and the block's own last one, and then steps a quarter of a
+/// pixel across and down from the best.
+#[inline(always)]
+pub fn refine(
+    matcher: &impl Matcher,
+    block: Place,
+    estimates: &Field<Estimate>,
+    last: &Field,
+    settings: &Settings,
+) -> Estimate {
+    let (own, near) = (estimates.at(block.0, block.1), neighbours(estimates, block, 1));
+    let price = |vector| settings.step * roughness(vector, near);
+    let mut best = Best::new();
+    best.is_new(own.vector);
+    let sad = if own.is_exact { 0 } else { matcher.reference_sad(block, own.vector) };
+    best.offer(own.vector, sad, price(own.vector) + SAD_WEIGHT * sad);
+    let [a, b, c, d] = neighbours(estimates, block, FAR);
+    for vector in [a, b, c, d, temporal(last, block, settings, 1)] {
+        try_smoother(matcher, block, own.is_exact, vector, price(vector), &mut best);
+    }
+    for pair in AROUND[..if own.is_exact { 0 } else { 4 }].chunks(2) {
+        let start = best.vector;
+        for &step in pair {
+            let vector = start + offset(step, 1);
+            try_smoother(matcher, block, false, vector, price(vector), &mut best);
+        }
+    }
+    Estimate { vector: best.vector, sad: best.sad, ..own }
+}
+
+/// Tries the nearest blocks' vectors, and decides how the block is predicted.
+#[inline(always)]
+pub fn choose(
+    matcher: &impl Matcher,
+    block: Place,
+    estimates: &Field<Estimate>,
+    settings: &Settings,
+) -> Choice {
+    let (own, near) = (estimates.at(block.0, block.1), neighbours(estimates, block, 1));
+    let price = |vector| settings.step * roughness(vector, near);
+    let mut best = Best::new();
+    best.is_new(own.vector);
+    best.offer(own.vector, own.sad, price(own.vector) + SAD_WEIGHT * own.sad);
+    for vector in near {
+        try_smoother(matcher, block, own.is_exact, vector, price(vector), &mut best);
+    }
+    let Best { vector, sad, .. } = best;
+    let sad = if own.is_exact { matcher.reference_sad(block, vector) } else { sad };
+    let deviation = matcher.deviation(block);
+    if vector.is_whole((0, 0)) && matcher.is_unchanged(block, vector) {
+        return unchanged(vector, sad, deviation, settings);
+    }
+    let (mode, gain) = match 4 * deviation + FLAT_PENALTY * settings.step < 4 * sad {
+        true => (BlockMode::Flat, FLAT_GAIN),
+        false => (BlockMode::Inter, gain(deviation, sad, settings)),
+    };
+    Choice { motion: Motion { vector, mode }, curvature: own.curvature, gain }
+}
+
+/// Decides a block's mode with no search: it takes from the reference only if it has not changed.
+#[inline(always)]
+pub fn choose_in_place(matcher: &impl Matcher, block: Place, settings: &Settings) -> Choice {
+    if matcher.is_unchanged(block, Vector::ZERO) {
+        let sad = matcher.reference_sad(block, Vector::ZERO);
+        return unchanged(Vector::ZERO, sad, matcher.deviation(block), settings);
+    }
+    let motion = Motion { vector: Vector::ZERO, mode: BlockMode::Flat };
+    Choice { motion, curvature: [0; 2], gain: FLAT_GAIN }
+}
+
+#[inline(always)]
+fn unchanged(vector: Vector, sad: u32, deviation: u32, settings: &Settings) -> Choice {
+    let (mode, gain) = match sad > settings.refresh_above {
+        true => (BlockMode::Inter, gain(deviation, sad, settings)),
+        false => (BlockMode::Copy, gain(deviation, 0, settings) + COPY_GAIN),
+    };
+    Choice { motion: Motion { vector, mode }, curvature: [u16::MAX; 2], gain }
+}
+
+/// About a bit for each sample, times the share of its deviation that prediction removes.
+#[inline(always)]
+fn gain(deviation: u32, sad: u32, settings: &Settings) -> i32 {
+    (256 * deviation.saturating_sub(sad) / (deviation + GAIN_FLOOR * settings.step)) as i32
+}
+
+/// What becomes of a frame's motion, once its size is known. The shaders use the numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Nothing is predicted: there is no reference, or it does not help, as after a cut.
+    Alone = 0,
+    /// The frame has the field that was found.
+    Searched = 1,
+    /// That field is too large for the budget, so every block is [`Motion::STILL`].
+    Still = 2,
+}
+
+/// The sums over a frame that its [`Verdict`] follows from.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Totals {
+    pub gain: i32,
+    pub copies: u32,
+    pub blocks: u32,
+    /// For each motion tile that has a payload, its bytes and four more for the heads that it may add.
+    pub bytes: u32,
+}
+
+impl Totals {
+    /// The gain that a byte of motion must bring. Gains are overestimated, since a search finds some
+    /// likeness in any two pictures.
+    const GAIN_FOR_A_BYTE: i32 = 16;
+
+    /// The verdict when the motion may take `room` bytes.
+    pub fn verdict(&self, room: u32) -> Verdict {
+        if self.gain < Self::GAIN_FOR_A_BYTE * self.bytes as i32 {
+            Verdict::Alone
+        } else if self.bytes <= room {
+            Verdict::Searched
+        } else if 2 * self.copies >= self.blocks {
+            Verdict::Still
+        } else {
+            Verdict::Alone
+        }
+    }
+}

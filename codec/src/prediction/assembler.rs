@@ -1,0 +1,179 @@
+//! Turns what arrived of a frame of version 2 into a back end's work, and keeps track of the pictures
+//! and the hidden blocks that a decoder holds.
+
+use crate::Fragment;
+use crate::geometry::{Geometry, TILE_AREA};
+use crate::job::Compensation;
+use crate::motion::coding::{self, Differences};
+use crate::motion::{Field, Motion};
+use crate::slots::{Arrival, Slots};
+use crate::store::Store;
+use crate::syntax::record::{Coding, Kind, Records};
+use crate::syntax::tag::{PictureId, REFERENCE_PLACES, Tag};
+
+/// The most frames in a row that are passed over to keep an exact picture from being spoilt.
+const MOST_PASSED_OVER: u32 = 15;
+
+/// Reads the three trees of a motion tile's payload.
+pub type UnpackMotion = Box<dyn FnMut(&[u8], &mut Differences) + Send>;
+
+#[derive(Clone, Default)]
+struct HiddenBlock {
+    /// With no bytes, it is a block of zeros.
+    payload: Vec<u8>,
+    /// Whether the last record for the block showed this.
+    is_shown: bool,
+}
+
+pub struct Assembler {
+    unpack_motion: UnpackMotion,
+    /// A motion tile that is lost stays as it was in the frame before.
+    field: Field,
+    has_motion: Vec<bool>,
+    hidden: Vec<HiddenBlock>,
+    /// In each place, the picture that is kept there and its buffer.
+    kept: [Option<(PictureId, usize)>; REFERENCE_PLACES],
+    /// The buffer of the picture that is shown.
+    shown: Option<usize>,
+    was_predicted: bool,
+    exactness: u8,
+    passed_over: u32,
+}
+
+impl Assembler {
+    pub fn new(geometry: &Geometry, unpack_motion: UnpackMotion) -> Self {
+        Self {
+            unpack_motion,
+            field: Field::new(&geometry.parameters.format),
+            has_motion: vec![false; geometry.motion_tiles],
+            hidden: vec![HiddenBlock::default(); geometry.blocks().len()],
+            kept: [None; REFERENCE_PLACES],
+            shown: None,
+            was_predicted: false,
+            exactness: 0,
+            passed_over: 0,
+        }
+    }
+
+    /// Whether the decoder has the picture that a frame with this tag is predicted from, if any.
+    pub fn has_reference(&self, tag: Tag) -> bool {
+        tag.reference.is_none_or(|id| self.buffer_of(id).is_some())
+    }
+
+    /// Lets go of every earlier picture, so that none of them can show in what follows.
+    pub fn forget(&mut self) {
+        (self.kept, self.shown, self.exactness) = ([None; REFERENCE_PLACES], None, 0);
+        self.field.cells.fill(Motion::default());
+    }
+
+    /// The share of the picture that the encoder says is exact.
+    pub fn exact_share(&self) -> f32 {
+        f32::from(self.exactness) / f32::from(Tag::ALL_EXACT)
+    }
+
+    /// Takes in the fragments of a frame. Returns the work that makes its picture, or none if the last
+    /// picture is better left as it is.
+    ///
+    /// The picture is kept for later frames only if the bytes are `sound` and nothing is missing, so an
+    /// error is never passed on unnoticed.
+    pub fn assemble<'s, 'a>(
+        &'s mut self,
+        store: &'s mut Store,
+        geometry: &Geometry,
+        tag: Tag,
+        is_sound: bool,
+        fragments: impl IntoIterator<Item = Fragment<'a>>,
+    ) -> Option<(Slots<'s>, Compensation<'s>)> {
+        let is_predicted = tag.reference.is_some();
+        // An old payload can stand in for a missing one only if both describe whole pictures.
+        if std::mem::replace(&mut self.was_predicted, is_predicted) || is_predicted {
+            store.clear();
+        }
+        store.start_frame();
+        self.has_motion.fill(!is_predicted);
+        fragments.into_iter().for_each(|fragment| self.take(store, geometry, tag, fragment));
+
+        let has_all_motion = !self.has_motion.contains(&false);
+        let has_all_blocks = !store.arrivals()[geometry.blocks()].contains(&Arrival::Missing);
+        let is_whole = is_sound
+            && has_all_motion
+            && self.has_reference(tag)
+            && !store.arrivals().contains(&Arrival::Missing);
+        let reference = tag.reference.and_then(|id| self.buffer_of(id).or(self.shown));
+        if let Some(id) = tag.kept {
+            self.kept[id.place()] = None;
+        }
+
+        // Without its motion or its blocks, a frame would take a desktop back to how the reference had it.
+        let is_mostly_exact = self.exactness > Tag::ALL_EXACT / 2;
+        if is_mostly_exact && !(has_all_motion && has_all_blocks) && self.passed_over < MOST_PASSED_OVER {
+            self.passed_over += 1;
+            return None;
+        }
+        for (slot, block) in geometry.blocks().zip(&self.hidden) {
+            if block.is_shown && store.claim(slot..slot + 1, Arrival::New) {
+                store.put(geometry, slot, Coding::Alone as u8, &block.payload);
+            }
+        }
+
+        let is_free = |&buffer: &usize| {
+            Some(buffer) != reference && self.kept.iter().flatten().all(|kept| kept.1 != buffer)
+        };
+        let target = (0..).find(is_free).expect("only a few buffers are in use");
+        if let Some(id) = tag.kept.filter(|_| is_whole) {
+            self.kept[id.place()] = Some((id, target));
+        }
+        (self.shown, self.passed_over) = (Some(target), 0);
+        self.exactness = if is_whole { tag.exactness } else { tag.exactness.min(self.exactness) };
+        let reference = reference.map(|buffer| (buffer, &self.field));
+        Some((store.finish_frame(geometry), Compensation { target, reference }))
+    }
+
+    fn buffer_of(&self, id: PictureId) -> Option<usize> {
+        self.kept[id.place()].filter(|kept| kept.0 == id).map(|kept| kept.1)
+    }
+
+    /// A fragment counts up to its first invalid record, and of two records for a place the first counts.
+    fn take(&mut self, store: &mut Store, geometry: &Geometry, tag: Tag, fragment: Fragment<'_>) {
+        let Fragment { first_tile, bytes } = fragment;
+        for record in Records::new(geometry, tag.steps, first_tile as usize, bytes).flatten() {
+            let (slots, payload) = (record.slots, &bytes[record.payload]);
+            if record.kind.is_motion() {
+                if self.has_motion[slots.clone()].contains(&true) {
+                    return;
+                }
+                self.has_motion[slots.clone()].fill(true);
+                slots.for_each(|tile| self.take_motion(record.kind, tile, payload));
+                continue;
+            }
+            if !store.claim(slots.clone(), Arrival::New) {
+                return;
+            }
+            if !record.kind.is_run() && record.kind != Kind::HiddenBlock {
+                store.put(geometry, slots.start, record.step, payload);
+            }
+            for slot in slots.start.max(geometry.tiles)..slots.end {
+                let block = &mut self.hidden[slot - geometry.tiles];
+                block.is_shown = record.kind == Kind::Held;
+                if block.is_shown {
+                    store.put(geometry, slot, Coding::Alone as u8, &block.payload);
+                } else if record.kind == Kind::HiddenBlock {
+                    block.payload.clear();
+                    block.payload.extend(payload.iter().take(geometry.max_payload_bytes(slot)));
+                }
+            }
+        }
+    }
+
+    fn take_motion(&mut self, kind: Kind, tile: usize, payload: &[u8]) {
+        match kind {
+            Kind::CopiedMotion => coding::fill(Motion::default(), tile, &mut self.field),
+            Kind::StillMotion => coding::fill(Motion::STILL, tile, &mut self.field),
+            _ => {
+                let mut differences = [[0; TILE_AREA]; 3];
+                (self.unpack_motion)(payload, &mut differences);
+                coding::rebuild(&mut differences, tile, &mut self.field);
+            }
+        }
+    }
+}

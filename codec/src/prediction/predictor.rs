@@ -1,0 +1,298 @@
+//! Plans each frame of a predicting encoder, and makes the frame from what the back end wrote.
+
+use std::num::NonZeroU32;
+use std::ops::Range;
+
+use super::references::{Kept, References};
+use super::refinement::{Refinement, Situation};
+use crate::geometry::{Geometry, MAX_MOTION_BYTES, MOTION_BLOCK};
+use crate::job::{CodedMotion, Goal, Job, Order, Orders, Output, Prediction};
+use crate::motion::search::{Settings, Verdict};
+use crate::quantiser::{eighths_of_octave, step_of_quality};
+use crate::syntax::frame::{self, CHECKSUM_BYTES};
+use crate::syntax::record::{Kind, Records, empty_run_bytes, empty_runs};
+use crate::syntax::tag::{PictureId, Tag};
+
+/// At a constant quality, a predicted frame's step code is this much above an independent frame's. With
+/// its flatter weights, that gives about the same picture by PSNR, SSIM and PSNR-HVS-M together.
+const PREDICTED_STEP_OFFSET: u8 = 3;
+/// A key frame's step code is finer by two for each doubling of the frames that build on it, up to this.
+const MOST_KEY_BOOST: u32 = 6;
+/// The frame step code at which [`Settings::step`] is 1.
+const UNIT_STEP: u8 = 56;
+/// The one at which that is as large as it may be.
+const COARSEST_STEP: u8 = UNIT_STEP + 95;
+/// How fast the expected step may get finer, in codes a frame. A frame with little to code reports
+/// the finest step of all, which says nothing of what the next can afford.
+const STEP_DECAY: u8 = 4;
+/// The search expects at least this step code when the budget has a bit for each block, and eight less
+/// for each doubling. Otherwise the first moving frame after a still picture would be all vectors.
+const STEP_AT_ONE_BIT: u32 = 140;
+/// Under a budget, an unchanged block is refined when its mean error is over a quarter of the expected
+/// step, which is this many quarter steps over the block. At a constant quality it never is.
+const REFRESH_ABOVE: u32 = 16;
+
+/// Which frames an encoder predicts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Structure {
+    /// Each frame from the one before, but for a key frame at this interval.
+    Keyframes(NonZeroU32),
+    /// From frames that the decoder has confirmed. Unless it `is_moving`, only what has not changed.
+    Stream { is_moving: bool },
+}
+
+/// What has been decided about the frame that the back end is working on.
+#[derive(Clone, Copy, Default)]
+struct Plan {
+    is_key: bool,
+    reference: Option<Kept>,
+    kept: Option<PictureId>,
+    target: usize,
+    age: u32,
+}
+
+/// What only a stream's encoder remembers.
+struct Stream {
+    refinement: Refinement,
+    /// The buffer of the last frame.
+    previous: Option<usize>,
+    /// The last frame whose source differed from the one before.
+    last_change: u64,
+    /// The first of the latest frames that all copied an exact reference, and said nothing else.
+    quiet_since: Option<u64>,
+    had_spare: bool,
+}
+
+pub struct Predictor {
+    geometry: Geometry,
+    structure: Structure,
+    references: References,
+    stream: Option<Stream>,
+    /// An order to update every block, if the frames are lossless.
+    updates: Vec<Order>,
+    plan: Plan,
+    /// The number of the next frame.
+    frames: u64,
+    /// How many frames come before the next key frame.
+    until_key: u32,
+    /// The step code that the next frame will probably get under its budget.
+    expected_step: u8,
+    /// The age of the reference in the last search.
+    last_age: u32,
+    frame: Vec<u8>,
+}
+
+impl Predictor {
+    pub fn new(geometry: &Geometry, structure: Structure, goal: Goal) -> Self {
+        let stream = matches!(structure, Structure::Stream { .. }).then(|| Stream {
+            refinement: Refinement::new(geometry),
+            previous: None,
+            last_change: 0,
+            quiet_since: None,
+            had_spare: false,
+        });
+        let updates = if goal == Goal::Lossless { geometry.blocks().len() } else { 0 };
+        Self {
+            geometry: geometry.clone(),
+            structure,
+            references: References::default(),
+            stream,
+            updates: vec![Order::Update; updates],
+            plan: Plan::default(),
+            frames: 0,
+            until_key: 0,
+            expected_step: UNIT_STEP,
+            last_age: 1,
+            frame: Vec::new(),
+        }
+    }
+
+    pub fn has_orders(&self) -> bool {
+        self.stream.is_some() || !self.updates.is_empty()
+    }
+
+    /// Notes that a stream's decoder got all of `frame`. One that was never made is ignored.
+    pub fn confirm(&mut self, frame: u64) {
+        if let Some(stream) = self.stream.as_mut().filter(|_| frame < self.frames) {
+            self.references.confirm(frame);
+            stream.refinement.confirm(frame);
+        }
+    }
+
+    pub fn request_keyframe(&mut self) {
+        self.until_key = 0;
+    }
+
+    /// Whether the decoder is known to show the last picture exactly, whatever happens to the frames
+    /// that are still on their way.
+    pub fn settled(&self) -> bool {
+        self.stream.as_ref().is_some_and(|stream| {
+            let since = stream.quiet_since.unwrap_or(self.frames.saturating_sub(1));
+            stream.refinement.last.exact == self.geometry.blocks().len()
+                && self.references.confirmed() >= Some(since)
+        })
+    }
+
+    /// The job for the next frame, which has the records of `slots`.
+    pub fn job(&mut self, goal: Goal, slots: Range<usize>) -> Job<'_> {
+        self.plan = self.plan();
+        let Plan { reference, kept, target, .. } = self.plan;
+        let goal = if let Goal::Step(step) = goal { Goal::Step(self.constant_step(step)) } else { goal };
+        let search = self.settings(goal);
+        let room = match goal {
+            Goal::Budget(budget) => {
+                let least = empty_run_bytes(0..self.geometry.tiles)
+                    + empty_run_bytes(self.geometry.tiles..slots.end);
+                budget.saturating_sub(least as u32)
+            }
+            Goal::Step(_) | Goal::Lossless => u32::MAX / 2,
+        };
+        let orders = match &mut self.stream {
+            Some(stream) => {
+                // With nothing new since the reference, the tiles have nothing to code.
+                let is_current = reference.is_some_and(|it| it.frame >= stream.last_change);
+                Some(stream.refinement.orders(Situation {
+                    frame: self.frames,
+                    confirmed: self.references.confirmed(),
+                    room,
+                    expects_spare: stream.had_spare || is_current,
+                    previous: stream.previous,
+                }))
+            }
+            None => (goal == Goal::Lossless).then_some(Orders {
+                blocks: &self.updates,
+                previous: None,
+                update_room: room,
+                room,
+            }),
+        };
+        let room = orders.map_or(room, |orders| orders.room);
+        let prediction = Prediction {
+            target,
+            is_kept: kept.is_some(),
+            reference: reference.map(|it| it.buffer),
+            search,
+            motion_room: room - room / 4,
+            orders,
+        };
+        Job { goal, slots, start: 0, prediction: Some(prediction) }
+    }
+
+    fn plan(&self) -> Plan {
+        let (is_key, is_kept) = match (self.structure, &self.stream) {
+            (Structure::Keyframes(_), _) => (self.until_key == 0, self.until_key != 1),
+            (_, stream) => {
+                let is_still = stream.as_ref().is_some_and(|it| it.refinement.last.changed == 0);
+                (self.frames == 0, self.references.is_due(self.frames, is_still))
+            }
+        };
+        let reference = self.references.reference().filter(|_| !is_key);
+        Plan {
+            is_key,
+            reference,
+            kept: is_kept.then(|| self.references.free_id()),
+            target: self.references.free_buffer(self.stream.as_ref().and_then(|it| it.previous)),
+            age: reference.map_or(1, |it| (self.frames - it.frame).min(u8::MAX.into()) as u32),
+        }
+    }
+
+    /// The frame's step code, when independent frames of the same quality would have `step`.
+    fn constant_step(&self, step: u8) -> u8 {
+        let boost = match self.structure {
+            Structure::Keyframes(interval) if self.plan.is_key => 2 * interval.ilog2(),
+            _ => 0,
+        };
+        step + PREDICTED_STEP_OFFSET - boost.min(MOST_KEY_BOOST) as u8
+    }
+
+    fn settings(&self, goal: Goal) -> Settings {
+        let quarters = |code: u8| eighths_of_octave((code.clamp(UNIT_STEP, COARSEST_STEP) - UNIT_STEP).into());
+        let (step, refresh_above) = match goal {
+            Goal::Step(step) => (step, u32::MAX),
+            // Vectors then matter only where they match exactly, and elsewhere should be cheap.
+            Goal::Lossless => (step_of_quality(48), u32::MAX),
+            Goal::Budget(budget) => {
+                let format = &self.geometry.parameters.format;
+                let blocks = format.width.div_ceil(MOTION_BLOCK as u32) * format.height.div_ceil(MOTION_BLOCK as u32);
+                let doublings = (8 * u64::from(budget) / u64::from(blocks)).max(1).ilog2();
+                let least = STEP_AT_ONE_BIT.saturating_sub(8 * doublings) as u8;
+                // When nothing moves, going straight to exact blocks is quicker than refining first.
+                let is_still = self.stream.as_ref().is_some_and(|it| it.refinement.last.changed == 0);
+                let refresh_above = REFRESH_ABOVE * quarters(self.expected_step);
+                (self.expected_step.max(least), if is_still { u32::MAX } else { refresh_above })
+            }
+        };
+        Settings {
+            step: quarters(step),
+            refresh_above,
+            age: self.plan.age,
+            last_age: self.last_age,
+            is_moving: self.structure != Structure::Stream { is_moving: false },
+        }
+    }
+
+    /// Takes in what the back end made of the last [job](Self::job), and returns the whole frame.
+    pub fn finish(&mut self, output: Output<'_>, slots: Range<usize>) -> &[u8] {
+        let Output { frame: coded, written, motion, statuses } = output;
+        let (coded, plan, number) = (&coded[..written.end], self.plan, self.frames);
+        let blocks = self.geometry.blocks().len();
+        let mut exact = self.updates.len();
+        if let Some(stream) = &mut self.stream {
+            let records = Records::new(&self.geometry, written.steps, self.geometry.motion_tiles, coded);
+            stream.refinement.record(number, records.flatten(), statuses);
+            let last = stream.refinement.last;
+            let is_quiet = last.copied == blocks && motion.sizes.iter().all(|&bytes| bytes == 0);
+            stream.quiet_since =
+                is_quiet.then(|| stream.quiet_since.filter(|_| last.changed == 0).unwrap_or(number));
+            stream.last_change = if last.changed > 0 { number } else { stream.last_change };
+            (stream.previous, stream.had_spare, exact) = (Some(plan.target), written.spare, last.exact);
+        }
+        if let Some(id) = plan.kept {
+            self.references.keep(Kept { frame: number, id, buffer: plan.target });
+        }
+        if let Structure::Keyframes(interval) = self.structure {
+            self.references.confirm(number);
+            self.until_key = if plan.is_key { interval.get() } else { self.until_key }.saturating_sub(1);
+        }
+        if plan.reference.is_some() {
+            self.last_age = plan.age;
+        }
+        self.expected_step =
+            written.steps[0].clamp(self.expected_step - STEP_DECAY, COARSEST_STEP).max(UNIT_STEP);
+        self.frames += 1;
+
+        let Self { geometry, frame, .. } = self;
+        frame.clear();
+        frame.resize(geometry.parameters.header_bytes(), 0);
+        write_motion(geometry, motion, frame);
+        frame.extend(empty_runs(0..slots.start).flatten());
+        frame.extend_from_slice(coded);
+        frame.extend(empty_runs(slots.end..geometry.slots).flatten());
+        frame.extend([0; CHECKSUM_BYTES]);
+        let tag = Tag {
+            steps: written.steps,
+            reference: plan.reference.filter(|_| motion.verdict != Verdict::Alone).map(|it| it.id),
+            kept: plan.kept,
+            exactness: (exact * usize::from(Tag::ALL_EXACT) / blocks) as u8,
+        };
+        frame::seal(frame, &geometry.parameters, tag, plan.is_key);
+        frame
+    }
+}
+
+fn write_motion(geometry: &Geometry, motion: CodedMotion<'_>, frame: &mut Vec<u8>) {
+    match motion.verdict {
+        Verdict::Alone => {}
+        Verdict::Still => frame.extend(Kind::StillMotion.head(geometry.motion_tiles - 1)),
+        Verdict::Searched => {
+            for (tile, &bytes) in motion.sizes.iter().enumerate() {
+                if bytes > 0 {
+                    frame.extend(Kind::Motion.head(bytes as usize));
+                    frame.extend_from_slice(&motion.payloads[tile * MAX_MOTION_BYTES..][..bytes as usize]);
+                } else if motion.sizes.get(tile + 1) != Some(&0) {
+                    frame.extend(Kind::CopiedMotion.head(tile));
+                }
+            }
+        }
+    }
+}
