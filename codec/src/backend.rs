@@ -9,10 +9,10 @@ use crate::geometry::Geometry;
 #[cfg(feature = "vulkan")]
 use crate::gpu::{Gpu, GpuDecoder, GpuEncoder};
 use crate::job::{DecodeBackend, EncodeBackend, Goal, Setup};
+use crate::prediction::UnpackMotion;
 use crate::reference::{
     self, PredictedDecoder, ReferenceDecoder, ReferenceKernels, ReferencePredictionKernels,
 };
-use crate::prediction::UnpackMotion;
 use crate::software::SoftwareEncoder;
 use crate::software::predicted::{PredictedEncoder, ResidualCoder};
 
@@ -35,10 +35,14 @@ impl Backend {
         Ok(match self {
             _ if geometry.parameters.is_predicted() => {
                 let residual = geometry.residual();
-                let (kernels, decoder) = (ReferenceKernels::new(&residual), Box::new(ReferenceDecoder::new(&residual)?));
-                let residual = (setup.goal != Goal::Lossless).then_some(ResidualCoder { kernels, decoder });
+                let (kernels, decoder) =
+                    (ReferenceKernels::new(&residual), Box::new(ReferenceDecoder::new(&residual)?));
+                let residual =
+                    (setup.goal != Goal::Lossless).then_some(ResidualCoder { kernels, decoder });
                 let kernels = ReferencePredictionKernels::new(geometry)?;
-                AnyEncoder::Software(Box::new(PredictedEncoder::new(kernels, residual, geometry, capacity)))
+                AnyEncoder::Software(Box::new(PredictedEncoder::new(
+                    kernels, residual, geometry, capacity,
+                )))
             }
             Self::Cpu(cpu) => AnyEncoder::Software(Box::new(CpuEncoder::new(cpu, setup)?)),
             Self::Reference => {
@@ -65,7 +69,9 @@ impl Backend {
 
     pub(crate) fn decoder(&self, geometry: &Geometry) -> Result<AnyDecoder, Error> {
         Ok(match self {
-            _ if geometry.parameters.is_predicted() => AnyDecoder::Software(Box::new(PredictedDecoder::new(geometry)?)),
+            _ if geometry.parameters.is_predicted() => {
+                AnyDecoder::Software(Box::new(PredictedDecoder::new(geometry)?))
+            }
             Self::Cpu(cpu) => AnyDecoder::Software(Box::new(CpuDecoder::new(cpu, geometry)?)),
             Self::Reference => AnyDecoder::Software(Box::new(ReferenceDecoder::new(geometry)?)),
             #[cfg(feature = "vulkan")]

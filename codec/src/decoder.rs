@@ -25,7 +25,8 @@ impl Decoder {
         parameters.check()?;
         let geometry = Geometry::new(parameters);
         let (store, seen) = (Store::new(&geometry, backend.conceal()), vec![false; geometry.tiles]);
-        let assembler = parameters.is_predicted().then(|| Assembler::new(&geometry, backend.unpack_motion()));
+        let assembler =
+            parameters.is_predicted().then(|| Assembler::new(&geometry, backend.unpack_motion()));
         Ok(Self { backend: backend.decoder(&geometry)?, geometry, store, assembler, seen })
     }
 
@@ -59,7 +60,8 @@ impl Decoder {
     /// decodes alike on any number of threads, and after any seek. The frames that are predicted from a
     /// damaged one report [`Damage::Reference`], up to the next key frame.
     pub fn recover(&mut self, frame: &[u8]) -> Result<Option<Damage>, Error> {
-        let is_key = Parameters::parse(frame).is_ok_and(|it| it == *self.parameters()) && is_key_frame(frame);
+        let is_key = Parameters::parse(frame).is_ok_and(|it| it == *self.parameters())
+            && is_key_frame(frame);
         if let Some(assembler) = self.assembler.as_mut().filter(|_| is_key) {
             assembler.forget();
         }
@@ -90,7 +92,9 @@ impl Decoder {
     /// The share of the last picture, from 0 to 1, whose samples are exactly the source's. With
     /// prediction it is rounded down to fifteenths.
     pub fn exact_share(&self) -> f32 {
-        self.assembler.as_ref().map_or_else(|| self.store.exact_share(&self.geometry), Assembler::exact_share)
+        self.assembler
+            .as_ref()
+            .map_or_else(|| self.store.exact_share(&self.geometry), Assembler::exact_share)
     }
 
     /// What the last frame cost the GPU, on that back end.
@@ -108,7 +112,11 @@ impl Decoder {
     }
 
     fn decode_body(&mut self, body: Body<'_>, is_sound: bool) -> Result<(), Error> {
-        self.decode_parts(body.tag, is_sound, [Fragment { first_tile: body.first, bytes: body.records }])
+        self.decode_parts(
+            body.tag,
+            is_sound,
+            [Fragment { first_tile: body.first, bytes: body.records }],
+        )
     }
 
     /// Unless the bytes are known to be sound, no later frame is predicted from the picture.
@@ -121,10 +129,17 @@ impl Decoder {
         let Self { backend, geometry, store, assembler, .. } = self;
         let Some(assembler) = assembler else {
             let tag = u16::try_from(tag).map_err(|_| Damage::Field(Field::Tag, tag))?;
-            let slots = geometry.parameters.framing().apply(store, geometry, tag, &mut fragments.into_iter());
+            let slots = geometry.parameters.framing().apply(
+                store,
+                geometry,
+                tag,
+                &mut fragments.into_iter(),
+            );
             return backend.get().decode(&slots, None);
         };
         let work = assembler.assemble(store, geometry, tag.into(), is_sound, fragments);
-        work.map_or(Ok(()), |(slots, compensation)| backend.get().decode(&slots, Some(compensation)))
+        work.map_or(Ok(()), |(slots, compensation)| {
+            backend.get().decode(&slots, Some(compensation))
+        })
     }
 }

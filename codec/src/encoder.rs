@@ -85,7 +85,13 @@ impl Encoder {
         if interval == NonZeroU32::MIN {
             return Self::new(backend, format, layout, rate);
         }
-        Self::open(backend, &Parameters::predicted(format)?, layout, rate, Some(Structure::Keyframes(interval)))
+        Self::open(
+            backend,
+            &Parameters::predicted(format)?,
+            layout,
+            rate,
+            Some(Structure::Keyframes(interval)),
+        )
     }
 
     /// An encoder for one decoder that [confirms](Self::confirm) the frames that reach it whole.
@@ -103,7 +109,13 @@ impl Encoder {
         budget: usize,
     ) -> Result<Self, Error> {
         let structure = Some(Structure::Stream { is_moving: true });
-        Self::open(backend, &Parameters::predicted(format)?, layout, Rate::Budget(budget), structure)
+        Self::open(
+            backend,
+            &Parameters::predicted(format)?,
+            layout,
+            Rate::Budget(budget),
+            structure,
+        )
     }
 
     /// The same with no motion search: whatever changes is coded afresh. That takes less time and
@@ -115,7 +127,13 @@ impl Encoder {
         budget: usize,
     ) -> Result<Self, Error> {
         let structure = Some(Structure::Stream { is_moving: false });
-        Self::open(backend, &Parameters::predicted(format)?, layout, Rate::Budget(budget), structure)
+        Self::open(
+            backend,
+            &Parameters::predicted(format)?,
+            layout,
+            Rate::Budget(budget),
+            structure,
+        )
     }
 
     fn open(
@@ -224,8 +242,10 @@ impl Sequence {
             framing.minimum_budget(&geometry) + slots.clone().map(largest_record).sum::<usize>();
         let largest_motion = geometry.motion_tiles * (framing.head_bytes() + MAX_MOTION_BYTES);
         let capacity = (largest + largest_motion).min(ceiling);
-        let mut sequence = Self { geometry, rate, ceiling, capacity, slots, predictor: None, frames: 0 };
-        sequence.predictor = structure.map(|it| Predictor::new(&sequence.geometry, it, sequence.goal()));
+        let mut sequence =
+            Self { geometry, rate, ceiling, capacity, slots, predictor: None, frames: 0 };
+        sequence.predictor =
+            structure.map(|it| Predictor::new(&sequence.geometry, it, sequence.goal()));
         Ok(sequence)
     }
 

@@ -114,7 +114,8 @@ impl Geometry {
             })
             .collect();
 
-        let dead_zone = if parameters.is_predicted() { DeadZone::Residual } else { DeadZone::Picture };
+        let dead_zone =
+            if parameters.is_predicted() { DeadZone::Residual } else { DeadZone::Picture };
         let mut bands = Vec::new();
         let mut tiles = 0;
         for level in (0..LEVELS).rev() {
@@ -147,7 +148,8 @@ impl Geometry {
             plane.first_block = if format.sampling == Sampling::Rgb { tiles } else { slots };
             slots = plane.first_block + plane.blocks.0 * plane.blocks.1;
         }
-        let [across, down] = [format.width, format.height].map(|it| (it as usize).div_ceil(MOTION_BLOCK * TILE));
+        let [across, down] =
+            [format.width, format.height].map(|it| (it as usize).div_ceil(MOTION_BLOCK * TILE));
         let motion_tiles = if parameters.is_predicted() { across * down } else { 0 };
         Self { parameters: *parameters, planes, bands, tiles, slots, motion_tiles }
     }

@@ -89,7 +89,8 @@ impl Store {
         self.start_frame();
         for Fragment { first_tile, bytes } in fragments {
             for record in Records::new(geometry, steps, first_tile as usize, bytes).flatten() {
-                let arrival = if record.kind == Kind::Held { Arrival::Unchanged } else { Arrival::New };
+                let arrival =
+                    if record.kind == Kind::Held { Arrival::Unchanged } else { Arrival::New };
                 if !self.claim(record.slots.clone(), arrival) {
                     break;
                 }

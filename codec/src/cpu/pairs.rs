@@ -264,7 +264,10 @@ mod tests {
     fn sixteen_bits_give_the_quantisers_magnitudes_at_every_step() {
         for (precision, split) in [(12, 0), (12, 1), (16, 0), (16, 4)] {
             for frame_step in 0..=u8::MAX {
-                let divider = Divider::new(&StepScale::new(20, precision, split, crate::quantiser::DeadZone::Picture), frame_step);
+                let divider = Divider::new(
+                    &StepScale::new(20, precision, split, crate::quantiser::DeadZone::Picture),
+                    frame_step,
+                );
                 let Divider { quantiser, multiplier, shift } = divider;
                 for size in
                     (0..=COMPACT_LIMIT).filter(|_| quantiser.group_threshold <= COMPACT_LIMIT)

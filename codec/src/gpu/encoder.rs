@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use ondine_shaders::layout::{
     AllocatePass, BlockPass, CHUNK_SLOTS, Plan, SURVEY_TILES, Sizes, TilePass, TileStats, Totals,
-   
 };
 use ondine_shaders::{ALLOCATE, COUNT_BLOCKS, PACK_BLOCKS, SURVEY, TABULATE};
 use ondine_vulkan::ash::vk;
@@ -238,8 +237,7 @@ impl Passes {
         job: &Job<'_>,
         images: Option<&Transfer<'_>>,
     ) {
-        let (update_room, block_room) =
-            (0, 0);
+        let (update_room, block_room) = (0, 0);
         let plan = Plan { update_room, ..self.plan };
         let (budget, rungs, fixed_step) = match job.goal {
             Goal::Budget(budget) => (budget, RUNGS as u32, 0),

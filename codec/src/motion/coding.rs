@@ -87,8 +87,8 @@ pub fn rebuild(differences: &mut Differences, tile: usize, field: &mut Field) {
         }
         for y in 0..rows.len() {
             for x in 0..columns.len() {
-                let sum = predictor(x, y, |x, y| values[y * TILE + x])
-                    .wrapping_add(values[y * TILE + x]);
+                let sum =
+                    predictor(x, y, |x, y| values[y * TILE + x]).wrapping_add(values[y * TILE + x]);
                 let spare_bits = i16::BITS - COMPONENT_BITS;
                 values[y * TILE + x] =
                     if part < 2 { sum << spare_bits >> spare_bits } else { sum & 3 };

@@ -52,7 +52,8 @@ const COPY_GAIN: i32 = 2;
 const FLAT_GAIN: i32 = -4;
 
 /// Left, right, above and below, and then the four diagonals.
-const AROUND: [(i16, i16); 8] = [(-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, -1), (-1, 1), (1, 1)];
+const AROUND: [(i16, i16); 8] =
+    [(-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, -1), (-1, 1), (1, 1)];
 
 /// What steers one frame's search.
 #[derive(Clone, Copy, Debug)]
@@ -135,7 +136,8 @@ impl Best {
     /// Whether a candidate is within the limit, and has not been asked about before.
     #[inline(always)]
     fn is_new(&mut self, vector: Vector) -> bool {
-        if vector.x.abs().max(vector.y.abs()) > LIMIT || self.tried[..self.count].contains(&vector) {
+        if vector.x.abs().max(vector.y.abs()) > LIMIT || self.tried[..self.count].contains(&vector)
+        {
             return false;
         }
         self.tried[self.count] = vector;
@@ -155,7 +157,7 @@ impl Best {
 /// only if it could win. This is a macro because closures would not be compiled for the caller's
 /// instruction set.
 macro_rules! consider {
-    ($best:ident, |$vector:ident = $candidate:expr| $price:expr, $weight:expr, $sad:expr) => {{
+    ($best:ident, $vector:ident = $candidate:expr => $price:expr, $weight:expr, $sad:expr) => {{
         let $vector = $candidate;
         if $best.is_new($vector) {
             let price = $price;
@@ -257,13 +259,13 @@ pub fn coarse(
     ];
     let price = |vector| COARSE_BIT_COST * bits(vector - parent, 2 + level);
     for candidate in candidates {
-        consider!(best, |it = candidate| price(it), 1, matcher.coarse_sad(level, square, it));
+        consider!(best, it = candidate => price(it), 1, matcher.coarse_sad(level, square, it));
     }
     // Diagonals gain nothing at level 1, which has the most squares.
     let start = best.vector;
     for &step in &AROUND[..if level == 1 { 4 } else { 8 }] {
         let candidate = start + offset(step, unit);
-        consider!(best, |it = candidate| price(it), 1, matcher.coarse_sad(level, square, it));
+        consider!(best, it = candidate => price(it), 1, matcher.coarse_sad(level, square, it));
     }
     best.vector
 }
@@ -279,13 +281,13 @@ pub fn whole(
 ) -> Estimate {
     let mut best = Best::new();
     for candidate in [Vector::ZERO, temporal(last, block, settings, Vector::PIXEL), coarse] {
-        consider!(best, |it = candidate| 0, 1, matcher.source_sad(block, it));
+        consider!(best, it = candidate => 0, 1, matcher.source_sad(block, it));
     }
     for pair in AROUND[..4].chunks(2) {
         let start = best.vector;
         for &step in pair {
             let candidate = start + offset(step, Vector::PIXEL);
-            consider!(best, |it = candidate| 0, 1, matcher.source_sad(block, it));
+            consider!(best, it = candidate => 0, 1, matcher.source_sad(block, it));
         }
     }
     Estimate { vector: best.vector, sad: best.sad, is_exact: best.sad == 0, curvature: [0; 2] }
@@ -307,7 +309,8 @@ pub fn commonest(estimates: &Field<Estimate>) -> Vector {
             bins[bin] = (bins[bin].0 + 1, bins[bin].1.max(word));
         }
     }
-    let (_, word) = bins.into_iter().fold((0, 0), |best, bin| if bin.0 > best.0 { bin } else { best });
+    let (_, word) =
+        bins.into_iter().fold((0, 0), |best, bin| if bin.0 > best.0 { bin } else { best });
     Vector { x: word as i16, y: (word >> 16) as i16 }
 }
 
@@ -327,7 +330,8 @@ pub fn spread(
         if best.is_new(vector) {
             let bits = roughness(vector, near) + if vector == common { 0 } else { COMMON_BONUS };
             if settings.step * bits < best.cost {
-                let sad = if vector == own.vector { own.sad } else { matcher.source_sad(block, vector) };
+                let sad =
+                    if vector == own.vector { own.sad } else { matcher.source_sad(block, vector) };
                 let bits = bits + if sad == 0 { 0 } else { EXACT_BONUS };
                 best.offer(vector, sad, SAD_WEIGHT * sad + settings.step * bits);
             }

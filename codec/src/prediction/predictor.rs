@@ -137,7 +137,8 @@ impl Predictor {
     pub fn job(&mut self, goal: Goal, slots: Range<usize>) -> Job<'_> {
         self.plan = self.plan();
         let Plan { reference, kept, target, .. } = self.plan;
-        let goal = if let Goal::Step(step) = goal { Goal::Step(self.constant_step(step)) } else { goal };
+        let goal =
+            if let Goal::Step(step) = goal { Goal::Step(self.constant_step(step)) } else { goal };
         let search = self.settings(goal);
         let room = match goal {
             Goal::Budget(budget) => {
@@ -206,18 +207,21 @@ impl Predictor {
     }
 
     fn settings(&self, goal: Goal) -> Settings {
-        let quarters = |code: u8| eighths_of_octave((code.clamp(UNIT_STEP, COARSEST_STEP) - UNIT_STEP).into());
+        let quarters =
+            |code: u8| eighths_of_octave((code.clamp(UNIT_STEP, COARSEST_STEP) - UNIT_STEP).into());
         let (step, refresh_above) = match goal {
             Goal::Step(step) => (step, u32::MAX),
             // Vectors then matter only where they match exactly, and elsewhere should be cheap.
             Goal::Lossless => (step_of_quality(48), u32::MAX),
             Goal::Budget(budget) => {
                 let format = &self.geometry.parameters.format;
-                let blocks = format.width.div_ceil(MOTION_BLOCK as u32) * format.height.div_ceil(MOTION_BLOCK as u32);
+                let blocks = format.width.div_ceil(MOTION_BLOCK as u32)
+                    * format.height.div_ceil(MOTION_BLOCK as u32);
                 let doublings = (8 * u64::from(budget) / u64::from(blocks)).max(1).ilog2();
                 let least = STEP_AT_ONE_BIT.saturating_sub(8 * doublings) as u8;
                 // When nothing moves, going straight to exact blocks is quicker than refining first.
-                let is_still = self.stream.as_ref().is_some_and(|it| it.refinement.last.changed == 0);
+                let is_still =
+                    self.stream.as_ref().is_some_and(|it| it.refinement.last.changed == 0);
                 let refresh_above = REFRESH_ABOVE * quarters(self.expected_step);
                 (self.expected_step.max(least), if is_still { u32::MAX } else { refresh_above })
             }
@@ -238,21 +242,24 @@ impl Predictor {
         let blocks = self.geometry.blocks().len();
         let mut exact = self.updates.len();
         if let Some(stream) = &mut self.stream {
-            let records = Records::new(&self.geometry, written.steps, self.geometry.motion_tiles, coded);
+            let records =
+                Records::new(&self.geometry, written.steps, self.geometry.motion_tiles, coded);
             stream.refinement.record(number, records.flatten(), statuses);
             let last = stream.refinement.last;
             let is_quiet = last.copied == blocks && motion.sizes.iter().all(|&bytes| bytes == 0);
-            stream.quiet_since =
-                is_quiet.then(|| stream.quiet_since.filter(|_| last.changed == 0).unwrap_or(number));
+            stream.quiet_since = is_quiet
+                .then(|| stream.quiet_since.filter(|_| last.changed == 0).unwrap_or(number));
             stream.last_change = if last.changed > 0 { number } else { stream.last_change };
-            (stream.previous, stream.had_spare, exact) = (Some(plan.target), written.spare, last.exact);
+            (stream.previous, stream.had_spare, exact) =
+                (Some(plan.target), written.spare, last.exact);
         }
         if let Some(id) = plan.kept {
             self.references.keep(Kept { frame: number, id, buffer: plan.target });
         }
         if let Structure::Keyframes(interval) = self.structure {
             self.references.confirm(number);
-            self.until_key = if plan.is_key { interval.get() } else { self.until_key }.saturating_sub(1);
+            self.until_key =
+                if plan.is_key { interval.get() } else { self.until_key }.saturating_sub(1);
         }
         if plan.reference.is_some() {
             self.last_age = plan.age;
@@ -288,7 +295,9 @@ fn write_motion(geometry: &Geometry, motion: CodedMotion<'_>, frame: &mut Vec<u8
             for (tile, &bytes) in motion.sizes.iter().enumerate() {
                 if bytes > 0 {
                     frame.extend(Kind::Motion.head(bytes as usize));
-                    frame.extend_from_slice(&motion.payloads[tile * MAX_MOTION_BYTES..][..bytes as usize]);
+                    frame.extend_from_slice(
+                        &motion.payloads[tile * MAX_MOTION_BYTES..][..bytes as usize],
+                    );
                 } else if motion.sizes.get(tile + 1) != Some(&0) {
                     frame.extend(Kind::CopiedMotion.head(tile));
                 }

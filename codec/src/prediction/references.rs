@@ -46,7 +46,8 @@ impl References {
     /// A decoder never goes back to an older frame, so those before `frame` that still wait are lost.
     pub fn confirm(&mut self, frame: u64) {
         self.confirmed = self.confirmed.max(Some(frame));
-        self.reference = self.waiting.iter().find(|it| it.frame == frame).copied().or(self.reference);
+        self.reference =
+            self.waiting.iter().find(|it| it.frame == frame).copied().or(self.reference);
         self.waiting.retain(|it| it.frame > frame);
     }
 
@@ -68,13 +69,15 @@ impl References {
     /// The id under which to keep the next frame.
     pub fn free_id(&self) -> PictureId {
         let is_free = |&place: &usize| self.kept().all(|it| it.id.place() != place);
-        let place = (0..REFERENCE_PLACES).find(is_free).expect("a frame is due only with a free place");
+        let place =
+            (0..REFERENCE_PLACES).find(is_free).expect("a frame is due only with a free place");
         PictureId::new(place, self.count)
     }
 
     /// The first buffer that holds no kept picture, and is not `spared`.
     pub fn free_buffer(&self, spared: Option<usize>) -> usize {
-        let is_free = |&buffer: &usize| Some(buffer) != spared && self.kept().all(|it| it.buffer != buffer);
+        let is_free =
+            |&buffer: &usize| Some(buffer) != spared && self.kept().all(|it| it.buffer != buffer);
         (0..).find(is_free).expect("only a few buffers are in use")
     }
 

@@ -119,7 +119,12 @@ impl Refinement {
         let count = geometry.blocks().len();
         let block = Block { status: BlockStatus(BlockStatus::CHANGED), ..Block::default() };
         let last = Summary { changed: count, changed_inexactly: count, ..Summary::default() };
-        Self { first: geometry.tiles, blocks: vec![block; count], orders: vec![Order::Empty; count], last }
+        Self {
+            first: geometry.tiles,
+            blocks: vec![block; count],
+            orders: vec![Order::Empty; count],
+            last,
+        }
     }
 
     pub fn confirm(&mut self, frame: u64) {
@@ -146,7 +151,8 @@ impl Refinement {
     /// Orders the held blocks shown that the reference lacks, and returns what their runs leave of `room`.
     fn show(&mut self, mut room: u32) -> u32 {
         let is_held = |block: &Block| matches!(block.hidden, Hidden::Held);
-        let is_needed = |block: &Block| is_held(block) && !block.status.has(BlockStatus::EXACT_COPY);
+        let is_needed =
+            |block: &Block| is_held(block) && !block.status.has(BlockStatus::EXACT_COPY);
         // Runs that are showing come first, so that a falling budget does not take back what was exact.
         for is_showing in [true, false] {
             let floor = if is_showing { 0 } else { room / 2 };
@@ -178,7 +184,8 @@ impl Refinement {
             Hidden::Nothing | Hidden::Held => false,
         };
         let count = 1 + (room / ROOM_FOR_EACH_OFFER) as usize + 2 * self.last.accepted;
-        let offered = self.orders.iter_mut().zip(&self.blocks).filter(|(_, block)| is_offered(block));
+        let offered =
+            self.orders.iter_mut().zip(&self.blocks).filter(|(_, block)| is_offered(block));
         offered.take(count).for_each(|(order, _)| *order = Order::Offer);
     }
 
@@ -208,7 +215,8 @@ impl Refinement {
                 self.last.exact += usize::from(block.is_exact);
                 self.last.copied += usize::from(is_copied);
                 let is_accepted = record.kind == Kind::HiddenBlock || is_copied;
-                self.last.accepted += usize::from(is_accepted && self.orders[index] == Order::Offer);
+                self.last.accepted +=
+                    usize::from(is_accepted && self.orders[index] == Order::Offer);
             }
         }
     }

@@ -206,7 +206,9 @@ impl Survey {
                 let mut histograms = Histograms::default();
                 match scale.dead_zone {
                     DeadZone::Picture => tiles.for_each(|samples| histograms.add_tile(&samples)),
-                    DeadZone::Residual => tiles.for_each(|samples| histograms.add_tile(&widen(samples))),
+                    DeadZone::Residual => {
+                        tiles.for_each(|samples| histograms.add_tile(&widen(samples)))
+                    }
                 }
                 self.add_trees(scale, &histograms);
             }

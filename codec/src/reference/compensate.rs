@@ -4,8 +4,8 @@
 
 use super::Grid;
 use crate::Parameters;
-use crate::motion::filter::{ACROSS_SHIFT, DOWN_SHIFT, FRACTION_BITS, TAPS, WINDOW_BITS, window};
 use crate::geometry::MOTION_BLOCK;
+use crate::motion::filter::{ACROSS_SHIFT, DOWN_SHIFT, FRACTION_BITS, TAPS, WINDOW_BITS, window};
 use crate::motion::{BlockMode, Field, Motion, Vector};
 
 /// How a plane is subsampled across and down.
@@ -17,9 +17,14 @@ fn rounded(value: i32, shift: u32) -> i32 {
 
 /// The sample at (x, y) moved by `vector`, with `FRACTION_BITS + DOWN_SHIFT` fraction bits.
 pub fn interpolate(plane: &Grid, shifts: Shifts, (x, y): (isize, isize), vector: Vector) -> i32 {
-    let ((right, down), (across_phase, down_phase)) = (vector.samples(shifts), vector.eighths(shifts));
+    let ((right, down), (across_phase, down_phase)) =
+        (vector.samples(shifts), vector.eighths(shifts));
     let filter = |phase: usize, value: &dyn Fn(isize) -> i32| -> i32 {
-        (-1..).zip(TAPS[phase]).filter(|&(_, tap)| tap != 0).map(|(at, tap)| i32::from(tap) * value(at)).sum()
+        (-1..)
+            .zip(TAPS[phase])
+            .filter(|&(_, tap)| tap != 0)
+            .map(|(at, tap)| i32::from(tap) * value(at))
+            .sum()
     };
     filter(down_phase, &|row| {
         let sum = filter(across_phase, &|column| plane.nearest(x + right + column, y + down + row));
@@ -38,13 +43,18 @@ pub fn is_copied(field: Option<&Field>, shifts: Shifts, x: usize, y: usize) -> b
 }
 
 /// The prediction of one plane.
-pub fn compensate(parameters: &Parameters, plane: usize, reference: Option<(&Grid, &Field)>) -> Grid {
+pub fn compensate(
+    parameters: &Parameters,
+    plane: usize,
+    reference: Option<(&Grid, &Field)>,
+) -> Grid {
     let size = parameters.format.plane_size(plane);
     let Some((reference, field)) = reference else {
         return Grid::from_fn(size, |_, _| parameters.mid_grey());
     };
     let shifts = parameters.format.sampling.shifts(plane);
-    let (width, height) = ((MOTION_BLOCK >> shifts.0) as isize, (MOTION_BLOCK >> shifts.1) as isize);
+    let (width, height) =
+        ((MOTION_BLOCK >> shifts.0) as isize, (MOTION_BLOCK >> shifts.1) as isize);
 
     // What one block, or the nearest that exists, predicts for a sample.
     let hypothesis = |column: isize, row: isize, place: (isize, isize)| {
@@ -54,7 +64,8 @@ pub fn compensate(parameters: &Parameters, plane: usize, reference: Option<(&Gri
         }
         let x = column.clamp(0, field.across as isize - 1) * width + width / 2;
         let y = row.clamp(0, field.down as isize - 1) * height + height / 2;
-        reference.nearest(x + vector.samples(shifts).0, y + vector.samples(shifts).1) << FRACTION_BITS
+        reference.nearest(x + vector.samples(shifts).0, y + vector.samples(shifts).1)
+            << FRACTION_BITS
     };
     let blend = |a: i32, b: i32, weight: i16| a + rounded((b - a) * i32::from(weight), WINDOW_BITS);
 
@@ -68,8 +79,9 @@ pub fn compensate(parameters: &Parameters, plane: usize, reference: Option<(&Gri
             let (x, y) = (place.0 - width / 2, place.1 - height / 2);
             let (column, row) = (x.div_euclid(width), y.div_euclid(height));
             let across = window(shifts.0)[x.rem_euclid(width) as usize];
-            let [above, below] = [row, row + 1]
-                .map(|row| blend(hypothesis(column, row, place), hypothesis(column + 1, row, place), across));
+            let [above, below] = [row, row + 1].map(|row| {
+                blend(hypothesis(column, row, place), hypothesis(column + 1, row, place), across)
+            });
             blend(above, below, window(shifts.1)[y.rem_euclid(height) as usize])
         };
         let largest = i32::from(parameters.format.max_sample()) << FRACTION_BITS;

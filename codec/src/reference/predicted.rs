@@ -32,12 +32,19 @@ struct Predicted {
 }
 
 impl Predicted {
-    fn new(parameters: &Parameters, pictures: &Buffers, reference: Option<(usize, &Field)>) -> Self {
+    fn new(
+        parameters: &Parameters,
+        pictures: &Buffers,
+        reference: Option<(usize, &Field)>,
+    ) -> Self {
         let plane = |plane| {
             let reference = reference.map(|(buffer, field)| (&pictures.0[buffer][plane], field));
             compensate(parameters, plane, reference)
         };
-        Self { parameters: *parameters, planes: (0..parameters.format.sampling.planes()).map(plane).collect() }
+        Self {
+            parameters: *parameters,
+            planes: (0..parameters.format.sampling.planes()).map(plane).collect(),
+        }
     }
 
     fn is_copied(&self, field: Option<&Field>, plane: usize, x: usize, y: usize) -> bool {
@@ -58,7 +65,8 @@ impl Predicted {
         let plane = |(plane, prediction): (usize, &Grid)| {
             Grid::from_fn((prediction.width, prediction.height), |x, y| {
                 let residual = residual.filter(|_| !self.is_copied(field, plane, x, y));
-                let residual = residual.map_or(self.parameters.mid_grey(), |it| it.sample(plane, x, y).into());
+                let residual =
+                    residual.map_or(self.parameters.mid_grey(), |it| it.sample(plane, x, y).into());
                 add(&self.parameters, prediction.at(x, y), residual)
             })
         };
@@ -85,7 +93,11 @@ impl PredictedDecoder {
 }
 
 impl DecodeBackend for PredictedDecoder {
-    fn decode(&mut self, slots: &Slots<'_>, compensation: Option<Compensation<'_>>) -> Result<(), Error> {
+    fn decode(
+        &mut self,
+        slots: &Slots<'_>,
+        compensation: Option<Compensation<'_>>,
+    ) -> Result<(), Error> {
         let Compensation { target, reference } = compensation.expect("the geometry is predicted");
         let (format, field) = (self.geometry.parameters.format, reference.map(|(_, field)| field));
         let predicted = Predicted::new(&self.geometry.parameters, &self.pictures, reference);
@@ -98,7 +110,8 @@ impl DecodeBackend for PredictedDecoder {
                 block::unpack(payload, &base, &block, coding, format.depth.into(), &mut planes);
             }
         }
-        self.picture = Picture::from_fn(format, Layout::Planar, |plane, x, y| planes[plane].at(x, y) as u16)?;
+        self.picture =
+            Picture::from_fn(format, Layout::Planar, |plane, x, y| planes[plane].at(x, y) as u16)?;
         self.pictures.put(target, planes);
         Ok(())
     }
@@ -135,13 +148,20 @@ impl ReferencePredictionKernels {
 
     fn block_payload(&self, field: Option<&Field>, slot: usize, coding: Coding) -> Vec<u8> {
         let (block, depth) = (self.geometry.block(slot), self.geometry.parameters.format.depth);
-        block::pack(self.source(), &self.predicted.base(field, coding), &block, coding, depth.into())
+        block::pack(
+            self.source(),
+            &self.predicted.base(field, coding),
+            &block,
+            coding,
+            depth.into(),
+        )
     }
 
     /// Whether the sample of a plane at (x, y) lies in a block that the frame has exact.
     fn is_in_exact_block(&self, blocks: &[Mode], plane: usize, x: usize, y: usize) -> bool {
         let plane = &self.geometry.planes[plane];
-        blocks[plane.first_block - self.geometry.tiles + y / TILE * plane.blocks.0 + x / TILE].is_exact()
+        blocks[plane.first_block - self.geometry.tiles + y / TILE * plane.blocks.0 + x / TILE]
+            .is_exact()
     }
 }
 
@@ -153,9 +173,16 @@ impl PredictionKernels for ReferencePredictionKernels {
         self.target = target;
     }
 
-    fn search(&mut self, reference: usize, settings: &Settings, last: &Field, choices: &mut Field<Choice>) {
+    fn search(
+        &mut self,
+        reference: usize,
+        settings: &Settings,
+        last: &Field,
+        choices: &mut Field<Choice>,
+    ) {
         let (format, source) = (&self.geometry.parameters.format, self.source());
-        let pictures = Pictures::new(format, source, &self.sources.0[reference], &self.pictures.0[reference]);
+        let pictures =
+            Pictures::new(format, source, &self.sources.0[reference], &self.pictures.0[reference]);
         *choices = pictures.search(settings, last);
     }
 
@@ -169,17 +196,24 @@ impl PredictionKernels for ReferencePredictionKernels {
         self.predicted = Predicted::new(&self.geometry.parameters, &self.pictures, reference);
     }
 
-    fn compare_blocks(&mut self, orders: &Orders<'_>, field: Option<&Field>, statuses: &mut [BlockStatus]) {
+    fn compare_blocks(
+        &mut self,
+        orders: &Orders<'_>,
+        field: Option<&Field>,
+        statuses: &mut [BlockStatus],
+    ) {
         let (source, copy) = (self.source(), self.predicted.base(field, Coding::Partial));
         for ((slot, status), &order) in self.geometry.blocks().zip(statuses).zip(orders.blocks) {
             let block = self.geometry.block(slot);
             let is_same = orders.previous.is_some_and(|buffer| {
                 let previous = &self.sources.0[buffer];
-                samples(&block).all(|(plane, x, y)| source[plane].at(x, y) == previous[plane].at(x, y))
+                samples(&block)
+                    .all(|(plane, x, y)| source[plane].at(x, y) == previous[plane].at(x, y))
             });
             let is_exact_copy = order != Order::Empty
                 && samples(&block).all(|(plane, x, y)| {
-                    self.predicted.is_copied(field, plane, x, y) && source[plane].at(x, y) == copy(plane, x, y)
+                    self.predicted.is_copied(field, plane, x, y)
+                        && source[plane].at(x, y) == copy(plane, x, y)
                 });
             *status = BlockStatus(
                 if is_same { 0 } else { BlockStatus::CHANGED }
@@ -208,10 +242,16 @@ impl PredictionKernels for ReferencePredictionKernels {
     fn subtract(&mut self, field: Option<&Field>, blocks: &[Mode]) -> PictureRef<'_> {
         let parameters = &self.geometry.parameters;
         let sample = |plane, x, y| {
-            if self.predicted.is_copied(field, plane, x, y) || self.is_in_exact_block(blocks, plane, x, y) {
+            if self.predicted.is_copied(field, plane, x, y)
+                || self.is_in_exact_block(blocks, plane, x, y)
+            {
                 return parameters.mid_grey() as u16;
             }
-            subtract(parameters, self.source()[plane].at(x, y), self.predicted.planes[plane].at(x, y)) as u16
+            subtract(
+                parameters,
+                self.source()[plane].at(x, y),
+                self.predicted.planes[plane].at(x, y),
+            ) as u16
         };
         self.residual = Picture::from_fn(*self.residual.format(), Layout::Planar, sample)
             .expect("the last residual had the same format");
@@ -220,12 +260,18 @@ impl PredictionKernels for ReferencePredictionKernels {
 
     fn pack_blocks(&mut self, field: Option<&Field>, placements: &[Placement], frame: &mut [u8]) {
         for placement in placements {
-            let payload = self.block_payload(field, placement.slot as usize, Coding::of(placement.step));
+            let payload =
+                self.block_payload(field, placement.slot as usize, Coding::of(placement.step));
             frame[placement.payload()].copy_from_slice(&payload);
         }
     }
 
-    fn reconstruct(&mut self, residual: Option<&PictureRef<'_>>, field: Option<&Field>, blocks: &[Mode]) {
+    fn reconstruct(
+        &mut self,
+        residual: Option<&PictureRef<'_>>,
+        field: Option<&Field>,
+        blocks: &[Mode],
+    ) {
         let mut planes = self.predicted.with_residual(field, residual);
         for (slot, _) in self.geometry.blocks().zip(blocks).filter(|(_, mode)| mode.is_exact()) {
             for (plane, x, y) in samples(&self.geometry.block(slot)) {
@@ -239,6 +285,8 @@ impl PredictionKernels for ReferencePredictionKernels {
 /// The plane, column and row of each sample of an exact block.
 fn samples(block: &Block) -> impl Iterator<Item = (usize, usize, usize)> {
     let Block { origin: (left, top), size: (width, height), .. } = *block;
-    let plane = move |plane| (0..width * height).map(move |at| (plane, left + at % width, top + at / width));
+    let plane = move |plane| {
+        (0..width * height).map(move |at| (plane, left + at % width, top + at / width))
+    };
     block.planes.clone().flat_map(plane)
 }

@@ -2,9 +2,9 @@
 
 use super::Grid;
 use super::compensate::interpolate;
+use crate::geometry::MOTION_BLOCK;
 use crate::motion::filter::{DOWN_SHIFT, FRACTION_BITS};
 use crate::motion::search::{self, COARSE_SIDE, Choice, LEVELS, Matcher, Place, Settings};
-use crate::geometry::MOTION_BLOCK;
 use crate::motion::{Field, Vector};
 use crate::{Format, Sampling};
 
@@ -29,7 +29,8 @@ impl<'a> Pictures<'a> {
         reference: &[Grid],
     ) -> Self {
         let pyramid = |planes| {
-            let halves = std::iter::successors(Some(luma(format, planes)), |grid| Some(halve(grid)));
+            let halves =
+                std::iter::successors(Some(luma(format, planes)), |grid| Some(halve(grid)));
             halves.take(1 + LEVELS as usize).collect()
         };
         let (pyramid, reference_pyramid) = (pyramid(source), pyramid(reference_source));
@@ -47,10 +48,14 @@ impl<'a> Pictures<'a> {
                 search::coarse(self, level, square, &coarse, last, settings)
             });
         }
-        let whole = self.pass(MOTION_BLOCK, |(x, y)| search::whole(self, (x, y), coarse.at(x, y), last, settings));
+        let whole = self.pass(MOTION_BLOCK, |(x, y)| {
+            search::whole(self, (x, y), coarse.at(x, y), last, settings)
+        });
         let common = search::commonest(&whole);
-        let spread = self.pass(MOTION_BLOCK, |block| search::spread(self, block, &whole, common, settings));
-        let refined = self.pass(MOTION_BLOCK, |block| search::refine(self, block, &spread, last, settings));
+        let spread =
+            self.pass(MOTION_BLOCK, |block| search::spread(self, block, &whole, common, settings));
+        let refined =
+            self.pass(MOTION_BLOCK, |block| search::refine(self, block, &spread, last, settings));
         self.pass(MOTION_BLOCK, |block| search::choose(self, block, &refined, settings))
     }
 
@@ -109,15 +114,21 @@ impl Matcher for Pictures<'_> {
 }
 
 /// The samples of the rectangle of this size at a column and row of such rectangles.
-fn places((column, row): Place, (width, height): (usize, usize)) -> impl Iterator<Item = (isize, isize)> {
-    (0..width * height)
-        .map(move |at| ((column * width + at % width) as isize, (row * height + at / width) as isize))
+fn places(
+    (column, row): Place,
+    (width, height): (usize, usize),
+) -> impl Iterator<Item = (isize, isize)> {
+    (0..width * height).map(move |at| {
+        ((column * width + at % width) as isize, (row * height + at / width) as isize)
+    })
 }
 
 fn luma(format: &Format, planes: &[Grid]) -> Grid {
     Grid::from_fn(format.plane_size(0), |x, y| {
         let luma = match format.sampling {
-            Sampling::Rgb => (planes[0].at(x, y) + 2 * planes[1].at(x, y) + planes[2].at(x, y) + 2) / 4,
+            Sampling::Rgb => {
+                (planes[0].at(x, y) + 2 * planes[1].at(x, y) + planes[2].at(x, y) + 2) / 4
+            }
             _ => planes[0].at(x, y),
         };
         luma >> (format.depth - 8)

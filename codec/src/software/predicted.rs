@@ -159,7 +159,8 @@ impl<P: PredictionKernels, K: Kernels> PredictedEncoder<P, K> {
 impl<P: PredictionKernels, K: Kernels> EncodeBackend for PredictedEncoder<P, K> {
     fn encode(&mut self, picture: &PictureRef<'_>, job: &Job<'_>) -> Result<Output<'_>, Error> {
         let Self { kernels, geometry, motion, modes, statuses, placements, frame, .. } = self;
-        let prediction = job.prediction.expect("every job of a predicting encoder has a prediction");
+        let prediction =
+            job.prediction.expect("every job of a predicting encoder has a prediction");
         kernels.load(picture, prediction.target);
         let (verdict, motion_bytes) = motion.code(kernels, &prediction);
         let field = motion.field(verdict);
@@ -177,8 +178,12 @@ impl<P: PredictionKernels, K: Kernels> EncodeBackend for PredictedEncoder<P, K> 
             taken = resolve::updates(orders, statuses, motion_bytes, blocks);
         }
 
-        let mut request =
-            Request { slots: job.slots.clone(), start: job.start, ladder: [0; RUNGS], budget: None };
+        let mut request = Request {
+            slots: job.slots.clone(),
+            start: job.start,
+            ladder: [0; RUNGS],
+            budget: None,
+        };
         let (mut spare, mut tile_payloads) = (false, 0);
         let mut written;
         if let Some(ResidualCoder { kernels: wavelet, .. }) = &mut self.residual {

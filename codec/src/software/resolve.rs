@@ -36,7 +36,8 @@ pub fn updates(
         order == Order::Show && status.has(BlockStatus::CHANGED)
     };
     let breaks = HEADS * orders.blocks.iter().zip(statuses).filter(is_broken).count() as u32;
-    let updates = sum(blocks, |mode| if let Mode::Block(_, bytes) = mode { Some(bytes) } else { None });
+    let updates =
+        sum(blocks, |mode| if let Mode::Block(_, bytes) = mode { Some(bytes) } else { None });
     let room = orders.room - motion_bytes;
     let keeps_held = breaks <= room;
     let keeps_updates = updates <= orders.update_room.min(room.saturating_sub(breaks));
@@ -53,7 +54,8 @@ pub fn updates(
 /// Accepts offers, in order, with what the tiles can spare of the bytes that are not `taken`. `sizes` is
 /// the survey's estimate. Returns the bytes that the offers are granted, and whether any were spare.
 pub fn offers(orders: &Orders<'_>, taken: u32, sizes: &[u32], blocks: &mut [Mode]) -> (u32, bool) {
-    let offered = sum(blocks, |mode| if let Mode::Offer(bytes) = mode { Some(bytes) } else { None });
+    let offered =
+        sum(blocks, |mode| if let Mode::Offer(bytes) = mode { Some(bytes) } else { None });
     let spare = (orders.room - taken).saturating_sub(sizes[usize::from(AMPLE_STEP)]);
     let (granted, mut total) = (offered.min(spare), 0);
     for mode in blocks {

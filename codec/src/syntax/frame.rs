@@ -41,7 +41,8 @@ impl<'a> Parts<'a> {
 
     /// Checks that a checked frame's records are valid in its version, and are all that it holds.
     pub fn check_records(&self, geometry: &Geometry) -> Result<(), Damage> {
-        Records::new(geometry, self.tag.steps, first_position(geometry, self.tag), self.rest).check_whole()
+        Records::new(geometry, self.tag.steps, first_position(geometry, self.tag), self.rest)
+            .check_whole()
     }
 }
 
@@ -76,7 +77,8 @@ pub fn verify(frame: &[u8]) -> Result<Parameters, Error> {
 /// Whether a frame says that decoding can start at it. Only frames that were made with prediction can
 /// say otherwise. The checksum is not tested, so the answer for a damaged frame may be wrong.
 pub fn is_key_frame(frame: &[u8]) -> bool {
-    !Parameters::split(frame).is_ok_and(|(it, _)| it.is_predicted() && frame[FLAGS_OFFSET] != KEY_FLAG)
+    !Parameters::split(frame)
+        .is_ok_and(|(it, _)| it.is_predicted() && frame[FLAGS_OFFSET] != KEY_FLAG)
 }
 
 impl Parameters {

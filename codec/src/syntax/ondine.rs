@@ -74,12 +74,18 @@ impl Framing for OndineFraming {
         write_runs(bytes, geometry.parameters.header_bytes(), 0..slots.start);
         let end = write_runs(bytes, written.end, slots.end..geometry.slots);
         let bytes = &mut bytes[..end + CHECKSUM_BYTES];
-        frame::seal(bytes, &geometry.parameters, Tag { steps: written.steps, ..Tag::default() }, true);
+        frame::seal(
+            bytes,
+            &geometry.parameters,
+            Tag { steps: written.steps, ..Tag::default() },
+            true,
+        );
         bytes
     }
 
     fn tag(&self, geometry: &Geometry, frame: &[u8]) -> u32 {
-        split_tag(&geometry.parameters, &frame[Parameters::BYTES..]).map_or(0, |(tag, _)| tag.into())
+        split_tag(&geometry.parameters, &frame[Parameters::BYTES..])
+            .map_or(0, |(tag, _)| tag.into())
     }
 
     fn next_boundary(
@@ -94,7 +100,7 @@ impl Framing for OndineFraming {
         };
         let mut records = Records::new(geometry, [0; 2], tile as usize, &frame[offset as usize..]);
         let end = records.next()?.ok()?.payload.end;
-        Some(Boundary { offset: offset + end as u32, tile: records.position()? as u32 })
+        Some(Boundary { offset: offset + end as u32, tile: records.next_position()? as u32 })
     }
 
     fn open<'a>(

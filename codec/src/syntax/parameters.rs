@@ -54,7 +54,11 @@ impl Parameters {
 
     /// The parameters that a predicting encoder chooses for `format`.
     pub(crate) fn predicted(format: Format) -> Result<Self, Error> {
-        Ok(Self { version: Version::Two, weights: Weights::residual(format.sampling), ..Self::new(format)? })
+        Ok(Self {
+            version: Version::Two,
+            weights: Weights::residual(format.sampling),
+            ..Self::new(format)?
+        })
     }
 
     /// Whether frames may be predicted from earlier ones, so that decoding must start at a

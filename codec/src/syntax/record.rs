@@ -114,7 +114,7 @@ impl<'a> Records<'a> {
     }
 
     /// The position of the next record, if there is one.
-    pub fn position(&self) -> Option<usize> {
+    pub fn next_position(&self) -> Option<usize> {
         (self.position < self.geometry.motion_tiles + self.geometry.slots).then_some(self.position)
     }
 
@@ -182,7 +182,7 @@ impl Iterator for Records<'_> {
     type Item = Result<Record, Damage>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.position()?;
+        self.next_position()?;
         let record = self.read();
         (self.position, self.offset) = match &record {
             Ok(record) => (self.position + record.slots.len(), record.payload.end),

@@ -1,5 +1,6 @@
 //! The codec through its public API, on every back end.
 
+mod clips;
 mod colour;
 mod conformance;
 mod cpu;
@@ -7,6 +8,7 @@ mod damage;
 mod equality;
 mod images;
 mod lossless;
+mod prediction;
 mod pyrowave;
 mod pyrowave_model;
 mod rate;

@@ -1,0 +1,220 @@
+//! Files with predicted frames: every back end agrees, and damage ends at the next key frame.
+
+use ondine_codec::*;
+use proptest::prelude::*;
+
+use crate::clips::*;
+use crate::support::*;
+
+fn encode_clip(
+    backend: &Backend,
+    clip: &Clip,
+    rate: Rate,
+    interval: u32,
+    frames: usize,
+) -> Vec<Vec<u8>> {
+    let interval = interval.try_into().unwrap();
+    let mut encoder =
+        Encoder::with_keyframes(backend, clip.format, clip.layout, rate, interval).unwrap();
+    (0..frames)
+        .map(|number| encoder.encode(&clip.frame(number).view()).unwrap().bytes().to_vec())
+        .collect()
+}
+
+fn decode_clip(backend: &Backend, frames: &[Vec<u8>]) -> Vec<Picture> {
+    let mut decoder = Decoder::new(backend, &Parameters::parse(&frames[0]).unwrap()).unwrap();
+    let decode = |frame: &Vec<u8>| {
+        decoder.decode(frame).unwrap();
+        decoder.picture().unwrap().to_picture()
+    };
+    frames.iter().map(decode).collect()
+}
+
+/// Codes a clip on `expected`, and on `backends`, which must give its bytes and pixels.
+pub fn assert_clips_alike(
+    expected: &Backend,
+    backends: &[Backend],
+    clip: &Clip,
+    rate: Rate,
+    frames: usize,
+) {
+    let coded = encode_clip(expected, clip, rate, 5, frames);
+    let decoded = decode_clip(expected, &coded);
+    for backend in backends {
+        for (number, picture) in decode_clip(backend, &coded).iter().enumerate() {
+            let context = format!("{backend}, decoding frame {number} of {clip:?}, {rate:?}");
+            assert_same_bytes(picture.bytes(), decoded[number].bytes(), &context);
+        }
+        for (number, frame) in encode_clip(backend, clip, rate, 5, frames).iter().enumerate() {
+            assert_same_bytes(
+                frame,
+                &coded[number],
+                &format!("{backend}, frame {number} of {clip:?}, {rate:?}"),
+            );
+        }
+    }
+    if let Rate::Budget(budget) = rate {
+        assert!(coded.iter().all(|frame| frame.len() <= budget));
+    }
+}
+
+fn any_predicted_rate() -> impl Strategy<Value = Rate> {
+    any_rate().prop_map(
+        |rate| if let Rate::Budget(bytes) = rate { Rate::Budget(bytes + 4) } else { rate },
+    )
+}
+
+#[test]
+fn the_cpu_gives_the_references_bytes_and_pixels() {
+    check(40, (any_clip(), any_predicted_rate()), |(clip, rate)| {
+        assert_clips_alike(&Backend::Reference, std::slice::from_ref(&CPU), &clip, rate, 7)
+    });
+}
+
+#[test]
+fn the_gpu_gives_the_references_bytes_and_pixels() {
+    check(30, (any_clip(), any_predicted_rate()), |(clip, rate)| {
+        assert_clips_alike(&Backend::Reference, std::slice::from_ref(&GPU), &clip, rate, 7)
+    });
+}
+
+#[test]
+fn back_ends_agree_over_several_motion_tiles() {
+    for (sampling, rate) in
+        [(Sampling::Yuv420, Rate::Budget(9000)), (Sampling::Rgb, Rate::Quality(50))]
+    {
+        let clip = Clip::planar(format(601, 535, 8, sampling), 6);
+        assert_clips_alike(&Backend::Reference, &others(), &clip, rate, 3);
+    }
+}
+
+#[test]
+fn lossless_frames_are_exact() {
+    check(12, (any_format(), any::<u64>()), |(format, seed)| {
+        let clip = Clip::planar(format, seed);
+        let decoded = decode_clip(&CPU, &encode_clip(&CPU, &clip, Rate::Lossless, 100, 8));
+        assert!(decoded.iter().enumerate().all(|(number, picture)| *picture == clip.frame(number)));
+    });
+}
+
+#[test]
+fn prediction_takes_far_fewer_bytes_for_about_the_same_picture() {
+    for (sampling, depth) in
+        [(Sampling::Yuv420, 8), (Sampling::Yuv422, 10), (Sampling::Rgb, 8), (Sampling::Grey, 16)]
+    {
+        let clip = Clip::planar(format(320, 200, depth, sampling), 3);
+        let [(alone_bytes, alone_psnr), (bytes, psnr)] = [1, 100].map(|interval| {
+            let coded = encode_clip(&CPU, &clip, Rate::Quality(50), interval, 10);
+            let decoded = decode_clip(&CPU, &coded);
+            let total: f64 =
+                (0..10).map(|number| psnr(&clip.frame(number), &decoded[number], 0)).sum();
+            (coded.concat().len(), total / 10.0)
+        });
+        assert!(2 * bytes < alone_bytes, "{sampling}: {bytes} bytes against {alone_bytes}");
+        assert!(
+            (-1.0..4.0).contains(&(psnr - alone_psnr)),
+            "{sampling}: {psnr} dB against {alone_psnr}"
+        );
+    }
+}
+
+#[test]
+fn key_frames_come_at_the_interval_and_on_request_and_decoding_can_start_at_each() {
+    let clip = Clip::planar(format(100, 70, 8, Sampling::Yuv420), 1);
+    let interval = 4.try_into().unwrap();
+    let mut encoder =
+        Encoder::with_keyframes(&CPU, clip.format, clip.layout, Rate::Quality(40), interval)
+            .unwrap();
+    let mut frames = Vec::new();
+    for number in 0..12 {
+        if number == 6 {
+            encoder.request_keyframe();
+        }
+        let frame = encoder.encode(&clip.frame(number).view()).unwrap();
+        assert_eq!(
+            [frame.is_key(), is_key_frame(frame.bytes())],
+            [[0, 4, 6, 10].contains(&number); 2]
+        );
+        frames.push(frame.bytes().to_vec());
+    }
+    assert_eq!(decode_clip(&CPU, &frames[6..]), decode_clip(&CPU, &frames)[6..]);
+    assert_eq!(
+        encode_clip(&CPU, &clip, Rate::Lossless, 1, 1)[0],
+        encode(&CPU, &clip.frame(0), Rate::Lossless)
+    );
+}
+
+#[test]
+fn damage_is_reported_up_to_the_next_key_frame_and_reaches_no_further() {
+    let clip = Clip::planar(format(160, 100, 8, Sampling::Yuv420), 3);
+    let frames = encode_clip(&CPU, &clip, Rate::Quality(50), 6, 9);
+    let (parameters, clean) = (Parameters::parse(&frames[0]).unwrap(), decode_clip(&CPU, &frames));
+    for is_dropped in [false, true] {
+        let mut decoder = Decoder::new(&CPU, &parameters).unwrap();
+        for (number, frame) in
+            frames.iter().enumerate().filter(|&(number, _)| !is_dropped || number != 2)
+        {
+            let damage =
+                decoder.recover(&frame[..frame.len() - if number == 2 { 30 } else { 0 }]).unwrap();
+            let expected = match number {
+                2 => Some(Damage::Checksum),
+                3..6 => Some(Damage::Reference),
+                _ => None,
+            };
+            assert_eq!(damage, expected, "frame {number}");
+            let picture = decoder.picture().unwrap().to_picture();
+            assert_eq!(picture == clean[number], expected.is_none(), "frame {number}");
+            assert!(is_dropped || psnr(&picture, &clean[number], 0) > 30.0);
+        }
+    }
+    let mut decoder = Decoder::new(&CPU, &parameters).unwrap();
+    assert!(matches!(decoder.decode(&frames[1]), Err(Error::Damaged(Damage::Reference))));
+}
+
+/// Any bits are valid payloads, so this reaches vectors, modes and codings that no encoder writes.
+#[test]
+fn any_motion_references_and_payloads_give_the_same_picture_on_every_back_end() {
+    check(40, (any_format(), any_predicted_rate(), any::<u64>()), |(format, rate, seed)| {
+        let clip = Clip::planar(format, seed);
+        let interval = 100.try_into().unwrap();
+        let mut encoder =
+            Encoder::with_keyframes(&CPU, format, Layout::Planar, rate, interval).unwrap();
+        let mut decoders: Vec<_> = backends()
+            .iter()
+            .map(|backend| Decoder::new(backend, encoder.parameters()).unwrap())
+            .collect();
+        for number in 0..5 {
+            let random = |index: usize| hash(seed, 5, number, index);
+            let frame = encoder.encode(&clip.frame(number).view()).unwrap();
+            let mut records = records(&frame);
+            let mut tag = frame.tag();
+            if number > 0 {
+                // A motion tile of noise, whose first tree's length decides how far its vectors reach.
+                let noise = (0..200).map(|index| random(100 + index) as u8);
+                records.insert(
+                    0,
+                    (0, (5 << 13 | 200u16).to_le_bytes().into_iter().chain(noise).collect()),
+                );
+                tag ^= if random(0) % 4 == 0 { 1 << (random(1) % 32) } else { 0 };
+            }
+            for (index, (_, bytes)) in records.iter_mut().enumerate().skip(1) {
+                if random(1000 + index) % 3 == 0 {
+                    let place = random(2000 + index) as usize % bytes.len();
+                    bytes[place] ^= 1 << (random(3000 + index) % 8);
+                }
+            }
+            let mut pictures = decoders.iter_mut().map(|decoder| {
+                decoder.decode_fragments(tag, fragments(&records)).unwrap();
+                decoder.picture().unwrap().to_picture()
+            });
+            let expected = pictures.next().unwrap();
+            for (index, picture) in pictures.enumerate() {
+                assert_same_bytes(
+                    picture.bytes(),
+                    expected.bytes(),
+                    &format!("back end {index}, frame {number}"),
+                );
+            }
+        }
+    });
+}
