@@ -105,7 +105,7 @@ impl Assembler {
         }
 
         // Without its motion or its blocks, a frame would take a desktop back to how the reference had it.
-        let is_mostly_exact = self.exactness > Tag::ALL_EXACT / 2;
+        let is_mostly_exact = self.exactness.min(tag.exactness) > Tag::ALL_EXACT / 2;
         if is_mostly_exact
             && !(has_all_motion && has_all_blocks)
             && self.passed_over < MOST_PASSED_OVER

@@ -28,6 +28,8 @@ pub struct References {
     waiting: Vec<Kept>,
     /// The newest frame that is confirmed, whether it was kept or not.
     confirmed: Option<u64>,
+    /// Whether a kept frame has been lost since the last one was confirmed.
+    has_lost: bool,
     last_kept: u64,
     /// How many frames have been kept.
     count: u64,
@@ -46,12 +48,15 @@ impl References {
     /// A decoder never goes back to an older frame, so those before `frame` that still wait are lost.
     pub fn confirm(&mut self, frame: u64) {
         self.confirmed = self.confirmed.max(Some(frame));
-        self.reference =
-            self.waiting.iter().find(|it| it.frame == frame).copied().or(self.reference);
+        let kept = self.waiting.iter().find(|it| it.frame == frame).copied();
+        self.reference = kept.or(self.reference);
+        self.has_lost =
+            kept.is_none() && (self.has_lost || self.waiting.iter().any(|it| it.frame < frame));
         self.waiting.retain(|it| it.frame > frame);
     }
 
-    /// Whether a stream should keep this frame. A picture that `is_still` needs only one chain.
+    /// Whether a stream should keep this frame. A picture that `is_still` needs only one chain,
+    /// as long as its frames arrive.
     pub fn is_due(&self, frame: u64, is_still: bool) -> bool {
         if self.waiting.is_empty() {
             return true;
@@ -60,7 +65,7 @@ impl References {
         // The spacing is irregular, or a decoder that takes every other frame could miss all that are kept.
         let dither = (frame as u32).wrapping_mul(0x9e37_79b9) >> 30;
         let spacing = (4 * (unconfirmed + 1) / MOST_WAITING as u64 + u64::from(dither)) / 4;
-        !is_still
+        (!is_still || self.has_lost)
             && self.waiting.len() < MOST_WAITING
             && frame - self.last_kept >= spacing
             && !frame.is_multiple_of(MERGE_PERIOD)

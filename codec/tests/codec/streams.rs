@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use ondine_codec::*;
 use proptest::prelude::*;
 
+use crate::clips::Clip;
 use crate::support::*;
 
 /// Repaints a rectangle of a planar picture.
@@ -35,30 +36,45 @@ fn encoder(backend: &Backend, format: Format, budget: usize) -> Encoder {
     Encoder::for_stream(backend, format, Layout::Planar, budget).unwrap()
 }
 
-/// Drives the reference and `backends` through the same changes, budgets and confirmations.
+/// Drives the reference and `backends` through the same changes, budgets and confirmations. The picture
+/// is a screen that is mostly still, but for a stretch of motion. Every fourth seed has no search.
 pub fn assert_streams_alike(backends: &[Backend], format: Format, seed: u64, frames: u64) {
-    let mut reference = encoder(&Backend::Reference, format, 60_000);
-    let mut encoders: Vec<_> =
-        backends.iter().map(|backend| encoder(backend, format, 60_000)).collect();
-    let mut picture = Content::Patches.picture(format, Layout::Planar, seed);
+    let open = if seed % 4 == 3 { Encoder::for_independent_stream } else { Encoder::for_stream };
+    let encoder = |backend| open(backend, format, Layout::Planar, 60_000).unwrap();
+    let decoder =
+        |backend| Decoder::new(backend, encoder(&Backend::Reference).parameters()).unwrap();
+    let (mut reference, mut reference_decoder) =
+        (encoder(&Backend::Reference), decoder(&Backend::Reference));
+    let mut coders: Vec<_> =
+        backends.iter().map(|backend| (encoder(backend), decoder(backend))).collect();
+    let clip = Clip::planar(format, seed);
+    let mut picture = clip.frame(0);
     for number in 0..frames {
         let random = |index| hash(seed, 1, number as usize, index);
-        let budget = [60_000, 60_000, 60_000, 20_000, 4000, 300][(random(0) % 6) as usize];
-        for encoder in encoders.iter_mut().chain([&mut reference]) {
+        let budget = [60_000, 60_000, 60_000, 20_000, 4000, 300, 72][(random(0) % 7) as usize];
+        for encoder in coders.iter_mut().map(|(encoder, _)| encoder).chain([&mut reference]) {
             encoder.set_budget(budget).unwrap();
             encoder.confirm(number.wrapping_sub(1 + random(1) % 3));
         }
         let expected = reference.encode(&picture.view()).unwrap().bytes();
         assert!(expected.len() <= budget);
-        verify(expected).unwrap();
-        for (encoder, backend) in encoders.iter_mut().zip(backends) {
+        reference_decoder.decode(expected).unwrap();
+        let shown = reference_decoder.picture().unwrap().to_picture();
+        for ((encoder, decoder), backend) in coders.iter_mut().zip(backends) {
+            let context = format!("{backend}, frame {number}, seed {seed}, {format:?}");
+            decoder.decode(expected).unwrap();
             assert_same_bytes(
-                encoder.encode(&picture.view()).unwrap().bytes(),
-                expected,
-                &format!("{backend}, frame {number}"),
+                decoder.picture().unwrap().to_picture().bytes(),
+                shown.bytes(),
+                &context,
             );
+            assert_same_bytes(encoder.encode(&picture.view()).unwrap().bytes(), expected, &context);
         }
-        picture = evolve(&picture, random(2));
+        picture = match number.checked_sub(frames / 2).filter(|&step| step < frames / 4) {
+            Some(step) => clip.frame(step as usize),
+            None if number < frames / 2 && seed.is_multiple_of(2) => picture,
+            None => evolve(&picture, random(2)),
+        };
     }
 }
 
@@ -346,7 +362,8 @@ fn without_blocks(frame: &CodedFrame<'_>) -> Vec<(u32, Vec<u8>)> {
     let lossless = Encoder::new(&Backend::Reference, format, Layout::Planar, Rate::Lossless);
     let blank = Picture::new(format, Layout::Planar).unwrap();
     let first_block = records(&lossless.unwrap().encode(&blank.view()).unwrap())[1].0;
-    records(frame).into_iter().filter(|(slot, _)| *slot < first_block).collect()
+    // Such small pictures have one motion tile, which comes before the slots.
+    records(frame).into_iter().filter(|(position, _)| *position <= first_block).collect()
 }
 
 #[test]
@@ -377,31 +394,24 @@ fn lost_blocks_stay_exact_beside_a_moving_window_and_give_way_to_a_new_picture()
 }
 
 #[test]
-fn only_streams_are_of_version_2_and_version_1_has_no_hidden_blocks() {
-    let format = format(100, 70, 8, Sampling::Yuv420);
-    let picture = Content::Patches.picture(format, Layout::Planar, 1);
-    assert_eq!(encode(&CPU, &picture, Rate::Lossless)[4], 1);
-
-    let mut encoder = Encoder::for_stream(&CPU, format, Layout::Planar, 50_000).unwrap();
-    assert_eq!(encoder.parameters().to_bytes()[4], 2);
-    // A decoder reads either version, whichever its parameters name.
-    let mut decoder = Decoder::new(&CPU, &Parameters::new(format).unwrap()).unwrap();
-    let mut refused = 0;
-    for number in 0..6 {
-        let mut frame = encoder.encode(&picture.view()).unwrap().bytes().to_vec();
-        encoder.confirm(number);
-        decoder.decode(&frame).unwrap();
+fn version_1_has_no_hidden_blocks_and_no_blocks_that_need_a_prediction() {
+    let picture = Content::Patches.picture(format(20, 20, 8, Sampling::Grey), Layout::Planar, 1);
+    let frame = encode(&CPU, &picture, Rate::Lossless);
+    assert_eq!(frame[4], 1);
+    // The header is followed by one run of tiles, and then by the only block.
+    const KIND_BYTE: usize = Parameters::BYTES + 2 + 2 + 1;
+    for kind in [2, 3, 5, 6, 7] {
+        let mut frame = frame.clone();
+        frame[KIND_BYTE] = frame[KIND_BYTE] & 31 | kind << 5;
         let (covered, checksum) = frame.split_last_chunk_mut().unwrap();
-        covered[4] = 1;
         *checksum = crc32fast::hash(covered).to_le_bytes();
-        refused += usize::from(matches!(verify(&frame), Err(Error::Damaged(Damage::Record(_)))));
+        assert_eq!(matches!(verify(&frame), Err(Error::Damaged(Damage::Record(_)))), kind != 5);
     }
-    assert!(refused > 0 && decoder.exact_share() == 1.0);
 }
 
 /// Streams `pictures` with a fifth of the records lost from two frames in three.
 fn assert_concealed_alike(format: Format, seed: u64, pictures: impl Iterator<Item = Picture>) {
-    let mut encoder = encoder(&CPU, format, 60_000);
+    let mut encoder = Encoder::new(&CPU, format, Layout::Planar, Rate::Budget(60_000)).unwrap();
     let [mut reference, mut fast] = [&Backend::Reference, &CPU]
         .map(|backend| Decoder::new(backend, encoder.parameters()).unwrap());
     for (number, picture) in pictures.enumerate() {
@@ -409,9 +419,7 @@ fn assert_concealed_alike(format: Format, seed: u64, pictures: impl Iterator<Ite
         encoder.set_budget([60_000, 60_000, 20_000, 4000][(random(0) % 4) as usize]).unwrap();
         let frame = encoder.encode(&picture.view()).unwrap();
         let (tag, mut arrived) = (frame.tag(), records(&frame));
-        if random(1) % 3 == 0 {
-            encoder.confirm(number as u64);
-        } else {
+        if random(1) % 3 != 0 {
             arrived.retain(|&(slot, _)| random(2 + slot as usize) % 5 != 0);
         }
         let [expected, actual] = [&mut reference, &mut fast].map(|decoder| {
