@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ondine_stream::percentile;
 use serde::Serialize;
 
 /// Times in microseconds that half, 95% and 99% of the samples stay within.
@@ -21,8 +22,8 @@ impl FromIterator<Duration> for Percentiles {
         let mut sorted: Vec<Duration> = samples.into_iter().collect();
         sorted.sort_unstable();
         let [p50, p95, p99] = [50, 95, 99].map(|percent| {
-            let rank = (sorted.len() * percent).div_ceil(100);
-            rank.checked_sub(1).map_or(0.0, |index| sorted[index].as_nanos() as f64 / 1000.0)
+            let time = percentile(percent, sorted.iter().map(|time| (time, 1)));
+            time.map_or(0.0, |time| time.as_nanos() as f64 / 1000.0)
         });
         Self { p50, p95, p99 }
     }

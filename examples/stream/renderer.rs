@@ -3,7 +3,7 @@
 use ondine_codec::vulkan::ash::{self, vk};
 use ondine_codec::vulkan::{Image, enable_features};
 
-use crate::Result;
+use super::Result;
 
 pub const WIDTH: u32 = 640;
 pub const HEIGHT: u32 = 360;

@@ -99,7 +99,9 @@ fn main() -> Result<()> {
     }
     let mut times = measure(&user)?;
     times.sort();
-    let percentile = |percent: usize| times[(times.len() * percent).div_ceil(100) - 1];
-    println!("{PRESSES} presses: p50 {:.1?}, p99 {:.1?}", percentile(50), percentile(99));
+    let counts = times.iter().map(|&time| (time, 1));
+    let [p50, p99] = [50, 99]
+        .map(|percent| ondine_stream::percentile(percent, counts.clone()).unwrap_or_default());
+    println!("{PRESSES} presses: p50 {p50:.1?}, p99 {p99:.1?}");
     Ok(())
 }

@@ -1,5 +1,9 @@
 //! What can go wrong in a host.
 
+use std::net::SocketAddr;
+
+use ondine_transport::Refusal;
+
 /// Another library's account of a failure.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -13,9 +17,9 @@ pub enum Error {
     /// The source file cannot be read.
     #[error(transparent)]
     Media(#[from] ondine_media::Error),
-    /// The network failed.
+    /// A frame cannot be coded or sent.
     #[error(transparent)]
-    Transport(#[from] ondine_transport::Error),
+    Stream(#[from] ondine_stream::Error),
     /// The source file holds no picture.
     #[error("{0:?} holds no frames; choose another source")]
     EmptyFile(std::path::PathBuf),
@@ -58,7 +62,7 @@ pub enum Error {
     Sound(Cause),
     /// The sound cannot be coded.
     #[error("there will be no sound ({0}); reinstall libopus")]
-    Opus(#[from] ondine_remote::sound::Error),
+    Opus(#[from] ondine_stream::sound::Error),
     /// Virtual devices cannot be made.
     #[error(
         "there will be no {devices} (/dev/uinput: {cause}); run `modprobe uinput`, install packaging/60-ondine.rules in /etc/udev/rules.d and log in again"
@@ -70,3 +74,33 @@ pub enum Error {
         cause: std::io::Error,
     },
 }
+
+/// A trouble that does not stop the host.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Warning {
+    /// A player must do without its sound or some of its controls.
+    #[error("{0}")]
+    Degraded(#[from] Error),
+    /// One player's stream has failed, while the others go on.
+    #[error("cannot serve {player}: {cause}")]
+    CannotServe {
+        /// The name that the player is paired under.
+        player: String,
+        /// Why.
+        #[source]
+        cause: Error,
+    },
+    /// A player was turned away or disconnected.
+    #[error("refused the player at {address}: {refusal}")]
+    Refused {
+        /// Where it came from.
+        address: SocketAddr,
+        /// Why.
+        #[source]
+        refusal: Refusal,
+    },
+}
+
+/// Tells the user of a warning. Any of the host's threads may call it.
+pub type Warn = fn(Warning);

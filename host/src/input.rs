@@ -1,14 +1,16 @@
-//! What stands between a player's input and the host's devices.
+//! Checking a player's input before it reaches the host's devices.
 
 use std::time::{Duration, Instant};
 
-use ondine_remote::{Held, Input};
+use ondine_stream::{HeldInputs, Input};
 
-use crate::Error;
+use crate::{Error, Warn};
 
-/// 10,000 events a second is more than the fastest mouse and four gamepads make together.
+/// How much of the allowance an event uses. That allows 10,000 events a second, which is more than
+/// the fastest mouse and four gamepads make together.
 const EVENT_COST: Duration = Duration::from_micros(100);
-/// What a stall held up arrives at once, so this much of the allowance may be saved.
+/// Input that a stall in the network held up arrives all at once. So unused allowance is saved, up to
+/// this much time's worth.
 const BURST: Duration = Duration::from_millis(500);
 
 /// A device that acts on the kinds of input that it knows, and ignores the rest.
@@ -36,17 +38,18 @@ impl Notches {
 }
 
 /// Validates and rate-limits one player's input, and leaves nothing held down when it is gone.
-pub struct Gate {
+pub struct InputFilter {
     injectors: Vec<Box<dyn Injector>>,
-    held: Held,
+    held: HeldInputs,
     /// The time up to which the allowance has been spent.
     spent: Instant,
+    warn: Warn,
 }
 
-impl Gate {
-    /// A gate before `injectors`.
-    pub fn new(injectors: Vec<Box<dyn Injector>>, now: Instant) -> Self {
-        Self { injectors, held: Held::default(), spent: now }
+impl InputFilter {
+    /// A filter in front of `injectors`. One that fails is reported to `warn`, and dropped.
+    pub fn new(injectors: Vec<Box<dyn Injector>>, now: Instant, warn: Warn) -> Self {
+        Self { injectors, held: HeldInputs::default(), spent: now, warn }
     }
 
     /// Passes `input` on, if it is valid and within the allowance. Letting go is always allowed.
@@ -70,15 +73,15 @@ impl Gate {
     fn inject(&mut self, input: Input) {
         self.injectors.retain_mut(|injector| {
             let Err(error) = injector.inject(input) else { return true };
-            tracing::warn!("{error}");
-            // It may still be able to let go, and will never be asked again.
+            (self.warn)(error.into());
+            // This is the last chance to release what the failed device still holds down.
             self.held.clone().release().for_each(|input| drop(injector.inject(input)));
             false
         });
     }
 }
 
-impl Drop for Gate {
+impl Drop for InputFilter {
     fn drop(&mut self) {
         self.release();
     }
@@ -88,7 +91,7 @@ impl Drop for Gate {
 mod tests {
     use std::sync::mpsc::{Receiver, Sender, channel};
 
-    use ondine_remote::{Button, Pad};
+    use ondine_stream::{Button, Key, Pad};
 
     use super::*;
 
@@ -102,58 +105,61 @@ mod tests {
         }
     }
 
-    const FAILS: Input = Input::PointTo(0, 0);
+    const KEY_A: Key = Key(0x07_0004);
+    const FAILS: Input = Input::PointerPosition { x: 0, y: 0 };
     const RELEASES: [Input; 3] = [
-        Input::Key { code: 30, down: false },
+        Input::Key { key: KEY_A, down: false },
         Input::Button { button: Button::Left, down: false },
-        Input::Pad(1, Pad { buttons: 0, sticks: [0; 4], triggers: [0; 2] }),
+        Input::Pad { index: 1, state: Pad { buttons: 0, sticks: [0; 4], triggers: [0; 2] } },
     ];
 
-    fn holding_everything(now: Instant) -> (Gate, Receiver<Input>) {
+    fn holding_everything(now: Instant) -> (InputFilter, Receiver<Input>) {
         let (sender, injected) = channel();
-        let mut gate = Gate::new(vec![Box::new(sender)], now);
-        gate.admit(Input::Key { code: 30, down: true }, now);
-        gate.admit(Input::Button { button: Button::Left, down: true }, now);
-        gate.admit(Input::Pad(1, Pad { sticks: [0, 20_000, 0, 0], ..Pad::default() }), now);
+        let mut filter = InputFilter::new(vec![Box::new(sender)], now, drop);
+        filter.admit(Input::Key { key: KEY_A, down: true }, now);
+        filter.admit(Input::Button { button: Button::Left, down: true }, now);
+        let state = Pad { sticks: [0, 20_000, 0, 0], ..Pad::default() };
+        filter.admit(Input::Pad { index: 1, state }, now);
         assert_eq!(injected.try_iter().count(), 3);
-        (gate, injected)
+        (filter, injected)
     }
 
     #[test]
     fn everything_is_let_go_when_the_player_leaves() {
-        let (gate, injected) = holding_everything(Instant::now());
-        drop(gate);
+        let (filter, injected) = holding_everything(Instant::now());
+        drop(filter);
         assert!(injected.try_iter().eq(RELEASES));
     }
 
     #[test]
     fn a_device_that_fails_lets_go_before_it_is_dropped() {
-        let (mut gate, injected) = holding_everything(Instant::now());
-        gate.admit(FAILS, Instant::now());
-        gate.admit(Input::MoveBy(1, 1), Instant::now());
+        let (mut filter, injected) = holding_everything(Instant::now());
+        filter.admit(FAILS, Instant::now());
+        filter.admit(Input::MouseMotion { right: 1, down: 1 }, Instant::now());
         assert!(injected.try_iter().eq(RELEASES));
     }
 
     #[test]
     fn a_flood_is_cut_off_but_releases_still_pass() {
         let now = Instant::now();
-        let (mut gate, injected) = holding_everything(now);
-        (0..100_000).for_each(|_| gate.admit(Input::MoveBy(1, 1), now));
+        let (mut filter, injected) = holding_everything(now);
+        (0..100_000).for_each(|_| filter.admit(Input::MouseMotion { right: 1, down: 1 }, now));
         assert_eq!(injected.try_iter().count(), 5000 - 3);
-        RELEASES.iter().cycle().take(30).for_each(|&input| gate.admit(input, now));
+        RELEASES.iter().cycle().take(30).for_each(|&input| filter.admit(input, now));
         assert!(injected.try_iter().eq(RELEASES));
-        gate.admit(Input::MoveBy(1, 1), now + BURST);
+        filter.admit(Input::MouseMotion { right: 1, down: 1 }, now + BURST);
         assert_eq!(injected.try_iter().count(), 1);
     }
 
     #[test]
     fn invalid_and_repeated_input_is_dropped() {
         let now = Instant::now();
-        let (mut gate, injected) = holding_everything(now);
-        for code in [0, 30, 116, 248, 0x110, u16::MAX] {
-            gate.admit(Input::Key { code, down: true }, now);
+        let (mut filter, injected) = holding_everything(now);
+        // No key, the key that is down, Power, Sleep, Wake Up, a key past X11's codes, and a button.
+        for usage in [0, KEY_A.0, 0x07_0066, 0x01_0082, 0x01_0083, 0x0c_009c, 0x09_0001, u32::MAX] {
+            filter.admit(Input::Key { key: Key(usage), down: true }, now);
         }
-        gate.admit(Input::Pad(4, Pad::default()), now);
+        filter.admit(Input::Pad { index: 4, state: Pad::default() }, now);
         assert_eq!(injected.try_iter().count(), 0);
     }
 }

@@ -4,7 +4,10 @@ use std::time::{Duration, Instant};
 
 use ondine_media::Ratio;
 
-/// Holds a source to a rate without imposing a beat of its own.
+/// Monitors sold as 60 Hz run at up to 60.1, so the limit is this much looser than was asked for.
+const PERIOD_TOLERANCE: f64 = 0.998;
+
+/// Holds a source to a rate without sampling it on a timer.
 ///
 /// A timer that samples a 59.94 Hz screen at 60 Hz repeats a frame every 17 seconds. This lets each
 /// frame through as it arrives, and delays only those of a source that is really faster.
@@ -17,8 +20,7 @@ pub struct Limiter {
 impl Limiter {
     /// A limiter that is open at `now`.
     pub fn new(rate: Ratio, now: Instant) -> Self {
-        // Monitors sold as 60 Hz run at up to 60.1.
-        Self { period: rate.time_of(1).mul_f64(0.998), opens: now }
+        Self { period: rate.time_of(1).mul_f64(PERIOD_TOLERANCE), opens: now }
     }
 
     /// The earliest time for the next frame.

@@ -1,137 +1,163 @@
-//! Serving one player: a thread each for video, sound and control.
+//! Serving one player: a thread each for video, sound and the player's messages.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use ondine_media::Ratio;
-use ondine_remote::sound::{Packer, Speakers};
-use ondine_remote::{Message, Shape, ToHost, ToPlayer};
+use ondine_stream::sound::{self, ChannelLayout};
+use ondine_stream::{Fraction, Numbering, Sender, SourceInfo, ToHost, ToPlayer};
 use ondine_transport::{Session, SessionEvent};
 
-use crate::input::{Gate, Injector};
+use crate::input::{Injector, InputFilter};
+use crate::limiter::Limiter;
 use crate::sound::SoundSource;
 use crate::source::{Demo, File, FileSound, SharedPlayhead, Source};
-use crate::video::{Sender, Style};
-use crate::{Error, Feed, Programme, TICK};
+use crate::video::VideoLoop;
+use crate::{Error, POLL_INTERVAL, Settings, SourceChoice, Warn};
 
 /// What one player's threads share.
-pub struct Guest<'a> {
-    pub programme: &'a Programme,
-    pub session: &'a Session,
-    /// The player has shown a frame.
-    pub ready: AtomicBool,
-    host_closing: &'a AtomicBool,
+struct PlayerSession<'a> {
+    settings: &'a Settings,
+    session: &'a Session,
+    warn: Warn,
+    host_closing: &'a Arc<AtomicBool>,
+    /// Set once the player has shown a frame.
+    player_ready: AtomicBool,
     video_ended: AtomicBool,
     playhead: SharedPlayhead,
 }
 
+/// Serves the player of `session` until it leaves, the source ends or `host_closing` is set.
 pub fn run(
-    programme: &Programme,
+    settings: &Settings,
     session: &Session,
-    host_closing: &AtomicBool,
+    host_closing: &Arc<AtomicBool>,
+    warn: Warn,
 ) -> Result<(), Error> {
-    let (ready, video_ended, playhead) = Default::default();
-    let guest = Guest { programme, session, ready, host_closing, video_ended, playhead };
+    let (player_ready, video_ended, playhead) = Default::default();
+    let player = PlayerSession {
+        settings,
+        session,
+        warn,
+        host_closing,
+        player_ready,
+        video_ended,
+        playhead,
+    };
     let rights =
-        if guest.is_interactive() { "sees and controls this screen" } else { "is watching" };
-    let news = format!("{} connected from {} and {rights}", session.name(), session.address());
-    tracing::info!("{news}");
-    let outcome = std::thread::scope(|scope| {
-        if let Feed::Screen { desktop, .. } = &programme.feed {
-            scope.spawn(|| desktop.notify(&news));
+        if settings.is_interactive() { "sees and controls this screen" } else { "is watching" };
+    let notice = format!("{} connected from {} and {rights}", session.name(), session.address());
+    tracing::info!("{notice}");
+    let result = std::thread::scope(|scope| {
+        if let SourceChoice::Screen { desktop, .. } = &settings.source {
+            scope.spawn(|| desktop.notify(&notice));
         }
-        scope.spawn(|| guest.obey(scope));
-        let outcome = guest.send_video();
-        guest.video_ended.store(true, Ordering::Relaxed);
-        outcome
+        scope.spawn(|| player.handle_messages(scope));
+        let result = player.send_video();
+        player.video_ended.store(true, Ordering::Relaxed);
+        result
     });
     tracing::info!("{} disconnected", session.name());
-    match outcome {
-        Err(Error::Transport(ondine_transport::Error::Closed)) => Ok(()),
-        outcome => outcome,
+    match result {
+        Err(Error::Stream(error)) if error.is_closed() => Ok(()),
+        result => result,
     }
 }
 
-impl Guest<'_> {
-    pub fn is_over(&self) -> bool {
+impl PlayerSession<'_> {
+    fn is_over(&self) -> bool {
         self.session.is_closed()
             || self.host_closing.load(Ordering::Relaxed)
             || self.video_ended.load(Ordering::Relaxed)
     }
 
-    fn is_interactive(&self) -> bool {
-        matches!(self.programme.feed, Feed::Screen { view_only: false, .. })
-    }
-
     fn send_video(&self) -> Result<(), Error> {
-        let Programme { feed, backend, rate, sampling } = self.programme;
-        let mut style = Style {
-            rate: rate.unwrap_or(Ratio::DEFAULT_RATE),
-            shape: Shape::PLAIN,
-            interactive: self.is_interactive(),
-        };
-        let mut source: Box<dyn Source> = match feed {
-            Feed::Screen { desktop, .. } => desktop.screen()?,
-            Feed::Demo => Box::new(Demo::new(*sampling, style.rate)?),
-            Feed::File { path, looping } => {
-                let file = File::open(path, backend, *sampling, *looping, self.playhead.clone())?;
-                (style.rate, style.shape) = (rate.unwrap_or(file.rate), file.shape);
+        let Settings { source: choice, backend, rate: rate_limit, sampling } = self.settings;
+        let mut rate = rate_limit.unwrap_or(Ratio::DEFAULT_RATE);
+        let mut transform = ondine_stream::DisplayTransform::IDENTITY;
+        let mut source: Box<dyn Source> = match choice {
+            SourceChoice::Screen { desktop, .. } => desktop.screen()?,
+            SourceChoice::Demo => Box::new(Demo::new(*sampling, rate)?),
+            SourceChoice::File { path, looping } => {
+                let reader = File::open_reader(path, backend, *sampling, self.host_closing)?;
+                let file = File::start(reader, path, *looping, self.playhead.clone())?;
+                (rate, transform) = (rate_limit.unwrap_or(file.rate), file.transform);
                 Box::new(file)
             }
         };
-        Sender::new(self, style).run(&mut *source)
+        let is_live = matches!(choice, SourceChoice::Screen { .. });
+        let info = SourceInfo {
+            frame_rate: Fraction { numerator: rate.numerator, denominator: rate.denominator },
+            transform,
+            interactive: self.settings.is_interactive(),
+            numbering: if is_live { Numbering::BY_FRAME } else { Numbering::BY_PICTURE },
+        };
+        // A file keeps its own timing, however uneven, unless a rate was asked for.
+        let is_limited = is_live || rate_limit.is_some();
+        let video = VideoLoop {
+            sender: Sender::new(self.session.clone(), backend, info),
+            sampling: *sampling,
+            limiter: is_limited.then(|| Limiter::new(rate, Instant::now())),
+            awaited_player: (!is_live).then_some(&self.player_ready),
+            is_over: &|| self.is_over(),
+        };
+        video.run(&mut *source)
     }
 
-    /// Acts on what the player says.
-    fn obey<'scope>(&'scope self, scope: &'scope std::thread::Scope<'scope, '_>) {
-        let mut gate = Gate::new(self.injectors(), Instant::now());
+    /// Acts on what the player says, and starts the thread for sound if it asks for any.
+    fn handle_messages<'scope>(&'scope self, scope: &'scope std::thread::Scope<'scope, '_>) {
+        let mut input = InputFilter::new(self.injectors(), Instant::now(), self.warn);
         let mut sound = None;
         while !self.is_over() {
-            match self.session.next_event(TICK) {
+            match self.session.next_event(POLL_INTERVAL) {
                 Some(SessionEvent::Message(bytes)) => match ToHost::parse(&bytes) {
-                    Some(ToHost::Input(input)) => gate.admit(input, Instant::now()),
-                    Some(ToHost::Ready) => self.ready.store(true, Ordering::Relaxed),
-                    Some(ToHost::Listen(speakers)) => {
-                        let send = move || self.send_sound(speakers).inspect_err(warn);
+                    Ok(ToHost::Input(event)) => input.admit(event, Instant::now()),
+                    Ok(ToHost::Ready) => self.player_ready.store(true, Ordering::Relaxed),
+                    Ok(ToHost::Listen(layout)) => {
+                        let send =
+                            move || self.send_sound(layout).map_err(|error| self.warn(error));
                         sound.get_or_insert_with(|| scope.spawn(send));
                     }
-                    None => {}
+                    Err(reason) => tracing::trace!("skipped a message: {reason}"),
                 },
-                Some(SessionEvent::Silent | SessionEvent::Closed) => gate.release(),
+                Some(SessionEvent::Silent | SessionEvent::Closed) => input.release(),
                 Some(SessionEvent::Heard) | None => {}
             }
         }
     }
 
     fn injectors(&self) -> Vec<Box<dyn Injector>> {
-        let Feed::Screen { desktop, view_only: false } = &self.programme.feed else {
+        let SourceChoice::Screen { desktop, view_only: false } = &self.settings.source else {
             return Vec::new();
         };
         let session = self.session.clone();
         let rumble = move |rumble| drop(session.send_message(&ToPlayer::Rumble(rumble).to_bytes()));
-        let keyboard_and_mouse = desktop.keyboard_and_mouse().inspect_err(warn);
+        let keyboard_and_mouse = desktop.keyboard_and_mouse().map_err(|error| self.warn(error));
         keyboard_and_mouse.into_iter().chain([desktop.gamepads(Arc::new(rumble))]).collect()
     }
 
-    fn send_sound(&self, wanted: Speakers) -> Result<(), Error> {
-        let (mut source, speakers): (Box<dyn SoundSource>, _) = match &self.programme.feed {
-            Feed::Screen { desktop, .. } => (desktop.sound(wanted)?, wanted),
-            Feed::File { path, .. } => match FileSound::open(path, self.playhead.clone())? {
-                Some(sound) => (Box::new(sound), Speakers::Stereo),
-                None => return Ok(()),
-            },
-            Feed::Demo => return Ok(()),
+    fn send_sound(&self, wanted: ChannelLayout) -> Result<(), Error> {
+        let (mut source, layout): (Box<dyn SoundSource>, _) = match &self.settings.source {
+            SourceChoice::Screen { desktop, .. } => (desktop.sound(wanted)?, wanted),
+            SourceChoice::File { path, .. } => {
+                match FileSound::open(path, self.playhead.clone())? {
+                    Some(sound) => (Box::new(sound), ChannelLayout::Stereo),
+                    None => return Ok(()),
+                }
+            }
+            SourceChoice::Demo => return Ok(()),
         };
-        let mut packer = Packer::new(speakers)?;
+        let mut encoder = sound::Encoder::new(layout)?;
         while !self.is_over() {
-            // A packet that cannot be sent is as good as lost, and the player conceals those.
-            packer.push(&source.read(TICK)?, |packet| drop(self.session.send_audio(packet)))?;
+            // A packet that cannot be sent counts as lost, and the player conceals those.
+            let send = |packet: &[u8]| drop(self.session.send_audio(packet));
+            encoder.push(&source.read(POLL_INTERVAL)?, send)?;
         }
         Ok(())
     }
-}
 
-fn warn(error: &Error) {
-    tracing::warn!("{error}");
+    fn warn(&self, error: Error) {
+        (self.warn)(error.into());
+    }
 }

@@ -48,6 +48,7 @@ mod pyrowave;
 mod read_options;
 mod reader;
 mod recording;
+mod soundtrack;
 mod stop;
 mod time;
 #[cfg(feature = "ffmpeg")]
@@ -65,5 +66,6 @@ pub use packet::{Coded, CodedPacket};
 pub use read_options::{RawVideo, ReadOptions};
 pub use reader::VideoReader;
 pub use recording::Recording;
+pub use soundtrack::{Playhead, Soundtrack};
 pub use time::Timed;
 pub use y4m::Y4mWriter;

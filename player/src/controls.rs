@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ondine_remote::{Held, Input, Message, ToHost};
+use ondine_stream::{HeldInputs, Input, ToHost};
 use ondine_transport::Player;
 
 /// Sends input while the window has focus and the host takes it, and lets go when either ends.
@@ -13,7 +13,7 @@ pub struct Controls {
 
 #[derive(Default)]
 struct State {
-    held: Held,
+    held: HeldInputs,
     focused: bool,
     wanted: bool,
 }

@@ -26,9 +26,9 @@ pub enum Error {
         "this player is not paired with the host; run `ondine peers add` there, and give its PIN with --pin"
     )]
     NeedsPin,
-    /// The host's description of its stream cannot be read.
-    #[error("the host's stream is of an unknown kind; run the same version of Ondine at both ends")]
-    UnknownStream,
+    /// The host's stream cannot be decoded.
+    #[error(transparent)]
+    Stream(#[from] ondine_stream::Error),
     /// The stream or the time ended before the first frame.
     #[error("no picture came from the host; see what it says on its own terminal")]
     NoPicture,

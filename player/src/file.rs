@@ -5,14 +5,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use ondine_remote::{Playhead, Shape, Soundtrack};
+use ondine_media::{Playhead, Ratio, Soundtrack, VideoInfo};
+use ondine_stream::{DisplayTransform, Fraction};
 
-use crate::reel::{Moment, Reel};
-use crate::sound::Speaker;
+use crate::file_source::{FileSource, FrameTiming};
+use crate::sound::SoundOutput;
 use crate::stats::microseconds;
 use crate::viewer::Viewer;
 use crate::window::{self, Seek};
-use crate::{Error, FrameStats, Log, Options, Speakers};
+use crate::{ChannelLayout, Error, FrameStats, Log, Options};
 
 /// How soon a key is acted on, and how finely sound is handed to the device.
 const POLL: Duration = Duration::from_millis(5);
@@ -24,8 +25,8 @@ type SharedPlayhead = Mutex<Option<Playhead>>;
 
 /// Plays the video at `path` to its end, or until the user leaves. Call it on the main thread.
 pub fn play_file(path: &Path, options: &Options<'_>, log: &mut Log<'_>) -> Result<(), Error> {
-    let reel = Reel::open(path, &options.backend, options.stop)?;
-    let soundtrack = options.speakers.map_or(Ok(None), |_| Soundtrack::open(path))?;
+    let source = FileSource::open(path, &options.backend, options.stop)?;
+    let soundtrack = options.sound.map_or(Ok(None), |_| Soundtrack::open(path))?;
     let (playhead, finished) = (SharedPlayhead::default(), AtomicBool::new(false));
     std::thread::scope(|scope| {
         // A panic too must end the other threads, or the scope would wait for them for ever.
@@ -34,27 +35,37 @@ pub fn play_file(path: &Path, options: &Options<'_>, log: &mut Log<'_>) -> Resul
             scope.spawn(|| play_sound(soundtrack, &playhead, &finished));
         }
         window::run(options.window.as_ref(), None, |window| {
-            let mut viewer = Viewer::new(window, reel.is_coded().then_some(&options.backend))?;
-            viewer.shape = Shape::from(reel.info());
-            log.describe(reel.info().rate, reel.info().pixel_aspect, viewer.shape);
-            let showing = Moment::default();
-            Projector { reel, options, log, viewer, playhead: &playhead, showing, damaged: 0 }.run()
+            let mut viewer = Viewer::new(window, source.is_coded().then_some(&options.backend))?;
+            viewer.transform = display_transform(source.info());
+            log.describe(source.info().rate, source.info().pixel_aspect, viewer.transform);
+            let showing = FrameTiming::default();
+            FilePlayback { source, options, log, viewer, playhead: &playhead, showing, damaged: 0 }
+                .run()
         })
     })
 }
 
-struct Projector<'a, 'log> {
-    reel: Reel,
+fn display_transform(info: &VideoInfo) -> DisplayTransform {
+    let Ratio { numerator, denominator } = info.pixel_aspect;
+    DisplayTransform {
+        pixel_aspect: Fraction { numerator, denominator },
+        mirrored: info.orientation.mirrored,
+        quarter_turns: info.orientation.quarter_turns,
+    }
+}
+
+struct FilePlayback<'a, 'log> {
+    source: FileSource,
     options: &'a Options<'a>,
     log: &'a mut Log<'log>,
     viewer: Viewer,
     playhead: &'a SharedPlayhead,
     /// The frame in the window.
-    showing: Moment,
+    showing: FrameTiming,
     damaged: u64,
 }
 
-impl Projector<'_, '_> {
+impl FilePlayback<'_, '_> {
     fn run(mut self) -> Result<(), Error> {
         let Options { duration, stop, .. } = *self.options;
         let mut next = self.step()?;
@@ -66,7 +77,7 @@ impl Projector<'_, '_> {
             let playhead = *self.playhead.lock().unwrap_or_else(PoisonError::into_inner);
             if let Some(seek) = self.viewer.poll() {
                 self.set_playing(false);
-                next = self.obey(seek, next)?;
+                next = self.seek(seek, next)?;
                 self.set_playing(match seek {
                     Seek::TogglePause => playhead.is_none(),
                     Seek::NextFrame | Seek::PreviousFrame => false,
@@ -78,7 +89,7 @@ impl Projector<'_, '_> {
             let wait = playhead.map_or(POLL, |playhead| playhead.until(due));
             match (next, playhead) {
                 _ if !wait.is_zero() => {
-                    self.viewer.refresh(self.reel.image().as_mut())?;
+                    self.viewer.refresh(self.source.image().as_mut())?;
                     std::thread::sleep(
                         playhead.map_or(POLL, |playhead| playhead.until(due).min(POLL)),
                     );
@@ -87,7 +98,7 @@ impl Projector<'_, '_> {
                     if !self.is_too_late(frame, playhead) {
                         self.show(frame, frame.start.saturating_sub(self.showing.start))?;
                     }
-                    next = self.reel.advance()?;
+                    next = self.source.advance()?;
                 }
                 _ => break,
             }
@@ -97,18 +108,22 @@ impl Projector<'_, '_> {
 
     /// A frame whose time has passed is dropped to keep up with the sound, but never for so long
     /// that a file which reads slowly would show nothing.
-    fn is_too_late(&self, frame: Moment, playhead: Playhead) -> bool {
+    fn is_too_late(&self, frame: FrameTiming, playhead: Playhead) -> bool {
         const LONGEST_SKIP: Duration = Duration::from_millis(500);
-        let is_last = self.reel.info().duration.is_some_and(|end| frame.end + INSTANT >= end);
+        let is_last = self.source.info().duration.is_some_and(|end| frame.end + INSTANT >= end);
         playhead.now() > frame.end && frame.start < self.showing.start + LONGEST_SKIP && !is_last
     }
 
     /// Shows the frame that `seek` leads to, and returns the one after it.
-    fn obey(&mut self, seek: Seek, next: Option<Moment>) -> Result<Option<Moment>, Error> {
+    fn seek(
+        &mut self,
+        seek: Seek,
+        next: Option<FrameTiming>,
+    ) -> Result<Option<FrameTiming>, Error> {
         let target = match (seek, next) {
             (Seek::NextFrame, Some(frame)) => {
                 self.show(frame, self.showing.length())?;
-                return self.reel.advance();
+                return self.source.advance();
             }
             (Seek::TogglePause | Seek::NextFrame, next) => return Ok(next),
             (Seek::PreviousFrame, _) => self.showing.start.saturating_sub(INSTANT),
@@ -116,15 +131,16 @@ impl Projector<'_, '_> {
             (Seek::Back(time), _) => self.showing.start.saturating_sub(time),
             (Seek::Forward(time), _) => self.showing.start + time,
         };
-        let last = self.reel.info().duration.map_or(target, |end| end.saturating_sub(2 * INSTANT));
-        self.reel.seek(target.min(last))?;
+        let last =
+            self.source.info().duration.map_or(target, |end| end.saturating_sub(2 * INSTANT));
+        self.source.seek(target.min(last))?;
         self.step()
     }
 
-    fn step(&mut self) -> Result<Option<Moment>, Error> {
-        let Some(frame) = self.reel.advance()? else { return Ok(None) };
+    fn step(&mut self) -> Result<Option<FrameTiming>, Error> {
+        let Some(frame) = self.source.advance()? else { return Ok(None) };
         self.show(frame, self.showing.length())?;
-        self.reel.advance()
+        self.source.advance()
     }
 
     fn set_playing(&mut self, playing: bool) {
@@ -138,17 +154,17 @@ impl Projector<'_, '_> {
     }
 
     /// In a recording `frame` comes `interval` after the last, so pauses and seeks take no time there.
-    fn show(&mut self, frame: Moment, interval: Duration) -> Result<(), Error> {
+    fn show(&mut self, frame: FrameTiming, interval: Duration) -> Result<(), Error> {
         self.showing = frame;
         let (start, number) = (Instant::now(), self.showing.number);
-        let (bytes, damage) = self.reel.decode()?;
+        let (bytes, damage) = self.source.decode()?;
         let whole = damage.is_none();
         if let Some(damage) = damage {
             tracing::warn!("frame {number} is damaged: {damage}");
             self.damaged += 1;
         }
         let decode_us = microseconds(start.elapsed());
-        let Some(mut image) = self.reel.image() else { return Ok(()) };
+        let Some(mut image) = self.source.image() else { return Ok(()) };
         self.viewer.figures.set_heading(image.format(), &self.options.backend);
         self.viewer.set_notice(None);
         self.viewer.present(Some(&mut image))?;
@@ -169,14 +185,14 @@ impl Projector<'_, '_> {
 }
 
 fn play_sound(mut soundtrack: Soundtrack, playhead: &SharedPlayhead, finished: &AtomicBool) {
-    let Some(speaker) = Speaker::open(Speakers::Stereo) else { return };
+    let Some(output) = SoundOutput::open(ChannelLayout::Stereo) else { return };
     while !finished.load(Ordering::Relaxed) {
         std::thread::sleep(POLL);
         let Some(playhead) = *playhead.lock().unwrap_or_else(PoisonError::into_inner) else {
             continue;
         };
         match soundtrack.take_due(playhead) {
-            Ok(samples) => speaker.play_samples(&samples),
+            Ok(samples) => output.play_samples(&samples),
             Err(error) => return tracing::warn!("the sound ends early: {error}"),
         }
     }

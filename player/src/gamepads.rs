@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use gilrs::ff::{BaseEffect, BaseEffectType, Effect, EffectBuilder};
 use gilrs::{Axis, Button, EventType, Gamepad, GamepadId, Gilrs};
-use ondine_remote::{Input, MAX_PADS, Pad, Rumble};
+use ondine_stream::{Input, MAX_PADS, Pad, Rumble};
 
 /// In the order of [`Pad::buttons`].
 const BUTTONS: [Button; 15] = [
@@ -47,7 +47,7 @@ impl Gamepads {
     pub fn open() -> Option<Self> {
         let gilrs =
             Gilrs::new().inspect_err(|error| tracing::debug!("no gamepads: {error}")).ok()?;
-        let real = gilrs.gamepads().filter(|(_, pad)| pad.os_name() != ondine_remote::PAD_NAME);
+        let real = gilrs.gamepads().filter(|(_, pad)| pad.os_name() != ondine_stream::PAD_NAME);
         let mut present = real.map(|(id, _)| Slot { id, shaking: None });
         let slots = std::array::from_fn(|_| present.next());
         Some(Self { gilrs, slots })
@@ -56,7 +56,7 @@ impl Gamepads {
     /// A pad at rest for each one here, which plugs it in at the host before a game looks for it.
     pub fn present(&self) -> impl Iterator<Item = Input> {
         let taken = (0..).zip(&self.slots).filter(|(_, slot)| slot.is_some());
-        taken.map(|(index, _)| Input::Pad(index, Pad::default()))
+        taken.map(|(index, _)| Input::Pad { index, state: Pad::default() })
     }
 
     /// Waits up to `timeout` for a pad to change.
@@ -71,16 +71,16 @@ impl Gamepads {
             .position(|slot| slot.as_ref().is_some_and(|slot| slot.id == event.id));
         if event.event == EventType::Disconnected {
             self.slots[known?] = None;
-            return Some(Input::Pad(known? as u8, Pad::default()));
+            return Some(Input::Pad { index: known? as u8, state: Pad::default() });
         }
         let pad = self.gilrs.gamepad(event.id);
         // A host on this machine would have its own pads sent back to it, without end.
-        if pad.os_name() == ondine_remote::PAD_NAME {
+        if pad.os_name() == ondine_stream::PAD_NAME {
             return None;
         }
         let index = known.or_else(|| self.slots.iter().position(Option::is_none))?;
         self.slots[index].get_or_insert(Slot { id: event.id, shaking: None });
-        Some(Input::Pad(index as u8, state(&pad)))
+        Some(Input::Pad { index: index as u8, state: state(&pad) })
     }
 
     pub fn shake(&mut self, Rumble { pad, strong, weak, milliseconds }: Rumble) {

@@ -6,11 +6,11 @@
 mod controls;
 mod error;
 mod file;
+mod file_source;
 mod gamepads;
 mod log;
 mod overlay;
 mod present;
-mod reel;
 mod sound;
 mod stats;
 mod stream;
@@ -26,12 +26,12 @@ use ondine_codec::Backend;
 pub use error::Error;
 pub use file::play_file;
 pub use log::Log;
-pub use ondine_remote::sound::Speakers;
+pub use ondine_stream::sound::ChannelLayout;
 pub use stats::{FrameStats, Summary};
 pub use stream::{AskPin, play_stream};
 
 /// The longest that any thread goes without looking at whether it should stop.
-const TICK: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// How to play.
 pub struct Options<'a> {
@@ -40,7 +40,7 @@ pub struct Options<'a> {
     /// The window, or none to decode only.
     pub window: Option<WindowOptions>,
     /// The sound to ask for, if any.
-    pub speakers: Option<Speakers>,
+    pub sound: Option<ChannelLayout>,
     /// How long to play, from the first frame.
     pub duration: Option<Duration>,
     /// Ends playing when set.

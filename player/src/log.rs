@@ -3,16 +3,16 @@
 use std::time::{Duration, Instant};
 
 use ondine_media::{Orientation, Ratio, Recording};
-use ondine_remote::Shape;
+use ondine_stream::DisplayTransform;
 
 use crate::present::Image;
-use crate::stats::Tally;
+use crate::stats::SummaryBuilder;
 use crate::{Error, FrameStats, Summary};
 
 /// Everything that was shown, in order.
 #[derive(Default)]
 pub struct Log<'a> {
-    tally: Tally,
+    totals: SummaryBuilder,
     frames: Option<Vec<FrameStats>>,
     first_shown: Option<Instant>,
     span: Duration,
@@ -36,7 +36,7 @@ impl<'a> Log<'a> {
 
     /// The whole run in brief.
     pub fn summary(&self) -> Summary {
-        self.tally.summary(self.span)
+        self.totals.summary(self.span)
     }
 
     /// How long a stream's last frame has been showing. A still screen sends no new ones.
@@ -44,9 +44,16 @@ impl<'a> Log<'a> {
         self.held_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
-    pub(crate) fn describe(&mut self, rate: Ratio, pixel_aspect: Ratio, shape: Shape) {
-        let orientation =
-            Orientation { quarter_turns: shape.quarter_turns % 4, mirrored: shape.mirrored };
+    pub(crate) fn describe(
+        &mut self,
+        rate: Ratio,
+        pixel_aspect: Ratio,
+        transform: DisplayTransform,
+    ) {
+        let orientation = Orientation {
+            quarter_turns: transform.quarter_turns % 4,
+            mirrored: transform.mirrored,
+        };
         if let Some(recording) = &mut self.recording {
             recording.describe(rate, pixel_aspect, orientation);
         }
@@ -71,7 +78,7 @@ impl<'a> Log<'a> {
         if let Some(recording) = &mut self.recording {
             recording.write(&image.picture()?, self.recorded)?;
         }
-        self.tally.add(&frame);
+        self.totals.add(&frame);
         if let Some(frames) = &mut self.frames {
             frames.push(frame);
         }

@@ -1,8 +1,10 @@
 //! What is known about each frame that was shown.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use ondine_stream::percentile;
+use ondine_transport::FrameTimes;
 use serde::Serialize;
 
 /// The stages between capture and the screen, as [`FrameStats::stages_us`] orders them.
@@ -32,6 +34,19 @@ pub struct FrameStats {
 }
 
 impl FrameStats {
+    /// The times of a stream's frame that was decoded and then shown at these moments.
+    pub(crate) fn timed(times: &FrameTimes, decoded: Instant, shown: Instant) -> Self {
+        let FrameTimes { captured, encoded, assembled, .. } = *times;
+        Self {
+            latency_us: microseconds(shown - captured),
+            encode_us: microseconds(encoded - captured),
+            network_us: microseconds(assembled - encoded),
+            decode_us: microseconds(decoded - assembled),
+            present_us: microseconds(shown - decoded),
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn stages_us(&self) -> [u32; 4] {
         [self.encode_us, self.network_us, self.decode_us, self.present_us]
     }
@@ -58,36 +73,33 @@ pub struct Summary {
     pub latency_p99_us: u32,
 }
 
+/// Keeping only this many significant digits of each latency bounds the histogram's size.
+const LATENCY_DIGITS: u32 = 3;
+
 /// What a [`Summary`] needs, in memory that does not grow with the run.
 #[derive(Default)]
-pub struct Tally {
+pub struct SummaryBuilder {
     frames: usize,
     whole: usize,
-    /// Of the frames after the first, which is what the time between them carried.
+    /// The bits of every frame but the first, since a run's span starts when the first is shown.
     bits: u64,
-    /// How many frames had each latency, rounded down to three digits.
+    /// How many frames had each latency, rounded down to [`LATENCY_DIGITS`] significant digits.
     latencies: BTreeMap<u32, usize>,
 }
 
-impl Tally {
+impl SummaryBuilder {
     pub fn add(&mut self, frame: &FrameStats) {
         self.bits += if self.frames == 0 { 0 } else { 8 * frame.bytes as u64 };
         self.frames += 1;
         self.whole += usize::from(frame.whole);
-        let unit = 10u32.pow(frame.latency_us.max(100).ilog10() - 2);
+        let unit = 10u32.pow((frame.latency_us.max(1).ilog10() + 1).saturating_sub(LATENCY_DIGITS));
         *self.latencies.entry(frame.latency_us / unit * unit).or_default() += 1;
     }
 
     /// Sums up the frames, of which the last came `span` after the first.
     pub fn summary(&self, span: Duration) -> Summary {
-        let percentile = |percent: usize| {
-            let mut within = 0;
-            let reached = self.latencies.iter().find(|&(_, count)| {
-                within += count;
-                100 * within >= percent * self.frames
-            });
-            reached.map_or(0, |(&latency, _)| latency)
-        };
+        let counts = self.latencies.iter().map(|(&latency, &count)| (latency, count));
+        let latency = |percent| percentile(percent, counts.clone()).unwrap_or(0);
         let rate =
             |count: u64| if span.is_zero() { 0.0 } else { count as f64 / span.as_secs_f64() };
         Summary {
@@ -95,8 +107,8 @@ impl Tally {
             whole: self.whole,
             frames_a_second: rate(self.frames.saturating_sub(1) as u64),
             bits_a_second: rate(self.bits),
-            latency_p50_us: percentile(50),
-            latency_p99_us: percentile(99),
+            latency_p50_us: latency(50),
+            latency_p99_us: latency(99),
         }
     }
 }
@@ -120,10 +132,20 @@ impl std::fmt::Display for Summary {
 fn a_summary_gives_rates_and_percentiles() {
     let frame =
         |n: u32| FrameStats { bytes: 1000, whole: n > 1, latency_us: n, ..FrameStats::default() };
-    let mut tally = Tally::default();
-    (1..=101).rev().for_each(|n| tally.add(&frame(n)));
-    let summary = tally.summary(Duration::from_secs(2));
+    let mut builder = SummaryBuilder::default();
+    (1..=101).rev().for_each(|n| builder.add(&frame(n)));
+    let summary = builder.summary(Duration::from_secs(2));
     assert_eq!((summary.whole, summary.frames_a_second, summary.bits_a_second), (100, 50.0, 4e5));
     assert_eq!((summary.latency_p50_us, summary.latency_p99_us), (51, 100));
-    assert_eq!(Tally::default().summary(Duration::ZERO), Summary::default());
+    assert_eq!(SummaryBuilder::default().summary(Duration::ZERO), Summary::default());
+}
+
+#[test]
+fn each_stage_lies_between_its_own_two_moments() {
+    let start = Instant::now();
+    let [captured, encoded, sent, arrived, assembled, decoded, shown] =
+        [0, 1, 3, 7, 15, 31, 63].map(|micros| start + Duration::from_micros(micros));
+    let times = FrameTimes { captured, encoded, sent, arrived, assembled };
+    let stats = FrameStats::timed(&times, decoded, shown);
+    assert_eq!((stats.stages_us(), stats.latency_us), ([1, 14, 16, 32], 63));
 }

@@ -5,19 +5,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use ondine_codec::{Decoder, Fragment, Parameters};
 use ondine_media::Ratio;
-use ondine_remote::sound::Packet;
-use ondine_remote::{Description, Message, ToHost, ToPlayer};
-use ondine_transport::{Content, Pin, Player, ReceivedFrame, Refusal, State};
+use ondine_stream::sound::Packet;
+use ondine_stream::{Fraction, Receiver, ToPlayer};
+use ondine_transport::{Pin, Player, ReceivedFrame, Refusal, State};
 
 use crate::controls::Controls;
 use crate::gamepads::Gamepads;
 use crate::present::Image;
-use crate::sound::Speaker;
-use crate::stats::microseconds;
+use crate::sound::SoundOutput;
 use crate::viewer::Viewer;
-use crate::{Error, FrameStats, Log, Options, TICK, window};
+use crate::{Error, FrameStats, Log, Options, POLL_INTERVAL, window};
 
 /// How soon a resize, a key or a rumble is acted on while nothing else happens.
 const POLL: Duration = Duration::from_millis(10);
@@ -39,38 +37,34 @@ pub fn play_stream(
     std::thread::scope(|scope| {
         // A panic too must end the other threads, or the scope would wait for them for ever.
         scopeguard::defer!(finished.store(true, Ordering::Relaxed));
-        if options.speakers.is_some() {
+        if options.sound.is_some() {
             scope.spawn(|| play_sound(player, &finished));
         }
         if options.window.is_some() {
             scope.spawn(|| serve_gamepads(player, &controls, &finished));
         }
-        let outcome = window::run(options.window.as_ref(), Some(&controls), |window| {
+        let result = window::run(options.window.as_ref(), Some(&controls), |window| {
             let viewer = Viewer::new(window, Some(&options.backend))?;
             let connection = Connection { player, ask_pin, asking: None, seen: State::Connecting };
-            Receiver { player, options, controls: &controls, log, viewer, stream: None }
+            let receiver = Receiver::new(&options.backend);
+            StreamPlayback { player, options, controls: &controls, log, viewer, receiver }
                 .run(connection)
         });
         controls.set_wanted(false);
-        outcome
+        result
     })
 }
 
-struct Receiver<'a, 'log> {
+struct StreamPlayback<'a, 'log> {
     player: &'a Player,
     options: &'a Options<'a>,
     controls: &'a Controls,
     log: &'a mut Log<'log>,
     viewer: Viewer,
-    stream: Option<Stream>,
+    receiver: Receiver,
 }
 
-struct Stream {
-    epoch: u64,
-    decoder: Decoder,
-}
-
-impl Receiver<'_, '_> {
+impl StreamPlayback<'_, '_> {
     fn run(mut self, mut connection: Connection<'_>) -> Result<(), Error> {
         let Options { duration, stop, .. } = *self.options;
         let start = Instant::now();
@@ -81,7 +75,8 @@ impl Receiver<'_, '_> {
             self.viewer.poll();
             let notice = connection.follow()?;
             self.controls.set_wanted(notice.is_none() && self.viewer.has_cursor);
-            let waiting = self.stream.is_none().then(|| "Waiting for the first picture".into());
+            let waiting =
+                self.receiver.decoder().is_none().then(|| "Waiting for the first picture".into());
             self.viewer.figures.link = Some(self.player.stats());
             match self.player.next_frame(POLL) {
                 Some(frame) => {
@@ -89,16 +84,17 @@ impl Receiver<'_, '_> {
                     self.show(&frame)?;
                 }
                 None if connection.seen == State::Ended => {
-                    return self.stream.map(drop).ok_or(Error::NoPicture);
+                    return self.receiver.decoder().map(drop).ok_or(Error::NoPicture);
                 }
                 None => {
                     self.viewer.set_notice(notice.or(waiting));
-                    let mut image =
-                        self.stream.as_mut().map(|stream| Image::Decoded(&mut stream.decoder));
+                    let mut image = self.receiver.decoder().map(Image::Decoded);
                     self.viewer.refresh(image.as_mut())?;
                 }
             }
-            if self.stream.is_none() && duration.is_some() && start.elapsed() > FIRST_FRAME_TIMEOUT
+            if self.receiver.decoder().is_none()
+                && duration.is_some()
+                && start.elapsed() > FIRST_FRAME_TIMEOUT
             {
                 return Err(Error::NoPicture);
             }
@@ -107,79 +103,42 @@ impl Receiver<'_, '_> {
     }
 
     fn show(&mut self, frame: &ReceivedFrame) -> Result<(), Error> {
-        let current = self.stream.take().filter(|stream| stream.epoch == frame.epoch);
-        let is_first = current.is_none();
-        let stream = current.map_or_else(|| self.start_stream(frame), Ok)?;
-        let decoder = &mut self.stream.insert(stream).decoder;
-        let whole = decode(decoder, frame)?;
-        let decoded = Instant::now();
-        if whole {
-            self.player.confirm(frame);
+        let decoded = self.receiver.receive(frame, self.player)?;
+        let decoded_at = Instant::now();
+        if decoded.starts_epoch {
+            let (format, source) =
+                (decoded.description.parameters.format, decoded.description.source);
+            let (rate, pixel_aspect) = (source.frame_rate, source.transform.pixel_aspect);
+            self.log.describe(ratio(rate), ratio(pixel_aspect), source.transform);
+            (self.viewer.transform, self.viewer.has_cursor) =
+                (source.transform, source.interactive);
+            self.controls.set_wanted(source.interactive);
+            self.viewer.figures.set_heading(&format, &self.options.backend);
         }
-        self.viewer.figures.exact_share = Some(decoder.exact_share());
-        let mut image = Image::Decoded(decoder);
+        self.viewer.figures.exact_share = Some(decoded.decoder.exact_share());
+        let mut image = Image::Decoded(decoded.decoder);
         self.viewer.present(Some(&mut image))?;
-        let shown = if self.viewer.has_window() { Instant::now() } else { decoded };
-        // The host's times are moved to this clock by an estimate, which must not reorder them.
-        let assembled = frame.times.assembled;
-        let encoded = frame.times.encoded.min(assembled);
-        let captured = frame.times.captured.min(encoded);
+        let shown_at = if self.viewer.has_window() { Instant::now() } else { decoded_at };
         let stats = FrameStats {
-            number: frame.number,
+            number: decoded.picture,
             bytes: frame.length,
-            whole,
+            whole: decoded.whole,
             repaired: frame.repaired,
-            latency_us: microseconds(shown - captured),
-            encode_us: microseconds(encoded - captured),
-            network_us: microseconds(assembled - encoded),
-            decode_us: microseconds(decoded - assembled),
-            present_us: microseconds(shown - decoded),
+            ..FrameStats::timed(&frame.times, decoded_at, shown_at)
         };
-        self.viewer.figures.add(stats, shown);
-        self.log.add(stats, &mut image)?;
-        if is_first {
-            for message in
-                self.options.speakers.map(ToHost::Listen).into_iter().chain([ToHost::Ready])
-            {
-                // If the connection is down, the next one starts a new epoch and they go again.
-                self.player.send_message(&message.to_bytes()).ok();
-            }
+        self.viewer.figures.add(stats, shown_at);
+        // The log holds each of the source's pictures once, so that a recording lines up with its source.
+        if !decoded.repeats_picture {
+            self.log.add(stats, &mut image)?;
         }
+        self.receiver.announce_ready(self.player, self.options.sound);
         Ok(())
-    }
-
-    fn start_stream(&mut self, frame: &ReceivedFrame) -> Result<Stream, Error> {
-        let description = Description::parse(&frame.parameters).ok_or(Error::UnknownStream)?;
-        let Description { codec, rate, shape, interactive } = description;
-        let parameters = Parameters::parse(&codec)?;
-        let ratio = |(above, below): (u32, u32)| {
-            Ratio::new(above.into(), below.into()).ok_or(Error::UnknownStream)
-        };
-        self.log.describe(ratio(rate)?, ratio(shape.pixel_aspect)?, shape);
-        (self.viewer.shape, self.viewer.has_cursor) = (shape, interactive);
-        self.controls.set_wanted(interactive);
-        self.viewer.figures.set_heading(&parameters.format, &self.options.backend);
-        Ok(Stream {
-            epoch: frame.epoch,
-            decoder: Decoder::new(&self.options.backend, &parameters)?,
-        })
     }
 }
 
-/// Decodes what came of `frame`, and says whether that was all of it.
-fn decode(decoder: &mut Decoder, frame: &ReceivedFrame) -> Result<bool, ondine_codec::Error> {
-    match &frame.content {
-        Content::Whole(bytes) => match decoder.decode(bytes) {
-            Err(ondine_codec::Error::Damaged(_)) => decoder.salvage(bytes).map(|()| false),
-            outcome => outcome.map(|()| true),
-        },
-        Content::Fragments(fragments) => {
-            let fragments = fragments
-                .iter()
-                .map(|part| Fragment { first_tile: part.first_tile, bytes: &part.bytes });
-            decoder.decode_fragments(frame.tag, fragments).map(|()| false)
-        }
-    }
+fn ratio(Fraction { numerator, denominator }: Fraction) -> Ratio {
+    Ratio::new(numerator.into(), denominator.into())
+        .expect("the terms of a description that parses are in a ratio's range")
 }
 
 /// Follows the connection's state, and gets a PIN when one is needed.
@@ -227,13 +186,13 @@ impl Connection<'_> {
 
 /// Opens the device at the first packet, so that a silent stream needs none.
 fn play_sound(player: &Player, finished: &AtomicBool) {
-    let mut speaker: Option<Speaker> = None;
+    let mut output: Option<SoundOutput> = None;
     while !finished.load(Ordering::Relaxed) {
-        let Some(bytes) = player.next_audio(TICK) else { continue };
-        let Some(packet) = Packet::parse(&bytes) else { continue };
-        let open = speaker.take().filter(|speaker| speaker.speakers() == packet.speakers);
-        let Some(open) = open.or_else(|| Speaker::open(packet.speakers)) else { return };
-        speaker.insert(open).play_packet(&packet);
+        let Some(bytes) = player.next_audio(POLL_INTERVAL) else { continue };
+        let Ok(packet) = Packet::parse(&bytes) else { continue };
+        let open = output.take().filter(|output| output.layout() == packet.layout);
+        let Some(open) = open.or_else(|| SoundOutput::open(packet.layout)) else { return };
+        output.insert(open).play_packet(&packet);
     }
 }
 
@@ -250,7 +209,7 @@ fn serve_gamepads(player: &Player, controls: &Controls, finished: &AtomicBool) {
             controls.send(input);
         }
         while let Some(bytes) = player.next_message(Duration::ZERO) {
-            if let Some(ToPlayer::Rumble(rumble)) = ToPlayer::parse(&bytes) {
+            if let Ok(ToPlayer::Rumble(rumble)) = ToPlayer::parse(&bytes) {
                 gamepads.shake(rumble);
             }
         }

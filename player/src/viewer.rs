@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use ondine_codec::Backend;
-use ondine_remote::Shape;
+use ondine_stream::DisplayTransform;
 
 use crate::overlay::{self, Canvas, Figures};
 use crate::present::{Geometry, Image, Presenter, Scene};
@@ -19,7 +19,7 @@ const MARGIN: u32 = 12;
 
 pub struct Viewer {
     pub figures: Figures,
-    pub shape: Shape,
+    pub transform: DisplayTransform,
     /// Whether the picture holds a cursor that follows this machine's.
     pub has_cursor: bool,
     window: Option<(Presenter, Handle)>,
@@ -45,7 +45,7 @@ impl Viewer {
         };
         Ok(Self {
             figures: Figures::default(),
-            shape: Shape::PLAIN,
+            transform: DisplayTransform::IDENTITY,
             has_cursor: false,
             window: window.map(open).transpose()?,
             notice: None,
@@ -106,7 +106,7 @@ impl Viewer {
     pub fn present(&mut self, image: Option<&mut Image<'_>>) -> Result<(), Error> {
         let figures_are_due = self.figures_are_due();
         let Some((presenter, handle)) = &mut self.window else { return Ok(()) };
-        let image = image.map(|image| (Geometry::new(image.format(), self.shape), image));
+        let image = image.map(|image| (Geometry::new(image.format(), self.transform), image));
         if let Some((geometry, _)) = image {
             handle.describe(geometry, self.has_cursor);
         }

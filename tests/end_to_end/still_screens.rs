@@ -141,7 +141,7 @@ fn gains_over_independent_frames(clip: &str) -> Option<[f64; 2]> {
         let (mut independent, mut streamed) = (0, 0);
         for number in first..first + pictures.len() {
             streamed += watched.error(number as u64);
-            let [picture, _] = watched.pipeline.source_and_shown(number as u64).unwrap();
+            let picture = watched.pipeline.source(number as u64);
             encoder.set_budget(report.frames[number].budget.unwrap()).unwrap();
             decoder.decode(encoder.encode(&picture).unwrap().bytes()).unwrap();
             independent += squared_error(&[picture, decoder.picture().unwrap()]);

@@ -1,5 +1,6 @@
 //! A stream from capture to decoded, by stage: over real QUIC on loopback, or on a simulated link.
 
+mod link;
 mod pipeline;
 mod screen;
 
@@ -8,6 +9,7 @@ use std::time::Duration;
 use ondine_transport::sim::{Change, FrameRecord, Report, Scenario, Stages};
 use serde::Serialize;
 
+use crate::percentiles::Percentiles;
 use crate::plot::{Chart, Series};
 pub use pipeline::{Concealment, Pipeline};
 pub use screen::Source;
@@ -16,8 +18,16 @@ pub use screen::Source;
 const WARM_UP: Duration = Duration::from_millis(500);
 /// A plot has no more points than about this on each line.
 const PLOT_POINTS: usize = 600;
+/// After a change of the link, its queue counts as short when it holds less than this many frames.
+const SHORT_QUEUE_FRAMES: u32 = 3;
+/// The rate counts as recovered at this share of the ceiling.
+const RECOVERED_SHARE_OF_CEILING: f64 = 0.9;
+/// Or at this share of the link's capacity, if that is less.
+const RECOVERED_SHARE_OF_LINK: f64 = 0.7;
+/// That rate is measured from the first to the last of this many captures, a tenth of a second.
+const RATE_WINDOW_FRAMES: usize = 7;
 /// The stages, in order.
-const STAGES: [(&str, StageTime); 6] = [
+const STAGES: [(&str, StageOf); 6] = [
     ("encode", |stages| stages.encode),
     ("queue", |stages| stages.queue),
     ("wire", |stages| stages.wire),
@@ -25,11 +35,11 @@ const STAGES: [(&str, StageTime); 6] = [
     ("decode", |stages| stages.decode),
     ("present", |stages| stages.present),
 ];
-type StageTime = fn(&Stages) -> Duration;
+type StageOf = fn(&Stages) -> Duration;
 
-/// The spread of one time over the frames shown, in microseconds.
+/// The percentiles of one time over the frames shown, in microseconds.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Spread {
+pub struct StageTimes {
     /// The stage, or what else was timed.
     pub name: &'static str,
     /// The median.
@@ -38,6 +48,13 @@ pub struct Spread {
     pub p95_us: u64,
     /// The 99th percentile.
     pub p99_us: u64,
+}
+
+impl StageTimes {
+    fn new(name: &'static str, times: impl Iterator<Item = Duration>) -> Self {
+        let Percentiles { p50, p95, p99 } = times.collect();
+        Self { name, p50_us: p50 as u64, p95_us: p95 as u64, p99_us: p99 as u64 }
+    }
 }
 
 /// How the stream met a change of the link. Times count from the change, in milliseconds.
@@ -87,9 +104,9 @@ pub struct Summary {
     /// Slices sent again.
     pub slices_resent: u64,
     /// From capture to decoded.
-    pub latency: Spread,
+    pub latency: StageTimes,
     /// Its parts, and then presenting.
-    pub stages: Vec<Spread>,
+    pub stages: Vec<StageTimes>,
     /// One for each change of the link.
     pub responses: Vec<Response>,
     /// Processor seconds of the host's and the player's network threads for each gigabit of frames.
@@ -104,14 +121,12 @@ impl Summary {
     /// Works out the figures of a run.
     pub fn new(name: &str, scenario: &Scenario, report: &Report) -> Self {
         let warm = report.during(WARM_UP.min(scenario.duration / 4).as_secs_f64()..);
-        let spread = |name, quantile: &dyn Fn(f64) -> Duration| {
-            let [p50_us, p95_us, p99_us] =
-                [0.5, 0.95, 0.99].map(|at| quantile(at).as_micros() as u64);
-            Spread { name, p50_us, p95_us, p99_us }
-        };
+        let warm_shown = || warm.frames.iter().filter_map(|frame| Some((frame, frame.shown?)));
         let stages = STAGES.map(|(name, time)| {
-            spread(name, &|at| warm.quantile(at, |_, shown| time(&shown.stages)))
+            StageTimes::new(name, warm_shown().map(|(_, shown)| time(&shown.stages)))
         });
+        let latencies =
+            warm_shown().map(|(frame, shown)| shown.decoded.saturating_sub(frame.captured));
         let shown = report.frames.iter().filter(|frame| frame.shown.is_some());
         let shown_bits = 8.0 * shown.map(|frame| frame.bytes as f64).sum::<f64>();
         let contest = report.during(scenario.rival.map_or(0.0, |(at, _)| at.as_secs_f64())..);
@@ -132,7 +147,7 @@ impl Summary {
             slices_sent: report.host.slices_sent,
             slices_lost: report.host.slices_lost,
             slices_resent: report.host.slices_resent,
-            latency: spread("to decoded", &|at| warm.latency(at)),
+            latency: StageTimes::new("to decoded", latencies),
             stages: stages.into(),
             responses: responses(scenario, report),
             cpu_s_per_gigabit: report
@@ -151,21 +166,22 @@ fn responses(scenario: &Scenario, report: &Report) -> Vec<Response> {
         let frames = report.during(at.as_secs_f64()..end.as_secs_f64()).frames;
         let [first, second, ..] = frames[..] else { return None };
         let since = |time: Duration| (time - at).as_secs_f64() * 1e3;
-        // The capture that follows the last failure.
+        // A condition holds for good from the capture after the last one at which it failed.
         let settled = |last_bad: Option<usize>, count: usize| {
             let good = last_bad.map_or(0, |index| index + 1);
             (good < count).then(|| since(frames[good].captured))
         };
-        let three_frames = 3 * (second.captured - first.captured);
-        let wanted = (0.9 * scenario.ceiling as f64).min(0.7 * link.capacity() as f64);
-        let spans = frames.windows(7);
+        let short_queue = SHORT_QUEUE_FRAMES * (second.captured - first.captured);
+        let wanted = (RECOVERED_SHARE_OF_CEILING * scenario.ceiling as f64)
+            .min(RECOVERED_SHARE_OF_LINK * link.capacity() as f64);
+        let spans = frames.windows(RATE_WINDOW_FRAMES);
         let is_slow = |span: &[FrameRecord]| rate(span, |frame| frame.delivered_bytes) < wanted;
         let mut whole = frames.iter().filter_map(|frame| frame.shown).filter(|shown| shown.whole);
         Some(Response {
             at_s: at.as_secs_f64(),
             whole_frame_ms: whole.next().map(|shown| since(shown.decoded)),
             queue_ms: settled(
-                frames.iter().rposition(|it| it.link_queue >= three_frames),
+                frames.iter().rposition(|it| it.link_queue >= short_queue),
                 frames.len(),
             ),
             rate_ms: settled(spans.clone().rposition(is_slow), spans.len()),

@@ -1,19 +1,17 @@
-//! The real encoder and decoder at the two ends of a run.
+//! The sender and the receiver that hosts and players use, at the two ends of a run.
 
-use std::{collections::VecDeque, time::Duration};
+use std::time::Duration;
 
-use ondine_codec::{Backend, Decoder, Encoder, Error, Fragment, Parameters, PictureRef, Rate};
-use ondine_transport::{
-    Boundary, Bytes, Content, ReceivedFrame, StreamConfig,
-    sim::{Coded, Media, Scenario},
-};
+use ondine_codec::{Backend, Decoder, PictureRef};
+use ondine_stream::{Error, Fraction, Purpose, Receiver, Sender, SourceInfo};
+use ondine_transport::sim::{Coded, Media, Scenario};
+use ondine_transport::{ReceivedFrame, StreamConfig};
 use serde::Serialize;
 
-use super::screen::{FRAME_INTERVAL, Pause, Screen, Source};
-use crate::metrics::{self, Distortion};
+use super::link::{SimulatedHostLink, SimulatedPlayerLink};
+use super::screen::{FRAME_RATE, Pause, Screen, Source};
+use crate::metrics;
 
-/// Frames that wait for a confirmation. Older ones are forgotten.
-const UNCONFIRMED: usize = 256;
 /// One whole frame in this many is measured, to compare the others with.
 const WHOLE_SAMPLING: u64 = 29;
 
@@ -30,21 +28,26 @@ pub struct Concealment {
     pub unconcealed_db: f64,
 }
 
-/// A source with its encoder, and a decoder.
+/// The PSNR of each frame that was measured for a [`Concealment`].
+#[derive(Default)]
+struct Scores {
+    whole: Vec<f64>,
+    concealed: Vec<f64>,
+    unconcealed: Vec<f64>,
+}
+
+/// A source with its sender, and a receiver.
 pub struct Pipeline {
     backend: Backend,
     screen: Screen,
-    stream: StreamConfig,
-    encoder: Encoder,
-    /// The source's and the encoder's numbers for each frame.
-    unconfirmed: VecDeque<(u64, u64)>,
-    /// The picture that the encoder last had.
-    encoded: Option<u64>,
-    decoder: Decoder,
+    sender: Sender<SimulatedHostLink>,
+    /// The position in the source of the picture that was sent last.
+    last_sent: Option<u64>,
+    receiver: Receiver,
     /// For each pause of the screen, how long the picture took to become exact for good.
     exact_after: Vec<Option<Duration>>,
-    /// The PSNR of whole, concealed and unconcealed frames, if they are measured.
-    scores: Option<[Vec<f64>; 3]>,
+    scores: Option<Scores>,
+    /// The simulator cannot be told of errors, so the first is kept for [`Self::finish`].
     failure: Option<Error>,
 }
 
@@ -57,39 +60,36 @@ impl Pipeline {
         scenario: &Scenario,
         measure_concealment: bool,
     ) -> Result<Self, Error> {
-        let mut screen = Screen::new(source, scenario.motion)?;
-        let first = screen.picture(0);
-        let (format, layout) = (*first.format(), first.layout());
-        let minimum_bytes = Encoder::minimum_budget(&format);
-        let usable_bytes = minimum_bytes.max(format.width as usize * format.height as usize / 100);
-        let stream = StreamConfig {
-            parameters: Bytes::copy_from_slice(&Parameters::new(format)?.to_bytes()),
-            frame_interval: FRAME_INTERVAL,
-            minimum_bytes,
-            usable_bytes,
-        };
-        let budget = scenario.largest_budget(&stream);
-        let encoder = match measure_concealment {
-            true => Encoder::new(backend, format, layout, Rate::Budget(budget))?,
-            false => Encoder::for_stream(backend, format, layout, budget)?,
-        };
-        Ok(Self {
+        let info = SourceInfo::new(Fraction::whole(FRAME_RATE));
+        let sender = Sender::new(SimulatedHostLink::new(scenario), backend, info);
+        let mut pipeline = Self {
             backend: backend.clone(),
-            screen,
-            stream,
-            decoder: Decoder::new(backend, encoder.parameters())?,
-            encoder,
-            unconfirmed: VecDeque::new(),
-            encoded: None,
+            screen: Screen::new(source, scenario.motion)?,
+            sender: if measure_concealment { sender.with_independent_frames() } else { sender },
+            last_sent: None,
+            receiver: Receiver::new(backend),
             exact_after: Vec::new(),
-            scores: measure_concealment.then(Default::default),
+            scores: measure_concealment.then(Scores::default),
             failure: None,
-        })
+        };
+        // The simulator asks for the stream's description before the first frame.
+        pipeline.start_epoch()?;
+        Ok(pipeline)
     }
 
-    /// The source's picture with this number, and the picture that the decoder shows now.
+    /// The source's picture with this number.
+    pub fn source(&mut self, number: u64) -> PictureRef<'_> {
+        self.screen.picture(number)
+    }
+
+    /// The source's picture with this number, and the picture that the receiver shows now.
+    ///
+    /// # Panics
+    ///
+    /// If no frame has been received.
     pub fn source_and_shown(&mut self, number: u64) -> Result<[PictureRef<'_>; 2], Error> {
-        Ok([self.screen.picture(number), self.decoder.picture()?])
+        let decoder = self.receiver.decoder().expect("a frame has been received");
+        Ok([self.screen.picture(number), decoder.picture()?])
     }
 
     /// For each pause of the screen so far, the time from its start until the decoder held the
@@ -98,10 +98,10 @@ impl Pipeline {
         &self.exact_after
     }
 
-    /// The codec's first failure, or else what was measured.
+    /// The first failure, or else what was measured.
     pub fn finish(self) -> Result<Option<Concealment>, Error> {
         let mean = |scores: &[f64]| scores.iter().sum::<f64>() / scores.len() as f64;
-        let concealment = self.scores.map(|[whole, concealed, unconcealed]| Concealment {
+        let concealment = self.scores.map(|Scores { whole, concealed, unconcealed }| Concealment {
             whole_db: mean(&whole),
             partial_frames: concealed.len(),
             concealed_db: mean(&concealed),
@@ -110,95 +110,94 @@ impl Pipeline {
         self.failure.map_or(Ok(concealment), Err)
     }
 
-    fn confirm(&mut self, confirmed: &[u64]) {
-        for (_, own) in self.unconfirmed.iter().filter(|(source, _)| confirmed.contains(source)) {
-            self.encoder.confirm(*own);
+    fn start_epoch(&mut self) -> Result<(), Error> {
+        self.last_sent = None;
+        let first = self.screen.picture(0);
+        self.sender.start_epoch(*first.format(), first.layout())
+    }
+
+    fn purpose(&self, number: u64) -> Purpose {
+        match self.last_sent == Some(self.screen.position(number)) {
+            true => Purpose::Refinement,
+            false => Purpose::NewPicture,
         }
     }
 
-    fn try_encode(&mut self, number: u64, budget: usize) -> Result<Coded, Error> {
-        self.encoder.set_budget(budget)?;
-        if self.unconfirmed.len() == UNCONFIRMED {
-            self.unconfirmed.pop_front();
+    fn try_encode(&mut self, number: u64) -> Result<Option<Coded>, Error> {
+        let purpose = self.purpose(number);
+        self.last_sent = Some(self.screen.position(number));
+        if let Some(permit) = self.sender.reserve(purpose) {
+            permit.send_picture(number, &self.screen.picture(number))?;
         }
-        self.unconfirmed.push_back((number, self.encoder.next_frame()));
-        self.encoded = Some(self.screen.position(number));
-        let frame = self.encoder.encode(&self.screen.picture(number))?;
-        let boundaries = frame.boundaries().map(|at| Boundary { offset: at.offset, tile: at.tile });
-        Ok(Coded {
-            bytes: frame.bytes().into(),
-            tag: frame.tag(),
-            boundaries: boundaries.collect(),
-            coarse_bytes: frame.coarse_bytes(),
-        })
+        Ok(self.sender.link().sent.take())
     }
 
-    fn try_decode(&mut self, frame: &ReceivedFrame, elapsed: Duration) -> Result<(), Error> {
-        decode(&mut self.decoder, frame)?;
+    /// Returns whether the receiver confirmed the frame.
+    fn try_decode(&mut self, frame: &ReceivedFrame, elapsed: Duration) -> Result<bool, Error> {
+        let link = SimulatedPlayerLink::default();
+        let decoder = self.receiver.receive(frame, &link)?.decoder;
         if let Some(Pause { index, start }) = self.screen.pause(frame.number) {
             self.exact_after.resize(self.exact_after.len().max(index + 1), None);
             let since = self.exact_after[index].unwrap_or(elapsed.saturating_sub(start));
-            self.exact_after[index] = (self.decoder.exact_share() == 1.0).then_some(since);
+            self.exact_after[index] = (decoder.exact_share() == 1.0).then_some(since);
         }
-        let Some([whole, concealed, unconcealed]) = &mut self.scores else { return Ok(()) };
-        let mut score = |decoder: &mut Decoder| {
-            let source = self.screen.picture(frame.number);
-            let distortion: Distortion =
-                metrics::measure(&source, &decoder.picture()?).map_err(|_| Error::FormatChanged)?;
-            Ok::<_, Error>(distortion.scores().psnr_yuv)
-        };
-        if !frame.is_whole() {
-            concealed.push(score(&mut self.decoder)?);
-            let mut without_past = Decoder::new(&self.backend, self.encoder.parameters())?;
-            decode(&mut without_past, frame)?;
-            unconcealed.push(score(&mut without_past)?);
-        } else if frame.number % WHOLE_SAMPLING == WHOLE_SAMPLING - 1 {
-            whole.push(score(&mut self.decoder)?);
+        if let Some(Scores { whole, concealed, unconcealed }) = &mut self.scores {
+            if !frame.is_whole() {
+                let source = self.screen.picture(frame.number);
+                concealed.push(psnr(&source, decoder)?);
+                let mut without_past = Receiver::new(&self.backend);
+                unconcealed.push(psnr(&source, without_past.receive(frame, &link)?.decoder)?);
+            } else if frame.number % WHOLE_SAMPLING == WHOLE_SAMPLING - 1 {
+                whole.push(psnr(&self.screen.picture(frame.number), decoder)?);
+            }
         }
-        Ok(())
+        Ok(link.has_confirmed.get())
     }
 
-    fn noting<T>(&mut self, result: Result<T, Error>) -> Option<T> {
+    fn keep_failure<T>(&mut self, result: Result<T, Error>) -> Option<T> {
         result.map_err(|error| self.failure = self.failure.take().or(Some(error))).ok()
     }
 }
 
-fn decode(decoder: &mut Decoder, frame: &ReceivedFrame) -> Result<(), Error> {
-    match &frame.content {
-        Content::Whole(bytes) => decoder.decode(bytes),
-        Content::Fragments(parts) => decoder.decode_fragments(
-            frame.tag,
-            parts.iter().map(|part| Fragment { first_tile: part.first_tile, bytes: &part.bytes }),
-        ),
-    }
+fn psnr(source: &PictureRef<'_>, decoder: &mut Decoder) -> Result<f64, ondine_codec::Error> {
+    let distortion = metrics::measure(source, &decoder.picture()?);
+    Ok(distortion.map_err(|_| ondine_codec::Error::FormatChanged)?.scores().psnr_yuv)
 }
 
 impl Media for Pipeline {
     fn stream(&mut self) -> StreamConfig {
-        self.stream.clone()
+        self.sender.link().stream.clone().expect("an epoch was started with the pipeline")
     }
 
-    /// As a host does, it sends a still screen until the encoder has settled.
     fn is_idle(&mut self, number: u64, confirmed: &[u64]) -> bool {
-        self.confirm(confirmed);
-        self.screen.pause(number).is_some()
-            && self.encoded == Some(self.screen.position(number))
-            && self.encoder.settled()
+        let now = self.sender.link().advance_to(number, confirmed);
+        self.purpose(number) == Purpose::Refinement
+            && self.sender.refinement_due().is_none_or(|due| now < due)
     }
 
     fn encode(&mut self, number: u64, budget: usize, confirmed: &[u64]) -> Coded {
-        self.confirm(confirmed);
-        let coded = self.try_encode(number, budget);
-        self.noting(coded).unwrap_or_else(|| Coded { bytes: vec![0], ..Coded::default() })
+        let link = self.sender.link();
+        link.advance_to(number, confirmed);
+        link.budget = Some(budget);
+        let coded = self.try_encode(number);
+        // The transport refuses an empty frame, so one that failed is replaced by a single byte.
+        self.keep_failure(coded)
+            .flatten()
+            .unwrap_or_else(|| Coded { bytes: vec![0], ..Coded::default() })
     }
 
     fn decode(&mut self, frame: &ReceivedFrame, elapsed: Duration) -> bool {
-        let decoded = self.try_decode(frame, elapsed);
-        self.noting(decoded).is_some() && frame.is_whole()
+        let confirmed = self.try_decode(frame, elapsed);
+        self.keep_failure(confirmed).unwrap_or(false)
     }
 
     fn present(&mut self) {
-        let picture = self.decoder.picture().map(drop);
-        self.noting(picture);
+        let picture = self.receiver.decoder().map_or(Ok(()), |decoder| decoder.picture().map(drop));
+        self.keep_failure(picture.map_err(Error::from));
+    }
+
+    fn restart(&mut self) {
+        let started = self.start_epoch();
+        self.keep_failure(started);
     }
 }

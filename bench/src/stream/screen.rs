@@ -6,7 +6,8 @@ use ondine_codec::{Error, Format, Picture, PictureRef};
 use ondine_scene::Scene;
 use ondine_transport::sim::Motion;
 
-pub(super) const FRAME_INTERVAL: Duration = Duration::from_nanos(1_000_000_000 / 60);
+pub(super) const FRAME_RATE: u32 = 60;
+pub(super) const FRAME_INTERVAL: Duration = Duration::from_nanos(1_000_000_000 / FRAME_RATE as u64);
 
 /// The pictures to stream, at 60 a second.
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use ondine_host::{Feed, Programme};
+use ondine_host::{Settings, SourceChoice};
 use ondine_player::play_stream;
 use ondine_transport::{Host, HostConfig, Keystore, Pin, Player, PlayerConfig};
 
@@ -35,8 +35,12 @@ pub fn run(Args { mut viewing }: Args, common: &Common) -> anyhow::Result<()> {
 
     let backend = common.open_backend()?;
     tracing::info!("Streaming 720p60 at {} Mbit/s, coding on {backend}", BITRATE / 1_000_000);
-    let programme =
-        Programme { feed: Feed::Demo, backend: backend.clone(), rate: None, sampling: None };
+    let settings = Settings {
+        source: SourceChoice::Demo,
+        backend: backend.clone(),
+        rate: None,
+        sampling: None,
+    };
     let pin = Some(Pin::random());
     let host = Host::listen(HostConfig {
         listen: Some((Ipv4Addr::LOCALHOST, 0).into()),
@@ -57,7 +61,7 @@ pub fn run(Args { mut viewing }: Args, common: &Common) -> anyhow::Result<()> {
         let (finished, mut served) = (AtomicBool::new(false), Ok(()));
         let watched = std::thread::scope(|scope| {
             scope.spawn(|| {
-                served = programme.serve(&host, &finished);
+                served = ondine_host::serve(&settings, &host, &finished, super::host::warn);
                 options.stop.store(true, Ordering::Relaxed);
             });
             scopeguard::defer!(finished.store(true, Ordering::Relaxed));

@@ -65,10 +65,10 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         findings.push(Finding { topic: "GPU".into(), ready: false, detail: detail.into() });
     }
     #[cfg(feature = "streaming")]
-    findings.extend(ondine_host::readiness().into_iter().map(|finding| Finding {
-        topic: format!("host {}", finding.topic),
-        ready: finding.ready,
-        detail: finding.detail,
+    findings.extend(ondine_host::capabilities().into_iter().map(|capability| Finding {
+        topic: format!("host {}", capability.topic),
+        ready: capability.provider.is_ok(),
+        detail: capability.provider.unwrap_or_else(|error| error.to_string()),
     }));
     let backend = Backend::open(BackendChoice::Auto, None, common.threads)?.to_string();
     let report = Report { version: env!("CARGO_PKG_VERSION"), backend, devices, findings };

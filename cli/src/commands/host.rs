@@ -5,9 +5,9 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use ondine_host::{Desktop, Feed, Programme};
+use ondine_host::{Desktop, Settings, SourceChoice, Warning};
 use ondine_media::Ratio;
-use ondine_remote::discovery;
+use ondine_stream::discovery;
 use ondine_transport::{Host, HostConfig, Keystore, Pin, Role, machine_name};
 
 use crate::common::{Chroma, Common};
@@ -56,19 +56,19 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         is_screen || args.monitor.is_none(),
         "--monitor is for --source screen; leave one of them out"
     );
-    let feed = if is_screen {
-        Feed::Screen {
+    let source = if is_screen {
+        SourceChoice::Screen {
             desktop: Desktop::open(args.monitor.as_deref(), &config_dir)?,
             view_only: args.view_only,
         }
     } else if args.source.as_os_str() == "demo" {
-        Feed::Demo
+        SourceChoice::Demo
     } else {
-        Feed::File { path: args.source, looping: args.looping }
+        SourceChoice::File { path: args.source, looping: args.looping }
     };
     let sampling = args.chroma.map(Chroma::sampling);
-    let programme = Programme { feed, backend: common.open_backend()?, rate: args.fps, sampling };
-    programme.check()?;
+    let settings = Settings { source, backend: common.open_backend()?, rate: args.fps, sampling };
+    settings.check()?;
 
     let keystore = Keystore::open(&config_dir)?;
     let has_players = keystore.peers()?.iter().any(|peer| peer.role == Role::Player);
@@ -93,7 +93,7 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     tracing::info!(
         "Listening on {} as {name}, encoding on {}",
         host.local_addr(),
-        programme.backend
+        settings.backend
     );
     if let Some(pin) = drawn_pin {
         // Even with --quiet: without it, nobody can connect.
@@ -101,5 +101,9 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     } else if is_unreachable {
         tracing::warn!("no player is paired yet; run `ondine peers add` on this machine for a PIN");
     }
-    Ok(programme.serve(&host, &stop)?)
+    Ok(ondine_host::serve(&settings, &host, &stop, warn)?)
+}
+
+pub fn warn(warning: Warning) {
+    tracing::warn!("{warning}");
 }

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use ondine_media::{Outputs, Recording};
-use ondine_player::{AskPin, Log, Options, Speakers, WindowOptions, play_file, play_stream};
-use ondine_remote::discovery;
+use ondine_player::{AskPin, ChannelLayout, Log, Options, WindowOptions, play_file, play_stream};
+use ondine_stream::discovery;
 use ondine_transport::{Keystore, Pin, Player, PlayerConfig, machine_name};
 
 use crate::common::Common;
@@ -124,14 +124,14 @@ impl Viewing {
         let Self { fullscreen, vsync, overlay, duration, .. } = *self;
         let window =
             (!self.headless).then_some(WindowOptions { title, fullscreen, vsync, overlay });
-        let speakers = (!self.mute).then_some(if self.surround {
-            Speakers::Surround
+        let sound = (!self.mute).then_some(if self.surround {
+            ChannelLayout::Surround
         } else {
-            Speakers::Stereo
+            ChannelLayout::Stereo
         });
 
         let mut log = Log::new(recording.as_mut(), stats.is_some());
-        let played = play(&Options { backend, window, speakers, duration, stop: &stop }, &mut log);
+        let played = play(&Options { backend, window, sound, duration, stop: &stop }, &mut log);
         let (summary, held) = (log.summary(), log.held());
         if summary.frames == 0 && played.is_err() {
             return played;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::ops::RangeInclusive;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
@@ -10,7 +11,7 @@ use evdev::{
     AbsInfo, AbsoluteAxisCode as Axis, AbsoluteAxisEvent, AttributeSet, BusType, EventSummary,
     FFEffectCode, FFEffectKind, InputEvent, InputId, KeyCode, KeyEvent, UInputCode, UinputAbsSetup,
 };
-use ondine_remote::{Input, MAX_PADS, Pad, Rumble};
+use ondine_stream::{Input, MAX_PADS, Pad, Rumble};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::Error;
@@ -31,30 +32,40 @@ const BUTTONS: [KeyCode; 11] = [
     KeyCode::BTN_THUMBL,
     KeyCode::BTN_THUMBR,
 ];
-/// The sticks, the triggers and the cross, each with its range.
-const AXES: [(Axis, i32, i32); 8] = [
-    (Axis::ABS_X, -32768, 32767),
-    (Axis::ABS_Y, -32768, 32767),
-    (Axis::ABS_RX, -32768, 32767),
-    (Axis::ABS_RY, -32768, 32767),
-    (Axis::ABS_Z, 0, 255),
-    (Axis::ABS_RZ, 0, 255),
-    (Axis::ABS_HAT0X, -1, 1),
-    (Axis::ABS_HAT0Y, -1, 1),
+const STICK: RangeInclusive<i32> = -32768..=32767;
+const TRIGGER: RangeInclusive<i32> = 0..=255;
+const D_PAD: RangeInclusive<i32> = -1..=1;
+/// The sticks, the triggers and the D-pad, each with its range.
+const AXES: [(Axis, RangeInclusive<i32>); 8] = [
+    (Axis::ABS_X, STICK),
+    (Axis::ABS_Y, STICK),
+    (Axis::ABS_RX, STICK),
+    (Axis::ABS_RY, STICK),
+    (Axis::ABS_Z, TRIGGER),
+    (Axis::ABS_RZ, TRIGGER),
+    (Axis::ABS_HAT0X, D_PAD),
+    (Axis::ABS_HAT0Y, D_PAD),
 ];
+// The USB identity of a wired Xbox 360 controller, by which games choose their mapping.
+const VENDOR_MICROSOFT: u16 = 0x045e;
+const PRODUCT_XBOX_360: u16 = 0x028e;
+const PRODUCT_VERSION: u16 = 0x0110;
+/// How often the rumble thread checks whether its pad has been unplugged.
+const UNPLUG_POLL_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
+/// How many force-feedback effects a game may upload. The real pad's driver allows as many.
 const MAX_EFFECTS: u32 = 16;
 
-type Shake = Arc<dyn Fn(Rumble) + Send + Sync>;
+type SendRumble = Arc<dyn Fn(Rumble) + Send + Sync>;
 
 /// One player's gamepads, each plugged in when it is first mentioned.
 pub struct Gamepads {
     devices: [Option<Arc<Mutex<VirtualDevice>>>; MAX_PADS],
-    shake: Shake,
+    send_rumble: SendRumble,
 }
 
 impl Gamepads {
-    pub fn new(shake: Shake) -> Self {
-        Self { devices: Default::default(), shake }
+    pub fn new(send_rumble: SendRumble) -> Self {
+        Self { devices: Default::default(), send_rumble }
     }
 
     fn update(&mut self, index: u8, state: Pad) -> io::Result<()> {
@@ -64,9 +75,9 @@ impl Gamepads {
                 let device = create()?;
                 let readable = device.as_fd().try_clone_to_owned()?;
                 let device = Arc::new(Mutex::new(device));
-                let (weak, shake) = (Arc::downgrade(&device), self.shake.clone());
+                let (weak, send_rumble) = (Arc::downgrade(&device), self.send_rumble.clone());
                 std::thread::spawn(move || {
-                    if let Err(error) = relay_rumble(index, &weak, &readable, &*shake) {
+                    if let Err(error) = relay_rumble(index, &weak, &readable, &*send_rumble) {
                         tracing::warn!("gamepad {index} will not rumble: {error}");
                     }
                 });
@@ -79,20 +90,26 @@ impl Gamepads {
 
 impl Injector for Gamepads {
     fn inject(&mut self, input: Input) -> Result<(), Error> {
-        let Input::Pad(index, state) = input else { return Ok(()) };
+        let Input::Pad { index, state } = input else { return Ok(()) };
         self.update(index, state).map_err(|cause| Error::Uinput { devices: GAMEPADS, cause })
     }
 }
 
 fn create() -> io::Result<VirtualDevice> {
     let mut builder = VirtualDevice::builder()?
-        .name(ondine_remote::PAD_NAME)
-        .input_id(InputId::new(BusType::BUS_USB, 0x045e, 0x028e, 0x0110))
+        .name(ondine_stream::PAD_NAME)
+        .input_id(InputId::new(
+            BusType::BUS_USB,
+            VENDOR_MICROSOFT,
+            PRODUCT_XBOX_360,
+            PRODUCT_VERSION,
+        ))
         .with_keys(&AttributeSet::from_iter(BUTTONS))?
         .with_ff(&AttributeSet::from_iter([FFEffectCode::FF_RUMBLE]))?
         .with_ff_effects_max(MAX_EFFECTS);
-    for (axis, least, most) in AXES {
-        let setup = UinputAbsSetup::new(axis, AbsInfo::new(0, least, most, 0, 0, 0));
+    for (axis, range) in AXES {
+        let setup =
+            UinputAbsSetup::new(axis, AbsInfo::new(0, *range.start(), *range.end(), 0, 0, 0));
         builder = builder.with_absolute_axis(&setup)?;
     }
     builder.build()
@@ -106,22 +123,23 @@ fn events(pad: Pad) -> Vec<InputEvent> {
     let axes = AXES.into_iter().zip(values.chain([right - left, down - up]));
     let buttons =
         BUTTONS.into_iter().enumerate().map(|(index, code)| *KeyEvent::new(code, bit(index)));
-    buttons.chain(axes.map(|((axis, ..), value)| *AbsoluteAxisEvent::new(axis, value))).collect()
+    buttons.chain(axes.map(|((axis, _), value)| *AbsoluteAxisEvent::new(axis, value))).collect()
 }
 
-/// Answers a game's requests until the pad is unplugged. The game blocks on each, hence the thread.
+/// Answers a game's requests until the pad is unplugged. The game blocks until each is
+/// answered, so this has a thread of its own.
 fn relay_rumble(
     pad: u8,
     device: &Weak<Mutex<VirtualDevice>>,
     readable: &OwnedFd,
-    shake: &dyn Fn(Rumble),
+    send_rumble: &dyn Fn(Rumble),
 ) -> io::Result<()> {
     let stop = Rumble { pad, ..Rumble::default() };
     let mut effects = HashMap::new();
     let mut playing = None;
     loop {
-        let timeout = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
-        let ready = poll(&mut [PollFd::new(readable, PollFlags::IN)], Some(&timeout)) == Ok(1);
+        let ready =
+            poll(&mut [PollFd::new(readable, PollFlags::IN)], Some(&UNPLUG_POLL_INTERVAL)) == Ok(1);
         let Some(device) = device.upgrade() else { return Ok(()) };
         if !ready {
             continue;
@@ -140,7 +158,7 @@ fn relay_rumble(
                             Rumble { pad, strong, weak, milliseconds: effect.replay.length };
                         effects.insert(id, rumble);
                         if playing == Some(id) {
-                            shake(rumble);
+                            send_rumble(rumble);
                         }
                     }
                 }
@@ -149,13 +167,13 @@ fn relay_rumble(
                 }
                 EventSummary::ForceFeedback(_, FFEffectCode(id), 0) if playing == Some(id) => {
                     playing = None;
-                    shake(stop);
+                    send_rumble(stop);
                 }
                 EventSummary::ForceFeedback(_, FFEffectCode(id), 1..)
                     if effects.contains_key(&id) =>
                 {
                     playing = Some(id);
-                    shake(effects[&id]);
+                    send_rumble(effects[&id]);
                 }
                 _ => {}
             }

@@ -14,13 +14,13 @@ mod xtest;
 use std::path::Path;
 use std::sync::Arc;
 
-use ondine_remote::Rumble;
-use ondine_remote::sound::Speakers;
+use ondine_stream::Rumble;
+use ondine_stream::sound::ChannelLayout;
 
+use crate::Error;
 use crate::input::Injector;
 use crate::sound::SoundSource;
 use crate::source::Source;
-use crate::{Error, Finding};
 
 /// The screen, sound and controls of this user's desktop.
 pub struct Desktop(Session);
@@ -57,8 +57,8 @@ impl Desktop {
         })
     }
 
-    pub(crate) fn sound(&self, speakers: Speakers) -> Result<Box<dyn SoundSource>, Error> {
-        Ok(Box::new(sound::Monitor::new(speakers).map_err(Error::Sound)?))
+    pub(crate) fn sound(&self, layout: ChannelLayout) -> Result<Box<dyn SoundSource>, Error> {
+        Ok(Box::new(sound::Monitor::new(layout).map_err(Error::Sound)?))
     }
 
     pub(crate) fn keyboard_and_mouse(&self) -> Result<Box<dyn Injector>, Error> {
@@ -82,8 +82,23 @@ fn is_wayland() -> Result<bool, Error> {
     }
 }
 
+/// Whether one part of hosting works on this machine.
+#[derive(Debug)]
+pub struct Capability {
+    /// The part.
+    pub topic: &'static str,
+    /// What provides it, or else why it is missing.
+    pub provider: Result<String, Error>,
+}
+
+impl Capability {
+    fn new(topic: &'static str, provider: Result<impl Into<String>, Error>) -> Self {
+        Self { topic, provider: provider.map(Into::into) }
+    }
+}
+
 /// What a host on this machine could and could not do, found without asking the user anything.
-pub fn readiness() -> Vec<Finding> {
+pub fn capabilities() -> Vec<Capability> {
     let screen = is_wayland().and_then(|wayland| {
         if wayland {
             return Ok(format!("Wayland, screencast portal version {}", portal::version()?));
@@ -97,9 +112,9 @@ pub fn readiness() -> Vec<Finding> {
     });
     let sound = pipewire::Connection::new(None).map_err(Error::Sound);
     vec![
-        Finding::new("screen", screen),
-        Finding::new("sound", sound.map(|_| "PipeWire")),
-        Finding::new("keyboard and mouse", keys),
-        Finding::new("gamepads", uinput::check(gamepads::GAMEPADS).map(|()| "uinput")),
+        Capability::new("screen", screen),
+        Capability::new("sound", sound.map(|_| "PipeWire")),
+        Capability::new("keyboard and mouse", keys),
+        Capability::new("gamepads", uinput::check(gamepads::GAMEPADS).map(|()| "uinput")),
     ]
 }

@@ -21,7 +21,7 @@ use pipewire::sys::pw_buffer;
 use super::pipewire::{Connection, Input};
 use crate::Error;
 use crate::error::Cause;
-use crate::source::{Frame, Progress, Source};
+use crate::source::{Frame, Source, SourceState};
 
 pub struct Capture {
     _listener: StreamListener<Rc<Shared>>,
@@ -34,9 +34,18 @@ pub struct Capture {
 #[derive(Default)]
 struct Shared {
     format: Cell<Option<(Format, Layout)>>,
-    /// The newest buffer, kept back so that a still screen can be coded again, and its format.
-    held: Cell<Option<(NonNull<pw_buffer>, Format, Layout)>>,
+    /// The newest buffer, kept back so that a still screen can be coded again.
+    held: Cell<Option<HeldBuffer>>,
+    /// Whether that buffer has yet to be given to the encoder.
     fresh: Cell<bool>,
+}
+
+/// A buffer that has been dequeued from the stream, with the format that it was filled in.
+#[derive(Clone, Copy)]
+struct HeldBuffer {
+    buffer: NonNull<pw_buffer>,
+    format: Format,
+    layout: Layout,
 }
 
 impl Capture {
@@ -61,7 +70,7 @@ impl Capture {
                 }
             })
             .remove_buffer(|_, shared, removed| {
-                shared.held.update(|held| held.filter(|(buffer, ..)| buffer.as_ptr() != removed));
+                shared.held.update(|held| held.filter(|held| held.buffer.as_ptr() != removed));
             })
             .process(|stream, shared| shared.keep_newest(stream))
             .register()?;
@@ -86,7 +95,7 @@ impl Capture {
 }
 
 impl Source for Capture {
-    fn wait(&mut self, deadline: Instant) -> Result<Progress, Error> {
+    fn wait(&mut self, deadline: Instant) -> Result<SourceState, Error> {
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
             let is_ready = self.shared.fresh.get() && self.shared.held.get().is_some();
@@ -94,17 +103,17 @@ impl Source for Capture {
                 .turn(if is_ready { Duration::ZERO } else { left })
                 .map_err(Error::Screencast)?;
             match self.shared.held.get() {
-                Some(_) if self.shared.fresh.get() => return Ok(Progress::Fresh),
+                Some(_) if self.shared.fresh.get() => return Ok(SourceState::NewPicture),
                 _ if Instant::now() < deadline => {}
-                Some(_) => return Ok(Progress::Still),
-                None => return Ok(Progress::Pending),
+                Some(_) => return Ok(SourceState::Unchanged),
+                None => return Ok(SourceState::NoPicture),
             }
         }
     }
 
     fn frame(&mut self) -> Result<Frame<'_>, Error> {
         let missing = || Error::Screencast("it sent no picture".into());
-        let (buffer, format, layout) = self.shared.held.get().ok_or_else(missing)?;
+        let HeldBuffer { buffer, format, layout } = self.shared.held.get().ok_or_else(missing)?;
         // SAFETY: a held buffer is given back or removed only by callbacks, which run in `wait`,
         // and that cannot be called while the frame borrows `self`.
         let plane = unsafe { plane(buffer) }.ok_or_else(missing)?;
@@ -125,7 +134,9 @@ impl Shared {
                         if PictureRef::new(format, layout, &[plane]).is_ok() =>
                     {
                         self.fresh.set(true);
-                        self.held.replace(Some((buffer, format, layout))).map(|(old, ..)| old)
+                        self.held
+                            .replace(Some(HeldBuffer { buffer, format, layout }))
+                            .map(|old| old.buffer)
                     }
                     _ => Some(buffer),
                 };

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use ondine_remote::sound::{DEVICE_SAMPLES, RATE, Speakers};
+use ondine_stream::sound::{ChannelLayout, DEVICE_SAMPLES, RATE};
 use pipewire::properties::properties;
 use pipewire::spa::param::audio::{AudioFormat, AudioInfoRaw};
 use pipewire::spa::sys;
@@ -15,7 +15,7 @@ use crate::Error;
 use crate::error::Cause;
 use crate::sound::SoundSource;
 
-/// In the order of [`Speakers::Surround`], of which stereo is the first two.
+/// In the order of [`ChannelLayout::Surround`], of which stereo is the first two.
 const POSITIONS: [u32; 6] = [
     sys::SPA_AUDIO_CHANNEL_FL,
     sys::SPA_AUDIO_CHANNEL_FR,
@@ -32,8 +32,8 @@ pub struct Monitor {
 }
 
 impl Monitor {
-    /// PipeWire mixes and resamples whatever the output plays to `speakers`.
-    pub fn new(speakers: Speakers) -> Result<Self, Cause> {
+    /// PipeWire mixes and resamples whatever the output plays to `layout`.
+    pub fn new(layout: ChannelLayout) -> Result<Self, Cause> {
         let properties = properties! {
             "media.type" => "Audio",
             "media.category" => "Capture",
@@ -50,7 +50,7 @@ impl Monitor {
         let mut format = AudioInfoRaw::new();
         format.set_format(AudioFormat::F32LE);
         format.set_rate(RATE);
-        format.set_channels(speakers as u32);
+        format.set_channels(layout as u32);
         format
             .set_position(std::array::from_fn(|index| POSITIONS.get(index).copied().unwrap_or(0)));
         input.connect(None, format.into())?;

@@ -7,13 +7,13 @@ use evdev::{
     AbsInfo, AbsoluteAxisCode as Absolute, AbsoluteAxisEvent, AttributeSet, InputEvent, KeyCode,
     KeyEvent, RelativeAxisCode as Relative, RelativeAxisEvent, UinputAbsSetup,
 };
-use ondine_remote::{Button, Input};
+use ondine_stream::{Input, Key};
 
 use crate::Error;
 use crate::input::{Injector, Notches};
 
 pub const KEYBOARD_AND_MOUSE: &str = "keyboard or mouse";
-/// In the order of [`Button`].
+/// In the order of [`ondine_stream::Button::ALL`].
 const BUTTONS: [KeyCode; 5] = [
     KeyCode::BTN_LEFT,
     KeyCode::BTN_RIGHT,
@@ -67,7 +67,10 @@ fn failure(cause: io::Error) -> Error {
 }
 
 fn create() -> io::Result<[VirtualDevice; 3]> {
-    let keys = (0..256).filter(|&code| Input::Key { code, down: true }.is_valid()).map(KeyCode);
+    let is_allowed = |key| Input::Key { key, down: true }.is_valid();
+    // Codes from the first button's on are not a keyboard's.
+    let codes = 0..KeyCode::BTN_0.code();
+    let keys = codes.filter(|&code| Key::from_evdev(code).is_some_and(is_allowed)).map(KeyCode);
     let buttons = AttributeSet::from_iter(BUTTONS);
     let axis = |code| UinputAbsSetup::new(code, AbsInfo::new(0, 0, u16::MAX.into(), 0, 0, 0));
     let named = |name| VirtualDevice::builder().map(|builder| builder.name(name));
@@ -87,33 +90,34 @@ fn create() -> io::Result<[VirtualDevice; 3]> {
 }
 
 fn translate(input: Input, notches: &mut Notches) -> Option<(Role, Vec<InputEvent>)> {
-    let key = |code, down: bool| vec![*KeyEvent::new(code, down.into())];
-    let button_code = |button: Button| BUTTONS[button as usize];
+    let press = |code, down: bool| vec![*KeyEvent::new(code, down.into())];
     let relative = |values: [i32; 6]| {
         let moved = RELATIVE_AXES.into_iter().zip(values).filter(|&(_, value)| value != 0);
         moved.map(|(axis, value)| *RelativeAxisEvent::new(axis, value)).collect()
     };
     Some(match input {
-        Input::Key { code, down } => (Role::Keyboard, key(KeyCode(code), down)),
-        Input::Button { button, down } => (Role::Mouse, key(button_code(button), down)),
-        Input::MoveBy(right, down) => {
+        Input::Key { key, down } => (Role::Keyboard, press(KeyCode(key.to_evdev()?), down)),
+        Input::Button { button, down } => (Role::Mouse, press(BUTTONS[button as usize - 1], down)),
+        Input::MouseMotion { right, down } => {
             (Role::Mouse, relative([right.into(), down.into(), 0, 0, 0, 0]))
         }
-        Input::Wheel(right, up) => {
+        Input::Wheel { right, up } => {
             let [across, along] = notches.turn([right, up]);
             (Role::Mouse, relative([0, 0, across, along, right.into(), up.into()]))
         }
-        Input::PointTo(x, y) => {
+        Input::PointerPosition { x, y } => {
             let axes = [(Absolute::ABS_X, x), (Absolute::ABS_Y, y)];
             let events = axes.map(|(axis, value)| *AbsoluteAxisEvent::new(axis, value.into()));
             (Role::AbsolutePointer, events.into())
         }
-        Input::Pad(..) => return None,
+        Input::Pad { .. } => return None,
     })
 }
 
 #[cfg(test)]
 mod tests {
+    use ondine_stream::Button;
+
     use super::*;
 
     #[test]
@@ -125,11 +129,15 @@ mod tests {
                 events.iter().map(|event| (event.event_type().0, event.code(), event.value()));
             assert_eq!((device, &events.collect::<Vec<_>>()[..]), (role, expected));
         };
-        check(Input::Key { code: 17, down: true }, Role::Keyboard, &[(1, 17, 1)]);
+        check(Input::Key { key: Key(0x07_001a), down: true }, Role::Keyboard, &[(1, 17, 1)]);
         check(Input::Button { button: Button::Right, down: false }, Role::Mouse, &[(1, 0x111, 0)]);
-        check(Input::MoveBy(-3, 4), Role::Mouse, &[(2, 0, -3), (2, 1, 4)]);
-        check(Input::PointTo(5, 6), Role::AbsolutePointer, &[(3, 0, 5), (3, 1, 6)]);
-        check(Input::Wheel(0, 60), Role::Mouse, &[(2, 11, 60)]);
-        check(Input::Wheel(0, 60), Role::Mouse, &[(2, 8, 1), (2, 11, 60)]);
+        check(Input::MouseMotion { right: -3, down: 4 }, Role::Mouse, &[(2, 0, -3), (2, 1, 4)]);
+        check(
+            Input::PointerPosition { x: 5, y: 6 },
+            Role::AbsolutePointer,
+            &[(3, 0, 5), (3, 1, 6)],
+        );
+        check(Input::Wheel { right: 0, up: 60 }, Role::Mouse, &[(2, 11, 60)]);
+        check(Input::Wheel { right: 0, up: 60 }, Role::Mouse, &[(2, 8, 1), (2, 11, 60)]);
     }
 }

@@ -18,7 +18,7 @@ use x11rb::protocol::{ErrorKind, Event};
 
 use super::x11::{Screen, overlap};
 use crate::Error;
-use crate::source::{Frame, Progress, Source};
+use crate::source::{Frame, Source, SourceState};
 
 /// X has no event for every way in which the pointer can move, so it is asked this often.
 const POINTER_POLL: Duration = Duration::from_millis(4);
@@ -102,7 +102,7 @@ fn sides(area: Rectangle) -> (i16, i16, u16, u16) {
 }
 
 impl Source for Capture {
-    fn wait(&mut self, deadline: Instant) -> Result<Progress, Error> {
+    fn wait(&mut self, deadline: Instant) -> Result<SourceState, Error> {
         loop {
             let pointer = self.screen.connection.query_pointer(self.screen.root)?.reply()?;
             let pointer = (pointer.root_x, pointer.root_y);
@@ -110,7 +110,11 @@ impl Source for Capture {
             self.read_events()?;
             let left = deadline.saturating_duration_since(Instant::now());
             if self.changed || left.is_zero() {
-                return Ok(if self.changed { Progress::Fresh } else { Progress::Still });
+                return Ok(if self.changed {
+                    SourceState::NewPicture
+                } else {
+                    SourceState::Unchanged
+                });
             }
             let timeout =
                 Timespec { tv_sec: 0, tv_nsec: left.min(POINTER_POLL).subsec_nanos().into() };

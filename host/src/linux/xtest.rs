@@ -1,6 +1,6 @@
 //! Keys and mouse on X11, through the XTEST extension.
 
-use ondine_remote::{Button, Input};
+use ondine_stream::{Button, Input};
 use x11rb::protocol::xproto::{
     BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, KEY_PRESS_EVENT, KEY_RELEASE_EVENT,
     MOTION_NOTIFY_EVENT,
@@ -13,6 +13,21 @@ use crate::input::{Injector, Notches};
 
 /// X numbers keys as Linux does, after eight reserved codes.
 const KEYCODE_OFFSET: u16 = 8;
+
+// X's numbers for the mouse's buttons, among which it counts the wheel's four directions.
+const BUTTON_LEFT: u8 = 1;
+const BUTTON_MIDDLE: u8 = 2;
+const BUTTON_RIGHT: u8 = 3;
+const WHEEL_UP: u8 = 4;
+const WHEEL_DOWN: u8 = 5;
+const WHEEL_LEFT: u8 = 6;
+const WHEEL_RIGHT: u8 = 7;
+const BUTTON_BACK: u8 = 8;
+const BUTTON_FORWARD: u8 = 9;
+
+// The `detail` of a faked motion event.
+const ABSOLUTE_MOTION: u8 = 0;
+const RELATIVE_MOTION: u8 = 1;
 
 pub struct Xtest {
     screen: Screen,
@@ -49,33 +64,37 @@ impl Xtest {
 impl Injector for Xtest {
     fn inject(&mut self, input: Input) -> Result<(), Error> {
         match input {
-            Input::Key { code, down } => {
+            Input::Key { key, down } => {
+                let Some(code) = key.to_evdev() else { return Ok(()) };
                 let kind = if down { KEY_PRESS_EVENT } else { KEY_RELEASE_EVENT };
                 self.fake(kind, (code + KEYCODE_OFFSET) as u8, (0, 0))
             }
             Input::Button { button, down } => {
                 let number = match button {
-                    Button::Left => 1,
-                    Button::Middle => 2,
-                    Button::Right => 3,
-                    Button::Back => 8,
-                    Button::Forward => 9,
+                    Button::Left => BUTTON_LEFT,
+                    Button::Middle => BUTTON_MIDDLE,
+                    Button::Right => BUTTON_RIGHT,
+                    Button::Back => BUTTON_BACK,
+                    Button::Forward => BUTTON_FORWARD,
                 };
                 self.button(number, down)
             }
-            Input::PointTo(x, y) => {
+            Input::PointerPosition { x, y } => {
                 let area = self.screen.area()?;
                 let scale =
                     |share: u16, side: u16| ((u32::from(share) * u32::from(side)) >> 16) as i16;
                 let place = (area.x + scale(x, area.width), area.y + scale(y, area.height));
-                self.fake(MOTION_NOTIFY_EVENT, 0, place)
+                self.fake(MOTION_NOTIFY_EVENT, ABSOLUTE_MOTION, place)
             }
-            Input::MoveBy(right, down) => self.fake(MOTION_NOTIFY_EVENT, 1, (right, down)),
-            Input::Wheel(right, up) => {
+            Input::MouseMotion { right, down } => {
+                self.fake(MOTION_NOTIFY_EVENT, RELATIVE_MOTION, (right, down))
+            }
+            Input::Wheel { right, up } => {
                 let [right, up] = self.notches.turn([right, up]);
-                self.scroll(right, 7, 6).and(self.scroll(up, 4, 5))
+                self.scroll(right, WHEEL_RIGHT, WHEEL_LEFT)
+                    .and(self.scroll(up, WHEEL_UP, WHEEL_DOWN))
             }
-            Input::Pad(..) => Ok(()),
+            Input::Pad { .. } => Ok(()),
         }
     }
 }

@@ -1,18 +1,20 @@
 //! A video file, played at its own pace.
 
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use ondine_codec::{Backend, Sampling};
-use ondine_media::{Ratio, VideoReader};
-use ondine_remote::sound::{PACKET_SAMPLES, RATE};
-use ondine_remote::{Latest, Playhead, Shape, Soundtrack};
+use ondine_media::{Playhead, Ratio, ReadOptions, Soundtrack, VideoReader};
+use ondine_stream::sound::{PACKET_SAMPLES, RATE};
+use ondine_stream::{DisplayTransform, Fraction};
 
-use super::{Frame, Progress, Source};
+use super::{Frame, Source, SourceState};
 use crate::Error;
+use crate::mailbox::Mailbox;
 use crate::sound::SoundSource;
 
 /// Where the video has got to, for the sound to follow. Empty until it starts.
@@ -31,36 +33,60 @@ fn first_frame(reader: &mut VideoReader, path: &Path) -> Result<ondine_media::Fr
     reader.read()?.ok_or_else(|| Error::EmptyFile(path.into()))
 }
 
+/// A frame, with its number counted on through every loop of the file.
+struct NumberedFrame {
+    number: u64,
+    frame: ondine_media::Frame,
+}
+
 /// A thread reads the file and posts each frame at its time, displacing one that was not taken.
 pub struct File {
     pub rate: Ratio,
-    pub shape: Shape,
-    newest: (u64, ondine_media::Frame),
-    fresh: bool,
-    posted: Arc<Latest<(u64, ondine_media::Frame)>>,
+    pub transform: DisplayTransform,
+    newest: NumberedFrame,
+    /// Whether the newest frame has yet to be given.
+    is_new: bool,
+    posted: Arc<Mailbox<NumberedFrame>>,
     /// The reader starts its clock at the first message, and stops when this is dropped.
-    go: Sender<()>,
+    start_signal: Sender<()>,
     started: bool,
     reader: JoinHandle<()>,
 }
 
 impl File {
-    pub fn open(
+    /// Opens the file. If it is a pipe that has stalled, setting `stop` ends this and any later read.
+    pub fn open_reader(
         path: &Path,
         backend: &Backend,
         sampling: Option<Sampling>,
-        looping: bool,
-        playhead: SharedPlayhead,
-    ) -> Result<Self, Error> {
-        let mut reader = VideoReader::open(path, backend)?;
+        stop: &Arc<AtomicBool>,
+    ) -> Result<VideoReader, Error> {
+        let options = ReadOptions { stop: Some(stop.clone()), ..ReadOptions::default() };
+        let mut reader = VideoReader::open_with(path, backend, &options)?;
         if let Some(sampling) = sampling {
             reader.set_chroma(sampling);
         }
+        Ok(reader)
+    }
+
+    /// Reads the first frame. The file begins to play at the first wait after that frame is given.
+    pub fn start(
+        mut reader: VideoReader,
+        path: &Path,
+        looping: bool,
+        playhead: SharedPlayhead,
+    ) -> Result<Self, Error> {
         let first = first_frame(&mut reader, path)?;
         let info = reader.info();
-        let (rate, shape) = (info.rate, Shape::from(info));
-        let (posted, (go, orders)) = (Arc::<Latest<_>>::default(), channel());
-        let pacer = Pacer { reader, looping, posted: posted.clone(), orders, playhead };
+        let Ratio { numerator, denominator } = info.pixel_aspect;
+        let transform = DisplayTransform {
+            pixel_aspect: Fraction { numerator, denominator },
+            mirrored: info.orientation.mirrored,
+            quarter_turns: info.orientation.quarter_turns,
+        };
+        let rate = info.rate;
+        let (posted, (start_signal, signals)) = (Arc::<Mailbox<_>>::default(), channel());
+        let pacer = Pacer { reader, looping, posted: posted.clone(), signals, playhead };
         let (start, end) = (first.time, first.time + first.duration);
         let reader = std::thread::spawn(move || {
             if let Err(error) = pacer.run(start, end) {
@@ -69,11 +95,11 @@ impl File {
         });
         Ok(Self {
             rate,
-            shape,
-            newest: (0, first),
-            fresh: true,
+            transform,
+            newest: NumberedFrame { number: 0, frame: first },
+            is_new: true,
             posted,
-            go,
+            start_signal,
             started: false,
             reader,
         })
@@ -81,40 +107,41 @@ impl File {
 }
 
 impl Source for File {
-    fn wait(&mut self, deadline: Instant) -> Result<Progress, Error> {
-        if !self.fresh && !self.started {
-            self.started = self.go.send(()).is_ok();
+    fn wait(&mut self, deadline: Instant) -> Result<SourceState, Error> {
+        if !self.is_new && !self.started {
+            self.started = self.start_signal.send(()).is_ok();
         }
         let finished = self.reader.is_finished();
-        let deadline = if self.fresh || finished { Instant::now() } else { deadline };
+        let deadline = if self.is_new || finished { Instant::now() } else { deadline };
         if let Some(frame) = self.posted.take(deadline) {
-            (self.newest, self.fresh) = (frame, true);
+            (self.newest, self.is_new) = (frame, true);
         }
-        Ok(match (self.fresh, finished) {
-            (true, _) => Progress::Fresh,
-            (false, false) => Progress::Pending,
-            (false, true) => Progress::Ended,
+        Ok(match (self.is_new, finished) {
+            (true, _) => SourceState::NewPicture,
+            (false, false) => SourceState::Unchanged,
+            (false, true) => SourceState::Ended,
         })
     }
 
     fn frame(&mut self) -> Result<Frame<'_>, Error> {
-        self.fresh = false;
-        Ok(Frame { picture: self.newest.1.picture(), number: self.newest.0 })
+        self.is_new = false;
+        Ok(Frame { picture: self.newest.frame.picture(), number: self.newest.number })
     }
 }
 
+/// The reading thread.
 struct Pacer {
     reader: VideoReader,
     looping: bool,
-    posted: Arc<Latest<(u64, ondine_media::Frame)>>,
-    orders: Receiver<()>,
+    posted: Arc<Mailbox<NumberedFrame>>,
+    signals: Receiver<()>,
     playhead: SharedPlayhead,
 }
 
 impl Pacer {
     /// Posts every frame after the first, which showed from `start` to `end`.
     fn run(mut self, start: Duration, mut end: Duration) -> Result<(), ondine_media::Error> {
-        if self.orders.recv().is_err() {
+        if self.signals.recv().is_err() {
             return Ok(());
         }
         let mut playhead = Playhead::from(start);
@@ -126,7 +153,7 @@ impl Pacer {
                     return Ok(());
                 }
                 (number, end) = (number + 1, frame.time + frame.duration);
-                self.posted.put((number, frame));
+                self.posted.put(NumberedFrame { number, frame });
             }
             if self.looping {
                 self.reader.rewind()?;
@@ -138,9 +165,9 @@ impl Pacer {
         }
     }
 
-    /// False once nobody wants frames any more.
+    /// Waits for `time`. Returns false, at once, when nobody wants frames any more.
     fn sleep(&self, time: Duration) -> bool {
-        self.orders.recv_timeout(time) != Err(RecvTimeoutError::Disconnected)
+        self.signals.recv_timeout(time) != Err(RecvTimeoutError::Disconnected)
     }
 }
 

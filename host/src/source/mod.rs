@@ -15,21 +15,21 @@ use crate::Error;
 /// A stream of pictures, of which only the newest matters.
 pub trait Source {
     /// Waits until `deadline` for a picture that [`Source::frame`] has not given yet.
-    fn wait(&mut self, deadline: Instant) -> Result<Progress, Error>;
+    fn wait(&mut self, deadline: Instant) -> Result<SourceState, Error>;
 
-    /// The newest picture, once [`Source::wait`] has found one.
+    /// The newest picture, once [`Source::wait`] has found one. It can be asked for again, to refine it.
     fn frame(&mut self) -> Result<Frame<'_>, Error>;
 }
 
-/// What came of waiting.
+/// What a source has, after waiting for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum SourceState {
     /// There is a new picture.
-    Fresh,
+    NewPicture,
     /// The picture is the same as before.
-    Still,
-    /// The next picture is not due yet.
-    Pending,
+    Unchanged,
+    /// There is no picture to give yet.
+    NoPicture,
     /// There will be no more pictures.
     Ended,
 }

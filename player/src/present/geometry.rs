@@ -1,16 +1,16 @@
 //! Where a picture lies in a window.
 
 use ondine_codec::Format;
-use ondine_remote::Shape;
+use ondine_stream::{DisplayTransform, Fraction};
 
 /// No real pixel is further from square than this, and a wilder claim would size the window.
 const MOST_PIXEL_ASPECT: f64 = 8.0;
 
-/// A picture's size and shape.
+/// A picture's coded size, and how it is turned and stretched for display.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Geometry {
     stored: [u32; 2],
-    shape: Shape,
+    transform: DisplayTransform,
 }
 
 /// A rectangle in a window.
@@ -21,12 +21,12 @@ pub struct Placement {
 }
 
 impl Geometry {
-    pub fn new(format: &Format, shape: Shape) -> Self {
-        Self { stored: [format.width, format.height], shape }
+    pub fn new(format: &Format, transform: DisplayTransform) -> Self {
+        Self { stored: [format.width, format.height], transform }
     }
 
     fn turned<T>(&self, [width, height]: [T; 2]) -> [T; 2] {
-        if self.shape.quarter_turns % 2 == 1 { [height, width] } else { [width, height] }
+        if self.transform.quarter_turns % 2 == 1 { [height, width] } else { [width, height] }
     }
 
     /// The pixels across and down, once the picture is upright.
@@ -39,8 +39,8 @@ impl Geometry {
     pub fn upright_steps(&self) -> [i32; 3] {
         let [width, height] = self.stored.map(|side| side as i32);
         let index = |x: i32, y: i32| {
-            let x = if self.shape.mirrored { width - 1 - x } else { x };
-            match self.shape.quarter_turns % 4 {
+            let x = if self.transform.mirrored { width - 1 - x } else { x };
+            match self.transform.quarter_turns % 4 {
                 0 => y * width + x,
                 1 => x * height + (height - 1 - y),
                 2 => (height - 1 - y) * width + (width - 1 - x),
@@ -52,10 +52,8 @@ impl Geometry {
 
     /// The size in square pixels.
     pub fn natural_size(&self) -> [u32; 2] {
-        let aspect = match self.shape.pixel_aspect {
-            (0, _) | (_, 0) => 1.0,
-            (width, height) => f64::from(width) / f64::from(height),
-        };
+        let Fraction { numerator, denominator } = self.transform.pixel_aspect;
+        let aspect = f64::from(numerator) / f64::from(denominator);
         let width =
             f64::from(self.stored[0]) * aspect.clamp(MOST_PIXEL_ASPECT.recip(), MOST_PIXEL_ASPECT);
         self.turned([(width.round() as u32).max(1), self.stored[1]])
@@ -85,15 +83,18 @@ mod tests {
 
     #[test]
     fn the_aspect_is_kept() {
-        let plain = Geometry { stored: [1920, 1080], shape: Shape::PLAIN };
+        let plain = Geometry { stored: [1920, 1080], transform: DisplayTransform::IDENTITY };
         assert_eq!(plain.place([800, 800]), Placement { corner: [0, 175], size: [800, 450] });
         assert_eq!(plain.place([3000, 1080]), Placement { corner: [540, 0], size: [1920, 1080] });
         let wide = Geometry {
             stored: [720, 576],
-            shape: Shape { pixel_aspect: (64, 45), ..Shape::PLAIN },
+            transform: DisplayTransform {
+                pixel_aspect: Fraction { numerator: 64, denominator: 45 },
+                ..DisplayTransform::IDENTITY
+            },
         };
         assert_eq!(wide.natural_size(), [1024, 576]);
-        let line = Geometry { stored: [16384, 1], shape: Shape::PLAIN };
+        let line = Geometry { stored: [16384, 1], transform: DisplayTransform::IDENTITY };
         assert_eq!(line.place([100, 101]), Placement { corner: [0, 50], size: [100, 1] });
     }
 
@@ -111,7 +112,11 @@ mod tests {
         let upright = |mirrored, quarter_turns| {
             let geometry = Geometry {
                 stored: [3, 2],
-                shape: Shape { mirrored, quarter_turns, ..Shape::PLAIN },
+                transform: DisplayTransform {
+                    mirrored,
+                    quarter_turns,
+                    ..DisplayTransform::IDENTITY
+                },
             };
             let [first, right, down] = geometry.upright_steps();
             let mut pixels = [0; 6];

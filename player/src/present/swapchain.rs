@@ -134,7 +134,7 @@ impl Drop for Surface {
 
 /// What came of trying to show a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum PresentResult {
     Shown,
     NoImageFree,
     /// The window has changed, and needs a new swapchain.
@@ -223,7 +223,7 @@ impl Swapchain {
         commands: &mut Commands,
         pixels: &Buffer,
         draw: impl FnOnce(&mut Recorder<'_>),
-    ) -> Result<Outcome, Error> {
+    ) -> Result<PresentResult, Error> {
         assert!(pixels.size() >= 4 * self.size[0] as usize * self.size[1] as usize);
         let acquired = self.semaphores[self.images.len()];
         // SAFETY: the submission that last waited for this semaphore has ended.
@@ -236,8 +236,10 @@ impl Swapchain {
             )
         } {
             Ok((index, _)) => index,
-            Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => return Ok(Outcome::NoImageFree),
-            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => return Ok(Outcome::OutOfDate),
+            Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => {
+                return Ok(PresentResult::NoImageFree);
+            }
+            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => return Ok(PresentResult::OutOfDate),
             Err(error) => return Err(error.into()),
         };
         let filled = [self.semaphores[index as usize]];
@@ -261,8 +263,8 @@ impl Swapchain {
         match unsafe {
             self.functions.queue_present(*self.surface.device.queue(Role::General).lock(), &info)
         } {
-            Ok(_) => Ok(Outcome::Shown),
-            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => Ok(Outcome::OutOfDate),
+            Ok(_) => Ok(PresentResult::Shown),
+            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => Ok(PresentResult::OutOfDate),
             Err(error) => Err(error.into()),
         }
     }

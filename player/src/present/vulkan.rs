@@ -13,7 +13,7 @@ use ondine_vulkan::{
 use winit::window::Window;
 
 use super::light::Light;
-use super::swapchain::{Outcome, Surface, Swapchain};
+use super::swapchain::{PresentResult, Surface, Swapchain};
 use super::{Geometry, Image, Scene};
 use crate::overlay::Canvas;
 
@@ -111,7 +111,7 @@ impl Vulkan {
             colouring = Some((&pass.pipeline, pass.constants(geometry, &planes)));
         }
 
-        let outcome = swapchain.present(&mut self.commands, pixels, |recorder| {
+        let result = swapchain.present(&mut self.commands, pixels, |recorder| {
             // SAFETY: `self` and the borrowed decoder own every pipeline and buffer, each buffer is
             // of the size that the constants give, and `present` waits for the work.
             unsafe {
@@ -121,8 +121,8 @@ impl Vulkan {
                 recorder.dispatch("scale", &self.scale, &scaling, groups(scaling.window_size));
             }
         })?;
-        self.target.take_if(|_| outcome == Outcome::OutOfDate);
-        Ok(outcome == Outcome::Shown)
+        self.target.take_if(|_| result == PresentResult::OutOfDate);
+        Ok(result == PresentResult::Shown)
     }
 }
 

@@ -7,29 +7,29 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
 use cpal::{BufferSize, StreamConfig, SupportedBufferSize};
-use ondine_remote::sound::{DEVICE_SAMPLES, Packet, RATE, Speakers};
+use ondine_stream::sound::{ChannelLayout, DEVICE_SAMPLES, Packet, RATE};
 
 use self::playout::Playout;
 
 /// An open sound device.
-pub struct Speaker {
+pub struct SoundOutput {
     _stream: cpal::Stream,
-    speakers: Speakers,
+    layout: ChannelLayout,
     playout: Arc<Mutex<Playout>>,
 }
 
-impl Speaker {
+impl SoundOutput {
     /// Opens the default device, or warns that there is none: video plays either way.
-    pub fn open(speakers: Speakers) -> Option<Self> {
+    pub fn open(layout: ChannelLayout) -> Option<Self> {
         let warn = |error: &_| {
             tracing::warn!(
                 "playing without sound ({error}); check the sound settings, or use --mute"
             );
         };
-        Self::try_open(speakers).inspect_err(warn).ok()
+        Self::try_open(layout).inspect_err(warn).ok()
     }
 
-    fn try_open(speakers: Speakers) -> Result<Self, Box<dyn std::error::Error>> {
+    fn try_open(layout: ChannelLayout) -> Result<Self, Box<dyn std::error::Error>> {
         let device =
             cpal::default_host().default_output_device().ok_or("there is no sound device")?;
         let buffer_size = match *device.default_output_config()?.buffer_size() {
@@ -38,8 +38,8 @@ impl Speaker {
             }
             SupportedBufferSize::Unknown => BufferSize::Default,
         };
-        let config = StreamConfig { channels: speakers as u16, sample_rate: RATE, buffer_size };
-        let playout = Arc::new(Mutex::new(Playout::new(speakers)?));
+        let config = StreamConfig { channels: layout as u16, sample_rate: RATE, buffer_size };
+        let playout = Arc::new(Mutex::new(Playout::new(layout)?));
         let shared = playout.clone();
         let fill = move |output: &mut [f32], _: &_| lock(&shared).pull(output);
         let stream = device.build_output_stream(
@@ -49,14 +49,14 @@ impl Speaker {
             None,
         )?;
         stream.play()?;
-        Ok(Self { _stream: stream, speakers, playout })
+        Ok(Self { _stream: stream, layout, playout })
     }
 
-    pub fn speakers(&self) -> Speakers {
-        self.speakers
+    pub fn layout(&self) -> ChannelLayout {
+        self.layout
     }
 
-    /// Queues a packet that holds this device's speakers.
+    /// Queues a packet that holds this device's layout.
     pub fn play_packet(&self, packet: &Packet<'_>) {
         lock(&self.playout).receive(packet);
     }

@@ -1,6 +1,6 @@
 //! From packets that may be lost, late or out of order to an unbroken run of samples.
 
-use ondine_remote::sound::{Error, Packet, RATE, Speakers, Unpacker};
+use ondine_stream::sound::{ChannelLayout, Decoder, Error, Packet, RATE};
 
 use super::buffer::DriftBuffer;
 
@@ -11,16 +11,16 @@ const MOST_REORDERED: u32 = 50;
 
 pub struct Playout {
     pub buffer: DriftBuffer,
-    unpacker: Unpacker,
+    decoder: Decoder,
     expected: Option<u32>,
     /// Packets guessed at since the last that came.
     concealed: u32,
 }
 
 impl Playout {
-    pub fn new(speakers: Speakers) -> Result<Self, Error> {
-        let buffer = DriftBuffer::new(speakers.channels(), RATE);
-        Ok(Self { buffer, unpacker: Unpacker::new(speakers)?, expected: None, concealed: 0 })
+    pub fn new(layout: ChannelLayout) -> Result<Self, Error> {
+        let buffer = DriftBuffer::new(layout.channels(), RATE);
+        Ok(Self { buffer, decoder: Decoder::new(layout)?, expected: None, concealed: 0 })
     }
 
     pub fn receive(&mut self, packet: &Packet<'_>) {
@@ -29,9 +29,9 @@ impl Playout {
             return;
         }
         for _ in self.concealed..missing.min(MOST_CONCEALED) {
-            self.buffer.push(self.unpacker.conceal());
+            self.buffer.push(self.decoder.conceal());
         }
-        self.buffer.push(self.unpacker.unpack(packet));
+        self.buffer.push(self.decoder.decode(packet));
         (self.expected, self.concealed) = (Some(packet.number.wrapping_add(1)), 0);
     }
 
@@ -40,7 +40,7 @@ impl Playout {
             && self.concealed < MOST_CONCEALED
             && self.buffer.runs_dry(output)
         {
-            self.buffer.push(self.unpacker.conceal());
+            self.buffer.push(self.decoder.conceal());
             self.concealed += 1;
         }
         self.buffer.pull(output);
@@ -49,7 +49,7 @@ impl Playout {
 
 #[cfg(test)]
 mod tests {
-    use ondine_remote::sound::{PACKET_SAMPLES, Packer};
+    use ondine_stream::sound::{Encoder, PACKET_SAMPLES};
 
     use super::*;
 
@@ -59,11 +59,11 @@ mod tests {
             |index: usize| ((index / 2 % 120) as f32 * std::f32::consts::TAU / 120.0).sin() / 2.0;
         let tone: Vec<_> = (0..400 * 2 * PACKET_SAMPLES).map(wave).collect();
         let mut packets = Vec::new();
-        Packer::new(Speakers::Stereo)
+        Encoder::new(ChannelLayout::Stereo)
             .unwrap()
             .push(&tone, |packet| packets.push(packet.to_vec()))
             .unwrap();
-        let mut playout = Playout::new(Speakers::Stereo).unwrap();
+        let mut playout = Playout::new(ChannelLayout::Stereo).unwrap();
         for (number, packet) in packets.iter().enumerate() {
             let copies = match number % 40 {
                 10 | 20..=22 => 0,

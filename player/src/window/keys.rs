@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ondine_remote::Input;
+use ondine_stream::{Input, Key};
 use winit::event::KeyEvent;
 use winit::keyboard::{KeyCode, ModifiersState, PhysicalKey};
 
@@ -50,11 +50,11 @@ pub fn action(key: PhysicalKey, modifiers: ModifiersState, plays_file: bool) -> 
     })
 }
 
-/// The key by its position. On Linux, winit's scan codes are the kernel's, as the host's are.
+/// The key by its position. On Linux, winit's scan codes are the kernel's evdev codes.
 #[cfg(target_os = "linux")]
 pub fn input(event: &KeyEvent) -> Option<Input> {
     use winit::platform::scancode::PhysicalKeyExtScancode;
 
-    let code = event.physical_key.to_scancode()?.try_into().ok()?;
-    (!event.repeat).then_some(Input::Key { code, down: event.state.is_pressed() })
+    let key = Key::from_evdev(event.physical_key.to_scancode()?.try_into().ok()?)?;
+    (!event.repeat).then_some(Input::Key { key, down: event.state.is_pressed() })
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use ondine_remote::Input;
+use ondine_stream::Input;
 use winit::application::ApplicationHandler;
 use winit::dpi::{LogicalSize, PhysicalSize};
 use winit::event::{DeviceEvent, DeviceId, KeyEvent, WindowEvent};
@@ -49,7 +49,7 @@ pub enum Seek {
 }
 
 /// What the decoding thread tells the window.
-enum News {
+enum WindowMessage {
     Picture { geometry: Geometry, has_cursor: bool },
     Finished,
 }
@@ -60,7 +60,7 @@ pub struct Handle {
     /// As last told. Asking the window would panic if another program had just destroyed it.
     pub size: PhysicalSize<u32>,
     pub commands: Receiver<Command>,
-    news: EventLoopProxy<News>,
+    messages: EventLoopProxy<WindowMessage>,
     described: Option<(Geometry, bool)>,
 }
 
@@ -68,14 +68,14 @@ impl Handle {
     /// Tells the window what it shows, so that it can take its size and aim the pointer.
     pub fn describe(&mut self, geometry: Geometry, has_cursor: bool) {
         if self.described.replace((geometry, has_cursor)) != self.described {
-            self.news.send_event(News::Picture { geometry, has_cursor }).ok();
+            self.messages.send_event(WindowMessage::Picture { geometry, has_cursor }).ok();
         }
     }
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        self.news.send_event(News::Finished).ok();
+        self.messages.send_event(WindowMessage::Finished).ok();
     }
 }
 
@@ -94,17 +94,18 @@ pub fn run(
     std::thread::scope(|scope| {
         let worker =
             scope.spawn(move || work(Some((opening.recv().map_err(Error::window)??, options))));
-        let mut app = App { options, controls, news: events.create_proxy(), opened, open: None };
-        let outcome = events.run_app(&mut app).map_err(Error::window);
+        let mut app =
+            App { options, controls, messages: events.create_proxy(), opened, open: None };
+        let result = events.run_app(&mut app).map_err(Error::window);
         drop(app);
-        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(outcome)
+        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(result)
     })
 }
 
 struct App<'a> {
     options: &'a WindowOptions,
     controls: Option<&'a Controls>,
-    news: EventLoopProxy<News>,
+    messages: EventLoopProxy<WindowMessage>,
     opened: Sender<Result<Handle, Error>>,
     open: Option<Open<'a>>,
 }
@@ -119,7 +120,7 @@ struct Open<'a> {
     was_fitted: bool,
 }
 
-impl ApplicationHandler<News> for App<'_> {
+impl ApplicationHandler<WindowMessage> for App<'_> {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
         let attributes = Window::default_attributes()
             .with_title(format!("ondine: {}", self.options.title))
@@ -144,7 +145,7 @@ impl ApplicationHandler<News> for App<'_> {
                 size: window.inner_size(),
                 window,
                 commands,
-                news: self.news.clone(),
+                messages: self.messages.clone(),
                 described: None,
             }
         });
@@ -154,9 +155,9 @@ impl ApplicationHandler<News> for App<'_> {
         self.opened.send(handle).ok();
     }
 
-    fn user_event(&mut self, event_loop: &ActiveEventLoop, news: News) {
-        match (news, &mut self.open) {
-            (News::Picture { geometry, has_cursor }, Some(open)) => {
+    fn user_event(&mut self, event_loop: &ActiveEventLoop, message: WindowMessage) {
+        match (message, &mut self.open) {
+            (WindowMessage::Picture { geometry, has_cursor }, Some(open)) => {
                 open.pointer.set_picture(geometry, has_cursor);
                 open.fit_once(geometry);
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ondine_remote::{Button, Input};
+use ondine_stream::{Button, Input};
 use winit::dpi::{PhysicalPosition, PhysicalSize};
 use winit::event::{DeviceEvent, ElementState, MouseButton, MouseScrollDelta};
 use winit::window::{CursorGrabMode, Window};
@@ -108,11 +108,12 @@ impl Pointer {
     pub fn take_movement(&mut self) -> Option<Input> {
         if let Some(place) = self.place.take() {
             let [x, y] = self.picture?.place(self.window_size).share(place.into());
-            return Some(Input::PointTo(x, y));
+            return Some(Input::PointerPosition { x, y });
         }
         let (right, down) = self.movement;
         self.movement = (right.fract(), down.fract());
-        Some(Input::MoveBy(right as i16, down as i16)).filter(|&input| input != Input::MoveBy(0, 0))
+        let (right, down) = (right as i16, down as i16);
+        (right != 0 || down != 0).then_some(Input::MouseMotion { right, down })
     }
 }
 
@@ -136,5 +137,5 @@ fn wheel(delta: MouseScrollDelta) -> Input {
         }
     };
     let fine = |notches: f64| (notches * f64::from(Input::NOTCH)).round() as i16;
-    Input::Wheel(fine(-left), fine(up))
+    Input::Wheel { right: fine(-left), up: fine(up) }
 }

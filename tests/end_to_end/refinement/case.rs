@@ -99,7 +99,7 @@ impl Case {
         let source = Source::Scene(self.format);
         let mut pipeline = Pipeline::new(&cpu(), source, &scenario, false).unwrap();
         let in_the_pause = 60 * (self.stop.as_secs() + 2);
-        let [still, _] = pipeline.source_and_shown(in_the_pause).unwrap();
+        let still = pipeline.source(in_the_pause);
         let mut lossless =
             Encoder::new(&cpu(), self.format, still.layout(), Rate::Lossless).unwrap();
         let bound = 2.0 * self.time_needed(lossless.encode(&still).unwrap().bytes().len()) + 1.0;

@@ -1,6 +1,11 @@
 //! Streams without a window: what is recorded, what is counted, and how they end.
 
+use std::io::Write;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
 use ondine_tests::{Run, Sandbox};
+use ondine_transport::sim::{Link, Relay};
 
 use super::{Host, make_clip, psnr, shown_frames};
 
@@ -17,9 +22,8 @@ fn recorded_numbers(sandbox: &Sandbox) -> Vec<usize> {
     assert!(numbers.is_sorted_by(|a, b| a < b), "{numbers:?}");
     for ((frame, number), picture) in frames.iter().zip(&numbers).zip(recorded.chunks(FRAME_BYTES))
     {
-        let stages = ["encode_us", "network_us", "decode_us", "present_us"]
-            .map(|stage| frame[stage].as_u64().unwrap());
-        assert!(stages.iter().sum::<u64>().abs_diff(frame["latency_us"].as_u64().unwrap()) < 4);
+        let time = |name: &str| frame[name].as_u64().unwrap();
+        assert!(time("decode_us") > 0 && time("present_us") == 0, "there is no window: {frame}");
         let quality = psnr(picture, &source[number % 10 * FRAME_BYTES..][..FRAME_BYTES]);
         assert!(frame["whole"] == false || quality > 35.0, "frame {number} has {quality} dB");
     }
@@ -55,6 +59,61 @@ fn numbers_go_on_through_a_loop_and_a_frozen_player_holds_back_no_other() {
     assert!(finished.status.success(), "{finished:?}");
     sandbox.write("out.y4m", finished.stdout);
     assert!(recorded_numbers(&sandbox).last() > Some(&10));
+}
+
+/// A relay holds every packet back for a known time, so no frame can take less. A busy machine only
+/// makes frames later, and cannot fail this test.
+#[test]
+fn a_delay_on_the_link_is_counted_as_the_networks_part_of_the_latency() {
+    const DELAY_US: u64 = 100_000;
+    let sandbox = Sandbox::new();
+    make_clip(&sandbox);
+    let mut host =
+        Host::start(&mut Host::pairing(&sandbox, "--source clip.y4m --loop --bitrate 5M"));
+    let link = Link { round_trip: Duration::from_micros(2 * DELAY_US), ..Link::default() };
+    let relay = Relay::start(host.address.parse().unwrap(), link, 1).unwrap();
+    host.address = relay.address().to_string();
+    let started = Instant::now();
+    let mut player = host.player(&sandbox, "--headless --record - --stats out.json").start();
+    player.wait_until(|player| (player.output().matches("FRAME\n").count() > 20).then_some(()));
+    player.signal("INT");
+    assert!(player.wait().status.success());
+    let lifetime_us = started.elapsed().as_micros() as u64;
+
+    // The host's clock is matched to the player's by the quickest packets in each direction. Half of
+    // the delay allows for the two directions to differ, and the first frames come before the match.
+    for frame in &shown_frames(&sandbox, "out.json")[10..] {
+        let time = |name: &str| frame[name].as_u64().unwrap();
+        assert!(time("network_us") > DELAY_US / 2 && time("encode_us") > 0, "{frame}");
+        assert!((time("network_us")..lifetime_us).contains(&time("latency_us")), "{frame}");
+    }
+}
+
+#[test]
+fn one_signal_ends_a_host_whose_source_is_a_stalled_pipe() {
+    let sandbox = Sandbox::new();
+    make_clip(&sandbox);
+    let clip = sandbox.read("clip.y4m");
+    // The pipe stalls before its header, within its first frame, and within its second.
+    for length in [0, FRAME_BYTES / 2, FRAME_BYTES * 3 / 2] {
+        let mut host = Host::start(Host::pairing(&sandbox, "--source -").stdin(Stdio::piped()));
+        host.process.child.stdin.as_mut().unwrap().write_all(&clip[..length]).unwrap();
+        let _player = host.player(&sandbox, "--headless").start();
+        host.process.wait_for_line("is watching");
+        host.process.signal("INT");
+        let finished = host.process.wait();
+        assert!(finished.status.success(), "{finished:?}");
+    }
+}
+
+#[test]
+fn the_refinements_of_a_slow_file_are_not_recorded_as_frames_of_their_own() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .ffmpeg("-f lavfi -i testsrc2=s=160x96:r=4,hue=h=36*n -frames 3 -pix_fmt yuv420p clip.y4m");
+    let host = Host::start(&mut Host::pairing(&sandbox, "--source clip.y4m"));
+    host.player(&sandbox, "--headless --record out.y4m --stats out.json").succeeds();
+    assert_eq!(recorded_numbers(&sandbox).last(), Some(&2));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod colour;
 mod desktop;
 mod discovery;
 mod display;
+mod embedded;
 mod file_player;
 mod headless;
 mod pairing;

@@ -3,9 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use ondine_media::{AudioReader, Error};
-
-use crate::sound::RATE;
+use crate::{AudioReader, Error, Sound};
 
 /// After a stall, sound this late is skipped, so that it never trails the picture.
 const TOO_LATE: Duration = Duration::from_millis(200);
@@ -83,9 +81,9 @@ impl Soundtrack {
     }
 
     fn take_until(&mut self, time: Duration) -> impl Iterator<Item = f32> {
-        let pairs = time.saturating_sub(self.ahead_time).as_secs_f64() * f64::from(RATE);
+        let pairs = time.saturating_sub(self.ahead_time).as_secs_f64() * f64::from(Sound::RATE);
         let pairs = (pairs as usize).min(self.ahead.len() / 2);
-        self.ahead_time += Duration::from_secs(pairs as u64) / RATE;
+        self.ahead_time += Duration::from_secs(pairs as u64) / Sound::RATE;
         self.ahead.drain(..2 * pairs)
     }
 }

@@ -4,18 +4,18 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Instant;
 
 /// Holds the newest value put in it. An older value that nobody took is displaced.
-pub struct Latest<T> {
+pub struct Mailbox<T> {
     value: Mutex<Option<T>>,
     filled: Condvar,
 }
 
-impl<T> Default for Latest<T> {
+impl<T> Default for Mailbox<T> {
     fn default() -> Self {
         Self { value: Mutex::new(None), filled: Condvar::new() }
     }
 }
 
-impl<T> Latest<T> {
+impl<T> Mailbox<T> {
     /// Stores `value`, and returns the one that it displaced.
     pub fn put(&self, value: T) -> Option<T> {
         let displaced = self.value.lock().unwrap_or_else(PoisonError::into_inner).replace(value);
@@ -38,10 +38,10 @@ mod tests {
 
     #[test]
     fn only_the_newest_value_is_taken() {
-        let latest = Latest::default();
-        assert_eq!(latest.put(1), None);
-        assert_eq!(latest.put(2), Some(1));
-        assert_eq!(latest.take(Instant::now()), Some(2));
-        assert_eq!(latest.take(Instant::now()), None);
+        let mailbox = Mailbox::default();
+        assert_eq!(mailbox.put(1), None);
+        assert_eq!(mailbox.put(2), Some(1));
+        assert_eq!(mailbox.take(Instant::now()), Some(2));
+        assert_eq!(mailbox.take(Instant::now()), None);
     }
 }

@@ -14,7 +14,7 @@ use ondine_media::{
 use crate::Error;
 use crate::present::Image;
 
-pub enum Reel {
+pub enum FileSource {
     Coded {
         reader: CodedReader,
         next: Option<CodedPacket>,
@@ -30,13 +30,13 @@ pub enum Reel {
 
 /// A frame's place in its file.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Moment {
+pub struct FrameTiming {
     pub number: u64,
     pub start: Duration,
     pub end: Duration,
 }
 
-impl Moment {
+impl FrameTiming {
     pub fn length(&self) -> Duration {
         self.end - self.start
     }
@@ -46,7 +46,7 @@ impl Moment {
     }
 }
 
-impl Reel {
+impl FileSource {
     pub fn open(path: &Path, backend: &Backend, stop: &Arc<AtomicBool>) -> Result<Self, Error> {
         let options = ReadOptions { stop: Some(stop.clone()), ..ReadOptions::default() };
         // Only a plain file can be opened twice, to look and then to read.
@@ -84,15 +84,15 @@ impl Reel {
     }
 
     /// Reads the next frame.
-    pub fn advance(&mut self) -> Result<Option<Moment>, Error> {
+    pub fn advance(&mut self) -> Result<Option<FrameTiming>, Error> {
         Ok(match self {
             Self::Coded { reader, next, .. } => {
                 *next = reader.read()?;
-                next.as_ref().map(Moment::of)
+                next.as_ref().map(FrameTiming::of)
             }
             Self::Other { reader, next, .. } => {
                 *next = reader.read()?;
-                next.as_ref().map(Moment::of)
+                next.as_ref().map(FrameTiming::of)
             }
         })
     }
