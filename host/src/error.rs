@@ -1,10 +1,11 @@
 //! What can go wrong in a host.
 
+use std::fmt;
 use std::net::SocketAddr;
 
 use ondine_transport::Refusal;
 
-/// Another library's account of a failure.
+/// Another library's error.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// A failure to capture, send or inject.
@@ -18,26 +19,26 @@ pub enum Error {
     #[error(transparent)]
     Media(#[from] ondine_media::Error),
     /// A frame cannot be coded or sent.
-    #[error(transparent)]
+    #[error("{0}")]
     Stream(#[from] ondine_stream::Error),
     /// The source file holds no picture.
-    #[error("{0:?} holds no frames; choose another source")]
+    #[error("{0:?} holds no frames")]
     EmptyFile(std::path::PathBuf),
     /// There is no desktop session.
     #[error(
-        "there is no display to capture; start the host inside a desktop session, set DISPLAY or WAYLAND_DISPLAY, or choose --source demo or a file"
+        "there is no display to capture"
     )]
     NoDisplay,
     /// The X server cannot be reached or lacks an extension.
     #[error(
-        "cannot use the X display ({0}); check that DISPLAY names a running server on this machine, or choose --source demo or a file"
+        "cannot use the X display ({0})"
     )]
-    X11(Cause),
+    X11(#[source] Cause),
     /// The X screen's pixels are not 8-bit BGRX.
-    #[error("cannot capture an X screen of depth {0}; set DefaultDepth 24 for the X server")]
+    #[error("cannot capture an X screen of depth {0}")]
     ScreenDepth(u8),
     /// No monitor has the name asked for.
-    #[error("there is no monitor {wanted:?}; give --monitor one of {present:?}")]
+    #[error("there is no monitor {wanted:?}")]
     NoMonitor {
         /// The name asked for.
         wanted: String,
@@ -46,33 +47,51 @@ pub enum Error {
     },
     /// The screencast portal is absent or failed.
     #[error(
-        "cannot use the screencast portal ({0}); install xdg-desktop-portal and its back end for your desktop (-gnome, -kde or -wlr), then log in again"
+        "cannot use the screencast portal ({0})"
     )]
-    Portal(Cause),
+    Portal(#[source] Cause),
     /// The user or the desktop said no.
     #[error(
-        "sharing the screen was refused; start the host again and pick a monitor in the dialog"
+        "sharing the screen was refused"
     )]
     PortalRefused,
     /// The compositor's video stream failed or ended.
-    #[error("the shared screen is gone ({0}); start the host again to share it anew")]
-    Screencast(Cause),
+    #[error("the shared screen is gone ({0})")]
+    Screencast(#[source] Cause),
     /// The sound server is absent or failed.
-    #[error("there will be no sound ({0}); install and start PipeWire and WirePlumber")]
-    Sound(Cause),
+    #[error("there will be no sound ({0})")]
+    Sound(#[source] Cause),
     /// The sound cannot be coded.
-    #[error("there will be no sound ({0}); reinstall libopus")]
+    #[error("there will be no sound ({0})")]
     Opus(#[from] ondine_stream::sound::Error),
     /// Virtual devices cannot be made.
     #[error(
-        "there will be no {devices} (/dev/uinput: {cause}); run `modprobe uinput`, install packaging/60-ondine.rules in /etc/udev/rules.d and log in again"
+        "there will be no {devices} (/dev/uinput: {cause})"
     )]
     Uinput {
         /// What the player must do without.
-        devices: &'static str,
+        devices: VirtualDevices,
         /// Why.
         cause: std::io::Error,
     },
+}
+
+/// A kind of device that a host makes for a player.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VirtualDevices {
+    /// A keyboard and a mouse.
+    KeyboardAndMouse,
+    /// Gamepads.
+    Gamepads,
+}
+
+impl fmt::Display for VirtualDevices {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::KeyboardAndMouse => "keyboard or mouse",
+            Self::Gamepads => "gamepads",
+        })
+    }
 }
 
 /// A trouble that does not stop the host.

@@ -19,7 +19,7 @@ mod linux;
 
 use std::time::Duration;
 
-pub use error::{Error, Warn, Warning};
+pub use error::{Error, VirtualDevices, Warn, Warning};
 #[cfg(target_os = "linux")]
 pub use linux::{Capability, Desktop, capabilities};
 pub use server::serve;

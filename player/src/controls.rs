@@ -39,7 +39,7 @@ impl Controls {
         self.update(|state| state.focused = focused);
     }
 
-    /// A host that only shows something is not told what is typed.
+    /// Says whether the host takes input. One that does not is never told what is typed.
     pub fn set_wanted(&self, wanted: bool) {
         self.update(|state| state.wanted = wanted);
     }

@@ -16,29 +16,59 @@ pub enum Error {
     #[error(transparent)]
     Vulkan(#[from] ondine_vulkan::Error),
     /// The network failed.
-    #[error(transparent)]
+    #[error("{0}")]
     Transport(#[from] ondine_transport::Error),
     /// The host cannot be reached, or will not serve this player.
-    #[error(transparent)]
+    #[error("{0}")]
     Refused(#[from] Refusal),
     /// The host wants a PIN, and there is nobody to ask.
     #[error(
-        "this player is not paired with the host; run `ondine peers add` there, and give its PIN with --pin"
+        "this player is not paired with the host"
     )]
     NeedsPin,
     /// The host's stream cannot be decoded.
-    #[error(transparent)]
+    #[error("{0}")]
     Stream(#[from] ondine_stream::Error),
     /// The stream or the time ended before the first frame.
-    #[error("no picture came from the host; see what it says on its own terminal")]
+    #[error("no picture came from the host")]
     NoPicture,
     /// Some frames of a file could be shown only in part.
-    #[error("{0} of the frames shown were damaged; `ondine info --verify` lists them")]
+    #[error("{0} of the frames shown were damaged")]
     DamagedFrames(u64),
+    /// There is no desktop session.
+    #[error("cannot show a window (no display answers)")]
+    NoDisplay,
+    /// The sound device cannot be opened. Video plays without it.
+    #[error("playing without sound ({0})")]
+    Sound(#[from] SoundError),
+    /// The GPU that decodes cannot reach the window. Video plays by a slower route.
+    #[error("{backend} cannot draw on this display, so each frame is copied back first")]
+    GpuCannotPresent {
+        /// The back end's name.
+        backend: String,
+    },
     /// No window can be opened or drawn in.
-    #[error("cannot show a window ({0}); run inside a desktop session, or use --headless")]
+    #[error("cannot show a window ({0})")]
     Window(String),
 }
+
+/// Why sound cannot be played.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SoundError {
+    /// The system has no default output.
+    #[error("there is no sound device")]
+    NoDevice,
+    /// The device or the sound server failed.
+    #[error(transparent)]
+    Device(#[from] cpal::Error),
+    /// The decoder cannot be made.
+    #[error(transparent)]
+    Opus(#[from] ondine_stream::sound::Error),
+}
+
+/// Tells the user of an error that does not stop the playing. Any of the player's threads may call it.
+pub type Warn = fn(Error);
 
 impl Error {
     /// Keeps only the text, as the window libraries' errors cannot cross threads.

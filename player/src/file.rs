@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use ondine_media::{Playhead, Ratio, Soundtrack, VideoInfo};
 use ondine_stream::{DisplayTransform, Fraction};
 
-use crate::file_source::{FileSource, FrameTiming};
+use crate::file_source::{DecodedFrame, FileSource, FrameTiming};
 use crate::sound::SoundOutput;
 use crate::stats::microseconds;
 use crate::viewer::Viewer;
@@ -16,9 +16,9 @@ use crate::window::{self, Seek};
 use crate::{ChannelLayout, Error, FrameStats, Log, Options};
 
 /// How soon a key is acted on, and how finely sound is handed to the device.
-const POLL: Duration = Duration::from_millis(5);
+const INPUT_POLL_INTERVAL: Duration = Duration::from_millis(5);
 /// The finest step in Matroska's times, so this much before a frame is the frame before it.
-const INSTANT: Duration = Duration::from_millis(1);
+const TIME_RESOLUTION: Duration = Duration::from_millis(1);
 
 /// The clock that sound follows, which is empty while paused.
 type SharedPlayhead = Mutex<Option<Playhead>>;
@@ -32,10 +32,10 @@ pub fn play_file(path: &Path, options: &Options<'_>, log: &mut Log<'_>) -> Resul
         // A panic too must end the other threads, or the scope would wait for them for ever.
         scopeguard::defer!(finished.store(true, Ordering::Relaxed));
         if let Some(soundtrack) = soundtrack {
-            scope.spawn(|| play_sound(soundtrack, &playhead, &finished));
+            scope.spawn(|| play_sound(soundtrack, &playhead, &finished).map_err(options.warn));
         }
         window::run(options.window.as_ref(), None, |window| {
-            let mut viewer = Viewer::new(window, source.is_coded().then_some(&options.backend))?;
+            let mut viewer = Viewer::new(window, source.is_coded().then_some(&options.backend), options.warn)?;
             viewer.transform = display_transform(source.info());
             log.describe(source.info().rate, source.info().pixel_aspect, viewer.transform);
             let showing = FrameTiming::default();
@@ -86,12 +86,12 @@ impl FilePlayback<'_, '_> {
                 continue;
             }
             let due = next.map_or(self.showing.end, |frame| frame.start);
-            let wait = playhead.map_or(POLL, |playhead| playhead.until(due));
+            let wait = playhead.map_or(INPUT_POLL_INTERVAL, |playhead| playhead.until(due));
             match (next, playhead) {
                 _ if !wait.is_zero() => {
                     self.viewer.refresh(self.source.image().as_mut())?;
                     std::thread::sleep(
-                        playhead.map_or(POLL, |playhead| playhead.until(due).min(POLL)),
+                        playhead.map_or(INPUT_POLL_INTERVAL, |playhead| playhead.until(due).min(INPUT_POLL_INTERVAL)),
                     );
                 }
                 (Some(frame), Some(playhead)) => {
@@ -110,7 +110,7 @@ impl FilePlayback<'_, '_> {
     /// that a file which reads slowly would show nothing.
     fn is_too_late(&self, frame: FrameTiming, playhead: Playhead) -> bool {
         const LONGEST_SKIP: Duration = Duration::from_millis(500);
-        let is_last = self.source.info().duration.is_some_and(|end| frame.end + INSTANT >= end);
+        let is_last = self.source.info().duration.is_some_and(|end| frame.end + TIME_RESOLUTION >= end);
         playhead.now() > frame.end && frame.start < self.showing.start + LONGEST_SKIP && !is_last
     }
 
@@ -126,13 +126,13 @@ impl FilePlayback<'_, '_> {
                 return self.source.advance();
             }
             (Seek::TogglePause | Seek::NextFrame, next) => return Ok(next),
-            (Seek::PreviousFrame, _) => self.showing.start.saturating_sub(INSTANT),
+            (Seek::PreviousFrame, _) => self.showing.start.saturating_sub(TIME_RESOLUTION),
             (Seek::Start, _) => Duration::ZERO,
             (Seek::Back(time), _) => self.showing.start.saturating_sub(time),
             (Seek::Forward(time), _) => self.showing.start + time,
         };
         let last =
-            self.source.info().duration.map_or(target, |end| end.saturating_sub(2 * INSTANT));
+            self.source.info().duration.map_or(target, |end| end.saturating_sub(2 * TIME_RESOLUTION));
         self.source.seek(target.min(last))?;
         self.step()
     }
@@ -153,11 +153,12 @@ impl FilePlayback<'_, '_> {
         );
     }
 
-    /// In a recording `frame` comes `interval` after the last, so pauses and seeks take no time there.
+    /// Shows `frame`. A recording gets it `interval` after the frame before, so that pauses and seeks
+    /// take no time there.
     fn show(&mut self, frame: FrameTiming, interval: Duration) -> Result<(), Error> {
         self.showing = frame;
         let (start, number) = (Instant::now(), self.showing.number);
-        let (bytes, damage) = self.source.decode()?;
+        let DecodedFrame { bytes, damage } = self.source.decode()?;
         let whole = damage.is_none();
         if let Some(damage) = damage {
             tracing::warn!("frame {number} is damaged: {damage}");
@@ -165,7 +166,7 @@ impl FilePlayback<'_, '_> {
         }
         let decode_us = microseconds(start.elapsed());
         let Some(mut image) = self.source.image() else { return Ok(()) };
-        self.viewer.figures.set_heading(image.format(), &self.options.backend);
+        self.viewer.statistics.set_heading(image.format(), &self.options.backend);
         self.viewer.set_notice(None);
         self.viewer.present(Some(&mut image))?;
         let latency_us = microseconds(start.elapsed());
@@ -179,21 +180,25 @@ impl FilePlayback<'_, '_> {
             present_us,
             ..FrameStats::default()
         };
-        self.viewer.figures.add(stats, Instant::now());
+        self.viewer.statistics.add(stats, Instant::now());
         self.log.add_after(stats, &mut image, interval)
     }
 }
 
-fn play_sound(mut soundtrack: Soundtrack, playhead: &SharedPlayhead, finished: &AtomicBool) {
-    let Some(output) = SoundOutput::open(ChannelLayout::Stereo) else { return };
+fn play_sound(mut soundtrack: Soundtrack, playhead: &SharedPlayhead, finished: &AtomicBool) -> Result<(), Error> {
+    let output = SoundOutput::open(ChannelLayout::Stereo)?;
     while !finished.load(Ordering::Relaxed) {
-        std::thread::sleep(POLL);
+        std::thread::sleep(INPUT_POLL_INTERVAL);
         let Some(playhead) = *playhead.lock().unwrap_or_else(PoisonError::into_inner) else {
             continue;
         };
         match soundtrack.take_due(playhead) {
             Ok(samples) => output.play_samples(&samples),
-            Err(error) => return tracing::warn!("the sound ends early: {error}"),
+            Err(error) => {
+                tracing::warn!("the sound ends early: {error}");
+                break;
+            }
         }
     }
+    Ok(())
 }

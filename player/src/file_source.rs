@@ -28,6 +28,15 @@ pub enum FileSource {
     },
 }
 
+/// What decoding a frame found.
+#[derive(Default)]
+pub struct DecodedFrame {
+    /// Its coded size, or 0 if it is not in a format of Ondine's codec.
+    pub bytes: usize,
+    /// What is wrong with it.
+    pub damage: Option<FrameDamage>,
+}
+
 /// A frame's place in its file.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FrameTiming {
@@ -97,21 +106,22 @@ impl FileSource {
         })
     }
 
-    /// Makes the frame last read the one to show. Returns its coded size and what is wrong with it.
-    pub fn decode(&mut self) -> Result<(usize, Option<FrameDamage>), Error> {
+    /// Makes the frame last read the one to show.
+    pub fn decode(&mut self) -> Result<DecodedFrame, Error> {
         match self {
             Self::Coded { next: Some(packet), decoder, has_picture, .. } => {
                 let damage = decoder.decode(packet)?;
                 *has_picture = true;
-                return Ok((packet.bytes().len(), damage));
+                return Ok(DecodedFrame { bytes: packet.bytes().len(), damage });
             }
             Self::Coded { next: None, .. } => {}
             Self::Other { next, shown, .. } => {
                 *shown = next.take();
-                return Ok((0, shown.as_ref().and_then(Frame::damage)));
+                let damage = shown.as_ref().and_then(Frame::damage);
+                return Ok(DecodedFrame { bytes: 0, damage });
             }
         }
-        Ok((0, None))
+        Ok(DecodedFrame::default())
     }
 
     pub fn image(&mut self) -> Option<Image<'_>> {

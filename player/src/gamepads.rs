@@ -1,4 +1,4 @@
-//! Reading this machine's gamepads, and shaking them.
+//! Reading this machine's gamepads, and running their rumble motors.
 
 use std::time::{Duration, Instant};
 
@@ -39,8 +39,14 @@ pub struct Gamepads {
 
 struct Slot {
     id: GamepadId,
-    /// Stops when dropped, which is due at the time given.
-    shaking: Option<(Effect, Option<Instant>)>,
+    rumbling: Option<RunningEffect>,
+}
+
+struct RunningEffect {
+    /// The motors stop when this is dropped.
+    _effect: Effect,
+    /// When that is due, unless it lasts until the next request.
+    end: Option<Instant>,
 }
 
 impl Gamepads {
@@ -48,7 +54,7 @@ impl Gamepads {
         let gilrs =
             Gilrs::new().inspect_err(|error| tracing::debug!("no gamepads: {error}")).ok()?;
         let real = gilrs.gamepads().filter(|(_, pad)| pad.os_name() != ondine_stream::PAD_NAME);
-        let mut present = real.map(|(id, _)| Slot { id, shaking: None });
+        let mut present = real.map(|(id, _)| Slot { id, rumbling: None });
         let slots = std::array::from_fn(|_| present.next());
         Some(Self { gilrs, slots })
     }
@@ -62,7 +68,7 @@ impl Gamepads {
     /// Waits up to `timeout` for a pad to change.
     pub fn next(&mut self, timeout: Duration) -> Option<Input> {
         for slot in self.slots.iter_mut().flatten() {
-            slot.shaking.take_if(|(_, end)| end.is_some_and(|end| end <= Instant::now()));
+            slot.rumbling.take_if(|effect| effect.end.is_some_and(|end| end <= Instant::now()));
         }
         let event = self.gilrs.next_event_blocking(Some(timeout))?;
         let known = self
@@ -79,13 +85,13 @@ impl Gamepads {
             return None;
         }
         let index = known.or_else(|| self.slots.iter().position(Option::is_none))?;
-        self.slots[index].get_or_insert(Slot { id: event.id, shaking: None });
+        self.slots[index].get_or_insert(Slot { id: event.id, rumbling: None });
         Some(Input::Pad { index: index as u8, state: state(&pad) })
     }
 
-    pub fn shake(&mut self, Rumble { pad, strong, weak, milliseconds }: Rumble) {
+    pub fn rumble(&mut self, Rumble { pad, strong, weak, milliseconds }: Rumble) {
         let Some(Some(slot)) = self.slots.get_mut(usize::from(pad)) else { return };
-        slot.shaking = None;
+        slot.rumbling = None;
         if (strong, weak) == (0, 0) {
             return;
         }
@@ -98,12 +104,12 @@ impl Gamepads {
         let end =
             (milliseconds > 0).then(|| Instant::now() + Duration::from_millis(milliseconds.into()));
         // Many pads have no motors.
-        slot.shaking =
-            effect.ok().filter(|effect| effect.play().is_ok()).map(|effect| (effect, end));
+        slot.rumbling =
+            effect.ok().filter(|effect| effect.play().is_ok()).map(|_effect| RunningEffect { _effect, end });
     }
 
-    pub fn stop_shaking(&mut self) {
-        self.slots.iter_mut().flatten().for_each(|slot| slot.shaking = None);
+    pub fn stop_rumbling(&mut self) {
+        self.slots.iter_mut().flatten().for_each(|slot| slot.rumbling = None);
     }
 }
 

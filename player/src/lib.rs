@@ -23,14 +23,14 @@ use std::time::Duration;
 
 use ondine_codec::Backend;
 
-pub use error::Error;
+pub use error::{Error, SoundError, Warn};
 pub use file::play_file;
 pub use log::Log;
 pub use ondine_stream::sound::ChannelLayout;
 pub use stats::{FrameStats, Summary};
 pub use stream::{AskPin, play_stream};
 
-/// The longest that any thread goes without looking at whether it should stop.
+/// The longest that any thread goes without checking whether it should stop.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// How to play.
@@ -45,6 +45,8 @@ pub struct Options<'a> {
     pub duration: Option<Duration>,
     /// Ends playing when set.
     pub stop: &'a Arc<AtomicBool>,
+    /// Gets the errors that playing goes on after.
+    pub warn: Warn,
 }
 
 /// How the window starts.

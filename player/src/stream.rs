@@ -15,10 +15,10 @@ use crate::gamepads::Gamepads;
 use crate::present::Image;
 use crate::sound::SoundOutput;
 use crate::viewer::Viewer;
-use crate::{Error, FrameStats, Log, Options, POLL_INTERVAL, window};
+use crate::{Error, FrameStats, Log, Options, POLL_INTERVAL, Warn, window};
 
 /// How soon a resize, a key or a rumble is acted on while nothing else happens.
-const POLL: Duration = Duration::from_millis(10);
+const INPUT_POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// With a duration given, the first frame must come within this time.
 const FIRST_FRAME_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -38,14 +38,14 @@ pub fn play_stream(
         // A panic too must end the other threads, or the scope would wait for them for ever.
         scopeguard::defer!(finished.store(true, Ordering::Relaxed));
         if options.sound.is_some() {
-            scope.spawn(|| play_sound(player, &finished));
+            scope.spawn(|| play_sound(player, &finished).map_err(options.warn));
         }
         if options.window.is_some() {
             scope.spawn(|| serve_gamepads(player, &controls, &finished));
         }
         let result = window::run(options.window.as_ref(), Some(&controls), |window| {
-            let viewer = Viewer::new(window, Some(&options.backend))?;
-            let connection = Connection { player, ask_pin, asking: None, seen: State::Connecting };
+            let viewer = Viewer::new(window, Some(&options.backend), options.warn)?;
+            let connection = Connection { player, ask_pin, warn: options.warn, asking: None, seen: State::Connecting };
             let receiver = Receiver::new(&options.backend);
             StreamPlayback { player, options, controls: &controls, log, viewer, receiver }
                 .run(connection)
@@ -77,8 +77,8 @@ impl StreamPlayback<'_, '_> {
             self.controls.set_wanted(notice.is_none() && self.viewer.has_cursor);
             let waiting =
                 self.receiver.decoder().is_none().then(|| "Waiting for the first picture".into());
-            self.viewer.figures.link = Some(self.player.stats());
-            match self.player.next_frame(POLL) {
+            self.viewer.statistics.link = Some(self.player.stats());
+            match self.player.next_frame(INPUT_POLL_INTERVAL) {
                 Some(frame) => {
                     self.viewer.set_notice(None);
                     self.show(&frame)?;
@@ -113,9 +113,9 @@ impl StreamPlayback<'_, '_> {
             (self.viewer.transform, self.viewer.has_cursor) =
                 (source.transform, source.interactive);
             self.controls.set_wanted(source.interactive);
-            self.viewer.figures.set_heading(&format, &self.options.backend);
+            self.viewer.statistics.set_heading(&format, &self.options.backend);
         }
-        self.viewer.figures.exact_share = Some(decoded.decoder.exact_share());
+        self.viewer.statistics.exact_share = Some(decoded.decoder.exact_share());
         let mut image = Image::Decoded(decoded.decoder);
         self.viewer.present(Some(&mut image))?;
         let shown_at = if self.viewer.has_window() { Instant::now() } else { decoded_at };
@@ -126,7 +126,7 @@ impl StreamPlayback<'_, '_> {
             repaired: frame.repaired,
             ..FrameStats::timed(&frame.times, decoded_at, shown_at)
         };
-        self.viewer.figures.add(stats, shown_at);
+        self.viewer.statistics.add(stats, shown_at);
         // The log holds each of the source's pictures once, so that a recording lines up with its source.
         if !decoded.repeats_picture {
             self.log.add(stats, &mut image)?;
@@ -145,6 +145,7 @@ fn ratio(Fraction { numerator, denominator }: Fraction) -> Ratio {
 struct Connection<'a> {
     player: &'a Player,
     ask_pin: Option<AskPin>,
+    warn: Warn,
     asking: Option<JoinHandle<Option<Pin>>>,
     seen: State,
 }
@@ -161,7 +162,7 @@ impl Connection<'_> {
             match (&state, self.ask_pin.clone()) {
                 (State::NeedsPin | State::Refused(Refusal::WrongPin), Some(ask)) => {
                     if state != State::NeedsPin {
-                        tracing::warn!("{}", Refusal::WrongPin);
+                        (self.warn)(Refusal::WrongPin.into());
                     }
                     self.asking.get_or_insert_with(|| std::thread::spawn(move || ask()));
                 }
@@ -185,15 +186,16 @@ impl Connection<'_> {
 }
 
 /// Opens the device at the first packet, so that a silent stream needs none.
-fn play_sound(player: &Player, finished: &AtomicBool) {
+fn play_sound(player: &Player, finished: &AtomicBool) -> Result<(), Error> {
     let mut output: Option<SoundOutput> = None;
     while !finished.load(Ordering::Relaxed) {
         let Some(bytes) = player.next_audio(POLL_INTERVAL) else { continue };
         let Ok(packet) = Packet::parse(&bytes) else { continue };
         let open = output.take().filter(|output| output.layout() == packet.layout);
-        let Some(open) = open.or_else(|| SoundOutput::open(packet.layout)) else { return };
+        let open = open.map_or_else(|| SoundOutput::open(packet.layout), Ok)?;
         output.insert(open).play_packet(&packet);
     }
+    Ok(())
 }
 
 fn serve_gamepads(player: &Player, controls: &Controls, finished: &AtomicBool) {
@@ -205,16 +207,16 @@ fn serve_gamepads(player: &Player, controls: &Controls, finished: &AtomicBool) {
             gamepads.present().for_each(|input| controls.send(input));
         }
         was_active = is_active;
-        if let Some(input) = gamepads.next(POLL) {
+        if let Some(input) = gamepads.next(INPUT_POLL_INTERVAL) {
             controls.send(input);
         }
         while let Some(bytes) = player.next_message(Duration::ZERO) {
             if let Ok(ToPlayer::Rumble(rumble)) = ToPlayer::parse(&bytes) {
-                gamepads.shake(rumble);
+                gamepads.rumble(rumble);
             }
         }
         if !is_active {
-            gamepads.stop_shaking();
+            gamepads.stop_rumbling();
         }
     }
 }

@@ -5,26 +5,26 @@ use std::time::{Duration, Instant};
 use ondine_codec::Backend;
 use ondine_stream::DisplayTransform;
 
-use crate::overlay::{self, Canvas, Figures};
+use crate::overlay::{self, Canvas, Statistics};
 use crate::present::{Geometry, Image, Presenter, Scene};
 use crate::window::{Command, Handle, Seek};
-use crate::{Error, WindowOptions};
+use crate::{Error, Warn, WindowOptions};
 
 /// While frames come, the figures are drawn afresh this often.
-const FIGURES_INTERVAL: Duration = Duration::from_millis(100);
+const STATISTICS_INTERVAL: Duration = Duration::from_millis(100);
 /// When none has come for this long, the window is drawn for the figures alone.
 const IDLE_INTERVAL: Duration = Duration::from_millis(500);
 /// The figures' distance from the window's corner.
 const MARGIN: u32 = 12;
 
 pub struct Viewer {
-    pub figures: Figures,
+    pub statistics: Statistics,
     pub transform: DisplayTransform,
     /// Whether the picture holds a cursor that follows this machine's.
     pub has_cursor: bool,
     window: Option<(Presenter, Handle)>,
     notice: Option<String>,
-    shows_figures: bool,
+    shows_statistics: bool,
     /// The figures as last drawn, and when.
     panel: Option<(Canvas, Instant)>,
     presented: Instant,
@@ -37,19 +37,20 @@ impl Viewer {
     pub fn new(
         window: Option<(Handle, &WindowOptions)>,
         backend: Option<&Backend>,
+        warn: Warn,
     ) -> Result<Self, Error> {
-        let shows_figures = window.as_ref().is_some_and(|(_, options)| options.overlay);
+        let shows_statistics = window.as_ref().is_some_and(|(_, options)| options.overlay);
         let open = |(handle, options): (Handle, &WindowOptions)| {
-            Presenter::new(handle.window.clone(), backend, options.vsync)
+            Presenter::new(handle.window.clone(), backend, options.vsync, warn)
                 .map(|presenter| (presenter, handle))
         };
         Ok(Self {
-            figures: Figures::default(),
+            statistics: Statistics::default(),
             transform: DisplayTransform::IDENTITY,
             has_cursor: false,
             window: window.map(open).transpose()?,
             notice: None,
-            shows_figures,
+            shows_statistics,
             panel: None,
             presented: Instant::now(),
             is_stale: true,
@@ -64,7 +65,7 @@ impl Viewer {
             match command {
                 Command::Redraw => self.panel = None,
                 Command::Resize(size) => (handle.size, self.panel) = (size, None),
-                Command::ToggleFigures => self.shows_figures ^= true,
+                Command::ToggleStatistics => self.shows_statistics ^= true,
                 Command::Close => self.is_closed = true,
                 Command::Seek(seek) => return Some(seek),
             }
@@ -90,29 +91,29 @@ impl Viewer {
     /// Draws `image` again if something else in the window has changed.
     pub fn refresh(&mut self, image: Option<&mut Image<'_>>) -> Result<(), Error> {
         let is_idle = self.presented.elapsed() > IDLE_INTERVAL;
-        if self.is_stale || is_idle && self.figures_are_due() {
+        if self.is_stale || is_idle && self.statistics_are_due() {
             self.present(image)
         } else {
             Ok(())
         }
     }
 
-    fn figures_are_due(&self) -> bool {
+    fn statistics_are_due(&self) -> bool {
         let is_current =
-            self.panel.as_ref().is_some_and(|(_, drawn)| drawn.elapsed() < FIGURES_INTERVAL);
-        self.shows_figures && self.notice.is_none() && !is_current
+            self.panel.as_ref().is_some_and(|(_, drawn)| drawn.elapsed() < STATISTICS_INTERVAL);
+        self.shows_statistics && self.notice.is_none() && !is_current
     }
 
     pub fn present(&mut self, image: Option<&mut Image<'_>>) -> Result<(), Error> {
-        let figures_are_due = self.figures_are_due();
+        let statistics_are_due = self.statistics_are_due();
         let Some((presenter, handle)) = &mut self.window else { return Ok(()) };
         let image = image.map(|image| (Geometry::new(image.format(), self.transform), image));
         if let Some((geometry, _)) = image {
             handle.describe(geometry, self.has_cursor);
         }
         let (size, scale) = (handle.size, handle.window.scale_factor());
-        if figures_are_due {
-            self.panel = Some((self.figures.draw(scale, Instant::now()), Instant::now()));
+        if statistics_are_due {
+            self.panel = Some((self.statistics.draw(scale, Instant::now()), Instant::now()));
         }
         let notice = self.notice.as_ref().map(|text| overlay::notice(text, scale));
         let overlay = match (&notice, &self.panel) {
@@ -120,7 +121,7 @@ impl Viewer {
                 let left = size.width.saturating_sub(notice.width as u32) / 2;
                 Some((notice, [left, size.height.saturating_sub(notice.height as u32) * 7 / 8]))
             }
-            (None, Some((panel, _))) if self.shows_figures => Some((panel, [MARGIN; 2])),
+            (None, Some((panel, _))) if self.shows_statistics => Some((panel, [MARGIN; 2])),
             _ => None,
         };
         self.is_stale = !presenter.present(Scene { size: size.into(), image, overlay })?;

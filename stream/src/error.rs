@@ -5,10 +5,10 @@
 #[non_exhaustive]
 pub enum Error {
     /// The encoder or the decoder failed.
-    #[error(transparent)]
+    #[error("{0}")]
     Codec(#[from] ondine_codec::Error),
     /// The transport refused a stream or a frame, or the connection has closed.
-    #[error(transparent)]
+    #[error("{0}")]
     Transport(#[from] ondine_transport::Error),
     /// The description of a stream breaks the protocol.
     #[error("the stream's description is not valid: {0}")]

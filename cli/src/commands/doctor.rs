@@ -68,7 +68,7 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     findings.extend(ondine_host::capabilities().into_iter().map(|capability| Finding {
         topic: format!("host {}", capability.topic),
         ready: capability.provider.is_ok(),
-        detail: capability.provider.unwrap_or_else(|error| error.to_string()),
+        detail: capability.provider.unwrap_or_else(crate::cures::explain),
     }));
     let backend = Backend::open(BackendChoice::Auto, None, common.threads)?.to_string();
     let report = Report { version: env!("CARGO_PKG_VERSION"), backend, devices, findings };

@@ -11,7 +11,7 @@ use ondine_stream::discovery;
 use ondine_transport::{Host, HostConfig, Keystore, Pin, Role, machine_name};
 
 use crate::common::{Chroma, Common};
-use crate::{interrupt, units};
+use crate::{cures, interrupt, units};
 
 /// Stream this screen, or a file, to paired players
 #[derive(clap::Args)]
@@ -105,5 +105,5 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
 }
 
 pub fn warn(warning: Warning) {
-    tracing::warn!("{warning}");
+    tracing::warn!("{}", cures::explain(warning));
 }

@@ -15,7 +15,7 @@ use ondine_transport::{Keystore, Pin, Player, PlayerConfig, machine_name};
 use crate::common::Common;
 use crate::outputs::settle;
 use crate::terminal::printable;
-use crate::{interrupt, units};
+use crate::{cures, interrupt, units};
 
 /// Long enough for mDNS to ask twice.
 const BROWSING: Duration = Duration::from_millis(1500);
@@ -131,7 +131,9 @@ impl Viewing {
         });
 
         let mut log = Log::new(recording.as_mut(), stats.is_some());
-        let played = play(&Options { backend, window, sound, duration, stop: &stop }, &mut log);
+        let warn = |error| tracing::warn!("{}", cures::explain(error));
+        let options = Options { backend, window, sound, duration, stop: &stop, warn };
+        let played = play(&options, &mut log);
         let (summary, held) = (log.summary(), log.held());
         if summary.frames == 0 && played.is_err() {
             return played;
@@ -205,7 +207,7 @@ fn ask_pin() -> Option<Pin> {
     })
 }
 
-/// Asks until `understand` does, or the input ends.
+/// Asks until `understand` makes sense of an answer, or the input ends.
 fn ask<T>(question: &str, understand: impl Fn(&str) -> Option<T>) -> Option<T> {
     loop {
         write!(std::io::stderr(), "{question}").ok()?;

@@ -19,6 +19,12 @@ pub fn find(error: &anyhow::Error) -> Option<Cure> {
     error.chain().find_map(for_cause)
 }
 
+/// The error's own message followed by its advice, for a trouble that does not end the command.
+pub fn explain(error: impl Into<anyhow::Error>) -> String {
+    let error = error.into();
+    find(&error).map_or_else(|| error.to_string(), |cure| format!("{error}; {cure}"))
+}
+
 /// An `#[error(transparent)]` variant hides the error that it wraps from the chain of causes, so
 /// the function for the outer type must pass such a variant on to the function for the inner one.
 fn for_cause(cause: &(dyn Error + 'static)) -> Option<Cure> {

@@ -14,10 +14,9 @@ use evdev::{
 use ondine_stream::{Input, MAX_PADS, Pad, Rumble};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::Error;
+use crate::{Error, VirtualDevices};
 use crate::input::Injector;
 
-pub const GAMEPADS: &str = "gamepads";
 /// In the order of [`Pad::buttons`]. The real pad's driver calls its west button north, and the reverse.
 const BUTTONS: [KeyCode; 11] = [
     KeyCode::BTN_SOUTH,
@@ -91,7 +90,7 @@ impl Gamepads {
 impl Injector for Gamepads {
     fn inject(&mut self, input: Input) -> Result<(), Error> {
         let Input::Pad { index, state } = input else { return Ok(()) };
-        self.update(index, state).map_err(|cause| Error::Uinput { devices: GAMEPADS, cause })
+        self.update(index, state).map_err(|cause| Error::Uinput { devices: VirtualDevices::Gamepads, cause })
     }
 }
 

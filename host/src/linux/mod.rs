@@ -17,15 +17,15 @@ use std::sync::Arc;
 use ondine_stream::Rumble;
 use ondine_stream::sound::ChannelLayout;
 
-use crate::Error;
+use crate::{Error, VirtualDevices};
 use crate::input::Injector;
 use crate::sound::SoundSource;
 use crate::source::Source;
 
 /// The screen, sound and controls of this user's desktop.
-pub struct Desktop(Session);
+pub struct Desktop(DisplayServer);
 
-enum Session {
+enum DisplayServer {
     X11 { monitor: Option<String> },
     Wayland(portal::Screencast),
 }
@@ -36,10 +36,10 @@ impl Desktop {
     /// The portal's consent is remembered in `config_dir`, once for each name given as `monitor`.
     pub fn open(monitor: Option<&str>, config_dir: &Path) -> Result<Self, Error> {
         if is_wayland()? {
-            return Ok(Self(Session::Wayland(portal::Screencast::start(monitor, config_dir)?)));
+            return Ok(Self(DisplayServer::Wayland(portal::Screencast::start(monitor, config_dir)?)));
         }
         x11_capture::Capture::new(monitor)?;
-        Ok(Self(Session::X11 { monitor: monitor.map(str::to_owned) }))
+        Ok(Self(DisplayServer::X11 { monitor: monitor.map(str::to_owned) }))
     }
 
     pub(crate) fn notify(&self, text: &str) {
@@ -50,8 +50,8 @@ impl Desktop {
 
     pub(crate) fn screen(&self) -> Result<Box<dyn Source>, Error> {
         Ok(match &self.0 {
-            Session::X11 { monitor } => Box::new(x11_capture::Capture::new(monitor.as_deref())?),
-            Session::Wayland(cast) => {
+            DisplayServer::X11 { monitor } => Box::new(x11_capture::Capture::new(monitor.as_deref())?),
+            DisplayServer::Wayland(cast) => {
                 Box::new(screencast::Capture::new(cast.remote()?, cast.node)?)
             }
         })
@@ -63,8 +63,8 @@ impl Desktop {
 
     pub(crate) fn keyboard_and_mouse(&self) -> Result<Box<dyn Injector>, Error> {
         Ok(match &self.0 {
-            Session::X11 { monitor } => Box::new(xtest::Xtest::new(monitor.as_deref())?),
-            Session::Wayland(_) => Box::new(uinput::KeyboardAndMouse::new()?),
+            DisplayServer::X11 { monitor } => Box::new(xtest::Xtest::new(monitor.as_deref())?),
+            DisplayServer::Wayland(_) => Box::new(uinput::KeyboardAndMouse::new()?),
         })
     }
 
@@ -107,7 +107,7 @@ pub fn capabilities() -> Vec<Capability> {
         Ok(format!("X11, monitors {:?}", x11::Screen::connect(None)?.monitor_names()?))
     });
     let keys = is_wayland().and_then(|wayland| match wayland {
-        true => uinput::check(uinput::KEYBOARD_AND_MOUSE).map(|()| "uinput"),
+        true => uinput::check(VirtualDevices::KeyboardAndMouse).map(|()| "uinput"),
         false => xtest::Xtest::new(None).map(|_| "XTEST"),
     });
     let sound = pipewire::Connection::new(None).map_err(Error::Sound);
@@ -115,6 +115,6 @@ pub fn capabilities() -> Vec<Capability> {
         Capability::new("screen", screen),
         Capability::new("sound", sound.map(|_| "PipeWire")),
         Capability::new("keyboard and mouse", keys),
-        Capability::new("gamepads", uinput::check(gamepads::GAMEPADS).map(|()| "uinput")),
+        Capability::new("gamepads", uinput::check(VirtualDevices::Gamepads).map(|()| "uinput")),
     ]
 }

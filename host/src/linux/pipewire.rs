@@ -18,6 +18,24 @@ use pipewire::stream::{Stream, StreamFlags, StreamListener, StreamRc, StreamStat
 
 use crate::error::Cause;
 
+/// The failures for which PipeWire's own bindings have no telling error.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum PipeWireError {
+    #[error("PipeWire is not installed")]
+    NotInstalled,
+    #[error("PipeWire does not answer")]
+    NoAnswer,
+    #[error("the format is malformed")]
+    MalformedFormat,
+    #[error("PipeWire closed it")]
+    Closed,
+    #[error("it sent no picture")]
+    NoPicture,
+    /// The stream failed, for a reason that PipeWire gives only as text.
+    #[error("{0}")]
+    Stream(String),
+}
+
 pub struct Connection {
     core: CoreRc,
     main_loop: MainLoopRc,
@@ -28,31 +46,31 @@ impl Connection {
     pub fn new(remote: Option<OwnedFd>) -> Result<Self, Cause> {
         pipewire::init();
         let main_loop = MainLoopRc::new(None)?;
-        let context = ContextRc::new(&main_loop, None).map_err(|_| "PipeWire is not installed")?;
+        let context = ContextRc::new(&main_loop, None).map_err(|_| PipeWireError::NotInstalled)?;
         let core = match remote {
             Some(remote) => context.connect_fd_rc(remote, None),
             None => context.connect_rc(None),
         };
-        Ok(Self { core: core.map_err(|_| "PipeWire does not answer")?, main_loop })
+        Ok(Self { core: core.map_err(|_| PipeWireError::NoAnswer)?, main_loop })
     }
 }
 
 /// A stream from another node. Listeners on it must be dropped first.
-pub struct Input {
+pub struct InputStream {
     _listener: StreamListener<()>,
     pub stream: StreamRc,
-    failure: Rc<RefCell<Option<String>>>,
+    failure: Rc<RefCell<Option<PipeWireError>>>,
     connection: Connection,
 }
 
-impl Input {
+impl InputStream {
     pub fn new(connection: Connection, properties: PropertiesBox) -> Result<Self, Cause> {
         let stream = StreamRc::new(connection.core.clone(), "ondine", properties)?;
         let failure = Rc::new(RefCell::new(None));
         let noted = failure.clone();
         let changed = move |_: &Stream, (): &mut (), _, state| match state {
-            StreamState::Error(reason) => *noted.borrow_mut() = Some(reason),
-            StreamState::Unconnected => *noted.borrow_mut() = Some("PipeWire closed it".into()),
+            StreamState::Error(reason) => *noted.borrow_mut() = Some(PipeWireError::Stream(reason)),
+            StreamState::Unconnected => *noted.borrow_mut() = Some(PipeWireError::Closed),
             _ => {}
         };
         let listener = stream.add_local_listener().state_changed(changed).register()?;
@@ -65,7 +83,7 @@ impl Input {
         let format = Value::Object(Object { type_, id, properties });
         let bytes =
             PodSerializer::serialize(std::io::Cursor::new(Vec::new()), &format)?.0.into_inner();
-        let format = Pod::from_bytes(&bytes).ok_or("the format is malformed")?;
+        let format = Pod::from_bytes(&bytes).ok_or(PipeWireError::MalformedFormat)?;
         let mut flags = StreamFlags::AUTOCONNECT | StreamFlags::MAP_BUFFERS;
         // When a chosen node goes, the session manager would otherwise link another: a camera, say.
         flags.set(StreamFlags::DONT_RECONNECT, node.is_some());
@@ -73,7 +91,7 @@ impl Input {
     }
 
     /// Waits up to `timeout` for events, and runs their callbacks.
-    pub fn turn(&self, timeout: Duration) -> Result<(), Cause> {
+    pub fn dispatch(&self, timeout: Duration) -> Result<(), Cause> {
         // PipeWire counts whole milliseconds, and rounding down would spin.
         let timeout = Duration::from_millis(timeout.as_micros().div_ceil(1000) as u64);
         self.connection.main_loop.loop_().iterate(Timeout::Finite(timeout));

@@ -18,14 +18,14 @@ use pipewire::spa::sys::SPA_CHUNK_FLAG_CORRUPTED;
 use pipewire::stream::{Stream, StreamListener};
 use pipewire::sys::pw_buffer;
 
-use super::pipewire::{Connection, Input};
+use super::pipewire::{Connection, InputStream, PipeWireError};
 use crate::Error;
 use crate::error::Cause;
 use crate::source::{Frame, Source, SourceState};
 
 pub struct Capture {
     _listener: StreamListener<Rc<Shared>>,
-    input: Input,
+    input: InputStream,
     shared: Rc<Shared>,
     number: u64,
 }
@@ -59,7 +59,7 @@ impl Capture {
             "media.category" => "Capture",
             "media.role" => "Screen",
         };
-        let input = Input::new(Connection::new(Some(remote))?, properties)?;
+        let input = InputStream::new(Connection::new(Some(remote))?, properties)?;
         let shared = Rc::new(Shared::default());
         let listener = input
             .stream
@@ -100,7 +100,7 @@ impl Source for Capture {
             let left = deadline.saturating_duration_since(Instant::now());
             let is_ready = self.shared.fresh.get() && self.shared.held.get().is_some();
             self.input
-                .turn(if is_ready { Duration::ZERO } else { left })
+                .dispatch(if is_ready { Duration::ZERO } else { left })
                 .map_err(Error::Screencast)?;
             match self.shared.held.get() {
                 Some(_) if self.shared.fresh.get() => return Ok(SourceState::NewPicture),
@@ -112,7 +112,7 @@ impl Source for Capture {
     }
 
     fn frame(&mut self) -> Result<Frame<'_>, Error> {
-        let missing = || Error::Screencast("it sent no picture".into());
+        let missing = || Error::Screencast(PipeWireError::NoPicture.into());
         let HeldBuffer { buffer, format, layout } = self.shared.held.get().ok_or_else(missing)?;
         // SAFETY: a held buffer is given back or removed only by callbacks, which run in `wait`,
         // and that cannot be called while the frame borrows `self`.

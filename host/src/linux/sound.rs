@@ -10,7 +10,7 @@ use pipewire::spa::param::audio::{AudioFormat, AudioInfoRaw};
 use pipewire::spa::sys;
 use pipewire::stream::{Stream, StreamListener};
 
-use super::pipewire::{Connection, Input};
+use super::pipewire::{Connection, InputStream};
 use crate::Error;
 use crate::error::Cause;
 use crate::sound::SoundSource;
@@ -27,7 +27,7 @@ const POSITIONS: [u32; 6] = [
 
 pub struct Monitor {
     _listener: StreamListener<()>,
-    input: Input,
+    input: InputStream,
     samples: Rc<RefCell<Vec<f32>>>,
 }
 
@@ -40,7 +40,7 @@ impl Monitor {
             "stream.capture.sink" => "true",
             "node.latency" => format!("{DEVICE_SAMPLES}/{RATE}"),
         };
-        let input = Input::new(Connection::new(None)?, properties)?;
+        let input = InputStream::new(Connection::new(None)?, properties)?;
         let samples = Rc::new(RefCell::new(Vec::new()));
         let collected = samples.clone();
         let process =
@@ -60,7 +60,7 @@ impl Monitor {
 
 impl SoundSource for Monitor {
     fn read(&mut self, timeout: Duration) -> Result<Vec<f32>, Error> {
-        self.input.turn(timeout).map_err(Error::Sound)?;
+        self.input.dispatch(timeout).map_err(Error::Sound)?;
         Ok(self.samples.take())
     }
 }

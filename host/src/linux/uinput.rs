@@ -9,10 +9,9 @@ use evdev::{
 };
 use ondine_stream::{Input, Key};
 
-use crate::Error;
+use crate::{Error, VirtualDevices};
 use crate::input::{Injector, Notches};
 
-pub const KEYBOARD_AND_MOUSE: &str = "keyboard or mouse";
 /// In the order of [`ondine_stream::Button::ALL`].
 const BUTTONS: [KeyCode; 5] = [
     KeyCode::BTN_LEFT,
@@ -31,7 +30,7 @@ const RELATIVE_AXES: [Relative; 6] = [
 ];
 
 /// Whether this user may make virtual devices.
-pub fn check(devices: &'static str) -> Result<(), Error> {
+pub fn check(devices: VirtualDevices) -> Result<(), Error> {
     VirtualDevice::builder().map(drop).map_err(|cause| Error::Uinput { devices, cause })
 }
 
@@ -63,7 +62,7 @@ impl Injector for KeyboardAndMouse {
 }
 
 fn failure(cause: io::Error) -> Error {
-    Error::Uinput { devices: KEYBOARD_AND_MOUSE, cause }
+    Error::Uinput { devices: VirtualDevices::KeyboardAndMouse, cause }
 }
 
 fn create() -> io::Result<[VirtualDevice; 3]> {

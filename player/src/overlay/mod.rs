@@ -33,7 +33,7 @@ pub fn notice(text: &str, scale: f64) -> Canvas {
 
 /// The recent past of what is being played.
 #[derive(Default)]
-pub struct Figures {
+pub struct Statistics {
     /// What is playing, and on what.
     heading: String,
     pub link: Option<LinkStats>,
@@ -42,7 +42,7 @@ pub struct Figures {
     recent: VecDeque<(Instant, FrameStats)>,
 }
 
-impl Figures {
+impl Statistics {
     pub fn set_heading(&mut self, format: &Format, backend: &Backend) {
         self.heading = format!("{}, {backend}", ondine_media::describe(format));
     }
@@ -148,7 +148,7 @@ mod tests {
             present_us,
             ..FrameStats::default()
         };
-        let mut figures = Figures::default();
+        let mut figures = Statistics::default();
         figures.add(frame, now);
         let canvas = figures.draw(1.0, now);
         let newest =

@@ -4,7 +4,8 @@ use ondine_codec::Colour;
 
 /// What ITU-R BT.2408 takes for the white of paper in HDR, in cd/m².
 const REFERENCE_WHITE: f32 = 203.0;
-/// Light up to this share of reference white is left alone, and all above shares the rest.
+/// Light up to this share of reference white is left alone. Brighter light is compressed into the rest
+/// of the display's range.
 const KNEE: f32 = 0.5;
 const BT2020_TO_BT709: [[f32; 3]; 3] =
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]];
@@ -30,28 +31,34 @@ pub enum Gamut {
     P3 = 2,
 }
 
-/// What must be done to a picture's values.
+/// What a picture's values mean, and so what must be done to show them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Light {
+pub struct ColourSpace {
     pub transfer: Transfer,
     pub gamut: Gamut,
 }
 
-impl Light {
-    pub const AS_IT_IS: Self = Self { transfer: Transfer::Display, gamut: Gamut::Display };
+impl ColourSpace {
+    pub const DISPLAY: Self = Self { transfer: Transfer::Display, gamut: Gamut::Display };
     pub const HDR10: Self = Self { transfer: Transfer::Pq, gamut: Gamut::Bt2020 };
 
     pub fn of(colour: &Colour) -> Self {
-        const UNSPECIFIED: u8 = 2;
+        // The code points of ITU-T H.273.
+        const TRANSFER_PQ: u8 = 16;
+        const TRANSFER_HLG: u8 = 18;
+        const PRIMARIES_UNSPECIFIED: u8 = 2;
+        const PRIMARIES_BT2020: u8 = 9;
+        const PRIMARIES_DCI_P3: u8 = 11;
+        const PRIMARIES_DISPLAY_P3: u8 = 12;
         let transfer = match colour.transfer {
-            16 => Transfer::Pq,
-            18 => Transfer::Hlg,
+            TRANSFER_PQ => Transfer::Pq,
+            TRANSFER_HLG => Transfer::Hlg,
             _ => Transfer::Display,
         };
         let gamut = match colour.primaries {
-            9 => Gamut::Bt2020,
-            UNSPECIFIED if transfer != Transfer::Display => Gamut::Bt2020,
-            11 | 12 => Gamut::P3,
+            PRIMARIES_BT2020 => Gamut::Bt2020,
+            PRIMARIES_UNSPECIFIED if transfer != Transfer::Display => Gamut::Bt2020,
+            PRIMARIES_DCI_P3 | PRIMARIES_DISPLAY_P3 => Gamut::P3,
             _ => Gamut::Display,
         };
         Self { transfer, gamut }
@@ -60,17 +67,17 @@ impl Light {
 
 /// Maps pixels to 8-bit sRGB, with both curves in tables.
 pub struct ToneMap {
-    light: Light,
+    space: ColourSpace,
     linear: Vec<f32>,
     encoded: Vec<u8>,
 }
 
 impl ToneMap {
-    pub fn new(light: Light, max_sample: u16) -> Self {
-        let linear = |code| linear(light.transfer, f32::from(code) / f32::from(max_sample));
+    pub fn new(space: ColourSpace, max_sample: u16) -> Self {
+        let linear = |code| linear(space.transfer, f32::from(code) / f32::from(max_sample));
         let encoded = |step| (255.0 * srgb(step as f32 / ENCODING_STEPS as f32)).round() as u8;
         Self {
-            light,
+            space,
             linear: (0..=max_sample).map(linear).collect(),
             encoded: (0..=ENCODING_STEPS).map(encoded).collect(),
         }
@@ -79,18 +86,18 @@ impl ToneMap {
     pub fn map(&self, rgb: [u16; 3]) -> [u8; 3] {
         let dot = |a: [f32; 3], b: [f32; 3]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
         let mut rgb = rgb.map(|code| self.linear[usize::from(code)]);
-        if self.light.transfer == Transfer::Hlg {
+        if self.space.transfer == Transfer::Hlg {
             // BT.2100's system gamma, for a display of 1000 cd/m².
             let gain = dot([0.2627, 0.6780, 0.0593], rgb).powf(0.2) * 1000.0 / REFERENCE_WHITE;
             rgb = rgb.map(|light| light * gain);
         }
-        rgb = match self.light.gamut {
+        rgb = match self.space.gamut {
             Gamut::Display => rgb,
             Gamut::Bt2020 => BT2020_TO_BT709.map(|row| dot(row, rgb)),
             Gamut::P3 => P3_TO_BT709.map(|row| dot(row, rgb)),
         };
         let peak = rgb[0].max(rgb[1]).max(rgb[2]);
-        if self.light.transfer != Transfer::Display && peak > KNEE {
+        if self.space.transfer != Transfer::Display && peak > KNEE {
             // One gain for all three keeps the hue.
             let excess = (peak - KNEE) / (1.0 - KNEE);
             let gain = (KNEE + (1.0 - KNEE) * excess / (1.0 + excess)) / peak;
@@ -102,7 +109,8 @@ impl ToneMap {
     }
 }
 
-/// Light as a share of white; for HLG, the scene's light.
+/// Light as a share of white; for HLG, the scene's light. The curves and their constants are those of
+/// IEC 61966-2-1 (sRGB) and ITU-R BT.2100 (PQ and HLG).
 fn linear(transfer: Transfer, value: f32) -> f32 {
     match transfer {
         Transfer::Display if value <= 0.04045 => value / 12.92,

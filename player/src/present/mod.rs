@@ -14,7 +14,7 @@ use winit::window::Window;
 pub use self::geometry::Geometry;
 use self::software::Software;
 use self::vulkan::Vulkan;
-use crate::Error;
+use crate::{Error, Warn};
 use crate::overlay::Canvas;
 
 /// A picture, wherever it is.
@@ -56,13 +56,11 @@ pub enum Presenter {
 
 impl Presenter {
     /// A presenter for the pictures of `backend`'s decoders, or for those in host memory.
-    pub fn new(window: Arc<Window>, backend: Option<&Backend>, vsync: bool) -> Result<Self, Error> {
+    pub fn new(window: Arc<Window>, backend: Option<&Backend>, vsync: bool, warn: Warn) -> Result<Self, Error> {
         if let Some(backend @ Backend::Gpu(gpu)) = backend {
             match Vulkan::new(window.clone(), gpu.device(), vsync)? {
                 Some(vulkan) => return Ok(Self::Vulkan(Box::new(vulkan))),
-                None => tracing::warn!(
-                    "{backend} cannot draw on this display, so each frame is copied back first; choose another with --device"
-                ),
+                None => warn(Error::GpuCannotPresent { backend: backend.to_string() }),
             }
         }
         Ok(Self::Software(Box::new(Software::new(window)?)))

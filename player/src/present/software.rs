@@ -10,7 +10,7 @@ use ondine_codec::{Colour, Format, Layout, Picture, PictureRef, Sampling};
 use softbuffer::{Context, Surface};
 use winit::window::Window;
 
-use super::light::{Light, ToneMap};
+use super::light::{ColourSpace, ToneMap};
 use super::{Geometry, Scene};
 use crate::Error;
 use crate::overlay::{Pixel, over};
@@ -34,7 +34,7 @@ impl Software {
         self.painter.paint(scene, bytemuck::cast_slice_mut(&mut buffer))?;
         buffer.present().map_err(Error::window)?;
         // On X11, softbuffer leaves the frame unsent until the next request that wants an answer.
-        // This one does not panic if the window has been destroyed.
+        // This call is such a request, and unlike others it does not panic if the window is gone.
         self.surface.window().is_maximized();
         Ok(())
     }
@@ -59,7 +59,7 @@ impl Painter {
                 self.colours.insert(colours.map_or_else(|| Colours::new(picture.format()), Ok)?);
             let pixels =
                 upright(colours.convert(&picture)?, geometry, picture.format(), &mut self.upright);
-            scale(&mut self.resizer, (pixels, geometry), (window, scene.size))
+            scale(&mut self.resizer, pixels, geometry, window, scene.size)
                 .map_err(Error::window)?;
         }
         if let Some((canvas, [left, top])) = scene.overlay {
@@ -78,8 +78,10 @@ impl Painter {
 /// Fits the upright `pixels` into the window, by Catmull-Rom as `present_scale.comp` does.
 fn scale(
     resizer: &mut Resizer,
-    (pixels, geometry): (&[Pixel], Geometry),
-    (window, size): (&mut [Pixel], [u32; 2]),
+    pixels: &[Pixel],
+    geometry: Geometry,
+    window: &mut [Pixel],
+    size: [u32; 2],
 ) -> Result<(), Box<dyn std::error::Error>> {
     let ([width, height], place) = (geometry.upright_size(), geometry.place(size));
     let picture = TypedImageRef::<U8x4>::from_buffer(width, height, pixels.as_flattened())?;
@@ -119,11 +121,11 @@ struct Colours {
 
 impl Colours {
     fn new(&source: &Format) -> Result<Self, Error> {
-        let light = Light::of(&source.colour);
-        let maps_tones = light != Light::AS_IT_IS;
+        let space = ColourSpace::of(&source.colour);
+        let maps_tones = space != ColourSpace::DISPLAY;
         let depth = if maps_tones { source.depth } else { 8 };
         let format = Format { depth, sampling: Sampling::Rgb, colour: Colour::SRGB, ..source };
-        let tone_map = maps_tones.then(|| (ToneMap::new(light, format.max_sample()), Vec::new()));
+        let tone_map = maps_tones.then(|| (ToneMap::new(space, format.max_sample()), Vec::new()));
         Ok(Self { source, rgb: Picture::new(format, Layout::Bgra)?, tone_map })
     }
 

@@ -12,7 +12,7 @@ use ondine_vulkan::{
 };
 use winit::window::Window;
 
-use super::light::Light;
+use super::light::ColourSpace;
 use super::swapchain::{PresentResult, Surface, Swapchain};
 use super::{Geometry, Image, Scene};
 use crate::overlay::Canvas;
@@ -32,16 +32,19 @@ pub struct Vulkan {
     colour: Option<ColourPass>,
 }
 
-/// What is made anew when the window's size or the kind of light changes.
+/// What is made anew when the window's size or the need for HDR changes.
 struct Target {
-    made_for: ([u32; 2], bool),
+    window_size: [u32; 2],
+    /// Whether the pictures are HDR10, which the swapchain follows if it can.
+    is_hdr10: bool,
     swapchain: Swapchain,
     pixels: Buffer,
 }
 
 /// What is made anew when the pictures' format changes.
 struct ColourPass {
-    made_for: (Format, Light),
+    format: Format,
+    space: ColourSpace,
     pipeline: Pipeline,
     pixels: Buffer,
 }
@@ -72,10 +75,10 @@ impl Vulkan {
         });
         let is_hdr10 = picture
             .as_ref()
-            .is_some_and(|(_, format, _)| Light::of(&format.colour) == Light::HDR10);
-        self.target.take_if(|target| target.made_for != (scene.size, is_hdr10));
+            .is_some_and(|(_, format, _)| ColourSpace::of(&format.colour) == ColourSpace::HDR10);
+        self.target.take_if(|target| target.window_size != scene.size || target.is_hdr10 != is_hdr10);
         if self.target.is_none() {
-            self.target = Target::new(&self.device, &self.surface, (scene.size, is_hdr10))?;
+            self.target = Target::new(&self.device, &self.surface, scene.size, is_hdr10)?;
         }
         let Some(Target { swapchain, pixels, .. }) = &mut self.target else { return Ok(false) };
         let packing = swapchain.packing;
@@ -99,11 +102,11 @@ impl Vulkan {
         }
         let mut colouring = None;
         if let Some((geometry, format, planes)) = picture {
-            let light = if packing.is_hdr() { Light::AS_IT_IS } else { Light::of(&format.colour) };
-            let pass = self.colour.take().filter(|pass| pass.made_for == (format, light));
+            let space = if packing.is_hdr() { ColourSpace::DISPLAY } else { ColourSpace::of(&format.colour) };
+            let pass = self.colour.take().filter(|pass| pass.format == format && pass.space == space);
             let pass = self
                 .colour
-                .insert(pass.map_or_else(|| ColourPass::new(&self.device, format, light), Ok)?);
+                .insert(pass.map_or_else(|| ColourPass::new(&self.device, format, space), Ok)?);
             let place = geometry.place(swapchain.size);
             (scaling.source, scaling.source_size) =
                 (pass.pixels.address(), geometry.upright_size());
@@ -130,33 +133,34 @@ impl Target {
     fn new(
         device: &Arc<Device>,
         surface: &Arc<Surface>,
-        made_for: ([u32; 2], bool),
+        window_size: [u32; 2],
+        is_hdr10: bool,
     ) -> Result<Option<Self>, Error> {
-        let Some(swapchain) = Swapchain::new(surface, made_for.0, made_for.1)? else {
+        let Some(swapchain) = Swapchain::new(surface, window_size, is_hdr10)? else {
             return Ok(None);
         };
-        Ok(Some(Self { made_for, pixels: pixel_buffer(device, swapchain.size)?, swapchain }))
+        Ok(Some(Self { window_size, is_hdr10, pixels: pixel_buffer(device, swapchain.size)?, swapchain }))
     }
 }
 
 impl ColourPass {
-    fn new(device: &Arc<Device>, format: Format, light: Light) -> Result<Self, Error> {
+    fn new(device: &Arc<Device>, format: Format, space: ColourSpace) -> Result<Self, Error> {
         let constants = [
             format.sampling as u32,
             (format.depth > 8).into(),
-            light.transfer as u32,
-            light.gamut as u32,
+            space.transfer as u32,
+            space.gamut as u32,
         ];
         let pixels = pixel_buffer(device, [format.width, format.height])?;
         Ok(Self {
-            made_for: (format, light),
+            format, space,
             pipeline: pipeline(device, PRESENT_COLOUR.spirv, &constants)?,
             pixels,
         })
     }
 
     fn constants(&self, geometry: Geometry, planes: &GpuPlanes) -> PresentColourPass {
-        let format = &self.made_for.0;
+        let format = &self.format;
         let (unit, most) = (f32::from(1u16 << (format.depth - 8)), f32::from(format.max_sample()));
         let is_full = format.colour.range == Range::Full || format.sampling == Sampling::Rgb;
         let [black, luma_span, chroma_span] = if is_full {

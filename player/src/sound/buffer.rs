@@ -6,15 +6,16 @@ use std::collections::VecDeque;
 const TAPS: usize = 4;
 /// The queue is judged by its lowest level over this long.
 const WINDOW_MS: usize = 500;
-/// What should be left at that level: more after running dry, and slowly less again.
+/// The margin is how much sound should still be queued at that lowest level. It grows by a step each
+/// time the queue runs dry, and then shrinks slowly, within these bounds.
 const LEAST_MARGIN_MS: usize = 10;
 const MOST_MARGIN_MS: usize = 80;
 const MARGIN_STEP_MS: usize = 5;
-/// A surplus like this comes from a stall, and is cut out rather than played off.
+/// This much beyond the margin can only come from a stall, and is dropped rather than played faster.
 const SURPLUS_MS: usize = 30;
-/// The most that waits, should the device stop taking samples.
+/// The most that is queued if the device stops taking samples. The oldest samples are dropped.
 const CAPACITY_MS: usize = 400;
-/// A smaller error is worked off over this long, by a change of pitch too small to hear.
+/// A smaller difference from the margin is corrected over this long, by a change of pitch too small to hear.
 const SETTLING_SECONDS: f64 = 2.0;
 const MOST_SPEED_CHANGE: f64 = 0.002;
 

@@ -10,6 +10,7 @@ use cpal::{BufferSize, StreamConfig, SupportedBufferSize};
 use ondine_stream::sound::{ChannelLayout, DEVICE_SAMPLES, Packet, RATE};
 
 use self::playout::Playout;
+use crate::SoundError;
 
 /// An open sound device.
 pub struct SoundOutput {
@@ -19,19 +20,9 @@ pub struct SoundOutput {
 }
 
 impl SoundOutput {
-    /// Opens the default device, or warns that there is none: video plays either way.
-    pub fn open(layout: ChannelLayout) -> Option<Self> {
-        let warn = |error: &_| {
-            tracing::warn!(
-                "playing without sound ({error}); check the sound settings, or use --mute"
-            );
-        };
-        Self::try_open(layout).inspect_err(warn).ok()
-    }
-
-    fn try_open(layout: ChannelLayout) -> Result<Self, Box<dyn std::error::Error>> {
-        let device =
-            cpal::default_host().default_output_device().ok_or("there is no sound device")?;
+    /// Opens the default device.
+    pub fn open(layout: ChannelLayout) -> Result<Self, SoundError> {
+        let device = cpal::default_host().default_output_device().ok_or(SoundError::NoDevice)?;
         let buffer_size = match *device.default_output_config()?.buffer_size() {
             SupportedBufferSize::Range { min, max } => {
                 BufferSize::Fixed(DEVICE_SAMPLES.max(min).min(max))
@@ -56,7 +47,7 @@ impl SoundOutput {
         self.layout
     }
 
-    /// Queues a packet that holds this device's layout.
+    /// Queues a packet that has this device's channel layout.
     pub fn play_packet(&self, packet: &Packet<'_>) {
         lock(&self.playout).receive(packet);
     }

@@ -4,9 +4,9 @@ use ondine_stream::sound::{ChannelLayout, Decoder, Error, Packet, RATE};
 
 use super::buffer::DriftBuffer;
 
-/// Past 20 ms, a guess sounds worse than silence.
+/// How many lost packets in a row are concealed. Past these 20 ms, a guess sounds worse than silence.
 const MOST_CONCEALED: u32 = 4;
-/// A packet further behind than this is no straggler: the host has started counting again.
+/// A packet further behind than this was not merely reordered: the host has started counting again.
 const MOST_REORDERED: u32 = 50;
 
 pub struct Playout {

@@ -33,7 +33,7 @@ pub fn action(key: PhysicalKey, modifiers: ModifiersState, plays_file: bool) -> 
     Some(match key {
         _ if !plays_file && !modifiers.contains(chord) => return None,
         KeyCode::KeyQ => Action::Command(Command::Close),
-        KeyCode::KeyS => Action::Command(Command::ToggleFigures),
+        KeyCode::KeyS => Action::Command(Command::ToggleStatistics),
         KeyCode::KeyF => Action::ToggleFullscreen,
         KeyCode::KeyZ if !plays_file => Action::ToggleCapture,
         _ if !plays_file => return None,

@@ -32,7 +32,7 @@ const TINY: u32 = 256;
 pub enum Command {
     Redraw,
     Resize(PhysicalSize<u32>),
-    ToggleFigures,
+    ToggleStatistics,
     Close,
     Seek(Seek),
 }
@@ -89,7 +89,7 @@ pub fn run(
     let Some(options) = options else { return work(None) };
     // winit's own message is mostly the path of its source.
     let events =
-        EventLoop::with_user_event().build().map_err(|_| Error::window("no display answers"))?;
+        EventLoop::with_user_event().build().map_err(|_| Error::NoDisplay)?;
     let (opened, opening) = channel::<Result<Handle, Error>>();
     std::thread::scope(|scope| {
         let worker =
