@@ -25,14 +25,10 @@ pub enum Error {
     #[error("{0:?} holds no frames")]
     EmptyFile(std::path::PathBuf),
     /// There is no desktop session.
-    #[error(
-        "there is no display to capture"
-    )]
+    #[error("there is no display to capture")]
     NoDisplay,
     /// The X server cannot be reached or lacks an extension.
-    #[error(
-        "cannot use the X display ({0})"
-    )]
+    #[error("cannot use the X display ({0})")]
     X11(#[source] Cause),
     /// The X screen's pixels are not 8-bit BGRX.
     #[error("cannot capture an X screen of depth {0}")]
@@ -46,14 +42,10 @@ pub enum Error {
         present: Vec<String>,
     },
     /// The screencast portal is absent or failed.
-    #[error(
-        "cannot use the screencast portal ({0})"
-    )]
+    #[error("cannot use the screencast portal ({0})")]
     Portal(#[source] Cause),
     /// The user or the desktop said no.
-    #[error(
-        "sharing the screen was refused"
-    )]
+    #[error("sharing the screen was refused")]
     PortalRefused,
     /// The compositor's video stream failed or ended.
     #[error("the shared screen is gone ({0})")]
@@ -65,9 +57,7 @@ pub enum Error {
     #[error("there will be no sound ({0})")]
     Opus(#[from] ondine_stream::sound::Error),
     /// Virtual devices cannot be made.
-    #[error(
-        "there will be no {devices} (/dev/uinput: {cause})"
-    )]
+    #[error("there will be no {devices} (/dev/uinput: {cause})")]
     Uinput {
         /// What the player must do without.
         devices: VirtualDevices,

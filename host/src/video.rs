@@ -16,6 +16,8 @@ use crate::{Error, POLL_INTERVAL};
 const READY_TIMEOUT: Duration = Duration::from_secs(5);
 /// How often the player's readiness is checked meanwhile.
 const READY_POLL_INTERVAL: Duration = Duration::from_millis(1);
+/// How often confirmations are looked for while a picture waits to be refined.
+const CONFIRMATION_POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 pub struct VideoLoop<'a> {
     pub sender: Sender<Session>,
@@ -32,7 +34,8 @@ impl VideoLoop<'_> {
     pub fn run(mut self, source: &mut dyn Source) -> Result<(), Error> {
         while !(self.is_over)() {
             let refinement_due = self.sender.refinement_due();
-            let next_poll = Instant::now() + POLL_INTERVAL;
+            let next_poll = Instant::now()
+                + if refinement_due.is_some() { CONFIRMATION_POLL_INTERVAL } else { POLL_INTERVAL };
             let state = source.wait(refinement_due.map_or(next_poll, |due| due.min(next_poll)))?;
             let now = Instant::now();
             match state {

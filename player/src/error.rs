@@ -22,9 +22,7 @@ pub enum Error {
     #[error("{0}")]
     Refused(#[from] Refusal),
     /// The host wants a PIN, and there is nobody to ask.
-    #[error(
-        "this player is not paired with the host"
-    )]
+    #[error("this player is not paired with the host")]
     NeedsPin,
     /// The host's stream cannot be decoded.
     #[error("{0}")]

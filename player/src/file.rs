@@ -35,7 +35,8 @@ pub fn play_file(path: &Path, options: &Options<'_>, log: &mut Log<'_>) -> Resul
             scope.spawn(|| play_sound(soundtrack, &playhead, &finished).map_err(options.warn));
         }
         window::run(options.window.as_ref(), None, |window| {
-            let mut viewer = Viewer::new(window, source.is_coded().then_some(&options.backend), options.warn)?;
+            let mut viewer =
+                Viewer::new(window, source.is_coded().then_some(&options.backend), options.warn)?;
             viewer.transform = display_transform(source.info());
             log.describe(source.info().rate, source.info().pixel_aspect, viewer.transform);
             let showing = FrameTiming::default();
@@ -90,9 +91,9 @@ impl FilePlayback<'_, '_> {
             match (next, playhead) {
                 _ if !wait.is_zero() => {
                     self.viewer.refresh(self.source.image().as_mut())?;
-                    std::thread::sleep(
-                        playhead.map_or(INPUT_POLL_INTERVAL, |playhead| playhead.until(due).min(INPUT_POLL_INTERVAL)),
-                    );
+                    std::thread::sleep(playhead.map_or(INPUT_POLL_INTERVAL, |playhead| {
+                        playhead.until(due).min(INPUT_POLL_INTERVAL)
+                    }));
                 }
                 (Some(frame), Some(playhead)) => {
                     if !self.is_too_late(frame, playhead) {
@@ -110,7 +111,8 @@ impl FilePlayback<'_, '_> {
     /// that a file which reads slowly would show nothing.
     fn is_too_late(&self, frame: FrameTiming, playhead: Playhead) -> bool {
         const LONGEST_SKIP: Duration = Duration::from_millis(500);
-        let is_last = self.source.info().duration.is_some_and(|end| frame.end + TIME_RESOLUTION >= end);
+        let is_last =
+            self.source.info().duration.is_some_and(|end| frame.end + TIME_RESOLUTION >= end);
         playhead.now() > frame.end && frame.start < self.showing.start + LONGEST_SKIP && !is_last
     }
 
@@ -131,8 +133,11 @@ impl FilePlayback<'_, '_> {
             (Seek::Back(time), _) => self.showing.start.saturating_sub(time),
             (Seek::Forward(time), _) => self.showing.start + time,
         };
-        let last =
-            self.source.info().duration.map_or(target, |end| end.saturating_sub(2 * TIME_RESOLUTION));
+        let last = self
+            .source
+            .info()
+            .duration
+            .map_or(target, |end| end.saturating_sub(2 * TIME_RESOLUTION));
         self.source.seek(target.min(last))?;
         self.step()
     }
@@ -185,7 +190,11 @@ impl FilePlayback<'_, '_> {
     }
 }
 
-fn play_sound(mut soundtrack: Soundtrack, playhead: &SharedPlayhead, finished: &AtomicBool) -> Result<(), Error> {
+fn play_sound(
+    mut soundtrack: Soundtrack,
+    playhead: &SharedPlayhead,
+    finished: &AtomicBool,
+) -> Result<(), Error> {
     let output = SoundOutput::open(ChannelLayout::Stereo)?;
     while !finished.load(Ordering::Relaxed) {
         std::thread::sleep(INPUT_POLL_INTERVAL);

@@ -104,8 +104,10 @@ impl Gamepads {
         let end =
             (milliseconds > 0).then(|| Instant::now() + Duration::from_millis(milliseconds.into()));
         // Many pads have no motors.
-        slot.rumbling =
-            effect.ok().filter(|effect| effect.play().is_ok()).map(|_effect| RunningEffect { _effect, end });
+        slot.rumbling = effect
+            .ok()
+            .filter(|effect| effect.play().is_ok())
+            .map(|_effect| RunningEffect { _effect, end });
     }
 
     pub fn stop_rumbling(&mut self) {

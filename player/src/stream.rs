@@ -45,7 +45,13 @@ pub fn play_stream(
         }
         let result = window::run(options.window.as_ref(), Some(&controls), |window| {
             let viewer = Viewer::new(window, Some(&options.backend), options.warn)?;
-            let connection = Connection { player, ask_pin, warn: options.warn, asking: None, seen: State::Connecting };
+            let connection = Connection {
+                player,
+                ask_pin,
+                warn: options.warn,
+                asking: None,
+                seen: State::Connecting,
+            };
             let receiver = Receiver::new(&options.backend);
             StreamPlayback { player, options, controls: &controls, log, viewer, receiver }
                 .run(connection)

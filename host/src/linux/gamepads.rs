@@ -14,8 +14,8 @@ use evdev::{
 use ondine_stream::{Input, MAX_PADS, Pad, Rumble};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::{Error, VirtualDevices};
 use crate::input::Injector;
+use crate::{Error, VirtualDevices};
 
 /// In the order of [`Pad::buttons`]. The real pad's driver calls its west button north, and the reverse.
 const BUTTONS: [KeyCode; 11] = [
@@ -90,7 +90,8 @@ impl Gamepads {
 impl Injector for Gamepads {
     fn inject(&mut self, input: Input) -> Result<(), Error> {
         let Input::Pad { index, state } = input else { return Ok(()) };
-        self.update(index, state).map_err(|cause| Error::Uinput { devices: VirtualDevices::Gamepads, cause })
+        self.update(index, state)
+            .map_err(|cause| Error::Uinput { devices: VirtualDevices::Gamepads, cause })
     }
 }
 

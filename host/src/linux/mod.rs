@@ -17,10 +17,10 @@ use std::sync::Arc;
 use ondine_stream::Rumble;
 use ondine_stream::sound::ChannelLayout;
 
-use crate::{Error, VirtualDevices};
 use crate::input::Injector;
 use crate::sound::SoundSource;
 use crate::source::Source;
+use crate::{Error, VirtualDevices};
 
 /// The screen, sound and controls of this user's desktop.
 pub struct Desktop(DisplayServer);
@@ -36,7 +36,9 @@ impl Desktop {
     /// The portal's consent is remembered in `config_dir`, once for each name given as `monitor`.
     pub fn open(monitor: Option<&str>, config_dir: &Path) -> Result<Self, Error> {
         if is_wayland()? {
-            return Ok(Self(DisplayServer::Wayland(portal::Screencast::start(monitor, config_dir)?)));
+            return Ok(Self(DisplayServer::Wayland(portal::Screencast::start(
+                monitor, config_dir,
+            )?)));
         }
         x11_capture::Capture::new(monitor)?;
         Ok(Self(DisplayServer::X11 { monitor: monitor.map(str::to_owned) }))
@@ -50,7 +52,9 @@ impl Desktop {
 
     pub(crate) fn screen(&self) -> Result<Box<dyn Source>, Error> {
         Ok(match &self.0 {
-            DisplayServer::X11 { monitor } => Box::new(x11_capture::Capture::new(monitor.as_deref())?),
+            DisplayServer::X11 { monitor } => {
+                Box::new(x11_capture::Capture::new(monitor.as_deref())?)
+            }
             DisplayServer::Wayland(cast) => {
                 Box::new(screencast::Capture::new(cast.remote()?, cast.node)?)
             }

@@ -9,8 +9,8 @@ use evdev::{
 };
 use ondine_stream::{Input, Key};
 
-use crate::{Error, VirtualDevices};
 use crate::input::{Injector, Notches};
+use crate::{Error, VirtualDevices};
 
 /// In the order of [`ondine_stream::Button::ALL`].
 const BUTTONS: [KeyCode; 5] = [

@@ -14,8 +14,8 @@ use winit::window::Window;
 pub use self::geometry::Geometry;
 use self::software::Software;
 use self::vulkan::Vulkan;
-use crate::{Error, Warn};
 use crate::overlay::Canvas;
+use crate::{Error, Warn};
 
 /// A picture, wherever it is.
 pub enum Image<'a> {
@@ -56,7 +56,12 @@ pub enum Presenter {
 
 impl Presenter {
     /// A presenter for the pictures of `backend`'s decoders, or for those in host memory.
-    pub fn new(window: Arc<Window>, backend: Option<&Backend>, vsync: bool, warn: Warn) -> Result<Self, Error> {
+    pub fn new(
+        window: Arc<Window>,
+        backend: Option<&Backend>,
+        vsync: bool,
+        warn: Warn,
+    ) -> Result<Self, Error> {
         if let Some(backend @ Backend::Gpu(gpu)) = backend {
             match Vulkan::new(window.clone(), gpu.device(), vsync)? {
                 Some(vulkan) => return Ok(Self::Vulkan(Box::new(vulkan))),

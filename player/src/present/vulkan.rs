@@ -76,7 +76,8 @@ impl Vulkan {
         let is_hdr10 = picture
             .as_ref()
             .is_some_and(|(_, format, _)| ColourSpace::of(&format.colour) == ColourSpace::HDR10);
-        self.target.take_if(|target| target.window_size != scene.size || target.is_hdr10 != is_hdr10);
+        self.target
+            .take_if(|target| target.window_size != scene.size || target.is_hdr10 != is_hdr10);
         if self.target.is_none() {
             self.target = Target::new(&self.device, &self.surface, scene.size, is_hdr10)?;
         }
@@ -102,8 +103,13 @@ impl Vulkan {
         }
         let mut colouring = None;
         if let Some((geometry, format, planes)) = picture {
-            let space = if packing.is_hdr() { ColourSpace::DISPLAY } else { ColourSpace::of(&format.colour) };
-            let pass = self.colour.take().filter(|pass| pass.format == format && pass.space == space);
+            let space = if packing.is_hdr() {
+                ColourSpace::DISPLAY
+            } else {
+                ColourSpace::of(&format.colour)
+            };
+            let pass =
+                self.colour.take().filter(|pass| pass.format == format && pass.space == space);
             let pass = self
                 .colour
                 .insert(pass.map_or_else(|| ColourPass::new(&self.device, format, space), Ok)?);
@@ -139,7 +145,12 @@ impl Target {
         let Some(swapchain) = Swapchain::new(surface, window_size, is_hdr10)? else {
             return Ok(None);
         };
-        Ok(Some(Self { window_size, is_hdr10, pixels: pixel_buffer(device, swapchain.size)?, swapchain }))
+        Ok(Some(Self {
+            window_size,
+            is_hdr10,
+            pixels: pixel_buffer(device, swapchain.size)?,
+            swapchain,
+        }))
     }
 }
 
@@ -153,7 +164,8 @@ impl ColourPass {
         ];
         let pixels = pixel_buffer(device, [format.width, format.height])?;
         Ok(Self {
-            format, space,
+            format,
+            space,
             pipeline: pipeline(device, PRESENT_COLOUR.spirv, &constants)?,
             pixels,
         })

@@ -88,8 +88,7 @@ pub fn run(
 ) -> Result<(), Error> {
     let Some(options) = options else { return work(None) };
     // winit's own message is mostly the path of its source.
-    let events =
-        EventLoop::with_user_event().build().map_err(|_| Error::NoDisplay)?;
+    let events = EventLoop::with_user_event().build().map_err(|_| Error::NoDisplay)?;
     let (opened, opening) = channel::<Result<Handle, Error>>();
     std::thread::scope(|scope| {
         let worker =

@@ -44,6 +44,11 @@ impl Epoch {
         self.unconfirmed.push_back(SentFrame { on_wire, in_encoder });
     }
 
+    /// Whether the newest frame has been confirmed.
+    pub fn is_last_confirmed(&self) -> bool {
+        self.unconfirmed.is_empty()
+    }
+
     /// Passes the player's confirmations on to the encoder. They come in rising order, so a frame
     /// that they pass over will never be confirmed.
     pub fn confirm(&mut self, numbers: &[u64]) {

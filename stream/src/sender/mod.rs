@@ -9,7 +9,7 @@ use ondine_codec::{Backend, CodedFrame, Encoder, Format, Layout, Parameters, Pic
 use ondine_transport::{Boundary, Frame, StreamConfig};
 
 use self::epoch::Epoch;
-use self::schedule::Schedule;
+use self::schedule::{FrameSize, Schedule};
 use crate::{Description, Error, HostLink, SourceInfo};
 
 /// A frame with less than a byte for this many pixels is too poor to watch. On a link that slow, the
@@ -94,11 +94,15 @@ impl<L: HostLink> Sender<L> {
     }
 
     /// When to send the last picture again if no new one has come by then. It is none before the
-    /// first frame, and once the player is known to hold that picture exactly.
+    /// first frame, and once the player is known to hold that picture exactly. A confirmation can
+    /// bring the time forward, so ask again while waiting for it.
     pub fn refinement_due(&mut self) -> Option<Instant> {
         let epoch = self.epoch.as_mut()?;
         epoch.confirm(&self.link.take_confirmations());
-        if epoch.encoder.settled() { None } else { self.schedule.refinement_due(self.link.now()) }
+        if epoch.encoder.settled() {
+            return None;
+        }
+        self.schedule.refinement_due(self.link.now(), epoch.is_last_confirmed())
     }
 
     /// Tells the sender that the source was paused, and that its clock runs again from now. The next
@@ -170,7 +174,8 @@ impl<L: HostLink> Permit<'_, L> {
         let number = *last_number.insert(source.numbering.next_frame(number, *last_number));
         epoch.expect_confirmation(number);
         let coded = encode(&mut epoch.encoder)?;
-        schedule.record(captured, purpose, coded.bytes().len(), budget);
+        let size = FrameSize { offered: budget, allowed, used: coded.bytes().len() };
+        schedule.record(captured, purpose, size);
 
         boundaries.clear();
         boundaries

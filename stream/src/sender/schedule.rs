@@ -32,6 +32,18 @@ struct Transmission {
     start: Instant,
     /// How long its bytes take at the rate that its budget was set for.
     duration: Duration,
+    /// Whether it left much of its budget unused, so that the encoder had nothing more to send.
+    had_bytes_to_spare: bool,
+}
+
+/// The size of one frame.
+pub(super) struct FrameSize {
+    /// The budget that the transport offered.
+    pub offered: usize,
+    /// The part of it that the encoder was given.
+    pub allowed: usize,
+    /// What the encoder made.
+    pub used: usize,
 }
 
 impl Schedule {
@@ -52,11 +64,12 @@ impl Schedule {
         self.refinement_interval() / 2
     }
 
-    /// Notes a frame of `bytes`, for which the transport had offered `budget`.
-    pub fn record(&mut self, start: Instant, purpose: Purpose, bytes: usize, budget: usize) {
+    /// Notes a frame that has been sent.
+    pub fn record(&mut self, start: Instant, purpose: Purpose, size: FrameSize) {
         let whole = self.budget_interval();
-        let duration = whole.mul_f64(bytes as f64 / budget.max(1) as f64).min(whole);
-        self.last_frame = Some(Transmission { start, duration });
+        let duration = whole.mul_f64(size.used as f64 / size.offered.max(1) as f64).min(whole);
+        let had_bytes_to_spare = size.used < size.allowed / 2;
+        self.last_frame = Some(Transmission { start, duration, had_bytes_to_spare });
         if purpose == Purpose::NewPicture {
             self.last_picture = self.last_frame;
         }
@@ -69,9 +82,14 @@ impl Schedule {
     }
 
     /// The time for the next refinement, which is `now` if it is due already.
-    pub fn refinement_due(&self, now: Instant) -> Option<Instant> {
+    pub fn refinement_due(&self, now: Instant, is_last_confirmed: bool) -> Option<Instant> {
         let (picture, frame) = (self.last_picture?, self.last_frame?);
-        let link_free = now.max(frame.start + frame.duration.max(self.refinement_interval()));
+        // The encoder repeats what is not confirmed. If a long frame would be followed by little but a
+        // copy of itself, its confirmation is awaited, for at most as long as that copy would take.
+        let awaits_confirmation =
+            !is_last_confirmed && frame.had_bytes_to_spare && frame.duration > REFINEMENT_INTERVAL;
+        let spacing = frame.duration * if awaits_confirmation { 2 } else { 1 };
+        let link_free = now.max(frame.start + spacing.max(self.refinement_interval()));
         let gap = (picture.start + self.picture_interval).saturating_duration_since(link_free);
         // A refinement may have to repeat what the player has not confirmed of the picture. With a
         // smaller budget than that, it would make the picture worse.

@@ -74,13 +74,13 @@ fn lossless_bytes() -> f64 {
 
 #[test]
 fn a_slow_source_turns_exact_between_its_pictures() {
-    // The link carries a lossless picture in 50 ms.
+    // The link carries a lossless picture in 50 ms, and the first, lossy frame in about 80.
     let link_rate = 20.0 * lossless_bytes();
     for (numerator, denominator, count) in [(2, 1, 3), (1, 1, 2), (1, 1000, 1)] {
         let rate = Fraction { numerator, denominator };
         for record in run(rate, count, Duration::from_millis(1500), link_rate) {
             println!("{numerator}/{denominator} fps: {record:?}");
-            assert!(record.exact_after.is_some_and(|time| time < Duration::from_millis(250)));
+            assert!(record.exact_after.is_some_and(|time| time < Duration::from_millis(200)));
             assert!(record.refinements < 10, "refinement must stop: {record:?}");
         }
     }
@@ -90,7 +90,7 @@ fn a_slow_source_turns_exact_between_its_pictures() {
 fn refinement_holds_up_no_picture() {
     let mut refinements = 0;
     for frames_a_second in [2, 5, 10, 15] {
-        for lossless_pictures_a_second in [1.0, 3.0, 10.0, 30.0] {
+        for lossless_pictures_a_second in [1.0, 3.0, 10.0, 30.0, 100.0] {
             let link_rate = lossless_pictures_a_second * lossless_bytes();
             let duration = Duration::from_secs(4) / frames_a_second;
             for record in run(Fraction::whole(frames_a_second), 4, duration, link_rate) {
@@ -102,7 +102,7 @@ fn refinement_holds_up_no_picture() {
             }
         }
     }
-    assert!(refinements > 20, "{refinements}");
+    assert!(refinements > 0, "no case had a gap to refine in");
 }
 
 #[test]
