@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ondine_remote::{Held, Input, Message, ToHost};
+use ondine_stream::{HeldInputs, Input, ToHost};
 use ondine_transport::Player;
 
 /// Sends input while the window has focus and the host takes it, and lets go when either ends.
@@ -13,7 +13,7 @@ pub struct Controls {
 
 #[derive(Default)]
 struct State {
-    held: Held,
+    held: HeldInputs,
     focused: bool,
     wanted: bool,
 }
@@ -39,7 +39,7 @@ impl Controls {
         self.update(|state| state.focused = focused);
     }
 
-    /// A host that only shows something is not told what is typed.
+    /// Says whether the host takes input. One that does not is never told what is typed.
     pub fn set_wanted(&self, wanted: bool) {
         self.update(|state| state.wanted = wanted);
     }

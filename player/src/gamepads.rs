@@ -1,10 +1,10 @@
-//! Reading this machine's gamepads, and shaking them.
+//! Reading this machine's gamepads, and running their rumble motors.
 
 use std::time::{Duration, Instant};
 
 use gilrs::ff::{BaseEffect, BaseEffectType, Effect, EffectBuilder};
 use gilrs::{Axis, Button, EventType, Gamepad, GamepadId, Gilrs};
-use ondine_remote::{Input, MAX_PADS, Pad, Rumble};
+use ondine_stream::{Input, MAX_PADS, Pad, Rumble};
 
 /// In the order of [`Pad::buttons`].
 const BUTTONS: [Button; 15] = [
@@ -39,16 +39,22 @@ pub struct Gamepads {
 
 struct Slot {
     id: GamepadId,
-    /// Stops when dropped, which is due at the time given.
-    shaking: Option<(Effect, Option<Instant>)>,
+    rumbling: Option<RunningEffect>,
+}
+
+struct RunningEffect {
+    /// The motors stop when this is dropped.
+    _effect: Effect,
+    /// When that is due, unless it lasts until the next request.
+    end: Option<Instant>,
 }
 
 impl Gamepads {
     pub fn open() -> Option<Self> {
         let gilrs =
             Gilrs::new().inspect_err(|error| tracing::debug!("no gamepads: {error}")).ok()?;
-        let real = gilrs.gamepads().filter(|(_, pad)| pad.os_name() != ondine_remote::PAD_NAME);
-        let mut present = real.map(|(id, _)| Slot { id, shaking: None });
+        let real = gilrs.gamepads().filter(|(_, pad)| pad.os_name() != ondine_stream::PAD_NAME);
+        let mut present = real.map(|(id, _)| Slot { id, rumbling: None });
         let slots = std::array::from_fn(|_| present.next());
         Some(Self { gilrs, slots })
     }
@@ -56,13 +62,13 @@ impl Gamepads {
     /// A pad at rest for each one here, which plugs it in at the host before a game looks for it.
     pub fn present(&self) -> impl Iterator<Item = Input> {
         let taken = (0..).zip(&self.slots).filter(|(_, slot)| slot.is_some());
-        taken.map(|(index, _)| Input::Pad(index, Pad::default()))
+        taken.map(|(index, _)| Input::Pad { index, state: Pad::default() })
     }
 
     /// Waits up to `timeout` for a pad to change.
     pub fn next(&mut self, timeout: Duration) -> Option<Input> {
         for slot in self.slots.iter_mut().flatten() {
-            slot.shaking.take_if(|(_, end)| end.is_some_and(|end| end <= Instant::now()));
+            slot.rumbling.take_if(|effect| effect.end.is_some_and(|end| end <= Instant::now()));
         }
         let event = self.gilrs.next_event_blocking(Some(timeout))?;
         let known = self
@@ -71,21 +77,21 @@ impl Gamepads {
             .position(|slot| slot.as_ref().is_some_and(|slot| slot.id == event.id));
         if event.event == EventType::Disconnected {
             self.slots[known?] = None;
-            return Some(Input::Pad(known? as u8, Pad::default()));
+            return Some(Input::Pad { index: known? as u8, state: Pad::default() });
         }
         let pad = self.gilrs.gamepad(event.id);
         // A host on this machine would have its own pads sent back to it, without end.
-        if pad.os_name() == ondine_remote::PAD_NAME {
+        if pad.os_name() == ondine_stream::PAD_NAME {
             return None;
         }
         let index = known.or_else(|| self.slots.iter().position(Option::is_none))?;
-        self.slots[index].get_or_insert(Slot { id: event.id, shaking: None });
-        Some(Input::Pad(index as u8, state(&pad)))
+        self.slots[index].get_or_insert(Slot { id: event.id, rumbling: None });
+        Some(Input::Pad { index: index as u8, state: state(&pad) })
     }
 
-    pub fn shake(&mut self, Rumble { pad, strong, weak, milliseconds }: Rumble) {
+    pub fn rumble(&mut self, Rumble { pad, strong, weak, milliseconds }: Rumble) {
         let Some(Some(slot)) = self.slots.get_mut(usize::from(pad)) else { return };
-        slot.shaking = None;
+        slot.rumbling = None;
         if (strong, weak) == (0, 0) {
             return;
         }
@@ -98,12 +104,14 @@ impl Gamepads {
         let end =
             (milliseconds > 0).then(|| Instant::now() + Duration::from_millis(milliseconds.into()));
         // Many pads have no motors.
-        slot.shaking =
-            effect.ok().filter(|effect| effect.play().is_ok()).map(|effect| (effect, end));
+        slot.rumbling = effect
+            .ok()
+            .filter(|effect| effect.play().is_ok())
+            .map(|_effect| RunningEffect { _effect, end });
     }
 
-    pub fn stop_shaking(&mut self) {
-        self.slots.iter_mut().flatten().for_each(|slot| slot.shaking = None);
+    pub fn stop_rumbling(&mut self) {
+        self.slots.iter_mut().flatten().for_each(|slot| slot.rumbling = None);
     }
 }
 

@@ -5,22 +5,20 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use ondine_codec::{Decoder, Fragment, Parameters};
 use ondine_media::Ratio;
-use ondine_remote::sound::Packet;
-use ondine_remote::{Description, Message, ToHost, ToPlayer};
-use ondine_transport::{Content, Pin, Player, ReceivedFrame, Refusal, State};
+use ondine_stream::sound::Packet;
+use ondine_stream::{Fraction, Receiver, ToPlayer};
+use ondine_transport::{Pin, Player, ReceivedFrame, Refusal, State};
 
 use crate::controls::Controls;
 use crate::gamepads::Gamepads;
 use crate::present::Image;
-use crate::sound::Speaker;
-use crate::stats::microseconds;
+use crate::sound::SoundOutput;
 use crate::viewer::Viewer;
-use crate::{Error, FrameStats, Log, Options, TICK, window};
+use crate::{Error, FrameStats, Log, Options, POLL_INTERVAL, Warn, window};
 
 /// How soon a resize, a key or a rumble is acted on while nothing else happens.
-const POLL: Duration = Duration::from_millis(10);
+const INPUT_POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// With a duration given, the first frame must come within this time.
 const FIRST_FRAME_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -39,38 +37,40 @@ pub fn play_stream(
     std::thread::scope(|scope| {
         // A panic too must end the other threads, or the scope would wait for them for ever.
         scopeguard::defer!(finished.store(true, Ordering::Relaxed));
-        if options.speakers.is_some() {
-            scope.spawn(|| play_sound(player, &finished));
+        if options.sound.is_some() {
+            scope.spawn(|| play_sound(player, &finished).map_err(options.warn));
         }
         if options.window.is_some() {
             scope.spawn(|| serve_gamepads(player, &controls, &finished));
         }
-        let outcome = window::run(options.window.as_ref(), Some(&controls), |window| {
-            let viewer = Viewer::new(window, Some(&options.backend))?;
-            let connection = Connection { player, ask_pin, asking: None, seen: State::Connecting };
-            Receiver { player, options, controls: &controls, log, viewer, stream: None }
+        let result = window::run(options.window.as_ref(), Some(&controls), |window| {
+            let viewer = Viewer::new(window, Some(&options.backend), options.warn)?;
+            let connection = Connection {
+                player,
+                ask_pin,
+                warn: options.warn,
+                asking: None,
+                seen: State::Connecting,
+            };
+            let receiver = Receiver::new(&options.backend);
+            StreamPlayback { player, options, controls: &controls, log, viewer, receiver }
                 .run(connection)
         });
         controls.set_wanted(false);
-        outcome
+        result
     })
 }
 
-struct Receiver<'a, 'log> {
+struct StreamPlayback<'a, 'log> {
     player: &'a Player,
     options: &'a Options<'a>,
     controls: &'a Controls,
     log: &'a mut Log<'log>,
     viewer: Viewer,
-    stream: Option<Stream>,
+    receiver: Receiver,
 }
 
-struct Stream {
-    epoch: u64,
-    decoder: Decoder,
-}
-
-impl Receiver<'_, '_> {
+impl StreamPlayback<'_, '_> {
     fn run(mut self, mut connection: Connection<'_>) -> Result<(), Error> {
         let Options { duration, stop, .. } = *self.options;
         let start = Instant::now();
@@ -81,24 +81,26 @@ impl Receiver<'_, '_> {
             self.viewer.poll();
             let notice = connection.follow()?;
             self.controls.set_wanted(notice.is_none() && self.viewer.has_cursor);
-            let waiting = self.stream.is_none().then(|| "Waiting for the first picture".into());
-            self.viewer.figures.link = Some(self.player.stats());
-            match self.player.next_frame(POLL) {
+            let waiting =
+                self.receiver.decoder().is_none().then(|| "Waiting for the first picture".into());
+            self.viewer.statistics.link = Some(self.player.stats());
+            match self.player.next_frame(INPUT_POLL_INTERVAL) {
                 Some(frame) => {
                     self.viewer.set_notice(None);
                     self.show(&frame)?;
                 }
                 None if connection.seen == State::Ended => {
-                    return self.stream.map(drop).ok_or(Error::NoPicture);
+                    return self.receiver.decoder().map(drop).ok_or(Error::NoPicture);
                 }
                 None => {
                     self.viewer.set_notice(notice.or(waiting));
-                    let mut image =
-                        self.stream.as_mut().map(|stream| Image::Decoded(&mut stream.decoder));
+                    let mut image = self.receiver.decoder().map(Image::Decoded);
                     self.viewer.refresh(image.as_mut())?;
                 }
             }
-            if self.stream.is_none() && duration.is_some() && start.elapsed() > FIRST_FRAME_TIMEOUT
+            if self.receiver.decoder().is_none()
+                && duration.is_some()
+                && start.elapsed() > FIRST_FRAME_TIMEOUT
             {
                 return Err(Error::NoPicture);
             }
@@ -107,85 +109,49 @@ impl Receiver<'_, '_> {
     }
 
     fn show(&mut self, frame: &ReceivedFrame) -> Result<(), Error> {
-        let current = self.stream.take().filter(|stream| stream.epoch == frame.epoch);
-        let is_first = current.is_none();
-        let stream = current.map_or_else(|| self.start_stream(frame), Ok)?;
-        let decoder = &mut self.stream.insert(stream).decoder;
-        let whole = decode(decoder, frame)?;
-        let decoded = Instant::now();
-        if whole {
-            self.player.confirm(frame);
+        let decoded = self.receiver.receive(frame, self.player)?;
+        let decoded_at = Instant::now();
+        if decoded.starts_epoch {
+            let (format, source) =
+                (decoded.description.parameters.format, decoded.description.source);
+            let (rate, pixel_aspect) = (source.frame_rate, source.transform.pixel_aspect);
+            self.log.describe(ratio(rate), ratio(pixel_aspect), source.transform);
+            (self.viewer.transform, self.viewer.has_cursor) =
+                (source.transform, source.interactive);
+            self.controls.set_wanted(source.interactive);
+            self.viewer.statistics.set_heading(&format, &self.options.backend);
         }
-        self.viewer.figures.exact_share = Some(decoder.exact_share());
-        let mut image = Image::Decoded(decoder);
+        self.viewer.statistics.exact_share = Some(decoded.decoder.exact_share());
+        let mut image = Image::Decoded(decoded.decoder);
         self.viewer.present(Some(&mut image))?;
-        let shown = if self.viewer.has_window() { Instant::now() } else { decoded };
-        // The host's times are moved to this clock by an estimate, which must not reorder them.
-        let assembled = frame.times.assembled;
-        let encoded = frame.times.encoded.min(assembled);
-        let captured = frame.times.captured.min(encoded);
+        let shown_at = if self.viewer.has_window() { Instant::now() } else { decoded_at };
         let stats = FrameStats {
-            number: frame.number,
+            number: decoded.picture,
             bytes: frame.length,
-            whole,
+            whole: decoded.whole,
             repaired: frame.repaired,
-            latency_us: microseconds(shown - captured),
-            encode_us: microseconds(encoded - captured),
-            network_us: microseconds(assembled - encoded),
-            decode_us: microseconds(decoded - assembled),
-            present_us: microseconds(shown - decoded),
+            ..FrameStats::timed(&frame.times, decoded_at, shown_at)
         };
-        self.viewer.figures.add(stats, shown);
-        self.log.add(stats, &mut image)?;
-        if is_first {
-            for message in
-                self.options.speakers.map(ToHost::Listen).into_iter().chain([ToHost::Ready])
-            {
-                // If the connection is down, the next one starts a new epoch and they go again.
-                self.player.send_message(&message.to_bytes()).ok();
-            }
+        self.viewer.statistics.add(stats, shown_at);
+        // The log holds each of the source's pictures once, so that a recording lines up with its source.
+        if !decoded.repeats_picture {
+            self.log.add(stats, &mut image)?;
         }
+        self.receiver.announce_ready(self.player, self.options.sound);
         Ok(())
-    }
-
-    fn start_stream(&mut self, frame: &ReceivedFrame) -> Result<Stream, Error> {
-        let description = Description::parse(&frame.parameters).ok_or(Error::UnknownStream)?;
-        let Description { codec, rate, shape, interactive } = description;
-        let parameters = Parameters::parse(&codec)?;
-        let ratio = |(above, below): (u32, u32)| {
-            Ratio::new(above.into(), below.into()).ok_or(Error::UnknownStream)
-        };
-        self.log.describe(ratio(rate)?, ratio(shape.pixel_aspect)?, shape);
-        (self.viewer.shape, self.viewer.has_cursor) = (shape, interactive);
-        self.controls.set_wanted(interactive);
-        self.viewer.figures.set_heading(&parameters.format, &self.options.backend);
-        Ok(Stream {
-            epoch: frame.epoch,
-            decoder: Decoder::new(&self.options.backend, &parameters)?,
-        })
     }
 }
 
-/// Decodes what came of `frame`, and says whether that was all of it.
-fn decode(decoder: &mut Decoder, frame: &ReceivedFrame) -> Result<bool, ondine_codec::Error> {
-    match &frame.content {
-        Content::Whole(bytes) => match decoder.decode(bytes) {
-            Err(ondine_codec::Error::Damaged(_)) => decoder.salvage(bytes).map(|()| false),
-            outcome => outcome.map(|()| true),
-        },
-        Content::Fragments(fragments) => {
-            let fragments = fragments
-                .iter()
-                .map(|part| Fragment { first_tile: part.first_tile, bytes: &part.bytes });
-            decoder.decode_fragments(frame.tag, fragments).map(|()| false)
-        }
-    }
+fn ratio(Fraction { numerator, denominator }: Fraction) -> Ratio {
+    Ratio::new(numerator.into(), denominator.into())
+        .expect("the terms of a description that parses are in a ratio's range")
 }
 
 /// Follows the connection's state, and gets a PIN when one is needed.
 struct Connection<'a> {
     player: &'a Player,
     ask_pin: Option<AskPin>,
+    warn: Warn,
     asking: Option<JoinHandle<Option<Pin>>>,
     seen: State,
 }
@@ -202,7 +168,7 @@ impl Connection<'_> {
             match (&state, self.ask_pin.clone()) {
                 (State::NeedsPin | State::Refused(Refusal::WrongPin), Some(ask)) => {
                     if state != State::NeedsPin {
-                        tracing::warn!("{}", Refusal::WrongPin);
+                        (self.warn)(Refusal::WrongPin.into());
                     }
                     self.asking.get_or_insert_with(|| std::thread::spawn(move || ask()));
                 }
@@ -226,15 +192,16 @@ impl Connection<'_> {
 }
 
 /// Opens the device at the first packet, so that a silent stream needs none.
-fn play_sound(player: &Player, finished: &AtomicBool) {
-    let mut speaker: Option<Speaker> = None;
+fn play_sound(player: &Player, finished: &AtomicBool) -> Result<(), Error> {
+    let mut output: Option<SoundOutput> = None;
     while !finished.load(Ordering::Relaxed) {
-        let Some(bytes) = player.next_audio(TICK) else { continue };
-        let Some(packet) = Packet::parse(&bytes) else { continue };
-        let open = speaker.take().filter(|speaker| speaker.speakers() == packet.speakers);
-        let Some(open) = open.or_else(|| Speaker::open(packet.speakers)) else { return };
-        speaker.insert(open).play_packet(&packet);
+        let Some(bytes) = player.next_audio(POLL_INTERVAL) else { continue };
+        let Ok(packet) = Packet::parse(&bytes) else { continue };
+        let open = output.take().filter(|output| output.layout() == packet.layout);
+        let open = open.map_or_else(|| SoundOutput::open(packet.layout), Ok)?;
+        output.insert(open).play_packet(&packet);
     }
+    Ok(())
 }
 
 fn serve_gamepads(player: &Player, controls: &Controls, finished: &AtomicBool) {
@@ -246,16 +213,16 @@ fn serve_gamepads(player: &Player, controls: &Controls, finished: &AtomicBool) {
             gamepads.present().for_each(|input| controls.send(input));
         }
         was_active = is_active;
-        if let Some(input) = gamepads.next(POLL) {
+        if let Some(input) = gamepads.next(INPUT_POLL_INTERVAL) {
             controls.send(input);
         }
         while let Some(bytes) = player.next_message(Duration::ZERO) {
-            if let Some(ToPlayer::Rumble(rumble)) = ToPlayer::parse(&bytes) {
-                gamepads.shake(rumble);
+            if let Ok(ToPlayer::Rumble(rumble)) = ToPlayer::parse(&bytes) {
+                gamepads.rumble(rumble);
             }
         }
         if !is_active {
-            gamepads.stop_shaking();
+            gamepads.stop_rumbling();
         }
     }
 }

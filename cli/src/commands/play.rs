@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use ondine_media::{Outputs, Recording};
-use ondine_player::{AskPin, Log, Options, Speakers, WindowOptions, play_file, play_stream};
-use ondine_remote::discovery;
+use ondine_player::{AskPin, ChannelLayout, Log, Options, WindowOptions, play_file, play_stream};
+use ondine_stream::discovery;
 use ondine_transport::{Keystore, Pin, Player, PlayerConfig, machine_name};
 
 use crate::common::Common;
 use crate::outputs::settle;
 use crate::terminal::printable;
-use crate::{interrupt, units};
+use crate::{cures, interrupt, units};
 
 /// Long enough for mDNS to ask twice.
 const BROWSING: Duration = Duration::from_millis(1500);
@@ -124,14 +124,16 @@ impl Viewing {
         let Self { fullscreen, vsync, overlay, duration, .. } = *self;
         let window =
             (!self.headless).then_some(WindowOptions { title, fullscreen, vsync, overlay });
-        let speakers = (!self.mute).then_some(if self.surround {
-            Speakers::Surround
+        let sound = (!self.mute).then_some(if self.surround {
+            ChannelLayout::Surround
         } else {
-            Speakers::Stereo
+            ChannelLayout::Stereo
         });
 
         let mut log = Log::new(recording.as_mut(), stats.is_some());
-        let played = play(&Options { backend, window, speakers, duration, stop: &stop }, &mut log);
+        let warn = |error| tracing::warn!("{}", cures::explain(error));
+        let options = Options { backend, window, sound, duration, stop: &stop, warn };
+        let played = play(&options, &mut log);
         let (summary, held) = (log.summary(), log.held());
         if summary.frames == 0 && played.is_err() {
             return played;
@@ -205,7 +207,7 @@ fn ask_pin() -> Option<Pin> {
     })
 }
 
-/// Asks until `understand` does, or the input ends.
+/// Asks until `understand` makes sense of an answer, or the input ends.
 fn ask<T>(question: &str, understand: impl Fn(&str) -> Option<T>) -> Option<T> {
     loop {
         write!(std::io::stderr(), "{question}").ok()?;

@@ -14,18 +14,18 @@ mod xtest;
 use std::path::Path;
 use std::sync::Arc;
 
-use ondine_remote::Rumble;
-use ondine_remote::sound::Speakers;
+use ondine_stream::Rumble;
+use ondine_stream::sound::ChannelLayout;
 
 use crate::input::Injector;
 use crate::sound::SoundSource;
 use crate::source::Source;
-use crate::{Error, Finding};
+use crate::{Error, VirtualDevices};
 
 /// The screen, sound and controls of this user's desktop.
-pub struct Desktop(Session);
+pub struct Desktop(DisplayServer);
 
-enum Session {
+enum DisplayServer {
     X11 { monitor: Option<String> },
     Wayland(portal::Screencast),
 }
@@ -36,10 +36,12 @@ impl Desktop {
     /// The portal's consent is remembered in `config_dir`, once for each name given as `monitor`.
     pub fn open(monitor: Option<&str>, config_dir: &Path) -> Result<Self, Error> {
         if is_wayland()? {
-            return Ok(Self(Session::Wayland(portal::Screencast::start(monitor, config_dir)?)));
+            return Ok(Self(DisplayServer::Wayland(portal::Screencast::start(
+                monitor, config_dir,
+            )?)));
         }
         x11_capture::Capture::new(monitor)?;
-        Ok(Self(Session::X11 { monitor: monitor.map(str::to_owned) }))
+        Ok(Self(DisplayServer::X11 { monitor: monitor.map(str::to_owned) }))
     }
 
     pub(crate) fn notify(&self, text: &str) {
@@ -50,21 +52,23 @@ impl Desktop {
 
     pub(crate) fn screen(&self) -> Result<Box<dyn Source>, Error> {
         Ok(match &self.0 {
-            Session::X11 { monitor } => Box::new(x11_capture::Capture::new(monitor.as_deref())?),
-            Session::Wayland(cast) => {
+            DisplayServer::X11 { monitor } => {
+                Box::new(x11_capture::Capture::new(monitor.as_deref())?)
+            }
+            DisplayServer::Wayland(cast) => {
                 Box::new(screencast::Capture::new(cast.remote()?, cast.node)?)
             }
         })
     }
 
-    pub(crate) fn sound(&self, speakers: Speakers) -> Result<Box<dyn SoundSource>, Error> {
-        Ok(Box::new(sound::Monitor::new(speakers).map_err(Error::Sound)?))
+    pub(crate) fn sound(&self, layout: ChannelLayout) -> Result<Box<dyn SoundSource>, Error> {
+        Ok(Box::new(sound::Monitor::new(layout).map_err(Error::Sound)?))
     }
 
     pub(crate) fn keyboard_and_mouse(&self) -> Result<Box<dyn Injector>, Error> {
         Ok(match &self.0 {
-            Session::X11 { monitor } => Box::new(xtest::Xtest::new(monitor.as_deref())?),
-            Session::Wayland(_) => Box::new(uinput::KeyboardAndMouse::new()?),
+            DisplayServer::X11 { monitor } => Box::new(xtest::Xtest::new(monitor.as_deref())?),
+            DisplayServer::Wayland(_) => Box::new(uinput::KeyboardAndMouse::new()?),
         })
     }
 
@@ -82,8 +86,23 @@ fn is_wayland() -> Result<bool, Error> {
     }
 }
 
+/// Whether one part of hosting works on this machine.
+#[derive(Debug)]
+pub struct Capability {
+    /// The part.
+    pub topic: &'static str,
+    /// What provides it, or else why it is missing.
+    pub provider: Result<String, Error>,
+}
+
+impl Capability {
+    fn new(topic: &'static str, provider: Result<impl Into<String>, Error>) -> Self {
+        Self { topic, provider: provider.map(Into::into) }
+    }
+}
+
 /// What a host on this machine could and could not do, found without asking the user anything.
-pub fn readiness() -> Vec<Finding> {
+pub fn capabilities() -> Vec<Capability> {
     let screen = is_wayland().and_then(|wayland| {
         if wayland {
             return Ok(format!("Wayland, screencast portal version {}", portal::version()?));
@@ -92,14 +111,14 @@ pub fn readiness() -> Vec<Finding> {
         Ok(format!("X11, monitors {:?}", x11::Screen::connect(None)?.monitor_names()?))
     });
     let keys = is_wayland().and_then(|wayland| match wayland {
-        true => uinput::check(uinput::KEYBOARD_AND_MOUSE).map(|()| "uinput"),
+        true => uinput::check(VirtualDevices::KeyboardAndMouse).map(|()| "uinput"),
         false => xtest::Xtest::new(None).map(|_| "XTEST"),
     });
     let sound = pipewire::Connection::new(None).map_err(Error::Sound);
     vec![
-        Finding::new("screen", screen),
-        Finding::new("sound", sound.map(|_| "PipeWire")),
-        Finding::new("keyboard and mouse", keys),
-        Finding::new("gamepads", uinput::check(gamepads::GAMEPADS).map(|()| "uinput")),
+        Capability::new("screen", screen),
+        Capability::new("sound", sound.map(|_| "PipeWire")),
+        Capability::new("keyboard and mouse", keys),
+        Capability::new("gamepads", uinput::check(VirtualDevices::Gamepads).map(|()| "uinput")),
     ]
 }

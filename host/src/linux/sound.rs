@@ -4,18 +4,18 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use ondine_remote::sound::{DEVICE_SAMPLES, RATE, Speakers};
+use ondine_stream::sound::{ChannelLayout, DEVICE_SAMPLES, RATE};
 use pipewire::properties::properties;
 use pipewire::spa::param::audio::{AudioFormat, AudioInfoRaw};
 use pipewire::spa::sys;
 use pipewire::stream::{Stream, StreamListener};
 
-use super::pipewire::{Connection, Input};
+use super::pipewire::{Connection, InputStream};
 use crate::Error;
 use crate::error::Cause;
 use crate::sound::SoundSource;
 
-/// In the order of [`Speakers::Surround`], of which stereo is the first two.
+/// In the order of [`ChannelLayout::Surround`], of which stereo is the first two.
 const POSITIONS: [u32; 6] = [
     sys::SPA_AUDIO_CHANNEL_FL,
     sys::SPA_AUDIO_CHANNEL_FR,
@@ -27,20 +27,20 @@ const POSITIONS: [u32; 6] = [
 
 pub struct Monitor {
     _listener: StreamListener<()>,
-    input: Input,
+    input: InputStream,
     samples: Rc<RefCell<Vec<f32>>>,
 }
 
 impl Monitor {
-    /// PipeWire mixes and resamples whatever the output plays to `speakers`.
-    pub fn new(speakers: Speakers) -> Result<Self, Cause> {
+    /// PipeWire mixes and resamples whatever the output plays to `layout`.
+    pub fn new(layout: ChannelLayout) -> Result<Self, Cause> {
         let properties = properties! {
             "media.type" => "Audio",
             "media.category" => "Capture",
             "stream.capture.sink" => "true",
             "node.latency" => format!("{DEVICE_SAMPLES}/{RATE}"),
         };
-        let input = Input::new(Connection::new(None)?, properties)?;
+        let input = InputStream::new(Connection::new(None)?, properties)?;
         let samples = Rc::new(RefCell::new(Vec::new()));
         let collected = samples.clone();
         let process =
@@ -50,7 +50,7 @@ impl Monitor {
         let mut format = AudioInfoRaw::new();
         format.set_format(AudioFormat::F32LE);
         format.set_rate(RATE);
-        format.set_channels(speakers as u32);
+        format.set_channels(layout as u32);
         format
             .set_position(std::array::from_fn(|index| POSITIONS.get(index).copied().unwrap_or(0)));
         input.connect(None, format.into())?;
@@ -60,7 +60,7 @@ impl Monitor {
 
 impl SoundSource for Monitor {
     fn read(&mut self, timeout: Duration) -> Result<Vec<f32>, Error> {
-        self.input.turn(timeout).map_err(Error::Sound)?;
+        self.input.dispatch(timeout).map_err(Error::Sound)?;
         Ok(self.samples.take())
     }
 }

@@ -14,7 +14,7 @@ use ondine_media::{
 use crate::Error;
 use crate::present::Image;
 
-pub enum Reel {
+pub enum FileSource {
     Coded {
         reader: CodedReader,
         next: Option<CodedPacket>,
@@ -28,15 +28,24 @@ pub enum Reel {
     },
 }
 
+/// What decoding a frame found.
+#[derive(Default)]
+pub struct DecodedFrame {
+    /// Its coded size, or 0 if it is not in a format of Ondine's codec.
+    pub bytes: usize,
+    /// What is wrong with it.
+    pub damage: Option<FrameDamage>,
+}
+
 /// A frame's place in its file.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Moment {
+pub struct FrameTiming {
     pub number: u64,
     pub start: Duration,
     pub end: Duration,
 }
 
-impl Moment {
+impl FrameTiming {
     pub fn length(&self) -> Duration {
         self.end - self.start
     }
@@ -46,7 +55,7 @@ impl Moment {
     }
 }
 
-impl Reel {
+impl FileSource {
     pub fn open(path: &Path, backend: &Backend, stop: &Arc<AtomicBool>) -> Result<Self, Error> {
         let options = ReadOptions { stop: Some(stop.clone()), ..ReadOptions::default() };
         // Only a plain file can be opened twice, to look and then to read.
@@ -84,34 +93,35 @@ impl Reel {
     }
 
     /// Reads the next frame.
-    pub fn advance(&mut self) -> Result<Option<Moment>, Error> {
+    pub fn advance(&mut self) -> Result<Option<FrameTiming>, Error> {
         Ok(match self {
             Self::Coded { reader, next, .. } => {
                 *next = reader.read()?;
-                next.as_ref().map(Moment::of)
+                next.as_ref().map(FrameTiming::of)
             }
             Self::Other { reader, next, .. } => {
                 *next = reader.read()?;
-                next.as_ref().map(Moment::of)
+                next.as_ref().map(FrameTiming::of)
             }
         })
     }
 
-    /// Makes the frame last read the one to show. Returns its coded size and what is wrong with it.
-    pub fn decode(&mut self) -> Result<(usize, Option<FrameDamage>), Error> {
+    /// Makes the frame last read the one to show.
+    pub fn decode(&mut self) -> Result<DecodedFrame, Error> {
         match self {
             Self::Coded { next: Some(packet), decoder, has_picture, .. } => {
                 let damage = decoder.decode(packet)?;
                 *has_picture = true;
-                return Ok((packet.bytes().len(), damage));
+                return Ok(DecodedFrame { bytes: packet.bytes().len(), damage });
             }
             Self::Coded { next: None, .. } => {}
             Self::Other { next, shown, .. } => {
                 *shown = next.take();
-                return Ok((0, shown.as_ref().and_then(Frame::damage)));
+                let damage = shown.as_ref().and_then(Frame::damage);
+                return Ok(DecodedFrame { bytes: 0, damage });
             }
         }
-        Ok((0, None))
+        Ok(DecodedFrame::default())
     }
 
     pub fn image(&mut self) -> Option<Image<'_>> {
