@@ -1,6 +1,7 @@
 //! Where the work runs.
 
 use std::fmt;
+use std::num::NonZeroUsize;
 
 use crate::Error;
 use crate::conceal::Conceal;
@@ -119,6 +120,16 @@ pub(crate) enum AnyDecoder {
 }
 
 impl AnyDecoder {
+    /// Has pictures go into the caller's images.
+    #[cfg_attr(not(feature = "vulkan"), expect(unused_variables))]
+    pub fn serve_images(&mut self, frames_in_flight: NonZeroUsize) -> Result<(), Error> {
+        match self {
+            Self::Software(_) => Err(Error::NoImages),
+            #[cfg(feature = "vulkan")]
+            Self::Gpu(decoder) => decoder.serve_images(frames_in_flight),
+        }
+    }
+
     pub fn get(&mut self) -> &mut dyn DecodeBackend {
         match self {
             Self::Software(decoder) => decoder.as_mut(),

@@ -1,5 +1,7 @@
 //! The decoder that callers use, whatever the back end.
 
+use std::num::NonZeroUsize;
+
 use crate::backend::AnyDecoder;
 use crate::geometry::Geometry;
 use crate::prediction::Assembler;
@@ -8,8 +10,21 @@ use crate::syntax::framing::Body;
 use crate::{Backend, Damage, Error, Field, Fragment, Parameters, PictureRef, is_key_frame};
 
 /// Turns the frames of one stream, or what arrived of them, into pictures.
+///
+/// A decoder of Ondine's syntax takes frames of its format with or without prediction, whichever its
+/// parameters name.
 pub struct Decoder {
-    pub(crate) backend: AnyDecoder,
+    backend: Backend,
+    frames_in_flight: Option<NonZeroUsize>,
+    pub(crate) current: State,
+    /// The state for the other version of the format, once a frame has needed it. Neither is ever
+    /// dropped, since a caller's command buffers may still use it.
+    other: Option<State>,
+}
+
+/// What a decoder holds for one set of parameters.
+pub(crate) struct State {
+    pub backend: AnyDecoder,
     geometry: Geometry,
     store: Store,
     /// If frames may be predicted.
@@ -22,17 +37,22 @@ impl Decoder {
     /// A decoder for frames with these parameters. It allocates all its memory now, except for
     /// the pictures that predicted frames tell it to keep, which are at most five.
     pub fn new(backend: &Backend, parameters: &Parameters) -> Result<Self, Error> {
-        parameters.check()?;
-        let geometry = Geometry::new(parameters);
-        let (store, seen) = (Store::new(&geometry, backend.conceal()), vec![false; geometry.tiles]);
-        let assembler =
-            parameters.is_predicted().then(|| Assembler::new(&geometry, backend.unpack_motion()));
-        Ok(Self { backend: backend.decoder(&geometry)?, geometry, store, assembler, seen })
+        Self::open(backend, parameters, None)
     }
 
-    /// The parameters that the decoder was made for.
+    /// With `frames_in_flight`, its pictures go into images.
+    pub(crate) fn open(
+        backend: &Backend,
+        parameters: &Parameters,
+        frames_in_flight: Option<NonZeroUsize>,
+    ) -> Result<Self, Error> {
+        let current = State::new(backend, parameters, frames_in_flight)?;
+        Ok(Self { backend: backend.clone(), frames_in_flight, current, other: None })
+    }
+
+    /// The parameters of the last frame, or else those that the decoder was made for.
     pub fn parameters(&self) -> &Parameters {
-        &self.geometry.parameters
+        &self.current.geometry.parameters
     }
 
     /// Decodes a whole frame. The picture is then exactly the one that the encoder meant.
@@ -40,17 +60,21 @@ impl Decoder {
     /// A frame that is damaged, or whose [reference](Damage::Reference) was not decoded whole, is refused
     /// and leaves the decoder as it was.
     pub fn decode(&mut self, frame: &[u8]) -> Result<(), Error> {
-        let body = self.parameters().framing().open(&self.geometry, frame, &mut self.seen)?;
-        if self.assembler.as_ref().is_some_and(|it| !it.has_reference(body.tag.into())) {
-            return Err(Damage::Reference.into());
+        if let Some(parameters) = self.parameters().of_other_version(frame) {
+            self.change_version(&parameters)?;
+            return self.current.decode(frame).inspect_err(|_| self.swap_versions());
         }
-        self.decode_body(body, true)
+        self.current.decode(frame)
     }
 
     /// Decodes a damaged or cut frame up to its first invalid record, and conceals the rest. If its
     /// reference is missing, the last picture stands in.
     pub fn salvage(&mut self, frame: &[u8]) -> Result<(), Error> {
-        self.decode_body(self.parameters().framing().open_damaged(&self.geometry, frame)?, false)
+        if let Some(parameters) = self.parameters().of_other_version(frame) {
+            self.change_version(&parameters)?;
+        }
+        let body = self.parameters().framing().open_damaged(&self.current.geometry, frame)?;
+        self.current.decode_body(body, false)
     }
 
     /// Decodes a frame from a file, and gives a picture whatever its bytes.
@@ -60,15 +84,20 @@ impl Decoder {
     /// decodes alike on any number of threads, and after any seek. The frames that are predicted from a
     /// damaged one report [`Damage::Reference`], up to the next key frame.
     pub fn recover(&mut self, frame: &[u8]) -> Result<Option<Damage>, Error> {
+        if let Some(parameters) = self.parameters().of_other_version(frame) {
+            self.change_version(&parameters)?;
+        }
         let is_key = Parameters::parse(frame).is_ok_and(|it| it == *self.parameters())
             && is_key_frame(frame);
-        if let Some(assembler) = self.assembler.as_mut().filter(|_| is_key) {
+        let state = &mut self.current;
+        if let Some(assembler) = state.assembler.as_mut().filter(|_| is_key) {
             assembler.forget();
         }
-        let Err(error) = self.decode(frame) else { return Ok(None) };
+        let Err(error) = state.decode(frame) else { return Ok(None) };
         let damage = error.into_damage()?;
-        self.store.clear();
-        self.decode_body(self.parameters().framing().open_any(&self.geometry, frame), false)?;
+        state.store.clear();
+        let body = state.geometry.parameters.framing().open_any(&state.geometry, frame);
+        state.decode_body(body, false)?;
         Ok(Some(damage))
     }
 
@@ -81,34 +110,90 @@ impl Decoder {
         tag: u32,
         fragments: impl IntoIterator<Item = Fragment<'a>>,
     ) -> Result<(), Error> {
-        self.decode_parts(tag, true, fragments)
+        // Only version 2 uses the high half of a tag.
+        let parameters = *self.parameters();
+        if tag > u16::MAX.into()
+            && !parameters.is_predicted()
+            && parameters.syntax.refers_to_earlier_frames()
+        {
+            self.change_version(&Parameters::predicted(parameters.format)?)?;
+        }
+        self.current.decode_parts(tag, true, fragments)
     }
 
     /// The last picture decoded, in [`Layout::Planar`](crate::Layout::Planar). On a GPU this reads it back.
     pub fn picture(&mut self) -> Result<PictureRef<'_>, Error> {
-        self.backend.get().picture()
+        self.current.backend.get().picture()
     }
 
     /// The share of the last picture, from 0 to 1, whose samples are exactly the source's. With
     /// prediction it is rounded down to fifteenths.
     pub fn exact_share(&self) -> f32 {
-        self.assembler
-            .as_ref()
-            .map_or_else(|| self.store.exact_share(&self.geometry), Assembler::exact_share)
+        let State { geometry, store, assembler, .. } = &self.current;
+        assembler.as_ref().map_or_else(|| store.exact_share(geometry), Assembler::exact_share)
     }
 
     /// What the last frame cost the GPU, on that back end.
     #[cfg(feature = "vulkan")]
     pub fn gpu_cost(&self) -> Option<crate::GpuCost> {
-        let AnyDecoder::Gpu(decoder) = &self.backend else { return None };
+        let AnyDecoder::Gpu(decoder) = &self.current.backend else { return None };
         decoder.cost()
     }
 
     /// Where the last picture lies on the GPU, on that back end.
     #[cfg(feature = "vulkan")]
     pub fn gpu_planes(&self) -> Option<crate::GpuPlanes> {
-        let AnyDecoder::Gpu(decoder) = &self.backend else { return None };
+        let AnyDecoder::Gpu(decoder) = &self.current.backend else { return None };
         Some(decoder.planes())
+    }
+
+    fn change_version(&mut self, parameters: &Parameters) -> Result<(), Error> {
+        match &self.other {
+            None => {
+                self.other = Some(State::new(&self.backend, parameters, self.frames_in_flight)?)
+            }
+            Some(other) if other.geometry.parameters == *parameters => {}
+            Some(_) => return Err(Error::FormatChanged),
+        }
+        self.swap_versions();
+        Ok(())
+    }
+
+    fn swap_versions(&mut self) {
+        if let Some(other) = &mut self.other {
+            std::mem::swap(&mut self.current, other);
+        }
+    }
+}
+
+impl State {
+    fn new(
+        backend: &Backend,
+        parameters: &Parameters,
+        frames_in_flight: Option<NonZeroUsize>,
+    ) -> Result<Self, Error> {
+        parameters.check()?;
+        let geometry = Geometry::new(parameters);
+        let mut decoder = backend.decoder(&geometry)?;
+        frames_in_flight.map_or(Ok(()), |frames| decoder.serve_images(frames))?;
+        Ok(Self {
+            backend: decoder,
+            store: Store::new(&geometry, backend.conceal()),
+            assembler: parameters
+                .is_predicted()
+                .then(|| Assembler::new(&geometry, backend.unpack_motion())),
+            seen: vec![false; geometry.tiles],
+            geometry,
+        })
+    }
+
+    fn decode(&mut self, frame: &[u8]) -> Result<(), Error> {
+        let body =
+            self.geometry.parameters.framing().open(&self.geometry, frame, &mut self.seen)?;
+        if self.assembler.as_ref().is_some_and(|it| !it.has_reference(body.tag.into())) {
+            return Err(Damage::Reference.into());
+        }
+        self.decode_body(body, true)
     }
 
     fn decode_body(&mut self, body: Body<'_>, is_sound: bool) -> Result<(), Error> {

@@ -94,9 +94,7 @@ impl Decoder {
         parameters: &Parameters,
         frames_in_flight: NonZeroUsize,
     ) -> Result<Self, Error> {
-        let mut decoder = Self::new(backend, parameters)?;
-        decoder.backend.on_gpu()?.serve_images(frames_in_flight)?;
-        Ok(decoder)
+        Self::open(backend, parameters, Some(frames_in_flight))
     }
 
     /// Starts to write the last frame's picture into one image, or one of luma and one of chroma.
@@ -112,7 +110,7 @@ impl Decoder {
     ///   family may use the images. It has ended before the decoder is dropped, and before it decodes
     ///   again after writing `frames_in_flight` frames, counting this one.
     pub unsafe fn write_image(&mut self, images: &[Image], work: Work) -> Result<(), Error> {
-        let backend = self.backend.on_gpu()?;
+        let backend = self.current.backend.on_gpu()?;
         // SAFETY: these are the caller's promises.
         unsafe { backend.write(images, work) }
     }

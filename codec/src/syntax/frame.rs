@@ -87,9 +87,17 @@ impl Parameters {
     /// for a missing reference.
     pub fn find_damage(&self, frame: &[u8]) -> Result<Option<Damage>, Error> {
         self.check()?;
-        let geometry = Geometry::new(self);
+        let geometry = Geometry::new(&self.of_other_version(frame).unwrap_or(*self));
         let opened = self.framing().open(&geometry, frame, &mut vec![false; geometry.tiles]);
         opened.err().map(Error::into_damage).transpose()
+    }
+
+    /// The parameters of a frame whose checksum matches, if it has these pictures in another version.
+    pub(crate) fn of_other_version(&self, frame: &[u8]) -> Option<Self> {
+        let (other, _) = Self::split(frame).ok()?;
+        let is_other = (other.syntax, other.format) == (self.syntax, self.format)
+            && other.version != self.version;
+        (is_other && Parts::checked(frame).is_ok()).then_some(other)
     }
 }
 

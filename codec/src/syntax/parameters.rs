@@ -52,8 +52,8 @@ impl Parameters {
         Ok(parameters)
     }
 
-    /// The parameters that a predicting encoder chooses for `format`.
-    pub(crate) fn predicted(format: Format) -> Result<Self, Error> {
+    /// The parameters that the encoders of streams, and those with key frames, choose for `format`.
+    pub fn predicted(format: Format) -> Result<Self, Error> {
         Ok(Self {
             version: Version::Two,
             weights: Weights::residual(format.sampling),

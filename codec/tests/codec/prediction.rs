@@ -171,6 +171,22 @@ fn damage_is_reported_up_to_the_next_key_frame_and_reaches_no_further() {
     assert!(matches!(decoder.decode(&frames[1]), Err(Error::Damaged(Damage::Reference))));
 }
 
+#[test]
+fn a_decoder_follows_its_format_into_prediction_and_out_again() {
+    let clip = Clip::planar(format(100, 70, 8, Sampling::Yuv420), 1);
+    let [alone, predicted] =
+        [1, 9].map(|interval| encode_clip(&CPU, &clip, Rate::Quality(40), interval, 3));
+    let expected =
+        [decode_clip(&CPU, &alone), decode_clip(&CPU, &predicted), decode_clip(&CPU, &alone)];
+    assert_eq!(decode_clip(&CPU, &[&alone[..], &predicted, &alone].concat()), expected.concat());
+
+    let mut encoder = Encoder::for_stream(&CPU, clip.format, clip.layout, 3000).unwrap();
+    let frame = encoder.encode(&clip.frame(0).view()).unwrap();
+    let mut decoder = Decoder::new(&CPU, &Parameters::new(clip.format).unwrap()).unwrap();
+    decoder.decode_fragments(frame.tag(), fragments(&records(&frame))).unwrap();
+    assert_eq!(decoder.picture().unwrap().to_picture(), decode(&CPU, frame.bytes()));
+}
+
 /// Any bits are valid payloads, so this reaches vectors, modes and codings that no encoder writes.
 #[test]
 fn any_motion_references_and_payloads_give_the_same_picture_on_every_back_end() {

@@ -5,7 +5,7 @@ mod schedule;
 
 use std::time::{Duration, Instant};
 
-use ondine_codec::{Backend, CodedFrame, Encoder, Format, Layout, Parameters, PictureRef, Rate};
+use ondine_codec::{Backend, CodedFrame, Encoder, Format, Layout, Parameters, PictureRef};
 use ondine_transport::{Boundary, Frame, StreamConfig};
 
 use self::epoch::Epoch;
@@ -58,8 +58,8 @@ impl<L: HostLink> Sender<L> {
         }
     }
 
-    /// Makes every frame of later epochs decode without any other, to measure what that costs or
-    /// what concealment gains. A still picture then never becomes exact.
+    /// Turns motion search off in later epochs, so that whatever changes is coded afresh. See
+    /// [`Encoder::for_independent_stream`].
     pub fn with_independent_frames(self) -> Self {
         Self { codes_independently: true, ..self }
     }
@@ -75,7 +75,7 @@ impl<L: HostLink> Sender<L> {
         self.source.check()?;
         // The old encoder's memory is freed before the new one's is allocated.
         self.epoch = None;
-        let description = Description { parameters: Parameters::new(format)?, source: self.source };
+        let description = Description { parameters: Parameters::predicted(format)?, source: self.source };
         let largest_budget = self.link.set_stream(StreamConfig {
             parameters: description.to_bytes().into(),
             frame_interval: self.schedule.budget_interval(),
@@ -84,7 +84,7 @@ impl<L: HostLink> Sender<L> {
         })?;
         let backend = &self.backend;
         let encoder = match self.codes_independently {
-            true => Encoder::new(backend, format, layout, Rate::Budget(largest_budget))?,
+            true => Encoder::for_independent_stream(backend, format, layout, largest_budget)?,
             false => Encoder::for_stream(backend, format, layout, largest_budget)?,
         };
         let Format { width, height, sampling, .. } = format;
