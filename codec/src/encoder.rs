@@ -74,7 +74,8 @@ impl Encoder {
     /// An encoder for a file. Every `interval`th frame, from the first, is a key frame, and each of the
     /// others is predicted from the frame before. With an interval of 1 this is [`Self::new`].
     ///
-    /// A quality gives about the same picture as without prediction, in a fraction of the bytes.
+    /// A quality gives about the same picture as without prediction, in a fraction of the bytes. Text and
+    /// drawings come out lossless where that takes little more.
     pub fn with_keyframes(
         backend: &Backend,
         format: Format,
@@ -230,7 +231,9 @@ impl Sequence {
                 check_budget(&geometry, budget)?;
                 (0..if stream { geometry.slots } else { geometry.tiles }, budget)
             }
-            Rate::Quality(1..=100) => (0..geometry.tiles, usize::MAX),
+            Rate::Quality(1..=100) => {
+                (0..if structure.is_some() { geometry.slots } else { geometry.tiles }, usize::MAX)
+            }
             Rate::Quality(quality) => return Err(Error::Quality(quality)),
             Rate::Lossless => {
                 framing.check_lossless()?;

@@ -82,6 +82,10 @@ pub struct Orders<'a> {
     pub previous: Option<usize>,
     /// The most bytes for updates. If they need more, they are all left to the wavelet.
     pub update_room: u32,
+    /// At a constant step, where orders are a trial of whether the frame should be lossless: updates may
+    /// also take this many quarters of what the tiles would. The residual is taken as if there were no
+    /// updates, and if they are kept there are no tiles.
+    pub tile_quarters: u32,
     /// The most bytes for motion, updates and offers together.
     pub room: u32,
 }

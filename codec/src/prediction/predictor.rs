@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::references::{Kept, References};
 use super::refinement::{Refinement, Situation};
 use crate::geometry::{Geometry, MAX_MOTION_BYTES, MOTION_BLOCK};
-use crate::job::{CodedMotion, Goal, Job, Order, Orders, Output, Prediction};
+use crate::job::{BlockStatus, CodedMotion, Goal, Job, Order, Orders, Output, Prediction};
 use crate::motion::search::{Settings, Verdict};
 use crate::quantiser::{eighths_of_octave, step_of_quality};
 use crate::syntax::frame::{self, CHECKSUM_BYTES};
@@ -32,6 +32,15 @@ const STEP_AT_ONE_BIT: u32 = 140;
 /// step, which is this many quarter steps over the block. At a constant quality it never is.
 const REFRESH_ABOVE: u32 = 16;
 
+/// Text and drawings can take fewer bytes lossless than at a middling quality. So at a constant quality,
+/// a key frame is lossless if that takes at most this many quarters of the bytes.
+const KEY_LOSSLESS_QUARTERS: u32 = 5;
+/// The frames after it stay lossless up to this many, since a change to a desktop is copied for long
+/// afterwards, and its ringing would be too.
+const PREDICTED_LOSSLESS_QUARTERS: u32 = 12;
+/// They may also take the key frame's bytes over this, so that no small change ends the run.
+const LOSSLESS_SLACK: u32 = 128;
+
 /// Which frames an encoder predicts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Structure {
@@ -49,6 +58,8 @@ struct Plan {
     kept: Option<PictureId>,
     target: usize,
     age: u32,
+    /// Whether the frame has orders that make it lossless, or may.
+    tries_lossless: bool,
 }
 
 /// What only a stream's encoder remembers.
@@ -68,8 +79,10 @@ pub struct Predictor {
     structure: Structure,
     references: References,
     stream: Option<Stream>,
-    /// An order to update every block, if the frames are lossless.
+    /// An order to update every block, unless there is a budget.
     updates: Vec<Order>,
+    /// The size of the last key frame, if it and every frame since has been lossless.
+    lossless_key_bytes: Option<u32>,
     plan: Plan,
     /// The number of the next frame.
     frames: u64,
@@ -91,13 +104,14 @@ impl Predictor {
             quiet_since: None,
             had_spare: false,
         });
-        let updates = if goal == Goal::Lossless { geometry.blocks().len() } else { 0 };
+        let updates = if matches!(goal, Goal::Budget(_)) { 0 } else { geometry.blocks().len() };
         Self {
             geometry: geometry.clone(),
             structure,
             references: References::default(),
             stream,
             updates: vec![Order::Update; updates],
+            lossless_key_bytes: None,
             plan: Plan::default(),
             frames: 0,
             until_key: 0,
@@ -136,7 +150,7 @@ impl Predictor {
     /// The job for the next frame, which has the records of `slots`.
     pub fn job(&mut self, goal: Goal, slots: Range<usize>) -> Job<'_> {
         self.plan = self.plan();
-        let Plan { reference, kept, target, .. } = self.plan;
+        let Plan { reference, kept, target, is_key, tries_lossless, .. } = self.plan;
         let goal =
             if let Goal::Step(step) = goal { Goal::Step(self.constant_step(step)) } else { goal };
         let search = self.settings(goal);
@@ -160,11 +174,13 @@ impl Predictor {
                     previous: stream.previous,
                 }))
             }
-            None => (goal == Goal::Lossless).then_some(Orders {
-                blocks: &self.updates,
-                previous: None,
-                update_room: room,
-                room,
+            None => tries_lossless.then(|| {
+                let (update_room, tile_quarters) = match self.lossless_key_bytes {
+                    _ if goal == Goal::Lossless => (room, 0),
+                    Some(bytes) if !is_key => (bytes / LOSSLESS_SLACK, PREDICTED_LOSSLESS_QUARTERS),
+                    _ => (0, KEY_LOSSLESS_QUARTERS),
+                };
+                Orders { blocks: &self.updates, previous: None, update_room, tile_quarters, room }
             }),
         };
         let room = orders.map_or(room, |orders| orders.room);
@@ -190,6 +206,8 @@ impl Predictor {
         let reference = self.references.reference().filter(|_| !is_key);
         Plan {
             is_key,
+            tries_lossless: !self.updates.is_empty()
+                && (is_key || self.lossless_key_bytes.is_some()),
             reference,
             kept: is_kept.then(|| self.references.free_id()),
             target: self.references.free_buffer(self.stream.as_ref().and_then(|it| it.previous)),
@@ -240,11 +258,17 @@ impl Predictor {
         let Output { frame: coded, written, motion, statuses } = output;
         let (coded, plan, number) = (&coded[..written.end], self.plan, self.frames);
         let blocks = self.geometry.blocks().len();
-        let mut exact = self.updates.len();
+        let first = self.geometry.motion_tiles + slots.start;
+        let records = Records::new(&self.geometry, written.steps, first, coded).flatten();
+        let is_lossless = plan.tries_lossless
+            && (statuses.iter().all(|status| status.has(BlockStatus::EXACT_COPY))
+                || records.clone().any(|record| matches!(record.kind, Kind::Block(_))));
+        let key_bytes =
+            if plan.is_key { Some(coded.len() as u32) } else { self.lossless_key_bytes };
+        self.lossless_key_bytes = key_bytes.filter(|_| is_lossless);
+        let mut exact = if is_lossless { blocks } else { 0 };
         if let Some(stream) = &mut self.stream {
-            let records =
-                Records::new(&self.geometry, written.steps, self.geometry.motion_tiles, coded);
-            stream.refinement.record(number, records.flatten(), statuses);
+            stream.refinement.record(number, records, statuses);
             let last = stream.refinement.last;
             let is_quiet = last.copied == blocks && motion.sizes.iter().all(|&bytes| bytes == 0);
             stream.quiet_since = is_quiet

@@ -145,7 +145,13 @@ impl Refinement {
         }
         // Updates may take the whole frame only while nothing else needs it.
         let update_room = if self.last.changed_inexactly == 0 { room } else { room / 4 };
-        Orders { blocks: &self.orders, previous: situation.previous, update_room, room }
+        Orders {
+            blocks: &self.orders,
+            previous: situation.previous,
+            update_room,
+            tile_quarters: 0,
+            room,
+        }
     }
 
     /// Orders the held blocks shown that the reference lacks, and returns what their runs leave of `room`.

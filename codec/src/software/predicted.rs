@@ -129,6 +129,8 @@ pub struct PredictedEncoder<P, K> {
     geometry: Geometry,
     motion: MotionCoder,
     modes: Vec<Mode>,
+    /// An empty mode for each block.
+    no_blocks: Vec<Mode>,
     statuses: Vec<BlockStatus>,
     placements: Vec<Placement>,
     entries: Vec<Entry>,
@@ -148,6 +150,7 @@ impl<P: PredictionKernels, K: Kernels> PredictedEncoder<P, K> {
             geometry: geometry.clone(),
             motion: MotionCoder::new(geometry),
             modes: vec![Mode::Empty; geometry.slots],
+            no_blocks: vec![Mode::Empty; geometry.blocks().len()],
             statuses: vec![BlockStatus::default(); geometry.blocks().len()],
             placements: Vec::with_capacity(geometry.slots),
             entries: vec![Entry::default(); geometry.tiles],
@@ -167,6 +170,7 @@ impl<P: PredictionKernels, K: Kernels> EncodeBackend for PredictedEncoder<P, K> 
         kernels.compensate(prediction.reference.zip(field));
 
         let (tiles, blocks) = modes.split_at_mut(geometry.tiles);
+        let is_trial = matches!(job.goal, Goal::Step(_)) && prediction.orders.is_some();
         let mut taken = motion_bytes;
         blocks.fill(Mode::Empty);
         if let Some(orders) = &prediction.orders {
@@ -175,7 +179,9 @@ impl<P: PredictionKernels, K: Kernels> EncodeBackend for PredictedEncoder<P, K> 
                 *mode = resolve::wanted(order, status);
             }
             kernels.count_blocks(field, blocks);
-            taken = resolve::updates(orders, statuses, motion_bytes, blocks);
+            if !is_trial {
+                taken = resolve::updates(orders, statuses, motion_bytes, blocks);
+            }
         }
 
         let mut request = Request {
@@ -187,7 +193,7 @@ impl<P: PredictionKernels, K: Kernels> EncodeBackend for PredictedEncoder<P, K> 
         let (mut spare, mut tile_payloads) = (false, 0);
         let mut written;
         if let Some(ResidualCoder { kernels: wavelet, .. }) = &mut self.residual {
-            let residual = kernels.subtract(field, blocks);
+            let residual = kernels.subtract(field, if is_trial { &self.no_blocks } else { blocks });
             wavelet.load(&residual);
             wavelet.forward(&residual);
             if let Goal::Budget(budget) = job.goal {
@@ -202,7 +208,13 @@ impl<P: PredictionKernels, K: Kernels> EncodeBackend for PredictedEncoder<P, K> 
                 count(wavelet, &request.ladder, tiles);
             } else if let Goal::Step(step) = job.goal {
                 request.ladder = [step; RUNGS];
-                count(wavelet, &[step], tiles);
+                let is_lossless = prediction.orders.is_some_and(|orders| {
+                    resolve::trial(&orders, survey(wavelet).sizes()[usize::from(step)], blocks)
+                });
+                match is_lossless {
+                    true => tiles.fill(Mode::Empty),
+                    false => count(wavelet, &[step], tiles),
+                }
             }
             written = allocate(geometry, &request, modes, placements, frame);
             tile_payloads = placements.partition_point(|it| (it.slot as usize) < geometry.tiles);

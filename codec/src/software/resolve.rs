@@ -36,8 +36,7 @@ pub fn updates(
         order == Order::Show && status.has(BlockStatus::CHANGED)
     };
     let breaks = HEADS * orders.blocks.iter().zip(statuses).filter(is_broken).count() as u32;
-    let updates =
-        sum(blocks, |mode| if let Mode::Block(_, bytes) = mode { Some(bytes) } else { None });
+    let updates = update_bytes(blocks);
     let room = orders.room - motion_bytes;
     let keeps_held = breaks <= room;
     let keeps_updates = updates <= orders.update_room.min(room.saturating_sub(breaks));
@@ -49,6 +48,17 @@ pub fn updates(
         }
     }
     motion_bytes + breaks * u32::from(keeps_held) + updates * u32::from(keeps_updates)
+}
+
+/// At a constant step, makes the frame lossless if its updates take little more than `tile_bytes`, which
+/// is the survey's estimate for the whole residual. Otherwise drops them all. Returns which it did.
+pub fn trial(orders: &Orders<'_>, tile_bytes: u32, blocks: &mut [Mode]) -> bool {
+    let is_lossless =
+        update_bytes(blocks) <= orders.update_room + tile_bytes / 4 * orders.tile_quarters;
+    if !is_lossless {
+        blocks.fill(Mode::Empty);
+    }
+    is_lossless
 }
 
 /// Accepts offers, in order, with what the tiles can spare of the bytes that are not `taken`. `sizes` is
@@ -65,6 +75,10 @@ pub fn offers(orders: &Orders<'_>, taken: u32, sizes: &[u32], blocks: &mut [Mode
         }
     }
     (granted, spare > 0)
+}
+
+fn update_bytes(blocks: &[Mode]) -> u32 {
+    sum(blocks, |mode| if let Mode::Block(_, bytes) = mode { Some(bytes) } else { None })
 }
 
 fn sum(modes: &[Mode], bytes: impl Fn(Mode) -> Option<u16>) -> u32 {

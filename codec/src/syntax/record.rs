@@ -99,6 +99,7 @@ pub struct Record {
 /// bytes are.
 ///
 /// A *position* counts the motion tiles, which only version 2 has, and then the slots.
+#[derive(Clone)]
 pub struct Records<'a> {
     geometry: &'a Geometry,
     bytes: &'a [u8],

@@ -119,6 +119,39 @@ fn prediction_takes_far_fewer_bytes_for_about_the_same_picture() {
 }
 
 #[test]
+fn text_at_a_constant_quality_is_lossless_until_something_costly_appears() {
+    let format = format(200, 130, 8, Sampling::Yuv444);
+    let photograph = Clip::planar(format, 1).frame(0);
+    let page = |number: usize| {
+        let ink = |x: usize, y: usize| y % 14 < 9 && x % 7 < 5 && hash(1, 0, x / 2, y / 3) % 2 == 0;
+        Picture::from_fn(format, Layout::Planar, |plane, x, y| match plane {
+            _ if number == 4 => photograph.view().sample(plane, x, y),
+            0 if ink(x, y + 6 * number) => 20,
+            0 => 230,
+            _ => 128,
+        })
+        .unwrap()
+    };
+    let coded = backends().into_iter().map(|backend| {
+        let interval = 6.try_into().unwrap();
+        let mut encoder =
+            Encoder::with_keyframes(&backend, format, Layout::Planar, Rate::Quality(48), interval)
+                .unwrap();
+        (0..8)
+            .map(|number| encoder.encode(&page(number).view()).unwrap().bytes().to_vec())
+            .collect()
+    });
+    let coded: Vec<Vec<_>> = coded.collect();
+    assert!(coded.iter().all(|frames| *frames == coded[0]));
+    let is_exact = decode_clip(&CPU, &coded[0])
+        .into_iter()
+        .enumerate()
+        .map(|(at, picture)| picture == page(at));
+    assert_eq!(is_exact.collect::<Vec<_>>(), [true, true, true, true, false, false, true, true]);
+    assert!(coded[0][0].len() < encode(&CPU, &page(0), Rate::Quality(48)).len());
+}
+
+#[test]
 fn key_frames_come_at_the_interval_and_on_request_and_decoding_can_start_at_each() {
     let clip = Clip::planar(format(100, 70, 8, Sampling::Yuv420), 1);
     let interval = 4.try_into().unwrap();
