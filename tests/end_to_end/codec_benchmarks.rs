@@ -28,6 +28,18 @@ fn bench_codec_reports_times_within_the_limit_on_dispatches() {
 }
 
 #[test]
+fn bench_codec_times_predicted_frames_beside_independent_ones() {
+    let words =
+        "bench codec --backend cpu --size 256x144 --frame-bytes 2000 --duration 0.01 --json";
+    let [alone, predicted] = ["", " --predicted"]
+        .map(|more| Sandbox::new().ondine(&format!("{words}{more}")).succeeds().json());
+    assert!(alone.as_object().unwrap().keys().all(|field| predicted.get(field).is_some()));
+    let number = |pointer: &str| predicted.pointer(pointer).unwrap().as_f64().unwrap();
+    assert!(number("/frame_bytes") <= 2000.0 && number("/decode/frames_per_second") > 0.0);
+    assert!(number("/psnr_y") > number("/independent/psnr_y") + 1.0, "{predicted}");
+}
+
+#[test]
 fn a_pyrowave_of_an_unknown_version_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.write("peer.c", "void pyrowave_get_api_version(unsigned *a, unsigned *b, unsigned *c) { *a = 0; *b = 9; *c = 0; }");
@@ -43,7 +55,7 @@ fn bench_exactness_checks_every_mode() {
     let report = Sandbox::new().ondine("bench exactness --backend cpu --json").succeeds().json();
     let checks = report["checks"].as_array().unwrap();
     assert!(
-        checks.len() >= 32
+        checks.len() >= 56
             && checks
                 .iter()
                 .all(|check| check["same_bytes"] == true && check["same_pixels"] == true)

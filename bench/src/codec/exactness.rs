@@ -1,13 +1,19 @@
 //! Checks a back end against the reference, for machines that the tests never run on.
 
+use std::num::NonZeroU32;
+
 use ondine_codec::{
     Backend, Colour, Decoder, Encoder, Error, Format, Layout, Parameters, Picture, Rate, Sampling,
 };
 use ondine_scene::Scene;
 use serde::Serialize;
 
-/// The frames of a stream: enough for a still picture to be repeated, kept and refined.
-const STREAM_FRAMES: u64 = 8;
+use super::Mode;
+
+/// The pictures that predicted frames code: a key frame, and two that move.
+const MOVING_PICTURES: usize = 3;
+/// The frames of a stream: enough for the last picture to stand still, be confirmed and be refined.
+const STREAM_FRAMES: usize = 8;
 
 /// One comparison.
 #[derive(Clone, Debug, Serialize)]
@@ -49,38 +55,67 @@ fn scramble(value: usize) -> u32 {
     (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b)
 }
 
-/// Codes `picture` in every mode on `backend` and on the reference.
+/// Codes `picture`, and then a moving copy of it, in every mode on `backend` and on the reference.
 pub fn check(backend: &Backend, picture: &Picture) -> Result<Vec<Check>, Error> {
     let (format, layout) = (*picture.format(), picture.layout());
-    let budget = Encoder::minimum_budget(&format) + picture.bytes().len() / 8;
+    let budget = |share: usize| Encoder::minimum_budget(&format) + picture.bytes().len() / share;
+    let (tight, quality) = (Rate::Budget(budget(8)), Rate::Quality(90));
     let modes = [
-        ("budget", Some(Rate::Budget(budget))),
-        ("quality", Some(Rate::Quality(90))),
-        ("lossless", Some(Rate::Lossless)),
-        ("stream", None),
+        ("budget", Mode::Independent, tight),
+        ("quality", Mode::Independent, quality),
+        ("lossless", Mode::Independent, Rate::Lossless),
+        ("predicted budget", Mode::Predicted, tight),
+        ("predicted quality", Mode::Predicted, quality),
+        ("predicted lossless", Mode::Predicted, Rate::Lossless),
+        ("stream", Mode::Stream, Rate::Budget(budget(3))),
     ];
-    let compare = |(mode, rate)| {
-        let frames = encode(&Backend::Reference, picture, rate)?;
+    let pictures: Vec<_> = (0..MOVING_PICTURES).map(|number| moved(picture, number)).collect();
+    let compare = |(name, mode, rate)| {
+        let frames = encode(&Backend::Reference, &pictures, mode, rate)?;
         Ok(Check {
-            name: format!("{} {layout:?}, {mode}", ondine_media::describe(&format)),
-            same_bytes: encode(backend, picture, rate)? == frames,
+            name: format!("{} {layout:?}, {name}", ondine_media::describe(&format)),
+            same_bytes: encode(backend, &pictures, mode, rate)? == frames,
             same_pixels: decode(backend, &frames)? == decode(&Backend::Reference, &frames)?,
         })
     };
     modes.into_iter().map(compare).collect()
 }
 
-/// One frame at `rate`, or with none a stream.
-fn encode(backend: &Backend, picture: &Picture, rate: Option<Rate>) -> Result<Vec<Vec<u8>>, Error> {
-    let (format, layout) = (*picture.format(), picture.layout());
-    let ample = Encoder::minimum_budget(&format) + picture.bytes().len() / 3;
-    let (mut encoder, frames) = match rate {
-        Some(rate) => (Encoder::new(backend, format, layout, rate)?, 1),
-        None => (Encoder::for_stream(backend, format, layout, ample)?, STREAM_FRAMES),
+/// The picture after `steps` frames, in which its top third stands still and the others move sideways at
+/// different speeds. Subsampled planes move by as many samples as the first, so no vector suits them all.
+fn moved(picture: &Picture, steps: usize) -> Picture {
+    let (format, layout) = (picture.format(), picture.layout());
+    let mut moved = picture.clone();
+    for plane in 0..layout.planes(format) {
+        let (row_bytes, rows) = layout.plane_extent(format, plane);
+        // Four bytes are a whole number of pixels in every layout.
+        for (y, row) in moved.plane_mut(plane).chunks_mut(row_bytes).enumerate() {
+            row.rotate_left(4 * steps * (3 * y / rows) % row_bytes);
+        }
+    }
+    moved
+}
+
+fn encode(
+    backend: &Backend,
+    pictures: &[Picture],
+    mode: Mode,
+    rate: Rate,
+) -> Result<Vec<Vec<u8>>, Error> {
+    let (format, layout) = (*pictures[0].format(), pictures[0].layout());
+    let (mut encoder, frames) = match (mode, rate) {
+        (Mode::Independent, _) => (Encoder::new(backend, format, layout, rate)?, 1),
+        (Mode::Stream, Rate::Budget(budget)) => {
+            (Encoder::for_stream(backend, format, layout, budget)?, STREAM_FRAMES)
+        }
+        _ => (
+            Encoder::with_keyframes(backend, format, layout, rate, NonZeroU32::MAX)?,
+            pictures.len(),
+        ),
     };
-    let frame = |number: u64| {
-        encoder.confirm(number.wrapping_sub(2));
-        Ok(encoder.encode(&picture.view())?.bytes().to_vec())
+    let frame = |number: usize| {
+        encoder.confirm((number as u64).wrapping_sub(2));
+        Ok(encoder.encode(&pictures[number.min(pictures.len() - 1)].view())?.bytes().to_vec())
     };
     (0..frames).map(frame).collect()
 }

@@ -13,7 +13,8 @@ use ondine_codec::{Backend, Picture};
 use self::ondine::OndineCodec;
 pub use self::report::{Direction, Pass, PeerReport, Report, charts};
 
-/// Rounds that are thrown away, while pipelines are compiled and memory is first touched.
+/// Rounds that are thrown away, while pipelines are compiled and memory is first touched. They include
+/// the only key frame of a predicted sequence.
 const WARM_UP_ROUNDS: usize = 3;
 /// The fewest and the most rounds that count, however long they take.
 const ROUNDS: std::ops::RangeInclusive<usize> = 8..=2000;
@@ -56,18 +57,37 @@ pub enum Error {
     },
 }
 
+/// Which frames are predicted from which.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Every frame stands alone.
+    Independent,
+    /// Every frame is predicted from the one before, as in a file.
+    Predicted,
+    /// A stream whose frames are all confirmed at once.
+    Stream,
+}
+
 /// What to measure.
 pub struct Case<'a> {
     /// What the pictures are.
     pub name: String,
-    /// At least one picture, all of one format and layout. They are coded in turn.
+    /// At least one picture, all of one format and layout. They are coded to and fro.
     pub pictures: &'a [Picture],
     /// The bytes for each frame.
     pub budget: usize,
-    /// Code a stream whose frames are all confirmed, in place of independent frames.
-    pub stream: bool,
+    /// How the frames are coded.
+    pub mode: Mode,
     /// About how long to go on for.
     pub duration: Duration,
+}
+
+impl<'a> Case<'a> {
+    /// The pictures forwards and backwards for ever. Starting again from the first would be a cut.
+    fn sequence(&self) -> impl Iterator<Item = &'a Picture> + Clone + use<'a> {
+        let between = self.pictures.iter().skip(1).rev().skip(1);
+        self.pictures.iter().chain(between).cycle()
+    }
 }
 
 /// What one frame took, one way.
@@ -98,25 +118,24 @@ pub trait TimedCodec {
     fn decoded(&mut self) -> Result<Picture, Error>;
 }
 
-/// Times `case` on `backend`. It takes turns frame by frame with `peer` if there is one, and a stream
-/// also with independent frames, so that whatever else slows the machine slows them all alike.
+/// Times `case` on `backend`. It takes turns frame by frame with `peer` if there is one, and predicted
+/// frames also with independent ones, so that whatever else slows the machine slows them all alike.
 pub fn measure(
     backend: &Backend,
     case: &Case<'_>,
     peer: Option<&mut dyn TimedCodec>,
 ) -> Result<Report, Error> {
     let mut ondine = OndineCodec::new(backend, case, Timing::Total)?;
-    let alone = Case { name: String::new(), stream: false, ..*case };
-    let mut independent =
-        case.stream.then(|| OndineCodec::new(backend, &alone, Timing::Total)).transpose()?;
+    let alone = Case { name: String::new(), mode: Mode::Independent, ..*case };
+    let mut independent = (case.mode != alone.mode)
+        .then(|| OndineCodec::new(backend, &alone, Timing::Total))
+        .transpose()?;
     let mut rivals = [peer.map(|peer| peer as _), independent.as_mut().map(|it| it as _)]
         .map(|rival: Option<&mut dyn TimedCodec>| rival.map(|rival| (rival, Vec::new())));
     let mut rounds = Vec::new();
     let mut last = &case.pictures[0];
     let mut start = Instant::now();
-    for (round, picture) in
-        case.pictures.iter().cycle().enumerate().take(WARM_UP_ROUNDS + ROUNDS.end())
-    {
+    for (round, picture) in case.sequence().enumerate().take(WARM_UP_ROUNDS + ROUNDS.end()) {
         if round == WARM_UP_ROUNDS {
             start = Instant::now();
         } else if round >= WARM_UP_ROUNDS + ROUNDS.start() && start.elapsed() > case.duration {

@@ -1,15 +1,18 @@
 //! Timing Ondine.
 
+use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
 use ondine_codec::vulkan::Timing;
 use ondine_codec::{Backend, Decoder, Encoder, GpuCost, Picture, Rate};
 
-use super::{Case, Direction, Elapsed, Error, Pass, Report, RoundTrip, TimedCodec};
+use super::{Case, Direction, Elapsed, Error, Mode, Pass, Report, RoundTrip, TimedCodec};
 use crate::percentiles::Percentiles;
 
 /// Enough for uploading, coding and collecting to overlap.
 const FRAMES_IN_FLIGHT: usize = 3;
+/// The most bytes of frames that are kept for the decoders' throughput.
+const MOST_RECORDED_BYTES: usize = 256 << 20;
 
 pub struct OndineCodec {
     encoder: Encoder,
@@ -24,10 +27,14 @@ impl OndineCodec {
             other => other.clone(),
         };
         let (format, layout) = (*case.pictures[0].format(), case.pictures[0].layout());
-        let encoder = match case.stream {
-            true => Encoder::for_stream(&backend, format, layout, case.budget)?,
-            false => Encoder::new(&backend, format, layout, Rate::Budget(case.budget))?,
-        };
+        let rate = Rate::Budget(case.budget);
+        let encoder = match case.mode {
+            Mode::Independent => Encoder::new(&backend, format, layout, rate),
+            Mode::Predicted => {
+                Encoder::with_keyframes(&backend, format, layout, rate, NonZeroU32::MAX)
+            }
+            Mode::Stream => Encoder::for_stream(&backend, format, layout, case.budget),
+        }?;
         Ok(Self {
             decoder: Decoder::new(&backend, encoder.parameters())?,
             encoder,
@@ -79,7 +86,7 @@ pub fn add_passes(
     }
     let mut ondine = OndineCodec::new(backend, case, Timing::Passes)?;
     let (mut encodes, mut decodes) = (Vec::new(), Vec::new());
-    for picture in case.pictures.iter().cycle().take(1 + rounds) {
+    for picture in case.sequence().take(1 + rounds) {
         ondine.round_trip(picture)?;
         encodes.extend(ondine.encoder.gpu_cost());
         decodes.extend(ondine.decoder.gpu_cost());
@@ -112,29 +119,34 @@ pub fn add_throughput(
     rounds: usize,
     report: &mut Report,
 ) -> Result<(), Error> {
-    let lanes = (0..FRAMES_IN_FLIGHT).map(|_| {
+    // A predicted frame decodes only after its reference, so the decoders need a real sequence.
+    let pictures =
+        case.sequence().skip(1).take(rounds.min(MOST_RECORDED_BYTES.div_ceil(case.budget)));
+    let start = || {
         let mut ondine = OndineCodec::new(backend, case, Timing::Off)?;
         ondine.round_trip(&case.pictures[0])?;
-        Ok(ondine)
-    });
-    let mut lanes = lanes.collect::<Result<Vec<_>, Error>>()?;
-    let mut rate = |work: fn(&mut OndineCodec, &Picture) -> Result<Duration, Error>| {
+        Ok::<_, Error>(ondine)
+    };
+    let mut recorder = start()?;
+    let frames =
+        pictures.clone().map(|picture| recorder.encode(picture).map(|_| recorder.frame.clone()));
+    let frames = frames.collect::<Result<Vec<_>, Error>>()?;
+    drop(recorder);
+
+    let mut lanes = (0..FRAMES_IN_FLIGHT).map(|_| start()).collect::<Result<Vec<_>, Error>>()?;
+    let mut rate = |work: &(dyn Fn(&mut OndineCodec) -> Result<(), Error> + Sync)| {
         let start = Instant::now();
         std::thread::scope(|scope| {
-            let pictures = case.pictures.iter().cycle().skip(1).take(rounds);
-            let threads = lanes.iter_mut().map(|ondine| {
-                let mut pictures = pictures.clone();
-                scope
-                    .spawn(move || pictures.try_for_each(|picture| work(ondine, picture).map(drop)))
-            });
-            let threads: Vec<_> = threads.collect();
+            let threads: Vec<_> = lanes.iter_mut().map(|lane| scope.spawn(|| work(lane))).collect();
             threads
                 .into_iter()
                 .try_for_each(|thread| thread.join().expect("the codec does not panic"))
         })?;
-        Ok::<_, Error>((FRAMES_IN_FLIGHT * rounds) as f64 / start.elapsed().as_secs_f64())
+        Ok::<_, Error>((FRAMES_IN_FLIGHT * frames.len()) as f64 / start.elapsed().as_secs_f64())
     };
-    report.encode.frames_per_second = rate(OndineCodec::encode)?;
-    report.decode.frames_per_second = rate(|ondine, _| ondine.decode())?;
+    report.encode.frames_per_second =
+        rate(&|lane| pictures.clone().try_for_each(|picture| lane.encode(picture).map(drop)))?;
+    report.decode.frames_per_second =
+        rate(&|lane| frames.iter().try_for_each(|frame| Ok(lane.decoder.decode(frame)?)))?;
     Ok(())
 }

@@ -3,7 +3,7 @@
 use ondine_codec::{Backend, Picture};
 use serde::Serialize;
 
-use super::{Case, Elapsed, RoundTrip};
+use super::{Case, Elapsed, Mode, RoundTrip};
 use crate::metrics;
 use crate::percentiles::Percentiles;
 use crate::plot::{Chart, Series};
@@ -69,6 +69,8 @@ pub struct Report {
     pub budget: usize,
     /// Whether frames were coded as a stream.
     pub stream: bool,
+    /// Whether frames were predicted from earlier ones.
+    pub predicted: bool,
     /// The frames that were timed.
     pub frames: usize,
     /// The mean size of a frame.
@@ -90,7 +92,7 @@ pub struct Report {
     /// The same frames through PyroWave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pyrowave: Option<PeerReport>,
-    /// For a stream, the same pictures as independent frames.
+    /// For predicted frames, the same pictures as independent frames.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub independent: Option<PeerReport>,
 }
@@ -144,7 +146,8 @@ impl Report {
             depth: format.depth,
             sampling: ondine_media::sampling_name(format.sampling).into(),
             budget: case.budget,
-            stream: case.stream,
+            stream: case.mode == Mode::Stream,
+            predicted: case.mode != Mode::Independent,
             frames: rounds.len(),
             frame_bytes: mean_bytes(rounds),
             psnr_y: psnr_y(source, decoded),

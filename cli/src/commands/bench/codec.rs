@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ondine_bench::codec::pyrowave::PyroWave;
-use ondine_bench::codec::{self, Case, Direction, Report};
+use ondine_bench::codec::{self, Case, Direction, Mode, Report};
 use ondine_bench::percentiles::Percentiles;
 use ondine_codec::{Backend, Colour, Format, Picture, Sampling};
 use ondine_scene::Scene;
@@ -21,11 +21,14 @@ const SWEEP_SIZES: [(u32, u32); 5] =
     [(1280, 720), (1920, 1080), (2560, 1440), (3840, 2160), (7680, 4320)];
 /// Different pictures to take turns with, so that none stays in a cache.
 const PICTURES: usize = 4;
+/// Prediction gets more, so that the motion seldom turns round.
+const PREDICTED_PICTURES: usize = 10;
 
 /// Time to encode and decode a frame, in total and a pass at a time
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ondine bench codec
+  ondine bench codec --predicted
   ondine bench codec --size 3840x2160 --chroma 444 --depth 10
   ondine bench codec --input capture.y4m --pyrowave ./libpyrowave-shared.so --json
   ondine bench codec --sweep --plot codec.svg")]
@@ -49,7 +52,10 @@ pub struct Args {
     /// The budget [default: 417000 at 1080p, and in proportion at other sizes]
     #[arg(long, value_name = "N", value_parser = units::bytes)]
     frame_bytes: Option<usize>,
-    /// Code a stream, which looks for unchanged tiles, in turn with independent frames
+    /// Predict each frame from the one before, in turn with independent frames
+    #[arg(long)]
+    predicted: bool,
+    /// Code a stream, which also refines what stands still, in turn with independent frames
     #[arg(long)]
     stream: bool,
     /// Time PyroWave too, from this libpyrowave-shared, on the same Vulkan device
@@ -81,12 +87,17 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         tracing::warn!("this driver runs shaders on the CPU, so its times say nothing about a GPU");
     }
 
+    let (mode, count) = match (args.stream, args.predicted) {
+        (true, _) => (Mode::Stream, PREDICTED_PICTURES),
+        (false, true) => (Mode::Predicted, PREDICTED_PICTURES),
+        (false, false) => (Mode::Independent, PICTURES),
+    };
     let mut reports = Vec::new();
     let mut measure = |name: String, pictures: &[Picture]| -> anyhow::Result<()> {
         let Format { width, height, .. } = *pictures[0].format();
         let in_proportion = BYTES_AT_1080P * u64::from(width * height) / (1920 * 1080);
         let budget = args.frame_bytes.unwrap_or(in_proportion.max(1000) as usize);
-        let case = Case { name, pictures, budget, stream: args.stream, duration: args.duration };
+        let case = Case { name, pictures, budget, mode, duration: args.duration };
         let mut codec = peer.as_ref().map(|peer| peer.codec(&case)).transpose()?;
         let report = codec::measure(&backend, &case, codec.as_mut().map(|codec| codec as _))?;
         if !args.forms.json {
@@ -98,13 +109,13 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     match &args.input {
         Some(path) => {
             let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
-            measure(name.into(), &read_pictures(path, &backend, args.chroma, PICTURES)?)?;
+            measure(name.into(), &read_pictures(path, &backend, args.chroma, count)?)?;
         }
         None => {
             for format in args.scene_formats() {
                 let mut scene = Scene::new(format)?;
                 let pictures: Vec<_> =
-                    (0..PICTURES as u64).map(|n| scene.frame(n).to_picture()).collect();
+                    (0..count as u64).map(|n| scene.frame(n).to_picture()).collect();
                 measure("built-in scene".into(), &pictures)?;
             }
         }

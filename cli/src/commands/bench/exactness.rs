@@ -38,7 +38,7 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         outln!("{}", printable(&backend.to_string()))?;
         let verdict = |same: bool| if same { "same" } else { "DIFFER" };
         for Check { name, same_bytes, same_pixels } in &checks {
-            outln!("{name:48} bytes {:6} pixels {}", verdict(*same_bytes), verdict(*same_pixels))?;
+            outln!("{name:60} bytes {:6} pixels {}", verdict(*same_bytes), verdict(*same_pixels))?;
         }
     }
     let failed = checks.iter().filter(|check| !check.same_bytes || !check.same_pixels).count();
