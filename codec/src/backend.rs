@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 
 use crate::Error;
 use crate::conceal::Conceal;
-use crate::cpu::{self, Cpu, CpuDecoder, CpuEncoder};
+use crate::cpu::{self, Cpu, CpuDecoder, CpuPredictedDecoder};
 use crate::geometry::Geometry;
 #[cfg(feature = "vulkan")]
 use crate::gpu::{Gpu, GpuDecoder, GpuEncoder};
@@ -15,7 +15,7 @@ use crate::reference::{
     self, PredictedDecoder, ReferenceDecoder, ReferenceKernels, ReferencePredictionKernels,
 };
 use crate::software::SoftwareEncoder;
-use crate::software::predicted::{PredictedEncoder, ResidualCoder};
+use crate::software::predicted::PredictedEncoder;
 
 /// An open back end. All of them give the same bytes and the same pixels.
 #[derive(Clone)]
@@ -34,18 +34,15 @@ impl Backend {
     pub(crate) fn encoder(&self, setup: &Setup<'_>) -> Result<AnyEncoder, Error> {
         let Setup { geometry, capacity, .. } = *setup;
         Ok(match self {
+            Self::Cpu(cpu) => AnyEncoder::Software(cpu::encoder(cpu, setup)?),
             _ if geometry.parameters.is_predicted() => {
-                let residual = geometry.residual();
-                let (kernels, decoder) =
-                    (ReferenceKernels::new(&residual), Box::new(ReferenceDecoder::new(&residual)?));
-                let residual =
-                    (setup.goal != Goal::Lossless).then_some(ResidualCoder { kernels, decoder });
+                let wavelet = (setup.goal != Goal::Lossless)
+                    .then(|| ReferenceKernels::new(&geometry.residual()));
                 let kernels = ReferencePredictionKernels::new(geometry)?;
                 AnyEncoder::Software(Box::new(PredictedEncoder::new(
-                    kernels, residual, geometry, capacity,
+                    kernels, wavelet, geometry, capacity,
                 )))
             }
-            Self::Cpu(cpu) => AnyEncoder::Software(Box::new(CpuEncoder::new(cpu, setup)?)),
             Self::Reference => {
                 let kernels = ReferenceKernels::new(geometry);
                 AnyEncoder::Software(Box::new(SoftwareEncoder::new(kernels, geometry, capacity)))
@@ -65,11 +62,19 @@ impl Backend {
 
     /// Motion is decoded before it is uploaded too, so that what is missing of it can be concealed.
     pub(crate) fn unpack_motion(&self) -> UnpackMotion {
-        Box::new(reference::motion::unpack)
+        match self {
+            Self::Reference => Box::new(reference::motion::unpack),
+            Self::Cpu(cpu) => cpu::unpack_motion(cpu.instruction_set()),
+            #[cfg(feature = "vulkan")]
+            Self::Gpu(_) => cpu::unpack_motion(cpu::InstructionSet::best()),
+        }
     }
 
     pub(crate) fn decoder(&self, geometry: &Geometry) -> Result<AnyDecoder, Error> {
         Ok(match self {
+            Self::Cpu(cpu) if geometry.parameters.is_predicted() => {
+                AnyDecoder::Software(Box::new(CpuPredictedDecoder::new(cpu, geometry)?))
+            }
             _ if geometry.parameters.is_predicted() => {
                 AnyDecoder::Software(Box::new(PredictedDecoder::new(geometry)?))
             }

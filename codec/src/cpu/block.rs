@@ -2,12 +2,72 @@
 //! are always enough.
 
 use super::pairs::{Rebuilt, arrange_pair};
-use super::samples::{read_row, write_row};
+use super::samples::{read_planar_row, read_row, write_row};
 use super::simd::{Simd, vectorised};
 use super::tile::Coder;
-use super::tree::{Pair, Reader, Values, Writer};
-use crate::PictureRef;
-use crate::geometry::{Block, TILE, TILE_AREA};
+use super::tree::{Pair, Reader, Tree, Values, Writer};
+use crate::geometry::{Block, MOTION_BLOCK, TILE, TILE_AREA};
+use crate::motion::Field;
+use crate::syntax::record::Coding;
+use crate::{PictureRef, Sampling};
+
+/// The side of the squares in which a block is either copied or not: the smallest motion block.
+const SQUARE: usize = MOTION_BLOCK / 2;
+/// The squares across a block, and down it.
+const SQUARES: usize = TILE / SQUARE;
+
+/// How a block's payload relates to the prediction.
+#[derive(Clone, Copy)]
+pub struct Relation {
+    /// A bit for each square, in raster order, from which the prediction is subtracted.
+    predicted: u16,
+    /// Whether what is left is then differenced across and down.
+    is_differenced: bool,
+}
+
+impl Relation {
+    pub const ALONE: Self = Self { predicted: 0, is_differenced: true };
+
+    pub fn new(coding: Coding, block: &Block, sampling: Sampling, field: Option<&Field>) -> Self {
+        match (coding, field) {
+            (Coding::Difference, _) => Self { predicted: u16::MAX, is_differenced: false },
+            (Coding::Partial, Some(field)) => {
+                let shifts = sampling.shifts(block.planes.start);
+                let is_copied = |square: &usize| {
+                    let x = (block.origin.0 + square % SQUARES * SQUARE) << shifts.0;
+                    let y = (block.origin.1 + square / SQUARES * SQUARE) << shifts.1;
+                    let (column, row) = (x / MOTION_BLOCK, y / MOTION_BLOCK);
+                    field.nearest(column as isize, row as isize).is_copied(shifts)
+                };
+                let copied = (0..SQUARES * SQUARES).filter(is_copied);
+                Self { predicted: copied.fold(0, |bits, square| bits | 1 << square), ..Self::ALONE }
+            }
+            _ => Self::ALONE,
+        }
+    }
+
+    /// Whether the prediction is subtracted from all of the block.
+    pub fn is_all_predicted(self) -> bool {
+        self.predicted == u16::MAX
+    }
+}
+
+/// What an encoder subtracts from a block: parts of the prediction, rounded to the samples' depth.
+#[derive(Clone, Copy)]
+pub struct Base<'a>(Option<(&'a PictureRef<'a>, Relation)>);
+
+impl<'a> Base<'a> {
+    pub const NONE: Self = Self(None);
+
+    pub fn new(
+        coding: Coding,
+        block: &Block,
+        prediction: &'a PictureRef<'a>,
+        field: Option<&Field>,
+    ) -> Self {
+        Self(Some((prediction, Relation::new(coding, block, prediction.format().sampling, field))))
+    }
+}
 
 /// One plane of a block.
 #[derive(Clone, Copy)]
@@ -33,6 +93,48 @@ impl Samples {
         }
         let last = self.0[block.size.1 - 1];
         self.0[block.size.1..].fill(last);
+    }
+
+    /// Reads a block from planar rows that start at its top row. What is outside it is left alone.
+    #[inline(always)]
+    fn read_rows(&mut self, rows: &[u8], stride: usize, depth: u8, block: &Block) {
+        for (samples, row) in self.0[..block.size.1].iter_mut().zip(rows.chunks(stride)) {
+            if block.size.0 == TILE {
+                read_planar_row(row, block.origin.0, depth, samples);
+            } else {
+                read_planar_row(row, block.origin.0, depth, &mut samples[..block.size.0]);
+            }
+        }
+    }
+
+    /// Adds `sign` times the squares of `other` that have a bit in `squares`.
+    #[inline(always)]
+    fn add_squares<S: Simd>(&mut self, simd: S, other: &Self, squares: u16, sign: i16) {
+        for (y, (row, other)) in self.0.iter_mut().zip(&other.0).enumerate() {
+            for half in 0..2 {
+                let bits = squares >> (y / SQUARE * SQUARES + 2 * half);
+                let word =
+                    |bit: u16| u64::from(bit & 1) * u64::from(sign as u16) * 0x1_0001_0001_0001;
+                let factors = simd.splat_words([word(bits), word(bits >> 1)]);
+                let (row, other) = (&mut row[16 * half..], simd.load(&other[16 * half..]));
+                let sum = simd.add16(simd.load(row), simd.mul16(other, factors));
+                simd.store(row, sum);
+            }
+        }
+    }
+
+    /// Like [`Self::difference`], for a block that is not differenced.
+    #[inline(always)]
+    fn subtract(&mut self, base: &Self, depth: u32, (width, height): (usize, usize)) -> u16 {
+        for (sample, base) in self.0.as_flattened_mut().iter_mut().zip(base.0.as_flattened()) {
+            let shifted = sample.wrapping_sub(*base).wrapping_shl(16 - depth) as i16;
+            *sample = shifted.wrapping_shr(16 - depth) as u16;
+        }
+        if width < TILE {
+            self.0.iter_mut().for_each(|row| row[width..].fill(0));
+        }
+        self.0[height..].fill([0; TILE]);
+        std::mem::take(&mut self.0[0][0]) & (u16::MAX >> (16 - depth))
     }
 
     /// Differences the samples, less `base`, across and down. The first comes back as it is.
@@ -69,6 +171,12 @@ impl Samples {
                 simd.store(&mut row[16 * half..], simd.and(samples, mask));
             }
         }
+    }
+
+    /// Wraps the samples around to their depth.
+    #[inline(always)]
+    fn wrap(&mut self, depth: u8) {
+        self.0.as_flattened_mut().iter_mut().for_each(|sample| *sample &= u16::MAX >> (16 - depth));
     }
 
     #[inline(always)]
@@ -124,6 +232,54 @@ impl Values for Residuals<'_> {
     }
 }
 
+/// Writes the `head_bits` of `head`, then a bit that says whether any of a tile's `values` is not zero,
+/// and if so their tree. Blocks and motion tiles share this, so that it is compiled once.
+#[inline(always)]
+pub fn write_values<'a, S: Simd>(
+    simd: S,
+    tree: &mut Tree,
+    (head, head_bits): (u16, u32),
+    values: &[i16],
+    bits: Writer<'a>,
+) -> Writer<'a> {
+    simd.enter(
+        #[inline(always)]
+        move |simd| {
+            let mut bits = bits;
+            let has_tree = tree.measure::<_, true>(simd, &Residuals(values)) > 0;
+            bits.put(u64::from(has_tree) << head_bits | u64::from(head), head_bits + 1);
+            if has_tree {
+                tree.write(simd, &mut bits);
+            }
+            bits
+        },
+    )
+}
+
+/// Undoes [`write_values`], and returns the head.
+#[inline(always)]
+pub fn read_values<'a, S: Simd>(
+    simd: S,
+    tree: &mut Tree,
+    head_bits: u32,
+    values: &mut [i16],
+    bits: Reader<'a>,
+) -> (u16, Reader<'a>) {
+    simd.enter(
+        #[inline(always)]
+        move |simd| {
+            let mut bits = bits;
+            let head = bits.take_short(head_bits + 1);
+            if head >> head_bits & 1 == 1 {
+                tree.read(simd, &mut bits, &mut Rebuilt { rows: values, stride: TILE, step: 1 });
+            } else {
+                values[..TILE_AREA].fill(0);
+            }
+            (head as u16, bits)
+        },
+    )
+}
+
 /// The planes of a block in the order in which they are coded. In RGB, the first is the others' base.
 fn coded_planes(block: &Block) -> &'static [usize] {
     if block.planes.len() == 3 { &[1, 0, 2] } else { &[0, 1, 2][block.planes.clone()] }
@@ -131,19 +287,26 @@ fn coded_planes(block: &Block) -> &'static [usize] {
 
 impl Coder {
     /// The bytes in the payload of `block`. The picture holds the samples that are coded.
-    pub fn count_block(&mut self, picture: &PictureRef<'_>, block: &Block) -> u16 {
-        self.code_block::<false>(picture, block).0.div_ceil(8) as u16
+    pub fn count_block(&mut self, picture: &PictureRef<'_>, block: &Block, base: Base<'_>) -> u16 {
+        self.code_block(picture, block, base, false).0.div_ceil(8) as u16
     }
 
     /// The payload of `block`.
-    pub fn write_block(&mut self, picture: &PictureRef<'_>, block: &Block) -> &[u8] {
-        self.code_block::<true>(picture, block).1
-    }
-
-    fn code_block<const WRITE: bool>(
+    pub fn write_block(
         &mut self,
         picture: &PictureRef<'_>,
         block: &Block,
+        base: Base<'_>,
+    ) -> &[u8] {
+        self.code_block(picture, block, base, true).1
+    }
+
+    fn code_block(
+        &mut self,
+        picture: &PictureRef<'_>,
+        block: &Block,
+        Base(base): Base<'_>,
+        writes: bool,
     ) -> (u32, &[u8]) {
         let Self { set, tree, payload } = self;
         let depth = u32::from(picture.format().depth);
@@ -152,20 +315,27 @@ impl Coder {
             let (mut samples, mut green) = (Samples::ZERO, None);
             for &plane in coded_planes(block) {
                 samples.read(picture, plane, block);
-                let base = if block.planes.len() == 3 && plane == 1 {
+                if let Some((prediction, relation)) = base.filter(|base| base.1.predicted != 0) {
+                    let mut predicted = Samples::ZERO;
+                    predicted.read(prediction, plane, block);
+                    samples.add_squares(simd, &predicted, relation.predicted, -1);
+                }
+                let green = if block.planes.len() == 3 && plane == 1 {
                     green = Some(samples);
-                    None
+                    &Samples::ZERO
                 } else {
-                    green.as_ref()
+                    green.as_ref().unwrap_or(&Samples::ZERO)
                 };
-                let first = samples.difference(simd, base.unwrap_or(&Samples::ZERO), depth);
-                let tree_bits = tree.measure::<_, WRITE>(simd, &Residuals(samples.signed()));
-                total += depth + 1 + tree_bits;
-                if WRITE {
-                    bits.put(u64::from(tree_bits > 0) << depth | u64::from(first), depth + 1);
-                    if tree_bits > 0 {
-                        tree.write(simd, &mut bits);
-                    }
+                let first = if base.is_none_or(|base| base.1.is_differenced) {
+                    samples.difference(simd, green, depth)
+                } else {
+                    samples.subtract(green, depth, block.size)
+                };
+                if writes {
+                    bits = write_values(simd, tree, (first, depth), samples.signed(), bits);
+                } else {
+                    total +=
+                        depth + 1 + tree.measure::<_, false>(simd, &Residuals(samples.signed()));
                 }
             }
             (total, bits.finish())
@@ -173,11 +343,13 @@ impl Coder {
     }
 
     /// Decodes `block` into `planes`, which start at its top row and have `stride` bytes in a row.
+    /// If the block relates to the prediction, they must hold that.
     pub fn read_block(
         &mut self,
         bytes: &[u8],
         depth: u8,
         block: &Block,
+        relation: Relation,
         planes: &mut [&mut [u8]],
         stride: usize,
     ) {
@@ -187,20 +359,26 @@ impl Coder {
             let mut bits = Reader::new(payload, bytes);
             let (mut samples, mut green) = (Samples::ZERO, None);
             for &plane in coded_planes(block) {
-                let head = bits.take_short(u32::from(depth) + 1);
-                if head >> depth & 1 == 1 {
-                    let mut sink = Rebuilt { rows: samples.signed(), stride: TILE, step: 1 };
-                    tree.read(simd, &mut bits, &mut sink);
-                } else {
-                    samples = Samples::ZERO;
-                }
+                let first;
+                (first, bits) = read_values(simd, tree, depth.into(), samples.signed(), bits);
                 let base = green.as_ref().unwrap_or(&Samples::ZERO);
-                samples.integrate(simd, head as u16, base, depth.into());
+                if relation.is_differenced {
+                    samples.integrate(simd, first, base, depth.into());
+                } else {
+                    samples.0[0][0] = samples.0[0][0].wrapping_add(first);
+                    samples.add_squares(simd, base, u16::MAX, 1);
+                }
                 if block.planes.len() == 3 && plane == 1 {
                     green = Some(samples);
                 }
-                let rows = planes[plane - block.planes.start].chunks_mut(stride);
-                for (row, samples) in rows.zip(&samples.0) {
+                let rows = &mut *planes[plane - block.planes.start];
+                if relation.predicted != 0 {
+                    let mut predicted = Samples::ZERO;
+                    predicted.read_rows(rows, stride, depth, block);
+                    samples.add_squares(simd, &predicted, relation.predicted, 1);
+                    samples.wrap(depth);
+                }
+                for (row, samples) in rows.chunks_mut(stride).zip(&samples.0[..block.size.1]) {
                     let row = &mut row[block.origin.0 * size..];
                     if block.size.0 == TILE {
                         write_row(samples, depth, row);

@@ -30,3 +30,9 @@ impl Buffer {
         bytemuck::cast_slice_mut(&mut self.bytes[self.start..][..self.length])
     }
 }
+
+impl Default for Buffer {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}

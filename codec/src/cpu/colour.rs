@@ -1,5 +1,7 @@
 //! Rows between RGB and YCbCr.
 
+use std::ops::Range;
+
 use super::InstructionSet;
 use super::packed::PackedRows;
 use super::samples::{read_row, write_row};
@@ -23,25 +25,25 @@ impl Converter {
         }
     }
 
-    /// Fills `planes`, which hold the same part of a planar picture of `format` from luma row `top`
-    /// on, with the YCbCr of an RGB picture.
+    /// Converts some luma `rows` of an RGB picture to the YCbCr of `format`. Each of `planes` starts at
+    /// its first sample for those rows, and has as many bytes from row to row as `strides` says.
     pub fn make_ycbcr(
         &mut self,
         source: &PictureRef<'_>,
         format: &Format,
-        top: usize,
+        rows: Range<usize>,
         mut planes: [&mut [u8]; 3],
+        strides: [usize; 3],
     ) {
         let (matrix, layout) = (&ToYcbcr::new(format), source.layout());
-        let row_bytes = row_bytes(format);
         let (across, down) = format.sampling.shifts(1);
         let (site_x, site_y) = format.colour.siting.half_samples();
         let (columns, weights) =
             (downsampling_taps(across, site_x), downsampling_taps(down, site_y));
         let full_planes = if across == 0 { format.sampling.planes() } else { 1 };
         let last = format.height as usize - 1;
-        let mut unread = top.saturating_sub(down as usize);
-        for (index, y) in (top..top + planes[0].len() / row_bytes[0]).enumerate() {
+        let mut unread = rows.start.saturating_sub(down as usize);
+        for (index, y) in rows.enumerate() {
             while unread <= last.min(y + 2 * down as usize) {
                 match self {
                     Self::Packed(rows) => rows.read(source, unread),
@@ -50,7 +52,7 @@ impl Converter {
                 unread += 1;
             }
             for plane in 0..full_planes {
-                let row = &mut planes[plane][index * row_bytes[plane]..];
+                let row = &mut planes[plane][index * strides[plane]..];
                 match self {
                     Self::Packed(rows) => rows.full_row(matrix, layout, plane, y, row),
                     Self::General(rows) => rows.full_row(matrix, format.depth, plane, y, row),
@@ -58,7 +60,7 @@ impl Converter {
             }
             if across > 0 && y % (1 << down) == 0 {
                 let [_, cb, cr] = &mut planes;
-                let out = [cb, cr].map(|plane| &mut plane[(index >> down) * row_bytes[1]..]);
+                let out = [cb, cr].map(|plane| &mut plane[(index >> down) * strides[1]..]);
                 let sources = [0, 1, 2, 3].map(|tap| (y + tap).saturating_sub(1).min(last));
                 match self {
                     Self::Packed(rows) => {
@@ -77,7 +79,8 @@ impl Converter {
 pub fn convert_to_ycbcr(source: &PictureRef<'_>, target: &mut Picture) {
     let format = *target.format();
     let mut converter = Converter::new(InstructionSet::best(), &format, source.layout());
-    converter.make_ycbcr(source, &format, 0, planes_mut(target));
+    let rows = 0..format.height as usize;
+    converter.make_ycbcr(source, &format, rows, planes_mut(target), row_bytes(&format));
 }
 
 /// Like [`PackedRows`], for any depth and layout.

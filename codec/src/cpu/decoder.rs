@@ -6,11 +6,14 @@
 
 use std::ops::Range;
 
+use super::block::Relation;
 use super::buffer::Buffer;
 use super::colour::make_rgb;
 use super::pairs::Coded;
 use super::samples::{export_row, join_row};
-use super::strips::{band_stride, block_rows, detail_strips, planes_mut, row_bytes, take};
+use super::strips::{
+    band_stride, block_rows, blocks_in_row, detail_strips, planes_mut, row_bytes, take,
+};
 use super::threads::{Height, Threads, WorkerPool};
 use super::tile::Coder;
 use super::tile_coder::Context;
@@ -109,6 +112,17 @@ fn read_tiles<T: Coded>(
     }
 }
 
+/// For each plane, some of its rows.
+pub type PlaneRows = [Range<usize>; 3];
+
+/// The rows of a split's bands that go into these rows of the picture.
+fn rows_needed(rows: &Range<usize>, split: usize) -> Range<usize> {
+    (0..=split).fold(rows.clone(), |rows, _| match rows.is_empty() {
+        true => 0..0,
+        false => (rows.start / 2).saturating_sub(2)..rows.end.div_ceil(2) + 2,
+    })
+}
+
 pub struct CpuDecoder {
     set: InstructionSet,
     threads: Threads,
@@ -143,32 +157,55 @@ impl CpuDecoder {
     }
 
     fn decode_frame(&mut self, slots: &Slots<'_>) {
+        let Geometry { parameters, planes, .. } = &self.geometry;
         let present = |slot: usize| slots.entries[slot].present != 0;
-        let wavelet = !self.geometry.blocks().all(present);
-        if wavelet {
-            self.read_coarse_tiles(slots);
-            (2..LEVELS).rev().for_each(|split| self.merge::<i32>(split));
-            if self.splits[0][0].bands[0].scale.narrow {
-                self.merge::<i16>(1);
-                self.merge_finest::<i16>(slots);
-            } else {
-                self.merge::<i32>(1);
-                self.merge_finest::<i32>(slots);
-            }
+        let is_covered = self.geometry.blocks().all(present);
+        let rows = [0, 1, 2].map(|plane| 0..planes.get(plane).map_or(0, |plane| plane.size.1));
+        let converts = !is_covered && parameters.format.sampling == Sampling::Rgb;
+        if !is_covered {
+            self.synthesise(slots, &rows);
         }
-        let converts = wavelet && self.geometry.parameters.format.sampling == Sampling::Rgb;
         if converts || self.geometry.blocks().any(present) {
-            self.finish(slots, converts);
+            self.finish(slots, converts.then_some(&rows[0]));
         }
     }
 
-    fn read_coarse_tiles(&mut self, slots: &Slots<'_>) {
+    /// Decodes these rows of a picture that has no exact blocks. Its other rows then mean nothing.
+    pub fn decode_rows(&mut self, slots: &Slots<'_>, rows: &PlaneRows) -> PictureRef<'_> {
+        self.synthesise(slots, rows);
+        if self.geometry.parameters.format.sampling == Sampling::Rgb {
+            self.finish(slots, Some(&rows[0]));
+        }
+        self.picture.view()
+    }
+
+    /// The memory that pictures are decoded into, which is free for other use between frames.
+    pub fn picture_mut(&mut self) -> &mut Picture {
+        &mut self.picture
+    }
+
+    fn synthesise(&mut self, slots: &Slots<'_>, rows: &PlaneRows) {
+        self.read_coarse_tiles(slots, rows);
+        (2..LEVELS).rev().for_each(|split| self.merge::<i32>(split, rows));
+        if self.splits[0][0].bands[0].scale.narrow {
+            self.merge::<i16>(1, rows);
+            self.merge_finest::<i16>(slots, rows);
+        } else {
+            self.merge::<i32>(1, rows);
+            self.merge_finest::<i32>(slots, rows);
+        }
+    }
+
+    fn read_coarse_tiles(&mut self, slots: &Slots<'_>, wanted: &PlaneRows) {
         let tasks =
             self.splits[1..].iter_mut().flatten().flat_map(|Split { bands, stride, values }| {
+                let needed = rows_needed(&wanted[bands[0].plane], bands[0].split);
+                let (first, end) = (needed.start / TILE, needed.end.div_ceil(TILE));
                 let coded = values[bands[0].orientation..].iter_mut().zip(&*bands);
-                coded.flat_map(|(values, band)| {
-                    let strips = values.values_mut::<i32>().chunks_mut(TILE * *stride);
-                    strips.enumerate().map(move |(row, rows)| {
+                let stride = *stride;
+                coded.flat_map(move |(values, band)| {
+                    let strips = values.values_mut::<i32>().chunks_mut(TILE * stride);
+                    strips.enumerate().take(end).skip(first).map(move |(row, rows)| {
                         (Height::of(row..row + 1, band.grid.1), ((band, row), rows))
                     })
                 })
@@ -179,15 +216,18 @@ impl CpuDecoder {
     }
 
     /// Undoes a split other than the first, into the low band, of type `T`, of the one before.
-    fn merge<T: Coded>(&mut self, split: usize) {
+    fn merge<T: Coded>(&mut self, split: usize, wanted: &PlaneRows) {
         let (set, count) = (self.set, self.pool.runs());
         let (finer, coarser) = self.splits.split_at_mut(split);
         let tasks = finer[split - 1].iter_mut().zip(&coarser[0]).flat_map(|(finer, split)| {
             let (height, stride) = (split.bands[0].size.1, finer.stride);
-            let pairs = height.div_ceil(count).max(TILE / 2);
-            let runs = finer.values[0].values_mut::<T>().chunks_mut(2 * pairs * stride);
-            (0..height).step_by(pairs).zip(runs).map(move |(first, rows)| {
-                let pairs = first..height.min(first + pairs);
+            let needed = rows_needed(&wanted[split.bands[0].plane], split.bands[0].split - 1);
+            let (start, end) = (needed.start / 2, needed.end.div_ceil(2).min(height));
+            let pairs = (end - start).div_ceil(count).max(TILE / 2);
+            let low = &mut finer.values[0].values_mut::<T>()[2 * start * stride..];
+            let runs = (start..end).step_by(pairs).zip(low.chunks_mut(2 * pairs * stride));
+            runs.map(move |(first, rows)| {
+                let pairs = first..end.min(first + pairs);
                 (Height::of(pairs.clone(), height), (split, pairs, rows.chunks_mut(stride)))
             })
         });
@@ -198,12 +238,14 @@ impl CpuDecoder {
         });
     }
 
-    fn merge_finest<T: Coded>(&mut self, slots: &Slots<'_>) {
+    fn merge_finest<T: Coded>(&mut self, slots: &Slots<'_>, wanted: &PlaneRows) {
         let (set, parameters, count) =
             (self.set, &self.geometry.parameters, self.pool.workers.len());
         let planes = planes_mut(&mut self.picture).into_iter().zip(row_bytes(&parameters.format));
         let tasks = self.splits[0].iter().zip(planes).flat_map(|(split, (mut rest, row_bytes))| {
-            finest_runs(rest.len() / row_bytes, count).map(move |pairs| {
+            let wanted = &wanted[split.bands[0].plane];
+            take(&mut rest, wanted.start / 2 * 2 * row_bytes);
+            finest_runs(wanted.start / 2..wanted.end.div_ceil(2), count).map(move |pairs| {
                 let rows = take(&mut rest, 2 * pairs.len() * row_bytes).chunks_mut(row_bytes);
                 (Height::of(pairs.clone(), split.bands[0].size.1), (split, pairs, rows))
             })
@@ -218,26 +260,28 @@ impl CpuDecoder {
         });
     }
 
-    /// Converts the picture to RGB if need be, and writes the exact blocks over it.
-    fn finish(&mut self, slots: &Slots<'_>, converts: bool) {
+    /// Converts at least `rgb_rows` to RGB, and writes the exact blocks over the picture.
+    fn finish(&mut self, slots: &Slots<'_>, rgb_rows: Option<&Range<usize>>) {
         let Self { set, pool, geometry, picture, .. } = self;
         let format = &geometry.parameters.format;
         let tasks = Height::by_row(block_rows(picture), geometry.planes[0].blocks.1);
         pool.share(tasks, |worker, (row, mut planes)| {
-            if converts {
+            if rgb_rows.is_some_and(|it| it.start < (row + 1) * TILE && row * TILE < it.end) {
                 make_rgb(*set, format, planes.each_mut().map(|plane| &mut **plane));
             }
-            for (index, plane) in
-                geometry.planes.iter().enumerate().step_by(geometry.planes_per_block())
-            {
-                let (across, down) = plane.blocks;
-                let first = plane.first_block + row * across;
-                for slot in (first..first + across).filter(|_| row < down) {
-                    let Some((_, payload)) = slots.get(slot) else { continue };
-                    let (block, stride) = (geometry.block(slot), row_bytes(format)[index]);
-                    let planes = &mut planes[block.planes.clone()];
-                    worker.coder.read_block(payload, format.depth, &block, planes, stride);
-                }
+            for slot in blocks_in_row(geometry, row) {
+                let Some((_, payload)) = slots.get(slot) else { continue };
+                let block = geometry.block(slot);
+                let stride = row_bytes(format)[block.planes.start];
+                let planes = &mut planes[block.planes.clone()];
+                worker.coder.read_block(
+                    payload,
+                    format.depth,
+                    &block,
+                    Relation::ALONE,
+                    planes,
+                    stride,
+                );
             }
         });
     }
@@ -245,12 +289,11 @@ impl CpuDecoder {
 
 /// Divides the pairs of rows of a plane into at most `count` runs. Each run decodes again the last
 /// row of tiles of the one before, and stops two short so that it does not need the next as well.
-fn finest_runs(rows: usize, count: usize) -> impl Iterator<Item = Range<usize>> {
-    let pairs = rows.div_ceil(2);
-    let strips = pairs.div_ceil(TILE);
+fn finest_runs(pairs: Range<usize>, count: usize) -> impl Iterator<Item = Range<usize>> {
+    let (first, strips) = (pairs.start / TILE, pairs.end.div_ceil(TILE) - pairs.start / TILE);
     let bound = move |run: usize| match run * strips / count {
-        strip if strip == strips => pairs,
-        strip => (strip * TILE).saturating_sub(2),
+        strip if strip == strips => pairs.end,
+        strip => ((first + strip) * TILE).saturating_sub(2).max(pairs.start),
     };
     (0..count).map(move |run| bound(run)..bound(run + 1)).filter(|pairs| !pairs.is_empty())
 }

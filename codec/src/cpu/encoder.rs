@@ -1,10 +1,11 @@
 //! The encoder's kernels, each shared among the threads.
 
 use super::Cpu;
-use super::changes::{Changes, Rows};
+use super::block::Base;
 use super::colour::Converter;
 use super::pairs::Divider;
-use super::pyramid::{Pyramid, Workspace};
+use super::prediction::CpuPredictionKernels;
+use super::pyramid::{HasDetail, Pyramid, Workspace};
 use super::strips::{planes_mut, row_bytes, strips, take};
 use super::threads::{Height, Threads, WorkerPool};
 use super::tile::Coder;
@@ -12,26 +13,34 @@ use super::tile_coder::{Context, Ladder};
 use crate::geometry::{Geometry, TILE};
 use crate::job::{EncodeBackend, Goal, Job, Output, Setup};
 use crate::rate::{Mode, Placement, RUNGS, Survey};
+use crate::software::predicted::PredictedEncoder;
 use crate::software::{Kernels, SoftwareEncoder};
 use crate::{Error, Format, Layout, Picture, PictureRef, Sampling};
 
 /// The slots that a thread takes at a time.
 const BATCH: usize = 32;
 
-pub struct CpuEncoder {
-    threads: Threads,
-    encoder: SoftwareEncoder<CpuKernels>,
-}
-
-impl CpuEncoder {
-    pub fn new(cpu: &Cpu, setup: &Setup<'_>) -> Result<Self, Error> {
-        let encoder =
-            SoftwareEncoder::new(CpuKernels::new(cpu, setup)?, setup.geometry, setup.capacity);
-        Ok(Self { threads: cpu.threads.clone(), encoder })
+/// The encoder for a setup, of independent or of predicted frames.
+pub fn encoder(cpu: &Cpu, setup: &Setup<'_>) -> Result<Box<dyn EncodeBackend>, Error> {
+    let (Setup { geometry, layout, capacity, .. }, threads) = (*setup, cpu.threads.clone());
+    if !geometry.parameters.is_predicted() {
+        let encoder = SoftwareEncoder::new(CpuKernels::new(cpu, setup)?, geometry, capacity);
+        return Ok(Box::new(InPool { threads, encoder }));
     }
+    let residual = Setup { geometry: &geometry.residual(), layout: Layout::Planar, ..*setup };
+    let wavelet = (setup.goal != Goal::Lossless).then(|| CpuKernels::new(cpu, &residual));
+    let kernels = CpuPredictionKernels::new(cpu, geometry, layout)?;
+    let encoder = PredictedEncoder::new(kernels, wavelet.transpose()?, geometry, capacity);
+    Ok(Box::new(InPool { threads, encoder }))
 }
 
-impl EncodeBackend for CpuEncoder {
+/// An encoder that runs each whole frame in the thread pool.
+struct InPool<E> {
+    threads: Threads,
+    encoder: E,
+}
+
+impl<E: EncodeBackend> EncodeBackend for InPool<E> {
     fn encode(&mut self, picture: &PictureRef<'_>, job: &Job<'_>) -> Result<Output<'_>, Error> {
         let encoder = &mut self.encoder;
         self.threads.enter(move || encoder.encode(picture, job))
@@ -42,25 +51,12 @@ struct Worker {
     coder: Coder,
     workspace: Workspace,
     converter: Converter,
-    rows: Rows,
     survey: Survey,
-}
-
-impl Worker {
-    fn convert(&mut self, picture: &PictureRef<'_>, block_row: usize, planes: [&mut [u8]; 3]) {
-        self.converter.make_ycbcr(picture, picture.format(), block_row * TILE, planes);
-    }
 }
 
 impl AsMut<Workspace> for Worker {
     fn as_mut(&mut self) -> &mut Workspace {
         &mut self.workspace
-    }
-}
-
-impl AsMut<Rows> for Worker {
-    fn as_mut(&mut self) -> &mut Rows {
-        &mut self.rows
     }
 }
 
@@ -71,8 +67,6 @@ pub struct CpuKernels {
     pyramid: Pyramid,
     /// The YCbCr of pictures that come as RGB.
     converted: Option<Picture>,
-    /// Finds the blocks that changed. Only the encoder of a stream has it.
-    changes: Option<Changes>,
     /// The steps that tiles were last counted at, and each band's divider at each of them.
     ladder: [u8; RUNGS],
     ladders: Vec<[Divider; RUNGS]>,
@@ -92,7 +86,6 @@ impl CpuKernels {
             coder: Coder::new(set),
             workspace: Workspace::new(set, geometry),
             converter: Converter::new(set, &format, setup.layout),
-            rows: Rows::new(set, format.width as usize),
             survey: Survey::default(),
         };
         Ok(Self {
@@ -100,15 +93,28 @@ impl CpuKernels {
             pool: WorkerPool::new(&cpu.threads, geometry.tiles, worker),
             pyramid: if lossless { Pyramid::default() } else { Pyramid::new(geometry) },
             converted: converted.transpose()?,
-            changes: setup.has_orders.then(|| Changes::new(geometry, setup.layout)),
             ladder: [0; RUNGS],
             ladders: Vec::with_capacity(geometry.bands.len()),
         })
     }
 
-    /// Whether exact blocks keep R, G and B, so that a stream compares before it converts.
-    fn compares_rgb(&self) -> bool {
-        self.changes.is_some() && self.geometry.parameters.format.sampling == Sampling::Rgb
+    /// Converts a picture that comes as RGB to YCbCr.
+    pub fn convert(&mut self, picture: &PictureRef<'_>, has_detail: HasDetail<'_>) {
+        let Some(converted) = &mut self.converted else { return };
+        let (format, strides) = (picture.format(), row_bytes(converted.format()));
+        let tasks = Height::by_row(luma_block_rows(converted), self.geometry.planes[0].blocks.1);
+        self.pool.share(tasks, |worker, (row, planes)| {
+            let rows = row * TILE..(format.height as usize).min((row + 1) * TILE);
+            if has_detail(0, rows.clone()) {
+                worker.converter.make_ycbcr(picture, format, rows, planes, strides);
+            }
+        });
+    }
+
+    /// Transforms a picture, after [`Self::convert`].
+    pub fn transform(&mut self, picture: &PictureRef<'_>, has_detail: HasDetail<'_>) {
+        let picture = self.converted.as_ref().map_or(*picture, Picture::view);
+        self.pyramid.transform(&mut self.pool, &self.geometry, &picture, has_detail);
     }
 }
 
@@ -128,31 +134,22 @@ fn exact<'a>(picture: &PictureRef<'a>, converted: &'a Option<Picture>) -> Pictur
 
 impl Kernels for CpuKernels {
     fn load(&mut self, picture: &PictureRef<'_>) {
-        if !self.compares_rgb()
-            && let Some(converted) = &mut self.converted
-        {
-            let tasks =
-                Height::by_row(luma_block_rows(converted), self.geometry.planes[0].blocks.1);
-            self.pool.share(tasks, |worker, (row, planes)| worker.convert(picture, row, planes));
-        }
+        self.convert(picture, &|_, _| true);
     }
 
     fn count_blocks(&mut self, picture: &PictureRef<'_>, modes: &mut [Mode]) {
         let (geometry, picture) = (&self.geometry, exact(picture, &self.converted));
-        self.pool.share(block_batches(geometry, modes), |worker, batch| {
+        self.pool.share(block_batches(geometry, &mut modes[geometry.blocks()]), |worker, batch| {
             for (slot, mode) in batch {
                 if let Mode::Block(_, bytes) = mode {
-                    *bytes = worker.coder.count_block(&picture, &geometry.block(slot));
+                    *bytes = worker.coder.count_block(&picture, &geometry.block(slot), Base::NONE);
                 }
             }
         });
     }
 
     fn forward(&mut self, picture: &PictureRef<'_>) {
-        let picture = self.converted.as_ref().map_or(*picture, Picture::view);
-        let in_rows =
-            |plane, rows| self.changes.as_ref().is_none_or(|all| all.in_rows(plane, rows));
-        self.pyramid.transform(&mut self.pool, &self.geometry, &picture, &in_rows);
+        self.transform(picture, &|_, _| true);
     }
 
     fn survey(&mut self, survey: &mut Survey) {
@@ -165,8 +162,8 @@ impl Kernels for CpuKernels {
                     let edge =
                         |stripe: usize| band.first_tile + band.tiles().len() * stripe / stripes;
                     let slots = edge(stripe)..edge(stripe + 1);
-                    let coded = slots;
-                    let samples = coded.map(|slot| pyramid.tile(band, slot).summary.subtiles);
+                    let summaries = slots.map(|slot| pyramid.tile(band, slot).summary);
+                    let samples = summaries.filter(|it| it.is_stored).map(|it| it.subtiles);
                     worker.survey.add(
                         geometry.parameters.framing().size_model(),
                         &band.scale,
@@ -210,20 +207,17 @@ impl Kernels for CpuKernels {
     fn pack(&mut self, picture: &PictureRef<'_>, placements: &[Placement], frame: &mut [u8]) {
         let Self { geometry, pyramid, pool, converted, ladder, ladders, .. } = self;
         let picture = exact(picture, converted);
-        let (mut rest, mut offset) = (frame, 0);
-        let tasks = placements.chunks(BATCH).map(|batch| {
-            let start = std::mem::replace(&mut offset, batch[batch.len() - 1].payload().end);
-            let height = Height::of_slot(geometry, batch[0].slot as usize);
-            (height, (batch, start, take(&mut rest, offset - start)))
-        });
-        pool.share(tasks, |Worker { coder, .. }, (batch, start, bytes)| {
+        let tasks = payload_batches(geometry, placements, frame);
+        pool.share(tasks, |Worker { coder, .. }, batch| {
             let mut band = 0;
-            for placement in batch {
+            for (placement, target) in batch {
                 let slot = placement.slot as usize;
-                let target =
-                    &mut bytes[placement.offset as usize - start..][..placement.bytes.into()];
                 if slot >= geometry.tiles {
-                    target.copy_from_slice(coder.write_block(&picture, &geometry.block(slot)));
+                    target.copy_from_slice(coder.write_block(
+                        &picture,
+                        &geometry.block(slot),
+                        Base::NONE,
+                    ));
                     continue;
                 }
                 while geometry.bands[band].tiles().end <= slot {
@@ -238,11 +232,30 @@ impl Kernels for CpuKernels {
     }
 }
 
-/// The modes of the blocks with their slots, a batch at a time.
-fn block_batches<'a>(
+/// An item for each block with its slot, a batch at a time.
+pub fn block_batches<'a, T>(
     geometry: &Geometry,
-    modes: &'a mut [Mode],
-) -> impl Iterator<Item = (Height, impl Iterator<Item = (usize, &'a mut Mode)>)> {
-    let batches = geometry.blocks().step_by(BATCH).zip(modes[geometry.blocks()].chunks_mut(BATCH));
-    batches.map(|(first, modes)| (Height::of_slot(geometry, first), (first..).zip(modes)))
+    items: &'a mut [T],
+) -> impl Iterator<Item = (Height, impl Iterator<Item = (usize, &'a mut T)>)> {
+    let batches = geometry.blocks().step_by(BATCH).zip(items.chunks_mut(BATCH));
+    batches.map(|(first, items)| (Height::of_slot(geometry, first), (first..).zip(items)))
+}
+
+/// Each placement with the bytes of `frame` for its payload, a batch at a time.
+pub fn payload_batches<'a>(
+    geometry: &Geometry,
+    placements: &'a [Placement],
+    mut frame: &'a mut [u8],
+) -> impl Iterator<Item = (Height, impl Iterator<Item = (&'a Placement, &'a mut [u8])>)> {
+    let mut batch_end = 0;
+    placements.chunks(BATCH).map(move |batch| {
+        let mut end = std::mem::replace(&mut batch_end, batch[batch.len() - 1].payload().end);
+        let mut rest = take(&mut frame, batch_end - end);
+        let payloads = batch.iter().map(move |placement| {
+            let payload = placement.payload();
+            take(&mut rest, payload.start - std::mem::replace(&mut end, payload.end));
+            (placement, take(&mut rest, payload.len()))
+        });
+        (Height::of_slot(geometry, batch[0].slot as usize), payloads)
+    })
 }

@@ -2,13 +2,14 @@
 
 mod block;
 mod buffer;
-mod changes;
 mod colour;
 mod conceal;
 mod decoder;
 mod encoder;
+mod motion;
 mod packed;
 mod pairs;
+mod prediction;
 mod pyramid;
 mod pyrowave;
 pub(crate) mod samples;
@@ -29,7 +30,9 @@ use std::num::NonZeroUsize;
 pub(crate) use colour::convert_to_ycbcr;
 pub(crate) use conceal::conceal;
 pub(crate) use decoder::CpuDecoder;
-pub(crate) use encoder::CpuEncoder;
+pub(crate) use encoder::encoder;
+pub(crate) use motion::unpack_motion;
+pub(crate) use prediction::CpuPredictedDecoder;
 pub use simd::InstructionSet;
 use threads::Threads;
 use tile::Coder;
@@ -64,6 +67,10 @@ impl Cpu {
     pub fn for_one_of(&self, callers: usize) -> Self {
         let alone = callers >= self.threads.count();
         Self { set: self.set, threads: if alone { Threads::CALLER } else { self.threads.clone() } }
+    }
+
+    pub(crate) fn instruction_set(&self) -> InstructionSet {
+        self.set
     }
 }
 

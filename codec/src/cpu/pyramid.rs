@@ -14,6 +14,10 @@ use crate::PictureRef;
 use crate::geometry::{Band, Geometry, TILE};
 use crate::wavelet::LEVELS;
 
+/// Says whether any of some rows of a plane may hold anything but mid-grey. The samples of other rows
+/// are never read, so they need not have been written.
+pub type HasDetail<'a> = &'a (dyn Fn(usize, Range<usize>) -> bool + Sync);
+
 /// One thread's memory for the transform.
 pub struct Workspace {
     set: InstructionSet,
@@ -89,7 +93,7 @@ struct Input<'a> {
     picture: &'a PictureRef<'a>,
     /// By plane, the split before, unless this is the first.
     finer: Option<&'a [Split]>,
-    changed: &'a (dyn Fn(usize, Range<usize>) -> bool + Sync),
+    has_detail: HasDetail<'a>,
 }
 
 impl<T: Coded> Run<'_, T> {
@@ -97,9 +101,17 @@ impl<T: Coded> Run<'_, T> {
         let Workspace { set, analyser, samples, strip } = workspace;
         let band = &self.bands[0];
         let (plane, across, stride) = (band.plane, band.grid.0, band_stride(band.grid.0));
+        let height = input.geometry.planes[plane].size.1;
+        // The padding below the picture repeats its last row.
+        let has_detail = |rows: Range<usize>| {
+            (input.has_detail)(plane, rows.start.min(height - 1)..rows.end.min(height))
+        };
         let mut fill = |y: usize, out: [&mut [T]; 2]| match input.finer {
             // Only a first split can be narrow.
             Some(finer) => finer[plane].split_low(*set, y, out.map(bytemuck::cast_slice_mut)),
+            None if !has_detail(y..y + 1) => {
+                out.into_iter().for_each(|half| half.fill(T::zeroed()))
+            }
             None => {
                 import_row(
                     *set,
@@ -114,10 +126,13 @@ impl<T: Coded> Run<'_, T> {
         let mut continues = false;
         for (row, low) in (self.first_row..).zip(self.low.chunks_mut(TILE * stride)) {
             let spaces = self.spaces.each_mut().map(|rest| rest.take(across));
-            let reached = input.geometry.blocks_reached(band, band.tile_at((0, row))).1;
-            // Padding repeats the last row of blocks.
-            if !(input.changed)(plane, reached.start.min(reached.end - 1)..reached.end) {
-                spaces.into_iter().for_each(TilesMut::keep);
+            // Each split takes a coefficient from up to four rows beyond its own on either side.
+            let span = 2 << band.split;
+            let (top, reach) = (row * TILE * span, 4 * (span - 1));
+            if !has_detail(top.saturating_sub(reach)..top + TILE * span + reach) {
+                if spaces.map(TilesMut::clear).contains(&true) {
+                    low.fill(T::zeroed());
+                }
                 continues = false;
                 continue;
             }
@@ -163,16 +178,15 @@ impl Pyramid {
         Self { splits: (0..LEVELS).map(planes).collect() }
     }
 
-    /// Transforms a YCbCr picture. `changed` says whether some rows of blocks of a plane may differ
-    /// from the last picture's. Tiles that depend on none that do are left as they are.
+    /// Transforms a YCbCr picture.
     pub fn transform<W: AsMut<Workspace> + Send>(
         &mut self,
         pool: &mut WorkerPool<W>,
         geometry: &Geometry,
         picture: &PictureRef<'_>,
-        changed: &(dyn Fn(usize, Range<usize>) -> bool + Sync),
+        has_detail: HasDetail<'_>,
     ) {
-        let mut input = Input { geometry, picture, finer: None, changed };
+        let mut input = Input { geometry, picture, finer: None, has_detail };
         for planes in &mut self.splits {
             if planes[0].bands[0].scale.narrow {
                 transform_level::<i16, W>(pool, input, planes);

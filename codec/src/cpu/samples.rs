@@ -30,6 +30,12 @@ pub fn read_row(
     }
 }
 
+/// Fills `out` from column `x` on of a planar row whose samples are known to fit their depth.
+#[inline(always)]
+pub fn read_planar_row(row: &[u8], x: usize, depth: u8, out: &mut [u16]) {
+    pick::<1>(row, x, 0, Packing { depth, shift: 0, max: u16::MAX }, out);
+}
+
 /// How a sample lies in the bytes that hold it.
 #[derive(Clone, Copy)]
 struct Packing {

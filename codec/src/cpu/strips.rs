@@ -1,7 +1,7 @@
 //! Cuts planes into the pieces that threads share.
 
 use super::buffer::Buffer;
-use crate::geometry::TILE;
+use crate::geometry::{Geometry, TILE};
 use crate::{Format, Layout, Picture};
 
 /// The bytes in a row of each plane of a planar picture, or zero if it lacks that plane.
@@ -34,6 +34,15 @@ pub fn strips<T>(
 pub fn block_rows(picture: &mut Picture) -> impl Iterator<Item = [&mut [u8]; 3]> {
     let lengths = row_bytes(picture.format()).map(|bytes| TILE * bytes);
     strips(planes_mut(picture), lengths)
+}
+
+/// The slots of one row of blocks, in every plane that has that many. A residual's geometry has none.
+pub fn blocks_in_row(geometry: &Geometry, row: usize) -> impl Iterator<Item = usize> {
+    let planes = geometry.planes.iter().step_by(geometry.planes_per_block());
+    planes.filter(move |plane| row < plane.blocks.1).flat_map(move |plane| {
+        let first = plane.first_block + row * plane.blocks.0;
+        first..geometry.slots.min(first + plane.blocks.0)
+    })
 }
 
 /// Splits off the first `length` values, or all that are left.

@@ -47,9 +47,13 @@ impl Coder {
 
     /// The bytes in the payload of `tile` at each step.
     pub fn count_tile(&mut self, tile: Tile<'_>, ladder: &[Divider], sizes: &mut [u16]) {
-        let tree = &mut self.tree;
+        let (tree, largest) = (&mut self.tree, tile.summary.largest());
         vectorised!(self.set, |simd| {
             for (size, &divider) in sizes.iter_mut().zip(ladder) {
+                if divider.quantiser.magnitude(largest) < divider.quantiser.least_tile_magnitude {
+                    *size = 0;
+                    continue;
+                }
                 let bits = tree.measure::<_, false>(simd, &Quantised { tile, divider });
                 *size = bits.div_ceil(8) as u16;
             }

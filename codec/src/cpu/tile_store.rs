@@ -22,10 +22,18 @@ pub struct Summary {
     /// The largest coefficient of each pair.
     pub pairs: [u32; PAIRS],
     pub wide: bool,
-    /// Whether the tile differs from the one that it replaced.
-    pub changed: bool,
+    /// Whether the transform made the tile. If not, it counts as zeros whatever the store holds.
+    pub is_stored: bool,
     /// For each subtile, its largest coefficient and what the survey samples in it.
     pub subtiles: Samples,
+}
+
+impl Summary {
+    /// The tile's largest coefficient.
+    #[inline]
+    pub fn largest(&self) -> u32 {
+        self.pairs.into_iter().fold(0, u32::max)
+    }
 }
 
 /// The tiles of one band.
@@ -48,10 +56,6 @@ impl TileStore {
         let [first, second] = &self.halves;
         let halves = [&first.values::<Half>()[index], &second.values::<Half>()[index]];
         Tile { halves, summary: &self.summaries[index] }
-    }
-
-    pub fn summaries(&self) -> &[Summary] {
-        &self.summaries
     }
 
     pub fn space(&mut self) -> TilesMut<'_> {
@@ -95,9 +99,13 @@ impl TilesMut<'_> {
         Self { halves, summaries: take(&mut self.summaries, tiles) }
     }
 
-    /// Leaves the tiles as they were in the last picture.
-    pub fn keep(self) {
-        self.summaries.iter_mut().for_each(|summary| summary.changed = false);
+    /// Makes the tiles count as zeros. Returns whether they had been stored since the last time.
+    pub fn clear(self) -> bool {
+        let was_stored = self.summaries.first().is_some_and(|summary| summary.is_stored);
+        if was_stored {
+            self.summaries.fill(Summary::default());
+        }
+        was_stored
     }
 
     /// Stores the tiles that lie side by side in `rows`, the first of which has slot `first`.
@@ -154,7 +162,6 @@ fn store<T: Coded>(
     let place = |pair: usize| (pair * T::PAIR_VECTORS / VECTORS, pair * T::PAIR_VECTORS % VECTORS);
     vectorised!(set, |simd| {
         let mut maxima = [Maxima::default(); PAIRS];
-        let mut same = simd.splat8(255);
         for (index, maxima) in maxima.iter_mut().enumerate() {
             let stored = &mut halves[place(index).0][place(index).1..][..T::PAIR_VECTORS];
             simd.prefetch_ahead(stored, size_of::<Half>(), size_of_val(stored));
@@ -163,9 +170,7 @@ fn store<T: Coded>(
             for part in 0..T::PARTS {
                 let mut quads = T::abs(simd, pair[0][part]);
                 for (child, parts) in pair.iter().enumerate() {
-                    let stored = &mut stored[child * T::PARTS + part];
-                    same = simd.and(same, simd.equal8(simd.load(stored), parts[part]));
-                    simd.store(stored, parts[part]);
+                    simd.store(&mut stored[child * T::PARTS + part], parts[part]);
                     quads = T::larger(simd, quads, T::abs(simd, parts[part]));
                 }
                 let twos = larger_of_neighbours::<_, T>(simd, quads, size_of::<T>());
@@ -176,9 +181,7 @@ fn store<T: Coded>(
             }
             simd.store(&mut maxima.subtiles, larger_of_neighbours::<_, T>(simd, subtiles, 8));
         }
-        let wide = size_of::<T>() == size_of::<i32>();
-        summary.changed = simd.mask8(same) != u32::MAX || wide != summary.wide;
-        summary.wide = wide;
+        (summary.wide, summary.is_stored) = (size_of::<T>() == size_of::<i32>(), true);
         let mut subtiles = [[0; 4]; 2 * PAIRS];
         for (index, maxima) in maxima.iter().enumerate() {
             let stored = &halves[place(index).0][place(index).1..][..T::PAIR_VECTORS];

@@ -2,16 +2,16 @@
 
 use std::hint::black_box;
 
+use super::block::{Base, Relation};
 use super::buffer::Buffer;
-use super::changes::{Changes, Rows};
 use super::colour::Converter;
 use super::pairs::Divider;
 use super::pyramid::{Pyramid, Workspace};
 use super::samples::{export_row, import_row};
-use super::strips::planes_mut;
+use super::strips::{planes_mut, row_bytes};
 use super::threads::{Threads, WorkerPool};
 use super::wavelet::{Analyser, Bands, Coefficient, Synthesiser};
-use super::{Coder, InstructionSet, convert_to_ycbcr};
+use super::{Coder, InstructionSet};
 use crate::geometry::{Geometry, TILE, TILE_AREA};
 use crate::quantiser::{DEFAULT_QUALITY, step_of_quality};
 use crate::rate::Survey;
@@ -31,25 +31,17 @@ pub fn each_kernel(
     let format = *picture.format();
     let geometry = Geometry::new(&Parameters::new(format)?);
     let mut planar = picture.to_picture();
-    convert_to_ycbcr(bgra, &mut planar);
     let mut converter = Converter::new(set, &format, Layout::Bgra);
-    bench("BGRA to YCbCr", &mut || converter.make_ycbcr(bgra, &format, 0, planes_mut(&mut planar)));
-
-    let threads = Threads::CALLER;
-    let mut pool = WorkerPool::new(&threads, 1, || Box::new(Rows::new(set, format.width as usize)));
-    let (mut changes, mut changed) =
-        (Changes::new(&geometry, Layout::Planar), vec![false; geometry.blocks().len()]);
-    // Converting there and back has changed a little of nearly every block.
-    let mut pictures = [*picture, planar.view()].into_iter().cycle();
-    bench("compare blocks", &mut || {
-        let picture = pictures.next().unwrap_or(*picture);
-        changes.compare(&mut pool, &picture, &mut changed, 0usize.., |_, _, _| {});
+    bench("BGRA to YCbCr", &mut || {
+        let rows = 0..format.height as usize;
+        converter.make_ycbcr(bgra, &format, rows, planes_mut(&mut planar), row_bytes(&format))
     });
 
     first_split::<i16>(set, picture, &geometry, bench);
     first_split::<i32>(set, picture, &geometry, bench);
 
-    let mut pool = WorkerPool::new(&threads, 1, || Box::new(Workspace::new(set, &geometry)));
+    let mut pool =
+        WorkerPool::new(&Threads::CALLER, 1, || Box::new(Workspace::new(set, &geometry)));
     let mut pyramid = Pyramid::new(&geometry);
     let mut transform = || pyramid.transform(&mut pool, &geometry, picture, &|_, _| true);
     transform();
@@ -146,18 +138,18 @@ fn blocks(set: InstructionSet, picture: &PictureRef<'_>, geometry: &Geometry, be
     let mut coder = Coder::new(set);
     let blocks: Vec<_> = geometry.blocks().map(|slot| geometry.block(slot)).collect();
     bench("count blocks", &mut || {
-        blocks.iter().for_each(|block| _ = black_box(coder.count_block(picture, block)))
+        blocks.iter().for_each(|block| _ = black_box(coder.count_block(picture, block, Base::NONE)))
     });
     bench("write blocks", &mut || {
-        blocks.iter().for_each(|block| _ = black_box(coder.write_block(picture, block)))
+        blocks.iter().for_each(|block| _ = black_box(coder.write_block(picture, block, Base::NONE)))
     });
     let payloads: Vec<_> =
-        blocks.iter().map(|block| coder.write_block(picture, block).to_vec()).collect();
+        blocks.iter().map(|block| coder.write_block(picture, block, Base::NONE).to_vec()).collect();
     let (depth, stride) = (picture.format().depth, picture.row(0, 0).len());
     let mut rows = vec![0; TILE * stride];
     bench("read blocks", &mut || {
         for (block, payload) in blocks.iter().zip(&payloads) {
-            coder.read_block(payload, depth, block, &mut [&mut rows], stride);
+            coder.read_block(payload, depth, block, Relation::ALONE, &mut [&mut rows], stride);
         }
     });
 }

@@ -2,7 +2,7 @@
 
 use super::compensate::{add, compensate, is_copied, subtract};
 use super::search::Pictures;
-use super::{Grid, ReferenceDecoder, block, import, motion};
+use super::{Grid, ReferenceDecoder, ReferenceKernels, block, import, motion};
 use crate::geometry::{Block, Geometry, TILE};
 use crate::job::{BlockStatus, Compensation, DecodeBackend, Order, Orders};
 use crate::motion::Field;
@@ -10,6 +10,7 @@ use crate::motion::coding::Differences;
 use crate::motion::search::{Choice, Settings};
 use crate::rate::{Mode, Placement};
 use crate::slots::Slots;
+use crate::software::Kernels;
 use crate::software::predicted::PredictionKernels;
 use crate::syntax::record::Coding;
 use crate::{Error, Layout, Parameters, Picture, PictureRef};
@@ -127,7 +128,7 @@ pub struct ReferencePredictionKernels {
     pictures: Buffers,
     target: usize,
     predicted: Predicted,
-    residual: Picture,
+    residual: ReferenceDecoder,
 }
 
 impl ReferencePredictionKernels {
@@ -138,7 +139,7 @@ impl ReferencePredictionKernels {
             pictures: Buffers::default(),
             target: 0,
             predicted: Predicted { parameters: geometry.parameters, planes: Vec::new() },
-            residual: Picture::new(geometry.residual().parameters.format, Layout::Planar)?,
+            residual: ReferenceDecoder::new(&geometry.residual())?,
         })
     }
 
@@ -166,6 +167,8 @@ impl ReferencePredictionKernels {
 }
 
 impl PredictionKernels for ReferencePredictionKernels {
+    type Wavelet = ReferenceKernels;
+
     fn load(&mut self, picture: &PictureRef<'_>, target: usize) {
         let format = picture.format();
         let planes = (0..format.sampling.planes()).map(|p| import::exact_plane(picture, format, p));
@@ -239,7 +242,12 @@ impl PredictionKernels for ReferencePredictionKernels {
         }
     }
 
-    fn subtract(&mut self, field: Option<&Field>, blocks: &[Mode]) -> PictureRef<'_> {
+    fn transform_residual(
+        &mut self,
+        wavelet: &mut ReferenceKernels,
+        field: Option<&Field>,
+        blocks: &[Mode],
+    ) {
         let parameters = &self.geometry.parameters;
         let sample = |plane, x, y| {
             if self.predicted.is_copied(field, plane, x, y)
@@ -253,9 +261,10 @@ impl PredictionKernels for ReferencePredictionKernels {
                 self.predicted.planes[plane].at(x, y),
             ) as u16
         };
-        self.residual = Picture::from_fn(*self.residual.format(), Layout::Planar, sample)
-            .expect("the last residual had the same format");
-        self.residual.view()
+        let format = self.geometry.residual().parameters.format;
+        let residual = Picture::from_fn(format, Layout::Planar, sample)
+            .expect("the residual's decoder was made for the same format");
+        wavelet.forward(&residual.view());
     }
 
     fn pack_blocks(&mut self, field: Option<&Field>, placements: &[Placement], frame: &mut [u8]) {
@@ -268,17 +277,23 @@ impl PredictionKernels for ReferencePredictionKernels {
 
     fn reconstruct(
         &mut self,
-        residual: Option<&PictureRef<'_>>,
+        tiles: Option<&Slots<'_>>,
         field: Option<&Field>,
         blocks: &[Mode],
-    ) {
-        let mut planes = self.predicted.with_residual(field, residual);
+    ) -> Result<(), Error> {
+        let mut residual = None;
+        if let Some(tiles) = tiles {
+            self.residual.decode(tiles, None)?;
+            residual = Some(self.residual.picture()?);
+        }
+        let mut planes = self.predicted.with_residual(field, residual.as_ref());
         for (slot, _) in self.geometry.blocks().zip(blocks).filter(|(_, mode)| mode.is_exact()) {
             for (plane, x, y) in samples(&self.geometry.block(slot)) {
                 planes[plane].set(x, y, self.source()[plane].at(x, y));
             }
         }
         self.pictures.put(self.target, planes);
+        Ok(())
     }
 }
 

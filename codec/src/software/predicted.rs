@@ -5,9 +5,7 @@
 
 use super::{Kernels, count, resolve, survey};
 use crate::geometry::{Geometry, MAX_MOTION_BYTES};
-use crate::job::{
-    BlockStatus, CodedMotion, DecodeBackend, EncodeBackend, Goal, Job, Orders, Output, Prediction,
-};
+use crate::job::{BlockStatus, CodedMotion, EncodeBackend, Goal, Job, Orders, Output, Prediction};
 use crate::motion::coding::{self, Differences};
 use crate::motion::search::{Choice, Settings, Totals, Verdict};
 use crate::motion::{BlockMode, Field, Motion};
@@ -19,6 +17,9 @@ use crate::{Error, PictureRef};
 /// The work on pictures around the residual. Slices named `blocks` or `statuses` start at the first
 /// exact block. Each `field` is the one that [`Self::compensate`] was given.
 pub trait PredictionKernels: Send {
+    /// The kernels that code the residual.
+    type Wavelet: Kernels;
+
     /// Starts a frame, by storing its source in the buffer `target`.
     fn load(&mut self, picture: &PictureRef<'_>, target: usize);
     /// Runs the passes of [`search`](crate::motion::search). `last` is the last search's field.
@@ -43,24 +44,23 @@ pub trait PredictionKernels: Send {
     /// Fills in the size of each [`Mode::Offer`], which is coded alone, and of each [`Mode::Block`]. That
     /// stays partial, unless there is a `field` and it takes fewer bytes as a difference.
     fn count_blocks(&mut self, field: Option<&Field>, blocks: &mut [Mode]);
-    /// The residual, in the planar layout. It is mid-grey in copied blocks and in those that are
+    /// Has `wavelet` transform the residual, which is mid-grey in copied blocks and in those that are
     /// [exact](Mode::is_exact).
-    fn subtract(&mut self, field: Option<&Field>, blocks: &[Mode]) -> PictureRef<'_>;
-    /// Writes the payloads of exact blocks, and no other byte of `frame`.
-    fn pack_blocks(&mut self, field: Option<&Field>, placements: &[Placement], frame: &mut [u8]);
-    /// Stores what a decoder makes of the frame. With no `residual`, it is mid-grey everywhere.
-    fn reconstruct(
+    fn transform_residual(
         &mut self,
-        residual: Option<&PictureRef<'_>>,
+        wavelet: &mut Self::Wavelet,
         field: Option<&Field>,
         blocks: &[Mode],
     );
-}
-
-/// What codes the residual, and rebuilds it as a decoder will. A lossless encoder has none.
-pub struct ResidualCoder<K> {
-    pub kernels: K,
-    pub decoder: Box<dyn DecodeBackend>,
+    /// Writes the payloads of exact blocks, and no other byte of `frame`.
+    fn pack_blocks(&mut self, field: Option<&Field>, placements: &[Placement], frame: &mut [u8]);
+    /// Stores what a decoder makes of the frame. With no `tiles`, the residual is mid-grey everywhere.
+    fn reconstruct(
+        &mut self,
+        tiles: Option<&Slots<'_>>,
+        field: Option<&Field>,
+        blocks: &[Mode],
+    ) -> Result<(), Error>;
 }
 
 /// One frame's motion, from the search to the payloads.
@@ -123,9 +123,10 @@ impl MotionCoder {
 }
 
 /// An encoder of frames of version 2.
-pub struct PredictedEncoder<P, K> {
+pub struct PredictedEncoder<P: PredictionKernels> {
     kernels: P,
-    residual: Option<ResidualCoder<K>>,
+    /// A lossless encoder has none.
+    wavelet: Option<P::Wavelet>,
     geometry: Geometry,
     motion: MotionCoder,
     modes: Vec<Mode>,
@@ -137,16 +138,16 @@ pub struct PredictedEncoder<P, K> {
     frame: Vec<u8>,
 }
 
-impl<P: PredictionKernels, K: Kernels> PredictedEncoder<P, K> {
+impl<P: PredictionKernels> PredictedEncoder<P> {
     pub fn new(
         kernels: P,
-        residual: Option<ResidualCoder<K>>,
+        wavelet: Option<P::Wavelet>,
         geometry: &Geometry,
         capacity: usize,
     ) -> Self {
         Self {
             kernels,
-            residual,
+            wavelet,
             geometry: geometry.clone(),
             motion: MotionCoder::new(geometry),
             modes: vec![Mode::Empty; geometry.slots],
@@ -159,7 +160,7 @@ impl<P: PredictionKernels, K: Kernels> PredictedEncoder<P, K> {
     }
 }
 
-impl<P: PredictionKernels, K: Kernels> EncodeBackend for PredictedEncoder<P, K> {
+impl<P: PredictionKernels> EncodeBackend for PredictedEncoder<P> {
     fn encode(&mut self, picture: &PictureRef<'_>, job: &Job<'_>) -> Result<Output<'_>, Error> {
         let Self { kernels, geometry, motion, modes, statuses, placements, frame, .. } = self;
         let prediction =
@@ -192,10 +193,12 @@ impl<P: PredictionKernels, K: Kernels> EncodeBackend for PredictedEncoder<P, K> 
         };
         let (mut spare, mut tile_payloads) = (false, 0);
         let mut written;
-        if let Some(ResidualCoder { kernels: wavelet, .. }) = &mut self.residual {
-            let residual = kernels.subtract(field, if is_trial { &self.no_blocks } else { blocks });
-            wavelet.load(&residual);
-            wavelet.forward(&residual);
+        if let Some(wavelet) = &mut self.wavelet {
+            kernels.transform_residual(
+                wavelet,
+                field,
+                if is_trial { &self.no_blocks } else { blocks },
+            );
             if let Goal::Budget(budget) = job.goal {
                 let sizes = survey(wavelet).sizes();
                 if let Some(orders) = &prediction.orders {
@@ -218,7 +221,8 @@ impl<P: PredictionKernels, K: Kernels> EncodeBackend for PredictedEncoder<P, K> 
             }
             written = allocate(geometry, &request, modes, placements, frame);
             tile_payloads = placements.partition_point(|it| (it.slot as usize) < geometry.tiles);
-            wavelet.pack(&residual, &placements[..tile_payloads], frame);
+            // Only exact blocks are packed from the picture, and the residual has none.
+            wavelet.pack(picture, &placements[..tile_payloads], frame);
         } else {
             written = allocate(geometry, &request, modes, placements, frame);
         }
@@ -227,18 +231,13 @@ impl<P: PredictionKernels, K: Kernels> EncodeBackend for PredictedEncoder<P, K> 
         kernels.pack_blocks(field, block_payloads, frame);
 
         if prediction.is_kept {
-            let residual = match &mut self.residual {
-                Some(ResidualCoder { decoder, .. }) if !tile_payloads.is_empty() => {
-                    self.entries.fill(Entry::default());
-                    for &Placement { slot, offset, bytes, step } in tile_payloads {
-                        self.entries[slot as usize] = Entry { offset, bytes, step, present: 1 };
-                    }
-                    decoder.decode(&Slots { entries: &self.entries, data: frame }, None)?;
-                    Some(decoder.picture()?)
-                }
-                _ => None,
-            };
-            kernels.reconstruct(residual.as_ref(), field, &modes[geometry.blocks()]);
+            self.entries.fill(Entry::default());
+            for &Placement { slot, offset, bytes, step } in tile_payloads {
+                self.entries[slot as usize] = Entry { offset, bytes, step, present: 1 };
+            }
+            let tiles = Slots { entries: &self.entries, data: frame };
+            let tiles = (!tile_payloads.is_empty()).then_some(&tiles);
+            kernels.reconstruct(tiles, field, &modes[geometry.blocks()])?;
         }
         let motion = CodedMotion { verdict, sizes: &motion.sizes, payloads: &motion.payloads };
         Ok(Output { frame, written, motion, statuses })

@@ -6,13 +6,21 @@ use std::num::NonZeroUsize;
 
 use ondine_codec::*;
 
-use crate::support::{fragments, hash};
+use crate::clips::Clip;
+use crate::prediction::assert_clips_alike;
+use crate::support::{fragments, hash, records};
 
 const LAYOUTS: [Layout; 5] =
     [Layout::Planar, Layout::SemiPlanar, Layout::PlanarRgb, Layout::Rgba, Layout::Bgra];
 
 const STEPPED_TILE: u16 = 4;
 const BLOCK: u16 = 5;
+const MOTION: u16 = 5;
+const PARTIAL_BLOCK: u16 = 2;
+const DIFFERENCE_BLOCK: u16 = 3;
+
+/// The bits of a tag that say how much of the picture is exact.
+const EXACTNESS: u32 = 15 << 28;
 
 struct Random {
     seed: u64,
@@ -137,6 +145,55 @@ fn frames_and_their_pictures_equal_the_references() {
 }
 
 #[test]
+fn predicted_frames_and_their_pictures_equal_the_references() {
+    for_cases(15, |random, backends| {
+        let format = random.format();
+        let clip = Clip { format, layout: random.layout(&format), seed: random.seed };
+        let quality = Rate::Quality(1 + random.below(100) as u8);
+        let budget = Rate::Budget(random.budget(&format));
+        let rate = random.pick(&[budget, budget, quality, quality, Rate::Lossless]);
+        assert_clips_alike(&Backend::Reference, backends, &clip, rate, 4);
+    });
+}
+
+/// Rows that are all copied are neither transformed nor decoded, wherever they lie.
+#[test]
+fn a_band_that_changes_in_a_still_picture_gives_the_references_frames() {
+    for_cases(8, |random, backends| {
+        let format =
+            Format { width: 40, height: 500 + random.below(300) as u32, ..random.format() };
+        let mut pictures = vec![random.picture(format, Layout::Planar)];
+        for _ in 0..5 {
+            let (old, new) =
+                (pictures[pictures.len() - 1].view(), random.picture(format, Layout::Planar));
+            let (top, new) = (random.below(format.height as usize), new.view());
+            let band = top..top + (1 << random.below(8));
+            let sample = |plane, x, y: usize| {
+                let is_new = band.contains(&(y << format.sampling.shifts(plane).1));
+                if is_new { new.sample(plane, x, y) } else { old.sample(plane, x, y) }
+            };
+            pictures.push(Picture::from_fn(format, Layout::Planar, sample).unwrap());
+        }
+        let code = |backend: &Backend| {
+            let (rate, interval) = (Rate::Quality(70), 100.try_into().unwrap());
+            let mut encoder =
+                Encoder::with_keyframes(backend, format, Layout::Planar, rate, interval).unwrap();
+            let mut decoder = Decoder::new(backend, encoder.parameters()).unwrap();
+            let frames = pictures.iter().map(|picture| {
+                let frame = encoder.encode(&picture.view()).unwrap().bytes().to_vec();
+                decoder.decode(&frame).unwrap();
+                (frame, decoder.picture().unwrap().to_picture())
+            });
+            frames.collect::<Vec<_>>()
+        };
+        let expected = code(&Backend::Reference);
+        for backend in backends {
+            assert!(code(backend) == expected, "{backend}, {format:?}");
+        }
+    });
+}
+
+#[test]
 fn streams_with_small_changes_equal_the_references() {
     for_cases(20, |random, backends| {
         // Screens, which have a path of their own, would otherwise be rare.
@@ -155,8 +212,9 @@ fn streams_with_small_changes_equal_the_references() {
             }
             pictures.push(picture);
         }
+        let open = random.pick(&[Encoder::for_stream, Encoder::for_independent_stream]);
         let code = |backend: &Backend| {
-            let mut encoder = Encoder::for_stream(backend, format, layout, budget).unwrap();
+            let mut encoder = open(backend, format, layout, budget).unwrap();
             let mut decoder = Decoder::new(backend, encoder.parameters()).unwrap();
             let frames = (0u64..).zip(&pictures).map(|(number, picture)| {
                 let frame = encoder.encode(&picture.view()).unwrap().bytes().to_vec();
@@ -196,6 +254,50 @@ fn any_payloads_and_parameters_give_the_references_pictures() {
         let decode = |backend: &Backend| {
             let mut decoder = Decoder::new(backend, &parameters).unwrap();
             decoder.decode_fragments(0, fragments(&records)).unwrap();
+            decoder.picture().unwrap().to_picture()
+        };
+        let expected = decode(&Backend::Reference);
+        for backend in backends {
+            assert_eq!(decode(backend), expected, "{backend}, {parameters:?}");
+        }
+    });
+}
+
+/// Pictures of extreme patterns come nearest to overflowing the filter's lanes.
+#[test]
+fn any_motion_and_payloads_over_any_reference_give_the_references_pictures() {
+    for_cases(40, |random, backends| {
+        let (format, interval) = (random.format(), 100.try_into().unwrap());
+        let mut encoder =
+            Encoder::with_keyframes(&backends[0], format, Layout::Planar, Rate::Lossless, interval)
+                .unwrap();
+        let mut header = encoder.parameters().to_bytes();
+        header[11] = if format.depth > 12 { 16 } else { random.pick(&[12, 12, 16]) };
+        let parameters = Parameters::parse(&header).unwrap();
+        let picture = random.picture(format, Layout::Planar);
+        let [(key_tag, key), (tag, _)] = [(); 2].map(|()| {
+            let frame = encoder.encode(&picture.view()).unwrap();
+            (frame.tag(), records(&frame))
+        });
+
+        // The first bit says that there is a tree, and the next four how far its vectors reach.
+        let mut motion = random.record(MOTION);
+        motion[2] = motion[2] & 0xe0 | random.pick(&[0, 1, 2, 3, 5, 9, 15]) << 1 | 1;
+        let mut records = vec![(0, motion)];
+        let (tile_odds, block_odds) = (random.pick(&[1, 20, 1000]), random.pick(&[3, 10, 1000]));
+        for position in 1..600 {
+            let block = random.pick(&[BLOCK, PARTIAL_BLOCK, DIFFERENCE_BLOCK]);
+            for (kind, odds) in [(STEPPED_TILE, tile_odds), (block, block_odds)] {
+                if random.below(odds) == 0 {
+                    records.push((position, random.record(kind)));
+                }
+            }
+        }
+        let decode = |backend: &Backend| {
+            let mut decoder = Decoder::new(backend, &parameters).unwrap();
+            // With no share of it said to be exact, the decoder does not pass over the next frame.
+            decoder.decode_fragments(key_tag & !EXACTNESS, fragments(&key)).unwrap();
+            decoder.decode_fragments(tag, fragments(&records)).unwrap();
             decoder.picture().unwrap().to_picture()
         };
         let expected = decode(&Backend::Reference);

@@ -4,7 +4,7 @@
 use std::arch::asm;
 use std::arch::x86_64::*;
 
-use super::{LINE_BYTES, Simd, VECTOR_BYTES, deposit};
+use super::{Simd, deposit};
 
 /// Exists only where the processor has every feature that [`Simd::enter`] enables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +63,14 @@ verbatim! {
     shuffle = "vpshufb";
 }
 
+/// The sum of four 64-bit words, which fits 32 bits.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn total(words: V) -> u32 {
+    let sums = _mm_add_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256::<1>(words));
+    _mm_cvtsi128_si32(_mm_add_epi32(sums, _mm_unpackhi_epi64(sums, sums))) as u32
+}
+
 impl Simd for Avx2 {
     type V = V;
 
@@ -90,6 +98,10 @@ impl Simd for Avx2 {
         mul_high_u16 = mul_high;
         mul_q15 = _mm256_mulhrs_epi16;
         mul_add_i16 = _mm256_madd_epi16;
+        mul_add_u8 = _mm256_maddubs_epi16;
+        differences_u8 = _mm256_sad_epu8;
+        max_i16 = _mm256_max_epi16;
+        min_u16 = _mm256_min_epu16;
         max_u16 = _mm256_max_epu16;
         greater_i16 = _mm256_cmpgt_epi16;
         saturating_sub_u16 = _mm256_subs_epu16;
@@ -113,6 +125,9 @@ impl Simd for Avx2 {
             _mm256_blend_epi32::<0xaa>(_mm256_srli_epi64::<32>(_mm256_mul_epu32(a, b)), odd)
         };
         shift_in16(a: V, b: V) = _mm256_alignr_epi8::<14>(b, _mm256_permute2x128_si256::<0x21>(a, b));
+        join(first: &[u8; 16], second: &[u8; 16]) =
+            _mm256_setr_m128i(bytemuck::cast(*first), bytemuck::cast(*second));
+        swap_middle64(a: V) = _mm256_permute4x64_epi64::<0xd8>(a);
         abs16(a: V) = _mm256_abs_epi16(a);
         abs32(a: V) = _mm256_abs_epi32(a);
         shift_right_u16(a: V, bits: u32) = _mm256_srl_epi16(a, _mm_cvtsi32_si128(bits as i32));
@@ -143,44 +158,11 @@ impl Simd for Avx2 {
 
     operations! { u32:
         mask8(a: V) = _mm256_movemask_epi8(a) as u32;
-        sum_u8(a: V) = {
-            let sums = _mm256_sad_epu8(a, _mm256_setzero_si256());
-            let sums = _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256::<1>(sums));
-            _mm_cvtsi128_si32(_mm_add_epi32(sums, _mm_unpackhi_epi64(sums, sums))) as u32
-        };
+        sum_u8(a: V) = total(_mm256_sad_epu8(a, _mm256_setzero_si256()));
+        sum_differences(a: V) = total(a);
     }
 
     operations!((): prefetch(line: *const u8) = _mm_prefetch::<_MM_HINT_T0>(line.cast()););
-
-    #[inline(always)]
-    fn copy_past_cache<'a>(
-        self,
-        rows: impl Iterator<Item = (&'a [u8], &'a mut [u8])>,
-        stride: usize,
-    ) {
-        /// Orders the streaming stores before whatever follows, even a panic.
-        struct Fence;
-        impl Drop for Fence {
-            fn drop(&mut self) {
-                // SAFETY: every x86-64 processor has the instruction.
-                unsafe { _mm_sfence() }
-            }
-        }
-        let _fence = Fence;
-        for (from, to) in rows {
-            let (lines, rest) = from.as_chunks::<LINE_BYTES>();
-            let (copies, rest_copy) = to[..from.len()].split_at_mut(lines.len() * LINE_BYTES);
-            for (line, copy) in lines.iter().zip(bytemuck::cast_slice_mut::<u8, [V; 2]>(copies)) {
-                self.prefetch_ahead(line, stride.wrapping_mul(2), LINE_BYTES);
-                for (vector, copy) in line.as_chunks::<VECTOR_BYTES>().0.iter().zip(copy) {
-                    // SAFETY: `self` proves that the instruction exists, and `copy` is aligned. It
-                    // stays borrowed, and is not touched again, until after the fence.
-                    unsafe { _mm256_stream_si256(copy, self.load(vector)) }
-                }
-            }
-            rest_copy.copy_from_slice(rest);
-        }
-    }
 
     #[inline(always)]
     fn extract_fields(self, lanes: u64, width: u32) -> u64 {

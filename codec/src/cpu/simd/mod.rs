@@ -146,14 +146,21 @@ pub trait Simd: Copy {
 
     binary!(and, or, add8, max_u8, equal8, greater_i8, saturating_sub_u8 => Self::V);
     binary!(add16, sub16, mul16, mul_high_u16, max_u16, greater_i16, saturating_sub_u16 => Self::V);
+    binary!(max_i16, min_u16 => Self::V);
     binary!(add32, sub32, mul32, mul_high_u32, max_i32, equal32, greater_i32 => Self::V);
     binary!(
         /// `a & !b`.
         and_not,
-        /// `(a * b + 0x4000) >> 15`, where `b` is not -32768.
+        /// `(a * b + 0x4000) >> 15`, where `a` and `b` are not both -32768.
         mul_q15,
         /// For each 32 bits, the sum of the products of their two 16-bit lanes.
         mul_add_i16,
+        /// For each 16 bits, the sum of the products of two unsigned bytes of `a` and two signed bytes
+        /// of `b`. The sum must fit.
+        mul_add_u8,
+        /// The absolute differences of the bytes, added into 16-bit lanes in whatever way is fastest.
+        /// Up to eight results may be added with `add16` before [`Self::sum_differences`] totals them.
+        differences_u8,
         /// Byte `b` of the same half of `a`, or zero where `b` is 128 or more. Nothing lies between.
         lookup,
         /// In each half, the lanes of `a` and then of `b`, saturated to half their width.
@@ -185,6 +192,18 @@ pub trait Simd: Copy {
     /// One bit for each byte of a comparison's result.
     fn mask8(self, a: Self::V) -> u32;
     fn sum_u8(self, a: Self::V) -> u32;
+    /// The sum of absolute differences, from results of `differences_u8`.
+    fn sum_differences(self, a: Self::V) -> u32;
+
+    /// A vector of these two halves.
+    #[inline(always)]
+    fn join(self, first: &[u8; 16], second: &[u8; 16]) -> Self::V {
+        bytemuck::cast([*first, *second])
+    }
+
+    /// Swaps the middle two of the four 64-bit words. After a narrowing, that puts all the lanes of
+    /// its first vector before those of its second.
+    fn swap_middle64(self, a: Self::V) -> Self::V;
 
     /// Spreads the low bits of `bits` over the ones of `mask`.
     #[inline(always)]
@@ -215,17 +234,6 @@ pub trait Simd: Copy {
         for line in 0..bytes / LINE_BYTES {
             self.prefetch(start.wrapping_add(line * LINE_BYTES));
         }
-    }
-
-    /// Copies each row to the start of its partner, which starts on a cache line, if possible
-    /// without bringing that into the cache. `stride` is the distance between the rows that are read.
-    #[inline(always)]
-    fn copy_past_cache<'a>(
-        self,
-        rows: impl Iterator<Item = (&'a [u8], &'a mut [u8])>,
-        _stride: usize,
-    ) {
-        rows.for_each(|(from, to)| to[..from.len()].copy_from_slice(from));
     }
 
     #[inline(always)]

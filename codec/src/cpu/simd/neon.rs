@@ -40,6 +40,8 @@ impl Simd for Neon {
         sub16 = vsubq_u16;
         mul16 = vmulq_u16;
         mul_q15 = vqrdmulhq_s16;
+        max_i16 = vmaxq_s16;
+        min_u16 = vminq_u16;
         max_u16 = vmaxq_u16;
         greater_i16 = vcgtq_s16;
         saturating_sub_u16 = vqsubq_u16;
@@ -70,11 +72,17 @@ impl Simd for Neon {
         mul_add_i16(a: V, b: V) = each_half!(a, b => {
             vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b))
         });
+        mul_add_u8(a: V, b: V) = each_half!(a, b => {
+            let even = vmulq_s16(cast(vandq_u16(a, vdupq_n_u16(0xff))), vshrq_n_s16::<8>(vshlq_n_s16::<8>(b)));
+            vmlaq_s16(even, cast(vshrq_n_u16::<8>(a)), vshrq_n_s16::<8>(b))
+        });
+        differences_u8(a: V, b: V) = each_half!(a, b => vpaddlq_u8(vabdq_u8(a, b)));
         narrow_i16(a: V, b: V) = each_half!(a, b => vqmovn_high_s16(vqmovn_s16(a), b));
         narrow_i16_to_u8(a: V, b: V) = each_half!(a, b => vqmovun_high_s16(vqmovun_s16(a), b));
         narrow_i32(a: V, b: V) = each_half!(a, b => vqmovn_high_s32(vqmovn_s32(a), b));
         narrow_i32_to_u16(a: V, b: V) = each_half!(a, b => vqmovun_high_s32(vqmovun_s32(a), b));
         shift_in16(a: V, b: V) = [vextq_u8::<14>(a[1], b[0]), vextq_u8::<14>(b[0], b[1])];
+        swap_middle64(a: V) = [vcombine_u8(vget_low_u8(a[0]), vget_low_u8(a[1])), vcombine_u8(vget_high_u8(a[0]), vget_high_u8(a[1]))];
         abs16(a: V) = each_half!(a => vabsq_s16(a));
         abs32(a: V) = each_half!(a => vabsq_s32(a));
         shift_right_u16(a: V, bits: u32) = each_half!(a => vshlq_u16(a, vdupq_n_s16(-(bits as i16))));
@@ -93,6 +101,7 @@ impl Simd for Neon {
             let fours = vpaddq_u8(pairs, pairs);
             vgetq_lane_u32::<0>(cast(vpaddq_u8(fours, fours)))
         };
+        sum_differences(a: V) = vaddlvq_u16(vaddq_u16(cast(a[0]), cast(a[1])));
         sum_u8(a: V) = vaddvq_u16(vpadalq_u8(vpaddlq_u8(a[0]), a[1])).into();
     }
 

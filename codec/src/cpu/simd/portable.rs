@@ -103,6 +103,10 @@ impl Simd for Portable {
         mul16: u16 = |a, b| a.wrapping_mul(b);
         mul_high_u16: u16 = |a, b| (u32::from(a) * u32::from(b)) >> 16;
         mul_q15: i16 = |a, b| (i32::from(a) * i32::from(b) + 0x4000) >> 15;
+        mul_add_u8: i16 = |a, b| ((a & 0xff) * (b << 8 >> 8)).wrapping_add((a >> 8 & 0xff) * (b >> 8));
+        differences_u8: u16 = |a, b| (a & 0xff).abs_diff(b & 0xff) + (a >> 8).abs_diff(b >> 8);
+        max_i16: i16 = |a, b| a.max(b);
+        min_u16: u16 = |a, b| a.min(b);
         max_u16: u16 = |a, b| a.max(b);
         greater_i16: i16 = |a, b| if a > b { -1 } else { 0 };
         saturating_sub_u16: u16 = |a, b| a.saturating_sub(b);
@@ -168,6 +172,12 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
+    fn swap_middle64(self, a: V) -> V {
+        let [first, second, third, fourth] = lanes!(a, u64);
+        cast([first, third, second, fourth])
+    }
+
+    #[inline(always)]
     fn splat8(self, value: u8) -> V {
         cast([value; 32])
     }
@@ -192,6 +202,11 @@ impl Simd for Portable {
         // The product adds the bytes, each reduced to its own bit, in its top byte.
         let gather = |word: u64| (word & 0x8040_2010_0804_0201).wrapping_mul(u64::MAX / 255) >> 56;
         lanes!(a, u64).into_iter().rfold(0, |mask, word| mask << 8 | gather(word) as u32)
+    }
+
+    #[inline(never)]
+    fn sum_differences(self, a: V) -> u32 {
+        a.into_iter().fold(0, |sum, lane| sum.wrapping_add(lane.into()))
     }
 
     #[inline(never)]

@@ -55,6 +55,10 @@ impl Simd for Sse {
         mul16 = _mm_mullo_epi16;
         mul_q15 = _mm_mulhrs_epi16;
         mul_add_i16 = _mm_madd_epi16;
+        mul_add_u8 = _mm_maddubs_epi16;
+        differences_u8 = _mm_sad_epu8;
+        max_i16 = _mm_max_epi16;
+        min_u16 = _mm_min_epu16;
         max_u16 = _mm_max_epu16;
         greater_i16 = _mm_cmpgt_epi16;
         saturating_sub_u16 = _mm_subs_epu16;
@@ -86,6 +90,7 @@ impl Simd for Sse {
             _mm_blend_epi16::<0xcc>(_mm_srli_epi64::<32>(_mm_mul_epu32(a, b)), odd)
         });
         shift_in16(a: V, b: V) = [_mm_alignr_epi8::<14>(b[0], a[1]), _mm_alignr_epi8::<14>(b[1], b[0])];
+        swap_middle64(a: V) = [_mm_unpacklo_epi64(a[0], a[1]), _mm_unpackhi_epi64(a[0], a[1])];
         abs16(a: V) = each_half!(a => _mm_abs_epi16(a));
         abs32(a: V) = each_half!(a => _mm_abs_epi32(a));
         shift_right_u16(a: V, bits: u32) = each_half!(a => _mm_srl_epi16(a, _mm_cvtsi32_si128(bits as i32)));
@@ -106,6 +111,10 @@ impl Simd for Sse {
 
     operations! { u32:
         mask8(a: V) = (_mm_movemask_epi8(a[0]) | _mm_movemask_epi8(a[1]) << 16) as u32;
+        sum_differences(a: V) = {
+            let sums = _mm_add_epi32(a[0], a[1]);
+            _mm_cvtsi128_si32(_mm_add_epi32(sums, _mm_unpackhi_epi64(sums, sums))) as u32
+        };
         sum_u8(a: V) = {
             let zero = _mm_setzero_si128();
             let sums = _mm_add_epi32(_mm_sad_epu8(a[0], zero), _mm_sad_epu8(a[1], zero));
