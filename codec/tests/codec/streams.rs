@@ -230,6 +230,64 @@ fn under_any_loss_a_whole_frame_is_what_the_encoder_meant_and_the_picture_conver
     });
 }
 
+/// Round trips go up to 18 frames, which is 300 ms at 60 frames a second.
+#[test]
+fn at_any_round_trip_every_whole_frame_is_what_the_encoder_rebuilt() {
+    let samplings = prop::sample::select(&Sampling::ALL[..]);
+    check(24, (samplings, 1..=18usize, any::<u64>()), |(sampling, round_trip, seed)| {
+        let clip = Clip::planar(format(112, 80, 8, sampling), seed | 1);
+        let mut encoder = encoder(&CPU, clip.format, 9000);
+        // The encoder's own picture is private. Were this one to differ from it, then copying what the
+        // encoder takes to be exact could not give the source at the end.
+        let [mut ideal, mut lossy] =
+            [(); 2].map(|()| Decoder::new(&CPU, encoder.parameters()).unwrap());
+        let (mut confirmations, mut predicted) = (Vec::new(), 0);
+        let mut picture = clip.frame(0);
+        for number in 0..400 {
+            let random = |index| hash(seed, 6, number, index) as usize;
+            let is_troubled = number < 90;
+            // The source skips frames too.
+            picture = if is_troubled { clip.frame(number + number / 7) } else { picture };
+            encoder.set_budget(if is_troubled { 300 + random(0) % 4000 } else { 9000 }).unwrap();
+            confirmations
+                .extract_if(.., |&mut (due, _)| due <= number)
+                .for_each(|(_, it)| encoder.confirm(it));
+            if !is_troubled && encoder.settled() {
+                break;
+            }
+            let frame = encoder.encode(&picture.view()).unwrap();
+            ideal.decode(frame.bytes()).unwrap();
+
+            let mut slices = records(&frame);
+            slices.extend_from_within(..random(1) % slices.len());
+            slices.sort_by_key(|(position, _)| random(10 + *position as usize));
+            match if is_troubled { random(2) % 6 } else { 5 } {
+                0 => continue,
+                1 => {
+                    let lost = slices[0].0;
+                    slices.retain(|&(position, _)| {
+                        position != lost && random(500 + position as usize) % 4 > 0
+                    });
+                    lossy.decode_fragments(frame.tag(), fragments(&slices)).unwrap();
+                    continue;
+                }
+                2 | 3 => lossy.decode_fragments(frame.tag(), fragments(&slices)).unwrap(),
+                _ => lossy.decode(frame.bytes()).unwrap(),
+            }
+            let [shown, meant] =
+                [&mut lossy, &mut ideal].map(|it| it.picture().unwrap().to_picture());
+            assert_eq!(shown, meant, "frame {number}");
+            predicted += usize::from(is_troubled && frame.tag() >> 16 & 63 != 0);
+            // In trouble a confirmation comes never, once or twice, and up to three frames late.
+            for copy in 0..if is_troubled { random(3) % 3 } else { 1 } {
+                confirmations.push((number + round_trip + random(4 + copy) % 4, number as u64));
+            }
+        }
+        assert!(encoder.settled() && predicted > 0);
+        assert_eq!(lossy.picture().unwrap().to_picture(), picture);
+    });
+}
+
 #[test]
 fn a_stream_that_stops_once_settled_is_exact_whatever_its_last_frames_lost() {
     let backend = others().pop().unwrap();
