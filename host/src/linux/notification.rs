@@ -1,29 +1,28 @@
-//! Telling whoever sits at the host, who may not be looking at its log.
+//! Desktop notifications, for a user at the host who may not be looking at its log.
+//!
+//! They go straight to `org.freedesktop.Notifications`, and not through the notification portal,
+//! because many X11 desktops run no portal.
 
-use dbus::Message;
-use dbus::arg::PropMap;
-use dbus::channel::Channel;
+use std::collections::HashMap;
+use std::time::Duration;
 
-use crate::error::Cause;
+use ashpd::zbus::wire::Variant;
+use ashpd::zbus::{self, connection};
 
 const NOTIFICATIONS: &str = "org.freedesktop.Notifications";
-const DEFAULT_TIMEOUT: i32 = -1;
+const PATH: &str = "/org/freedesktop/Notifications";
+const CALL_TIMEOUT: Duration = Duration::from_secs(2);
+/// Leaves it to the desktop how long a notification stays.
+const DEFAULT_EXPIRY: i32 = -1;
 
 /// Shows `text` as a notification's summary, which unlike its body is never read as markup.
-pub fn show(text: &str) -> Result<(), Cause> {
-    // Left to find the bus itself, libdbus would start one where there is none.
-    let mut bus = Channel::open_private(&std::env::var("DBUS_SESSION_BUS_ADDRESS")?)?;
-    bus.register()?;
-    let (replaces, icon, body, actions) = (0u32, "video-display", "", Vec::<String>::new());
-    let arguments =
-        ("Ondine", replaces, icon, text, body, actions, PropMap::new(), DEFAULT_TIMEOUT);
-    let call = Message::call_with_args(
-        NOTIFICATIONS,
-        "/org/freedesktop/Notifications",
-        NOTIFICATIONS,
-        "Notify",
-        arguments,
-    );
-    bus.send_with_reply_and_block(call, std::time::Duration::from_secs(2))?;
-    Ok(())
+pub fn show(text: &str) -> zbus::Result<()> {
+    let (replaces, icon, body) = (0u32, "video-display", "");
+    let (actions, hints) = (Vec::<&str>::new(), HashMap::<&str, Variant>::new());
+    let arguments = ("Ondine", replaces, icon, text, body, actions, hints, DEFAULT_EXPIRY);
+    zbus::block_on(async {
+        let bus = connection::Builder::session().method_timeout(CALL_TIMEOUT).build().await?;
+        bus.call_method(Some(NOTIFICATIONS), PATH, Some(NOTIFICATIONS), "Notify", &arguments).await?;
+        Ok(())
+    })
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use dbus::arg::{PropMap, RefArg, Variant};
+use dbus::arg::{ArgType, PropMap, RefArg, Variant};
 use dbus::blocking::Connection;
 use dbus::{Message, Path};
 use ondine_tests::{Run, Sandbox};
@@ -129,14 +129,27 @@ fn run_compositor(runtime: &std::path::Path, desktop: &std::sync::Weak<Desktop>)
     }
 }
 
+/// The path of a request or a session, which the portal's specification derives from the caller's
+/// name on the bus and from a token among the call's options.
+fn handle(call: &Message, kind: &str, token: &str) -> Path<'static> {
+    let mut arguments = call.iter_init();
+    while arguments.arg_type() != ArgType::Array {
+        assert!(arguments.next(), "the call has no options");
+    }
+    let options: PropMap = arguments.read().unwrap();
+    let sender = call.sender().unwrap()[1..].replace('.', "_");
+    let token = options[token].as_str().unwrap();
+    format!("/org/freedesktop/portal/desktop/{kind}/{sender}/{token}").into()
+}
+
 fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::Weak<Desktop>) {
-    let request = Path::from("/org/freedesktop/portal/desktop/request/1");
     let value = |name: &str, value: Box<dyn RefArg>| (name.to_owned(), Variant(value));
     while let Some(desktop) = desktop.upgrade() {
         let Ok(call) = bus.channel().blocking_pop_message(POLL) else { return };
         let Some(call) = call else { continue };
         let send = |message| bus.channel().send(message).map(drop).unwrap();
         let respond = |code: u32, results: PropMap| {
+            let request = handle(&call, "request", "handle_token");
             send(call.method_return().append1(&request));
             send(
                 Message::signal(
@@ -154,8 +167,14 @@ fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::
                 send(call.method_return().append1(1u32));
             }
             Some("Get") => send(call.method_return().append1(Variant(7u32))),
+            Some("GetAll") => {
+                let names = ["version", "AvailableSourceTypes", "AvailableCursorModes"];
+                let properties = PropMap::from(names.map(|name| value(name, Box::new(7u32))));
+                send(call.method_return().append1(properties));
+            }
             Some("CreateSession") => {
-                respond(0, [value("session_handle", Box::new("/session".to_owned()))].into())
+                let session = handle(&call, "session", "session_handle_token").to_string();
+                respond(0, [value("session_handle", Box::new(session))].into());
             }
             Some("SelectSources") => {
                 let (_, options): (Path, PropMap) = call.read2().unwrap();
