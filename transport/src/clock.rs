@@ -1,6 +1,8 @@
-//! Times as they travel: microseconds since an arbitrary origin, modulo 2^32.
+//! Timestamps on the wire, which are microseconds since an arbitrary origin, modulo 2^32.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Clock {
@@ -27,6 +29,7 @@ impl Clock {
 }
 
 /// The earliest of some wake-up times.
+#[cfg(feature = "quic")]
 pub(crate) fn earliest(times: impl IntoIterator<Item = Option<Instant>>) -> Option<Instant> {
     times.into_iter().flatten().min()
 }

@@ -1,11 +1,14 @@
 //! Reed-Solomon parity over a group of shards.
 
 use bytes::Bytes;
-use reed_solomon_simd::{ReedSolomonDecoder, ReedSolomonEncoder};
+use reed_solomon_simd::ReedSolomonDecoder;
+#[cfg(feature = "quic")]
+use reed_solomon_simd::ReedSolomonEncoder;
 
 use crate::wire::downlink::Group;
 
 /// Builds the library's tables, which would otherwise delay the first frame that needs them.
+#[cfg(feature = "quic")]
 pub(crate) fn warm_up() {
     let group = Group { data: 2, parity: 2..3 };
     let shards = [Bytes::from_static(&[0; 2]), Bytes::from_static(&[1; 2])];
@@ -14,6 +17,7 @@ pub(crate) fn warm_up() {
 }
 
 /// The group's parity shards. Its data shards are all of one even size.
+#[cfg(feature = "quic")]
 pub(crate) fn protect(group: &Group, shards: &[Bytes]) -> Vec<Bytes> {
     if group.data == 1 || group.parity.is_empty() {
         return vec![shards[0].clone(); group.parity.len()];
@@ -26,7 +30,7 @@ pub(crate) fn protect(group: &Group, shards: &[Bytes]) -> Vec<Bytes> {
         let parity = encoder.encode()?.recovery_iter().map(Bytes::copy_from_slice).collect();
         Ok::<_, reed_solomon_simd::Error>(parity)
     };
-    encode().expect("a valid cut stays within the code's limits")
+    encode().expect("a valid layout stays within the code's limits")
 }
 
 /// The data shards that `present` lacks, padded, with their indices. It needs `group.data` shards.

@@ -1,8 +1,9 @@
 //! Frames as the transport knows them: bytes, boundaries, a priority and times.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
+use web_time::Instant;
 
 /// The largest frame: more than a 60th of a second at 10 Gbit/s.
 pub const MAX_FRAME_BYTES: usize = 32 << 20;

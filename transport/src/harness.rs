@@ -18,7 +18,7 @@ use crate::{
     sim::{Media, Noise},
     wire::{
         control::Control,
-        downlink::{Cut, Downlink},
+        downlink::{Downlink, SliceLayout},
         feedback::{Feedback, MAX_REPORTED, Sample},
     },
 };
@@ -35,12 +35,13 @@ pub fn slice(
     let owned = OwnedFrame::new(frame).expect("a valid frame");
     let stride = stride_for(datagram_bytes);
     let coarse = frame.coarse_bytes.div_ceil(stride);
-    let parity = parity.min(Cut::most_parity(frame.bytes.len().div_ceil(stride)));
+    let parity = parity.min(SliceLayout::max_parity(frame.bytes.len().div_ceil(stride)));
     let coarse_parity = coarse_parity.min(coarse).min(parity);
     let protection = Protection { parity, coarse, coarse_parity, resend: false };
     let clock = Clock::new(frame.captured);
-    let mut sliced = SlicedFrame::new(frame.encoded, clock, EPOCH, &owned, stride, protection);
-    (0..sliced.header.cut.slices()).map(|at| sliced.datagram(at, at as u16, false)).collect()
+    let sliced = SlicedFrame::new(frame.encoded, clock, EPOCH, &owned, stride, protection);
+    sliced.shards.compute_parity();
+    (0..).map_while(|index| sliced.datagram(index, index as u16, false)).collect()
 }
 
 /// A player's receiving half on a clock of its own.
@@ -217,7 +218,10 @@ pub fn fuzz_feedback(mut script: &[u8]) {
         }
         for _ in 0..4 {
             now += Duration::from_micros(40) * amount.into();
-            while let Some(datagram) = sender.poll_datagram(now) {
+            while let Some(datagram) = {
+                sender.awaited_parity().inspect(|shards| shards.compute_parity());
+                sender.poll_datagram(now)
+            } {
                 assert!(datagram.len() <= path.datagram_bytes);
                 sender.on_wire(datagram.len() + path.overhead_bytes);
                 end = end.wrapping_add(1);

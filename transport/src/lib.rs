@@ -4,6 +4,13 @@
 //! It knows a frame only as bytes, boundaries and a priority. [`Host`] and [`Player`] each run a
 //! thread of their own, and their handles can be used from any other.
 //!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | none | [`wire`] and [`receive`], which use no socket, thread or clock, and build for wasm32 |
+//! | `quic` (default) | [`Host`], [`Player`] and [`Keystore`] |
+//! | `sim` (default) | [`sim`], the simulated link |
+//! | `harness` | entry points for this crate's own fuzzing, tests and benchmarks |
+//!
 //! ```
 //! use std::time::{Duration, Instant};
 //! use ondine_transport::*;
@@ -49,34 +56,46 @@
 //! ```
 
 mod clock;
+#[cfg(test)]
+mod connection_tests;
 mod erasure;
 mod error;
 mod frame;
-#[doc(hidden)]
+#[cfg(feature = "harness")]
 pub mod harness;
+#[cfg(feature = "quic")]
 mod host;
-#[cfg(test)]
-mod misbehaviour;
+mod name;
+#[cfg(feature = "quic")]
 mod player;
+#[cfg(feature = "quic")]
 mod quic;
-mod receive;
+pub mod receive;
+#[cfg(feature = "quic")]
 mod send;
+#[cfg(feature = "sim")]
 pub mod sim;
 mod stats;
+#[cfg(feature = "quic")]
 mod trust;
-mod wire;
+pub mod wire;
 
 pub use bytes::Bytes;
-pub use error::{Error, Refusal, Result};
+pub use error::{Error, InvalidInput, Payload, Refusal, Result, StoreError};
 pub use frame::{
     Boundary, Content, Fragment, Frame, FrameTimes, MAX_AUDIO_BYTES, MAX_FRAME_BYTES,
     MAX_MESSAGE_BYTES, ReceivedFrame, StreamConfig,
 };
+#[cfg(feature = "quic")]
 pub use host::{Host, HostConfig, HostEvent, Session, SessionEvent, check_bitrate};
+#[cfg(feature = "quic")]
 pub use player::{Player, PlayerConfig, State};
 pub use stats::{LinkStats, SenderStats};
+#[cfg(feature = "quic")]
 pub use trust::{Fingerprint, Invitation, Keystore, Peer, Pin, Role, machine_name};
 pub use wire::PROTOCOL_VERSION;
 
 /// The UDP port that a host listens on unless told otherwise.
 pub const DEFAULT_PORT: u16 = 47820;
+/// The lowest ceiling that a host takes, in bit/s. Congestion control never goes below it either.
+pub const MIN_BITRATE: u64 = 500_000;

@@ -7,6 +7,7 @@
 pub mod media;
 #[cfg(feature = "streaming")]
 mod streaming;
+mod transport;
 
 use std::borrow::Cow;
 use std::error::Error;
@@ -33,6 +34,12 @@ fn for_cause(cause: &(dyn Error + 'static)) -> Option<Cure> {
     }
     if let Some(ondine_bench::compare::Error::Media(error)) = cause.downcast_ref() {
         return media::cure(error);
+    }
+    if let Some(error) = cause.downcast_ref() {
+        return transport::cure(error);
+    }
+    if let Some(refusal) = cause.downcast_ref() {
+        return transport::cure_refusal(refusal);
     }
     #[cfg(feature = "streaming")]
     if let Some(cure) = streaming::cure(cause) {

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use super::{Cure, media};
+use super::{Cure, media, transport};
 
 pub fn cure(cause: &(dyn Error + 'static)) -> Option<Cure> {
     cause
@@ -16,6 +16,7 @@ fn host(error: &ondine_host::Error) -> Option<Cure> {
     use ondine_host::Error::*;
     let cure = match error {
         Media(error) => return media::cure(error),
+        Stream(error) => return stream(error),
         NoMonitor { present, .. } => {
             return Some(format!("give --monitor one of {present:?}").into());
         }
@@ -46,6 +47,9 @@ fn player(error: &ondine_player::Error) -> Option<Cure> {
     use ondine_player::Error::*;
     let cure = match error {
         Media(error) => return media::cure(error),
+        Transport(error) => return transport::cure(error),
+        Refused(refusal) => return transport::cure_refusal(refusal),
+        Stream(error) => return stream(error),
         NeedsPin => "run `ondine peers add` there, and give its PIN with --pin",
         NoPicture => "see what it says on its own terminal",
         DamagedFrames(_) => "`ondine info --verify` lists them",
@@ -58,6 +62,10 @@ fn player(error: &ondine_player::Error) -> Option<Cure> {
 }
 
 fn stream(error: &ondine_stream::Error) -> Option<Cure> {
-    matches!(error, ondine_stream::Error::Description(_))
-        .then(|| "run the same version of Ondine at both ends".into())
+    use ondine_stream::Error::*;
+    match error {
+        Transport(error) => transport::cure(error),
+        Description(_) => Some("run the same version of Ondine at both ends".into()),
+        _ => None,
+    }
 }

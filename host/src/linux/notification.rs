@@ -22,7 +22,8 @@ pub fn show(text: &str) -> zbus::Result<()> {
     let arguments = ("Ondine", replaces, icon, text, body, actions, hints, DEFAULT_EXPIRY);
     zbus::block_on(async {
         let bus = connection::Builder::session().method_timeout(CALL_TIMEOUT).build().await?;
-        bus.call_method(Some(NOTIFICATIONS), PATH, Some(NOTIFICATIONS), "Notify", &arguments).await?;
+        bus.call_method(Some(NOTIFICATIONS), PATH, Some(NOTIFICATIONS), "Notify", &arguments)
+            .await?;
         Ok(())
     })
 }

@@ -58,13 +58,16 @@ impl Screencast {
         // ashpd would wait for the dialog for ever, so it gets a thread that can be left behind.
         let (token, (sender, answer)) = (tokens.get(name).cloned(), mpsc::channel());
         thread::spawn(move || drop(sender.send(block_on(Self::request(token.as_deref())))));
-        let screencast = answer.recv_timeout(DIALOG_TIMEOUT).map_err(|_| Error::PortalRefused)??;
+        let screencast =
+            answer.recv_timeout(DIALOG_TIMEOUT).map_err(|_| Error::PortalRefused)??;
 
         // A token can be used only once, so each start stores the next.
         if let Some(token) = &screencast.restore_token {
             tokens.insert(name.into(), token.into());
             if let Err(error) = save(config_dir, &file, &tokens) {
-                tracing::warn!("the desktop will ask again, as {file:?} cannot be written: {error}");
+                tracing::warn!(
+                    "the desktop will ask again, as {file:?} cannot be written: {error}"
+                );
             }
         }
         Ok(screencast)

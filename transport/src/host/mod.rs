@@ -1,9 +1,12 @@
 //! The sending side's handles.
 
-mod admission;
+mod authentication;
 mod capacity;
+pub(crate) mod client;
+mod fair_share;
 pub(crate) mod node;
-mod served;
+mod session;
+mod store_jobs;
 
 use std::{
     fmt, io,
@@ -14,14 +17,18 @@ use std::{
 
 use bytes::Bytes;
 
-use self::node::{HostNode, Id, Notice};
+use self::{
+    client::ClientId,
+    node::{Event, HostNode},
+};
 use crate::{
-    DEFAULT_PORT, Error, Frame, Keystore, Pin, Refusal, Result, SenderStats, StreamConfig, erasure,
+    DEFAULT_PORT, Error, Frame, Keystore, MIN_BITRATE, Pin, Refusal, Result, SenderStats,
+    StreamConfig, erasure,
     quic::{
         driver::{Driver, Shared},
         socket::Socket,
     },
-    send::{MIN_RATE, largest_budget, slicer::OwnedFrame},
+    send::{largest_budget, slicer::OwnedFrame},
 };
 
 /// How to host.
@@ -49,7 +56,7 @@ pub enum HostEvent {
         /// The name that it is stored under.
         name: String,
     },
-    /// A player was turned away or thrown out.
+    /// A player was refused, or disconnected for a fault.
     Refused {
         /// Where it came from.
         address: SocketAddr,
@@ -95,6 +102,7 @@ impl Host {
         Ok(Self { driver: Arc::new(Driver::start(node, socket).map_err(Error::System)?), address })
     }
 
+    #[cfg(feature = "sim")]
     pub(crate) fn processor_time(&self) -> Option<Duration> {
         self.driver.shared.processor_time()
     }
@@ -107,22 +115,22 @@ impl Host {
     /// Waits for the next event.
     pub fn next_event(&self, timeout: Duration) -> Option<HostEvent> {
         let shared = &self.driver.shared;
-        Some(match shared.wait(timeout, |node| node.notices.pop_front())? {
-            Notice::Joined { id, name, address } => HostEvent::Joined(Session {
+        Some(match shared.wait(timeout, |node| node.events.pop_front())? {
+            Event::Joined { id, name, address } => HostEvent::Joined(Session {
                 shared: shared.clone(),
                 id,
                 name: name.into(),
                 address,
             }),
-            Notice::Paired { name } => HostEvent::Paired { name },
-            Notice::Refused { address, refusal } => HostEvent::Refused { address, refusal },
+            Event::Paired { name } => HostEvent::Paired { name },
+            Event::Refused { address, refusal } => HostEvent::Refused { address, refusal },
         })
     }
 }
 
 /// Refuses a ceiling, in bit/s, that is too low for a host.
 pub fn check_bitrate(bitrate: u64) -> Result<()> {
-    if bitrate as f64 / 8.0 < MIN_RATE { Err(Error::Bitrate(bitrate)) } else { Ok(()) }
+    if bitrate < MIN_BITRATE { Err(Error::Bitrate(bitrate)) } else { Ok(()) }
 }
 
 fn bind(address: SocketAddr) -> Result<Socket> {
@@ -136,7 +144,7 @@ fn bind(address: SocketAddr) -> Result<Socket> {
 #[derive(Clone)]
 pub struct Session {
     shared: Arc<Shared<HostNode>>,
-    id: Id,
+    id: ClientId,
     name: Arc<str>,
     address: SocketAddr,
 }
@@ -166,8 +174,8 @@ impl Session {
     pub fn set_stream(&self, stream: StreamConfig) -> Result<usize> {
         self.shared.change(|node, _| {
             let largest = largest_budget(&stream, node.ceiling);
-            let (served, connection) = node.session(self.id)?;
-            served.set_stream(connection, stream).map(|()| largest)
+            let (session, connection) = node.session(self.id)?;
+            session.set_stream(connection, stream).map(|()| largest)
         })
     }
 
@@ -187,7 +195,7 @@ impl Session {
     /// Some may be missing, but none is false.
     pub fn take_confirmations(&self) -> Vec<u64> {
         let mut node = self.shared.lock();
-        node.session(self.id).map_or(Vec::new(), |(served, _)| served.sender.take_confirmations())
+        node.session(self.id).map_or(Vec::new(), |(session, _)| session.sender.take_confirmations())
     }
 
     /// Sends a packet once, ahead of video. It may be lost or overtaken.
@@ -208,7 +216,8 @@ impl Session {
     /// Sends what is queued, then tells the player that the stream has ended. Dropping the host
     /// waits up to a second for that.
     pub fn finish(&self) {
-        self.shared.change(|node, _| node.session(self.id).map(|(served, _)| served.finish()).ok());
+        self.shared
+            .change(|node, _| node.session(self.id).map(|(session, _)| session.finish()).ok());
     }
 }
 

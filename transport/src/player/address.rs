@@ -7,7 +7,7 @@ use std::{
 
 use crate::{DEFAULT_PORT, Error, Result};
 
-/// A name seldom has more, and each gets a connection attempt.
+/// Each address gets its own connection attempt, and a name seldom has more than this.
 const MAX_ADDRESSES: usize = 8;
 
 /// Takes `HOST`, `HOST:PORT`, an IPv6 address, or one in brackets with or without a port.

@@ -1,7 +1,7 @@
 //! The receiving side's handle.
 
 mod address;
-mod greeting;
+mod authentication;
 pub(crate) mod node;
 
 use std::{
@@ -22,6 +22,7 @@ use crate::{
     },
 };
 
+/// How often the host's name is looked up again while the player is reconnecting.
 const LOOKUP_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Where to play from, and as whom.
@@ -37,7 +38,7 @@ pub struct PlayerConfig {
     pub pin: Option<Pin>,
 }
 
-/// Where a player stands.
+/// The state of a player's connection.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum State {
     /// Not admitted yet.
@@ -77,16 +78,17 @@ impl Player {
         let shared = Arc::downgrade(&driver.shared);
         thread::Builder::new()
             .name("ondine-lookup".into())
-            .spawn(move || follow_name(&name, is_ipv6, &shared))
+            .spawn(move || refresh_addresses(&name, is_ipv6, &shared))
             .map_err(Error::System)?;
         Ok(Self { driver: Arc::new(driver) })
     }
 
+    #[cfg(feature = "sim")]
     pub(crate) fn processor_time(&self) -> Option<Duration> {
         self.driver.shared.processor_time()
     }
 
-    /// Where the player stands now.
+    /// The present state.
     pub fn state(&self) -> State {
         self.driver.shared.lock().state().clone()
     }
@@ -133,7 +135,7 @@ impl Player {
     }
 }
 
-/// One socket for all the addresses, and whether it is of IPv6.
+/// One socket for all the addresses, and whether it is an IPv6 socket.
 fn bind_for(addresses: &[SocketAddr]) -> std::io::Result<(Socket, bool)> {
     if addresses.iter().any(SocketAddr::is_ipv6) {
         let socket = Socket::bind((Ipv6Addr::UNSPECIFIED, 0).into());
@@ -147,7 +149,7 @@ fn bind_for(addresses: &[SocketAddr]) -> std::io::Result<(Socket, bool)> {
 
 /// Looks the name up again for as long as the host is away, since it may return at another address.
 /// A lookup can take seconds, so nothing waits for this thread.
-fn follow_name(name: &str, is_ipv6: bool, shared: &Weak<Shared<PlayerNode>>) {
+fn refresh_addresses(name: &str, is_ipv6: bool, shared: &Weak<Shared<PlayerNode>>) {
     loop {
         thread::sleep(LOOKUP_INTERVAL);
         let Some(shared) = shared.upgrade() else { return };

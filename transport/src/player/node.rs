@@ -1,4 +1,4 @@
-//! The player's state machine: finds the host, is admitted, receives, and starts over when it must.
+//! The player's state machine: it connects, authenticates, receives, and reconnects when need be.
 
 use std::{
     collections::VecDeque,
@@ -9,59 +9,66 @@ use std::{
 use bytes::Bytes;
 use quinn_proto::{ClientConfig, ConnectionError, DatagramEvent, Endpoint, Transmit};
 
-use super::greeting::{Greeting, Outcome};
+use super::authentication::{Authentication, Progress};
 use crate::{
     Error, Fingerprint, Keystore, PROTOCOL_VERSION, Pin, PlayerConfig, ReceivedFrame, Refusal,
     Result, State,
     clock::earliest,
-    quic::{Connection, LoosePackets, Node, Packet, config},
+    name::printable_name,
+    quic::{Connection, Node, Packet, StatelessPackets, config},
     receive::{Inbox, Receiver},
-    trust::{printable_name, tls},
+    trust::tls,
     wire::control::{Close, Control},
 };
 
 /// How long a host that has never answered is tried.
-const FIRST_CONTACT: Duration = Duration::from_secs(5);
-/// QUIC's retries back off, so a fresh attempt finds a returning host sooner.
-const ATTEMPT_TIME: Duration = Duration::from_millis(1500);
-const REDIAL_PAUSE: Duration = Duration::from_millis(100);
-const ADMISSION_TIME: Duration = Duration::from_secs(10);
-/// A host sends at least every 20 ms. After this long the user is told.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A handshake is started afresh after this long. QUIC's own retries come ever more slowly, and
+/// would be late to find a host that has returned.
+const ATTEMPT_TIMEOUT: Duration = Duration::from_millis(1500);
+/// Keeps a host that closes every connection from causing a busy loop.
+const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
+const AUTHENTICATION_TIMEOUT: Duration = Duration::from_secs(10);
+/// A host sends at least every 20 ms. After this long without a datagram, the state is
+/// `Reconnecting`.
 const SILENCE: Duration = Duration::from_millis(500);
-/// Messages that wait to be taken. The oldest is dropped: to hold them back in the host would hold
-/// back new stream parameters too.
+/// The most messages that wait to be taken. Beyond it the oldest is dropped. Leaving them unread
+/// would also block new stream parameters, which share the control stream.
 const MAX_MESSAGES: usize = 4096;
 
-enum Standing {
-    Greeting { greeting: Greeting, deadline: Instant },
+enum LinkState {
+    Authenticating { authentication: Authentication, deadline: Instant },
     Welcomed { host: String },
 }
 
+/// A connection whose QUIC handshake has finished.
 struct Link {
     connection: Connection,
     /// Exists from the start, since slices may overtake the welcome. It gives out nothing until the
     /// host has set a stream, which only a trusted host gets to do.
     receiver: Receiver,
-    /// None only while it is being advanced.
-    standing: Option<Standing>,
+    /// It is `None` only during `advance_link`, which takes it apart.
+    state: Option<LinkState>,
 }
 
 /// Why a link ends.
-enum Parting {
+enum Disconnect {
+    /// The player connects again.
     Lost,
-    For(State),
+    /// The player stops in this state.
+    Stop(State),
 }
 
-impl From<Refusal> for Parting {
+impl From<Refusal> for Disconnect {
     fn from(refusal: Refusal) -> Self {
-        Self::For(State::Refused(refusal))
+        Self::Stop(State::Refused(refusal))
     }
 }
 
 pub(crate) struct PlayerNode {
     endpoint: Endpoint,
     client: ClientConfig,
-    loose: LoosePackets,
+    stateless: StatelessPackets,
     keystore: Keystore,
     name: String,
     pin: Option<Pin>,
@@ -72,7 +79,7 @@ pub(crate) struct PlayerNode {
     pub addresses: Vec<SocketAddr>,
     /// One handshake to each address. The first to finish becomes the link.
     attempts: Vec<Connection>,
-    dial_at: Option<Instant>,
+    connect_at: Option<Instant>,
     give_up_at: Option<Instant>,
     link: Option<Box<Link>>,
     state: State,
@@ -93,7 +100,7 @@ impl PlayerNode {
         Self {
             endpoint,
             client,
-            loose: LoosePackets::default(),
+            stateless: StatelessPackets::default(),
             keystore: config.keystore,
             name: printable_name(&config.name),
             pin: config.pin,
@@ -101,8 +108,8 @@ impl PlayerNode {
             receive_buffer_bytes,
             addresses,
             attempts: Vec::new(),
-            dial_at: Some(now),
-            give_up_at: Some(now + FIRST_CONTACT),
+            connect_at: Some(now),
+            give_up_at: Some(now + CONNECT_TIMEOUT),
             link: None,
             state: State::Connecting,
             state_changes: 0,
@@ -124,8 +131,8 @@ impl PlayerNode {
         self.pin = Some(pin);
         if matches!(self.state, State::NeedsPin | State::Refused(_)) {
             self.set_state(State::Connecting);
-            self.dial_at = Some(now);
-            self.give_up_at = Some(now + FIRST_CONTACT);
+            self.connect_at = Some(now);
+            self.give_up_at = Some(now + CONNECT_TIMEOUT);
         }
     }
 
@@ -136,9 +143,9 @@ impl PlayerNode {
     }
 
     pub fn send_message(&mut self, message: &[u8]) -> Result<()> {
-        // Also while the host is unheard: it may still hear us, and be holding a key down.
+        // This works while the host is silent too, since it may still hear us and be holding a key down.
         match self.link.as_deref_mut() {
-            Some(Link { connection, standing: Some(Standing::Welcomed { .. }), .. }) => {
+            Some(Link { connection, state: Some(LinkState::Welcomed { .. }), .. }) => {
                 connection.send_message(message)
             }
             _ => Err(Error::Closed),
@@ -147,20 +154,20 @@ impl PlayerNode {
 
     fn drop_attempts(&mut self, now: Instant) {
         for attempt in self.attempts.drain(..) {
-            attempt.abandon(now, Close::Leaving, &mut self.endpoint, &mut self.loose);
+            attempt.abort(now, Close::Leaving, &mut self.endpoint, &mut self.stateless);
         }
     }
 
-    fn dial(&mut self, now: Instant) {
+    fn connect(&mut self, now: Instant) {
         for attempt in &mut self.attempts {
             attempt.advance(now, &mut self.endpoint);
         }
         if let Some(winner) = self.attempts.iter().position(Connection::is_established) {
             let mut connection = self.attempts.swap_remove(winner);
             self.drop_attempts(now);
-            self.dial_at = None;
+            self.connect_at = None;
             let buffer = self.receive_buffer_bytes;
-            let greeting = Greeting::begin(
+            let authentication = Authentication::begin(
                 &mut connection,
                 &self.keystore,
                 &self.name,
@@ -168,25 +175,25 @@ impl PlayerNode {
                 self.host_key.as_ref(),
             );
             let receiver = Receiver::new(now, connection.quic.rtt());
-            let mut link = Box::new(Link { connection, receiver, standing: None });
-            match greeting {
-                Ok(None) => self.part(now, *link, Parting::Lost),
-                Ok(Some(greeting)) => {
-                    let deadline = now + ADMISSION_TIME;
-                    link.standing = Some(Standing::Greeting { greeting, deadline });
+            let mut link = Box::new(Link { connection, receiver, state: None });
+            match authentication {
+                Ok(None) => self.disconnect(now, *link, Disconnect::Lost),
+                Ok(Some(authentication)) => {
+                    let deadline = now + AUTHENTICATION_TIMEOUT;
+                    link.state = Some(LinkState::Authenticating { authentication, deadline });
                     self.link = Some(link);
                 }
-                Err(refusal) => self.part(now, *link, refusal.into()),
+                Err(refusal) => self.disconnect(now, *link, refusal.into()),
             }
         } else if self.give_up_at.is_some_and(|time| now >= time) {
             self.drop_attempts(now);
-            (self.dial_at, self.give_up_at) = (None, None);
+            (self.connect_at, self.give_up_at) = (None, None);
             let mut address = self.addresses[0];
             address.set_ip(address.ip().to_canonical());
             self.set_state(State::Refused(Refusal::NoAnswer { address }));
-        } else if self.dial_at.is_some_and(|time| now >= time) {
+        } else if self.connect_at.is_some_and(|time| now >= time) {
             self.drop_attempts(now);
-            self.dial_at = Some(now + ATTEMPT_TIME);
+            self.connect_at = Some(now + ATTEMPT_TIMEOUT);
             for &address in &self.addresses {
                 let made =
                     self.endpoint.connect(now, self.client.clone(), address, tls::SERVER_NAME);
@@ -195,20 +202,22 @@ impl PlayerNode {
         }
     }
 
-    fn advance_link(&mut self, now: Instant, link: &mut Link) -> Result<(), Parting> {
+    fn advance_link(&mut self, now: Instant, link: &mut Link) -> Result<(), Disconnect> {
         link.connection.advance(now, &mut self.endpoint);
         while let Some(message) = link.connection.next_message().map_err(|_| Refusal::Protocol)? {
-            link.standing = Some(match (link.standing.take(), message) {
-                (Some(Standing::Greeting { greeting, deadline }), message) => {
+            link.state = Some(match (link.state.take(), message) {
+                (Some(LinkState::Authenticating { authentication, deadline }), message) => {
                     let connection = &mut link.connection;
-                    match greeting.step(message, connection, &self.keystore, &mut self.pin)? {
-                        Outcome::Continue(greeting) => Standing::Greeting { greeting, deadline },
-                        Outcome::NeedsPin => return Err(Parting::For(State::NeedsPin)),
-                        Outcome::Welcomed { name, key } => {
+                    match authentication.step(message, connection, &self.keystore, &mut self.pin)? {
+                        Progress::Continue(authentication) => {
+                            LinkState::Authenticating { authentication, deadline }
+                        }
+                        Progress::NeedsPin => return Err(Disconnect::Stop(State::NeedsPin)),
+                        Progress::Welcomed { name, key } => {
                             self.host_key = Some(key);
                             (self.pin, self.give_up_at) = (None, None);
                             connection.last_heard = now;
-                            Standing::Welcomed { host: name }
+                            LinkState::Welcomed { host: name }
                         }
                     }
                 }
@@ -223,40 +232,40 @@ impl PlayerNode {
                     self.messages.push_back(message);
                     welcomed
                 }
-                (_, Control::End) => return Err(Parting::For(State::Ended)),
+                (_, Control::End) => return Err(Disconnect::Stop(State::Ended)),
                 _ => return Err(Refusal::Protocol.into()),
             });
         }
         if let Some(reason) = link.connection.lost.take() {
-            return Err(parting(reason));
+            return Err(disconnect_for(reason));
         }
         link.receiver.advance(now, &mut self.inbox);
-        match &link.standing {
-            Some(Standing::Welcomed { host }) => {
+        match &link.state {
+            Some(LinkState::Welcomed { host }) => {
                 if now >= link.connection.last_heard + SILENCE {
                     self.set_state(State::Reconnecting);
                 } else if !matches!(self.state, State::Connected { .. }) {
                     self.set_state(State::Connected { host: host.clone() });
                 }
             }
-            Some(Standing::Greeting { deadline, .. }) if now < *deadline => {}
-            _ => return Err(Parting::Lost),
+            Some(LinkState::Authenticating { deadline, .. }) if now < *deadline => {}
+            _ => return Err(Disconnect::Lost),
         }
         Ok(())
     }
 
-    fn part(&mut self, now: Instant, mut link: Link, parting: Parting) {
+    fn disconnect(&mut self, now: Instant, mut link: Link, reason: Disconnect) {
         link.receiver.flush(now, &mut self.inbox);
-        let is_at_fault = matches!(parting, Parting::For(State::Refused(Refusal::Protocol)));
+        let is_at_fault = matches!(reason, Disconnect::Stop(State::Refused(Refusal::Protocol)));
         let close = if is_at_fault { Close::Protocol } else { Close::Leaving };
-        link.connection.abandon(now, close, &mut self.endpoint, &mut self.loose);
-        match parting {
-            Parting::For(state) => {
+        link.connection.abort(now, close, &mut self.endpoint, &mut self.stateless);
+        match reason {
+            Disconnect::Stop(state) => {
                 self.give_up_at = None;
                 self.set_state(state);
             }
-            Parting::Lost => {
-                self.dial_at = Some(now + REDIAL_PAUSE);
+            Disconnect::Lost => {
+                self.connect_at = Some(now + RECONNECT_PAUSE);
                 if self.give_up_at.is_none() {
                     self.set_state(State::Reconnecting);
                 }
@@ -265,10 +274,10 @@ impl PlayerNode {
     }
 }
 
-fn parting(reason: ConnectionError) -> Parting {
-    let ConnectionError::ApplicationClosed(close) = reason else { return Parting::Lost };
-    Parting::from(match Close::from_code(close.error_code) {
-        Close::Leaving => return Parting::Lost,
+fn disconnect_for(reason: ConnectionError) -> Disconnect {
+    let ConnectionError::ApplicationClosed(close) = reason else { return Disconnect::Lost };
+    Disconnect::from(match Close::from_code(close.error_code.into()) {
+        Close::Leaving => return Disconnect::Lost,
         Close::Version => match close.reason.first_chunk() {
             Some(&host) => {
                 Refusal::Version { host: u16::from_be_bytes(host), player: PROTOCOL_VERSION }
@@ -280,9 +289,7 @@ fn parting(reason: ConnectionError) -> Parting {
         Close::WrongPin => Refusal::WrongPin,
         Close::Removed => Refusal::Removed,
         Close::Full => Refusal::Full,
-        Close::Store => {
-            Refusal::Store("the host cannot use its config folder; see its messages".into())
-        }
+        Close::Store => Refusal::HostStore,
     })
 }
 
@@ -309,10 +316,10 @@ impl Node for PlayerNode {
         if let Some(mut link) = self.link.take() {
             match self.advance_link(now, &mut link) {
                 Ok(()) => self.link = Some(link),
-                Err(parting) => self.part(now, *link, parting),
+                Err(reason) => self.disconnect(now, *link, reason),
             }
         } else {
-            self.dial(now);
+            self.connect(now);
         }
     }
 
@@ -322,7 +329,7 @@ impl Node for PlayerNode {
         max_packets: usize,
         buffer: &mut Vec<u8>,
     ) -> Option<Transmit> {
-        if let Some(transmit) = self.loose.pop(buffer) {
+        if let Some(transmit) = self.stateless.pop(buffer) {
             return Some(transmit);
         }
         let Some(link) = &mut self.link else {
@@ -340,21 +347,21 @@ impl Node for PlayerNode {
     fn next_wake(&mut self) -> Option<Instant> {
         let Some(link) = &mut self.link else {
             let timeouts = self.attempts.iter_mut().map(|attempt| attempt.quic.poll_timeout());
-            return earliest(timeouts.chain([self.dial_at, self.give_up_at]));
+            return earliest(timeouts.chain([self.connect_at, self.give_up_at]));
         };
-        // The receiver wakes often enough for the slow timers here.
+        // The receiver wakes at least every 50 ms, which is often enough for this module's timeouts.
         earliest([Some(link.receiver.next_wake()), link.connection.quic.poll_timeout()])
     }
 
-    fn news(&self) -> usize {
+    fn event_count(&self) -> usize {
         let waiting = self.inbox.audio.len() + self.messages.len();
         self.state_changes + waiting + usize::from(self.inbox.frame.is_some())
     }
 
-    fn leave(&mut self, now: Instant, _at_once: bool) -> bool {
+    fn shut_down(&mut self, now: Instant, _at_once: bool) -> bool {
         self.drop_attempts(now);
         if let Some(link) = self.link.take() {
-            self.part(now, *link, Parting::For(State::Ended));
+            self.disconnect(now, *link, Disconnect::Stop(State::Ended));
         }
         true
     }

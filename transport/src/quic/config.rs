@@ -21,9 +21,9 @@ const CONTROL_WINDOW: u32 = 64 << 10;
 /// Room for one batch of datagrams.
 pub(super) const DATAGRAM_BUFFER: usize = 256 << 10;
 
-/// QUIC's own congestion control, switched off. Its window counts every loss as congestion, and
-/// once an outage has filled it, probes back off for seconds. The sender's rate, window and pacer
-/// take its place, and the control stream is bounded by [`CONTROL_WINDOW`].
+/// A congestion controller for QUIC that never limits anything. QUIC's usual ones count every loss
+/// as congestion, and back off for seconds after an outage. Our sender's rate control and pacer
+/// take their place, and [`CONTROL_WINDOW`] bounds the control stream.
 #[derive(Clone, Copy)]
 struct OpenWindow;
 
@@ -32,7 +32,7 @@ impl Controller for OpenWindow {
 
     fn on_mtu_update(&mut self, _: u16) {}
 
-    /// Past 2^32, quinn does not pace either.
+    /// With a window above 2^32, quinn also turns off its own pacing.
     fn window(&self) -> u64 {
         1 << 40
     }

@@ -8,9 +8,9 @@ use quinn_proto::{
 };
 use rustls::pki_types::CertificateDer;
 
-use super::{LoosePackets, config::DATAGRAM_BUFFER, header_bytes};
+use super::{StatelessPackets, config::DATAGRAM_BUFFER, header_bytes};
 use crate::{
-    Error, Fingerprint, MAX_MESSAGE_BYTES, PROTOCOL_VERSION, Result,
+    Error, Fingerprint, MAX_MESSAGE_BYTES, PROTOCOL_VERSION, Payload, Result,
     send::Path,
     wire::{
         Malformed,
@@ -18,11 +18,12 @@ use crate::{
     },
 };
 
-/// Messages that wait for the peer to take them.
+/// The most bytes of messages that wait for the peer to read them. Beyond it, sending fails.
 const MAX_UNSENT_BYTES: usize = 256 << 10;
 /// The UDP payload that every path must take (RFC 9000, section 14).
 const MIN_PACKET_BYTES: usize = 1200;
-/// Flags, a packet number, a datagram frame's header and the tag.
+/// What QUIC adds to a datagram: flags, a packet number, a datagram frame's header and the
+/// authentication tag.
 const PACKET_OVERHEAD: usize = 1 + 2 + 3 + 16;
 
 pub(crate) struct Connection {
@@ -84,7 +85,7 @@ impl Connection {
         Fingerprint::of(identity.downcast::<Vec<CertificateDer>>().ok()?.first()?)
     }
 
-    /// A secret of this TLS session alone.
+    /// A secret exported from this TLS session (RFC 5705), which ties a pairing to the connection.
     pub fn session_secret(&self) -> Option<[u8; 32]> {
         let mut secret = [0; 32];
         let session = self.quic.crypto_session();
@@ -96,15 +97,16 @@ impl Connection {
         header_bytes(self.quic.remote_address()) + PACKET_OVERHEAD
     }
 
-    /// Nothing, if the peer takes no datagrams.
+    /// What the path takes, or `None` if the peer accepts no datagrams.
     pub fn path(&mut self) -> Option<Path> {
         let datagram_bytes = self.quic.datagrams().max_size()?;
         Some(Path { datagram_bytes, overhead_bytes: self.overhead_bytes() })
     }
 
-    /// Packets of this size do not get through. Unless they were merely probes for a larger size,
-    /// QUIC starts again from the smallest. By itself it would notice only after several bursts of
-    /// loss with no short packet among them, and a batch is refused with its short last one.
+    /// Called when packets of this size do not get through. Unless they were only probes for a
+    /// larger size, QUIC restarts MTU discovery from the smallest. Its own black hole detection
+    /// would be slow here: it needs several bursts of loss with no short packet among them, and a
+    /// frame's last batch is refused together with its short last packet.
     pub fn on_too_large(&mut self, now: Instant, packet_bytes: usize) {
         if (MIN_PACKET_BYTES + 1..=self.quic.current_mtu().into()).contains(&packet_bytes) {
             self.quic.path_changed(now);
@@ -128,7 +130,7 @@ impl Connection {
     }
 
     /// Sends on the application's behalf, unless too much is waiting already.
-    pub fn try_send(&mut self, what: &'static str, bytes: usize, message: &Control) -> Result<()> {
+    pub fn try_send(&mut self, what: Payload, bytes: usize, message: &Control) -> Result<()> {
         if bytes > MAX_MESSAGE_BYTES {
             return Err(Error::TooLarge { what, bytes, limit: MAX_MESSAGE_BYTES });
         }
@@ -141,7 +143,7 @@ impl Connection {
 
     pub fn send_message(&mut self, message: &[u8]) -> Result<()> {
         self.try_send(
-            "a message",
+            Payload::Message,
             message.len(),
             &Control::Message(Bytes::copy_from_slice(message)),
         )
@@ -181,16 +183,16 @@ impl Connection {
             Close::Version => Bytes::copy_from_slice(&PROTOCOL_VERSION.to_be_bytes()),
             _ => Bytes::new(),
         };
-        self.quic.close(now, close.code(), reason);
+        self.quic.close(now, close.code().into(), reason);
     }
 
-    /// Says farewell once, and frees everything without waiting for an answer.
-    pub fn abandon(
+    /// Sends the closing packet once, and frees everything without waiting for an answer.
+    pub fn abort(
         mut self,
         now: Instant,
         close: Close,
         endpoint: &mut Endpoint,
-        loose: &mut LoosePackets,
+        stateless: &mut StatelessPackets,
     ) {
         if self.quic.is_drained() {
             return self.advance(now, endpoint);
@@ -198,7 +200,7 @@ impl Connection {
         self.close(now, close);
         let mut bytes = Vec::new();
         if let Some(transmit) = self.quic.poll_transmit(now, 1, &mut bytes) {
-            loose.push(transmit, bytes);
+            stateless.push(transmit, bytes);
         }
         endpoint.handle_event(self.handle, EndpointEvent::drained());
     }

@@ -1,8 +1,12 @@
-//! QUIC without input or output. The same nodes run on a socket and on the simulated link.
+//! The parts of QUIC that hosts and players share.
+//!
+//! Each is a [`Node`]: a state machine that is given packets and the time, and touches no socket.
+//! So the same code runs under the [`driver`] on a real socket, and on the simulated link.
 
 pub(crate) mod config;
 mod connection;
 pub(crate) mod driver;
+mod poller;
 pub(crate) mod socket;
 
 use std::{
@@ -19,6 +23,7 @@ pub(crate) use connection::Connection;
 /// One UDP datagram that came in.
 pub(crate) struct Packet {
     pub from: SocketAddr,
+    /// The local address that it was sent to, where the system tells.
     pub to: Option<IpAddr>,
     /// When the machine got it, which may be well before it is read.
     pub arrived: Instant,
@@ -33,11 +38,20 @@ pub(crate) enum SendFailure {
     Other,
 }
 
-/// A host or a player. After any input, call `advance`, then `poll_transmit` until it gives nothing.
+/// Work that is too slow to do while the node is locked, such as computing parity or reading files.
+pub(crate) type Job = Box<dyn FnOnce() + Send>;
+
+/// A host or a player. After any input, call `advance`, and then `poll_job` and `poll_transmit` by
+/// turns until neither returns anything.
 pub(crate) trait Node {
     fn receive(&mut self, now: Instant, packet: Packet);
 
     fn advance(&mut self, now: Instant);
+
+    /// The caller runs the job with the node unlocked, and then calls `advance` again.
+    fn poll_job(&mut self) -> Option<Job> {
+        None
+    }
 
     /// Fills the empty `buffer` with up to `max_packets` packets of one size.
     fn poll_transmit(
@@ -50,25 +64,27 @@ pub(crate) trait Node {
     /// When `advance` is next needed.
     fn next_wake(&mut self) -> Option<Instant>;
 
-    /// The socket would not take this.
-    fn on_refused(&mut self, _now: Instant, _transmit: &Transmit, _cause: SendFailure) {}
+    /// The socket would not take what `poll_transmit` last returned.
+    fn on_send_failed(&mut self, _now: Instant, _transmit: &Transmit, _cause: SendFailure) {}
 
     /// A number that grows when there is something new for the application.
-    fn news(&self) -> usize {
+    fn event_count(&self) -> usize {
         0
     }
 
-    /// Begins to take leave. Returns whether only a last transmission remains.
-    fn leave(&mut self, _now: Instant, _at_once: bool) -> bool {
+    /// Closes the connections, unless a stream is still finishing and `at_once` is not set. Returns
+    /// whether it did, after which only the closing packets remain to be sent.
+    fn shut_down(&mut self, _now: Instant, _at_once: bool) -> bool {
         true
     }
 }
 
-/// Packets that belong to no connection: refusals, retries, resets and farewells.
+/// Packets that belong to no live connection: QUIC's refusals, retries and stateless resets, and
+/// the closing packets of aborted connections.
 #[derive(Default)]
-pub(crate) struct LoosePackets(VecDeque<(Transmit, Vec<u8>)>);
+pub(crate) struct StatelessPackets(VecDeque<(Transmit, Vec<u8>)>);
 
-impl LoosePackets {
+impl StatelessPackets {
     /// More are dropped, since each answers a packet that will be sent again.
     const LIMIT: usize = 64;
 

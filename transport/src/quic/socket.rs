@@ -20,6 +20,8 @@ const MAX_BATCH: usize = 32;
 /// Each holds one packet, or as many as the kernel has joined.
 const READ_BUFFERS: usize = 16;
 const READ_BUFFER_BYTES: usize = 1 << 16;
+/// A packet that seems older than this shows that the wall clock was stepped.
+const MAX_PACKET_AGE: Duration = Duration::from_millis(250);
 
 pub(crate) struct Socket {
     pub udp: UdpSocket,
@@ -67,7 +69,8 @@ impl Socket {
         self.state.try_send((&self.udp).into(), &transmit)
     }
 
-    /// Hands over some waiting packets, and returns whether there may be more.
+    /// Passes some waiting packets to `take`, with the time of reading, and returns whether there
+    /// may be more.
     pub fn receive(&mut self, mut take: impl FnMut(Instant, Packet)) -> bool {
         let mut chunks = self.storage.chunks_mut(READ_BUFFER_BYTES);
         let mut buffers: [_; READ_BUFFERS] =
@@ -76,14 +79,15 @@ impl Socket {
         let Ok(count) = self.state.recv((&self.udp).into(), &mut buffers, &mut metas) else {
             return false;
         };
-        // In this order, a pause between the two makes a packet seem late, never early.
+        // The clocks are read in this order so that a pause between the two readings makes a packet
+        // seem late. One that seemed early would spoil the minimum delay for a long time.
         let (wall, now) = (SystemTime::now(), Instant::now());
         for (meta, buffer) in metas.iter().zip(&buffers).take(count) {
             // The kernel's time is on the wall clock, which may have been stepped.
             let age = meta
                 .timestamp
                 .and_then(|stamp| wall.duration_since(SystemTime::UNIX_EPOCH + stamp).ok())
-                .filter(|&age| age < Duration::from_millis(250));
+                .filter(|&age| age < MAX_PACKET_AGE);
             let arrived = age.and_then(|age| now.checked_sub(age)).unwrap_or(now);
             for bytes in buffer[..meta.len].chunks(meta.stride.max(1)) {
                 take(

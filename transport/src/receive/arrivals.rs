@@ -1,18 +1,18 @@
 //! Notes which datagrams arrived and when, and reports it to the host.
 
-use std::{
-    collections::VecDeque,
-    time::{Duration, Instant},
-};
+use std::{collections::VecDeque, time::Duration};
+
+use web_time::Instant;
 
 use crate::{
     clock::Clock,
     wire::{
+        expand_sequence,
         feedback::{Feedback, MAX_CONFIRMED, MAX_REPORTED, MAX_SAMPLES, Sample},
-        widen,
     },
 };
 
+/// An arrival is reported within this time, together with those that follow it.
 const REPORT_DELAY: Duration = Duration::from_millis(4);
 /// A loss that the host may resend is reported at once, but no more often than this.
 const URGENT_GAP: Duration = Duration::from_micros(500);
@@ -22,15 +22,20 @@ const KEEP_ALIVE: Duration = Duration::from_millis(50);
 const REPEATS: usize = 4;
 /// Arrivals that are kept, reported or not. Older ones are never reported.
 const HISTORY: usize = 2 * MAX_REPORTED;
+/// The next datagram that is overtaken may lag this many times as much as the worst so far.
+const REORDERING_MARGIN: f32 = 1.5;
+/// A datagram that lags by more than about a frame time is not waited for.
 const MAX_REORDERING: Duration = Duration::from_millis(20);
 /// The time over which reordering that does not recur is mostly forgotten.
 const REORDERING_MEMORY: Duration = Duration::from_secs(10);
+/// A report's arrivals are split into at most about this many intervals, with two samples from each.
+const SAMPLED_INTERVALS: u32 = 8;
 
 pub(crate) struct Arrivals {
     clock: Clock,
     /// The sequence number of `times[0]`.
     first: u64,
-    /// The last is always a time.
+    /// When each datagram arrived, or `None` if it has not. The last one always has.
     times: VecDeque<Option<Instant>>,
     /// Where each of the last reports ended, the newest last.
     ends: [u64; REPEATS],
@@ -38,7 +43,6 @@ pub(crate) struct Arrivals {
     confirmed: VecDeque<(u64, usize)>,
     /// How long a datagram has lately been seen to lag behind its successor.
     reordering: Duration,
-    last_decay: Instant,
     last_report: Instant,
     due: Instant,
 }
@@ -52,7 +56,6 @@ impl Arrivals {
             ends: [0; REPEATS],
             confirmed: VecDeque::new(),
             reordering: Duration::ZERO,
-            last_decay: now,
             last_report: now,
             due: now,
         }
@@ -62,13 +65,13 @@ impl Arrivals {
         self.reordering
     }
 
-    /// Forgets some of the reordering, once for each report. That brings the deadlines of frames forward,
-    /// so it must come before they are checked.
+    /// Lets the reordering estimate decay by the time since the last report, if the next one is
+    /// due. That brings frames' deadlines forward, so call it before checking them.
     pub fn decay_reordering(&mut self, now: Instant) {
         if now >= self.due {
-            let elapsed = now.saturating_duration_since(self.last_decay);
+            let elapsed = now.saturating_duration_since(self.last_report);
             let kept = (-elapsed.div_duration_f64(REORDERING_MEMORY)).exp();
-            (self.reordering, self.last_decay) = (self.reordering.mul_f64(kept), now);
+            self.reordering = self.reordering.mul_f64(kept);
         }
     }
 
@@ -80,9 +83,10 @@ impl Arrivals {
         self.first + self.times.len() as u64
     }
 
-    /// Returns the whole sequence number. `urgent` says that a loss could still be made good.
+    /// Notes an arrival, and returns its whole sequence number. If it reveals a gap and `urgent` is
+    /// set, the next report goes at once, because the host could still resend in time.
     pub fn record(&mut self, arrived: Instant, sequence: u16, urgent: bool) -> u64 {
-        let sequence = widen(sequence, self.end()).unwrap_or(0);
+        let sequence = expand_sequence(sequence, self.end()).unwrap_or(0);
         self.due = self.due.min(arrived + REPORT_DELAY);
         if sequence >= self.end() {
             if sequence > self.end() && urgent {
@@ -99,7 +103,8 @@ impl Arrivals {
         {
             if let Some(&successor) = self.times.range(at..).flatten().next() {
                 let lag = arrived.saturating_duration_since(successor);
-                self.reordering = self.reordering.max(lag.mul_f32(1.5)).min(MAX_REORDERING);
+                self.reordering =
+                    self.reordering.max(lag.mul_f32(REORDERING_MARGIN)).min(MAX_REORDERING);
             }
             self.times[at] = Some(arrived);
         }
@@ -140,7 +145,8 @@ impl Arrivals {
         Some(feedback)
     }
 
-    /// The end of what can be reported: up to the first gap that may yet be filled.
+    /// Where a report must end: before the first gap that a reordered datagram may yet fill. The
+    /// host takes whatever is reported missing as lost.
     fn settled_from(&self, now: Instant, start: usize) -> usize {
         let limit = self.times.len().min(start + MAX_REPORTED);
         let mut gap = None;
@@ -155,19 +161,20 @@ impl Arrivals {
         limit
     }
 
-    /// The first and the last arrival of each short stretch of time, which catches both ends of a
-    /// frame.
+    /// Picks the arrival times to report: the first and the last of each short interval. That
+    /// includes both ends of a frame, which the host needs to measure the path's capacity.
     fn samples(&self, now: Instant, start: usize, end: usize) -> Vec<Sample> {
         let arrivals: Vec<(usize, Instant)> = (start..)
             .zip(self.times.range(start..end))
             .filter_map(|(at, time)| Some((at, (*time)?)))
             .collect();
         let (Some(first), Some(last)) = (arrivals.first(), arrivals.last()) else { return vec![] };
-        let stretch = (last.1.saturating_duration_since(first.1) / 8).max(REPORT_DELAY / 4);
+        let interval =
+            (last.1.saturating_duration_since(first.1) / SAMPLED_INTERVALS).max(REPORT_DELAY / 4);
         let mut samples = Vec::new();
         let mut rest = &arrivals[..];
         while let Some(&(_, opened)) = rest.first() {
-            let length = rest.iter().take_while(|&&(_, time)| time <= opened + stretch).count();
+            let length = rest.iter().take_while(|&&(_, time)| time <= opened + interval).count();
             for (at, time) in [rest[0], rest[length - 1]] {
                 let age_us = now.saturating_duration_since(time).as_micros() as u32;
                 samples.push(Sample { back: (end - at) as u16, age_us });

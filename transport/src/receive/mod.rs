@@ -1,18 +1,24 @@
 //! The receiving half of one connection: datagrams in, frames and feedback out.
+//!
+//! It is a state machine that is told the time, and it has no socket or thread. A
+//! player passes each datagram to [`Receiver::on_datagram`] and each
+//! [`Control::Stream`](crate::wire::control::Control::Stream) to [`Receiver::on_stream`]. After
+//! those, and at [`Receiver::next_wake`], it calls [`Receiver::advance`], sends what
+//! [`Receiver::poll_feedback`] returns, and takes what has been put into its [`Inbox`].
+//!
+//! Times are [`web_time::Instant`]s, which outside a browser are the standard library's.
 
 mod arrivals;
-pub(crate) mod reassembly;
+mod reassembly;
 
-use std::{
-    collections::VecDeque,
-    time::{Duration, Instant},
-};
+use std::{collections::VecDeque, time::Duration};
 
 use bytes::Bytes;
+use web_time::Instant;
 
 use self::{
     arrivals::Arrivals,
-    reassembly::{Assembled, Patience, Reassembler},
+    reassembly::{Assembled, Reassembler, Timeouts},
 };
 use crate::{
     Content, FrameTimes, LinkStats, ReceivedFrame,
@@ -25,16 +31,26 @@ use crate::{
 
 /// Audio packets that wait to be taken, 320 ms of them; the oldest is dropped.
 const AUDIO_QUEUE: usize = 64;
-/// Parameters are kept for this many epochs, for frames that the next ones overtook.
+/// Parameters are kept for this many epochs, since a new epoch's can arrive before the last frames
+/// of the old one.
 const EPOCHS: usize = 4;
+/// An incomplete frame is held for as long as the host needs to resend a slice this many times.
+const RESEND_TRIES: u32 = 3;
+/// What the player's report and the host's pacer add to the round trip of each try.
+const RESEND_DELAY: Duration = Duration::from_millis(2);
+/// After three frame times at 60 a second, a concealed frame is better than a later whole one.
+const MAX_RESEND_WAIT: Duration = Duration::from_millis(50);
+/// The received bitrate is averaged over this long.
 const METER_PERIOD: Duration = Duration::from_millis(500);
 
-/// What waits for the application. It outlives connections.
+/// What waits for the application. One inbox serves a player through all its connections.
 #[derive(Default)]
-pub(crate) struct Inbox {
+pub struct Inbox {
     /// The newest frame. A newer one replaces it.
     pub frame: Option<ReceivedFrame>,
+    /// Audio packets, oldest first.
     pub audio: VecDeque<Bytes>,
+    /// How the link is doing.
     pub stats: LinkStats,
     /// The last epoch given to the application.
     epoch: u64,
@@ -46,13 +62,14 @@ struct Epoch {
     parameters: Bytes,
 }
 
-struct Meter {
+struct RateMeter {
     since: Instant,
     bytes: usize,
     parity_bytes: usize,
 }
 
-pub(crate) struct Receiver {
+/// The receiving state of one connection.
+pub struct Receiver {
     clock: Clock,
     /// Our clock minus the host's.
     clock_offset: Option<u32>,
@@ -64,10 +81,11 @@ pub(crate) struct Receiver {
     epochs: VecDeque<Epoch>,
     /// The newest frame that came before its parameters.
     early: Option<Assembled>,
-    meter: Meter,
+    meter: RateMeter,
 }
 
 impl Receiver {
+    /// `round_trip` is a first estimate, such as the handshake gives.
     pub fn new(now: Instant, round_trip: Duration) -> Self {
         let clock = Clock::new(now);
         Self {
@@ -79,11 +97,12 @@ impl Receiver {
             reassembler: Reassembler::default(),
             epochs: VecDeque::new(),
             early: None,
-            meter: Meter { since: now, bytes: 0, parity_bytes: 0 },
+            meter: RateMeter { since: now, bytes: 0, parity_bytes: 0 },
         }
     }
 
-    /// `overhead_bytes` is what QUIC, UDP and IP added to the datagram.
+    /// Takes a datagram that reached this machine at `arrived`. `overhead_bytes` is what QUIC, UDP
+    /// and IP added to it. One that is malformed is ignored.
     pub fn on_datagram(
         &mut self,
         now: Instant,
@@ -98,12 +117,12 @@ impl Receiver {
             Ok(Downlink::Slice(slice)) => {
                 let frame = &slice.frame;
                 let sequence = self.arrivals.record(arrived, slice.sequence, frame.resend_offered);
-                if slice.index >= frame.cut.data() {
+                if slice.index >= frame.layout.data() {
                     self.meter.parity_bytes += wire_bytes;
                 }
                 inbox.stats.slices_received += 1;
                 inbox.stats.slices_resent += u64::from(slice.resent);
-                // A first guess, until the host has measured it.
+                // Until a status brings the measured offset, assume that this took half a round trip.
                 self.clock_offset.get_or_insert_with(|| {
                     let age = frame.encoding + frame.waiting + self.round_trip / 2;
                     let captured = self.clock.stamp(arrived).wrapping_sub(age.as_micros() as u32);
@@ -141,6 +160,8 @@ impl Receiver {
         stats.loss = f32::from(status.loss) / 65536.0;
     }
 
+    /// Starts an epoch. Nothing is put into the inbox before the first, so call it only for a host
+    /// that is trusted.
     pub fn on_stream(&mut self, epoch: u32, parameters: Bytes, inbox: &mut Inbox) {
         if self.epochs.len() == EPOCHS {
             self.epochs.pop_front();
@@ -152,32 +173,33 @@ impl Receiver {
         }
     }
 
-    /// Ignores a frame of an earlier connection, whose number means something else now.
+    /// Notes for the next feedback that this frame was decoded whole. A frame of an earlier
+    /// connection is ignored, since its number now means another frame.
     pub fn confirm(&mut self, now: Instant, frame: &ReceivedFrame) {
         if frame.is_whole() && self.epochs.iter().any(|epoch| epoch.local == frame.epoch) {
             self.arrivals.confirm(now, frame.number);
         }
     }
 
-    fn patience(&self) -> Patience {
-        // Three tries, each with the delays of a report and of the pacer.
-        let resending = 3 * (self.round_trip + Duration::from_millis(2));
-        Patience {
+    fn timeouts(&self) -> Timeouts {
+        let resending = RESEND_TRIES * (self.round_trip + RESEND_DELAY);
+        Timeouts {
             reordering: self.arrivals.reordering(),
-            resending: resending.min(Duration::from_millis(50)),
+            resending: resending.min(MAX_RESEND_WAIT),
         }
     }
 
+    /// Gives up on the frames whose deadlines have passed, and updates the statistics.
     pub fn advance(&mut self, now: Instant, inbox: &mut Inbox) {
         self.arrivals.decay_reordering(now);
-        self.reassembler.expire(now, self.patience());
+        self.reassembler.expire(now, self.timeouts());
         self.collect(inbox);
         let elapsed = now.saturating_duration_since(self.meter.since);
         if elapsed >= METER_PERIOD {
-            let Meter { bytes, parity_bytes, .. } = self.meter;
+            let RateMeter { bytes, parity_bytes, .. } = self.meter;
             inbox.stats.bitrate = (bytes as f64 * 8.0 / elapsed.as_secs_f64()) as u64;
             inbox.stats.parity = parity_bytes as f32 / bytes.max(1) as f32;
-            self.meter = Meter { since: now, bytes: 0, parity_bytes: 0 };
+            self.meter = RateMeter { since: now, bytes: 0, parity_bytes: 0 };
         }
     }
 
@@ -187,17 +209,20 @@ impl Receiver {
         self.collect(inbox);
     }
 
+    /// The memory that unfinished frames hold.
     pub fn held_bytes(&self) -> usize {
         self.reassembler.bytes()
     }
 
+    /// The feedback to send, if any is due.
     pub fn poll_feedback(&mut self, now: Instant) -> Option<Feedback> {
         self.arrivals.poll_report(now)
     }
 
+    /// When [`Self::advance`] and [`Self::poll_feedback`] are next needed.
     pub fn next_wake(&self) -> Instant {
         let report = self.arrivals.due();
-        self.reassembler.deadline(self.patience()).map_or(report, |frame| frame.min(report))
+        self.reassembler.deadline(self.timeouts()).map_or(report, |frame| frame.min(report))
     }
 
     fn collect(&mut self, inbox: &mut Inbox) {
@@ -229,7 +254,7 @@ impl Receiver {
             epoch: epoch.local,
             parameters: epoch.parameters.clone(),
             tag: header.tag,
-            length: header.cut.length,
+            length: header.layout.length,
             repaired: frame.repaired,
             content: frame.content,
             times: FrameTimes { captured, encoded, sent, arrived, assembled: frame.assembled },

@@ -1,13 +1,15 @@
 //! Puts frames together from slices, repairs them, and gives up on them in time.
 //!
-//! Memory follows what has arrived, never what a header claims.
+//! Memory is allocated only for slices that have arrived, so a header that claims a large frame
+//! costs nothing.
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use bytes::Bytes;
+use web_time::Instant;
 
 use crate::{
     Content, Fragment, MAX_FRAME_BYTES, erasure,
@@ -17,12 +19,13 @@ use crate::{
 /// Unfinished frames, and their bytes. Past either limit the oldest is given up on.
 const MAX_PENDING_FRAMES: usize = 8;
 const MAX_PENDING_BYTES: usize = 2 * MAX_FRAME_BYTES;
-/// A frame that stops short with nothing behind it is shown after this long.
+/// An incomplete frame is given up on after this long without a slice, even with no sign that the
+/// host has sent all of it.
 const SILENCE: Duration = Duration::from_millis(100);
 
 /// How long to wait for a frame's missing slices once later ones have come.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Patience {
+pub(crate) struct Timeouts {
     pub reordering: Duration,
     pub resending: Duration,
 }
@@ -35,11 +38,21 @@ pub(crate) struct Assembled {
     pub assembled: Instant,
 }
 
+/// How many shards of each kind a frame has, whether received or restored.
+#[derive(Clone, Copy, Default)]
+struct ShardCounts {
+    /// All data shards, the coarse ones included.
+    data: usize,
+    coarse: usize,
+    parity: usize,
+    coarse_parity: usize,
+}
+
+/// A frame of which some slices have arrived.
 struct Pending {
     header: FrameHeader,
     shards: BTreeMap<usize, Bytes>,
-    /// How many shards there are of coarse data, other data, frame parity and coarse parity.
-    counts: [usize; 4],
+    counts: ShardCounts,
     repaired: bool,
     arrived: Instant,
     /// The highest sequence number among its slices.
@@ -50,63 +63,70 @@ struct Pending {
 
 impl Pending {
     fn insert(&mut self, index: usize, shard: Bytes) -> bool {
-        let cut = self.header.cut;
+        let layout = self.header.layout;
         if self.shards.contains_key(&index) {
             return false;
         }
         self.shards.insert(index, shard);
-        let limits = [cut.coarse, cut.data(), cut.data() + cut.parity];
-        self.counts[limits.iter().filter(|&&limit| index >= limit).count()] += 1;
+        if index < layout.data() {
+            self.counts.data += 1;
+            self.counts.coarse += usize::from(index < layout.coarse);
+        } else if index < layout.data() + layout.parity {
+            self.counts.parity += 1;
+        } else {
+            self.counts.coarse_parity += 1;
+        }
         true
     }
 
     fn is_whole(&self) -> bool {
-        self.counts[0] + self.counts[1] == self.header.cut.data()
+        self.counts.data == self.header.layout.data()
     }
 
     fn repair(&mut self) {
-        let cut = self.header.cut;
-        let [coarse, fine, parity, coarse_parity] = self.counts;
-        if coarse + fine + parity < cut.data()
-            && coarse < cut.coarse
-            && coarse + coarse_parity >= cut.coarse
+        let layout = self.header.layout;
+        let ShardCounts { data, coarse, parity, coarse_parity } = self.counts;
+        // Restoring the coarse shards first may give the whole frame's code the shards it lacks.
+        if data + parity < layout.data()
+            && coarse < layout.coarse
+            && coarse + coarse_parity >= layout.coarse
         {
-            self.restore(cut.coarse_group());
+            self.restore(layout.coarse_group());
         }
-        let data = self.counts[0] + self.counts[1];
-        if data < cut.data() && data + parity >= cut.data() {
-            self.restore(cut.whole_group());
+        let data = self.counts.data;
+        if data < layout.data() && data + parity >= layout.data() {
+            self.restore(layout.whole_group());
         }
     }
 
     fn restore(&mut self, group: Group) {
-        let cut = self.header.cut;
+        let layout = self.header.layout;
         let present =
             self.shards.range(..group.data).chain(self.shards.range(group.parity.clone()));
         let present = present.map(|(&index, shard)| (index, shard));
         for (index, shard) in
-            erasure::restore(&group, cut.padded_bytes(), present).unwrap_or_default()
+            erasure::restore(&group, layout.padded_bytes(), present).unwrap_or_default()
         {
-            self.repaired |= self.insert(index, shard.slice(..cut.shard_bytes(index)));
+            self.repaired |= self.insert(index, shard.slice(..layout.shard_bytes(index)));
         }
     }
 
-    fn deadline(&self, patience: Patience) -> Instant {
+    fn deadline(&self, timeouts: Timeouts) -> Instant {
         match self.ended {
             Some(ended) if self.header.resend_offered => {
-                ended + patience.reordering + patience.resending
+                ended + timeouts.reordering + timeouts.resending
             }
-            Some(ended) => ended + patience.reordering,
+            Some(ended) => ended + timeouts.reordering,
             None => self.arrived + SILENCE,
         }
     }
 
     fn bytes(&self) -> usize {
-        self.shards.len() * self.header.cut.padded_bytes()
+        self.shards.len() * self.header.layout.padded_bytes()
     }
 
     fn content(&self) -> Content {
-        let data = self.shards.range(..self.header.cut.data());
+        let data = self.shards.range(..self.header.layout.data());
         if self.is_whole() {
             let shares: Vec<_> = data.map(|(_, shard)| Anchor::split(shard).1).collect();
             return Content::Whole(shares.concat().into());
@@ -133,7 +153,7 @@ pub(crate) struct Reassembler {
     pending: BTreeMap<u64, Pending>,
     /// Frames below this number are finished or passed over.
     next_number: u64,
-    /// By rising number. The caller empties it after each call.
+    /// By rising number. The caller takes them all after each call that may finish one.
     finished: VecDeque<Assembled>,
 }
 
@@ -147,14 +167,14 @@ impl Reassembler {
         if self
             .pending
             .get(&number)
-            .is_some_and(|old| slice.frame.cut.stride < old.header.cut.stride)
+            .is_some_and(|old| slice.frame.layout.stride < old.header.layout.stride)
         {
             self.pending.remove(&number);
         }
         let frame = self.pending.entry(number).or_insert_with(|| Pending {
             header: slice.frame,
             shards: BTreeMap::new(),
-            counts: [0; 4],
+            counts: ShardCounts::default(),
             repaired: false,
             arrived,
             sequence,
@@ -167,7 +187,7 @@ impl Reassembler {
         frame.sequence = frame.sequence.max(sequence);
         frame.repaired |= slice.resent;
         frame.repair();
-        if slice.index + 1 == frame.header.cut.slices() {
+        if slice.index + 1 == frame.header.layout.slices() {
             frame.ended.get_or_insert(now);
         }
         if frame.is_whole() {
@@ -187,25 +207,27 @@ impl Reassembler {
         self.pending.values().map(Pending::bytes).sum()
     }
 
-    /// The host had no frame under way when it sent this sequence number.
+    /// Takes the sequence number of a status. The host sends those only between frames, so it has
+    /// sent all of every earlier frame.
     pub fn end_before(&mut self, now: Instant, sequence: u64) {
         for frame in self.pending.values_mut().filter(|frame| frame.sequence < sequence) {
             frame.ended.get_or_insert(now);
         }
     }
 
-    pub fn deadline(&self, patience: Patience) -> Option<Instant> {
-        self.pending.values().map(|frame| frame.deadline(patience)).min()
+    pub fn deadline(&self, timeouts: Timeouts) -> Option<Instant> {
+        self.pending.values().map(|frame| frame.deadline(timeouts)).min()
     }
 
     /// Gives up on the frames whose time has passed.
-    pub fn expire(&mut self, now: Instant, patience: Patience) {
-        let overdue = self.pending.iter().rev().find(|(_, frame)| frame.deadline(patience) <= now);
+    pub fn expire(&mut self, now: Instant, timeouts: Timeouts) {
+        let overdue = self.pending.iter().rev().find(|(_, frame)| frame.deadline(timeouts) <= now);
         if let Some((&number, _)) = overdue {
             self.finish_through(now, number);
         }
     }
 
+    /// Finishes every frame up to this number with the slices that it has.
     pub fn finish_through(&mut self, now: Instant, number: u64) {
         while let Some(entry) = self.pending.first_entry().filter(|entry| *entry.key() <= number) {
             let frame = entry.remove();

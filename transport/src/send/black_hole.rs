@@ -1,12 +1,13 @@
-//! Notices a path that has begun to drop full-sized packets.
+//! MTU black hole detection (RFC 8899): notices a path that has begun to drop full-sized packets.
 //!
-//! QUIC looks for this too, but takes a burst of loss with a short packet in it for congestion. A
-//! router drops a batch whole, with the frame's short last slice, so that can take it seconds.
+//! QUIC has its own, but it takes any burst of loss that includes a short packet for congestion. A
+//! router drops a segmented batch whole, together with the frame's short last slice, so QUIC can
+//! take seconds to notice.
 
 /// Every path takes datagrams up to this size on the wire, over either version of IP.
 const SAFE_BYTES: u64 = 1200 + 48;
-/// So many times must large datagrams be lost and then a smaller one arrive. Other loss next to never
-/// does that with no large one getting through in between.
+/// It is a black hole once large datagrams have been lost and a smaller one has then arrived this
+/// many times, with no large one getting through. Other kinds of loss next to never do that.
 const ROUNDS: u32 = 3;
 
 #[derive(Default)]
@@ -19,7 +20,7 @@ pub(super) struct BlackHoleDetector {
 }
 
 impl BlackHoleDetector {
-    /// Takes the fate of each datagram in turn.
+    /// Takes each datagram in turn, with whether it arrived.
     pub fn observe(&mut self, bytes: u64, received: bool) {
         if !received && bytes > SAFE_BYTES {
             self.smallest_lost = Some(self.smallest_lost.map_or(bytes, |least| least.min(bytes)));
@@ -32,7 +33,7 @@ impl BlackHoleDetector {
     }
 
     /// Whether the path has shrunk. It says so once.
-    pub fn take_verdict(&mut self) -> bool {
+    pub fn take_detection(&mut self) -> bool {
         let has_shrunk = self.rounds >= ROUNDS;
         if has_shrunk {
             *self = Self::default();
@@ -54,10 +55,10 @@ mod tests {
         for (frame, has_shrunk) in [(&dropped[..], true), (&policed, false), (&outage, false)] {
             let mut detector = BlackHoleDetector::default();
             for &(bytes, received) in frame.iter().cycle().take(3 * frame.len()) {
-                assert!(!detector.take_verdict());
+                assert!(!detector.take_detection());
                 detector.observe(bytes, received);
             }
-            assert_eq!(detector.take_verdict(), has_shrunk);
+            assert_eq!(detector.take_detection(), has_shrunk);
         }
     }
 }

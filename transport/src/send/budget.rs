@@ -1,33 +1,41 @@
-//! Turns a rate into each frame's share of the wire, and keeps the account that holds the ceiling.
+//! Turns the sending rate into each frame's share of bytes.
+//!
+//! All that is sent is charged against the rate. Sending more runs up a debt, which later frames
+//! repay. Sending less earns a limited credit.
 
 use std::time::{Duration, Instant};
 
-/// The frame rate is lowered this far to keep frames usable, and further only for the encoder's
-/// least budget.
+/// At a low rate, frames are skipped so that the others keep a usable size, but only until they are
+/// this far apart. Only the encoder's minimum budget spreads them further.
 const LONGEST_FRAME_GAP: Duration = Duration::from_millis(100);
 /// The part of a debt that the next frame repays. A small one keeps the quality steady when frames
 /// come unevenly.
 const REPAYMENT: f64 = 0.25;
+/// A frame is skipped if the debt is over this many frames' shares.
+const MAX_DEBT: f64 = 0.75;
+/// The audio's rate is averaged over about this many seconds.
+const AUDIO_RATE_MEMORY: f64 = 0.25;
 
-/// What frames leave of their budgets is saved up to this size, and added to the next budget. An
-/// encoder may have parts that cannot be split, and at a low rate these would never fit otherwise.
+/// What frames leave unused of their budgets is saved up to this size, and added to the next
+/// budget. At a low rate, a large tile would otherwise never fit.
 pub(crate) const MAX_SAVINGS_BYTES: usize = 10_000;
 
 /// What the next frame must allow for, in bytes on the wire.
 #[derive(Clone, Copy)]
-pub(crate) struct Needs {
+pub(crate) struct FrameNeeds {
     /// What earlier frames have yet to send. It is not charged yet.
     pub unsent: f64,
     /// The size below which it is better to lower the frame rate.
     pub usable: f64,
-    /// What [`MAX_SAVINGS_BYTES`] comes to.
-    pub most_savings: f64,
-    /// A frame time at the usual rate. A rate that is lowered for a moment makes no frame skip.
-    pub usual_slot: f64,
+    /// [`MAX_SAVINGS_BYTES`] with its overhead on the wire.
+    pub max_savings: f64,
+    /// A frame's share at the usual rate. The debt is compared with this, so that lowering the rate
+    /// for a moment makes no frame skip.
+    pub usual_share: f64,
 }
 
 /// Sizes are bytes on the wire, and rates bytes a second.
-pub(crate) struct Account {
+pub(crate) struct RateBudget {
     /// What was sent beyond the rate.
     debt: f64,
     /// What was left unused of the rate when the last share was worked out.
@@ -36,12 +44,12 @@ pub(crate) struct Account {
     rate: f64,
     audio_bytes: f64,
     audio_rate: f64,
-    settled: Instant,
+    updated: Instant,
     /// What the rate has allowed since the source last left a gap between frames.
     since_gap: f64,
 }
 
-impl Account {
+impl RateBudget {
     pub fn new(now: Instant) -> Self {
         Self {
             debt: 0.0,
@@ -49,7 +57,7 @@ impl Account {
             rate: 0.0,
             audio_bytes: 0.0,
             audio_rate: 0.0,
-            settled: now,
+            updated: now,
             since_gap: f64::INFINITY,
         }
     }
@@ -76,42 +84,42 @@ impl Account {
     }
 
     /// How long `rate` would take to clear the debt, in seconds.
-    pub fn arrears(&self, now: Instant, rate: f64) -> f64 {
-        self.debt / rate - now.saturating_duration_since(self.settled).as_secs_f64()
+    pub fn debt_seconds(&self, now: Instant, rate: f64) -> f64 {
+        self.debt / rate - now.saturating_duration_since(self.updated).as_secs_f64()
     }
 
     /// The next frame's share, or none if it must be skipped.
-    pub fn allowance(
+    pub fn share(
         &mut self,
         now: Instant,
         rate: f64,
         interval: Duration,
-        Needs { unsent, usable, most_savings, usual_slot }: Needs,
+        FrameNeeds { unsent, usable, max_savings, usual_share }: FrameNeeds,
     ) -> Option<f64> {
-        let elapsed = now.saturating_duration_since(self.settled).as_secs_f64();
-        self.settled = now;
-        let weight = 1.0 / (0.25 + elapsed);
+        let elapsed = now.saturating_duration_since(self.updated).as_secs_f64();
+        self.updated = now;
+        let weight = 1.0 / (AUDIO_RATE_MEMORY + elapsed);
         self.audio_rate += weight * (self.audio_bytes - self.audio_rate * elapsed);
         self.audio_bytes = 0.0;
 
-        let slot = rate * interval.as_secs_f64();
-        // One frame of credit lets a late frame be followed by a punctual one.
+        let frame_share = rate * interval.as_secs_f64();
         let repaid = std::mem::replace(&mut self.rate, rate).max(rate) * elapsed;
-        // A source that has paused has no use for savings, which would only delay its first frame.
-        // But one whose gaps come too often for it to save up between them is merely slow. It keeps
-        // its savings, or a part that is larger than a frame's share would never be sent.
+        // After a pause the savings are dropped, since they would only delay the first frame. But a
+        // source whose gaps come too often for it to save up between them is slow and not paused.
+        // It keeps its savings, or a tile that is larger than a frame's share would never be sent.
         let is_gap = elapsed > (2 * interval).max(LONGEST_FRAME_GAP).as_secs_f64();
-        let has_paused = is_gap && self.since_gap >= slot + most_savings;
+        let has_paused = is_gap && self.since_gap >= frame_share + max_savings;
         self.since_gap = if is_gap { 0.0 } else { self.since_gap + repaid };
-        let most_credit = slot + if has_paused { 0.0 } else { most_savings };
-        let owed = (self.debt + unsent - repaid).max(-most_credit);
+        // One frame of credit lets a frame that came late be followed by one on time.
+        let max_credit = frame_share + if has_paused { 0.0 } else { max_savings };
+        let owed = (self.debt + unsent - repaid).max(-max_credit);
         self.debt = owed - unsent;
         self.credit = (-owed).max(0.0);
         let video_rate = (rate - self.audio_rate).max(0.0);
         let share = video_rate * interval.as_secs_f64() - REPAYMENT * owed.max(0.0)
-            + (-owed - slot).max(0.0);
+            + (-owed - frame_share).max(0.0);
         let usable = usable.min(video_rate * LONGEST_FRAME_GAP.as_secs_f64());
-        (owed <= 0.75 * slot.max(usual_slot)).then_some(share.max(usable))
+        (owed <= MAX_DEBT * frame_share.max(usual_share)).then_some(share.max(usable))
     }
 }
 
@@ -122,14 +130,15 @@ mod tests {
     const SAVINGS: f64 = MAX_SAVINGS_BYTES as f64;
 
     /// The allowances at 1 kB a frame time, for empty frames that follow these gaps in milliseconds.
-    fn allowances(gaps: &[u64]) -> Vec<f64> {
+    fn shares(gaps: &[u64]) -> Vec<f64> {
         let (rate, interval) = (62_500.0, Duration::from_millis(16));
-        let needs = Needs { unsent: 0.0, usable: 0.0, most_savings: SAVINGS, usual_slot: 1000.0 };
+        let needs =
+            FrameNeeds { unsent: 0.0, usable: 0.0, max_savings: SAVINGS, usual_share: 1000.0 };
         let mut now = Instant::now();
-        let mut account = Account::new(now);
+        let mut rate_budget = RateBudget::new(now);
         let next = |&gap| {
             now += Duration::from_millis(gap);
-            account.allowance(now, rate, interval, needs).unwrap()
+            rate_budget.share(now, rate, interval, needs).unwrap()
         };
         gaps.iter().map(next).collect()
     }
@@ -137,16 +146,16 @@ mod tests {
     #[test]
     fn a_source_slower_than_its_frame_rate_still_saves_up() {
         for gaps in [&[200][..], &[16, 200], &[16, 16, 16, 1000], &[110, 90]] {
-            let allowances = allowances(&gaps.repeat(3));
-            assert!(allowances.iter().any(|&bytes| bytes > SAVINGS), "{gaps:?}: {allowances:?}");
+            let shares = shares(&gaps.repeat(3));
+            assert!(shares.iter().any(|&bytes| bytes > SAVINGS), "{gaps:?}: {shares:?}");
         }
     }
 
     #[test]
     fn the_first_frame_after_a_pause_gets_no_savings() {
         let run_and_pause = [&[16; 20][..], &[2000]].concat();
-        for allowances in allowances(&run_and_pause.repeat(2)).chunks(run_and_pause.len()) {
-            assert!(allowances[19] > SAVINGS && allowances[20] < 1001.0, "{allowances:?}");
+        for shares in shares(&run_and_pause.repeat(2)).chunks(run_and_pause.len()) {
+            assert!(shares[19] > SAVINGS && shares[20] < 1001.0, "{shares:?}");
         }
     }
 }

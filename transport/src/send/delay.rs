@@ -1,14 +1,21 @@
-//! Separates queueing from the path's own delay and from the offset between two clocks.
+//! Separates queueing delay from the path's own delay, and from the offset between the two clocks.
 //!
-//! A raw delay is an arrival time on one clock minus a sending time on the other. The least
-//! forward one cannot serve as the baseline: over a short window it forgets that a queue is
-//! standing, and over a long one the clocks drift. The least round trip does not drift, and the
-//! least delay on the nearly idle way back can be had from a short window. Their difference is the
-//! baseline.
+//! A raw one-way delay is an arrival time on one clock minus a sending time on the other. The
+//! queueing delay is the raw delay minus a baseline, which is the raw delay of an empty path.
+//!
+//! The minimum forward delay would be a poor baseline: over a short window it includes any standing
+//! queue, and over a long one the clocks drift apart. So the baseline is the minimum round trip,
+//! which drift does not affect, minus the minimum backward delay. The way back is nearly idle, so a
+//! short window is enough for that.
 
 use std::time::{Duration, Instant};
 
-/// The least value of the last one to two periods.
+/// Long enough to include a moment with an empty queue, and short enough to follow a new route.
+const ROUND_TRIP_WINDOW: Duration = Duration::from_secs(60);
+/// Clocks 200 ppm apart drift by less than a millisecond in two such windows.
+const BACKWARD_WINDOW: Duration = Duration::from_secs(2);
+
+/// A windowed minimum, over the last one to two periods.
 struct RecentMinimum {
     period: Duration,
     started: Instant,
@@ -46,9 +53,8 @@ impl PathDelay {
         let backward_us = i64::from(backward.wrapping_add(forward) as i32);
         Self {
             reference: forward,
-            round_trip_us: RecentMinimum::new(Duration::from_secs(60), now, backward_us.max(0)),
-            // Clocks 200 ppm apart drift by less than a millisecond in two periods.
-            backward_us: RecentMinimum::new(Duration::from_secs(2), now, backward_us),
+            round_trip_us: RecentMinimum::new(ROUND_TRIP_WINDOW, now, backward_us.max(0)),
+            backward_us: RecentMinimum::new(BACKWARD_WINDOW, now, backward_us),
             latest_backward_us: backward_us,
         }
     }

@@ -2,12 +2,18 @@
 
 use std::time::{Duration, Instant};
 
+/// A batch is what the pace allows in this many seconds. Shorter waits would cost more system calls.
 const BATCH_TIME: f64 = 0.000_5;
+/// A batch leaves at the full speed of the interface, so it must fit a small queue.
 const MAX_BATCH_BYTES: f64 = 16_000.0;
-/// How much lateness of the sending thread is made up for.
+/// If the sending thread wakes late, it may catch up on this many seconds of sending.
 const CATCH_UP: f64 = 0.003;
-/// The player's buffer must hold what arrives while its thread waits this long for a processor.
+/// The player's buffer must hold what arrives while its thread waits this many seconds for a
+/// processor.
 const PLAYER_STALL: f64 = 0.004;
+/// However small the player's buffer, the pace is this many times the rate, so that a frame has
+/// left before the next one comes.
+const MIN_GAIN: f64 = 1.15;
 
 /// What leaves in one system call at this pace, in bytes a second.
 pub(super) fn batch_bytes(pace: f64) -> f64 {
@@ -16,7 +22,8 @@ pub(super) fn batch_bytes(pace: f64) -> f64 {
 
 /// Rates are in bytes a second.
 pub(crate) struct Pacer {
-    /// What the player's socket holds. The kernel counts its own overhead in what it grants.
+    /// What the player's socket holds. That is half of its buffer, since the kernel charges its own
+    /// overhead to the buffer too.
     buffer_bytes: f64,
     pace: f64,
     credit: f64,
@@ -36,7 +43,7 @@ impl Pacer {
     /// Takes the pace that the path allows, and lowers it for the player's buffer, though never so
     /// far that frames at `rate` would pile up.
     pub fn set_pace(&mut self, pace: f64, rate: f64) {
-        self.pace = pace.min((self.buffer_bytes / PLAYER_STALL).max(1.15 * rate));
+        self.pace = pace.min((self.buffer_bytes / PLAYER_STALL).max(MIN_GAIN * rate));
     }
 
     fn refill(&mut self, now: Instant, limit: f64) {
@@ -45,7 +52,7 @@ impl Pacer {
         self.updated = now;
     }
 
-    /// Sending starts after a pause, which earns no more than a batch.
+    /// Called when sending starts after a pause. However long that was, only one batch may go at once.
     pub fn resume(&mut self, now: Instant) {
         self.refill(now, batch_bytes(self.pace));
     }

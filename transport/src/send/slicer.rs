@@ -1,17 +1,21 @@
 //! Cuts a frame into slices of one size, whatever its tiles' sizes.
 
-use std::time::Instant;
+use std::{
+    sync::{Arc, OnceLock},
+    time::Instant,
+};
 
 use bytes::Bytes;
 
 use super::repair::Protection;
 use crate::{
-    Boundary, Error, Frame, MAX_FRAME_BYTES, Result,
+    Boundary, Error, Frame, InvalidInput, MAX_FRAME_BYTES, Payload, Result,
     clock::Clock,
     erasure,
+    wire::MAX_VARINT,
     wire::downlink::{
-        ANCHOR_BYTES, Anchor, Cut, FrameHeader, MAX_HEADER_BYTES, MAX_STRIDE, MAX_TILE, MIN_STRIDE,
-        Slice,
+        ANCHOR_BYTES, Anchor, FrameHeader, MAX_HEADER_BYTES, MAX_STRIDE, MAX_TILE, MIN_STRIDE,
+        Slice, SliceLayout,
     },
 };
 
@@ -21,7 +25,7 @@ pub(crate) fn stride_for(datagram_bytes: usize) -> usize {
         & !1
 }
 
-/// A checked copy of a frame. It is cut only when its turn comes, since the path may change.
+/// A checked copy of a frame. It is cut only when its turn comes, since the path's MTU may change.
 pub(crate) struct OwnedFrame {
     pub number: u64,
     pub bytes: Vec<u8>,
@@ -36,18 +40,21 @@ impl OwnedFrame {
     pub fn new(frame: &Frame) -> Result<Self> {
         let bytes = frame.bytes.len();
         if bytes > MAX_FRAME_BYTES {
-            return Err(Error::TooLarge { what: "a frame", bytes, limit: MAX_FRAME_BYTES });
+            return Err(Error::TooLarge { what: Payload::Frame, bytes, limit: MAX_FRAME_BYTES });
         }
         if bytes == 0 {
-            return Err(Error::Invalid("the frame is empty"));
+            return Err(InvalidInput::EmptyFrame.into());
         }
-        if frame.number >= 1 << 62 {
-            return Err(Error::Invalid("the frame's number is past 2^62"));
+        if frame.number > MAX_VARINT {
+            return Err(InvalidInput::FrameNumberTooLarge(frame.number).into());
         }
-        if !frame.boundaries.is_sorted_by_key(|boundary| boundary.offset)
-            || frame.boundaries.iter().any(|at| at.tile > MAX_TILE || at.offset as usize > bytes)
-        {
-            return Err(Error::Invalid("the frame's boundaries are out of order or out of range"));
+        let mut previous = 0;
+        for &boundary in frame.boundaries {
+            if boundary.tile > MAX_TILE || !(previous..=bytes).contains(&(boundary.offset as usize))
+            {
+                return Err(InvalidInput::Boundary(boundary).into());
+            }
+            previous = boundary.offset as usize;
         }
         Ok(Self {
             number: frame.number,
@@ -63,8 +70,7 @@ impl OwnedFrame {
 
 pub(crate) struct SlicedFrame {
     pub header: FrameHeader,
-    /// Padded data shards, followed by parity once it is asked for.
-    shards: Vec<Bytes>,
+    pub shards: Arc<Shards>,
 }
 
 impl SlicedFrame {
@@ -77,17 +83,17 @@ impl SlicedFrame {
         protection: Protection,
     ) -> Self {
         let length = frame.bytes.len();
-        let cut = Cut {
+        let layout = SliceLayout {
             length,
             stride: stride.min(length.next_multiple_of(2)),
             parity: protection.parity,
             coarse: protection.coarse,
             coarse_parity: protection.coarse_parity,
         };
-        let mut padded = Vec::with_capacity(cut.data() * cut.padded_bytes());
+        let mut padded = Vec::with_capacity(layout.data() * layout.padded_bytes());
         let mut boundaries = frame.boundaries.iter().peekable();
-        for (index, share) in frame.bytes.chunks(cut.stride).enumerate() {
-            let start = index * cut.stride;
+        for (index, share) in frame.bytes.chunks(layout.stride).enumerate() {
+            let start = index * layout.stride;
             while boundaries.next_if(|at| (at.offset as usize) < start).is_some() {}
             let anchor = boundaries
                 .peek()
@@ -96,8 +102,9 @@ impl SlicedFrame {
             padded.extend_from_slice(&Anchor::pack(anchor));
             padded.extend_from_slice(share);
         }
-        padded.resize(cut.data() * cut.padded_bytes(), 0);
+        padded.resize(layout.data() * layout.padded_bytes(), 0);
         let padded = Bytes::from(padded);
+        let data = padded.chunks(layout.padded_bytes()).map(|at| padded.slice_ref(at)).collect();
         Self {
             header: FrameHeader {
                 epoch,
@@ -106,23 +113,42 @@ impl SlicedFrame {
                 captured: clock.stamp(frame.captured),
                 encoding: frame.encoded.saturating_duration_since(frame.captured),
                 waiting: now.saturating_duration_since(frame.encoded),
-                cut,
+                layout,
                 resend_offered: protection.resend,
             },
-            shards: padded.chunks(cut.padded_bytes()).map(|at| padded.slice_ref(at)).collect(),
+            shards: Arc::new(Shards { layout, data, parity: OnceLock::new() }),
         }
     }
 
-    /// The datagram of one slice. Parity is computed only here, once the data is on its way.
-    pub fn datagram(&mut self, index: usize, sequence: u16, resent: bool) -> Bytes {
-        let cut = self.header.cut;
-        if index >= self.shards.len() {
-            for group in [cut.whole_group(), cut.coarse_group()] {
-                let parity = erasure::protect(&group, &self.shards);
-                self.shards.extend(parity);
-            }
-        }
-        let shard = self.shards[index].slice(..cut.shard_bytes(index));
-        Slice { sequence, frame: self.header, index, resent, shard }.encode()
+    /// The datagram of one slice, or `None` if that is parity which has not been computed yet.
+    pub fn datagram(&self, index: usize, sequence: u16, resent: bool) -> Option<Bytes> {
+        let shard = self.shards.get(index)?.slice(..self.header.layout.shard_bytes(index));
+        Some(Slice { sequence, frame: self.header, index, resent, shard }.encode())
+    }
+}
+
+/// A frame's shards. They are shared, so that the parity can be computed without the host's lock,
+/// and only after the data has been sent.
+pub(crate) struct Shards {
+    layout: SliceLayout,
+    /// Each is padded to the full size.
+    data: Vec<Bytes>,
+    parity: OnceLock<Vec<Bytes>>,
+}
+
+impl Shards {
+    pub fn compute_parity(&self) {
+        self.parity.get_or_init(|| {
+            let groups = [self.layout.whole_group(), self.layout.coarse_group()];
+            groups.iter().flat_map(|group| erasure::protect(group, &self.data)).collect()
+        });
+    }
+
+    pub fn has(&self, index: usize) -> bool {
+        self.get(index).is_some()
+    }
+
+    fn get(&self, index: usize) -> Option<&Bytes> {
+        self.data.get(index).or_else(|| self.parity.get()?.get(index - self.data.len()))
     }
 }

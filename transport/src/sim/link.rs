@@ -1,4 +1,5 @@
-//! A token bucket, then a bottleneck with a queue, and then delay and loss.
+//! The model of a link. A packet passes a token bucket, then a bottleneck with a queue, and then
+//! delay and loss.
 
 use std::time::{Duration, Instant};
 
@@ -87,6 +88,15 @@ impl Link {
 
 const OVERTAKEN_BY: Duration = Duration::from_millis(2);
 
+/// The state of a bottleneck.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Congestion {
+    /// How long a packet would wait now.
+    pub queue: Duration,
+    /// The packets dropped so far, for want of room or of tokens.
+    pub overflows: u64,
+}
+
 /// One direction of a link.
 pub(super) struct Hop {
     pub link: Link,
@@ -99,7 +109,7 @@ pub(super) struct Hop {
     aggregate: Instant,
     last_arrival: Instant,
     in_burst: bool,
-    pub overflows: u64,
+    overflows: u64,
 }
 
 impl Hop {
@@ -118,7 +128,11 @@ impl Hop {
         }
     }
 
-    pub fn queue(&self, now: Instant) -> Duration {
+    pub fn congestion(&self, now: Instant) -> Congestion {
+        Congestion { queue: self.queue(now), overflows: self.overflows }
+    }
+
+    fn queue(&self, now: Instant) -> Duration {
         self.busy_until.saturating_duration_since(now)
     }
 

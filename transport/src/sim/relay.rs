@@ -9,14 +9,14 @@ use std::{
 use bytes::BytesMut;
 use quinn_proto::Transmit;
 
-use super::link::{Hop, Link};
+use super::link::{Congestion, Hop, Link};
 use crate::{
-    Error, Result,
+    Error, InvalidInput, Result,
     quic::{Node, Packet, driver::Driver, header_bytes, socket::Socket},
 };
 
 /// Packets that fall due this close together leave in one system call.
-const GRAIN: Duration = Duration::from_micros(200);
+const BATCH_TIME: Duration = Duration::from_micros(200);
 
 struct RelayNode {
     host: SocketAddr,
@@ -69,7 +69,7 @@ impl Node for RelayNode {
     }
 
     fn next_wake(&mut self) -> Option<Instant> {
-        self.in_flight.keys().next().map(|&(due, _)| due + GRAIN)
+        self.in_flight.keys().next().map(|&(due, _)| due + BATCH_TIME)
     }
 }
 
@@ -83,7 +83,7 @@ impl Relay {
     /// Listens on the host's own loopback address, at a free port.
     pub fn start(host: SocketAddr, link: Link, seed: u64) -> Result<Self> {
         if !host.ip().is_loopback() {
-            return Err(Error::Invalid("a relay serves only hosts on loopback"));
+            return Err(InvalidInput::NotLoopback(host).into());
         }
         let socket = Socket::bind((host.ip(), 0).into()).map_err(Error::System)?;
         let address = socket.udp.local_addr().map_err(Error::System)?;
@@ -110,9 +110,13 @@ impl Relay {
         }
     }
 
-    /// The wait at the bottleneck, the bytes delivered and the packets that found the queue full.
-    pub(super) fn state(&self) -> (Duration, u64, u64) {
-        let node = self.driver.shared.lock();
-        (node.hops[0].queue(Instant::now()), node.delivered_bytes, node.hops[0].overflows)
+    /// The state of the bottleneck on the way to the player.
+    pub(super) fn congestion(&self) -> Congestion {
+        self.driver.shared.lock().hops[0].congestion(Instant::now())
+    }
+
+    /// All that has reached the player, with UDP and IP headers.
+    pub(super) fn delivered_bytes(&self) -> u64 {
+        self.driver.shared.lock().delivered_bytes
     }
 }

@@ -14,7 +14,7 @@ pub enum Change {
     Link(Link),
     /// The player moves to another IP address. Virtual clock only.
     PlayerMoves,
-    /// The host dies without a word and starts again. Virtual clock only.
+    /// The host dies without closing its connections, and starts again. Virtual clock only.
     HostRestarts,
     /// The host's own interface refuses IP packets larger than this. Virtual clock only.
     HostMtu(usize),
@@ -117,7 +117,7 @@ impl Scenario {
         let clean = Link::default();
         let shared = Link { rate: 100 * MEGABIT, ..clean };
         let on = |link| Self { link, ..Self::default() };
-        let spell = |from, to, link| Self {
+        let temporarily = |from, to, link| Self {
             changes: vec![(s(from), Change::Link(link)), (s(to), Change::Link(clean))],
             ..Self::default()
         };
@@ -135,12 +135,12 @@ impl Scenario {
             "loss-5" => on(Link { loss: Loss::Random(0.05), ..clean }),
             "loss-near" => on(Link { loss: Loss::Random(0.01), round_trip: ms(2), ..clean }),
             "bursts" => on(Link { loss: Loss::Bursts { share: 0.1, packets: 10.0 }, ..clean }),
-            "rate-fall" => spell(3, 6, Link { rate: 50 * MEGABIT, queue: ms(200), ..clean }),
+            "rate-fall" => temporarily(3, 6, Link { rate: 50 * MEGABIT, queue: ms(200), ..clean }),
             "two-streams" => Self { rival: Some((s(1), Rival::Ondine)), ..on(shared) },
             "cubic" => {
                 Self { rival: Some((s(1), Rival::Cubic)), ..on(Link { queue: ms(30), ..shared }) }
             }
-            "outage" => spell(3, 5, Link { loss: Loss::Random(1.0), ..clean }),
+            "outage" => temporarily(3, 5, Link { loss: Loss::Random(1.0), ..clean }),
             "wifi" => on(Link {
                 round_trip: ms(6),
                 jitter: ms(5),
@@ -153,7 +153,7 @@ impl Scenario {
             // As Linux's `tbf rate 20mbit burst 32k latency 30ms`, whose queue holds a burst more.
             "shaper" => moving_for(3, 3, on(limited(20, 32 << 10, ms(43)))),
             "policer" => moving_for(3, 3, on(limited(10, 64 << 10, ms(0)))),
-            "dip" => moving_for(8, 4, spell(3, 8, limited(2, 32 << 10, ms(160)))),
+            "dip" => moving_for(8, 4, temporarily(3, 8, limited(2, 32 << 10, ms(160)))),
             "wifi-stalls" => {
                 let radio = Some(Radio { access: ms(4), stall: ms(100), stall_period: s(2) });
                 moving_for(3, 3, on(Link { round_trip: ms(4), queue: ms(200), radio, ..clean }))

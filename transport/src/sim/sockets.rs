@@ -1,4 +1,4 @@
-//! Plays the applications at both ends of a scenario, in real time on loopback.
+//! Stands in for the applications at both ends of a scenario, in real time on loopback.
 
 use std::{
     net::Ipv4Addr,
@@ -11,7 +11,7 @@ use super::{
     Change, FrameRecord, Media, Relay, Report, Scenario, Shown,
     stream::{DRAINING_TIME, JOINING_TIME, paired},
 };
-use crate::{Error, Host, HostEvent, Player, Result, Session};
+use crate::{Error, Host, HostEvent, InvalidInput, Player, Result, Session};
 
 /// Runs a scenario with a real [`Host`] and [`Player`]. `source` only encodes and `sink` only
 /// decodes. They are joined by a [`Relay`] if `relayed`, and otherwise the link is ignored.
@@ -23,7 +23,7 @@ pub fn run_on_sockets(
 ) -> Result<Report> {
     let is_link = |(_, change): &(_, Change)| matches!(change, Change::Link(_));
     if scenario.rival.is_some() || !scenario.changes.iter().all(is_link) {
-        return Err(Error::Invalid("this scenario runs only on the virtual clock"));
+        return Err(InvalidInput::NeedsVirtualClock.into());
     }
     let (mut host_config, mut player_config) = paired(scenario.ceiling)?;
     host_config.listen = Some((Ipv4Addr::LOCALHOST, 0).into());
@@ -52,7 +52,7 @@ pub fn run_on_sockets(
         frames,
         host: session.stats(),
         player: player.stats(),
-        overflows: relay.map_or(0, |relay| relay.state().2),
+        overflows: relay.map_or(0, |relay| relay.congestion().overflows),
         audio_delays: Vec::new(),
         processor_time: host.processor_time().zip(player.processor_time()).map(Into::into),
     })
@@ -87,8 +87,8 @@ fn capture(
         let idle = source.is_idle(number, &confirmed);
         let captured = Instant::now();
         let sent_bytes = session.stats().wire_bytes;
-        let (link_queue, delivered_bytes, _) =
-            relay.map_or((Duration::ZERO, sent_bytes, 0), Relay::state);
+        let link_queue = relay.map(Relay::congestion).unwrap_or_default().queue;
+        let delivered_bytes = relay.map_or(sent_bytes, Relay::delivered_bytes);
         // A source that has fallen behind loses frames, as a screen would.
         let budget = (!idle && captured < start + due).then(|| session.budget()).flatten();
         let mut record = FrameRecord {

@@ -1,4 +1,4 @@
-//! Plays the applications at both ends of a scenario, on the virtual clock.
+//! Stands in for the applications at both ends of a scenario, on the virtual clock.
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
@@ -8,12 +8,15 @@ use std::{
 use super::{
     Change, Coded, FrameRecord, Link, Media, Noise, Report, Rival, Scenario, Shown,
     cubic::Download,
-    world::{Station, World},
+    world::{Machine, World},
 };
 use crate::{
     DEFAULT_PORT, HostConfig, Keystore, PlayerConfig, Role, StreamConfig,
     clock::earliest,
-    host::node::{HostNode, Id, Notice},
+    host::{
+        client::ClientId,
+        node::{Event, HostNode},
+    },
     player::node::PlayerNode,
     send::slicer::OwnedFrame,
 };
@@ -45,14 +48,19 @@ pub(crate) fn paired(ceiling: u64) -> crate::Result<(HostConfig, PlayerConfig)> 
     ))
 }
 
+#[derive(Clone, Copy)]
+struct CaptureTimes {
+    first: Instant,
+    next: Instant,
+}
+
 /// One source, host session and player.
 struct Stream {
     host: usize,
     player: usize,
-    session: Option<Id>,
+    session: Option<ClientId>,
     announced: Option<StreamConfig>,
-    /// When the first frame was captured, and when the next will be.
-    captures: Option<(Instant, Instant)>,
+    captures: Option<CaptureTimes>,
     /// The frame in the encoder, and when it comes out.
     encoding: Option<(Coded, Instant)>,
     /// Confirmations that the media has not had yet.
@@ -76,48 +84,48 @@ impl Stream {
     }
 
     fn next_wake(&self, is_capturing: bool) -> Option<Instant> {
-        let capture = self.captures.filter(|_| is_capturing).map(|(_, next)| next);
+        let capture = self.captures.filter(|_| is_capturing).map(|times| times.next);
         self.encoding.as_ref().map(|&(_, done)| done).or(capture)
     }
 
     fn join(&mut self, world: &mut World, media: &mut dyn Media) {
-        let (now, own) = (world.now, world.stations[self.player].address);
-        let notices = &mut world.peek::<HostNode>(self.host).0.notices;
-        notices.retain(|notice| match *notice {
-            Notice::Joined { id, address, .. } if address == own => {
+        let (now, own) = (world.now, world.machines[self.player].address);
+        let events = &mut world.node::<HostNode>(self.host).0.events;
+        events.retain(|event| match *event {
+            Event::Joined { id, address, .. } if address == own => {
                 if self.captures.is_some() {
                     media.restart();
                 }
                 (self.session, self.announced, self.encoding) = (Some(id), None, None);
                 self.confirmed.clear();
-                self.captures.get_or_insert((now, now));
+                self.captures.get_or_insert(CaptureTimes { first: now, next: now });
                 false
             }
-            Notice::Joined { .. } => true,
+            Event::Joined { .. } => true,
             _ => false,
         });
     }
 
     /// Returns whether it captured a frame.
     fn capture(&mut self, world: &mut World, scenario: &Scenario, media: &mut dyn Media) -> bool {
-        let Some((first, next)) = &mut self.captures else { return false };
+        let Some(CaptureTimes { first, next }) = &mut self.captures else { return false };
         if world.now < *next || self.encoding.is_some() {
             return false;
         }
         let stream = media.stream();
         *next += stream.frame_interval;
         let mut record = FrameRecord { captured: world.now - *first, ..FrameRecord::default() };
-        let (host, now) = world.poke::<HostNode>(self.host);
-        if let Some((served, connection)) = self.session.and_then(|id| host.session(id).ok()) {
+        let (host, now) = world.node_to_change::<HostNode>(self.host);
+        if let Some((session, connection)) = self.session.and_then(|id| host.session(id).ok()) {
             if self.announced.as_ref() != Some(&stream) {
                 self.announced = Some(stream.clone());
-                served.set_stream(connection, stream).expect("the media's stream is valid");
+                session.set_stream(connection, stream).expect("the media's stream is valid");
                 self.confirmed.clear();
             }
             let number = self.report.frames.len() as u64;
-            self.confirmed.extend(served.sender.take_confirmations());
+            self.confirmed.extend(session.sender.take_confirmations());
             record.idle = media.is_idle(number, &self.confirmed);
-            record.budget = if record.idle { None } else { served.sender.budget(now) };
+            record.budget = if record.idle { None } else { session.sender.budget(now) };
             if let Some(budget) = record.budget {
                 let coded = media.encode(number, budget, &std::mem::take(&mut self.confirmed));
                 record.bytes = coded.bytes.len();
@@ -135,16 +143,16 @@ impl Stream {
         let frame =
             coded.frame(self.report.frames.len() as u64 - 1, done - scenario.coding_time, done);
         let frame = OwnedFrame::new(&frame).expect("the media's frames are valid");
-        let (host, now) = world.poke::<HostNode>(self.host);
-        if let Some((served, _)) = self.session.and_then(|id| host.session(id).ok()) {
-            served.sender.push_frame(now, frame).expect("numbers rise within a stream");
+        let (host, now) = world.node_to_change::<HostNode>(self.host);
+        if let Some((session, _)) = self.session.and_then(|id| host.session(id).ok()) {
+            session.sender.push_frame(now, frame).expect("numbers rise within a stream");
         }
     }
 
     fn show(&mut self, world: &mut World, scenario: &Scenario, media: &mut dyn Media) {
-        let Some((first, _)) = self.captures else { return };
+        let Some(CaptureTimes { first, .. }) = self.captures else { return };
         let elapsed = world.now - first;
-        let (player, now) = world.peek::<PlayerNode>(self.player);
+        let (player, now) = world.node::<PlayerNode>(self.player);
         for packet in player.inbox.audio.drain(..) {
             let sent = packet.first_chunk().map_or(0, |&micros| u64::from_le_bytes(micros));
             self.report.audio_delays.push(elapsed - Duration::from_micros(sent));
@@ -154,16 +162,16 @@ impl Stream {
         self.report.frames[frame.number as usize].shown =
             Some(Shown::new(&frame, decoding, decoded));
         if media.decode(&frame, decoded) {
-            world.poke::<PlayerNode>(self.player).0.confirm(now, &frame);
+            world.node_to_change::<PlayerNode>(self.player).0.confirm(now, &frame);
         }
     }
 
     fn send_audio(&self, world: &mut World, elapsed: Duration, bytes: usize) {
         let mut packet = (elapsed.as_micros() as u64).to_le_bytes().to_vec();
         packet.resize(bytes.max(packet.len()), 0);
-        let (host, now) = world.poke::<HostNode>(self.host);
-        if let Some((served, _)) = self.session.and_then(|id| host.session(id).ok()) {
-            served.send_audio(now, &packet).expect("the scenario's audio packets fit");
+        let (host, now) = world.node_to_change::<HostNode>(self.host);
+        if let Some((session, _)) = self.session.and_then(|id| host.session(id).ok()) {
+            session.send_audio(now, &packet).expect("the scenario's audio packets fit");
         }
     }
 }
@@ -182,22 +190,22 @@ impl Run<'_> {
     }
 
     fn add_host(&mut self) -> usize {
-        self.world.add(Station::new(address(self.world.stations.len()), self.host(), None))
+        self.world.add(Machine::new(address(self.world.machines.len()), self.host(), None))
     }
 
     fn add_player(&mut self, host: usize, link: usize) -> usize {
         let (config, buffer) = (self.player_config.clone(), self.scenario.receive_buffer_bytes);
-        let index = self.world.stations.len();
+        let index = self.world.machines.len();
         let seed = Some(index as u64);
         let player = PlayerNode::new(self.world.now, config, vec![address(host)], buffer, seed);
-        let mut station = Station::new(address(index), player, Some(link));
-        station.stall = self.scenario.player_stall;
-        station.buffer_bytes = buffer as usize;
-        station.drift = self.scenario.clock_drift * 1e-6;
-        self.world.add(station)
+        let mut machine = Machine::new(address(index), player, Some(link));
+        machine.stall = self.scenario.player_stall;
+        machine.buffer_bytes = buffer as usize;
+        machine.drift = self.scenario.clock_drift * 1e-6;
+        self.world.add(machine)
     }
 
-    /// The rival's receiver is the last station.
+    /// The rival's receiver is the last machine.
     fn add_rival(&mut self, rival: Rival, own: &Stream, link: usize) -> Option<Stream> {
         match rival {
             Rival::Ondine => {
@@ -210,11 +218,11 @@ impl Run<'_> {
                 Some(Stream::new(own.host, self.add_player(own.host, link)))
             }
             Rival::Cubic => {
-                let index = self.world.stations.len();
+                let index = self.world.machines.len();
                 let keystore = &self.host_config.keystore;
                 let [server, client] = Download::pair(self.world.now, keystore, address(index));
-                self.world.add(Station::new(address(index), server, None));
-                self.world.add(Station::new(address(index + 1), client, Some(link)));
+                self.world.add(Machine::new(address(index), server, None));
+                self.world.add(Machine::new(address(index + 1), client, Some(link)));
                 None
             }
         }
@@ -224,14 +232,14 @@ impl Run<'_> {
         match change {
             Change::Link(changed) => self.world.set_link(link, changed),
             Change::PlayerMoves => {
-                let player = &mut self.world.stations[own.player];
+                let player = &mut self.world.machines[own.player];
                 let spare = address(100);
                 player.address = if player.address == spare { address(own.player) } else { spare };
             }
-            Change::HostMtu(mtu) => self.world.stations[own.host].mtu = mtu,
+            Change::HostMtu(mtu) => self.world.machines[own.host].mtu = mtu,
             Change::HostRestarts => {
                 let host = self.host();
-                *self.world.poke(own.host).0 = host;
+                *self.world.node_to_change(own.host).0 = host;
                 own.session = None;
             }
         }
@@ -282,10 +290,10 @@ pub fn run(scenario: &Scenario, media: &mut impl Media) -> Report {
             && own.capture(world, scenario, media)
             && let Some(record) = own.report.frames.last_mut()
         {
-            record.link_queue = world.congestion(link).0;
-            record.sent_bytes = world.stations[own.host].sent_bytes;
-            record.delivered_bytes = world.stations[own.player].delivered_bytes;
-            record.rival_bytes = world.stations[2..].last().map_or(0, |it| it.delivered_bytes);
+            record.link_queue = world.congestion(link).queue;
+            record.sent_bytes = world.machines[own.host].sent_bytes;
+            record.delivered_bytes = world.machines[own.player].delivered_bytes;
+            record.rival_bytes = world.machines[2..].last().map_or(0, |it| it.delivered_bytes);
         }
         own.send(world, scenario);
         own.show(world, scenario, media);
@@ -309,9 +317,9 @@ pub fn run(scenario: &Scenario, media: &mut impl Media) -> Report {
 
     let world = &mut run.world;
     if let Some(id) = own.session {
-        own.report.host = world.peek::<HostNode>(own.host).0.session_stats(id);
+        own.report.host = world.node::<HostNode>(own.host).0.session_stats(id);
     }
-    own.report.player = world.peek::<PlayerNode>(own.player).0.inbox.stats;
-    own.report.overflows = world.congestion(link).1 + world.stations[own.player].overflows;
+    own.report.player = world.node::<PlayerNode>(own.player).0.inbox.stats;
+    own.report.overflows = world.congestion(link).overflows + world.machines[own.player].overflows;
     own.report
 }

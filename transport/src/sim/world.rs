@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::link::{Hop, Link};
+use super::link::{Congestion, Hop, Link};
 use crate::{
     clock::earliest,
     quic::{Node, Packet, SendFailure, header_bytes},
@@ -24,10 +24,10 @@ pub(crate) trait AnyNode: Node + Any {}
 impl<N: Node + Any> AnyNode for N {}
 
 /// A machine with one socket.
-pub(crate) struct Station {
+pub(crate) struct Machine {
     pub address: SocketAddr,
     pub node: Box<dyn AnyNode>,
-    /// The link that joins it to the stations that have none.
+    /// The link that joins it to the hosts, which have no link of their own.
     pub link: Option<usize>,
     pub stall: Duration,
     pub buffer_bytes: usize,
@@ -42,7 +42,7 @@ pub(crate) struct Station {
     wake: Option<Instant>,
 }
 
-impl Station {
+impl Machine {
     pub fn new(address: SocketAddr, node: impl AnyNode, link: Option<usize>) -> Self {
         Self {
             address,
@@ -74,8 +74,8 @@ impl Station {
 pub(crate) struct World {
     origin: Instant,
     pub now: Instant,
-    pub stations: Vec<Station>,
-    /// Towards a station on the link, and away from it.
+    pub machines: Vec<Machine>,
+    /// Towards a machine on the link, and away from it.
     links: Vec<[Hop; 2]>,
     /// By arrival and then by sending order, with where each is going.
     in_flight: BTreeMap<(Instant, u64), (SocketAddr, Packet)>,
@@ -89,7 +89,7 @@ impl World {
         Self {
             origin,
             now: origin,
-            stations: Vec::new(),
+            machines: Vec::new(),
             links: Vec::new(),
             in_flight: BTreeMap::new(),
             packets: 0,
@@ -108,51 +108,50 @@ impl World {
         }
     }
 
-    /// The wait at a link's bottleneck, and the packets that it has dropped.
-    pub fn congestion(&self, index: usize) -> (Duration, u64) {
-        let hop = &self.links[index][0];
-        (hop.queue(self.now), hop.overflows)
+    /// The state of a link's bottleneck, on the way to the player.
+    pub fn congestion(&self, index: usize) -> Congestion {
+        self.links[index][0].congestion(self.now)
     }
 
-    pub fn add(&mut self, mut station: Station) -> usize {
-        station.wake = Some(self.now);
-        self.stations.push(station);
-        self.stations.len() - 1
+    pub fn add(&mut self, mut machine: Machine) -> usize {
+        machine.wake = Some(self.now);
+        self.machines.push(machine);
+        self.machines.len() - 1
     }
 
-    /// A station's node, to read, and the time on its clock.
-    pub fn peek<N: Node + 'static>(&mut self, index: usize) -> (&mut N, Instant) {
-        let station = &mut self.stations[index];
-        let now = station.local(self.origin, self.now);
-        let node: &mut dyn Any = &mut *station.node;
-        (node.downcast_mut().expect("the caller knows what it put at this station"), now)
+    /// A machine's node, to read, and the time on its clock.
+    pub fn node<N: Node + 'static>(&mut self, index: usize) -> (&mut N, Instant) {
+        let machine = &mut self.machines[index];
+        let now = machine.local(self.origin, self.now);
+        let node: &mut dyn Any = &mut *machine.node;
+        (node.downcast_mut().expect("the caller knows what it put at this machine"), now)
     }
 
-    /// The same, to change: the node runs next.
-    pub fn poke<N: Node + 'static>(&mut self, index: usize) -> (&mut N, Instant) {
-        let station = &mut self.stations[index];
-        station.wake = Some(station.after_stall(self.origin, self.now));
-        self.peek(index)
+    /// The same, for a change that the node must then act on. It is woken at once.
+    pub fn node_to_change<N: Node + 'static>(&mut self, index: usize) -> (&mut N, Instant) {
+        let machine = &mut self.machines[index];
+        machine.wake = Some(machine.after_stall(self.origin, self.now));
+        self.node(index)
     }
 
     /// Runs until `limit`, or until a node has something new for its application.
     pub fn run_until(&mut self, limit: Instant) {
         loop {
             let arrival = self.in_flight.keys().next().map(|&(time, _)| time);
-            let next = earliest(self.stations.iter().map(|station| station.wake).chain([arrival]));
+            let next = earliest(self.machines.iter().map(|machine| machine.wake).chain([arrival]));
             let Some(next) = next.filter(|&next| next <= limit) else {
                 self.now = self.now.max(limit);
                 return;
             };
             self.now = self.now.max(next);
             self.deliver();
-            let mut has_news = false;
-            for index in 0..self.stations.len() {
-                if self.stations[index].wake.is_some_and(|wake| wake <= self.now) {
-                    has_news |= self.step(index);
+            let mut has_events = false;
+            for index in 0..self.machines.len() {
+                if self.machines[index].wake.is_some_and(|wake| wake <= self.now) {
+                    has_events |= self.step(index);
                 }
             }
-            if has_news {
+            if has_events {
                 return;
             }
         }
@@ -161,57 +160,62 @@ impl World {
     fn deliver(&mut self) {
         while let Some(entry) = self.in_flight.first_entry().filter(|it| it.key().0 <= self.now) {
             let (to, mut packet) = entry.remove();
-            let Some(station) = self.stations.iter_mut().find(|it| it.address == to) else {
+            let Some(machine) = self.machines.iter_mut().find(|it| it.address == to) else {
                 continue;
             };
-            station.delivered_bytes += (packet.bytes.len() + header_bytes(to)) as u64;
-            if (station.unread.len() + 1) * KERNEL_PACKET_BYTES > station.buffer_bytes {
-                station.overflows += 1;
+            machine.delivered_bytes += (packet.bytes.len() + header_bytes(to)) as u64;
+            if (machine.unread.len() + 1) * KERNEL_PACKET_BYTES > machine.buffer_bytes {
+                machine.overflows += 1;
                 continue;
             }
-            packet.arrived = station.local(self.origin, self.now);
-            station.unread.push_back(packet);
-            station.wake = Some(station.after_stall(self.origin, self.now));
+            packet.arrived = machine.local(self.origin, self.now);
+            machine.unread.push_back(packet);
+            machine.wake = Some(machine.after_stall(self.origin, self.now));
         }
     }
 
     fn step(&mut self, index: usize) -> bool {
-        let station = &mut self.stations[index];
-        let now = station.local(self.origin, self.now);
-        let news = station.node.news();
-        for packet in station.unread.drain(..) {
-            station.node.receive(now, packet);
+        let machine = &mut self.machines[index];
+        let now = machine.local(self.origin, self.now);
+        let before = machine.node.event_count();
+        for packet in machine.unread.drain(..) {
+            machine.node.receive(now, packet);
         }
-        station.node.advance(now);
+        machine.node.advance(now);
         loop {
             self.buffer.clear();
-            let Station { node, mtu, .. } = &mut self.stations[index];
+            let Machine { node, mtu, .. } = &mut self.machines[index];
+            if let Some(job) = node.poll_job() {
+                job();
+                node.advance(now);
+                continue;
+            }
             let Some(transmit) = node.poll_transmit(now, BATCH, &mut self.buffer) else { break };
             let size = transmit.segment_size.unwrap_or(transmit.size);
             // Linux refuses the whole batch, a short last packet included.
             if size + header_bytes(transmit.destination) > *mtu {
-                node.on_refused(now, &transmit, SendFailure::TooLarge);
+                node.on_send_failed(now, &transmit, SendFailure::TooLarge);
                 continue;
             }
             for start in (0..transmit.size).step_by(size) {
                 self.send(index, transmit.destination, start..transmit.size.min(start + size));
             }
         }
-        let station = &mut self.stations[index];
-        station.wake = station.node.next_wake().map(|wake| {
+        let machine = &mut self.machines[index];
+        machine.wake = machine.node.next_wake().map(|wake| {
             let wait = wake.saturating_duration_since(now).max(TIMER_STEP);
-            station.after_stall(self.origin, self.now + wait)
+            machine.after_stall(self.origin, self.now + wait)
         });
-        station.node.news() != news
+        machine.node.event_count() != before
     }
 
     fn send(&mut self, index: usize, to: SocketAddr, bytes: std::ops::Range<usize>) {
         let wire_bytes = bytes.len() + header_bytes(to);
-        self.stations[index].sent_bytes += wire_bytes as u64;
-        let from = &self.stations[index];
-        let hop = match (from.link, self.stations.iter().find(|it| it.address == to)) {
+        self.machines[index].sent_bytes += wire_bytes as u64;
+        let from = &self.machines[index];
+        let hop = match (from.link, self.machines.iter().find(|it| it.address == to)) {
             (Some(link), _) => &mut self.links[link][1],
-            (None, Some(&Station { link: Some(link), .. })) => &mut self.links[link][0],
+            (None, Some(&Machine { link: Some(link), .. })) => &mut self.links[link][0],
             _ => return,
         };
         if let Some(arrived) = hop.carry(self.now, wire_bytes) {

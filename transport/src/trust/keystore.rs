@@ -1,7 +1,7 @@
 //! This side's identity and its paired peers, in a config folder or in memory.
 //!
 //! The folder is also how `peers add` and `peers remove` reach a running host, which reads it anew
-//! for each player that knocks and four times a second.
+//! for each player that connects and four times a second.
 
 use std::{
     fmt, io,
@@ -12,12 +12,13 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
-use super::{Fingerprint, Identity, Offer, Pin, folder::Folder, printable_name};
-use crate::{Error, Result};
+use super::{Fingerprint, Identity, Offer, Pin, folder::Folder};
+use crate::{Error, Result, name::printable_name};
 
 const KEY_FILE: &str = "identity.key";
 const PEERS_FILE: &str = "peers.json";
-/// Of [`PEERS_FILE`]. A newer file is refused, since rewriting it would lose what it adds.
+/// The format version of [`PEERS_FILE`]. A newer file is refused, since rewriting it would lose
+/// what it adds.
 const VERSION: u64 = 1;
 
 /// What a peer is to us. To be paired with a host gives it no right to play here.
@@ -53,12 +54,13 @@ pub enum Invitation {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Book {
+struct PeerList {
     peers: Vec<Peer>,
     offer: Option<Offer>,
     /// Who used the last offer.
     invited: Option<String>,
-    /// How many offers have been made, by which a host knows that its own is no longer the last.
+    /// How many offers have been made. A host that was started with a PIN of its own watches this
+    /// count, to notice that a newer PIN has replaced it.
     #[serde(default)]
     offers: u64,
 }
@@ -71,7 +73,7 @@ struct Versioned<T> {
     contents: T,
 }
 
-impl Book {
+impl PeerList {
     fn load(folder: &Folder) -> Result<Self> {
         let Some(json) = folder.read(PEERS_FILE)? else { return Ok(Self::default()) };
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json);
@@ -81,14 +83,14 @@ impl Book {
             return Err(Error::NewerStore(folder.path(PEERS_FILE)));
         }
         // It is parsed anew, and not from a value, so that an error has its line.
-        let mut book: Self = serde_json::from_slice(json).map_err(malformed)?;
-        for peer in &mut book.peers {
+        let mut list: Self = serde_json::from_slice(json).map_err(malformed)?;
+        for peer in &mut list.peers {
             peer.name = printable_name(&peer.name);
         }
-        Ok(book)
+        Ok(list)
     }
 
-    /// If the disk has no room for a new file, a book that has not grown is written over the old one.
+    /// If the disk has no room for a new file, a list that has not grown is written over the old one.
     fn save(&self, folder: &Folder) -> Result<()> {
         let stored = Versioned { version: VERSION, contents: self };
         let malformed = |cause| Error::MalformedStore { path: folder.path(PEERS_FILE), cause };
@@ -123,8 +125,15 @@ impl Book {
     }
 }
 
-enum Place {
-    Memory(Mutex<Book>),
+/// The state of pairing in a store.
+pub(crate) struct StoredOffer {
+    pub open: Option<Offer>,
+    /// How many offers have ever been made.
+    pub count: u64,
+}
+
+enum Storage {
+    Memory(Mutex<PeerList>),
     Folder(Folder),
 }
 
@@ -132,7 +141,7 @@ enum Place {
 #[derive(Clone)]
 pub struct Keystore {
     identity: Arc<Identity>,
-    place: Arc<Place>,
+    storage: Arc<Storage>,
 }
 
 impl Keystore {
@@ -143,7 +152,8 @@ impl Keystore {
         folder.create()?;
         let key = folder.read_or_create(KEY_FILE, Identity::generate_key)?;
         let identity = Identity::from_key(key).ok_or(Error::DamagedStore(folder.path(KEY_FILE)))?;
-        let store = Self { identity: Arc::new(identity), place: Arc::new(Place::Folder(folder)) };
+        let store =
+            Self { identity: Arc::new(identity), storage: Arc::new(Storage::Folder(folder)) };
         store.offer()?;
         Ok(store)
     }
@@ -152,7 +162,10 @@ impl Keystore {
     pub fn in_memory() -> Result<Self> {
         let identity = Identity::from_key(Identity::generate_key())
             .ok_or_else(|| Error::System(io::Error::other("cannot make a certificate")))?;
-        Ok(Self { identity: Arc::new(identity), place: Arc::new(Place::Memory(Mutex::default())) })
+        Ok(Self {
+            identity: Arc::new(identity),
+            storage: Arc::new(Storage::Memory(Mutex::default())),
+        })
     }
 
     /// The key by which peers know this side.
@@ -167,36 +180,38 @@ impl Keystore {
 
     /// Forgets a peer. A running host that serves it stops within a quarter of a second.
     pub fn remove(&self, name: &str) -> Result<()> {
-        match &*self.place {
-            Place::Memory(_) => self.change(|book| book.remove(name))?,
-            Place::Folder(folder) => Self::remove_from(folder.root(), name),
+        match &*self.storage {
+            Storage::Memory(_) => self.change(|list| list.remove(name))?,
+            Storage::Folder(folder) => Self::remove_from(folder.root(), name),
         }
     }
 
-    /// The same for a config folder that need not open. It takes no identity and no free space.
+    /// Forgets a peer without opening the config folder, so it works with a damaged key or a full disk.
     pub fn remove_from(folder: &Path, name: &str) -> Result<()> {
         let folder = Folder::new(folder);
         // Revoking must work even where the lock's file cannot be made, so it then goes unlocked.
         let _lock = folder.lock();
-        let mut book = Book::load(&folder)?;
-        book.remove(name)?;
-        book.save(&folder)
+        let mut list = PeerList::load(&folder)?;
+        list.remove(name)?;
+        list.save(&folder)
     }
 
     /// Opens pairing on any host that uses this store, now or in the next five minutes.
     pub fn invite(&self, pin: &Pin) -> Result<()> {
-        self.change(|book| {
-            book.offer = Some(Offer::new(pin.clone(), SystemTime::now()));
-            book.invited = None;
-            book.offers = book.offers.wrapping_add(1);
+        self.change(|list| {
+            list.offer = Some(Offer::new(pin.clone(), SystemTime::now()));
+            list.invited = None;
+            list.offers = list.offers.wrapping_add(1);
         })
     }
 
     /// What became of the last invitation.
     pub fn invitation(&self) -> Result<Invitation> {
         Ok(match self.read()? {
-            Book { invited: Some(name), .. } => Invitation::Paired(name),
-            Book { offer: Some(offer), .. } if offer.is_open(SystemTime::now()) => Invitation::Open,
+            PeerList { invited: Some(name), .. } => Invitation::Paired(name),
+            PeerList { offer: Some(offer), .. } if offer.is_open(SystemTime::now()) => {
+                Invitation::Open
+            }
             _ => Invitation::Closed,
         })
     }
@@ -214,67 +229,68 @@ impl Keystore {
 
     /// Returns the name that the peer is stored under.
     pub(crate) fn add(&self, role: Role, fingerprint: &Fingerprint, name: &str) -> Result<String> {
-        self.change(|book| book.add(role, fingerprint, name))
+        self.change(|list| list.add(role, fingerprint, name))
     }
 
-    /// The open offer, and how many have been made. One that has run out is deleted, so that a clock
-    /// that is set back cannot open it again.
-    pub(crate) fn offer(&self) -> Result<(Option<Offer>, u64)> {
+    /// An offer that has expired is deleted, so that setting the clock back cannot open it again.
+    pub(crate) fn offer(&self) -> Result<StoredOffer> {
         let is_over = |offer: &mut Offer| !offer.is_open(SystemTime::now());
-        let mut book = self.read()?;
-        if book.offer.take_if(is_over).is_some() {
+        let mut list = self.read()?;
+        if list.offer.take_if(is_over).is_some() {
             // It is closed in any case, so a folder that cannot be written keeps no player out.
-            let _ = self.change(|book| book.offer.take_if(is_over));
+            let _ = self.change(|list| list.offer.take_if(is_over));
         }
-        Ok((book.offer, book.offers))
+        Ok(StoredOffer { open: list.offer, count: list.offers })
     }
 
     /// Ends any open offer, and returns how many have been made.
     pub(crate) fn withdraw(&self) -> Result<u64> {
         match self.offer()? {
-            (None, offers) => Ok(offers),
-            _ => self.change(|book| {
-                book.offer = None;
-                book.offers
+            StoredOffer { open: None, count } => Ok(count),
+            _ => self.change(|list| {
+                list.offer = None;
+                list.offers
             }),
         }
     }
 
-    /// See [`Offer::count_guess`]. The count is on disk before the player hears the verdict.
+    /// See [`Offer::count_guess`]. The count is on disk before the player hears the result.
     pub(crate) fn count_guess(&self, tried: &Offer, correct: bool) -> Result<bool> {
         let now = SystemTime::now();
-        self.change(|book| {
-            let counts = book.offer.as_mut().is_some_and(|it| it.count_guess(tried, correct, now));
-            book.offer.take_if(|offer| !offer.is_open(now));
+        self.change(|list| {
+            let counts = list.offer.as_mut().is_some_and(|it| it.count_guess(tried, correct, now));
+            list.offer.take_if(|offer| !offer.is_open(now));
             counts
         })
     }
 
     pub(crate) fn note_invited(&self, name: &str) -> Result<()> {
-        self.change(|book| book.invited = Some(name.into()))
+        self.change(|list| list.invited = Some(name.into()))
     }
 
-    fn read(&self) -> Result<Book> {
-        match &*self.place {
-            Place::Memory(book) => Ok(book.lock().unwrap_or_else(PoisonError::into_inner).clone()),
+    fn read(&self) -> Result<PeerList> {
+        match &*self.storage {
+            Storage::Memory(list) => {
+                Ok(list.lock().unwrap_or_else(PoisonError::into_inner).clone())
+            }
             // A file that is being written in place may not parse until its writer lets go.
-            Place::Folder(folder) => Book::load(folder).or_else(|_| {
+            Storage::Folder(folder) => PeerList::load(folder).or_else(|_| {
                 let _lock = folder.lock();
-                Book::load(folder)
+                PeerList::load(folder)
             }),
         }
     }
 
-    fn change<T>(&self, edit: impl FnOnce(&mut Book) -> T) -> Result<T> {
-        match &*self.place {
-            Place::Memory(book) => {
-                Ok(edit(&mut book.lock().unwrap_or_else(PoisonError::into_inner)))
+    fn change<T>(&self, edit: impl FnOnce(&mut PeerList) -> T) -> Result<T> {
+        match &*self.storage {
+            Storage::Memory(list) => {
+                Ok(edit(&mut list.lock().unwrap_or_else(PoisonError::into_inner)))
             }
-            Place::Folder(folder) => {
+            Storage::Folder(folder) => {
                 let _lock = folder.lock()?;
-                let mut book = Book::load(folder)?;
-                let result = edit(&mut book);
-                book.save(folder)?;
+                let mut list = PeerList::load(folder)?;
+                let result = edit(&mut list);
+                list.save(folder)?;
                 Ok(result)
             }
         }

@@ -1,10 +1,9 @@
 //! Messages on the control stream, and the codes that close a connection.
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
-use quinn_proto::VarInt;
 
 use super::{Malformed, PROTOCOL_VERSION, get_array, get_varint, put_varint, require};
-use crate::{MAX_MESSAGE_BYTES, trust::printable_name};
+use crate::{MAX_MESSAGE_BYTES, name::printable_name};
 
 const HELLO: u8 = 1;
 const PIN_WANTED: u8 = 2;
@@ -15,34 +14,52 @@ const STREAM: u8 = 6;
 const MESSAGE: u8 = 7;
 const END: u8 = 8;
 
-/// A kind, an epoch and the largest payload.
+/// The longest message, without its length: a kind, an epoch and the largest payload.
 const MAX_BODY_BYTES: usize = 1 + 8 + MAX_MESSAGE_BYTES;
 
-pub(crate) type KeyShare = [u8; 33];
-pub(crate) type Proof = [u8; 32];
+/// One side's SPAKE2 message.
+pub type KeyShare = [u8; 33];
+/// An HMAC which shows that its sender derived the same key from the PIN.
+pub type Proof = [u8; 32];
 
+/// A message on the control stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Control {
+pub enum Control {
+    /// The player's first message.
     Hello {
+        /// Whether the player has the host's fingerprint stored.
         trusts_host: bool,
+        /// The size of the player's socket buffer, which the host's pacing must not overflow.
         receive_buffer_bytes: u32,
+        /// The player's name.
         name: String,
     },
-    /// A hello of which only the version can be read.
+    /// A hello of another version of the protocol, of which only the version can be read.
     ForeignHello {
+        /// The player's version.
         version: u16,
     },
+    /// The host asks the player to pair.
     PinWanted,
+    /// The first step of pairing, from each side.
     KeyShare(KeyShare),
+    /// The second step of pairing, from each side.
     Proof(Proof),
+    /// The host has admitted the player.
     Welcome {
+        /// The host's name.
         name: String,
     },
+    /// The host starts an epoch.
     Stream {
+        /// The number that the epoch's slices carry.
         epoch: u32,
+        /// What the player needs to make a decoder.
         parameters: Bytes,
     },
+    /// A message of the application, which the transport does not read.
     Message(Bytes),
+    /// The host's source has ended, and every frame has been sent.
     End,
 }
 
@@ -127,31 +144,39 @@ impl Control {
     }
 }
 
-/// QUIC application error codes.
+/// Why a connection is closed: QUIC's application error code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Close {
-    /// No fault. A player whose host says this tries again.
+pub enum Close {
+    /// Nothing is wrong. A player whose host says this connects again.
     Leaving = 0,
+    /// The other side broke the protocol.
     Protocol = 1,
-    /// The reason holds the host's version.
+    /// The versions differ. The close frame's reason holds the host's version.
     Version = 2,
+    /// The player is not paired, and pairing is closed.
     NotPaired = 3,
+    /// The player's PIN is wrong.
     WrongPin = 4,
+    /// The pairing was removed.
     Removed = 5,
+    /// The host has as many players as it takes.
     Full = 6,
+    /// The host cannot use its config folder.
     Store = 7,
 }
 
 impl Close {
-    pub fn code(self) -> VarInt {
-        VarInt::from_u32(self as u32)
+    /// The number on the wire.
+    pub fn code(self) -> u32 {
+        self as u32
     }
 
-    pub fn from_code(code: VarInt) -> Self {
+    /// An unknown code counts as [`Self::Protocol`].
+    pub fn from_code(code: u64) -> Self {
         use Close::*;
         [Leaving, Version, NotPaired, WrongPin, Removed, Full, Store]
             .into_iter()
-            .find(|close| close.code() == code)
+            .find(|close| u64::from(close.code()) == code)
             .unwrap_or(Protocol)
     }
 }

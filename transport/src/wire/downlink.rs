@@ -14,55 +14,68 @@ const RESEND_OFFERED: u8 = 0x01;
 const RESENT: u8 = 0x02;
 
 /// The longest slice header, without the anchor.
-pub(crate) const MAX_HEADER_BYTES: usize = 51;
-pub(crate) const ANCHOR_BYTES: usize = 4;
-/// An anchor has 11 bits for the offset, and all ones says that no tile starts in the slice.
-pub(crate) const MAX_STRIDE: usize = 2046;
-/// Any QUIC path takes slices of this many bytes, which keeps the largest frame under 2^15 slices.
-pub(crate) const MIN_STRIDE: usize = 1024;
-pub(crate) const MAX_TILE: u32 = (1 << 21) - 1;
+pub const MAX_HEADER_BYTES: usize = 51;
+/// The size of the anchor at the start of each data shard.
+pub const ANCHOR_BYTES: usize = 4;
+/// The most bytes of a frame in one slice. An anchor has 11 bits for the offset, and the largest
+/// offset is kept to say that no tile starts in the slice.
+pub const MAX_STRIDE: usize = 2046;
+/// The fewest bytes of a frame in a full slice. Any QUIC path takes that many, and it keeps the
+/// largest frame within 2^15 data slices.
+pub const MIN_STRIDE: usize = 1024;
+/// The largest tile number that an anchor's 21 bits hold.
+pub const MAX_TILE: u32 = (1 << 21) - 1;
 /// Stage times count in this unit, so that the usual ones take one or two bytes.
 const TICK: Duration = Duration::from_micros(16);
 
+/// The most ticks that a four-byte variable-length integer holds.
 const MAX_TICKS: u32 = (1 << 30) - 1;
 
 fn get_ticks(bytes: &mut Bytes) -> Result<Duration, Malformed> {
     Ok(TICK * get_varint::<u32>(bytes)?.min(MAX_TICKS))
 }
 
-/// How a frame is cut. Data slices are numbered first, then the frame's parity, then the parity of
-/// its coarse slices.
+/// How a frame is divided into slices. The data slices are numbered first, then the parity over all
+/// of them, then the parity over the coarse ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Cut {
+pub struct SliceLayout {
     /// Bytes in the frame.
     pub length: usize,
     /// Bytes of the frame in each data slice but the last.
     pub stride: usize,
+    /// How many parity slices protect the whole frame.
     pub parity: usize,
     /// How many leading data slices the coarse parity protects.
     pub coarse: usize,
+    /// How many parity slices protect only the coarse slices.
     pub coarse_parity: usize,
 }
 
-/// Data slices `0..data` and the parity slices that protect them.
-pub(crate) struct Group {
+/// The slices of one Reed-Solomon code.
+pub struct Group {
+    /// It protects the data slices `0..data`.
     pub data: usize,
+    /// The indices of its parity slices.
     pub parity: Range<usize>,
 }
 
-impl Cut {
+impl SliceLayout {
+    /// The number of data slices.
     pub fn data(&self) -> usize {
         self.length.div_ceil(self.stride)
     }
 
+    /// The number of slices, parity included.
     pub fn slices(&self) -> usize {
         self.data() + self.parity + self.coarse_parity
     }
 
+    /// The code that protects the whole frame.
     pub fn whole_group(&self) -> Group {
         Group { data: self.data(), parity: self.data()..self.data() + self.parity }
     }
 
+    /// The code that protects the coarse slices.
     pub fn coarse_group(&self) -> Group {
         Group { data: self.coarse, parity: self.data() + self.parity..self.slices() }
     }
@@ -72,7 +85,7 @@ impl Cut {
         ANCHOR_BYTES + self.stride
     }
 
-    /// The size of a shard as it travels.
+    /// The size of a shard on the wire, where the last data shard is not padded.
     pub fn shard_bytes(&self, index: usize) -> usize {
         if index + 1 == self.data() {
             ANCHOR_BYTES + self.length - index * self.stride
@@ -81,8 +94,9 @@ impl Cut {
         }
     }
 
-    /// Limits parity by data, so that repair costs no more than what was received justifies.
-    pub fn most_parity(data: usize) -> usize {
+    /// The most parity slices for this many data slices. The limit keeps a header from making the
+    /// player's decoder allocate far more than the player has received.
+    pub fn max_parity(data: usize) -> usize {
         data / 2 + 4
     }
 
@@ -90,7 +104,7 @@ impl Cut {
         (1..=MAX_FRAME_BYTES).contains(&self.length)
             && (self.length.min(MIN_STRIDE)..=MAX_STRIDE).contains(&self.stride)
             && self.stride.is_multiple_of(2)
-            && self.parity <= Self::most_parity(self.data())
+            && self.parity <= Self::max_parity(self.data())
             && self.coarse <= self.data()
             && self.coarse_parity <= self.coarse.min(self.parity)
     }
@@ -98,18 +112,20 @@ impl Cut {
 
 /// The first tile that starts in a slice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Anchor {
+pub struct Anchor {
+    /// The tile's number.
     pub tile: u32,
     /// Bytes from the start of the slice's share of the frame.
     pub offset: usize,
 }
 
 impl Anchor {
+    /// The bytes of an anchor, or those which say that no tile starts in the slice.
     pub fn pack(anchor: Option<Self>) -> [u8; ANCHOR_BYTES] {
         anchor.map_or(u32::MAX, |anchor| anchor.tile << 11 | anchor.offset as u32).to_be_bytes()
     }
 
-    /// A shard's anchor, if it points within the shard, and its share of the frame.
+    /// Splits a data shard into its anchor, if a tile starts in it, and its bytes of the frame.
     pub fn split(shard: &[u8]) -> (Option<Self>, &[u8]) {
         let Some((packed, bytes)) = shard.split_first_chunk() else { return (None, &[]) };
         let packed = u32::from_be_bytes(*packed);
@@ -120,34 +136,44 @@ impl Anchor {
 
 /// What every slice of a frame repeats, so that none of them is essential.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct FrameHeader {
+pub struct FrameHeader {
+    /// The epoch whose parameters decode the frame.
     pub epoch: u32,
+    /// The source's count of frames.
     pub number: u64,
+    /// What the decoder needs to use any fragment of the frame.
     pub tag: u32,
-    /// On the host's clock.
+    /// When the picture was taken, in microseconds on the host's clock.
     pub captured: u32,
     /// From capture to the end of encoding.
     pub encoding: Duration,
-    /// From there to the first slice.
+    /// From the end of encoding to the first slice.
     pub waiting: Duration,
-    pub cut: Cut,
-    /// The host will resend what it hears to be lost.
+    /// How the frame is divided.
+    pub layout: SliceLayout,
+    /// Whether the host will resend the slices that are reported lost.
     pub resend_offered: bool,
 }
 
+/// One datagram of a frame.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Slice {
+pub struct Slice {
+    /// The low bits of the sequence number, which slices and statuses share.
     pub sequence: u16,
+    /// The frame that it belongs to.
     pub frame: FrameHeader,
+    /// Its place in the frame's layout.
     pub index: usize,
+    /// Whether it has been sent before.
     pub resent: bool,
     /// The anchor and a share of the frame, or parity over both.
     pub shard: Bytes,
 }
 
 impl Slice {
+    /// The datagram's bytes.
     pub fn encode(&self) -> Bytes {
-        let (frame, cut) = (&self.frame, &self.frame.cut);
+        let (frame, layout) = (&self.frame, &self.frame.layout);
         let ticks =
             |time: Duration| (time.as_micros() / TICK.as_micros()).min(MAX_TICKS.into()) as u64;
         let flag = |set: bool, flag: u8| if set { flag } else { 0 };
@@ -161,7 +187,9 @@ impl Slice {
         out.put_u32(frame.captured);
         put_varint(&mut out, ticks(frame.encoding));
         put_varint(&mut out, ticks(frame.waiting));
-        for field in [cut.length, cut.stride, cut.parity, cut.coarse, cut.coarse_parity] {
+        for field in
+            [layout.length, layout.stride, layout.parity, layout.coarse, layout.coarse_parity]
+        {
             put_varint(&mut out, field as u64);
         }
         out.put_slice(&self.shard);
@@ -178,7 +206,7 @@ impl Slice {
             captured: bytes.try_get_u32()?,
             encoding: get_ticks(&mut bytes)?,
             waiting: get_ticks(&mut bytes)?,
-            cut: Cut {
+            layout: SliceLayout {
                 length: get_varint(&mut bytes)?,
                 stride: get_varint(&mut bytes)?,
                 parity: get_varint(&mut bytes)?,
@@ -187,26 +215,32 @@ impl Slice {
             },
             resend_offered: kind & RESEND_OFFERED != 0,
         };
-        require(frame.cut.is_valid() && index < frame.cut.slices())?;
-        require(bytes.len() == frame.cut.shard_bytes(index))?;
+        require(frame.layout.is_valid() && index < frame.layout.slices())?;
+        require(bytes.len() == frame.layout.shard_bytes(index))?;
         Ok(Self { sequence, frame, index, resent: kind & RESENT != 0, shard: bytes })
     }
 }
 
-/// The host's view of the link. It is sent only between frames, so it also ends those before it.
+/// The host's view of the link. It is sent only between frames, so it also tells the player that
+/// every earlier frame has been sent in full.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Status {
+pub struct Status {
+    /// The low bits of the sequence number, which slices and statuses share.
     pub sequence: u16,
+    /// The round trip, in microseconds.
     pub round_trip_us: u32,
+    /// The part of it spent in queues on the way to the player.
     pub queue_us: u32,
+    /// The rate that the host aims at, in kbit/s.
     pub target_kbits: u32,
-    /// In 65,536ths.
+    /// The share of datagrams lost, in 65,536ths.
     pub loss: u16,
     /// The player's clock minus the host's, once the host has measured it.
     pub clock_offset: Option<u32>,
 }
 
 impl Status {
+    /// The datagram's bytes.
     pub fn encode(&self) -> Bytes {
         let mut out = vec![STATUS];
         out.put_u16(self.sequence);
@@ -234,18 +268,24 @@ impl Status {
     }
 }
 
-pub(crate) fn encode_audio(packet: &[u8]) -> Bytes {
+/// The datagram that carries an audio packet.
+pub fn encode_audio(packet: &[u8]) -> Bytes {
     [&[AUDIO], packet].concat().into()
 }
 
+/// A datagram from host to player.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Downlink {
+pub enum Downlink {
+    /// An audio packet.
     Audio(Bytes),
+    /// The host's view of the link.
     Status(Status),
+    /// A part of a frame.
     Slice(Slice),
 }
 
 impl Downlink {
+    /// Reads a datagram. One of an unknown kind is malformed too, and a player ignores both.
     pub fn parse(mut bytes: Bytes) -> Result<Self, Malformed> {
         match bytes.try_get_u8()? {
             AUDIO if bytes.len() <= MAX_AUDIO_BYTES => Ok(Self::Audio(bytes)),

@@ -8,8 +8,11 @@ use bytes::{Bytes, BytesMut};
 use super::{
     Malformed,
     control::{Close, Control},
-    downlink::{Anchor, Cut, Downlink, FrameHeader, MAX_HEADER_BYTES, Slice, Status, encode_audio},
+    downlink::{
+        Anchor, Downlink, FrameHeader, MAX_HEADER_BYTES, Slice, SliceLayout, Status, encode_audio,
+    },
     feedback::{Feedback, Sample},
+    get_varint, put_varint,
 };
 use crate::erasure;
 
@@ -18,6 +21,23 @@ fn hex(text: &str) -> Bytes {
     let digits = text.replace(' ', "");
     let byte = |at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap();
     (0..digits.len()).step_by(2).map(byte).collect()
+}
+
+#[test]
+fn variable_length_integers_are_those_of_quic() {
+    use quinn_proto::{VarInt, coding::Codec};
+    for value in (0..=62).flat_map(|bits| [(1u64 << bits) - 1, 1 << bits]) {
+        let (mut ours, mut quinns) = (Vec::new(), Vec::new());
+        put_varint(&mut ours, value);
+        let saturated = VarInt::from_u64(value).unwrap_or(VarInt::MAX);
+        saturated.encode(&mut quinns);
+        assert_eq!(ours, quinns);
+        let mut bytes = Bytes::from(ours);
+        assert_eq!(get_varint::<u64>(&mut bytes.slice(..bytes.len() - 1)), Err(Malformed));
+        assert_eq!(get_varint(&mut bytes), Ok(saturated.into_inner()));
+    }
+    // A longer form than the value needs is valid too (RFC 9000, appendix A.1).
+    assert_eq!(get_varint(&mut hex("4025")), Ok(37));
 }
 
 #[test]
@@ -63,9 +83,9 @@ fn close_codes_keep_their_numbers() {
     use Close::*;
     let closes = [Leaving, Protocol, Version, NotPaired, WrongPin, Removed, Full, Store];
     for (code, close) in (0u32..).zip(closes) {
-        assert_eq!((close.code(), Close::from_code(code.into())), (code.into(), close));
+        assert_eq!((close.code(), Close::from_code(code.into())), (code, close));
     }
-    assert_eq!(Close::from_code(8u32.into()), Protocol);
+    assert_eq!(Close::from_code(8), Protocol);
 }
 
 #[test]
@@ -105,7 +125,13 @@ fn a_slice_keeps_its_bytes() {
             captured: 1_000_000,
             encoding: Duration::from_micros(1600),
             waiting: Duration::from_micros(80),
-            cut: Cut { length: 4099, stride: 1024, parity: 3, coarse: 2, coarse_parity: 1 },
+            layout: SliceLayout {
+                length: 4099,
+                stride: 1024,
+                parity: 3,
+                coarse: 2,
+                coarse_parity: 1,
+            },
             resend_offered,
         };
         let anchor = Anchor::pack(Some(Anchor { tile: 37, offset: 1 }));
@@ -123,7 +149,7 @@ fn a_slice_keeps_its_bytes() {
 #[test]
 fn the_longest_slice_header_is_as_long_as_the_slicer_assumes() {
     let (length, stride) = (crate::MAX_FRAME_BYTES, 1024);
-    let parity = Cut::most_parity(length / stride);
+    let parity = SliceLayout::max_parity(length / stride);
     let frame = FrameHeader {
         epoch: (1 << 30) - 1,
         number: (1 << 62) - 1,
@@ -131,7 +157,13 @@ fn the_longest_slice_header_is_as_long_as_the_slicer_assumes() {
         captured: u32::MAX,
         encoding: Duration::MAX,
         waiting: Duration::MAX,
-        cut: Cut { length, stride, parity, coarse: length / stride, coarse_parity: parity },
+        layout: SliceLayout {
+            length,
+            stride,
+            parity,
+            coarse: length / stride,
+            coarse_parity: parity,
+        },
         resend_offered: true,
     };
     let slice = Slice { sequence: 0, frame, index: 0, resent: false, shard: Bytes::new() };
@@ -140,9 +172,9 @@ fn the_longest_slice_header_is_as_long_as_the_slicer_assumes() {
 
 #[test]
 fn parity_keeps_its_bytes() {
-    let cut = Cut { length: 6, stride: 2, parity: 2, coarse: 0, coarse_parity: 0 };
+    let layout = SliceLayout { length: 6, stride: 2, parity: 2, coarse: 0, coarse_parity: 0 };
     let data = ["00000000 0102", "ffffffff 0304", "00000801 0506"].map(hex);
-    let parity = erasure::protect(&cut.whole_group(), &data);
+    let parity = erasure::protect(&layout.whole_group(), &data);
     assert_eq!(parity, ["e5dfb340 0501", "1a2044be 0201"].map(hex));
 }
 

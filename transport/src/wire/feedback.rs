@@ -6,35 +6,41 @@ use super::{Malformed, get_varint, put_varint, require};
 
 const FEEDBACK: u8 = 0x03;
 
-// With these limits the largest feedback fits any QUIC path.
-pub(crate) const MAX_REPORTED: usize = 4096;
-pub(crate) const MAX_SAMPLES: usize = 32;
-pub(crate) const MAX_CONFIRMED: usize = 8;
+// With these three limits the largest feedback fits any QUIC path.
+
+/// The most datagrams that one feedback reports on.
+pub const MAX_REPORTED: usize = 4096;
+/// The most arrival times in one feedback.
+pub const MAX_SAMPLES: usize = 32;
+/// The most confirmed frames in one feedback.
+pub const MAX_CONFIRMED: usize = 8;
 
 /// When one datagram arrived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Sample {
+pub struct Sample {
     /// Its sequence number is `end - back`.
     pub back: u16,
     /// It arrived at `clock - age_us`.
     pub age_us: u32,
 }
 
+/// A player's report to its host.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Feedback {
+pub struct Feedback {
     /// The player's clock when it sent this.
     pub clock: u32,
     /// The sequence number after the last one reported.
     pub end: u16,
     /// Whether each datagram before `end` arrived, oldest first.
     pub received: Vec<bool>,
-    /// Oldest first.
+    /// The arrival times of some of them, oldest first.
     pub samples: Vec<Sample>,
     /// Frames lately decoded whole, oldest first.
     pub confirmed: Vec<u64>,
 }
 
 impl Feedback {
+    /// The datagram's bytes.
     pub fn encode(&self) -> Bytes {
         let mut out = vec![FEEDBACK];
         out.put_u32(self.clock);
@@ -54,6 +60,7 @@ impl Feedback {
         out.into()
     }
 
+    /// Reads a datagram.
     pub fn parse(mut bytes: Bytes) -> Result<Self, Malformed> {
         require(bytes.try_get_u8()? == FEEDBACK)?;
         let mut feedback =

@@ -59,6 +59,15 @@ fn a_short_round_trip_resends_in_place_of_parity() {
 }
 
 #[test]
+fn the_host_counts_the_loss_that_the_link_has() {
+    let report = simulate_with(&scenario("loss-5", 3).scaled(0.1), Noise::new(640, 360));
+    check!(report.player.frames_repaired, > 0);
+    check!(report.player.frames_whole, > report.player.frames_partial);
+    let loss = report.host.slices_lost as f64 / report.host.slices_sent as f64;
+    assert!((0.04..0.06).contains(&loss), "{loss}");
+}
+
+#[test]
 fn bursts_leave_every_frame_shown() {
     let report = lossy("bursts", 10);
     check!(report.shown_share(), == 1.0);

@@ -18,7 +18,7 @@ fn reopened(folder: &TempDir) -> Keystore {
     Keystore::open(folder.path()).unwrap()
 }
 
-fn knock(keystore: &Keystore, host: &Host, digits: Option<&str>) -> State {
+fn connect(keystore: &Keystore, host: &Host, digits: Option<&str>) -> State {
     outcome(&player(keystore, host.local_addr(), digits.map(pin)))
 }
 
@@ -33,15 +33,15 @@ const WRONG_PIN: State = State::Refused(Refusal::WrongPin);
 fn a_pairing_outlasts_a_restart_of_both_and_spends_its_pin() {
     let ((desk_folder, desk), (sofa_folder, sofa)) = (stored(), stored());
     let first = host(&desk, Some(pin("123456")));
-    assert_eq!(knock(&sofa, &first, Some("123456")), connected());
+    assert_eq!(connect(&sofa, &first, Some("123456")), connected());
     assert!(
         matches!(first.next_event(PATIENCE), Some(HostEvent::Paired { name }) if name == "sofa")
     );
-    assert_eq!(knock(&fresh(), &first, Some("123456")), NOT_PAIRED);
-    assert_eq!(knock(&sofa, &first, Some("123456")), connected(), "the same command works again");
+    assert_eq!(connect(&fresh(), &first, Some("123456")), NOT_PAIRED);
+    assert_eq!(connect(&sofa, &first, Some("123456")), connected(), "the same command works again");
     drop(first);
     let second = host(&reopened(&desk_folder), None);
-    assert_eq!(knock(&reopened(&sofa_folder), &second, None), connected());
+    assert_eq!(connect(&reopened(&sofa_folder), &second, None), connected());
     let fingerprint = desk.fingerprint().clone();
     assert_eq!(
         sofa.peers().unwrap(),
@@ -53,21 +53,20 @@ fn a_pairing_outlasts_a_restart_of_both_and_spends_its_pin() {
 fn an_unknown_player_is_refused_and_never_becomes_a_session() {
     let host = host(&fresh(), None);
     for digits in [None, Some("123456")] {
-        assert_eq!(knock(&fresh(), &host, digits), NOT_PAIRED);
+        assert_eq!(connect(&fresh(), &host, digits), NOT_PAIRED);
         let event = host.next_event(PATIENCE);
         assert!(matches!(event, Some(HostEvent::Refused { refusal: Refusal::NotPaired, .. })));
     }
-    assert!(Refusal::NotPaired.to_string().contains("ondine peers add"));
 }
 
 #[test]
 fn a_wrong_pin_leaves_nothing_that_a_restart_would_trust() {
     let ((folder, desk), sofa) = (stored(), fresh());
-    assert_eq!(knock(&sofa, &host(&desk, Some(pin("123456"))), Some("123457")), WRONG_PIN);
+    assert_eq!(connect(&sofa, &host(&desk, Some(pin("123456"))), Some("123457")), WRONG_PIN);
     assert_eq!((names(&desk), names(&sofa)), (vec![], vec![]));
     let restarted = host(&reopened(&folder), None);
-    assert_eq!(knock(&sofa, &restarted, None), NOT_PAIRED);
-    assert_eq!(knock(&sofa, &restarted, Some("123456")), NOT_PAIRED);
+    assert_eq!(connect(&sofa, &restarted, None), NOT_PAIRED);
+    assert_eq!(connect(&sofa, &restarted, Some("123456")), NOT_PAIRED);
 }
 
 #[test]
@@ -76,14 +75,14 @@ fn three_wrong_guesses_spend_a_pin_though_the_host_restarts_between_them() {
     desk.invite(&pin("123456")).unwrap();
     for _ in 0..3 {
         assert_eq!(desk.invitation().unwrap(), Invitation::Open);
-        assert_eq!(knock(&fresh(), &host(&reopened(&folder), None), Some("000000")), WRONG_PIN);
+        assert_eq!(connect(&fresh(), &host(&reopened(&folder), None), Some("000000")), WRONG_PIN);
     }
     assert_eq!(desk.invitation().unwrap(), Invitation::Closed);
-    assert_eq!(knock(&fresh(), &host(&desk, None), Some("123456")), NOT_PAIRED);
+    assert_eq!(connect(&fresh(), &host(&desk, None), Some("123456")), NOT_PAIRED);
 
     let own = host(&desk, Some(pin("654321")));
     let guesses = ["000000", "000001", "000002", "654321"];
-    let verdicts = guesses.map(|digits| knock(&fresh(), &own, Some(digits)));
+    let verdicts = guesses.map(|digits| connect(&fresh(), &own, Some(digits)));
     assert_eq!(verdicts, [WRONG_PIN, WRONG_PIN, WRONG_PIN, NOT_PAIRED]);
 }
 
@@ -92,13 +91,13 @@ fn a_new_pin_ends_the_one_before_for_good() {
     let (_folder, desk) = stored();
     desk.invite(&pin("111111")).unwrap();
     let first = host(&desk, Some(pin("222222")));
-    assert_eq!(knock(&fresh(), &first, Some("222222")), connected());
-    assert_eq!(knock(&fresh(), &first, Some("111111")), NOT_PAIRED);
+    assert_eq!(connect(&fresh(), &first, Some("222222")), connected());
+    assert_eq!(connect(&fresh(), &first, Some("111111")), NOT_PAIRED);
 
     let second = host(&desk, Some(pin("333333")));
     desk.invite(&pin("444444")).unwrap();
-    assert_eq!(knock(&fresh(), &second, Some("444444")), connected());
-    assert_eq!(knock(&fresh(), &second, Some("333333")), NOT_PAIRED);
+    assert_eq!(connect(&fresh(), &second, Some("444444")), connected());
+    assert_eq!(connect(&fresh(), &second, Some("333333")), NOT_PAIRED);
 }
 
 #[test]
@@ -118,7 +117,7 @@ fn peers_add_and_remove_reach_a_running_host() {
 
     assert!(matches!(command.remove("settee"), Err(Error::UnknownPeer(_))));
     command.remove("sofa").unwrap();
-    assert_eq!(knock(&sofa, &host, None), NOT_PAIRED);
+    assert_eq!(connect(&sofa, &host, None), NOT_PAIRED);
     assert_eq!(next_event(&session), SessionEvent::Closed);
     let state = await_state(&player, |state| matches!(state, State::Refused(_)));
     assert_eq!(state, State::Refused(Refusal::Removed));
@@ -128,43 +127,43 @@ fn peers_add_and_remove_reach_a_running_host() {
 fn a_player_does_not_accept_a_host_that_it_has_not_paired_with() {
     let (desk, sofa) = (fresh(), fresh());
     let host = host(&desk, Some(pin("123456")));
-    assert_eq!(knock(&sofa, &host, Some("123456")), connected());
+    assert_eq!(connect(&sofa, &host, Some("123456")), connected());
     sofa.remove("desk").unwrap();
-    assert_eq!(knock(&sofa, &host, None), NOT_PAIRED);
+    assert_eq!(connect(&sofa, &host, None), NOT_PAIRED);
     desk.invite(&pin("222222")).unwrap();
-    assert_eq!(knock(&sofa, &host, Some("222222")), connected());
+    assert_eq!(connect(&sofa, &host, Some("222222")), connected());
     assert_eq!(names(&desk), ["sofa"]);
 }
 
 #[test]
 fn being_a_players_host_gives_no_right_to_play_from_it() {
     let (desk, sofa) = (fresh(), fresh());
-    assert_eq!(knock(&sofa, &host(&desk, Some(pin("123456"))), Some("123456")), connected());
-    assert_eq!(knock(&desk, &host(&sofa, None), None), NOT_PAIRED);
+    assert_eq!(connect(&sofa, &host(&desk, Some(pin("123456"))), Some("123456")), connected());
+    assert_eq!(connect(&desk, &host(&sofa, None), None), NOT_PAIRED);
 }
 
 #[test]
 fn one_folder_serves_both_sides_and_namesakes_stay_apart() {
     let (_folder, both) = stored();
     let host = host(&both, Some(pin("123456")));
-    assert_eq!(knock(&both, &host, Some("123456")), connected());
+    assert_eq!(connect(&both, &host, Some("123456")), connected());
     both.invite(&pin("222222")).unwrap();
-    assert_eq!(knock(&fresh(), &host, Some("222222")), connected());
+    assert_eq!(connect(&fresh(), &host, Some("222222")), connected());
     assert_eq!(names(&both), ["sofa", "desk", "sofa-2"]);
 }
 
 #[test]
-fn a_damaged_store_vouches_for_no_one_and_says_so() {
+fn a_damaged_store_admits_no_one_and_says_so() {
     let ((folder, desk), sofa) = (stored(), fresh());
     let host = host(&desk, Some(pin("123456")));
-    assert_eq!(knock(&sofa, &host, Some("123456")), connected());
+    assert_eq!(connect(&sofa, &host, Some("123456")), connected());
     let path = folder.path().join("peers.json");
     let saved_by_notepad =
         format!("\u{feff}{}", fs::read_to_string(&path).unwrap().replace('\n', "\r\n"));
     fs::write(&path, saved_by_notepad).unwrap();
-    assert_eq!(knock(&sofa, &host, None), connected());
+    assert_eq!(connect(&sofa, &host, None), connected());
     fs::write(&path, "{").unwrap();
-    assert!(matches!(knock(&sofa, &host, None), State::Refused(Refusal::Store(_))));
+    assert_eq!(connect(&sofa, &host, None), State::Refused(Refusal::HostStore));
     assert!(
         matches!(Keystore::open(folder.path()), Err(Error::MalformedStore { path: at, .. }) if at == path)
     );
@@ -200,7 +199,7 @@ fn a_pairing_stored_by_version_1_holds() {
     let (desk_folder, sofa_folder) = (folder_of_version_1(), folder_of_version_1());
     let (desk, sofa) = (reopened(&desk_folder), reopened(&sofa_folder));
     assert_eq!(names(&desk), ["desk", "sofa"]);
-    assert_eq!(knock(&sofa, &host(&desk, None), None), connected());
+    assert_eq!(connect(&sofa, &host(&desk, None), None), connected());
 }
 
 #[test]

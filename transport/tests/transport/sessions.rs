@@ -7,7 +7,7 @@ use std::{
 };
 
 use ondine_transport::{
-    sim::{self, Link, Loss, Media, Noise, Relay},
+    sim::{Link, Loss, Media, Noise, Relay},
     *,
 };
 
@@ -101,17 +101,20 @@ fn what_is_past_a_limit_or_out_of_order_is_refused() {
     let (_host, session, player) = joined("127.0.0.1:0");
     let coded = Noise::new(0, 0).encode(0, 1000, &[]);
     let frame = coded.frame(7, Instant::now(), Instant::now());
-    assert!(matches!(session.send_frame(&frame), Err(Error::Invalid(_))), "there is no stream");
+    assert!(matches!(session.send_frame(&frame), Err(Error::Invalid(InvalidInput::NoStream))));
     session.set_stream(stream(b"")).unwrap();
     session.send_frame(&frame).unwrap();
     let backwards = [Boundary { offset: 9, tile: 0 }, Boundary { offset: 1, tile: 1 }];
-    for wrong in [
-        frame,
-        Frame { number: 8, bytes: &[], boundaries: &[], ..frame },
-        Frame { number: 8, boundaries: &backwards, ..frame },
-        Frame { number: u64::MAX, ..frame },
+    for (wrong, rule) in [
+        (frame, InvalidInput::FrameNumberNotRising { number: 7, last: 7 }),
+        (Frame { number: 8, bytes: &[], boundaries: &[], ..frame }, InvalidInput::EmptyFrame),
+        (
+            Frame { number: 8, boundaries: &backwards, ..frame },
+            InvalidInput::Boundary(backwards[1]),
+        ),
+        (Frame { number: u64::MAX, ..frame }, InvalidInput::FrameNumberTooLarge(u64::MAX)),
     ] {
-        assert!(matches!(session.send_frame(&wrong), Err(Error::Invalid(_))));
+        assert!(matches!(session.send_frame(&wrong), Err(Error::Invalid(it)) if it == rule));
     }
     let long = vec![0; MAX_FRAME_BYTES + 1];
     let parameters = Bytes::copy_from_slice(&long[..=MAX_MESSAGE_BYTES]);
@@ -170,11 +173,13 @@ fn a_player_follows_its_host_through_a_restart_and_confirms_nothing_from_before(
     );
 }
 
+/// A frame of one slice is whole however long either side stalls. A larger one is tested on the
+/// virtual clock.
 #[test]
 fn the_last_frame_comes_before_the_end() {
     let (_host, session, player) = joined("127.0.0.1:0");
     session.set_stream(stream(b"")).unwrap();
-    let coded = Noise::new(0, 0).encode(0, 50_000, &[]);
+    let coded = Noise::new(0, 0).encode(0, 1000, &[]);
     session.send_frame(&coded.frame(0, Instant::now(), Instant::now())).unwrap();
     session.finish();
     await_state(&player, |state| *state == State::Ended);
@@ -186,26 +191,35 @@ fn the_last_frame_comes_before_the_end() {
 }
 
 #[test]
-fn a_busy_port_and_an_absent_host_each_name_their_cure() {
+fn a_busy_port_and_an_absent_host_are_reported_with_the_address() {
     let mute = UdpSocket::bind("127.0.0.1:0").unwrap();
     let address = mute.local_addr().unwrap();
     let busy = Host::listen(host_config(&fresh(), &address.to_string(), None)).err().unwrap();
     assert!(matches!(busy, Error::PortBusy(_)));
     assert!(busy.to_string().contains(&format!("port {} is in use", address.port())));
     let absent = Refusal::NoAnswer { address };
-    assert!(absent.to_string().contains("`ondine host` runs there"));
     assert_eq!(outcome(&player(&fresh(), address, None)), State::Refused(absent));
 }
 
+/// Each frame is sent only once the last has come out, so a slow machine changes nothing but how
+/// long this takes. How much is repaired is checked on the virtual clock, in `links`.
 #[test]
 fn a_lossy_relay_is_repaired_and_puts_no_byte_out_of_place() {
-    let mut sink = Noise::new(640, 360);
-    let scenario = scenario("loss-5", 3).scaled(0.1);
-    let report = sim::run_on_sockets(&scenario, true, &mut sink.clone(), &mut sink).unwrap();
-    assert_eq!(sink.corrupt, 0);
-    check!(report.player.frames_repaired, > 0);
-    check!(report.player.frames_whole, > report.player.frames_partial);
-    assert!(
-        (0.02..0.1).contains(&(report.host.slices_lost as f64 / report.host.slices_sent as f64))
-    );
+    let host = host(&fresh(), Some(pin("123456")));
+    let relay = Relay::start(host.local_addr(), Link::default(), 1).unwrap();
+    let player = player(&fresh(), relay.address(), Some(pin("123456")));
+    let session = next_session(&host);
+    session.set_stream(stream(b"")).unwrap();
+    relay.set_link(Link { loss: Loss::Random(0.05), ..Link::default() });
+    let mut repaired = 0;
+    for number in 0.. {
+        assert!(number < 500, "only {repaired} frames were repaired");
+        let frame = send_until(&session, &player, number * MAX_TRIES, 30_000, |_| true);
+        repaired += u64::from(frame.is_whole() && frame.repaired);
+        if repaired == 20 {
+            break;
+        }
+    }
+    check!(player.stats().frames_repaired, >= repaired);
+    eventually(|| (session.stats().slices_lost > 0).then_some(()));
 }

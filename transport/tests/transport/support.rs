@@ -116,17 +116,31 @@ pub fn joined(listen: &str) -> (Host, Session, Player) {
     (host, session, player)
 }
 
-/// Sends frames of this size from `number` on until one arrives, since a loaded host drops those
-/// that go stale. Checks its bytes.
-pub fn pass_frame(session: &Session, player: &Player, number: u64, bytes: usize) -> ReceivedFrame {
+/// How many frames are sent before a test gives up on receiving one.
+pub const MAX_TRIES: u64 = 12;
+
+/// Sends frames of this size from `number` on until one arrives that `is_wanted`, since a loaded
+/// host drops those that go stale. Checks the bytes of each that arrives.
+pub fn send_until(
+    session: &Session,
+    player: &Player,
+    number: u64,
+    bytes: usize,
+    is_wanted: fn(&ReceivedFrame) -> bool,
+) -> ReceivedFrame {
     let mut noise = Noise::new(64, 64);
-    for number in number..number + 12 {
+    let try_one = |number| {
         let (coded, now) = (noise.encode(number, bytes, &[]), Instant::now());
         session.send_frame(&coded.frame(number, now, now)).unwrap();
-        if let Some(frame) = player.next_frame(PATIENCE / 12).filter(ReceivedFrame::is_whole) {
-            assert!(noise.decode(&frame, Duration::ZERO));
-            return frame;
-        }
-    }
-    panic!("no frame arrived");
+        let frame = player.next_frame(PATIENCE / MAX_TRIES as u32)?;
+        noise.decode(&frame, Duration::ZERO);
+        assert_eq!(noise.corrupt, 0);
+        Some(frame).filter(is_wanted)
+    };
+    (number..number + MAX_TRIES).find_map(try_one).expect("a frame arrives")
+}
+
+/// The same, until a whole frame arrives.
+pub fn pass_frame(session: &Session, player: &Player, number: u64, bytes: usize) -> ReceivedFrame {
+    send_until(session, player, number, bytes, ReceivedFrame::is_whole)
 }

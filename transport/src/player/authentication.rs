@@ -1,4 +1,4 @@
-//! The player's side of admission and pairing.
+//! The player's side of authentication and pairing.
 
 use crate::{
     Fingerprint, Keystore, Pin, Refusal, Role,
@@ -9,8 +9,9 @@ use crate::{
 
 /// What the player waits for.
 enum Step {
-    /// With the name that the host is stored under, if it is.
-    Verdict {
+    /// The host's answer to the hello. `known_as` is the name that the host is stored under, if it
+    /// is.
+    Answer {
         known_as: Option<String>,
     },
     KeyShare(Box<Exchange>),
@@ -18,24 +19,24 @@ enum Step {
     Welcome,
 }
 
-pub(super) struct Greeting {
+pub(super) struct Authentication {
     host: Fingerprint,
     step: Step,
 }
 
-pub(super) enum Outcome {
-    Continue(Greeting),
+pub(super) enum Progress {
+    Continue(Authentication),
     NeedsPin,
-    /// The name is the stored one, which no other host has.
+    /// `name` is the one that the host is stored under, which no other host has.
     Welcomed {
         name: String,
         key: Fingerprint,
     },
 }
 
-impl Greeting {
-    /// Gives nothing if this is another paired host than the one `expected`, which has perhaps taken
-    /// over its address.
+impl Authentication {
+    /// Sends the hello. Returns `None` if this is a paired host but not the one `expected`, as
+    /// happens when another host has taken over its address.
     pub fn begin(
         connection: &mut Connection,
         keystore: &Keystore,
@@ -50,7 +51,7 @@ impl Greeting {
             return Ok(None);
         }
         connection.send(&Control::Hello { trusts_host, receive_buffer_bytes, name: name.into() });
-        Ok(Some(Self { host, step: Step::Verdict { known_as } }))
+        Ok(Some(Self { host, step: Step::Answer { known_as } }))
     }
 
     /// The PIN is used up by one exchange, so that a false host gets one guess at it and no more.
@@ -60,13 +61,13 @@ impl Greeting {
         connection: &mut Connection,
         keystore: &Keystore,
         pin: &mut Option<Pin>,
-    ) -> Result<Outcome, Refusal> {
+    ) -> Result<Progress, Refusal> {
         let step = match (self.step, message) {
-            (Step::Verdict { known_as: Some(name) }, Control::Welcome { .. }) => {
-                return Ok(Outcome::Welcomed { name, key: self.host });
+            (Step::Answer { known_as: Some(name) }, Control::Welcome { .. }) => {
+                return Ok(Progress::Welcomed { name, key: self.host });
             }
-            (Step::Verdict { .. }, Control::PinWanted) => {
-                let Some(pin) = pin.take() else { return Ok(Outcome::NeedsPin) };
+            (Step::Answer { .. }, Control::PinWanted) => {
+                let Some(pin) = pin.take() else { return Ok(Progress::NeedsPin) };
                 let binding = Binding {
                     player: keystore.fingerprint(),
                     host: &self.host,
@@ -89,10 +90,10 @@ impl Greeting {
             }
             (Step::Welcome, Control::Welcome { name }) => {
                 let name = keystore.add(Role::Host, &self.host, &name)?;
-                return Ok(Outcome::Welcomed { name, key: self.host });
+                return Ok(Progress::Welcomed { name, key: self.host });
             }
             _ => return Err(Refusal::Protocol),
         };
-        Ok(Outcome::Continue(Self { step, ..self }))
+        Ok(Progress::Continue(Self { step, ..self }))
     }
 }

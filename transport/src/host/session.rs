@@ -1,4 +1,4 @@
-//! One admitted player: joins its connection to its sender.
+//! One admitted player's session, which passes data between its connection and its sender.
 
 use std::{
     collections::VecDeque,
@@ -8,28 +8,35 @@ use std::{
 
 use quinn_proto::Transmit;
 
-use super::admission::Applicant;
+use super::authentication::PlayerInfo;
 use crate::{
-    Error, MAX_AUDIO_BYTES, MAX_FRAME_BYTES, Result, SessionEvent, StreamConfig,
-    quic::{Connection, SendFailure, header_bytes, packet_count},
+    Error, InvalidInput, MAX_AUDIO_BYTES, MAX_FRAME_BYTES, Payload, Result, SessionEvent,
+    StreamConfig,
+    quic::{Connection, Job, SendFailure, header_bytes, packet_count},
     send::Sender,
     wire::{Malformed, control::Control, feedback::Feedback},
 };
 
 /// A player reports at least every 50 ms, so this is eight reports missed.
 const SILENCE: Duration = Duration::from_millis(400);
-/// Events that wait to be taken. Beyond it, the player's messages wait in the player.
+/// The most events that wait to be taken. Beyond it the player's messages are left unread, and
+/// QUIC's flow control holds them back.
 const MAX_EVENTS: usize = 1024;
+/// Keeps the times that are worked out from a frame interval far from overflowing.
+const MAX_FRAME_INTERVAL: Duration = Duration::from_secs(3600);
 
+/// How far the application's `finish` has got.
 #[derive(PartialEq)]
 enum Ending {
     No,
+    /// The last frames are still being sent or reported on.
     Flushing,
+    /// The player has been told, and will close the connection.
     Announced,
 }
 
-pub(crate) struct Served {
-    pub(super) player: Applicant,
+pub(crate) struct SessionState {
+    pub(super) player: PlayerInfo,
     pub sender: Sender,
     pub events: VecDeque<SessionEvent>,
     pub is_silent: bool,
@@ -38,10 +45,10 @@ pub(crate) struct Served {
     ending: Ending,
 }
 
-impl Served {
+impl SessionState {
     pub(super) fn new(
         now: Instant,
-        player: Applicant,
+        player: PlayerInfo,
         sender: Sender,
         address: SocketAddr,
     ) -> Self {
@@ -50,16 +57,20 @@ impl Served {
     }
 
     pub fn set_stream(&mut self, connection: &mut Connection, stream: StreamConfig) -> Result<()> {
-        if stream.frame_interval.is_zero() || stream.frame_interval > Duration::from_secs(3600) {
-            return Err(Error::Invalid("the time between frames must be from nothing to an hour"));
+        if stream.frame_interval.is_zero() || stream.frame_interval > MAX_FRAME_INTERVAL {
+            return Err(InvalidInput::FrameInterval(stream.frame_interval).into());
         }
         if stream.minimum_bytes > MAX_FRAME_BYTES {
             let bytes = stream.minimum_bytes;
-            return Err(Error::TooLarge { what: "a least budget", bytes, limit: MAX_FRAME_BYTES });
+            return Err(Error::TooLarge {
+                what: Payload::MinimumBudget,
+                bytes,
+                limit: MAX_FRAME_BYTES,
+            });
         }
         let parameters = stream.parameters.clone();
         let message = Control::Stream { epoch: self.sender.next_epoch(), parameters };
-        connection.try_send("a set of parameters", stream.parameters.len(), &message)?;
+        connection.try_send(Payload::Parameters, stream.parameters.len(), &message)?;
         self.sender.set_stream(stream);
         Ok(())
     }
@@ -67,7 +78,7 @@ impl Served {
     pub fn send_audio(&mut self, now: Instant, packet: &[u8]) -> Result<()> {
         if packet.len() > MAX_AUDIO_BYTES {
             let (bytes, limit) = (packet.len(), MAX_AUDIO_BYTES);
-            return Err(Error::TooLarge { what: "an audio packet", bytes, limit });
+            return Err(Error::TooLarge { what: Payload::Audio, bytes, limit });
         }
         if !self.is_silent {
             self.sender.push_audio(now, packet);
@@ -122,7 +133,7 @@ impl Served {
             let packet_bytes = connection.quic.current_mtu().into();
             connection.on_too_large(now, packet_bytes);
         }
-        self.follow_path(now, connection);
+        self.update_path(now, connection);
         if self.ending == Ending::Flushing && self.sender.is_flushed() {
             self.ending = Ending::Announced;
             connection.send(&Control::End);
@@ -130,8 +141,14 @@ impl Served {
         Ok(())
     }
 
-    /// QUIC sends datagrams before stream data, so it gets one batch at a time, and only once it
-    /// has nothing else.
+    /// Computing a frame's parity is put off until QUIC has sent all of the frame's data.
+    pub fn poll_job(&self, connection: &mut Connection) -> Option<Job> {
+        let shards = self.sender.awaited_parity().filter(|_| !connection.has_queued_datagrams())?;
+        Some(Box::new(move || shards.compute_parity()))
+    }
+
+    /// QUIC always sends datagrams before stream data. To keep video from starving the control
+    /// stream, QUIC is given one batch of datagrams at a time, and only when it has nothing else.
     pub fn poll_transmit(
         &mut self,
         now: Instant,
@@ -140,14 +157,14 @@ impl Served {
         buffer: &mut Vec<u8>,
     ) -> Option<Transmit> {
         let transmit = connection.quic.poll_transmit(now, max_packets, buffer).or_else(|| {
-            self.feed(now, connection, max_packets);
+            self.queue_datagrams(now, connection, max_packets);
             connection.quic.poll_transmit(now, max_packets, buffer)
         })?;
         self.sender.on_wire(transmit.size + packet_count(&transmit) * header_bytes(self.address));
         Some(transmit)
     }
 
-    pub fn on_refused(
+    pub fn on_send_failed(
         &mut self,
         now: Instant,
         connection: &mut Connection,
@@ -157,38 +174,39 @@ impl Served {
         self.sender.on_dropped(packet_count(transmit));
         if cause == SendFailure::TooLarge {
             connection.on_too_large(now, transmit.segment_size.unwrap_or(transmit.size));
-            self.follow_path(now, connection);
+            self.update_path(now, connection);
         }
     }
 
-    fn follow_path(&mut self, now: Instant, connection: &mut Connection) {
+    fn update_path(&mut self, now: Instant, connection: &mut Connection) {
         if let Some(path) = connection.path() {
             self.sender.set_path(now, path);
         }
     }
 
-    fn feed(&mut self, now: Instant, connection: &mut Connection, max_packets: usize) {
+    fn queue_datagrams(&mut self, now: Instant, connection: &mut Connection, max_packets: usize) {
         if connection.has_queued_datagrams() {
             return;
         }
         let mut datagrams = connection.quic.datagrams();
         let room = datagrams.max_size().unwrap_or(0);
-        let mut fed = 0;
-        while fed < max_packets
+        let mut queued = 0;
+        while queued < max_packets
             && let Some(datagram) = self.sender.poll_datagram(now)
         {
-            // Two short ones would share a packet, and a slice would be lost with its parity.
+            // QUIC would put two short datagrams into one packet, and a single loss would then take
+            // both a slice and its parity. So a short one ends the batch.
             let is_short = datagram.len() <= room / 2;
             match datagrams.send(datagram, false) {
                 Ok(()) if is_short => break,
-                Ok(()) => fed += 1,
+                Ok(()) => queued += 1,
                 Err(_) => self.sender.on_dropped(1),
             }
         }
     }
 
     pub fn next_wake(&self, connection: &mut Connection) -> Option<Instant> {
-        // QUIC moves again only on a packet or on its own timer.
+        // While QUIC holds datagrams back, only a packet or its own timer will release them.
         let sending = (!connection.has_queued_datagrams()).then(|| self.sender.next_wake());
         let watching = !self.is_silent && self.events.len() < MAX_EVENTS;
         crate::clock::earliest([sending, watching.then(|| connection.last_heard + SILENCE)])
