@@ -1,7 +1,7 @@
 //! Video files in and out of the Ondine codec.
 //!
-//! [`VideoReader`] gives the pictures of any file, [`CodedReader`] the packets of an Ondine or PyroWave file and
-//! [`AudioReader`] the sound. All three count time from the start of the video.
+//! [`VideoReader`] gives the pictures of any file, [`CodedReader`] the packets of an Ondine or
+//! PyroWave file and [`AudioReader`] the sound. All three count time from the start of the video.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -15,8 +15,8 @@ use crate::{
 };
 use crate::{image_files, images};
 
-/// Reads the pictures of anything that FFmpeg decodes, an Ondine or PyroWave file, Y4M (`-` for a pipe), an
-/// image, a folder of images or a numbered pattern such as `frame%04d.png`.
+/// Reads the pictures of anything that FFmpeg decodes, an Ondine or PyroWave file, Y4M (`-` for a
+/// pipe), an image, a folder of images or a numbered pattern such as `frame%04d.png`.
 pub struct VideoReader {
     pub(crate) info: VideoInfo,
     pub(crate) cursor: Cursor<Pixels>,

@@ -293,7 +293,8 @@ impl Parser {
     }
 
     fn lose_structure(&mut self, at: u64) -> Option<Event> {
-        // Bytes after the segment, such as a download's padding, matter only if they hold more of it.
+        // Bytes after the segment, such as a download's padding, matter only if they hold more of
+        // it.
         let is_trailing = self.open.is_empty() && self.had_segment && !self.is_at_top_level_id();
         self.header.drain(..self.header.len().saturating_sub(TOP_LEVEL_ID_BYTES - 1));
         (self.searching, self.checksum) = (true, None);

@@ -156,7 +156,8 @@ impl TransportStream {
     }
 }
 
-/// Whether a payload starts a packetised elementary stream of MPEG audio or video, or a private one.
+/// Whether a payload starts a packetised elementary stream of MPEG audio or video, or a private
+/// one.
 fn is_audio_or_video(payload: Option<&[u8]>) -> bool {
     matches!(payload, Some([0, 0, 1, 0xc0..=0xef | 0xbd | 0xfd, ..]))
 }

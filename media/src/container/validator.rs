@@ -143,7 +143,8 @@ impl Validator {
         }
     }
 
-    /// The time in nanoseconds of the Matroska block whose data is at `position`, if it is negative.
+    /// The time in nanoseconds of the Matroska block whose data is at `position`, if it is
+    /// negative.
     pub fn negative_time(&self, position: u64) -> Option<i64> {
         self.matroska()?.negative_time(position)
     }

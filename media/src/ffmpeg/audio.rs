@@ -54,7 +54,8 @@ impl AudioReader {
             return Ok(None);
         }
         let mut demuxer = match super::open(path, &ReadOptions::default(), OtherTracks::Discard) {
-            // What FFmpeg cannot open has no sound, and the video reader says whether it is a fault.
+            // What FFmpeg cannot open has no sound, and the video reader says whether it is a
+            // fault.
             Err(Error::NotVideo { .. }) => return Ok(None),
             opened => opened?,
         };

@@ -9,7 +9,6 @@ use ffmpeg_next::{DictionaryRef, Stream, ffi};
 
 use super::input::{codec_parameters, extradata};
 use super::side_data::SideData;
-
 use crate::error::Loss;
 
 /// FFmpeg 5 cannot write a rotation into Matroska, so these video tags say it too.

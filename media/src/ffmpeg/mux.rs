@@ -97,7 +97,8 @@ impl Muxer {
         let mut packet = Packet::empty();
         packet.set_flags(Flags::KEY);
         packet.set_duration(self.frame_ms);
-        // SAFETY: a packet with no buffer of its own is only read, and only during `av_write_frame`.
+        // SAFETY: a packet with no buffer of its own is only read, and only during
+        // `av_write_frame`.
         unsafe {
             let fields = &mut *packet.as_mut_ptr();
             (fields.data, fields.size) = (bytes.as_ptr().cast_mut(), bytes.len() as i32);
@@ -105,7 +106,8 @@ impl Muxer {
         self.lateness_ms = (self.clocks[0].last_ms + 1 - time_ms).max(0);
         self.write(packet, 0, time_ms + self.lateness_ms)?;
         self.call(|output| {
-            // SAFETY: the header has been written, and a null packet asks for the cluster to be ended.
+            // SAFETY: the header has been written, and a null packet asks for the cluster to be
+            // ended.
             check(unsafe { ffi::av_write_frame(output.as_mut_ptr(), ptr::null_mut()) })
         })
     }

@@ -9,7 +9,6 @@ use super::Demuxer;
 use super::colour::ColourTags;
 use super::edits::is_hidden;
 use super::input::{codec_parameters, extradata};
-
 use crate::error::Corruption;
 use crate::info::ONDINE_CODEC;
 use crate::{Coded, Error, Result, Stated, VideoInfo};
@@ -105,7 +104,8 @@ impl Packets {
         }
         let parameters = match self.parameters {
             Some(parameters) => parameters,
-            // No frame has been intact yet, and this says why the track's header is of no use either.
+            // No frame has been intact yet, and this says why the track's header is of no use
+            // either.
             None => {
                 track_parameters(&self.demuxer).map_err(Error::picture_in(&self.demuxer.path))?
             }

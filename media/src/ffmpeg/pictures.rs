@@ -14,7 +14,6 @@ use super::input::not_video;
 use super::pixels::{Importer, format_of};
 use super::video_decoder::VideoDecoder;
 use super::{Demuxer, log, ratio, side_data};
-
 use crate::error::{Corruption, FfmpegError, FrameDamage, Loss};
 use crate::frame::Pool;
 use crate::time::milliseconds;
@@ -196,7 +195,8 @@ impl Pictures {
         let Some(last) = self.last_time else { return own.unwrap_or_default() };
         match own {
             Some(own) if own >= last => own,
-            // Frames that overlap the ones before follow at once, so that they catch up with the sound.
+            // Frames that overlap the ones before follow at once, so that they catch up with the
+            // sound.
             Some(own) if own + MAX_OVERLAP >= last => last + Duration::from_millis(1),
             _ => last + self.frame_duration,
         }

@@ -139,7 +139,8 @@ fn has_stray_bits(frame: &Video) -> bool {
                 false => unused.to_le_bytes(),
             };
             (0..frame.height().div_ceil(1 << down) as isize).any(|y| {
-                // SAFETY: by the format's description, the row holds `width` words `step` bytes apart.
+                // SAFETY: by the format's description, the row holds `width` words `step` bytes
+                // apart.
                 let row = unsafe {
                     let plane = place.plane as usize;
                     let offset = y * fields.linesize[plane] as isize + place.offset as isize;
@@ -167,7 +168,8 @@ fn read_row(frame: &Video, component: usize, y: usize, width: usize, row: &mut V
         };
         row.iter_mut().enumerate().for_each(|(x, value)| *value = bytes[x * step].into());
     } else {
-        // SAFETY: the frame is valid, the row lies within it, and `row` has room for `width` values.
+        // SAFETY: the frame is valid, the row lies within it, and `row` has room for `width`
+        // values.
         unsafe {
             let (planes, strides) =
                 (fields.data.as_ptr().cast_mut().cast(), fields.linesize.as_ptr());
@@ -187,7 +189,8 @@ fn read_row(frame: &Video, component: usize, y: usize, width: usize, row: &mut V
         }
     }
     if paletted {
-        // SAFETY: a paletted frame's second plane is 256 aligned words of alpha, red, green and blue.
+        // SAFETY: a paletted frame's second plane is 256 aligned words of alpha, red, green and
+        // blue.
         let palette = unsafe { &*fields.data[1].cast::<[u32; 256]>() };
         let shift = PALETTE_SHIFTS[component];
         row.iter_mut()

@@ -6,14 +6,13 @@ use ffmpeg_next::codec::Id;
 use ffmpeg_next::format::context::Input;
 use ffmpeg_next::format::stream::Disposition;
 use ffmpeg_next::media::Type;
-use ffmpeg_next::{Packet, Rational, Rescale, Stream, ffi};
+use ffmpeg_next::{Packet, Rational, Stream, ffi};
 
 use super::adts::AudioConfig;
-use super::time::{Interval, MILLISECONDS, to_milliseconds};
-
 use super::edits::{MAX_OVERLAP, is_hidden};
 use super::input::{codec_parameters, extradata, set_extradata};
 use super::metadata::{self, Track};
+use super::time::{Interval, to_milliseconds};
 use super::timed_text;
 use crate::error::Loss;
 use crate::read_options::OtherTracks;
@@ -58,6 +57,49 @@ struct TrackState {
     has_been_taken: bool,
     /// The last packet's time and its end, in the stream's time base.
     last: Option<Interval>,
+}
+
+impl TrackState {
+    /// Returns the AAC configuration of `packet`, if it replaces the track's. It does so until a packet
+    /// has gone to the output, so that a span that starts in mid-file gets the one that applies there.
+    fn update_config(&mut self, packet: &Packet) -> Option<AudioConfig> {
+        self.lacks_config = false;
+        let (config, _) = AudioConfig::split(packet.data().filter(|_| self.is_aac)?)?;
+        if self.has_been_taken || self.config == Some(config) {
+            return None;
+        }
+        self.config = Some(config);
+        self.config
+    }
+
+    /// Keeps a hidden packet if it is sound that comes before anything that is played.
+    fn hold_hidden(&mut self, packet: Packet, time_base: Rational) {
+        if !self.is_audio || self.last.is_some() {
+            return;
+        }
+        // Drop old packets as new ones come, but keep the very first, whose time shows how long the
+        // hidden part is.
+        if self.priming.get(1).is_some_and(|old| gap_ms(old, &packet, time_base) >= MAX_PRIMING_MS)
+        {
+            self.priming.remove(1);
+        }
+        self.priming.push_back(packet);
+    }
+
+    /// Takes the hidden packets that a decoder needs before `played`.
+    fn take_priming(&mut self, played: &Packet, time_base: Rational) -> VecDeque<Packet> {
+        let mut priming = std::mem::take(&mut self.priming);
+        if priming.front().is_some_and(|first| gap_ms(first, played, time_base) >= MAX_PRIMING_MS) {
+            priming.retain(|hidden| gap_ms(hidden, played, time_base) < KEPT_PRE_ROLL_MS);
+        }
+        priming
+    }
+}
+
+/// The time from the end of `earlier` to the start of `later`.
+fn gap_ms(earlier: &Packet, later: &Packet, time_base: Rational) -> i64 {
+    let distance = later.pts().unwrap_or(0).saturating_sub(earlier.pts().unwrap_or(0));
+    to_milliseconds(distance.saturating_sub(earlier.duration()), time_base)
 }
 
 /// The tracks that are copied, and their packets that have been read, in order of time.
@@ -137,48 +179,20 @@ impl StreamCopy {
         std::mem::take(&mut self.found_lost)
     }
 
+    /// Queues a packet that has been read, if its track is copied.
     pub(super) fn push(&mut self, packet: Packet, time_base: Rational, origin_ms: i64) {
         let Some(track) = self.copied.iter().position(|copied| copied.stream == packet.stream())
         else {
             return;
         };
         let copied = &mut self.copied[track];
-        // Until a packet has gone to the output, follow any change of the AAC configuration. A span
-        // that starts in mid-file then gets the configuration that applies at its start.
-        let config = packet
-            .data()
-            .filter(|_| copied.is_aac)
-            .and_then(AudioConfig::split)
-            .map(|split| split.0);
-        if let Some(config) =
-            config.filter(|&config| !copied.has_been_taken && copied.config != Some(config))
-        {
-            copied.config = Some(config);
-            if let Some(bytes) = config.to_bytes() {
-                set_extradata(&mut self.tracks[track].parameters, &bytes);
-            }
+        if let Some(bytes) = copied.update_config(&packet).and_then(AudioConfig::to_bytes) {
+            set_extradata(&mut self.tracks[track].parameters, &bytes);
         }
-        copied.lacks_config = false;
-        let is_early = |hidden: &Packet, limit_ms: i64| {
-            let gap = packet.pts().unwrap_or(0).saturating_sub(hidden.pts().unwrap_or(0));
-            gap.saturating_sub(hidden.duration()).rescale(time_base, MILLISECONDS) >= limit_ms
-        };
         if is_hidden(&packet) {
-            if copied.is_audio && copied.last.is_none() {
-                // Drop old packets as new ones come, but keep the very first, whose time shows how
-                // long the hidden part is.
-                if copied.priming.get(1).is_some_and(|old| is_early(old, MAX_PRIMING_MS)) {
-                    copied.priming.remove(1);
-                }
-                copied.priming.push_back(packet);
-            }
-            return;
+            return copied.hold_hidden(packet, time_base);
         }
-        let mut priming = std::mem::take(&mut copied.priming);
-        if priming.front().is_some_and(|first| is_early(first, MAX_PRIMING_MS)) {
-            priming.retain(|hidden| !is_early(hidden, KEPT_PRE_ROLL_MS));
-        }
-        for packet in priming.into_iter().chain([packet]) {
+        for packet in copied.take_priming(&packet, time_base).into_iter().chain([packet]) {
             self.enqueue(track, packet, time_base, origin_ms);
         }
     }
@@ -186,7 +200,7 @@ impl StreamCopy {
     fn enqueue(&mut self, track: usize, mut packet: Packet, time_base: Rational, origin_ms: i64) {
         let copied = &mut self.copied[track];
         let restarts = |last: i64, time: i64| {
-            last.saturating_sub(time).rescale(time_base, MILLISECONDS) > milliseconds(MAX_OVERLAP)
+            to_milliseconds(last.saturating_sub(time), time_base) > milliseconds(MAX_OVERLAP)
         };
         let time = match (packet.pts().or(packet.dts()), copied.last) {
             // If the sound's timestamps jump back, continue from the end of the last packet, as the
@@ -225,6 +239,8 @@ impl StreamCopy {
             copied.has_been_taken = true;
             let split = packet.data().and_then(AudioConfig::split);
             if let Some((described, (config, frame))) = copied.config.zip(split) {
+                // The track's header holds the configuration, so the packet's ADTS header is
+                // removed.
                 if described.to_bytes().is_some() {
                     let mut bare = Packet::copy(frame);
                     bare.set_flags(packet.flags());

@@ -143,7 +143,8 @@ impl VideoDecoder {
                 Err(wants_more @ Error::Other { errno: EAGAIN }) => {
                     let packet = self.replay.pop_front().ok_or(wants_more)?;
                     let sent = self.active.send_packet(&packet);
-                    // A frame that was given out whole may now lack a reference from before the key frame.
+                    // A frame that was given out whole may now lack a reference from before the key
+                    // frame.
                     if packet.pts().is_none_or(|time| Some(time) > self.given_until) {
                         sent?;
                     }

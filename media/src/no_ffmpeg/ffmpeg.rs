@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use ondine_codec::{Picture, PictureRef};
 
-use crate::read_options::OtherTracks;
-
 use crate::error::NeedsFfmpeg;
+use crate::read_options::OtherTracks;
 use crate::{Error, ReadOptions, Result, Sound};
 
 pub(crate) enum Demuxer {}

@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::pipe::Pipe;
 use crate::{Error, Result};
 
-/// A file, a pipe or a device that [`Outputs`](super::Outputs) has opened. Clones share one position.
+/// A file, a pipe or a device that [`Outputs`](super::Outputs) has opened. Clones share one
+/// position.
 #[derive(Clone)]
 pub struct OutputFile {
     path: PathBuf,

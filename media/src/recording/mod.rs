@@ -40,7 +40,8 @@ enum Writer {
 }
 
 impl Recording {
-    /// Starts the file `path` among a job's `outputs`. The `backend` codes a Matroska file's frames.
+    /// Starts the file `path` among a job's `outputs`. The `backend` codes a Matroska file's
+    /// frames.
     #[cfg_attr(
         not(feature = "ffmpeg"),
         expect(unused_variables, reason = "only Matroska is coded")

@@ -138,7 +138,8 @@ fn check_alike(first: &Part, other: &Part, one_source: bool) -> Result<()> {
     Ok(())
 }
 
-/// Warns of a pause between pieces. It may be the source's own, or a piece may have been interrupted.
+/// Warns of a pause between pieces. It may be the source's own, or a piece may have been
+/// interrupted.
 fn warn_of_pause(earlier: &Part, later: &Part) {
     let Some(Video { info, .. }) = &earlier.video else { return };
     let pause_ms = later.shift_ms - earlier.shift_ms - info.duration.map_or(0, milliseconds);

@@ -71,7 +71,8 @@ impl Report {
             }
             EndReason::Complete => (false, None),
             EndReason::Stopped => (true, None),
-            // A write to a stalled pipe is given up only because of a stop.
+            // A write to a stalled pipe times out only after a stop, so the stop is the real
+            // reason.
             EndReason::Failed(Error::Write { source, .. })
                 if source.kind() == std::io::ErrorKind::TimedOut
                     && job.stop.load(Ordering::Relaxed) =>

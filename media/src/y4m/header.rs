@@ -170,7 +170,8 @@ pub fn parse(line: &str) -> Result<Header, HeaderError> {
     Ok(Header { info, states_rate: rate.is_some() })
 }
 
-/// `30000:1001`, `30000/1001`, `30` or `29.97:1`. The inner `None` is the format's "unknown", `0:0`.
+/// `30000:1001`, `30000/1001`, `30` or `29.97:1`. The inner `None` is the format's "unknown",
+/// `0:0`.
 fn parse_ratio(text: &str) -> Option<Option<Ratio>> {
     // A decimal number as a fraction, with few enough digits that the products below fit.
     let decimal = |text: &str| {

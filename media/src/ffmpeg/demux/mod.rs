@@ -13,12 +13,11 @@ use ffmpeg_next::format::context::Input;
 use ffmpeg_next::{Packet, Rescale, Stream, ffi};
 use ondine_codec::Format;
 
-use super::stream_copy::StreamCopy;
-
 use super::discontinuity::Discontinuities;
 use super::edits::Timeline;
 use super::input::{self, Opened, codec_parameters};
 use super::side_data::{self, SideData};
+use super::stream_copy::StreamCopy;
 use super::time::{NANOSECONDS, NS_PER_MS, clamp_ns, to_nanoseconds};
 use super::{FOURCC, io_error, log};
 use crate::container::{self, Edits, Validator};
@@ -40,7 +39,7 @@ pub(crate) struct Demuxer {
     pub path: PathBuf,
     options: ReadOptions,
     pub(super) input: Input,
-    pub(super) video: usize,
+    video: usize,
     /// The stream that [`Demuxer::read`] gives.
     wanted: usize,
     /// How many streams opening found. A transport stream may bring more later.
@@ -49,17 +48,17 @@ pub(crate) struct Demuxer {
     pub origin_ms: i64,
     pub stream_copy: StreamCopy,
     pub(super) video_side_data: Vec<SideData>,
-    pub(super) edits: Edits,
-    pub(super) timeline: Timeline,
-    pub(super) validator: Validator,
+    edits: Edits,
+    timeline: Timeline,
+    validator: Validator,
     pub(super) damage: DamageLog,
     /// The files that a playlist names.
-    pub(super) listed: Vec<PathBuf>,
+    listed: Vec<PathBuf>,
     /// Packets of the wanted stream that have been read ahead.
     held: VecDeque<Packet>,
     discontinuities: Option<Discontinuities>,
     /// The decoding time of the last packet of the wanted stream.
-    pub(super) last_time: Duration,
+    last_time: Duration,
 }
 
 /// Opens `path` to read its video.
@@ -102,8 +101,8 @@ impl Demuxer {
         codec_parameters(&stream).codec_tag == FOURCC && stream.parameters().id() == Id::None
     }
 
-    /// Whether the video starts with frames that have negative times. They are all read as starting at
-    /// zero.
+    /// Whether the video starts with frames that have negative times. They are all read as starting
+    /// at zero.
     pub fn has_pre_roll(&self) -> bool {
         self.validator.has_negative_video()
     }
@@ -129,7 +128,7 @@ impl Demuxer {
         Duration::from_nanos(self.nanoseconds(timestamp).max(0) as u64)
     }
 
-    /// The time that the start of the video has in a Matroska file of the whole input.
+    /// The time at which the video starts in a Matroska copy of the whole input.
     pub fn start_ms(&self) -> i64 {
         (self.origin_ms + self.timeline.lift_ms).max(0)
     }
@@ -258,15 +257,15 @@ impl Demuxer {
 
     /// Moves to the last key frame at or before `time`, or failing that somewhere near.
     pub(super) fn seek(&mut self, time: Duration) -> Result<()> {
-        let alone = self.wanted == self.video && !self.stream_copy.has_tracks();
-        let early = if alone { time } else { time.saturating_sub(MAX_INTERLEAVE_DELTA) };
+        let reads_only_video = self.wanted == self.video && !self.stream_copy.has_tracks();
+        // The other tracks' packets for `time` may lie earlier in the file than the video's.
+        let early = if reads_only_video { time } else { time.saturating_sub(MAX_INTERLEAVE_DELTA) };
         self.stream_copy.forget_before(crate::time::milliseconds(time));
         // A pipe can only be read forward. Where timestamps may restart, the index cannot find a
         // time, so the file is read again from its start.
-        let forward = self.path == *"-" || !self.path.is_file();
-        if !forward
-            && (self.discontinuities.is_some() || !alone && early.is_zero() || !self.jump(early))
-        {
+        let is_pipe = self.path == *"-" || !self.path.is_file();
+        let can_jump = self.discontinuities.is_none() && (reads_only_video || !early.is_zero());
+        if !(is_pipe || can_jump && self.jump(early)) {
             self.reopen()?;
         }
         let mut held_bytes = 0;

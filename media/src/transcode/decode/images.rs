@@ -63,8 +63,8 @@ pub fn decode(request: Request) -> Result<Report> {
     })
 }
 
-/// Images that an earlier job left are not ours to delete, but whatever reads the pattern would take
-/// them for a part of this video.
+/// Images that an earlier job left are not ours to delete, but whatever reads the pattern would
+/// take them for a part of this video.
 fn warn_of_older_images(pattern: &Pattern, last_number: u64) {
     let mut numbers = pattern.existing().unwrap_or_default();
     numbers.retain(|number| !(1..=last_number).contains(number));
