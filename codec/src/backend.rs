@@ -35,7 +35,7 @@ impl Backend {
         let Setup { geometry, capacity, .. } = *setup;
         Ok(match self {
             Self::Cpu(cpu) => AnyEncoder::Software(cpu::encoder(cpu, setup)?),
-            _ if geometry.parameters.is_predicted() => {
+            Self::Reference if geometry.parameters.is_predicted() => {
                 let wavelet = (setup.goal != Goal::Lossless)
                     .then(|| ReferenceKernels::new(&geometry.residual()));
                 let kernels = ReferencePredictionKernels::new(geometry)?;
@@ -75,7 +75,7 @@ impl Backend {
             Self::Cpu(cpu) if geometry.parameters.is_predicted() => {
                 AnyDecoder::Software(Box::new(CpuPredictedDecoder::new(cpu, geometry)?))
             }
-            _ if geometry.parameters.is_predicted() => {
+            Self::Reference if geometry.parameters.is_predicted() => {
                 AnyDecoder::Software(Box::new(PredictedDecoder::new(geometry)?))
             }
             Self::Cpu(cpu) => AnyDecoder::Software(Box::new(CpuDecoder::new(cpu, geometry)?)),

@@ -89,6 +89,9 @@ impl Encoder {
 impl Decoder {
     /// A decoder whose pictures go into images. Decoding then only checks and uploads a frame, and
     /// [`Self::write_image`] does the rest, with up to `frames_in_flight` on the device at once.
+    ///
+    /// Later frames need a predicted frame's picture whether or not it is written. So decoding one also
+    /// submits its work to the device's general queue, without waiting for it.
     pub fn for_images(
         backend: &Backend,
         parameters: &Parameters,

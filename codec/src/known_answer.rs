@@ -1,9 +1,11 @@
 //! Opening a GPU, which is used only once it has passed a known-answer check.
 
-use std::sync::Arc;
+use std::num::NonZeroU32;
+use std::sync::{Arc, PoisonError};
 
 use ondine_vulkan::{Device, Instance};
 
+use crate::job::{Goal, Setup};
 use crate::{
     Backend, Colour, Decoder, Encoder, Error, Format, Gpu, Layout, Parameters, Picture, Rate,
     Sampling,
@@ -30,31 +32,108 @@ impl Gpu {
 
     /// Takes an open device, once it has coded a small picture exactly as the reference does.
     pub fn new(device: Arc<Device>) -> Result<Self, Error> {
-        let gpu = Self::unchecked(device);
+        let mut gpu = Self::unchecked(device);
         check(&gpu)?;
+        gpu.passed = Some(Arc::default());
         Ok(gpu)
+    }
+
+    /// Checks the shaders that an encoder of predicted frames with this setup will use, the first time
+    /// that one is made. They take too long to compile for every program to wait for them.
+    pub(crate) fn check_predicting_encoder(&self, setup: &Setup<'_>) -> Result<(), Error> {
+        let format = small(setup.geometry.parameters.format);
+        let rate = match setup.goal {
+            Goal::Budget(_) => Rate::Budget(BUDGET),
+            Goal::Step(_) => Rate::Quality(Rate::DEFAULT_QUALITY),
+            Goal::Lossless => Rate::Lossless,
+        };
+        let is_stream = setup.has_orders && rate == Rate::Budget(BUDGET);
+        let encode = |backend: &Backend| encode_clip(backend, format, rate, is_stream);
+        self.check_once(Check::Encoder(format, rate, is_stream), |device| {
+            Ok(encode(device)? == encode(&Backend::Reference)?)
+        })
+    }
+
+    /// The same for a decoder.
+    pub(crate) fn check_predicting_decoder(&self, format: Format) -> Result<(), Error> {
+        let format = small(format);
+        self.check_once(Check::Decoder(format), |device| {
+            let frames = encode_clip(&Backend::Reference, format, Rate::Budget(BUDGET), true)?;
+            Ok(decode(device, &frames)? == decode(&Backend::Reference, &frames)?)
+        })
+    }
+
+    fn check_once(
+        &self,
+        check: Check,
+        passes: impl FnOnce(&Backend) -> Result<bool, Error>,
+    ) -> Result<(), Error> {
+        let Some(passed) = &self.passed else { return Ok(()) };
+        let mut passed = passed.lock().unwrap_or_else(PoisonError::into_inner);
+        if !passed.contains(&check) {
+            if !passes(&Backend::Gpu(self.without_checks()))? {
+                return Err(self.wrong_answer());
+            }
+            passed.push(check);
+        }
+        Ok(())
     }
 }
 
-/// Codes a small picture as a camera's frame and as a screen's stream, and compares bytes and pixels
-/// with the reference's. The result is not cached, because a GPU runs the check about as fast as a
-/// cache could be read.
+/// A check of prediction, by all that decides which variants of the shaders it runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Check {
+    /// With the rate, and whether it makes a stream.
+    Encoder(Format, Rate, bool),
+    Decoder(Format),
+}
+
+/// The budget for predicted frames. It holds some of the picture's exact blocks, but not all.
+const BUDGET: usize = 9000;
+
+/// A small format with the same sampling, and samples of the same size.
+fn small(Format { depth, sampling, .. }: Format) -> Format {
+    let depth = match depth {
+        8 => 8,
+        9 | 10 => 10,
+        _ => 16,
+    };
+    Format { width: 93, height: 61, depth, sampling, colour: Colour::BT709 }
+}
+
+/// Dense at the top, then sparse, then flat. It is moved to the left by `quarters` of a sample.
+fn test_picture(format: Format, layout: Layout, quarters: usize) -> Result<Picture, Error> {
+    Picture::from_fn(format, layout, |plane, x, y| {
+        let sample = |x: usize| {
+            let noise = ((x * x * 7 + y * 131 + plane).wrapping_mul(x + y * y + 11) >> 3) % 256;
+            (x + (noise >> (y / 6))).min(255)
+        };
+        let sum: usize = (0..4).map(|quarter| sample(x + (quarters + quarter) / 4)).sum();
+        (sum << (format.depth - 8) >> 2) as u16
+    })
+}
+
+/// Codes a small picture as a camera's frame and as a screen's, and compares bytes and pixels with the
+/// reference's. The result is not cached, because a GPU runs the check about as fast as a cache could be
+/// read.
 fn check(gpu: &Gpu) -> Result<(), Error> {
     let device = Backend::Gpu(gpu.clone());
-    for (sampling, layout, frames) in
-        [(Sampling::Yuv420, Layout::Planar, 1), (Sampling::Rgb, Layout::Bgra, 4)]
-    {
+    for (sampling, layout, rate) in [
+        (Sampling::Yuv420, Layout::Planar, Rate::Budget(2000)),
+        (Sampling::Rgb, Layout::Bgra, Rate::Budget(BUDGET)),
+        (Sampling::Rgb, Layout::Bgra, Rate::Lossless),
+    ] {
         let format = Format { width: 93, height: 61, depth: 8, sampling, colour: Colour::BT709 };
-        // Dense at the top, then sparse, then flat.
-        let picture = Picture::from_fn(format, layout, |plane, x, y| {
-            let noise = ((x * x * 7 + y * 131 + plane).wrapping_mul(x + y * y + 11) >> 3) % 256;
-            (x + (noise >> (y / 6))).min(255) as u16
-        })?;
-        let expected = encode(&Backend::Reference, &picture, frames)?;
+        let picture = test_picture(format, layout, 0)?;
+        let encode = |backend: &Backend| {
+            let mut encoder = Encoder::new(backend, format, layout, rate)?;
+            Ok::<_, Error>([encoder.encode(&picture.view())?.bytes().to_vec()])
+        };
+        let expected = encode(&Backend::Reference)?;
         // The decoder is checked first, because its shaders stay within their buffers even on a device
         // that computes wrongly. The encoder's trust the sizes that earlier passes found.
         if decode(&device, &expected)? != decode(&Backend::Reference, &expected)?
-            || encode(&device, &picture, frames)? != expected
+            || encode(&device)? != expected
         {
             return Err(gpu.wrong_answer());
         }
@@ -62,24 +141,38 @@ fn check(gpu: &Gpu) -> Result<(), Error> {
     Ok(())
 }
 
-/// One independent frame, or a stream whose fourth frame mixes exact blocks with tiles.
-fn encode(backend: &Backend, picture: &Picture, frames: u64) -> Result<Vec<Vec<u8>>, Error> {
-    let (format, layout) = (*picture.format(), picture.layout());
-    let mut encoder = match frames {
-        1 => Encoder::new(backend, format, layout, Rate::Budget(2000))?,
-        _ => Encoder::for_stream(backend, format, layout, 9000)?,
+/// A picture that moves by a fraction of a sample and then by whole ones, and then stands still for
+/// long enough that a stream mixes exact blocks with tiles.
+fn encode_clip(
+    backend: &Backend,
+    format: Format,
+    rate: Rate,
+    is_stream: bool,
+) -> Result<Vec<Vec<u8>>, Error> {
+    let (mut encoder, positions): (_, &[_]) = match is_stream {
+        true => {
+            (Encoder::for_stream(backend, format, Layout::Planar, BUDGET)?, &[0, 9, 17, 17, 17, 17])
+        }
+        false => (
+            Encoder::with_keyframes(backend, format, Layout::Planar, rate, NonZeroU32::MAX)?,
+            &[0, 9, 17],
+        ),
     };
-    let frame = |number| {
+    let frame = |(number, &quarters)| {
+        let picture = test_picture(format, Layout::Planar, quarters)?;
         let bytes = encoder.encode(&picture.view())?.bytes().to_vec();
         encoder.confirm(number);
         Ok(bytes)
     };
-    (0..frames).map(frame).collect()
+    (0..).zip(positions).map(frame).collect()
 }
 
-fn decode(backend: &Backend, frames: &[Vec<u8>]) -> Result<Picture, Error> {
+/// The picture after each frame.
+fn decode(backend: &Backend, frames: &[Vec<u8>]) -> Result<Vec<Picture>, Error> {
     let mut decoder = Decoder::new(backend, &Parameters::parse(&frames[0])?)?;
-    frames.iter().try_for_each(|frame| decoder.decode(frame))?;
-    debug_assert!(frames.len() == 1 || (0.1..0.9).contains(&decoder.exact_share()));
-    Ok(decoder.picture()?.to_picture())
+    let picture = |frame: &Vec<u8>| {
+        decoder.decode(frame)?;
+        Ok(decoder.picture()?.to_picture())
+    };
+    frames.iter().map(picture).collect()
 }

@@ -26,6 +26,24 @@ pub enum DeadZone {
     Residual,
 }
 
+/// The fields of a [`Quantiser`] at any step. The first three are in 64ths of the step.
+pub struct Thresholds {
+    pub bias: u32,
+    pub quad: u32,
+    pub group: u32,
+    /// A power of two, since the shaders compare bit lengths.
+    pub least_tile_magnitude: u32,
+}
+
+impl DeadZone {
+    pub fn thresholds(self) -> Thresholds {
+        match self {
+            Self::Picture => Thresholds { bias: 23, quad: 48, group: 56, least_tile_magnitude: 1 },
+            Self::Residual => Thresholds { bias: 21, quad: 54, group: 64, least_tile_magnitude: 2 },
+        }
+    }
+}
+
 /// How a frame's step code becomes one band's step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StepScale {
@@ -81,11 +99,7 @@ pub struct Quantiser {
 impl Quantiser {
     pub fn new(scale: &StepScale, frame_step: u8) -> Self {
         let step = scale.step(frame_step);
-        // In 64ths of a step.
-        let (bias, quad, group, least_tile_magnitude) = match scale.dead_zone {
-            DeadZone::Picture => (23, 48, 56, 1),
-            DeadZone::Residual => (21, 54, 64, 2),
-        };
+        let Thresholds { bias, quad, group, least_tile_magnitude } = scale.dead_zone.thresholds();
         Self {
             bias: (bias * step + 32) / 64,
             reciprocal: if scale.narrow {

@@ -2,8 +2,7 @@
 // frame.
 //
 // Inputs: each slot's mode, and the sizes that tabulate.comp found.
-// Outputs: each slot's placement, the heads of the records that no pack pass writes, and a report for the
-//   host.
+// Outputs: each slot's placement, the heads of the runs, and a report for the host.
 // Threads: a workgroup takes a chunk of 256 slots, and an invocation takes a slot. Each workgroup works out
 //   the same position for itself, so that none waits for another.
 // Subgroups: none are used.
@@ -21,7 +20,7 @@ uvec2 grantedModeAt(uint slot) {
     uvec2 mode = modeAt(slot);
     // Slot 0 is a tile and can never be refused, so a `firstRefused` of zero means that no block was.
     bool refused = kindOf(mode) == OFFER && plan.totals.firstRefused != 0 && slot >= plan.totals.firstRefused;
-    return refused ? modeOf(EMPTY, 0) : mode;
+    return refused ? EMPTY_MODE : mode;
 }
 
 uint findPosition() {
@@ -30,7 +29,7 @@ uint findPosition() {
     if (budget != 0) {
         [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
             uint position = 1 + rung * BATCHES + index;
-            if (plan.totals.sizes[position] <= budget) fits = position;
+            if (plan.totals.sizes[position] <= budget - plan.totals.motionBytes) fits = position;
         }
     }
     if (index == 0) {
@@ -62,18 +61,16 @@ void main() {
     offset += start + earlierBytes;
     if (slot >= endSlot) return;
 
-    bool isRun = record.kind <= UNCHANGED_RUN;
-    bool fine = record.kind == COARSE_TILE && climbed > top;
+    bool isRun = record.kind <= HELD_RUN;
+    bool fine = kindOf(mode) == TILE && !isRun && climbed > top;
     uint head = (fine ? FINE_TILE : record.kind) * PAGE_SLOTS + (isRun ? slot % PAGE_SLOTS : record.bytes);
-    bool packs = !isRun && kindOf(mode) != REPEAT;
     uint details = head | (fine ? steps.y : steps.x) << 16 | climbed - 1 << 24;
-    plan.placements.at[slot] = packs ? uvec2(offset, details) : uvec2(0);
-    if (cost != 0 && !packs) {
+    plan.placements.at[slot] = isRun ? uvec2(0) : uvec2(offset, details);
+    if (cost != 0 && isRun) {
         frame.at[offset] = uint8_t(byteOf(head, 0));
         frame.at[offset + 1] = uint8_t(byteOf(head, 1));
     }
     if (slot == endSlot - 1) {
-        Words4(written).at[0] =
-            uvec4(offset + cost, steps.x | steps.y << 8, plan.hasOrders == 0 ? 0 : plan.totals.spare, 0);
+        Words4(written).at[0] = uvec4(offset + cost, steps.x | steps.y << 8, plan.totals.spare, plan.totals.verdict);
     }
 }

@@ -68,7 +68,9 @@ void main() {
         // A tile that is all zeros even at the finest rung needs no counting: the survey set its sizes
         // to zero.
         bool vanishes = stats.at[slot].largest < quantisers[RUNGS - 1].groupThreshold;
-        if (vanishes || kindOf(plan.modes.at[slot]) != TILE) return;
+        if (vanishes) return;
+    } else if (plan.totals.dropsTiles != 0) {
+        return;
     }
 
     uvec2 sections[RUNGS] = uvec2[](uvec2(0), uvec2(0), uvec2(0));
@@ -99,7 +101,9 @@ void main() {
     uvec3 bytes;
     [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
         sections[rung] = sumSections(sections[rung] + uvec2(0, upperBits[rung] << 16));
-        bytes[rung] = (treeBits(sections[rung]) + 7) / 8;
+        // The least magnitude that makes a tile worth coding is a power of two.
+        bool isWorthCoding = byteOf(lengths[0], rung) > findMSB(byteOf(thresholds, 3));
+        bytes[rung] = isWorthCoding ? (treeBits(sections[rung]) + 7) / 8 : 0;
     }
     if (LANE == 0) {
         [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) stats.at[slot].sections[rung] = sections[rung];

@@ -1,7 +1,7 @@
 // Converts a picture in any layout but planar YCbCr to the planes that are coded.
 //
 // Inputs: the picture as the caller laid it out.
-// Outputs: planes of Y, Cb and Cr, and for an RGB format also planes of R, G and B.
+// Outputs: planes of Y, Cb and Cr, or of R, G and B, or both.
 // Threads: an invocation makes four samples of luma (z = 0) or of both chroma planes (z = 1).
 // Subgroups: none are used.
 // Scalar twin: reference/import.rs.
@@ -35,10 +35,15 @@ layout(push_constant, std430) uniform ImportPass {
     // Across and then down: how often chroma is halved in a half, and its four taps, a nibble each.
     uint shifts;
     uint taps;
+    // Which planes are made. Without Y, Cb and Cr the dispatch has only z = 0.
+    uint keepsYcbcr;
     uint keepsRgb;
     // Whether a deep pixel is three 10-bit samples in a word, as images hold them.
     uint isPacked;
+    uint unused;
 };
+
+#include "include/to_ycbcr.glsl"
 
 uint loadSample(uint word, uint index) {
     if (!DEEP) return byteOf(source.at[word + index / 4], index % 4);
@@ -61,14 +66,6 @@ ivec3 loadRgb(ivec2 place) {
     return LAYOUT == BGRA ? pixel.zyx : pixel;
 }
 
-// From R, G and B filtered with weights that sum to 16.
-uint convert(uint plane, ivec3 sums) {
-    int headroom = max(int(depth) - 12, 0);
-    ivec3 products = (sums >> headroom) * ivec3(factors[3 * plane], factors[3 * plane + 1], factors[3 * plane + 2]);
-    int value = products.x + products.y + products.z + (1 << 17 - headroom) >> 18 - headroom;
-    return clamp(value + (plane == 0 ? black : 1 << depth - 1), 0, (1 << depth) - 1);
-}
-
 void storeFour(Words planes, uint start, uint stride, uvec2 place, uvec4 values) {
     uint row = start + place.y * stride;
     if (DEEP) Words2(planes).at[row / 2 + place.x / 4] = values.xz | values.yw << 16;
@@ -83,11 +80,11 @@ void importLuma(uvec2 place) {
             values[i] = loadSample(place.y * sourceStride, place.x + i);
         } else {
             ivec3 pixel = loadRgb(ivec2(place + uvec2(i, 0)));
-            values[i] = convert(0, 16 * pixel);
+            values[i] = ycbcrOf(0, 16 * pixel, depth);
             [[unroll]] for (uint component = 0; component < 3; component++) rgb[component][i] = pixel[component];
         }
     }
-    storeFour(target, luma.start, luma.stride, place, values);
+    if (keepsYcbcr != 0) storeFour(target, luma.start, luma.stride, place, values);
     if (LAYOUT != SEMI_PLANAR && keepsRgb != 0) {
         storeFour(rgbTarget, luma.start, luma.stride, place, rgb[0]);
         storeFour(rgbTarget, chroma.start, luma.stride, place, rgb[1]);
@@ -117,8 +114,8 @@ void importChroma(uvec2 place) {
             red[i] = loadSample(row, 2 * (place.x + i) + 1);
         } else {
             ivec3 sums = filterRgb(place + uvec2(i, 0));
-            blue[i] = convert(1, sums);
-            red[i] = convert(2, sums);
+            blue[i] = ycbcrOf(1, sums, depth);
+            red[i] = ycbcrOf(2, sums, depth);
         }
     }
     storeFour(target, chroma.start, chroma.stride, place, blue);

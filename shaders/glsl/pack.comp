@@ -1,7 +1,8 @@
 // Quantises a tile and writes its record.
 //
 // Inputs: the tile's coefficients, its placement, and the sizes of its sections from count.comp.
-// Outputs: the record's bytes in the frame.
+// Outputs: the record's bytes in the frame. If the frame is kept for prediction, also the coefficients
+//   that a decoder gets, in place of the tile's own.
 // Threads: a workgroup takes a tile, and a lane takes a 4x4 group at a time.
 // Subgroups: a workgroup is exactly one full subgroup, of any size from 4 to 128 (see lanes.glsl).
 // Scalar twin: `Trees::pack` in reference/tile_coder.rs.
@@ -14,9 +15,20 @@
 #include "include/tile_pass.glsl"
 #include "include/tree_measure.glsl"
 #include "include/quantise.glsl"
+#include "include/tile_store.glsl"
 
 Tile tile;
+uint step;
 Quantiser quantiser;
+
+// `rebuild` in quantiser.rs, for a group. `values` give only their signs.
+void rebuild(uint index, uint magnitudes[16], int values[16]) {
+    [[unroll]] for (uint i = 0; i < 16; i++) {
+        int size = magnitudes[i] == 0 ? 0 : int((magnitudes[i] & 0xffffu) * (step & 0xffffffu) + step / 8);
+        values[i] = values[i] < 0 ? -size : size;
+    }
+    storeCoefficients(tile, groupOrigin(index), values);
+}
 
 Group loadGroup(uint index) {
     int values[16];
@@ -35,6 +47,7 @@ Group loadGroup(uint index) {
             magnitudes[i] = wideMagnitude(abs(values[i]), reciprocals[i / 4], quantiser.bias);
         }
     }
+    if (rebuilds != 0 && LANE < GROUPS) rebuild(index, magnitudes, values);
     return groupOf(magnitudes, values);
 }
 
@@ -46,8 +59,12 @@ void main() {
     if (slot >= plan.tiles) return;
     uvec2 placement = plan.placements.at[slot];
     tile = tiles.at[slot];
-    if (placement.x == 0) return;
+    if (placement.y == 0) {
+        if (rebuilds != 0) clearTile(tile, LANE, LANES);
+        return;
+    }
     uint head = placement.y & 0xffffu;
+    step = stepOf(tile, byteOf(placement.y, 2));
     quantiser = quantiserOf(tile, byteOf(placement.y, 2));
     writeTree(beginRecord(placement.x, head), stats.at[slot].sections[byteOf(placement.y, 3)]);
     endRecord(frame, placement.x, head);

@@ -6,7 +6,7 @@
 // Threads: a workgroup takes a chunk of 256 slots. An invocation takes a slot, and afterwards three
 //   positions.
 // Subgroups: none are used.
-// Scalar twin: `Allocation::tabulate` in rate/allocate.rs, and `offers` in still/resolve.rs.
+// Scalar twin: `Allocation::tabulate` in rate/allocate.rs, and `offers` in software/resolve.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/plan.glsl"
@@ -17,7 +17,7 @@ shared uint gains[POSITIONS];
 shared uint offeredEarlier;
 
 uint offeredBy(uvec2 mode) {
-    return kindOf(mode) == OFFER ? mode.y & 0xffffu : 0;
+    return kindOf(mode) == OFFER ? (mode.y & 0xffffu) + HEADS : 0;
 }
 
 // Offers are accepted in the order of their slots for as long as they fit.
@@ -30,8 +30,8 @@ void refuseOffers(inout uvec2 mode, inout uvec2 nextMode) {
     uint after = before + offeredBy(mode);
     uint granted = plan.totals.granted;
     if (before <= granted && after > granted) plan.totals.firstRefused = ownSlot();
-    if (kindOf(mode) == OFFER && after > granted) mode = modeOf(EMPTY, 0);
-    if (kindOf(nextMode) == OFFER && after + offeredBy(nextMode) > granted) nextMode = modeOf(EMPTY, 0);
+    if (kindOf(mode) == OFFER && after > granted) mode = EMPTY_MODE;
+    if (kindOf(nextMode) == OFFER && after + offeredBy(nextMode) > granted) nextMode = EMPTY_MODE;
 }
 
 // A slot's cost changes when it reaches a rung and, because of runs, when the next slot does.
@@ -75,7 +75,7 @@ void main() {
         offeredEarlier = 0;
     }
     barrier();
-    if (plan.hasOrders != 0 && plan.totals.offers > plan.totals.granted) refuseOffers(mode, nextMode);
+    if (plan.totals.offers > plan.totals.granted) refuseOffers(mode, nextMode);
     addGains(ownSlot(), mode, nextMode);
     barrier();
 

@@ -1,6 +1,8 @@
-// Reads an exact block, sums its residuals down and across, and writes it over the picture.
+// Reads an exact block, sums its residuals down and across unless it is coded as a difference, and writes
+// it over the picture.
 //
-// Inputs: the block's entry and payload.
+// Inputs: the block's entry and payload. Unless it is coded alone, also what it is relative to, which
+//   reconstruct.comp has left in its place.
 // Outputs: the block's samples in the planes. An empty slot leaves them as they are.
 // Threads: a workgroup takes a block. A lane reads 4x4 groups, then sums pairs of columns, and then sums
 //   rows.
@@ -9,6 +11,7 @@
 #version 450
 #include "include/memory.glsl"
 #include "include/lanes.glsl"
+#include "include/coding.glsl"
 #include "include/tree.glsl"
 
 layout(push_constant, std430) uniform UnpackBlocksPass {
@@ -69,8 +72,21 @@ void sumDown() {
     share();
 }
 
+// Adds what the picture holds to the `eight`th eight samples of the row at the word `first`.
+uvec4 addBases(uvec4 pairs, uint first, uint eight) {
+    uvec4 bases;
+    if (DEEP) {
+        bases = Words4(samples).at[first / 4 + eight];
+    } else {
+        bases = Words2(samples).at[first / 2 + eight].xxyy >> uvec4(0, 16, 0, 16);
+        bases = bases & 255 | (bases & 0xff00u) << 8;
+    }
+    [[unroll]] for (uint i = 0; i < 4; i++) pairs[i] = addHalves(pairs[i], bases[i]);
+    return pairs;
+}
+
 // Whole rows are written: the planes' padding takes what lies outside the picture.
-void sumAcrossAndStore(Block block, uint order) {
+void sumAcrossAndStore(Block block, uint order, uint coding) {
     uint mask = ((1u << depth) - 1) * 0x00010001u;
     for (uint y = LANE; y < block.size.y; y += LANES) {
         uint sum = 0;
@@ -80,12 +96,14 @@ void sumAcrossAndStore(Block block, uint order) {
             [[unroll]] for (uint i = 0; i < 4; i++) {
                 uint at = y * STRIDE + 4 * eight + i;
                 uvec2 residuals = halves(sums[at]);
-                pairs[i] = packShorts(int(sum + residuals.x), int(sum + residuals.x + residuals.y));
+                if (coding != DIFFERENCE) residuals += uvec2(sum, sum + residuals.x);
+                pairs[i] = packShorts(int(residuals.x), int(residuals.y));
                 sum = pairs[i] >> 16;
                 if (BLOCK_PLANES == 3 && order == 0) green[at] = pairs[i];
                 if (BLOCK_PLANES == 3 && order > 0) pairs[i] = addHalves(pairs[i], green[at]);
             }
             pairs &= mask;
+            if (coding != CODED_ALONE) pairs = addBases(pairs, first, eight) & mask;
             if (DEEP) {
                 Words4(samples).at[first / 4 + eight] = pairs;
             } else {
@@ -104,10 +122,11 @@ void main() {
     if (byteOf(entry.y, 3) == 0) return;
     Block block = blockAt(index);
     loadPayload(data, entry);
+    uint coding = byteOf(entry.y, 2);
     uint position = 0;
     [[dont_unroll]] for (uint order = 0; order < BLOCK_PLANES; order++) {
         position = readResiduals(position);
-        sumDown();
-        sumAcrossAndStore(block, order);
+        if (coding != DIFFERENCE) sumDown();
+        sumAcrossAndStore(block, order, coding);
     }
 }

@@ -43,26 +43,23 @@ shared! {
     struct Split { finer: Plane, size: u32, low: u32, details: u32, first_row: u32 }
     struct CoarsePlane { finer: u32, size: u32, splits: u32, details: [u32; 2], low: u32, first_row: u32 }
     struct ToRgb { black: i32, factors: [i32; 5], shift: u32, max_sample: i32 }
-    struct Tile {
-        start: u32, step_offset: i32, step_floor: i32, narrow: u32,
-        first_block: u32, block_columns: u32, block_rows: u32, block_stride: u32,
-    }
-    struct TileStats { sections: [[u32; 2]; 3], hash: [u32; 2], largest: u32, unused: u32 }
+    struct Tile { start: u32, step_offset: i32, step_floor: i32, narrow: u32 }
+    struct TileStats { sections: [[u32; 2]; 3], largest: u32, unused: u32 }
     struct Totals {
-        once: [[u32; 16]; 16], each_octave: [[u32; 16]; 16],
-        updates: u32, repeats: u32, offers: u32,
-        surveys_finished: u32, granted: u32, spare: u32, ladder: u32, first_refused: u32,
+        once: [[u32; 16]; 16], each_octave: [[u32; 16]; 16], votes: [[u32; 16]; 16], voters: [[u32; 16]; 16],
+        fullest_bin: u32, gain: i32, copies: u32, searched_bytes: u32,
+        motion_tiles_finished: u32, verdict: u32, motion_bytes: u32,
+        breaks: u32, updates: u32, offers: u32, block_bytes: u32, drops_tiles: u32,
+        surveys_finished: u32, ample_bytes: u32, granted: u32, spare: u32, ladder: u32, first_refused: u32,
         sizes: Sizes, offers_by_chunk: [u32; 0],
     }
-    struct Plan {
-        totals: u64, modes: u64, placements: u64, orders: u64, statuses: u64,
-        has_orders: u32, update_room: u32, tiles: u32, slots: u32,
-    }
+    struct Plan { totals: u64, modes: u64, placements: u64, tiles: u32, slots: u32 }
 
     struct ImportPass {
         source: u64, target: u64, rgb_target: u64, source_plane_words: u32, source_stride: u32,
         luma: Plane, chroma: Plane, second_chroma_start: u32, factors: [[i32; 3]; 3],
-        black: i32, depth: u32, shifts: u32, taps: u32, keeps_rgb: u32, packed: u32,
+        black: i32, depth: u32, shifts: u32, taps: u32, keeps_ycbcr: u32, keeps_rgb: u32, packed: u32,
+        unused: u32,
     }
     struct TransformPass {
         samples: u64, coefficients: u64, splits: [Split; 3],
@@ -71,15 +68,39 @@ shared! {
     struct CoarsePass { coefficients: u64, planes: [CoarsePlane; 3], unused: u32 }
     struct TilePass {
         plan: Plan, tiles: u64, coefficients: u64, stats: u64, frame: u64, step_table: u64,
-        rungs: u32, fixed_step: u32, budget: u32, block_room: u32, ample_step: u32, unused: u32,
+        rungs: u32, fixed_step: u32, budget: u32, room: u32, ample_step: u32,
+        thresholds: u32, lags: u32, rebuilds: u32,
     }
     struct AllocatePass {
         plan: Plan, chunk_sizes: u64, frame: u64, written: u64,
         first_slot: u32, end_slot: u32, start: u32, budget: u32, fixed_step: u32, head_bytes: u32,
     }
     struct BlockPass {
-        plan: Plan, samples: u64, earlier: u64, frame: u64, planes: [Plane; 3],
-        depth: u32, fresh: u32, unused: u32,
+        plan: Plan, samples: u64, frame: u64, previous: u64, prediction: u64, field: u64, orders: u64,
+        planes: [Plane; 3], format: u32,
+    }
+    struct ResolvePass {
+        plan: Plan, entries: u64, statuses: u64, update_room: u32, tile_quarters: u32, room: u32, is_trial: u32,
+    }
+    struct ExtendPass { samples: u64, planes: [Plane; 8], deep_planes: u32, unused: u32 }
+    struct PyramidPass { samples: u64, planes: [Plane; 3], format: u32, levels: [Plane; 5], makes_copies: u32 }
+    struct SearchPass {
+        source: u64, reference_source: u64, reference: u64, last: u64, earlier: u64, found: u64, totals: u64,
+        luma: Plane, level: u32, planes: [Plane; 3], format: u32,
+        step: u32, refresh_above: u32, ages: u32, is_moving: u32,
+    }
+    struct MotionPass {
+        choices: u64, field: u64, differences: u64, sizes: u64, payloads: u64, totals: u64,
+        field_size: u32, step: u32, room: u32, unused: u32,
+    }
+    struct CompensatePass { reference: u64, field: u64, prediction: u64, planes: [Plane; 3], format: u32 }
+    struct SubtractPass {
+        source: u64, prediction: u64, residual: u64, field: u64, entries: u64, planes: [Plane; 3], format: u32,
+        factors: [[i32; 3]; 3], black: i32,
+    }
+    struct ReconstructPass {
+        source: u64, prediction: u64, residual: u64, picture: u64, field: u64, entries: u64,
+        planes: [Plane; 3], format: u32, matrix: ToRgb, has_source: u32, has_residual: u32,
     }
     struct UnpackPass {
         entries: u64, data: u64, tiles: u64, coefficients: u64, step_table: u64, tile_count: u32, unused: u32,
@@ -103,11 +124,11 @@ shared! {
     }
 }
 
-/// The kinds of mode that an order can name, in the high half of its word.
-pub mod order {
-    pub const EMPTY: u32 = 0;
-    pub const UNCHANGED: u32 = 1 << 16;
-    pub const REPEAT: u32 = 2 << 16;
-    pub const TILE: u32 = 3 << 16;
-    pub const OFFER: u32 = 5 << 16;
+/// Added to a block's order if there is a last frame to compare the block with.
+pub const HAS_PREVIOUS: u8 = 4;
+
+/// A block's motion, as `motionOf` in `field.glsl` packs it.
+pub fn motion_word(vector: [i16; 2], mode: u32) -> u32 {
+    let [x, y] = vector.map(|component| component as u32 & 0x3fff);
+    x | y << 14 | mode << 28
 }

@@ -58,18 +58,47 @@ macro_rules! emulated {
 shaders! {
     /// Any layout to planes. Constants: the layout, and whether samples are 16-bit.
     IMPORT = "import";
+    /// The luma that the search looks at, and its smaller copies. Constants: whether samples are 16-bit,
+    /// and the planes in an exact block.
+    PYRAMID = "pyramid";
+    /// Repeats the ends of rows.
+    EXTEND = "extend";
+    /// The full search in the smallest copy.
+    SEARCH_COARSEST = "search_coarsest";
+    /// The search in one of the other copies.
+    SEARCH_COARSE = "search_coarse", one_subgroup;
+    /// The search for whole pixels.
+    SEARCH_WHOLE = "search_whole", one_subgroup;
+    /// Spreads vectors, and estimates their fractions.
+    SEARCH_SPREAD = "search_spread", one_subgroup;
+    /// The search for quarter pixels.
+    SEARCH_REFINE = "search_refine", one_subgroup;
+    /// Chooses each block's mode. Further constant: whether samples are 16-bit.
+    SEARCH_CHOOSE = "search_choose", one_subgroup;
+    /// Makes the motion field cheap to code.
+    QUANTISE_MOTION = "quantise_motion";
+    /// Writes motion tiles, and gives the verdict on them.
+    PACK_MOTION = "pack_motion", one_subgroup;
+    /// Makes the prediction. Constant: whether samples are 16-bit.
+    COMPENSATE = "compensate";
+    /// Decides which exact blocks there is room for.
+    RESOLVE = "resolve";
+    /// Makes the residual. Constants as for [`PYRAMID`].
+    SUBTRACT = "subtract";
+    /// Adds the residual to the prediction. Constants as for [`PYRAMID`].
+    RECONSTRUCT = "reconstruct";
     /// One of splits 0 to 2 of the transform. Constants: the split, whether split 0 is narrow, and
     /// whether samples are 16-bit.
     FORWARD = "forward";
     /// Splits 3 and 4.
     FORWARD_COARSE = "forward_coarse";
-    /// Estimates sizes, finds the tiles that changed, and chooses the ladder of steps. Constant: whether
+    /// Estimates sizes, and chooses the ladder of steps. Constant: whether
     /// tiles are coded as bit planes, and not as trees.
     SURVEY = "survey";
     /// Sizes tiles exactly.
     COUNT = "count", one_subgroup;
     /// Finds the blocks that changed, and sizes blocks. Further constants: whether samples are 16-bit,
-    /// and the planes in a block.
+    /// the planes in a block, and whether frames are of version 2.
     COUNT_BLOCKS = "count_blocks", one_subgroup;
     /// Finds the frame's size at every position on the ladder.
     TABULATE = "tabulate";
@@ -87,7 +116,7 @@ shaders! {
     INVERSE = "inverse";
     /// YCbCr planes back to an RGB format's. Constant: whether samples are 16-bit.
     RESTORE_RGB = "restore_rgb";
-    /// Reads blocks over the picture. Constants as for [`COUNT_BLOCKS`].
+    /// Reads blocks over the picture. Further constants as for [`PYRAMID`].
     UNPACK_BLOCKS = "unpack_blocks", one_subgroup;
     /// Takes the place of [`COUNT`] in PyroWave's syntax.
     PYROWAVE_COUNT = "pyrowave_count";

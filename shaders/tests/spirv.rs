@@ -59,6 +59,15 @@ fn rust_and_glsl_agree_on_every_offset() {
     assert_pushes::<TilePass>(&[&SURVEY, &COUNT, &PACK, &PYROWAVE_COUNT, &PYROWAVE_PACK]);
     assert_pushes::<AllocatePass>(&[&TABULATE, &ALLOCATE]);
     assert_pushes::<BlockPass>(&[&COUNT_BLOCKS, &PACK_BLOCKS]);
+    assert_pushes::<ResolvePass>(&[&RESOLVE]);
+    assert_pushes::<ExtendPass>(&[&EXTEND]);
+    assert_pushes::<PyramidPass>(&[&PYRAMID]);
+    assert_pushes::<SearchPass>(&[&SEARCH_COARSEST, &SEARCH_COARSE, &SEARCH_WHOLE]);
+    assert_pushes::<SearchPass>(&[&SEARCH_SPREAD, &SEARCH_REFINE, &SEARCH_CHOOSE]);
+    assert_pushes::<MotionPass>(&[&QUANTISE_MOTION, &PACK_MOTION]);
+    assert_pushes::<CompensatePass>(&[&COMPENSATE]);
+    assert_pushes::<SubtractPass>(&[&SUBTRACT]);
+    assert_pushes::<ReconstructPass>(&[&RECONSTRUCT]);
     assert_pushes::<UnpackPass>(&[&UNPACK, &PYROWAVE_UNPACK]);
     assert_pushes::<RestoreRgbPass>(&[&RESTORE_RGB]);
     assert_pushes::<UnpackBlocksPass>(&[&UNPACK_BLOCKS]);
@@ -76,7 +85,7 @@ fn rust_and_glsl_agree_on_every_offset() {
 
 #[test]
 fn the_entropy_coders_lanes_share_a_tile_by_ballot_and_vote() {
-    for shader in [&PACK, &UNPACK, &PACK_BLOCKS, &UNPACK_BLOCKS] {
+    for shader in [&PACK, &UNPACK, &PACK_BLOCKS, &UNPACK_BLOCKS, &PACK_MOTION] {
         let opcodes: BTreeSet<u32> = instructions(shader).map(|(opcode, _)| opcode).collect();
         assert!(opcodes.contains(&OP_GROUP_NON_UNIFORM_BALLOT), "{} has no ballot", shader.name);
         assert!(opcodes.contains(&OP_GROUP_NON_UNIFORM_ANY), "{} has no vote", shader.name);

@@ -114,8 +114,11 @@ impl Adapter {
             if can_choose { best.min(is_1_1.subgroup_size) } else { is_1_1.subgroup_size };
 
         type Operations = vk::SubgroupFeatureFlags;
-        let operations =
-            Operations::BASIC | Operations::VOTE | Operations::BALLOT | Operations::ARITHMETIC;
+        let operations = Operations::BASIC
+            | Operations::VOTE
+            | Operations::BALLOT
+            | Operations::ARITHMETIC
+            | Operations::SHUFFLE;
         let largest_workgroup =
             limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]);
         let needs = [
@@ -126,7 +129,7 @@ impl Adapter {
             (has_1_3.synchronization2 == vk::TRUE, "synchronization2"),
             (
                 is_1_1.subgroup_supported_operations.contains(operations),
-                "subgroup vote, ballot and arithmetic",
+                "subgroup vote, ballot, shuffle and arithmetic",
             ),
             (is_1_1.subgroup_size >= 4, "subgroups of at least 4"),
             (largest_workgroup >= WORKGROUP_INVOCATIONS, "workgroups of 256"),

@@ -10,7 +10,7 @@ use crate::pipeline::PUSH_CONSTANT_BYTES;
 use crate::{Buffer, Device, Error, Pipeline, Role};
 
 /// More timestamps than any submission has passes.
-const TIMESTAMPS: u32 = 32;
+const TIMESTAMPS: u32 = 64;
 
 /// Which timestamps a submission takes. Each one costs the GPU a little time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

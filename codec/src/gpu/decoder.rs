@@ -1,73 +1,74 @@
 //! The decoder's passes.
+//!
+//! A decoder for images leaves the passes of an independent frame until its picture is written. Those
+//! of a predicted frame it submits at once, because later frames need the picture whether or not the
+//! caller writes it, and whenever the caller's own commands come to run.
 
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use ondine_shaders::layout::{self, RestoreRgbPass, UnpackBlocksPass, UnpackPass};
+use ondine_shaders::layout::{RestoreRgbPass, UnpackBlocksPass, UnpackPass};
 use ondine_shaders::{RESTORE_RGB, UNPACK_BLOCKS};
 use ondine_vulkan::ash::vk;
 use ondine_vulkan::{Buffer, Commands, Image, Memory, Pipeline, Recorder, Role};
 
+use super::compensation::{Compensator, Reconstruction};
 use super::export::Export;
 use super::image::{Transfer, Work};
-use super::layout::SampleLayout;
+use super::layout::{SampleLayout, to_rgb};
+use super::picture_pool::PicturePool;
 use super::tile_coder::TileCoder;
 use super::transform::{Direction, Transform};
+use super::upload::Upload;
 use super::{Gpu, GpuCost, GpuPlanes, one_each};
-use crate::colour::ToRgb;
 use crate::geometry::Geometry;
 use crate::job::{Compensation, DecodeBackend};
-use crate::slots::{Entry, Slots};
-use crate::store::usual_payload_bytes;
-use crate::{Error, Format, Layout, PictureRef, PlaneRef, Sampling};
+use crate::slots::Slots;
+use crate::{Error, Layout, PictureRef, PlaneRef, Sampling};
 
-/// The shaders read whole words, up to the second after a payload's last byte.
-const OVERREAD_BYTES: usize = 8;
-
-/// Everything that a frame's commands use.
+/// Everything that a frame's commands use, but for its upload.
 struct Passes {
-    format: Format,
+    geometry: Geometry,
     layout: SampleLayout,
-    tiles: usize,
     unpack: Arc<Pipeline>,
     step_table: Option<Buffer>,
     transform: Transform,
     restore_rgb: Option<Arc<Pipeline>>,
+    compensator: Option<Compensator>,
     unpack_blocks: Arc<Pipeline>,
-    entries: Buffer,
-    payloads: Buffer,
-    samples: Buffer,
-    /// How many blocks there are, and how many of them the uploaded frame holds.
-    blocks: usize,
-    exact_blocks: usize,
+    pictures: PicturePool,
 }
 
-/// The commands and uploads of an earlier frame, which cannot be reused while the device may be
-/// working on it.
-struct FrameInFlight {
+/// A frame's upload, which cannot be reused while the device may be working on it.
+struct Frame {
+    /// Its passes, if they run by themselves. This comes first, because dropping it waits for them.
     commands: Commands,
+    upload: Upload,
+}
+
+/// The work of writing one frame into images.
+struct Writing {
+    commands: Commands,
+    /// Its earlier submissions, if it was written again while they ran.
     repeats: Vec<Commands>,
-    entries: Buffer,
-    payloads: Buffer,
+    /// The frame's picture, once such work has been started.
+    picture: Option<Arc<Buffer>>,
 }
 
 /// What only a decoder for images has.
 struct Images {
-    /// The oldest first.
-    flights: VecDeque<FrameInFlight>,
-    /// Whether work was started on the uploaded frame.
-    in_flight: bool,
-    /// Its earlier submissions, if it was written again while they ran.
-    repeats: Vec<Commands>,
+    /// One for each frame in flight. The first is the current frame's, and the second the oldest.
+    writings: VecDeque<Writing>,
     export: Export,
 }
 
 pub struct GpuDecoder {
     gpu: Gpu,
     /// These two come before the passes, because dropping commands waits for their work.
-    commands: Commands,
     images: Option<Images>,
+    /// One for each frame in flight. The first is the current frame, and the second the oldest.
+    frames: VecDeque<Frame>,
     passes: Passes,
     /// Reading back has commands of its own, which leaves the frame's timings as they are.
     transfers: Commands,
@@ -77,36 +78,34 @@ pub struct GpuDecoder {
 
 impl GpuDecoder {
     pub fn new(gpu: &Gpu, geometry: &Geometry) -> Result<Self, Error> {
-        let format = geometry.parameters.format;
+        let (format, is_predicted) =
+            (geometry.parameters.format, geometry.parameters.is_predicted());
+        if is_predicted {
+            gpu.check_predicting_decoder(format)?;
+        }
         let layout = SampleLayout::new(geometry);
         let deep = u32::from(format.depth > 8);
         let mut transfers = gpu.commands(Role::General)?;
-        let restore_rgb =
-            (format.sampling == Sampling::Rgb).then(|| gpu.pipeline(&RESTORE_RGB, &[deep]));
+        let restore_rgb = (format.sampling == Sampling::Rgb && !is_predicted)
+            .then(|| gpu.pipeline(&RESTORE_RGB, &[deep]));
         let coder = TileCoder::of(geometry.parameters.syntax);
         let passes = Passes {
-            format,
+            geometry: geometry.clone(),
             layout,
-            tiles: geometry.tiles,
             unpack: gpu.pipeline(coder.unpack, &[])?,
             step_table: gpu.table(&(coder.decoder_steps)(geometry), &mut transfers)?,
-            transform: Transform::new(gpu, geometry, Direction::Inverse, &mut transfers)?,
+            transform: Transform::new(gpu, geometry, &[Direction::Inverse], &mut transfers)?,
             restore_rgb: restore_rgb.transpose()?,
+            compensator: is_predicted.then(|| Compensator::new(gpu, geometry)).transpose()?,
             unpack_blocks: gpu
                 .pipeline(&UNPACK_BLOCKS, &[deep, geometry.planes_per_block() as u32])?,
-            entries: gpu.buffer(geometry.slots * size_of::<Entry>(), Memory::Upload)?,
-            payloads: gpu.buffer(usual_payload_bytes(geometry), Memory::Upload)?,
-            samples: gpu.buffer(layout.bytes, Memory::Device)?,
-            blocks: geometry.slots - geometry.tiles,
-            exact_blocks: 0,
+            // Until the first frame the picture is zeros, not whatever the memory last held.
+            pictures: PicturePool::new(gpu.zeros(layout.bytes, &mut transfers)?),
         };
-        // Until the first frame the picture is zeros, not whatever the memory last held.
-        // SAFETY: the buffer outlives the run.
-        transfers.run(|recorder| unsafe { recorder.clear(&passes.samples, layout.bytes) })?;
         Ok(Self {
             gpu: gpu.clone(),
-            commands: gpu.commands(Role::General)?,
             images: None,
+            frames: [Frame::new(gpu, geometry)?].into(),
             passes,
             transfers,
             readback: gpu.buffer(layout.bytes, Memory::Download)?,
@@ -114,21 +113,18 @@ impl GpuDecoder {
         })
     }
 
-    /// Leaves the passes of each frame to [`Self::write`] from now on.
+    /// Has pictures go into images from now on, and no longer waits for them.
     pub fn serve_images(&mut self, frames_in_flight: NonZeroUsize) -> Result<(), Error> {
-        let flights = (1..frames_in_flight.get()).map(|_| {
-            Ok(FrameInFlight {
-                commands: self.gpu.commands(Role::General)?,
-                repeats: Vec::new(),
-                entries: self.gpu.buffer(self.passes.entries.size(), Memory::Upload)?,
-                payloads: self.gpu.buffer(self.passes.payloads.size(), Memory::Upload)?,
-            })
+        let Self { gpu, frames, passes: Passes { geometry, layout, .. }, .. } = self;
+        while frames.len() < frames_in_flight.get() {
+            frames.push_back(Frame::new(gpu, geometry)?);
+        }
+        let writings = frames.iter().map(|_| {
+            Ok(Writing { commands: gpu.commands(Role::General)?, repeats: vec![], picture: None })
         });
         self.images = Some(Images {
-            flights: flights.collect::<Result<_, Error>>()?,
-            in_flight: false,
-            repeats: Vec::new(),
-            export: Export::new(&self.gpu, self.passes.format, self.passes.layout)?,
+            writings: writings.collect::<Result<_, Error>>()?,
+            export: Export::new(gpu, geometry.parameters.format, *layout)?,
         });
         Ok(())
     }
@@ -137,80 +133,109 @@ impl GpuDecoder {
     ///
     /// As for [`Decoder::write_image`](crate::Decoder::write_image).
     pub unsafe fn write(&mut self, images: &[Image], work: Work) -> Result<(), Error> {
-        let Images { export, in_flight, repeats, .. } =
-            self.images.as_mut().ok_or(Error::NoImages)?;
-        let transfer =
-            Transfer::new(images, &self.passes.format, vk::ImageUsageFlags::TRANSFER_DST)?;
+        let is_deferred = self.defers_passes();
+        let Images { writings, export } = self.images.as_mut().ok_or(Error::NoImages)?;
+        let format = &self.passes.geometry.parameters.format;
+        let transfer = Transfer::new(images, format, vk::ImageUsageFlags::TRANSFER_DST)?;
         export.prepare(&self.gpu, &transfer)?;
-        *in_flight = true;
+        let Writing { commands, repeats, picture } = &mut writings[0];
+        let picture = picture.insert(self.passes.pictures.latest().clone());
         repeats.retain(Commands::is_running);
-        if matches!(work, Work::Submit { .. }) && self.commands.is_running() {
-            repeats.push(std::mem::replace(&mut self.commands, self.gpu.commands(Role::General)?));
+        if matches!(work, Work::Submit { .. }) && commands.is_running() {
+            repeats.push(std::mem::replace(commands, self.gpu.commands(Role::General)?));
         }
         // SAFETY: the host touches only the uploads, and `take_turn` keeps it from those in flight.
         unsafe {
-            work.start(&self.gpu.device, &mut self.commands, |recorder| {
-                self.passes.record(recorder);
-                export.record(recorder, &self.passes.samples, &transfer);
+            work.start(&self.gpu.device, commands, |recorder| {
+                if is_deferred {
+                    self.passes.record(recorder, &self.frames[0].upload);
+                }
+                export.record(recorder, picture, &transfer);
             })
         }
     }
 
     pub fn planes(&self) -> GpuPlanes {
         let places = [0, 1, 2].map(|plane| self.passes.layout.place(plane));
+        let picture = self.passes.pictures.latest().address();
         GpuPlanes {
-            addresses: places.map(|(start, _)| self.passes.samples.address() + start as u64),
+            addresses: places.map(|(start, _)| picture + start as u64),
             strides: places.map(|(_, stride)| stride as u32),
         }
     }
 
     pub fn cost(&self) -> Option<GpuCost> {
-        let Passes { entries, payloads, samples, transform, .. } = &self.passes;
-        let buffers = [entries, payloads, samples, &self.readback].map(Buffer::size);
-        let for_images = self.images.as_ref().map_or(0, |images| {
-            images.export.memory_bytes() + images.flights.len() * (entries.size() + payloads.size())
-        });
-        let memory_bytes = transform.memory_bytes() + buffers.iter().sum::<usize>() + for_images;
-        Some(GpuCost { timings: self.commands.timings().ok()?, memory_bytes })
+        let Passes { transform, compensator, pictures, .. } = &self.passes;
+        let memory_bytes = transform.memory_bytes()
+            + compensator.as_ref().map_or(0, Compensator::memory_bytes)
+            + pictures.memory_bytes()
+            + self.frames.iter().map(|frame| frame.upload.memory_bytes()).sum::<usize>()
+            + self.images.as_ref().map_or(0, |images| images.export.memory_bytes())
+            + self.readback.size();
+        let commands = match &self.images {
+            Some(images) if self.defers_passes() => &images.writings[0].commands,
+            _ => &self.frames[0].commands,
+        };
+        Some(GpuCost { timings: commands.timings().ok()?, memory_bytes })
     }
 
-    /// Frees the uploads for another frame, by swapping those in flight for the oldest.
+    /// Whether a frame's passes are left until its picture is asked for.
+    fn defers_passes(&self) -> bool {
+        self.images.is_some() && self.passes.compensator.is_none()
+    }
+
+    /// Makes way for another frame. What may be in flight is swapped for the oldest, whose work is
+    /// waited for.
     fn take_turn(&mut self) -> Result<(), Error> {
-        let Some(images) = &mut self.images else { return Ok(()) };
-        if std::mem::take(&mut images.in_flight)
-            && let Some(mut oldest) = images.flights.pop_front()
+        let mut is_in_flight = !self.defers_passes();
+        if let Some(Images { writings, .. }) = &mut self.images
+            && writings[0].picture.is_some()
         {
-            std::mem::swap(&mut oldest.repeats, &mut images.repeats);
-            std::mem::swap(&mut oldest.commands, &mut self.commands);
-            std::mem::swap(&mut oldest.entries, &mut self.passes.entries);
-            std::mem::swap(&mut oldest.payloads, &mut self.passes.payloads);
-            images.flights.push_back(oldest);
+            writings.rotate_left(1);
+            let Writing { commands, repeats, picture } = &mut writings[0];
+            repeats.drain(..).try_for_each(|mut commands| commands.wait())?;
+            commands.wait()?;
+            (*picture, is_in_flight) = (None, true);
         }
-        images.repeats.drain(..).try_for_each(|mut commands| commands.wait())?;
-        Ok(self.commands.wait()?)
+        self.frames.rotate_left(is_in_flight.into());
+        Ok(self.frames[0].commands.wait()?)
     }
 }
 
 impl DecodeBackend for GpuDecoder {
-    fn decode(&mut self, slots: &Slots<'_>, _: Option<Compensation<'_>>) -> Result<(), Error> {
+    fn decode(
+        &mut self,
+        slots: &Slots<'_>,
+        compensation: Option<Compensation<'_>>,
+    ) -> Result<(), Error> {
         self.readback_is_current = false;
         self.take_turn()?;
-        self.passes.upload(&self.gpu, slots)?;
-        if self.images.is_some() {
+        self.frames[0].upload.fill(&self.gpu, slots, compensation)?;
+        if let Some(Compensation { target, .. }) = compensation {
+            self.passes.pictures.start(&self.gpu, target)?;
+        }
+        if self.defers_passes() {
             return Ok(());
         }
-        // SAFETY: the passes are borrowed until the run has ended, and these slots are uploaded.
-        Ok(self.commands.run(|recorder| unsafe { self.passes.record(recorder) })?)
+        let Frame { commands, upload } = &mut self.frames[0];
+        // SAFETY: the commands are waited for before the upload is reused, and before the passes are
+        // dropped.
+        unsafe { commands.submit(&[], &[], |recorder| self.passes.record(recorder, upload)) }?;
+        if self.images.is_none() {
+            commands.wait()?;
+        }
+        Ok(())
     }
 
     fn picture(&mut self) -> Result<PictureRef<'_>, Error> {
         if !self.readback_is_current {
-            // SAFETY: the passes and the buffer are borrowed until the run has ended.
+            let is_deferred = self.defers_passes();
+            // SAFETY: the passes and the buffers are borrowed until the run has ended.
             self.transfers.run(|recorder| unsafe {
-                if self.images.is_some() {
-                    self.passes.record(recorder);
+                if is_deferred {
+                    self.passes.record(recorder, &self.frames[0].upload);
                 }
-                recorder.copy(&self.passes.samples, &self.readback, self.readback.size())
+                recorder.copy(self.passes.pictures.latest(), &self.readback, self.readback.size())
             })?;
             self.readback_is_current = true;
         }
@@ -218,71 +243,128 @@ impl DecodeBackend for GpuDecoder {
             let (start, stride) = self.passes.layout.place(plane);
             PlaneRef { bytes: &self.readback.bytes()[start..], stride }
         });
-        PictureRef::new(self.passes.format, Layout::Planar, &planes)
+        PictureRef::new(self.passes.geometry.parameters.format, Layout::Planar, &planes)
+    }
+}
+
+impl Frame {
+    fn new(gpu: &Gpu, geometry: &Geometry) -> Result<Self, Error> {
+        Ok(Self { commands: gpu.commands(Role::General)?, upload: Upload::new(gpu, geometry)? })
     }
 }
 
 impl Passes {
-    fn upload(&mut self, gpu: &Gpu, slots: &Slots<'_>) -> Result<(), Error> {
-        if slots.data.len() + OVERREAD_BYTES > self.payloads.size() {
-            self.payloads = gpu.buffer(slots.data.len() + OVERREAD_BYTES, Memory::Upload)?;
+    /// Makes the latest picture.
+    ///
+    /// # Safety
+    ///
+    /// `self` and `upload` outlive the work, and the host leaves the upload alone until then.
+    unsafe fn record(&self, recorder: &mut Recorder<'_>, upload: &Upload) {
+        let (picture, blocks) = (self.pictures.latest(), self.geometry.blocks().len());
+        let unpack_blocks = UnpackBlocksPass {
+            entries: upload.block_entries(),
+            data: upload.payloads.address(),
+            samples: picture.address(),
+            planes: self.layout.planes,
+            block_count: blocks as u32,
+            depth: self.geometry.parameters.format.depth.into(),
+            unused: 0,
+        };
+        // SAFETY: every address is of a buffer in `self` or `upload`, sized from the same geometry as the
+        // constants, and each entry lies within the payloads. No index comes from a payload's bits.
+        unsafe {
+            match &self.compensator {
+                Some(compensator) => self.predict(recorder, upload, compensator),
+                None if upload.exact_blocks < blocks => self.synthesise(recorder, upload),
+                None => {}
+            }
+            if upload.exact_blocks > 0 {
+                let (pipeline, each_block) = (&self.unpack_blocks, one_each(blocks));
+                recorder.dispatch("unpack blocks", pipeline, &unpack_blocks, each_block);
+            }
         }
-        self.payloads.bytes_mut()[..slots.data.len()].copy_from_slice(slots.data);
-        let entries = bytemuck::cast_slice(slots.entries);
-        self.entries.bytes_mut()[..entries.len()].copy_from_slice(entries);
-        let blocks = &slots.entries[self.tiles..];
-        self.exact_blocks = blocks.iter().filter(|entry| entry.present != 0).count();
-        Ok(())
+    }
+
+    /// The picture of an independent frame, before its exact blocks.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::record`].
+    unsafe fn synthesise(&self, recorder: &mut Recorder<'_>, upload: &Upload) {
+        let (picture, format) = (self.pictures.latest(), &self.geometry.parameters.format);
+        let constants = RestoreRgbPass {
+            samples: picture.address(),
+            planes: self.layout.planes,
+            matrix: to_rgb(format, format.depth),
+            depth: format.depth.into(),
+        };
+        let each_word = [self.layout.planes[0].stride.div_ceil(16), format.height.div_ceil(8), 1];
+        // SAFETY: as in `record`.
+        unsafe {
+            self.unpack(recorder, upload);
+            self.transform.inverse(recorder, picture);
+            if let Some(pipeline) = &self.restore_rgb {
+                recorder.dispatch("restore RGB", pipeline, &constants, each_word);
+            }
+        }
+    }
+
+    /// The same of a frame of version 2.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::record`].
+    unsafe fn predict(
+        &self,
+        recorder: &mut Recorder<'_>,
+        upload: &Upload,
+        compensator: &Compensator,
+    ) {
+        // A buffer can lack its picture only if there was no memory for it. Any other then serves.
+        let reference = upload
+            .reference
+            .map(|buffer| self.pictures.get(buffer).unwrap_or(self.pictures.latest()));
+        let inputs = Reconstruction {
+            field: &upload.field,
+            entries: upload.block_entries(),
+            source: None,
+            has_residual: upload.has_tiles,
+        };
+        // SAFETY: as in `record`. The passes that make the prediction share no buffer with those that
+        // make the residual.
+        unsafe {
+            if let Some(reference) = reference {
+                compensator.extend(recorder, reference, &[]);
+            }
+            if upload.has_tiles {
+                if reference.is_some() {
+                    recorder.independent();
+                }
+                self.unpack(recorder, upload);
+            }
+            compensator.compensate(recorder, reference, &upload.field);
+            if upload.has_tiles {
+                self.transform.inverse(recorder.independent(), &compensator.residual);
+            }
+            compensator.reconstruct(recorder, &inputs, self.pictures.latest());
+        }
     }
 
     /// # Safety
     ///
-    /// `self` outlives the work, and the host leaves the uploads alone until then.
-    unsafe fn record(&self, recorder: &mut Recorder<'_>) {
-        let Self { blocks, exact_blocks, .. } = *self;
-        let (samples, planes, depth) =
-            (self.samples.address(), self.layout.planes, self.format.depth);
-        let unpack = UnpackPass {
-            entries: self.entries.address(),
-            data: self.payloads.address(),
+    /// As for [`Self::record`].
+    unsafe fn unpack(&self, recorder: &mut Recorder<'_>, upload: &Upload) {
+        let constants = UnpackPass {
+            entries: upload.entries.address(),
+            data: upload.payloads.address(),
             tiles: self.transform.tiles.address(),
             coefficients: self.transform.coefficients.address(),
             step_table: self.step_table.as_ref().map_or(0, Buffer::address),
-            tile_count: self.tiles as u32,
+            tile_count: self.geometry.tiles as u32,
             unused: 0,
         };
-        let ToRgb { black, factors, shift, max_sample } = ToRgb::new(&self.format, depth);
-        let matrix = layout::ToRgb { black, factors, shift, max_sample };
-        let restore_rgb = RestoreRgbPass { samples, planes, matrix, depth: depth.into() };
-        let each_word = [planes[0].stride.div_ceil(16), self.format.height.div_ceil(8), 1];
-        let unpack_blocks = UnpackBlocksPass {
-            entries: unpack.entries + (self.tiles * size_of::<Entry>()) as u64,
-            data: unpack.data,
-            samples,
-            planes,
-            block_count: blocks as u32,
-            depth: depth.into(),
-            unused: 0,
-        };
-
-        // SAFETY: every address is of a buffer in `self`, sized from the same geometry as the
-        // constants, and each entry lies within the payloads. No index comes from a payload's bits.
-        unsafe {
-            if exact_blocks < blocks {
-                recorder.dispatch("unpack", &self.unpack, &unpack, one_each(self.tiles));
-                self.transform.record(recorder, &self.samples);
-                if let Some(pipeline) = &self.restore_rgb {
-                    recorder.dispatch("restore RGB", pipeline, &restore_rgb, each_word);
-                }
-            }
-            if exact_blocks > 0 {
-                recorder.dispatch(
-                    "unpack blocks",
-                    &self.unpack_blocks,
-                    &unpack_blocks,
-                    one_each(blocks),
-                );
-            }
-        }
+        let each_tile = one_each(self.geometry.tiles);
+        // SAFETY: as in `record`.
+        unsafe { recorder.dispatch("unpack", &self.unpack, &constants, each_tile) };
     }
 }

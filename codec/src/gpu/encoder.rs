@@ -1,38 +1,24 @@
-//! The encoder's passes, in the order that `software.rs` spells out.
+//! The encoder's passes, in the order that `software/` spells out.
 
 use std::sync::Arc;
 
-use ondine_shaders::layout::{
-    AllocatePass, BlockPass, CHUNK_SLOTS, Plan, SURVEY_TILES, Sizes, TilePass, TileStats, Totals,
-};
-use ondine_shaders::{ALLOCATE, COUNT_BLOCKS, PACK_BLOCKS, SURVEY, TABULATE};
+use ondine_shaders::layout::{AllocatePass, BlockPass, CHUNK_SLOTS, Plan, Sizes, Totals};
+use ondine_shaders::{ALLOCATE, COUNT_BLOCKS, PACK_BLOCKS, TABULATE};
 use ondine_vulkan::ash::vk;
 use ondine_vulkan::{Buffer, Commands, Image, Memory, Pipeline, Recorder, Role};
 
 use super::image::{Transfer, Work};
 use super::input::Input;
+use super::prediction::PredictionPasses;
 use super::readback::ReadbackBuffer;
-use super::tile_coder::TileCoder;
-use super::transform::{Direction, Transform};
+use super::tiles::TilePasses;
 use super::{Gpu, GpuCost, one_each};
 use crate::job::{CodedMotion, EncodeBackend, Goal, Job, Output, Setup};
-use crate::rate::RUNGS;
-use crate::software::resolve::AMPLE_STEP;
 use crate::syntax::framing::Written;
 use crate::{Error, Format, Layout, PictureRef};
 
-/// The words that the allocate pass leaves before the statuses.
+/// The words that the allocate pass writes for the host.
 const REPORT_WORDS: usize = 4;
-
-/// What only wavelet frames need.
-struct TilePasses {
-    transform: Transform,
-    stats: Buffer,
-    step_table: Option<Buffer>,
-    survey: Arc<Pipeline>,
-    count: Arc<Pipeline>,
-    pack: Arc<Pipeline>,
-}
 
 /// What only exact blocks need.
 struct BlockPasses {
@@ -45,23 +31,17 @@ struct Passes {
     input: Input,
     tiles: Option<TilePasses>,
     blocks: Option<BlockPasses>,
+    prediction: Option<PredictionPasses>,
     tabulate: Arc<Pipeline>,
     allocate: Arc<Pipeline>,
     totals: Buffer,
     chunk_sizes: Buffer,
     modes: Buffer,
     placements: Buffer,
-    orders: Buffer,
-    /// What the allocate pass wrote, then each slot's status.
     report: ReadbackBuffer,
     frame: ReadbackBuffer,
-    /// The fields that are the same for every frame. The others are filled in as a frame is
-    /// recorded.
     plan: Plan,
-    depth: u32,
     head_bytes: u32,
-    /// Whether no frame has been coded yet.
-    fresh: bool,
 }
 
 pub struct GpuEncoder {
@@ -79,24 +59,19 @@ pub struct GpuEncoder {
 
 impl GpuEncoder {
     pub fn new(gpu: &Gpu, setup: &Setup<'_>) -> Result<Self, Error> {
-        let mut commands = gpu.commands(Role::Urgent)?;
         let geometry = setup.geometry;
-        let depth = geometry.parameters.format.depth;
+        let (depth, is_predicted) =
+            (geometry.parameters.format.depth, geometry.parameters.is_predicted());
+        if is_predicted {
+            gpu.check_predicting_encoder(setup)?;
+        }
+        let mut commands = gpu.commands(Role::Urgent)?;
         let lossless = setup.goal == Goal::Lossless;
-        let coder = TileCoder::of(geometry.parameters.syntax);
-        let tiles = (!lossless).then(|| {
-            Ok::<_, Error>(TilePasses {
-                transform: Transform::new(gpu, geometry, Direction::Forward, &mut commands)?,
-                stats: gpu.buffer(geometry.tiles * size_of::<TileStats>(), Memory::Device)?,
-                step_table: gpu.table(&(coder.encoder_steps)(geometry), &mut commands)?,
-                survey: gpu
-                    .pipeline(&SURVEY, &[geometry.parameters.framing().size_model() as u32])?,
-                count: gpu.pipeline(coder.count, &[])?,
-                pack: gpu.pipeline(coder.pack, &[])?,
-            })
-        });
+        let tiles = (!lossless).then(|| TilePasses::new(gpu, geometry, &mut commands));
+        let prediction = is_predicted.then(|| PredictionPasses::new(gpu, setup, &mut commands));
         let blocks = (lossless || setup.has_orders).then(|| {
-            let variant = [(depth > 8).into(), geometry.planes_per_block() as u32];
+            let variant =
+                [(depth > 8).into(), geometry.planes_per_block() as u32, is_predicted.into()];
             let (count, pack) =
                 (gpu.pipeline(&COUNT_BLOCKS, &variant)?, gpu.pipeline(&PACK_BLOCKS, &variant)?);
             Ok::<_, Error>(BlockPasses { count, pack })
@@ -106,9 +81,6 @@ impl GpuEncoder {
         let totals = gpu.buffer(size_of::<Totals>() + 4 * chunks, Memory::Device)?;
         let modes = gpu.buffer(8 * geometry.slots, Memory::Device)?;
         let placements = gpu.buffer(8 * geometry.slots, Memory::Device)?;
-        let orders = gpu.buffer(4 * geometry.slots, Memory::Upload)?;
-        let statuses = if setup.has_orders { geometry.slots } else { 0 };
-        let report = ReadbackBuffer::copied(gpu, 4 * (REPORT_WORDS + statuses))?;
         let frame = match setup.goal {
             Goal::Budget(_) => ReadbackBuffer::copied(gpu, setup.capacity)?,
             Goal::Step(_) | Goal::Lossless => ReadbackBuffer::direct(gpu, setup.capacity)?,
@@ -117,10 +89,6 @@ impl GpuEncoder {
             totals: totals.address(),
             modes: modes.address(),
             placements: placements.address(),
-            orders: orders.address(),
-            statuses: report.address() + 4 * REPORT_WORDS as u64,
-            has_orders: setup.has_orders.into(),
-            update_room: 0,
             tiles: geometry.tiles as u32,
             slots: geometry.slots as u32,
         };
@@ -128,19 +96,17 @@ impl GpuEncoder {
             input: Input::new(gpu, setup)?,
             tiles: tiles.transpose()?,
             blocks: blocks.transpose()?,
+            prediction: prediction.transpose()?,
             tabulate: gpu.pipeline(&TABULATE, &[])?,
             allocate: gpu.pipeline(&ALLOCATE, &[])?,
             totals,
             chunk_sizes: gpu.buffer(chunks * size_of::<Sizes>(), Memory::Device)?,
             modes,
             placements,
-            orders,
-            report,
+            report: ReadbackBuffer::copied(gpu, 4 * REPORT_WORDS)?,
             frame,
             plan,
-            depth: depth.into(),
             head_bytes: geometry.parameters.framing().head_bytes() as u32,
-            fresh: true,
         };
         Ok(Self {
             commands,
@@ -172,6 +138,7 @@ impl GpuEncoder {
             return Err(transfer.mismatch().into());
         }
         self.passes.input.prepare(&self.gpu, &transfer)?;
+        self.passes.prepare(&self.gpu, job)?;
         self.unfinished.bytes_mut()[0] = 1;
         // SAFETY: nothing touches the passes while the encoder is busy, and the caller keeps the rest.
         unsafe {
@@ -191,7 +158,7 @@ impl GpuEncoder {
             return Err(Error::NotReady);
         }
         self.busy = false;
-        Ok(self.passes.collect())
+        self.passes.collect().ok_or_else(|| self.gpu.wrong_answer())
     }
 
     pub fn cost(&self) -> Option<GpuCost> {
@@ -210,158 +177,171 @@ impl GpuEncoder {
 impl EncodeBackend for GpuEncoder {
     fn encode(&mut self, picture: &PictureRef<'_>, job: &Job<'_>) -> Result<Output<'_>, Error> {
         self.passes.input.upload(picture);
+        self.passes.prepare(&self.gpu, job)?;
         // SAFETY: the passes are borrowed until the run has ended, and the job is of the setup's kind.
         self.commands.run(|recorder| unsafe { self.passes.record(recorder, job, None) })?;
-        let output = self.passes.collect();
+        let output = self.passes.collect().ok_or_else(|| self.gpu.wrong_answer())?;
         // Only a faulty device reports an impossible size. The known-answer check runs this code on
         // such devices, so it must give an error and not panic.
-        match job.goal {
-            Goal::Budget(budget)
-                if !(job.start..=job.start + budget as usize).contains(&output.written.end) =>
-            {
-                Err(self.gpu.wrong_answer())
-            }
-            _ => Ok(output),
+        let end = match job.goal {
+            Goal::Budget(budget) => job.start + budget as usize,
+            Goal::Step(_) | Goal::Lossless => output.frame.len(),
+        };
+        if !(job.start..=end).contains(&output.written.end) {
+            return Err(self.gpu.wrong_answer());
         }
+        Ok(output)
     }
 }
 
 impl Passes {
+    fn prepare(&mut self, gpu: &Gpu, job: &Job<'_>) -> Result<(), Error> {
+        let predicted = self.prediction.as_mut().zip(job.prediction.as_ref());
+        predicted.map_or(Ok(()), |(passes, prediction)| passes.prepare(gpu, prediction))
+    }
+
     /// # Safety
     ///
-    /// `self` outlives the work and is left alone until then, and `job` is of the setup's kind.
-    /// Any images are as [`Input::record`] needs them.
+    /// `self` outlives the work and is left alone until then, and `job` is of the setup's kind and has
+    /// been prepared. Any images are as [`Input::record`] needs them.
     unsafe fn record(
         &self,
         recorder: &mut Recorder<'_>,
         job: &Job<'_>,
         images: Option<&Transfer<'_>>,
     ) {
-        let (update_room, block_room) = (0, 0);
-        let plan = Plan { update_room, ..self.plan };
-        let (budget, rungs, fixed_step) = match job.goal {
-            Goal::Budget(budget) => (budget, RUNGS as u32, 0),
-            Goal::Step(step) => (0, 1, step.into()),
-            Goal::Lossless => (0, 0, 0),
-        };
-        let frame = self.frame.address();
-        let (each_tile, each_block) =
-            (one_each(plan.tiles as usize), one_each((plan.slots - plan.tiles) as usize));
-        let each_chunk = [job.slots.len().div_ceil(CHUNK_SLOTS) as u32, 1, 1];
-        let surveys = [plan.tiles.div_ceil(SURVEY_TILES as u32), 1, 1];
-        let tiles = self.tiles.as_ref().map(|passes| {
-            let (tiles, coefficients) =
-                (passes.transform.tiles.address(), passes.transform.coefficients.address());
-            (
-                passes,
-                TilePass {
-                    plan,
-                    tiles,
-                    coefficients,
-                    stats: passes.stats.address(),
-                    frame,
-                    step_table: passes.step_table.as_ref().map_or(0, Buffer::address),
-                    rungs,
-                    fixed_step,
-                    budget,
-                    block_room,
-                    ample_step: AMPLE_STEP.into(),
-                    unused: 0,
-                },
-            )
-        });
+        let (plan, frame) = (self.plan, self.frame.address());
+        let predicted = self.prediction.as_ref().zip(job.prediction.as_ref());
+        let orders = predicted.and_then(|(passes, it)| Some((passes, it.orders.as_ref()?)));
+        let is_trial = orders.is_some() && matches!(job.goal, Goal::Step(_));
+        let budget = if let Goal::Budget(budget) = job.goal { budget } else { 0 };
+        let source = predicted.map_or_else(|| self.input.exact(), |(passes, it)| passes.source(it));
+        let tiles = self.tiles.as_ref().map(|tiles| (tiles, tiles.constants(job, plan, frame)));
+        let blocks = self.blocks.as_ref().filter(|_| predicted.is_none() || orders.is_some());
+        let each_block = one_each((plan.slots - plan.tiles) as usize);
         let block_pass = BlockPass {
             plan,
-            samples: self.input.exact().address(),
-            earlier: self.input.earlier().address(),
+            samples: source.address(),
             frame,
             planes: self.input.layout.planes,
-            depth: self.depth,
-            fresh: self.fresh.into(),
-            unused: 0,
+            format: self.input.layout.format,
+            ..BlockPass::default()
         };
-        let allocate_pass = AllocatePass {
-            plan,
-            chunk_sizes: self.chunk_sizes.address(),
-            frame,
-            written: self.report.address(),
-            first_slot: job.slots.start as u32,
-            end_slot: job.slots.end as u32,
-            start: job.start as u32,
-            budget,
-            fixed_step,
-            head_bytes: self.head_bytes,
-        };
-        let may_send_blocks = true;
+        let block_pass =
+            predicted.map_or(block_pass, |(passes, it)| passes.block_pass(it, block_pass));
 
         // SAFETY: every address is of a buffer in `self`, sized from the same geometry as the
         // constants. The frame's records end within the budget, or within the largest that they can
         // be, and the frame buffer holds whichever applies.
         unsafe {
             recorder.clear(&self.totals, self.totals.size());
-            self.input.record(recorder, images);
-            if let Some(blocks) = &self.blocks {
+            if self.blocks.is_some() && blocks.is_none() {
+                // The blocks still have the modes of the last frame that had orders.
+                recorder.independent().clear(&self.modes, self.modes.size());
+            }
+            let has_imported = self.input.record(recorder, images, source);
+            if let Some((passes, prediction)) = predicted {
+                passes.predict(recorder, prediction, &plan);
+            }
+            if let Some(blocks) = blocks {
                 recorder.dispatch("count blocks", &blocks.count, &block_pass, each_block);
             }
-            if let Some((tiles, tile_pass)) = &tiles {
-                // The transform needs only the samples, which neither the clearing nor the blocks' pass
-                // writes.
-                if self.blocks.is_some() || !self.input.is_imported() {
-                    recorder.independent();
-                }
-                tiles.transform.record(recorder, self.input.wavelet());
-                if budget > 0 {
-                    recorder.dispatch("survey", &tiles.survey, tile_pass, surveys);
-                }
-                recorder.dispatch("count", &tiles.count, tile_pass, each_tile);
+            if let Some((passes, orders)) = orders.filter(|_| !is_trial) {
+                passes.resolve(recorder, orders, plan, is_trial);
             }
-            recorder.dispatch("tabulate", &self.tabulate, &allocate_pass, each_chunk);
-            recorder.dispatch("allocate", &self.allocate, &allocate_pass, each_chunk);
-            if let Some((tiles, tile_pass)) = &tiles {
-                recorder.dispatch("pack", &tiles.pack, tile_pass, each_tile);
+            if let Some((tiles, constants)) = &tiles {
+                if let Some((passes, prediction)) = predicted {
+                    passes.subtract(recorder, prediction);
+                    tiles.transform.forward(recorder, &passes.compensator.residual);
+                } else {
+                    // The transform does not touch the totals, so it need not wait for their clearing.
+                    if !has_imported {
+                        recorder.independent();
+                    }
+                    tiles.transform.forward(recorder, self.input.wavelet());
+                }
+                if budget > 0 || is_trial {
+                    tiles.survey(recorder, constants);
+                }
+                if let Some((passes, orders)) = orders.filter(|_| is_trial) {
+                    passes.resolve(recorder, orders, plan, is_trial);
+                }
+                tiles.count(recorder, constants);
             }
-            if let Some(blocks) = self.blocks.as_ref().filter(|_| may_send_blocks) {
+
+            self.allocate(recorder, job, budget);
+            if let Some((tiles, constants)) = &tiles {
+                tiles.pack(recorder, constants);
+            }
+            if let Some(blocks) = blocks {
                 // Tiles and blocks have bytes of their own in the frame.
                 if tiles.is_some() {
                     recorder.independent();
                 }
                 recorder.dispatch("pack blocks", &blocks.pack, &block_pass, each_block);
             }
-            self.frame.record(recorder, job.start + budget as usize);
+
+            // The copies to the host and the rebuilding of the picture share no buffer.
             self.report.record(recorder, usize::MAX);
+            self.frame.record_beside(recorder, job.start + budget as usize);
+            if let Some((passes, _)) = orders {
+                passes.read_back(recorder);
+            }
+            if let Some((passes, prediction)) = predicted.filter(|(_, it)| it.is_kept) {
+                if let Some((tiles, _)) = &tiles {
+                    tiles.transform.inverse(recorder.independent(), &passes.compensator.residual);
+                }
+                passes.reconstruct(recorder, prediction, tiles.is_some());
+            }
         }
     }
 
-    /// What the work wrote, once it has ended.
-    fn collect(&mut self) -> Output<'_> {
-        self.fresh = false;
-        self.input.advance();
-        let (report, statuses) =
-            bytemuck::cast_slice::<_, u32>(self.report.host.bytes()).split_at(REPORT_WORDS);
-        let written = Written {
-            end: report[0] as usize,
-            steps: (report[1] as u16).to_le_bytes(),
-            spare: report[2] != 0,
+    /// Gives each record its place, within `budget` unless that is zero.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::record`].
+    unsafe fn allocate(&self, recorder: &mut Recorder<'_>, job: &Job<'_>, budget: u32) {
+        let constants = AllocatePass {
+            plan: self.plan,
+            chunk_sizes: self.chunk_sizes.address(),
+            frame: self.frame.address(),
+            written: self.report.address(),
+            first_slot: job.slots.start as u32,
+            end_slot: job.slots.end as u32,
+            start: job.start as u32,
+            budget,
+            fixed_step: if let Goal::Step(step) = job.goal { step.into() } else { 0 },
+            head_bytes: self.head_bytes,
         };
-        Output {
-            frame: self.frame.host.bytes_mut(),
-            written,
-            motion: CodedMotion::NONE,
-            statuses: bytemuck::cast_slice(statuses),
+        let each_chunk = [job.slots.len().div_ceil(CHUNK_SLOTS) as u32, 1, 1];
+        // SAFETY: as in `record`.
+        unsafe {
+            recorder.dispatch("tabulate", &self.tabulate, &constants, each_chunk);
+            recorder.dispatch("allocate", &self.allocate, &constants, each_chunk);
         }
+    }
+
+    /// What the work wrote, once it has ended. Only a faulty device gives none.
+    fn collect(&mut self) -> Option<Output<'_>> {
+        let [end, steps, spare, verdict]: [u32; REPORT_WORDS] =
+            *bytemuck::from_bytes(self.report.host.bytes());
+        let written =
+            Written { end: end as usize, steps: (steps as u16).to_le_bytes(), spare: spare != 0 };
+        let (motion, statuses) = match &self.prediction {
+            Some(passes) => (passes.motion.collect(verdict)?, passes.statuses()),
+            None => (CodedMotion::NONE, &[][..]),
+        };
+        Some(Output { frame: self.frame.host.bytes_mut(), written, motion, statuses })
     }
 
     fn memory_bytes(&self) -> usize {
-        let buffers =
-            [&self.totals, &self.chunk_sizes, &self.modes, &self.placements, &self.orders];
-        let outputs = self.report.memory_bytes() + self.frame.memory_bytes();
-        let wavelet = self.tiles.as_ref().map_or(0, |tiles| {
-            let steps = tiles.step_table.as_ref().map_or(0, Buffer::size);
-            tiles.transform.memory_bytes() + tiles.stats.size() + steps
-        });
+        let buffers = [&self.totals, &self.chunk_sizes, &self.modes, &self.placements];
         self.input.memory_bytes()
-            + wavelet
-            + outputs
+            + self.tiles.as_ref().map_or(0, TilePasses::memory_bytes)
+            + self.prediction.as_ref().map_or(0, PredictionPasses::memory_bytes)
+            + self.report.memory_bytes()
+            + self.frame.memory_bytes()
             + buffers.map(Buffer::size).iter().sum::<usize>()
     }
 }

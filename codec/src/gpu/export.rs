@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use ondine_shaders::EXPORT;
-use ondine_shaders::layout::{self, ExportPass};
+use ondine_shaders::layout::ExportPass;
 use ondine_vulkan::{Buffer, Memory, Pipeline, Recorder};
 
 use super::Gpu;
 use super::image::Transfer;
-use super::layout::{SampleLayout, pair};
-use crate::colour::ToRgb;
+use super::layout::{SampleLayout, pair, to_rgb};
 use crate::{Error, Format, Layout};
 
 pub struct Export {
@@ -47,13 +46,12 @@ impl Export {
     ) {
         let Format { width, height, depth, sampling, colour } = self.format;
         let texels = &self.texels[self.texels.len() - 1];
-        let ToRgb { black, factors, shift, max_sample } = ToRgb::new(&self.format, transfer.depth);
         let halves = |(across, down): (u32, u32)| pair((across as usize, down as usize));
         let constants = ExportPass {
             samples: samples.address(),
             target: texels.address(),
             planes: self.layout.planes,
-            matrix: layout::ToRgb { black, factors, shift, max_sample },
+            matrix: to_rgb(&self.format, transfer.depth),
             sampling: sampling as u32,
             depth: depth.into(),
             shifts: halves(sampling.shifts(1)),

@@ -11,7 +11,9 @@ use super::image::Transfer;
 use super::layout::{SampleLayout, pair};
 use crate::colour::{ToYcbcr, downsampling_taps};
 use crate::job::Setup;
-use crate::{Error, Format, Layout, PictureRef, Sampling};
+use crate::{Error, Layout, Parameters, PictureRef, Sampling};
+
+const HAS_PLANES: &str = "only a predicting encoder that imports has no planes of its own";
 
 /// The pass that a picture needs unless it is planar YCbCr already.
 struct Import {
@@ -21,36 +23,37 @@ struct Import {
     source: Buffer,
     /// The source when it is an image, which never passes through the host's memory.
     texels: Option<Buffer>,
-    /// The wavelet's planes, when the exact ones are RGB.
+    /// The wavelet's planes, when it takes the picture itself and the exact ones are RGB.
     ycbcr: Option<Buffer>,
 }
 
 pub struct Input {
     pub layout: SampleLayout,
-    /// The samples that exact blocks keep: this frame's, and in a stream the last frame's too.
-    exact: Vec<Buffer>,
+    /// The planes that exact blocks keep. A predicting encoder keeps those in its numbered buffers, and
+    /// has this only for a picture to be copied there from.
+    planes: Option<Buffer>,
     import: Option<Import>,
 }
 
 impl Input {
     pub fn new(gpu: &Gpu, setup: &Setup<'_>) -> Result<Self, Error> {
-        let format = &setup.geometry.parameters.format;
+        let parameters = &setup.geometry.parameters;
         let layout = SampleLayout::new(setup.geometry);
-        let import = match (setup.layout, format.sampling) {
-            (Layout::Planar, Sampling::Rgb) => {
-                Some(Import::new(gpu, format, Layout::PlanarRgb, &layout)?)
+        let source = match (setup.layout, parameters.format.sampling) {
+            (Layout::Planar, Sampling::Rgb) if !parameters.is_predicted() => {
+                Some(Layout::PlanarRgb)
             }
             (Layout::Planar, _) => None,
-            (other, _) => Some(Import::new(gpu, format, other, &layout)?),
+            (other, _) => Some(other),
         };
-        let memory = if import.is_some() { Memory::Device } else { Memory::Upload };
-        let exact = (0..=u8::from(setup.has_orders)).map(|_| gpu.buffer(layout.bytes, memory));
-        Ok(Self { layout, exact: exact.collect::<Result<_, _>>()?, import })
-    }
-
-    /// Ends a frame, whose samples become the earlier ones.
-    pub fn advance(&mut self) {
-        self.exact.reverse();
+        let import =
+            source.map(|source| Import::new(gpu, parameters, source, &layout)).transpose()?;
+        let planes = match import {
+            None => Some(gpu.buffer(layout.bytes, Memory::Upload)?),
+            Some(_) if parameters.is_predicted() => None,
+            Some(_) => Some(gpu.buffer(layout.bytes, Memory::Device)?),
+        };
+        Ok(Self { layout, planes, import })
     }
 
     /// Makes room for images in the layout that this was made for.
@@ -70,7 +73,7 @@ impl Input {
                     let start = 4 * plane * constants.source_plane_words as usize;
                     (source, (start, 4 * constants.source_stride as usize))
                 }
-                None => (&mut self.exact[0], self.layout.place(plane)),
+                None => (self.planes.as_mut().expect(HAS_PLANES), self.layout.place(plane)),
             };
             for (target, row) in
                 buffer.bytes_mut()[start..].chunks_mut(stride).zip(picture.rows(plane))
@@ -80,14 +83,28 @@ impl Input {
         }
     }
 
-    /// Takes the picture from prepared images, or else as it was uploaded.
+    /// Takes the picture from prepared images, or else as it was uploaded, into `exact`. That is
+    /// [`Self::exact`] unless the encoder predicts. Returns whether that takes any command.
     ///
     /// # Safety
     ///
-    /// The images are described truly, and they and `self` outlive the work.
-    pub unsafe fn record(&self, recorder: &mut Recorder<'_>, images: Option<&Transfer<'_>>) {
-        let Some(import) = &self.import else { return };
-        let (target, rgb_target) = (self.wavelet().address(), self.exact().address());
+    /// The images are described truly, and they, `exact` and `self` outlive the work.
+    pub unsafe fn record(
+        &self,
+        recorder: &mut Recorder<'_>,
+        images: Option<&Transfer<'_>>,
+        exact: &Buffer,
+    ) -> bool {
+        let Some(import) = &self.import else {
+            let is_elsewhere = exact.address() != self.exact().address();
+            if is_elsewhere {
+                // SAFETY: the caller keeps both buffers.
+                unsafe { recorder.copy(self.exact(), exact, self.layout.bytes) };
+            }
+            return is_elsewhere;
+        };
+        let (target, rgb_target) =
+            (import.ycbcr.as_ref().unwrap_or(exact).address(), exact.address());
         let mut constants = ImportPass { target, rgb_target, ..import.constants };
         if let Some((transfer, texels)) = images.zip(import.texels.as_ref()) {
             // SAFETY: the caller vouches for the images.
@@ -99,26 +116,17 @@ impl Input {
         }
         // SAFETY: the constants come from the layouts that sized the buffers.
         unsafe { recorder.dispatch("import", &import.pipeline, &constants, import.workgroups) };
+        true
     }
 
-    /// Whether [`Self::record`] records anything.
-    pub fn is_imported(&self) -> bool {
-        self.import.is_some()
-    }
-
-    /// The planes that enter the transform.
+    /// The planes that enter the transform, in an encoder that does not predict.
     pub fn wavelet(&self) -> &Buffer {
         self.import.as_ref().and_then(|import| import.ycbcr.as_ref()).unwrap_or(self.exact())
     }
 
-    /// The planes that exact blocks keep.
+    /// The planes that exact blocks keep, in such an encoder.
     pub fn exact(&self) -> &Buffer {
-        &self.exact[0]
-    }
-
-    /// The same of the last frame, in a stream.
-    pub fn earlier(&self) -> &Buffer {
-        &self.exact[self.exact.len() - 1]
+        self.planes.as_ref().expect(HAS_PLANES)
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -126,17 +134,18 @@ impl Input {
             .import
             .iter()
             .flat_map(|import| import.ycbcr.iter().chain(&import.texels).chain([&import.source]));
-        self.exact.iter().chain(imported).map(Buffer::size).sum()
+        self.planes.iter().chain(imported).map(Buffer::size).sum()
     }
 }
 
 impl Import {
     fn new(
         gpu: &Gpu,
-        format: &Format,
+        parameters: &Parameters,
         source: Layout,
         target: &SampleLayout,
     ) -> Result<Self, Error> {
+        let format = &parameters.format;
         let planes = source.planes(format);
         let (last_row_bytes, last_rows) = source.plane_extent(format, planes - 1);
         // The last plane has the longest rows, and the shader reads up to eight samples past their end.
@@ -149,6 +158,7 @@ impl Import {
         let nibbles =
             |taps: [i32; 4]| taps.iter().rfold(0, |packed, &tap| packed << 4 | tap as usize);
         let keeps_rgb = format.sampling == Sampling::Rgb;
+        let keeps_ycbcr = !(keeps_rgb && parameters.is_predicted());
         let constants = ImportPass {
             source_plane_words: plane_bytes as u32 / 4,
             source_stride: stride as u32 / 4,
@@ -163,6 +173,7 @@ impl Import {
                 nibbles(downsampling_taps(across, site_x)),
                 nibbles(downsampling_taps(down, site_y)),
             )),
+            keeps_ycbcr: keeps_ycbcr.into(),
             keeps_rgb: keeps_rgb.into(),
             ..ImportPass::default()
         };
@@ -173,11 +184,13 @@ impl Import {
             workgroups: [
                 format.width.div_ceil(64),
                 format.height.div_ceil(8),
-                format.sampling.planes().min(2) as u32,
+                if keeps_ycbcr { format.sampling.planes().min(2) as u32 } else { 1 },
             ],
             source: buffer,
             texels: None,
-            ycbcr: keeps_rgb.then(|| gpu.buffer(target.bytes, Memory::Device)).transpose()?,
+            ycbcr: (keeps_rgb && keeps_ycbcr)
+                .then(|| gpu.buffer(target.bytes, Memory::Device))
+                .transpose()?,
         })
     }
 }

@@ -1,13 +1,39 @@
 //! Where samples and coefficients lie in device memory. Nothing here needs a device.
 
-use ondine_shaders::layout::{CoarsePlane, Plane, Split, Tile};
+use ondine_shaders::layout::{CoarsePlane, Plane, Split, Tile, ToRgb};
 
-use crate::geometry::{Band, Geometry, TILE, TILE_AREA};
+use crate::geometry::{Band, Geometry, MOTION_BLOCK, TILE, TILE_AREA};
+use crate::motion::search;
 use crate::wavelet::LEVELS;
+use crate::{Format, Sampling, colour};
+
+/// A workgroup of the transform reads and writes this many samples of a row. In a picture that vectors
+/// lead into, as many more lie between rows, where the shader `extend` repeats the rows' ends.
+const ROW_UNIT: usize = 64;
 
 /// Two 16-bit numbers as the shaders take them.
 pub fn pair((low, high): (usize, usize)) -> u32 {
     (low | high << 16) as u32
+}
+
+/// The matrix from a format's Y, Cb and Cr to R, G and B of `depth` bits.
+pub fn to_rgb(format: &Format, depth: u8) -> ToRgb {
+    let colour::ToRgb { black, factors, shift, max_sample } = colour::ToRgb::new(format, depth);
+    ToRgb { black, factors, shift, max_sample }
+}
+
+/// The size of a motion field: a verdict, and then a word for each block.
+pub fn field_bytes(format: &Format) -> usize {
+    let [across, down] =
+        [format.width, format.height].map(|it| (it as usize).div_ceil(MOTION_BLOCK));
+    4 * (1 + across * down)
+}
+
+/// Places a plane at the byte `end`, with `border` bytes before each row, and moves `end` past it.
+fn append(end: &mut usize, size: (usize, usize), row_bytes: usize, border: usize) -> Plane {
+    let (start, stride) = (*end + border, row_bytes + border);
+    *end = start + stride * size.1;
+    Plane { start: start as u32 / 4, stride: stride as u32 / 4, size: pair(size) }
 }
 
 /// The planes of a picture, one after another in a buffer.
@@ -15,29 +41,72 @@ pub fn pair((low, high): (usize, usize)) -> u32 {
 pub struct SampleLayout {
     /// Planes that the format lacks have no size.
     pub planes: [Plane; 3],
+    /// The `format` of `samples.glsl`.
+    pub format: u32,
     pub bytes: usize,
+    sample_bytes: usize,
 }
 
 impl SampleLayout {
     pub fn new(geometry: &Geometry) -> Self {
-        let mut layout = Self { planes: Default::default(), bytes: 0 };
-        for (placed, plane) in layout.planes.iter_mut().zip(&geometry.planes) {
-            // A workgroup of the transform reads and writes 64 samples of a row.
-            let stride =
-                plane.padded.0.next_multiple_of(64) * geometry.parameters.format.sample_bytes();
-            *placed = Plane {
-                start: layout.bytes as u32 / 4,
-                stride: stride as u32 / 4,
-                size: pair(plane.size),
-            };
-            layout.bytes += stride * plane.size.1;
+        let Format { depth, sampling, .. } = geometry.parameters.format;
+        let sample_bytes = geometry.parameters.format.sample_bytes();
+        let border = if geometry.parameters.is_predicted() { ROW_UNIT * sample_bytes } else { 0 };
+        let (mut planes, mut bytes) = ([Plane::default(); 3], 0);
+        for (placed, plane) in planes.iter_mut().zip(&geometry.planes) {
+            let row_bytes = plane.padded.0.next_multiple_of(ROW_UNIT) * sample_bytes;
+            *placed = append(&mut bytes, plane.size, row_bytes, border);
         }
-        layout
+        let (across, down) = sampling.shifts(1);
+        let format = [depth, geometry.parameters.precision, across as u8, down as u8];
+        Self { planes, format: u32::from_le_bytes(format), bytes, sample_bytes }
+    }
+
+    /// The same places with 16 bits for each sample, as predictions and residuals have them.
+    pub fn with_16_bits(&self) -> Self {
+        let factor = 2 / self.sample_bytes as u32;
+        let widen =
+            |it: Plane| Plane { start: factor * it.start, stride: factor * it.stride, ..it };
+        let bytes = factor as usize * self.bytes;
+        Self { planes: self.planes.map(widen), bytes, sample_bytes: 2, ..*self }
     }
 
     /// The byte at which `plane` starts, and its stride in bytes.
     pub fn place(&self, plane: usize) -> (usize, usize) {
         (4 * self.planes[plane].start as usize, 4 * self.planes[plane].stride as usize)
+    }
+}
+
+/// The 8-bit planes that the search looks at, which follow a picture's own in its buffer.
+pub struct PyramidLayout {
+    /// The luma at full size, and then each smaller copy.
+    pub levels: [Plane; 1 + search::LEVELS as usize],
+    /// Whether the luma is a plane of its own, because the picture's first plane cannot serve.
+    pub converts: bool,
+    /// These two count the picture's own planes too.
+    pub bytes_without_copies: usize,
+    pub bytes: usize,
+}
+
+impl PyramidLayout {
+    pub fn new(format: &Format, samples: &SampleLayout) -> Self {
+        let converts = format.depth > 8 || format.sampling == Sampling::Rgb;
+        let place = |bytes: &mut usize, level: usize| {
+            let [width, height] =
+                [format.width, format.height].map(|it| (it as usize).div_ceil(1 << level));
+            append(bytes, (width, height), width.next_multiple_of(ROW_UNIT), ROW_UNIT)
+        };
+        let mut bytes = samples.bytes;
+        let luma = if converts { place(&mut bytes, 0) } else { samples.planes[0] };
+        let bytes_without_copies = bytes;
+        let levels =
+            std::array::from_fn(|level| if level == 0 { luma } else { place(&mut bytes, level) });
+        Self { levels, converts, bytes_without_copies, bytes }
+    }
+
+    /// Those of the levels that are not among the picture's own planes.
+    pub fn added_planes(&self, has_copies: bool) -> &[Plane] {
+        &self.levels[usize::from(!self.converts)..if has_copies { self.levels.len() } else { 1 }]
     }
 }
 
@@ -57,20 +126,11 @@ impl CoefficientLayout {
             words += (tiles * TILE_AREA) >> usize::from(narrow);
             start
         };
-        let describe = geometry.tiles_with_bands().map(|(tile, band)| {
-            let plane = &geometry.planes[band.plane];
-            let (columns, rows) = geometry.blocks_reached(band, tile);
-            Tile {
-                start: reserve(1, band.scale.narrow),
-                step_offset: band.scale.offset,
-                step_floor: band.scale.floor,
-                narrow: band.scale.narrow.into(),
-                first_block: (plane.first_block + rows.start * plane.blocks.0 + columns.start)
-                    as u32,
-                block_columns: columns.len() as u32,
-                block_rows: rows.len() as u32,
-                block_stride: plane.blocks.0 as u32,
-            }
+        let describe = geometry.tiles_with_bands().map(|(_, band)| Tile {
+            start: reserve(1, band.scale.narrow),
+            step_offset: band.scale.offset,
+            step_floor: band.scale.floor,
+            narrow: band.scale.narrow.into(),
         });
         let tiles: Vec<Tile> = describe.collect();
 

@@ -2,15 +2,22 @@
 
 #![allow(unsafe_code, reason = "shaders reach memory by address, which Rust cannot check")]
 
+mod compensation;
+mod constants;
 mod decoder;
 mod encoder;
 mod export;
 mod image;
 mod input;
 mod layout;
+mod motion;
+mod picture_pool;
+mod prediction;
 mod readback;
 mod tile_coder;
+mod tiles;
 mod transform;
+mod upload;
 mod variants;
 
 use std::collections::BTreeMap;
@@ -23,6 +30,7 @@ use ondine_vulkan::{Statistic, Timing, Timings};
 pub use self::image::{TimelinePoint, Work};
 pub(crate) use self::{decoder::GpuDecoder, encoder::GpuEncoder};
 use crate::Error;
+use crate::known_answer::Check;
 
 /// A shader's name and its specialisation constants.
 type Variant = (&'static str, Vec<u32>);
@@ -35,6 +43,8 @@ pub struct Gpu {
     /// The width at which subgroups are emulated, if they are.
     emulated_lanes: Option<u32>,
     timing: Timing,
+    /// The checks of prediction that it has passed, unless it is exempt from them.
+    pub(crate) passed: Option<Arc<Mutex<Vec<Check>>>>,
 }
 
 /// Where a decoded picture lies on the device, in [`Layout::Planar`](crate::Layout::Planar).
@@ -79,7 +89,18 @@ impl Gpu {
     }
 
     pub(crate) fn unchecked(device: Arc<Device>) -> Self {
-        Self { device, pipelines: Arc::default(), emulated_lanes: None, timing: Timing::Off }
+        Self {
+            device,
+            pipelines: Arc::default(),
+            emulated_lanes: None,
+            timing: Timing::Off,
+            passed: None,
+        }
+    }
+
+    /// The same device and pipelines, for a check to run on.
+    pub(crate) fn without_checks(&self) -> Self {
+        Self { passed: None, ..self.clone() }
     }
 
     /// The same device, for encoders and decoders that take timestamps.
@@ -100,16 +121,23 @@ impl Gpu {
             return Ok(pipeline.clone());
         }
         let emulated = self.emulated_lanes.and(shader.emulated);
-        let lanes = self.emulated_lanes.unwrap_or(self.device.adapter().subgroup_size);
+        let mut values = [&[self.lanes()][..usize::from(shader.one_subgroup)], constants].concat();
+        values.resize(constants::FIRST_ID, 0);
+        values.extend(constants::values());
         let desc = PipelineDesc {
             spirv: emulated.unwrap_or(shader.spirv),
-            constants: &[&[lanes][..usize::from(shader.one_subgroup)], constants].concat(),
+            constants: &values,
             full_subgroups: shader.one_subgroup && emulated.is_none(),
         };
         // SAFETY: these are our own shaders, which use only what every `Device` enables.
         let pipeline = Arc::new(unsafe { Pipeline::new(&self.device, &desc) }?);
         pipelines.insert(variant, pipeline.clone());
         Ok(pipeline)
+    }
+
+    /// The invocations in a workgroup that is one subgroup.
+    fn lanes(&self) -> u32 {
+        self.emulated_lanes.unwrap_or(self.device.adapter().subgroup_size)
     }
 
     pub(crate) fn wrong_answer(&self) -> Error {
@@ -122,6 +150,14 @@ impl Gpu {
 
     fn buffer(&self, bytes: usize, memory: Memory) -> Result<Buffer, Error> {
         Ok(Buffer::new(&self.device, bytes.next_multiple_of(16), memory)?)
+    }
+
+    /// A buffer on the device that holds zeros.
+    fn zeros(&self, bytes: usize, commands: &mut Commands) -> Result<Buffer, Error> {
+        let buffer = self.buffer(bytes, Memory::Device)?;
+        // SAFETY: the buffer outlives the run.
+        commands.run(|recorder| unsafe { recorder.clear(&buffer, buffer.size()) })?;
+        Ok(buffer)
     }
 
     /// A buffer on the device that holds `words`, unless there are none.

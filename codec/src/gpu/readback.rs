@@ -38,6 +38,18 @@ impl ReadbackBuffer {
         }
     }
 
+    /// The same, at the same time as the commands since the last barrier.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::record`], and none of those commands writes this buffer.
+    pub unsafe fn record_beside(&self, recorder: &mut Recorder<'_>, bytes: usize) {
+        if self.device.is_some() {
+            // SAFETY: these are the caller's promises.
+            unsafe { self.record(recorder.independent(), bytes) };
+        }
+    }
+
     pub fn memory_bytes(&self) -> usize {
         self.host.size() + self.device.as_ref().map_or(0, Buffer::size)
     }

@@ -12,6 +12,13 @@ pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
     for shader in [&FORWARD_COARSE, &INVERSE_COARSE, &TABULATE, &ALLOCATE] {
         compile(shader, &[])?;
     }
+    for shader in [&SEARCH_COARSEST, &SEARCH_COARSE, &SEARCH_WHOLE, &SEARCH_SPREAD, &SEARCH_REFINE]
+    {
+        compile(shader, &[])?;
+    }
+    for shader in [&EXTEND, &QUANTISE_MOTION, &PACK_MOTION, &RESOLVE] {
+        compile(shader, &[])?;
+    }
     for syntax in Syntax::ALL {
         compile(&SURVEY, &[syntax.framing().size_model() as u32])?;
         let coder = TileCoder::of(syntax);
@@ -27,13 +34,21 @@ pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
     // Other encoders may choose the higher precision for 8-bit samples.
     compile(&INVERSE, &[0, 0, 0])?;
     for deep in [0, 1] {
-        compile(&RESTORE_RGB, &[deep])?;
-        compile(&EXPORT, &[deep])?;
+        for shader in [&RESTORE_RGB, &EXPORT, &SEARCH_CHOOSE, &COMPENSATE] {
+            compile(shader, &[deep])?;
+        }
         for layout in [Layout::SemiPlanar, Layout::PlanarRgb, Layout::Rgba, Layout::Bgra] {
             compile(&IMPORT, &[layout as u32, deep])?;
         }
-        for shader in [&COUNT_BLOCKS, &PACK_BLOCKS, &UNPACK_BLOCKS] {
-            [1, 3].into_iter().try_for_each(|planes| compile(shader, &[deep, planes]))?;
+        for planes in [1, 3] {
+            for shader in [&PYRAMID, &SUBTRACT, &RECONSTRUCT, &UNPACK_BLOCKS] {
+                compile(shader, &[deep, planes])?;
+            }
+            for shader in [&COUNT_BLOCKS, &PACK_BLOCKS] {
+                [0, 1]
+                    .into_iter()
+                    .try_for_each(|predicted| compile(shader, &[deep, planes, predicted]))?;
+            }
         }
     }
     Ok(())

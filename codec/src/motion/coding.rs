@@ -61,17 +61,17 @@ pub fn quantise(
     differences
 }
 
+/// Beyond this many quarter pixels the parabola means little, and the product would overflow.
+pub const FURTHEST: u32 = 63;
+/// A difference costs about this many bits, and two more for each bit of its length.
+pub const FIRST_BITS: u32 = 3;
+/// Makes a bit worth a twentieth of the squared step, which measured best from 2 to 50 Mbit/s.
+pub const ERROR_WEIGHT: u32 = 10;
+
 /// Compares the squared error that dropping a difference adds, by the block's parabola, with the
 /// price of the difference's bits.
 #[inline(always)]
 fn is_worth_coding(difference: i16, curvature: u16, settings: &Settings) -> bool {
-    /// Beyond this many quarter pixels the parabola means little, and the product would overflow.
-    const FURTHEST: u32 = 63;
-    /// A difference costs about this many bits, and two more for each bit of its length.
-    const FIRST_BITS: u32 = 3;
-    /// Makes a bit worth a twentieth of the squared step, which measured best from 2 to 50 Mbit/s.
-    const ERROR_WEIGHT: u32 = 10;
-
     let distance = u32::from(difference.unsigned_abs());
     let bits = FIRST_BITS + 2 * (u32::BITS - distance.leading_zeros());
     ERROR_WEIGHT * u32::from(curvature) * distance.min(FURTHEST).pow(2)

@@ -28,28 +28,28 @@ pub const LIMIT: i16 = 2047;
 pub const VOTE_BINS: usize = 256;
 
 /// The sum of absolute differences that a bit of a coarse vector is worth.
-const COARSE_BIT_COST: u32 = 4;
+pub const COARSE_BIT_COST: u32 = 4;
 /// From [`spread`] on, a sum of absolute differences is multiplied by this, so that a bit of difference
 /// from each of four neighbours costs [`Settings::step`].
-const SAD_WEIGHT: u32 = 8;
+pub const SAD_WEIGHT: u32 = 8;
 /// An exact match can be copied, which is worth this many such bits.
-const EXACT_BONUS: u32 = 20;
+pub const EXACT_BONUS: u32 = 20;
 /// Flat areas match anywhere. This many bits draw them to the commonest vector.
-const COMMON_BONUS: u32 = 6;
+pub const COMMON_BONUS: u32 = 6;
 /// How many blocks away [`refine`] takes its candidates from.
-const FAR: isize = 3;
+pub const FAR: isize = 3;
 /// Sums are cut to this before they are squared. A block that is so far out has no useful parabola.
-const MOST_SAD: u32 = 16383;
+pub const MOST_SAD: u32 = 16383;
 /// The least curvature. It keeps the vector of a flat block from being replaced by any other at all.
-const CURVATURE_FLOOR: u32 = 30;
+pub const CURVATURE_FLOOR: u32 = 30;
 /// A flat block must beat its prediction by this many quarter steps, since changes of mode cost bits.
-const FLAT_PENALTY: u32 = 5;
+pub const FLAT_PENALTY: u32 = 5;
 /// Errors that sum to less than this many quarter steps hardly survive the quantiser.
-const GAIN_FLOOR: u32 = 32;
+pub const GAIN_FLOOR: u32 = 32;
 /// The gain of a copied block beyond that of its samples: it stays exact, and gathers no ringing.
-const COPY_GAIN: i32 = 2;
+pub const COPY_GAIN: i32 = 2;
 /// The gain of a flat block, which is a loss: its level adds noise to the coarse bands.
-const FLAT_GAIN: i32 = -4;
+pub const FLAT_GAIN: i32 = -4;
 
 /// Left, right, above and below, and then the four diagonals.
 const AROUND: [(i16, i16); 8] =
@@ -490,7 +490,7 @@ pub struct Totals {
 impl Totals {
     /// The gain that a byte of motion must bring. Gains are overestimated, since a search finds some
     /// likeness in any two pictures.
-    const GAIN_FOR_A_BYTE: i32 = 16;
+    pub const GAIN_FOR_A_BYTE: i32 = 16;
 
     /// The verdict when the motion may take `room` bytes.
     pub fn verdict(&self, room: u32) -> Verdict {

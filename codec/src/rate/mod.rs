@@ -9,6 +9,8 @@ mod allocate;
 mod survey;
 
 pub use allocate::{Mode, Placement, Request, allocate};
+#[cfg(feature = "vulkan")]
+pub use survey::{RESIDUAL_LAG, RESIDUAL_TILE_LAG};
 pub use survey::{Samples, Size, Survey, sampled_index};
 
 /// Steps in a ladder, coarsest first.

@@ -32,10 +32,10 @@ const VALUE_LEAD: usize = 5;
 /// coefficient.
 const SECOND_BIT_LAG: i32 = 7;
 /// In a residual every node appears this much later.
-const RESIDUAL_LAG: u8 = 1;
+pub const RESIDUAL_LAG: u8 = 1;
 /// A residual's tile is left out until its largest magnitude is 2, which is this much later than it
 /// would appear in a picture.
-const RESIDUAL_TILE_LAG: u8 = 7;
+pub const RESIDUAL_TILE_LAG: u8 = 7;
 /// PyroWave codes a subtile or a block only if that is worth its header. For a lone large
 /// coefficient, that takes a step this much smaller than the coefficient.
 const LONE_LAG: i32 = 8;

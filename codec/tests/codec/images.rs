@@ -10,6 +10,7 @@ use ondine_codec::vulkan::Image;
 use ondine_codec::vulkan::ash::vk::{self, Format as F, ImageLayout};
 use ondine_codec::*;
 
+use crate::clips::Clip;
 use crate::renderer::*;
 use crate::support::*;
 
@@ -192,6 +193,97 @@ fn submitted_work_waits_for_the_timeline_and_the_caller_does_not() {
         &expected_texels(encoder.parameters(), &frames[1], RGB_KINDS[0]),
         "second again",
     );
+    assert_silent();
+}
+
+/// A stream of a moving picture in which each frame is confirmed `lag` frames late, and the texels that
+/// each of its frames decodes to.
+fn moving_stream(format: Format, lag: u64) -> Vec<(Vec<u8>, Vec<Vec<u8>>)> {
+    let (clip, reference) = (Clip::planar(format, 6), &Backend::Reference);
+    let mut encoder = Encoder::for_stream(reference, format, Layout::Planar, 4000).unwrap();
+    let mut decoder = Decoder::new(reference, encoder.parameters()).unwrap();
+    let frame = |number: u64| {
+        encoder.confirm(number.wrapping_sub(lag));
+        let bytes = encoder.encode(&clip.frame(number as usize).view()).unwrap().bytes().to_vec();
+        decoder.decode(&bytes).unwrap();
+        let mut picture = Picture::new(format, Layout::Rgba).unwrap();
+        convert(&decoder.picture().unwrap(), &mut picture).unwrap();
+        (bytes, texels_of(&picture))
+    };
+    (0..12).map(frame).collect()
+}
+
+#[test]
+fn predicted_frames_are_decoded_however_often_they_are_written() {
+    let format = format(96, 64, 8, Sampling::Yuv420);
+    let frames = moving_stream(format, 2);
+    for frames_in_flight in [1, 3] {
+        let parameters = Parameters::parse(&frames[0].0).unwrap();
+        let mut decoder = image_decoder(&parameters, frames_in_flight);
+        let mut written = Vec::new();
+        for (number, (frame, expected)) in frames.iter().enumerate() {
+            decoder.decode(frame).unwrap();
+            for _ in 0..[0, 1, 0, 0, 2, 1][number % 6] {
+                let canvas = Canvas::new(RGBA, format);
+                unsafe { decoder.write_image(&canvas.blank(), AT_ONCE) }.unwrap();
+                written.push((number, canvas, expected));
+            }
+            if number == 2 {
+                let canvas = Canvas::new(RGBA, format);
+                record_and_abandon(|commands| {
+                    unsafe { decoder.write_image(&canvas.blank(), Work::Record(commands)) }.unwrap()
+                });
+            }
+        }
+        drop(decoder);
+        for (number, canvas, expected) in written {
+            assert_holds(&canvas, expected, &format!("frame {number}"));
+        }
+    }
+    assert_silent();
+}
+
+#[test]
+fn recorded_work_writes_its_own_predicted_frame_though_later_ones_were_decoded_first() {
+    let format = format(96, 64, 8, Sampling::Yuv420);
+    let frames = moving_stream(format, 1);
+    let mut decoder = image_decoder(&Parameters::parse(&frames[0].0).unwrap(), 2);
+    for group in frames.chunks(4) {
+        let canvas = Canvas::new(RGBA, format);
+        decoder.decode(&group[0].0).unwrap();
+        run(|commands| {
+            unsafe { decoder.write_image(&canvas.blank(), Work::Record(commands)) }.unwrap();
+            group[1..].iter().for_each(|(frame, _)| decoder.decode(frame).unwrap());
+        });
+        assert_holds(&canvas, &group[0].1, "the first frame of a group");
+    }
+    drop(decoder);
+    assert_silent();
+}
+
+#[test]
+fn moving_images_give_the_predicted_frames_that_memory_gives() {
+    for ((formats, layout, depth), sampling) in [
+        (RGB_KINDS[3], Sampling::Yuv420),
+        (RGB_KINDS[4], Sampling::Rgb),
+        ((&[F::R8_UNORM, F::R8G8_UNORM][..], Layout::SemiPlanar, 8), Sampling::Yuv420),
+    ] {
+        let clip = Clip { format: format(131, 67, depth, sampling), layout, seed: 6 };
+        let [mut encoder, mut twin] = [&*BORROWED, &Backend::Reference]
+            .map(|backend| Encoder::for_stream(backend, clip.format, layout, 5000).unwrap());
+        let mut canvas = Canvas::new(formats, clip.format);
+        for number in 0..4 {
+            let picture = clip.frame(number as usize);
+            canvas.paint(&picture, ImageLayout::GENERAL);
+            run(|commands| {
+                unsafe { encoder.encode_image(&canvas.images, Work::Record(commands)) }.unwrap()
+            });
+            let expected = twin.encode(&picture.view()).unwrap().bytes();
+            let context = format!("frame {number} of {clip:?}");
+            assert_same_bytes(encoder.collect().unwrap().bytes(), expected, &context);
+            [&mut encoder, &mut twin].into_iter().for_each(|encoder| encoder.confirm(number));
+        }
+    }
     assert_silent();
 }
 

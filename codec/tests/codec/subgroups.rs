@@ -4,13 +4,15 @@ use std::process::Command;
 
 use ondine_codec::*;
 
+use crate::clips::Clip;
 use crate::damage::{assert_decode_alike, random_records};
+use crate::prediction::assert_clips_alike;
 use crate::support::*;
 
 /// Set in a copy of this program that runs on lavapipe with this many lanes.
 const EXPECTED_LANES: &str = "ONDINE_TEST_LANES";
 
-/// Dense, sparse and damaged trees through every shader that uses subgroups.
+/// Dense, sparse and damaged trees, and a moving picture, through every shader that uses subgroups.
 fn exercise(backend: Backend) {
     let backends = [backend];
     let format = format(100, 70, 16, Sampling::Rgb);
@@ -27,6 +29,8 @@ fn exercise(backend: Backend) {
     );
     assert_decode_alike(&backends, &Parameters::new(format).unwrap(), 0x5040, &random_records(12));
     crate::streams::assert_streams_alike(&backends, format, 13, 8);
+    let clip = Clip::planar(crate::support::format(170, 100, 16, Sampling::Rgb), 6);
+    assert_clips_alike(&Backend::Reference, &backends, &clip, Rate::Budget(9000), 4);
     assert_silent();
 }
 

@@ -10,12 +10,12 @@ layout(push_constant, std430) uniform AllocatePass {
     // For each chunk, a row of `POSITIONS` words: the bytes of its records at each position.
     Words chunkSizes;
     Bytes frame;
-    // Where the records end, the two steps, and whether bytes were to spare.
+    // Where the records end, the two steps, whether bytes were to spare, and the verdict on the motion.
     Words written;
     uint firstSlot;
     uint endSlot;
     uint start;
-    // Zero when every tile is at `fixedStep`.
+    // The bytes for the motion and the records, or zero when every tile is at `fixedStep`.
     uint budget;
     uint fixedStep;
     // Zero in PyroWave's syntax, where a block has its header within it and there are no runs.
@@ -32,10 +32,9 @@ uint ownSlot() {
     return firstSlot + gl_GlobalInvocationID.x;
 }
 
-// The mode that the earlier passes gave a slot, but with updates left out if they are too large.
+// The mode that the earlier passes gave a slot.
 uvec2 modeAt(uint slot) {
-    uvec2 mode = slot < endSlot ? plan.modes.at[slot] : modeOf(EMPTY, 0);
-    return kindOf(mode) == BLOCK && plan.hasOrders != 0 && updatesDropped(plan) ? modeOf(EMPTY, 0) : mode;
+    return slot < endSlot ? plan.modes.at[slot] : EMPTY_MODE;
 }
 
 // The position at which a slot reaches a rung.
@@ -51,13 +50,12 @@ Record recordOf(uint slot, uvec2 mode, uint climbed) {
         uint bytes = climbed == 0 ? 0 : climbed == 3 ? mode.y & 0xffffu : mode.x >> 16 * (climbed - 1) & 0xffffu;
         return Record(bytes == 0 ? EMPTY_RUN : COARSE_TILE, bytes);
     }
-    if (kind <= UNCHANGED) return Record(kind == EMPTY ? EMPTY_RUN : UNCHANGED_RUN, 0);
-    return Record(slot < plan.tiles ? STEPPED_TILE : EXACT_BLOCK, mode.y & 0xffffu);
+    return Record(mode.x & 0xffffu, mode.y & 0xffffu);
 }
 
 // The bytes that a slot adds to the frame. A run's record is charged to its last slot.
 uint costOf(uint slot, Record own, Record next) {
     bool breaks = slot + 1 == endSlot || slot + 1 == plan.tiles || (slot + 1) % PAGE_SLOTS == 0;
-    bool continues = own.kind <= UNCHANGED_RUN && !breaks && next.kind == own.kind;
+    bool continues = own.kind <= HELD_RUN && !breaks && next.kind == own.kind;
     return continues || slot >= endSlot ? 0 : headBytes + own.bytes;
 }

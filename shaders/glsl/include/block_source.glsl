@@ -4,39 +4,55 @@
 layout(push_constant, std430) uniform BlockPass {
     Plan plan;
     Words samples;
-    // The last frame's samples in a stream, laid out alike.
-    Words earlier;
     Words frame;
+    // The rest of the addresses are for frames of version 2. The last frame's source is laid out like the
+    // samples.
+    Words previous;
+    Words prediction;
+    Field field;
+    // For each block, an `Order`, and `HAS_PREVIOUS` if there is a last frame to compare it with.
+    Bytes orders;
     Plane planes[3];
-    uint depth;
-    // Set when there is no last frame.
-    uint fresh;
-    uint unused;
+    uint format;
 };
 
+// Whether the frames are of version 2.
+layout(constant_id = 3) const bool PREDICTED = false;
+
 #include "block.glsl"
+#include "coding.glsl"
+#include "samples.glsl"
 
 // The block that is being coded, and which of its planes, counted in the order in which they are coded.
 Block block;
 uint order;
+uint coding = CODED_ALONE;
 
-// Four samples from a column that is a multiple of four. Rows below the picture repeat its last.
-ivec4 loadFour(Words source, uint plane, uvec2 place) {
-    uint word = wordOf(block, plane, uvec2(place.x, min(place.y, block.size.y - 1)));
-    if (!DEEP) return ivec4(uvec4(source.at[word]) >> uvec4(0, 8, 16, 24) & 255);
-    uvec2 words = Words2(source).at[word / 2];
-    return ivec4(min(uvec4(halves(words.x), halves(words.y)), (1u << depth) - 1));
+// The place in the plane of a place in the block. Rows below the picture repeat its last.
+uvec2 placeInPlane(uvec2 place) {
+    return block.origin + uvec2(place.x, min(place.y, block.size.y - 1));
+}
+
+// Four samples from a column that is a multiple of four, less what the coding makes them relative to.
+ivec4 loadFour(uint plane, uvec2 place) {
+    place = placeInPlane(place);
+    uint four = fourAt(planes[plane], place);
+    ivec4 values = loadSamples(samples, four);
+    if (!PREDICTED || coding == CODED_ALONE) return values;
+    if (coding == PARTIAL && !isCopiedAt(field, planes[0], shiftsOf(plane), place)) return values;
+    return values - roundToSamples(loadShorts(prediction, four));
 }
 
 ivec4 loadCoded(uvec2 place) {
-    ivec4 values = loadFour(samples, codedPlane(block, order), place);
-    if (BLOCK_PLANES == 3 && order > 0) values -= loadFour(samples, 1, place);
+    ivec4 values = loadFour(codedPlane(block, order), place);
+    if (BLOCK_PLANES == 3 && order > 0) values -= loadFour(1, place);
     return values;
 }
 
-// Four samples, each less the one on its left.
+// Four samples, each less the one on its left unless the coding is `DIFFERENCE`.
 ivec4 differenceAcross(uvec2 place) {
     ivec4 values = loadCoded(place);
+    if (PREDICTED && coding == DIFFERENCE) return values;
     int left = loadCoded(uvec2(max(place.x, 4) - 4, place.y)).w;
     return values - ivec4(place.x == 0 ? 0 : left, values.xyz);
 }
@@ -49,9 +65,9 @@ Group loadGroup(uint index) {
     [[unroll]] for (uint y = 0; y < 4; y++) {
         ivec4 row = differenceAcross(origin + uvec2(0, y));
         [[unroll]] for (uint x = 0; x < 4; x++) {
-            // Below the picture the repeated row makes residuals zero by itself.
-            bool coded = origin.x + x < block.size.x && (x + y > 0 || index > 0);
-            int residual = coded ? bitfieldExtract(row[x] - above[x], 0, int(depth)) : 0;
+            bool coded = all(lessThan(origin + uvec2(x, y), block.size)) && (x + y > 0 || index > 0);
+            int residual = row[x] - (PREDICTED && coding == DIFFERENCE ? 0 : above[x]);
+            residual = coded ? bitfieldExtract(residual, 0, int(DEPTH)) : 0;
             magnitudes[zIndex(x, y)] = abs(residual);
             residuals[zIndex(x, y)] = residual;
         }
@@ -60,16 +76,4 @@ Group loadGroup(uint index) {
     return groupOf(magnitudes, residuals);
 }
 
-uvec2 measureTree() {
-    uvec2 sections = uvec2(0);
-    [[dont_unroll]] for (uint index = LANE; index < GROUPS; index += LANES) {
-        Group group = loadGroup(index);
-        Shape shape = shapeOf(group);
-        sections += leafSections(group, shape) + uvec2(0, nodeBits(shape.lengths) << 16);
-        lengths[FIRST_GROUP + index] = largestOf(shape.lengths);
-    }
-    sections.y += measureUpperNodes().x << 16;
-    // The next tree overwrites the lengths that other lanes have just read.
-    share();
-    return sumSections(sections);
-}
+#include "tree_size.glsl"

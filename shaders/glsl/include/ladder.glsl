@@ -22,8 +22,7 @@ void chooseLadder() {
     uint step = STEPS - 1 - index;
     octaves[step] = plan.totals.eachOctave[step];
     uint bits = plan.totals.once[step];
-    uint updates = updatesDropped(plan) ? 0 : plan.totals.updates;
-    uint left = budget - updates - plan.totals.repeats;
+    uint taken = plan.totals.motionBytes + plan.totals.blockBytes;
     uint offers = plan.totals.offers;
     if (index < RUNGS) tooFine[index] = 0;
     barrier();
@@ -34,9 +33,9 @@ void chooseLadder() {
     if (step == ampleStep) ampleBytes = bytes;
     barrier();
 
-    uint spare = left - min(left, ampleBytes);
-    uint granted = min(min(offers, spare), blockRoom - min(blockRoom, updates));
-    left -= granted;
+    uint spare = room - min(room, taken + ampleBytes);
+    uint granted = min(offers, spare);
+    uint left = budget - taken - granted;
     [[unroll]] for (uint rung = 0; rung < RUNGS; rung++) {
         if (bytes > left - left / MARGIN_DIVISOR + left / MARGIN_DIVISOR * rung) atomicAdd(tooFine[rung], 1);
     }
@@ -46,6 +45,7 @@ void chooseLadder() {
         uvec3 ladder = min(uvec3(tooFine[0] + COARSE_EXTRA_STEPS, tooFine[1],
                                  max(tooFine[2], FINE_EXTRA_STEPS) - FINE_EXTRA_STEPS), STEPS - 1);
         plan.totals.ladder = ladder.x | ladder.y << 8 | ladder.z << 16;
+        plan.totals.ampleBytes = ampleBytes;
         plan.totals.granted = granted;
         plan.totals.spare = uint(spare > 0);
     }

@@ -1,8 +1,9 @@
-// The lanes that share a tile: a workgroup of exactly one subgroup, of any size from 4 to 128.
+// The lanes that share a tile or some blocks: a workgroup of exactly one subgroup, of any size from 4 to 128.
 // Call everything here in uniform control flow.
 
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_shuffle : require
 #extension GL_KHR_shader_subgroup_vote : require
 
 layout(local_size_x_id = 0) in;
@@ -17,6 +18,12 @@ layout(local_size_x_id = 0) in;
 #define anyLane subgroupAny
 #define sumBefore subgroupExclusiveAdd
 #define sumAll subgroupAdd
+
+// The sum over each four consecutive lanes.
+uint sumOfFour(uint value) {
+    value += subgroupShuffleXor(value, 1);
+    return value + subgroupShuffleXor(value, 2);
+}
 
 // Lets each lane see what the others wrote to shared memory.
 void share() {
@@ -54,6 +61,11 @@ uint sumBefore(uint value) {
 
 uint sumAll(uint value) {
     return sumBelow(value, LANES);
+}
+
+uint sumOfFour(uint value) {
+    post(value);
+    return posted[LANE] + posted[LANE ^ 1] + posted[LANE ^ 2] + posted[LANE ^ 3];
 }
 
 // No loop here: lavapipe ends every loop once an invocation has run 65,535 iterations in all.

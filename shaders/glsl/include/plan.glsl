@@ -1,4 +1,4 @@
-// What the encoder's passes tell each other about a frame. rate/ and still/ are the scalar twins.
+// What the encoder's passes tell each other about a frame. rate/ and software/ are the scalar twins.
 
 const uint RUNGS = 3;
 const uint STEPS = 256;
@@ -9,37 +9,34 @@ const uint POSITIONS = RUNGS * BATCHES + 1;
 const uint CHUNK_SLOTS = BATCHES;
 // The golden ratio's share of 2^32, whose multiples are spread evenly.
 const uint GOLDEN = 0x9e3779b9u;
+// The bins in which exact matches vote for the commonest vector.
+const uint VOTE_BINS = 256;
+// What a record is charged beside its payload: its own head, and that of a run that it may split in two.
+const uint HEADS = 4;
 
-// A slot's mode says what is to become of it in this frame. It is four 16-bit numbers in two words: the
-// slot's size at each of the three rungs, and then one of the kinds below. An order from the host is
-// one word, laid out like a mode's second: a size in the low half and a kind in the high half.
+// A slot's mode says what is to become of it in this frame. It is four 16-bit numbers in two words, of
+// which the last is one of the kinds below. The others are a tile's size at each of the three rungs, or a
+// block's kind of record, its status and its size.
 const uint EMPTY = 0;
-const uint UNCHANGED = 1;
-const uint REPEAT = 2;
-const uint TILE = 3;
-const uint BLOCK = 4;
-const uint OFFER = 5;
-
-uvec2 modeOf(uint kind, uint bytes) {
-    return uvec2(bytes | bytes << 16, bytes | kind << 16);
-}
+const uint HELD = 1;
+const uint TILE = 2;
+const uint BLOCK = 3;
+const uint OFFER = 4;
+const uvec2 EMPTY_MODE = uvec2(0);
 
 uint kindOf(uvec2 mode) {
     return mode.y >> 16;
 }
 
-// A slot's status, which tells the host what was found out about it.
-const uint SAME = 0;
-const uint CHANGED = 1;
-const uint HIDDEN = 2;
-
-// The kinds of record.
+// The kinds of record. Tiles and blocks use some of the same numbers.
 const uint EMPTY_RUN = 0;
-const uint UNCHANGED_RUN = 1;
+const uint HELD_RUN = 1;
 const uint COARSE_TILE = 2;
 const uint FINE_TILE = 3;
-const uint STEPPED_TILE = 4;
-const uint EXACT_BLOCK = 5;
+const uint PARTIAL_BLOCK = 2;
+const uint DIFFERENCE_BLOCK = 3;
+const uint LONE_BLOCK = 5;
+const uint HIDDEN_BLOCK = 6;
 const uint PAGE_SLOTS = 8192;
 
 uint recordBytes(uint head) {
@@ -50,12 +47,30 @@ uint recordBytes(uint head) {
 layout(buffer_reference, std430, buffer_reference_align = 16) restrict coherent buffer Totals {
     uint once[STEPS];
     uint eachOctave[STEPS];
-    // The bytes of updated blocks, of repeated records and of offered blocks.
+    // For each bin, its votes and the greatest vector among them.
+    uint votes[VOTE_BINS];
+    uint voters[VOTE_BINS];
+    // The most votes in a bin times `VOTE_BINS`, plus the number of bins after the first such bin.
+    uint fullestBin;
+    // `Totals` of motion/search.rs.
+    int gain;
+    uint copies;
+    uint searchedBytes;
+    // The motion tiles that have been packed, and what the last of them decides.
+    uint motionTilesFinished;
+    uint verdict;
+    uint motionBytes;
+    // The bytes that breaks in runs of held blocks ask for, and updated blocks, and offered blocks.
+    uint breaks;
     uint updates;
-    uint repeats;
     uint offers;
+    // What the first two of those are given.
+    uint blockBytes;
+    // Whether a trial has made the frame lossless.
+    uint dropsTiles;
     // The survey's workgroups that have finished, and what the last of them decides.
     uint surveysFinished;
+    uint ampleBytes;
     uint granted;
     uint spare;
     uint ladder; // a byte for each rung
@@ -69,7 +84,6 @@ layout(buffer_reference, std430, buffer_reference_align = 16) restrict coherent 
 // What the passes keep about a tile.
 struct TileStats {
     uvec2 sections[RUNGS];
-    uvec2 hash;
     uint largest;
     uint unused;
 };
@@ -82,17 +96,6 @@ struct Plan {
     Words2 modes;
     // For a record that a pack pass must write: its offset, then its head, step and rung. Otherwise zeros.
     Words2 placements;
-    // With orders: what to do with a slot that has not changed, and what became of it.
-    Words orders;
-    Words statuses;
-    uint hasOrders;
-    uint updateRoom;
     uint tiles;
     uint slots;
 };
-
-// An update is an exact block that changed and is sent exactly again. If the updates are too large
-// together, all are dropped, and the wavelet picture shows in their place.
-bool updatesDropped(Plan plan) {
-    return plan.totals.updates > plan.updateRoom;
-}

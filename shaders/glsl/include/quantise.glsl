@@ -12,7 +12,8 @@ Quantiser quantiserOf(Tile tile, uint frameStep) {
     uint step = stepOf(tile, frameStep);
     bool narrow = tile.narrow != 0;
     uint reciprocal = (narrow ? 65536 + step / 2 : ~0u) / step + uint(!narrow);
-    return Quantiser(narrow, (23 * step + 32) / 64, reciprocal, (3 * step + 3) / 4, (7 * step + 7) / 8);
+    uvec3 shares = (uvec3(byteOf(thresholds, 0), byteOf(thresholds, 1), byteOf(thresholds, 2)) * step + uvec3(32, 63, 63)) / 64;
+    return Quantiser(narrow, shares.x, reciprocal, shares.y, shares.z);
 }
 
 // A quad is worth coding only if its largest value reaches this, which depends on its group's largest.

@@ -7,11 +7,6 @@ struct Tile {
     int stepOffset;
     int stepFloor;
     uint narrow;
-    // The blocks that it can affect.
-    uint firstBlock;
-    uint blockColumns;
-    uint blockRows;
-    uint blockStride;
 };
 
 layout(buffer_reference, std430, buffer_reference_align = 16) restrict readonly buffer Tiles { Tile at[]; };

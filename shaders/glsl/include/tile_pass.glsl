@@ -11,10 +11,16 @@ layout(push_constant, std430) uniform TilePass {
     // One rung at `fixedStep` for a constant quality, or all of the totals's ladder.
     uint rungs;
     uint fixedStep;
-    // What the survey aims at: the bytes for all records, the most of them for exact blocks, and the
-    // step beyond which tiles give way to offered blocks.
+    // What the survey aims at: the bytes for the motion and all records, the most of them for motion and
+    // exact blocks, and the step beyond which tiles give way to offered blocks. In a trial of lossless
+    // coding, that is the fixed step.
     uint budget;
-    uint blockRoom;
+    uint room;
     uint ampleStep;
-    uint unused;
+    // `Thresholds` of quantiser.rs, a byte each.
+    uint thresholds;
+    // How much later the dead zone lets a node appear, and in the high half a tile.
+    uint lags;
+    // Whether the coefficients are to be replaced by those that a decoder gets.
+    uint rebuilds;
 };

@@ -1,0 +1,130 @@
+// What the passes of the motion search share. motion/search.rs is the scalar twin, and explains them.
+
+layout(push_constant, std430) uniform SearchPass {
+    // The source with its pyramid, the reference's source with its own, and the reference.
+    Words source;
+    Words referenceSource;
+    Words reference;
+    // What the last search came to.
+    Field last;
+    // What the pass before this one found for each square, and what this one finds.
+    Words4 earlier;
+    Words4 found;
+    Totals totals;
+    // Where the luma of this pass's level lies in each picture.
+    Plane luma;
+    uint level;
+    Plane planes[3];
+    uint format;
+    // `Settings`. The last search's age is in the high half of `ages`.
+    uint step;
+    uint refreshAbove;
+    uint ages;
+    uint isMoving;
+};
+
+// The side of the squares that an invocation compares. A block at full size is four of them.
+const int SIDE = 8;
+
+// An `Estimate` is four words, of which the smaller copies use only the first.
+struct Estimate {
+    ivec2 vector;
+    uint sad;
+    bool isExact;
+    // Across, and down in the high half.
+    uint curvature;
+};
+
+const uint MOST_CURVATURE = ~0u;
+
+Estimate estimateAt(uint cell) {
+    uvec4 words = earlier.at[cell];
+    return Estimate(vectorOf(words.x), words.y, words.z != 0, words.w);
+}
+
+void storeEstimate(uint cell, Estimate estimate) {
+    found.at[cell] = uvec4(motionOf(estimate.vector, 0), estimate.sad, estimate.isExact, estimate.curvature);
+}
+
+// The vector that the pass before found at a place in its grid, or else at the nearest one.
+ivec2 earlierVector(ivec2 grid, ivec2 place) {
+    return vectorOf(Words(earlier).at[4 * nearestCell(grid, place)]);
+}
+
+// The bit lengths of the components, in units of `1 << shift`, added together.
+uint bitsOf(ivec2 vector, uint shift) {
+    ivec2 lengths = findMSB(uvec2(abs(vector)) >> shift) + 1;
+    return lengths.x + lengths.y;
+}
+
+// A block's vector in the last search, scaled to this reference's age and rounded to a multiple of `unit`.
+ivec2 temporal(ivec2 block, int unit) {
+    ivec2 vector = vectorOf(last.cells[nearestCell(gridOver(planes[0], MOTION_BLOCK), block)]);
+    ivec2 sizes = ivec2(min(uvec2(abs(vector)) * halves(ages).x / halves(ages).y, LIMIT));
+    return sign(vector) * sizes + unit / 2 & -unit;
+}
+
+// The square of the source that this invocation compares, and its top left sample.
+uvec2 square[SIDE];
+ivec2 corner;
+
+void loadSquare(ivec2 place) {
+    corner = SIDE * place;
+    [[unroll]] for (int y = 0; y < SIDE; y++) {
+        uint row = luma.start + min(corner.y + y, halves(luma.size).y - 1) * luma.stride;
+        square[y] = Words2(source).at[row / 2 + place.x];
+    }
+}
+
+// The absolute differences between two pairs of 8-bit samples and two others, as two sums in one word.
+uint distances(uvec2 pairs, uvec2 others) {
+    uvec2 differences = pairs + 256 * EACH_HALF - others;
+    uvec2 negative = ~differences >> 8 & EACH_HALF;
+    uvec2 sizes = ((differences ^ (negative << 8) - negative) & LOW_BYTES) + negative;
+    return sizes.x + sizes.y;
+}
+
+// The same between two rows of a square.
+uint rowDistances(uvec2 row, uvec2 other) {
+    return distances(pairsOf(row.x), pairsOf(other.x)) + distances(pairsOf(row.y), pairsOf(other.y));
+}
+
+uint sumOfHalves(uint word) {
+    return (word & 0xffffu) + (word >> 16);
+}
+
+// The square's sum of absolute differences from a picture, for a vector of whole samples.
+uint wholeSad(Words picture, ivec2 vector) {
+    Window window = windowAt(luma, corner + (vector >> 2 + level), false);
+    uint sums = 0;
+    [[unroll]] for (int y = 0; y < SIDE; y++) sums += rowDistances(square[y], loadRow(picture, window, y, 3).xy);
+    return sumOfHalves(sums);
+}
+
+// Takes the bias from pairs that have been filtered and rounded, and clamps them to 8 bits.
+uvec2 clampPairs(uvec2 pairs) {
+    // Bit 10 is then set unless a value is negative, and bit 8 too if it is too large.
+    pairs += (1024 - (PAIR_BIAS >> 7)) * EACH_HALF;
+    uvec2 positive = pairs >> 10 & EACH_HALF;
+    uvec2 large = pairs >> 8 & EACH_HALF;
+    return (pairs | (large << 8) - large) & (positive << 8) - positive;
+}
+
+// The same as `wholeSad` at full size, for any vector.
+uint filteredSad(Words picture, ivec2 vector) {
+    uvec4 across = tapsOf(vector.x << 1 & 7);
+    uvec4 down = tapsOf(vector.y << 1 & 7);
+    Window window = windowAt(luma, corner + (vector >> 2) - 1, false);
+    uvec2 lines[SIDE + 3][2];
+    uint sums = 0;
+    [[unroll]] for (int y = 0; y < SIDE + 3; y++) {
+        uvec4 words = loadRow(picture, window, y, 4);
+        [[unroll]] for (int x = 0; x < 2; x++) {
+            lines[y][x] = filterAcross(x == 0 ? words.xyz : words.yzw, across, false);
+            if (y < 3) continue;
+            uvec2 pairs = filterDown(lines[y - 3][x], lines[y - 2][x], lines[y - 1][x], lines[y][x], down, 7, false);
+            sums += distances(pairsOf(square[y - 3][x]), clampPairs(pairs));
+        }
+    }
+    return sumOfHalves(sums);
+}

@@ -1,0 +1,92 @@
+// Tries the nearest blocks' vectors, and decides how each block is predicted. If no vectors are sought,
+// this is the search's only pass.
+//
+// Inputs: all three pictures with their luma, and the estimates of search_refine.comp.
+// Outputs: each block's motion and curvature, and the gain and the copies in the frame's totals.
+// Threads: four lanes take a block (see search_block.glsl).
+// Subgroups: a workgroup is exactly one full subgroup, of any size from 4 to 128 (see lanes.glsl).
+// Scalar twin: `choose` and `choose_in_place` in motion/search.rs.
+#version 450
+#include "include/memory.glsl"
+#include "include/lanes.glsl"
+#include "include/constants.glsl"
+#include "include/field.glsl"
+#include "include/plan.glsl"
+#include "include/interpolate.glsl"
+#include "include/search.glsl"
+layout(constant_id = 1) const bool DEEP = false;
+#include "include/samples.glsl"
+#include "include/search_block.glsl"
+const uint SEEDS = 5;
+#include "include/candidates.glsl"
+#include "include/smoother.glsl"
+
+uint knownSad(ivec2 vector) {
+    return vector == own.vector ? own.sad : UNKNOWN;
+}
+
+// The sum of the block's absolute differences from its own rounded mean.
+uint deviationOf() {
+    uvec2 sums = uvec2(0);
+    [[unroll]] for (int y = 0; y < SIDE; y++) sums += pairsOf(square[y].x) + pairsOf(square[y].y);
+    uint mean = (sumOfFour(sumOfHalves(sums.x + sums.y)) + 128) / 256;
+    uint deviations = 0;
+    [[unroll]] for (int y = 0; y < SIDE; y++) deviations += rowDistances(square[y], uvec2(mean * 0x01010101u));
+    return sumOfFour(sumOfHalves(deviations));
+}
+
+// Whether this lane's square differs from the reference's source in a plane in which the vector is whole.
+// It stops at the first difference, which in a moving picture is in the first row.
+bool hasChanged(ivec2 vector) {
+    bool changed = false;
+    [[dont_unroll]] for (uint index = 0; index < 3 && !changed; index++) {
+        Plane plane = planes[index];
+        ivec2 shifts = shiftsOf(index);
+        ivec2 start = corner >> shifts;
+        ivec2 end = isWhole(vector, shifts) ? min(corner + SIDE >> shifts, ivec2(halves(plane.size))) : start;
+        [[dont_unroll]] for (int x = start.x; x < end.x && !changed; x += 4) {
+            Window window = windowAt(plane, ivec2(x, 0) + (vector >> 2 + shifts), DEEP);
+            [[dont_unroll]] for (int y = start.y; y < end.y && !changed; y++) {
+                uvec4 words = loadRow(referenceSource, window, y, DEEP ? 3 : 2);
+                ivec4 before = DEEP ? min(ivec4(halves(words.x), halves(words.y)), MAX_SAMPLE) : bytesOf(words.x);
+                changed = differ(loadSamples(source, fourAt(plane, uvec2(x, y))), before, end.x - x);
+            }
+        }
+    }
+    return changed;
+}
+
+int gainOf(uint deviation, uint sad) {
+    return int(256 * (deviation - min(deviation, sad)) / (deviation + GAIN_FLOOR * step));
+}
+
+void main() {
+    findBlock();
+    // With no search, a block starts as if it and all its neighbours matched exactly where they are.
+    own = Estimate(ivec2(0), 0, true, 0);
+    near = uvec4(0);
+    if (isMoving != 0) {
+        own = estimateAt(cell);
+        near = neighbours(1);
+    }
+    seed(0, own.vector);
+    [[unroll]] for (uint i = 0; i < 4; i++) seeds[1 + i] = near[i];
+    Best best = findBest(0, 1, 0);
+
+    uint deviation = deviationOf();
+    bool isUnchanged = sumOfFour(uint(!isWhole(best.vector, ivec2(0)) || hasChanged(best.vector))) == 0;
+    // An exact match was with the reference's source, and the residual is taken from the reference.
+    uint sad = best.sad + blockSad(reference, best.vector, own.isExact && (isUnchanged || isMoving != 0));
+    uint mode = INTER;
+    if (isUnchanged && sad <= refreshAbove) mode = COPY;
+    if (!isUnchanged && (isMoving == 0 || 4 * deviation + FLAT_PENALTY * step < 4 * sad)) mode = FLAT;
+    int gain = mode == FLAT ? FLAT_GAIN : gainOf(deviation, mode == COPY ? 0 : sad) + (mode == COPY ? COPY_GAIN : 0);
+
+    if (reports) Words2(found).at[cell] = uvec2(motionOf(best.vector, mode), isUnchanged ? MOST_CURVATURE : own.curvature);
+    uint gains = sumAll(reports ? uint(gain) : 0);
+    uint copies = countAll(ballot(reports && mode == COPY));
+    if (LANE == 0) {
+        atomicAdd(totals.gain, int(gains));
+        atomicAdd(totals.copies, copies);
+    }
+}

@@ -1,0 +1,90 @@
+// Lets vectors of whole pixels spread, and then estimates their fractions by a parabola.
+//
+// Inputs: the luma of all three pictures, and the estimates and votes of search_whole.comp.
+// Outputs: an estimate for each block.
+// Threads: four lanes take a block (see search_block.glsl).
+// Subgroups: a workgroup is exactly one full subgroup, of any size from 4 to 128 (see lanes.glsl).
+// Scalar twin: `spread` in motion/search.rs.
+#version 450
+#include "include/memory.glsl"
+#include "include/lanes.glsl"
+#include "include/constants.glsl"
+#include "include/field.glsl"
+#include "include/plan.glsl"
+#include "include/interpolate.glsl"
+#include "include/search.glsl"
+#include "include/search_block.glsl"
+const uint SEEDS = 6;
+#include "include/candidates.glsl"
+
+Estimate own;
+uvec4 near;
+ivec2 commonest;
+
+uint priceOf(ivec2 vector) {
+    return step * (roughness(vector, near) + (vector == commonest ? 0 : COMMON_BONUS));
+}
+
+uint costOf(uint sad) {
+    return SAD_WEIGHT * sad + (sad == 0 ? 0 : step * EXACT_BONUS);
+}
+
+uint knownSad(ivec2 vector) {
+    return vector == own.vector ? own.sad : vector == ivec2(0) ? own.curvature : UNKNOWN;
+}
+
+uint measure(ivec2 vector, bool asked) {
+    return blockSad(referenceSource, vector, asked);
+}
+
+// The square's sums of absolute differences from the reference at a vector, and a pixel to the left, to
+// the right, above and below, which all come from the same ten rows. Each of the two axes has a word.
+uvec3 sadsAround(ivec2 vector) {
+    Window window = windowAt(luma, corner + (vector >> 2) - 1, false);
+    uint middle = 0;
+    uvec4 sides = uvec4(0);
+    [[unroll]] for (int y = -1; y <= SIDE; y++) {
+        uvec4 words = loadRow(reference, window, y + 1, 4);
+        uvec2 row = uvec2(funnel(words.x, words.y, 8), funnel(words.y, words.z, 8));
+        if (y + 1 < SIDE) sides.z += rowDistances(square[y + 1], row);
+        if (y > 0) sides.w += rowDistances(square[y - 1], row);
+        if (y < 0 || y == SIDE) continue;
+        middle += rowDistances(square[y], row);
+        sides.x += rowDistances(square[y], words.xy);
+        sides.y += rowDistances(square[y], uvec2(funnel(words.x, words.y, 16), funnel(words.y, words.z, 16)));
+    }
+    sides = (sides & 0xffffu) + (sides >> 16);
+    return uvec3(sides.xz | sides.yw << 16, sumOfHalves(middle));
+}
+
+ivec2 squaredErrors(uint sads) {
+    uvec2 cut = min(halves(sads), MOST_SAD);
+    return ivec2(cut * cut);
+}
+
+void main() {
+    findBlock();
+    own = estimateAt(cell);
+    near = neighbours(1);
+    uint voter = totals.voters[VOTE_BINS - 1 - totals.fullestBin % VOTE_BINS];
+    commonest = ivec2(lowShort(voter), highShort(voter));
+    seed(0, commonest);
+    seed(1, own.vector);
+    [[unroll]] for (uint i = 0; i < 4; i++) seeds[2 + i] = near[i];
+    Best best = findBest(0, 1, 0);
+
+    bool isExact = best.sad == 0;
+    uvec3 sads = isExact ? uvec3(0) : sadsAround(best.vector);
+    int middle = squaredErrors(sumOfFour(sads.z)).x;
+    uvec2 curvature;
+    [[unroll]] for (uint axis = 0; axis < 2; axis++) {
+        ivec2 sides = squaredErrors(sumOfFour(sads[axis]));
+        int slope = sides.x - sides.y;
+        uint bend = max(sides.x + sides.y - 2 * middle, 0);
+        uint quarters = (4 * abs(slope) + bend) / max(2 * bend, 1);
+        if (bend > 0) best.vector[axis] += int(min(quarters, 3)) * sign(slope);
+        curvature[axis] = min(bend / 256 + CURVATURE_FLOOR, 0xffffu);
+    }
+    uint curvatures = isExact ? MOST_CURVATURE : curvature.x | curvature.y << 16;
+    if (reports) storeEstimate(cell, Estimate(best.vector, best.sad, isExact, curvatures));
+}
