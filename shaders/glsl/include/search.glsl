@@ -76,6 +76,13 @@ void loadSquare(ivec2 place) {
     }
 }
 
+// A row of the square. Indexing it by a variable would move it out of registers.
+uvec2 squareRow(int y) {
+    uvec2 row = square[0];
+    [[unroll]] for (int i = 1; i < SIDE; i++) row = mix(row, square[i], bvec2(y == i));
+    return row;
+}
+
 // The absolute differences between two pairs of 8-bit samples and two others, as two sums in one word.
 uint distances(uvec2 pairs, uvec2 others) {
     uvec2 differences = pairs + 256 * EACH_HALF - others;
@@ -115,16 +122,18 @@ uint filteredSad(Words picture, ivec2 vector) {
     uvec4 across = tapsOf(vector.x << 1 & 7);
     uvec4 down = tapsOf(vector.y << 1 & 7);
     Window window = windowAt(luma, corner + (vector >> 2) - 1, false);
-    uvec2 lines[SIDE + 3][2];
+    // The last three rows, filtered across.
+    uvec4 lines[3] = uvec4[](uvec4(0), uvec4(0), uvec4(0));
     uint sums = 0;
-    [[unroll]] for (int y = 0; y < SIDE + 3; y++) {
-        uvec4 words = loadRow(picture, window, y, 4);
-        [[unroll]] for (int x = 0; x < 2; x++) {
-            lines[y][x] = filterAcross(x == 0 ? words.xyz : words.yzw, across, false);
-            if (y < 3) continue;
-            uvec2 pairs = filterDown(lines[y - 3][x], lines[y - 2][x], lines[y - 1][x], lines[y][x], down, 7, false);
-            sums += distances(pairsOf(square[y - 3][x]), clampPairs(pairs));
+    [[dont_unroll]] for (int y = -3; y < SIDE; y++) {
+        uvec4 words = loadRow(picture, window, y + 3, 4);
+        uvec4 line = uvec4(filterAcross(words.xyz, across, false), filterAcross(words.yzw, across, false));
+        if (y >= 0) {
+            uvec2 row = squareRow(y);
+            sums += distances(pairsOf(row.x), clampPairs(filterDown(lines[0].xy, lines[1].xy, lines[2].xy, line.xy, down, 7, false)));
+            sums += distances(pairsOf(row.y), clampPairs(filterDown(lines[0].zw, lines[1].zw, lines[2].zw, line.zw, down, 7, false)));
         }
+        lines = uvec4[](lines[1], lines[2], line);
     }
     return sumOfHalves(sums);
 }
