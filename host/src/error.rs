@@ -91,6 +91,9 @@ pub enum Warning {
     /// A player must do without its sound or some of its controls.
     #[error("{0}")]
     Degraded(#[from] Error),
+    /// The rest of the source file cannot be read.
+    #[error("the stream ends early: {0}")]
+    EndsEarly(#[source] ondine_media::Error),
     /// One player's stream has failed, while the others go on.
     #[error("cannot serve {player}: {cause}")]
     CannotServe {

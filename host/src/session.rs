@@ -6,13 +6,13 @@ use std::time::Instant;
 
 use ondine_media::Ratio;
 use ondine_stream::sound::{self, ChannelLayout};
-use ondine_stream::{Fraction, Numbering, Sender, SourceInfo, ToHost, ToPlayer};
+use ondine_stream::{DisplayTransform, Fraction, Numbering, Sender, SourceInfo, ToHost, ToPlayer};
 use ondine_transport::{Session, SessionEvent};
 
 use crate::input::{Injector, InputFilter};
 use crate::limiter::Limiter;
 use crate::sound::SoundSource;
-use crate::source::{Demo, File, FileSound, SharedPlayhead, Source};
+use crate::source::{Demo, File, FileOptions, FileSound, SharedPlayhead, Source};
 use crate::video::VideoLoop;
 use crate::{Error, POLL_INTERVAL, Settings, SourceChoice, Warn};
 
@@ -75,13 +75,19 @@ impl PlayerSession<'_> {
     fn send_video(&self) -> Result<(), Error> {
         let Settings { source: choice, backend, rate: rate_limit, sampling } = self.settings;
         let mut rate = rate_limit.unwrap_or(Ratio::DEFAULT_RATE);
-        let mut transform = ondine_stream::DisplayTransform::IDENTITY;
+        let mut transform = DisplayTransform::IDENTITY;
         let mut source: Box<dyn Source> = match choice {
             SourceChoice::Screen { desktop, .. } => desktop.screen()?,
             SourceChoice::Demo => Box::new(Demo::new(*sampling, rate)?),
             SourceChoice::File { path, looping } => {
-                let reader = File::open_reader(path, backend, *sampling, self.host_closing)?;
-                let file = File::start(reader, path, *looping, self.playhead.clone())?;
+                let options = FileOptions {
+                    backend,
+                    sampling: *sampling,
+                    looping: *looping,
+                    stop: self.host_closing,
+                    warn: self.warn,
+                };
+                let file = File::open(path, &options, self.playhead.clone())?;
                 (rate, transform) = (rate_limit.unwrap_or(file.rate), file.transform);
                 Box::new(file)
             }

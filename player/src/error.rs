@@ -39,6 +39,9 @@ pub enum Error {
     /// The sound device cannot be opened. Video plays without it.
     #[error("playing without sound ({0})")]
     Sound(#[from] SoundError),
+    /// The rest of a file's sound cannot be read. Video plays on without it.
+    #[error("the sound ends early: {0}")]
+    SoundEndsEarly(#[source] ondine_media::Error),
     /// The GPU that decodes cannot reach the window. Video plays by a slower route.
     #[error("{backend} cannot draw on this display, so each frame is copied back first")]
     GpuCannotPresent {

@@ -201,13 +201,7 @@ fn play_sound(
         let Some(playhead) = *playhead.lock().unwrap_or_else(PoisonError::into_inner) else {
             continue;
         };
-        match soundtrack.take_due(playhead) {
-            Ok(samples) => output.play_samples(&samples),
-            Err(error) => {
-                tracing::warn!("the sound ends early: {error}");
-                break;
-            }
-        }
+        output.play_samples(&soundtrack.take_due(playhead).map_err(Error::SoundEndsEarly)?);
     }
     Ok(())
 }

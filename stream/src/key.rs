@@ -56,8 +56,8 @@ mod tests {
     #[test]
     fn every_key_of_a_full_keyboard_has_a_usage() {
         // From Escape to the Menu key, and F13 to F24. Linux leaves 84 unused, and no PC keyboard
-        // has the keys numbered 95, 101, 112, 118 and 120.
-        let absent = [84, 95, 101, 112, 118, 120];
+        // has the keys numbered 95, 101 and 112.
+        let absent = [84, 95, 101, 112];
         let codes = (1..=127).chain(183..=194).filter(|code| !absent.contains(code));
         let missing: Vec<_> = codes.filter(|&code| Key::from_evdev(code).is_none()).collect();
         assert_eq!(missing, [0; 0]);

@@ -1,7 +1,7 @@
 //! A video file, played at its own pace.
 
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
@@ -13,9 +13,9 @@ use ondine_stream::sound::{PACKET_SAMPLES, RATE};
 use ondine_stream::{DisplayTransform, Fraction};
 
 use super::{Frame, Source, SourceState};
-use crate::Error;
 use crate::mailbox::Mailbox;
 use crate::sound::SoundSource;
+use crate::{Error, Warn, Warning};
 
 /// Where the video has got to, for the sound to follow. Empty until it starts.
 pub type SharedPlayhead = Arc<Mutex<Option<Playhead>>>;
@@ -39,6 +39,19 @@ struct NumberedFrame {
     frame: ondine_media::Frame,
 }
 
+/// How to play a file.
+pub struct FileOptions<'a> {
+    /// Decodes the file, if it is in a format of Ondine's codec.
+    pub backend: &'a Backend,
+    /// The sampling to convert to, if not the file's own.
+    pub sampling: Option<Sampling>,
+    pub looping: bool,
+    /// Ends any read from a pipe that has stalled, when set.
+    pub stop: &'a Arc<AtomicBool>,
+    /// Is told if the file cannot be read to its end.
+    pub warn: Warn,
+}
+
 /// A thread reads the file and posts each frame at its time, displacing one that was not taken.
 pub struct File {
     pub rate: Ratio,
@@ -54,28 +67,19 @@ pub struct File {
 }
 
 impl File {
-    /// Opens the file. If it is a pipe that has stalled, setting `stop` ends this and any later read.
-    pub fn open_reader(
+    /// Opens the file and reads its first frame. It begins to play at the first wait after that frame
+    /// is given.
+    pub fn open(
         path: &Path,
-        backend: &Backend,
-        sampling: Option<Sampling>,
-        stop: &Arc<AtomicBool>,
-    ) -> Result<VideoReader, Error> {
-        let options = ReadOptions { stop: Some(stop.clone()), ..ReadOptions::default() };
-        let mut reader = VideoReader::open_with(path, backend, &options)?;
+        options: &FileOptions<'_>,
+        playhead: SharedPlayhead,
+    ) -> Result<Self, Error> {
+        let FileOptions { backend, sampling, looping, stop, warn } = *options;
+        let read_options = ReadOptions { stop: Some(stop.clone()), ..ReadOptions::default() };
+        let mut reader = VideoReader::open_with(path, backend, &read_options)?;
         if let Some(sampling) = sampling {
             reader.set_chroma(sampling);
         }
-        Ok(reader)
-    }
-
-    /// Reads the first frame. The file begins to play at the first wait after that frame is given.
-    pub fn start(
-        mut reader: VideoReader,
-        path: &Path,
-        looping: bool,
-        playhead: SharedPlayhead,
-    ) -> Result<Self, Error> {
         let first = first_frame(&mut reader, path)?;
         let info = reader.info();
         let Ratio { numerator, denominator } = info.pixel_aspect;
@@ -88,9 +92,13 @@ impl File {
         let (posted, (start_signal, signals)) = (Arc::<Mailbox<_>>::default(), channel());
         let pacer = Pacer { reader, looping, posted: posted.clone(), signals, playhead };
         let (start, end) = (first.time, first.time + first.duration);
+        let stop = stop.clone();
         let reader = std::thread::spawn(move || {
-            if let Err(error) = pacer.run(start, end) {
-                tracing::warn!("the stream ends early: {error}");
+            // A stop ends a stalled pipe, which then only seems to be cut.
+            if let Err(error) = pacer.run(start, end)
+                && !stop.load(Ordering::Relaxed)
+            {
+                warn(Warning::EndsEarly(error));
             }
         });
         Ok(Self {

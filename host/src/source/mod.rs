@@ -8,7 +8,7 @@ use std::time::Instant;
 use ondine_codec::PictureRef;
 
 pub use demo::Demo;
-pub use file::{File, FileSound, SharedPlayhead, check_file};
+pub use file::{File, FileOptions, FileSound, SharedPlayhead, check_file};
 
 use crate::Error;
 
