@@ -7,10 +7,11 @@
 //!
 //! Neither has a socket, a thread or a clock of its own. They reach the transport through
 //! [`HostLink`] and [`PlayerLink`], which a real connection and a simulated one both implement.
+//! Without its default feature, `quic`, the crate builds for wasm32.
 //!
 //! ```
 //! use std::time::Duration;
-//! use ondine_codec::{Backend, Colour, Format, Layout, PictureRef, PlaneRef, Sampling};
+//! use ondine_codec::{Backend, PictureRef};
 //! use ondine_stream::{Fraction, Purpose, Receiver, Sender, SourceInfo};
 //! use ondine_transport::{Player, Session};
 //!

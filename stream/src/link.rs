@@ -1,8 +1,9 @@
 //! What the sender and the receiver need from the transport beneath them.
 
-use std::time::Instant;
-
-use ondine_transport::{Frame, Player, ReceivedFrame, Result, Session, StreamConfig};
+use ondine_transport::{Frame, ReceivedFrame, Result, StreamConfig};
+#[cfg(feature = "quic")]
+use ondine_transport::{Player, Session};
+use web_time::Instant;
 
 /// The host's end of a connection to one player.
 pub trait HostLink {
@@ -31,6 +32,7 @@ pub trait PlayerLink {
     fn send_message(&self, message: &[u8]) -> Result<()>;
 }
 
+#[cfg(feature = "quic")]
 impl HostLink for Session {
     fn now(&self) -> Instant {
         Instant::now()
@@ -53,6 +55,7 @@ impl HostLink for Session {
     }
 }
 
+#[cfg(feature = "quic")]
 impl PlayerLink for Player {
     fn confirm(&self, frame: &ReceivedFrame) {
         Player::confirm(self, frame);

@@ -3,10 +3,11 @@
 mod epoch;
 mod schedule;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ondine_codec::{Backend, CodedFrame, Encoder, Format, Layout, Parameters, PictureRef, Rate};
 use ondine_transport::{Boundary, Frame, StreamConfig};
+use web_time::Instant;
 
 use self::epoch::Epoch;
 use self::schedule::{FrameSize, Schedule};

@@ -5,7 +5,9 @@
 //! that picture is clearly not coming. A source of 20 pictures a second or more leaves no gap that is
 //! long enough, and is refined only when it stands still.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use super::Purpose;
 
