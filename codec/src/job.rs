@@ -110,9 +110,10 @@ impl BlockStatus {
 #[derive(Clone, Copy)]
 pub struct CodedMotion<'a> {
     pub verdict: Verdict,
-    /// With [`Verdict::Searched`], the bytes of each motion tile's payload: none if all its values are zero.
+    /// If the job had a reference, whatever the verdict: the bytes of each motion tile's payload, or none
+    /// if all its values are zero.
     pub sizes: &'a [u32],
-    /// Those payloads, each [`MAX_MOTION_BYTES`](crate::geometry::MAX_MOTION_BYTES) after the one before.
+    /// With [`Verdict::Searched`], those payloads, each [`MAX_MOTION_BYTES`](crate::geometry::MAX_MOTION_BYTES) after the one before.
     pub payloads: &'a [u8],
 }
 

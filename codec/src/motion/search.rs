@@ -488,9 +488,9 @@ pub struct Totals {
 }
 
 impl Totals {
-    /// The gain that a byte of motion must bring. Gains are overestimated, since a search finds some
-    /// likeness in any two pictures.
-    pub const GAIN_FOR_A_BYTE: i32 = 16;
+    /// The gain that a byte of motion must bring, which is its own bits. With half of this some cuts
+    /// are missed, and with twice as much a racing game is coded alone at low rates.
+    pub const GAIN_FOR_A_BYTE: i32 = 8;
 
     /// The verdict when the motion may take `room` bytes.
     pub fn verdict(&self, room: u32) -> Verdict {

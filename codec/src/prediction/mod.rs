@@ -7,6 +7,7 @@ mod assembler;
 mod predictor;
 mod references;
 mod refinement;
+mod search_step;
 
 pub use assembler::{Assembler, UnpackMotion};
 pub use predictor::{Predictor, Structure};

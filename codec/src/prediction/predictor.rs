@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use super::references::{Kept, References};
 use super::refinement::{Refinement, Situation};
-use crate::geometry::{Geometry, MAX_MOTION_BYTES, MOTION_BLOCK};
+use super::search_step::{StepEstimate, quarters};
+use crate::geometry::{Geometry, MAX_MOTION_BYTES};
 use crate::job::{BlockStatus, CodedMotion, Goal, Job, Order, Orders, Output, Prediction};
 use crate::motion::search::{Settings, Verdict};
-use crate::quantiser::{eighths_of_octave, step_of_quality};
+use crate::quantiser::step_of_quality;
 use crate::syntax::frame::{self, CHECKSUM_BYTES};
 use crate::syntax::record::{Kind, Records, empty_run_bytes, empty_runs};
 use crate::syntax::tag::{PictureId, Tag};
@@ -18,20 +19,6 @@ use crate::syntax::tag::{PictureId, Tag};
 const PREDICTED_STEP_OFFSET: u8 = 3;
 /// A key frame's step code is finer by two for each doubling of the frames that build on it, up to this.
 const MOST_KEY_BOOST: u32 = 6;
-/// The frame step code at which [`Settings::step`] is 1.
-const UNIT_STEP: u8 = 56;
-/// The one at which that is as large as it may be.
-const COARSEST_STEP: u8 = UNIT_STEP + 95;
-/// How fast the expected step may get finer, in codes a frame. A frame with little to code reports
-/// the finest step of all, which says nothing of what the next can afford.
-const STEP_DECAY: u8 = 4;
-/// The search expects at least this step code when the budget has a bit for each block, and eight less
-/// for each doubling. Otherwise the first moving frame after a still picture would be all vectors.
-const STEP_AT_ONE_BIT: u32 = 140;
-/// Under a budget, an unchanged block is refined when its mean error is over a quarter of the expected
-/// step, which is this many quarter steps over the block. At a constant quality it never is.
-const REFRESH_ABOVE: u32 = 16;
-
 /// Text and drawings can take fewer bytes lossless than at a middling quality. So at a constant quality,
 /// a key frame is lossless if that takes at most this many quarters of the bytes.
 const KEY_LOSSLESS_QUARTERS: u32 = 5;
@@ -54,6 +41,7 @@ pub enum Structure {
 #[derive(Clone, Copy, Default)]
 struct Plan {
     is_key: bool,
+    budget: Option<u32>,
     reference: Option<Kept>,
     kept: Option<PictureId>,
     target: usize,
@@ -88,8 +76,7 @@ pub struct Predictor {
     frames: u64,
     /// How many frames come before the next key frame.
     until_key: u32,
-    /// The step code that the next frame will probably get under its budget.
-    expected_step: u8,
+    step: StepEstimate,
     /// The age of the reference in the last search.
     last_age: u32,
     frame: Vec<u8>,
@@ -115,7 +102,7 @@ impl Predictor {
             plan: Plan::default(),
             frames: 0,
             until_key: 0,
-            expected_step: UNIT_STEP,
+            step: StepEstimate::new(&geometry.parameters.format),
             last_age: 1,
             frame: Vec::new(),
         }
@@ -149,7 +136,7 @@ impl Predictor {
 
     /// The job for the next frame, which has the records of `slots`.
     pub fn job(&mut self, goal: Goal, slots: Range<usize>) -> Job<'_> {
-        self.plan = self.plan();
+        self.plan = self.plan(goal);
         let Plan { reference, kept, target, is_key, tries_lossless, .. } = self.plan;
         let goal =
             if let Goal::Step(step) = goal { Goal::Step(self.constant_step(step)) } else { goal };
@@ -195,17 +182,22 @@ impl Predictor {
         Job { goal, slots, start: 0, prediction: Some(prediction) }
     }
 
-    fn plan(&self) -> Plan {
-        let (is_key, is_kept) = match (self.structure, &self.stream) {
-            (Structure::Keyframes(_), _) => (self.until_key == 0, self.until_key != 1),
-            (_, stream) => {
-                let is_still = stream.as_ref().is_some_and(|it| it.refinement.last.changed == 0);
-                (self.frames == 0, self.references.is_due(self.frames, is_still))
+    /// Whether this is a stream whose last two pictures were the same.
+    fn is_still(&self) -> bool {
+        self.stream.as_ref().is_some_and(|it| it.refinement.last.changed == 0)
+    }
+
+    fn plan(&self, goal: Goal) -> Plan {
+        let (is_key, is_kept) = match self.structure {
+            Structure::Keyframes(_) => (self.until_key == 0, self.until_key != 1),
+            Structure::Stream { .. } => {
+                (self.frames == 0, self.references.is_due(self.frames, self.is_still()))
             }
         };
         let reference = self.references.reference().filter(|_| !is_key);
         Plan {
             is_key,
+            budget: if let Goal::Budget(budget) = goal { Some(budget) } else { None },
             tries_lossless: !self.updates.is_empty()
                 && (is_key || self.lossless_key_bytes.is_some()),
             reference,
@@ -225,27 +217,16 @@ impl Predictor {
     }
 
     fn settings(&self, goal: Goal) -> Settings {
-        let quarters =
-            |code: u8| eighths_of_octave((code.clamp(UNIT_STEP, COARSEST_STEP) - UNIT_STEP).into());
         let (step, refresh_above) = match goal {
-            Goal::Step(step) => (step, u32::MAX),
+            Goal::Step(step) => (quarters(step), u32::MAX),
             // Vectors then matter only where they match exactly, and elsewhere should be cheap.
-            Goal::Lossless => (step_of_quality(48), u32::MAX),
-            Goal::Budget(budget) => {
-                let format = &self.geometry.parameters.format;
-                let blocks = format.width.div_ceil(MOTION_BLOCK as u32)
-                    * format.height.div_ceil(MOTION_BLOCK as u32);
-                let doublings = (8 * u64::from(budget) / u64::from(blocks)).max(1).ilog2();
-                let least = STEP_AT_ONE_BIT.saturating_sub(8 * doublings) as u8;
-                // When nothing moves, going straight to exact blocks is quicker than refining first.
-                let is_still =
-                    self.stream.as_ref().is_some_and(|it| it.refinement.last.changed == 0);
-                let refresh_above = REFRESH_ABOVE * quarters(self.expected_step);
-                (self.expected_step.max(least), if is_still { u32::MAX } else { refresh_above })
-            }
+            Goal::Lossless => (quarters(step_of_quality(48)), u32::MAX),
+            // When nothing moves, going straight to exact blocks is quicker than refining first.
+            Goal::Budget(budget) if self.is_still() => (self.step.search_step(budget), u32::MAX),
+            Goal::Budget(budget) => (self.step.search_step(budget), self.step.refresh_above()),
         };
         Settings {
-            step: quarters(step),
+            step,
             refresh_above,
             age: self.plan.age,
             last_age: self.last_age,
@@ -258,6 +239,7 @@ impl Predictor {
         let Output { frame: coded, written, motion, statuses } = output;
         let (coded, plan, number) = (&coded[..written.end], self.plan, self.frames);
         let blocks = self.geometry.blocks().len();
+        let motion_bytes = plan.reference.map_or(0, |_| motion.sizes.iter().sum());
         let first = self.geometry.motion_tiles + slots.start;
         let records = Records::new(&self.geometry, written.steps, first, coded).flatten();
         let is_lossless = plan.tries_lossless
@@ -270,7 +252,7 @@ impl Predictor {
         if let Some(stream) = &mut self.stream {
             stream.refinement.record(number, records, statuses);
             let last = stream.refinement.last;
-            let is_quiet = last.copied == blocks && motion.sizes.iter().all(|&bytes| bytes == 0);
+            let is_quiet = last.copied == blocks && motion_bytes == 0;
             stream.quiet_since = is_quiet
                 .then(|| stream.quiet_since.filter(|_| last.changed == 0).unwrap_or(number));
             stream.last_change = if last.changed > 0 { number } else { stream.last_change };
@@ -288,8 +270,9 @@ impl Predictor {
         if plan.reference.is_some() {
             self.last_age = plan.age;
         }
-        self.expected_step =
-            written.steps[0].clamp(self.expected_step - STEP_DECAY, COARSEST_STEP).max(UNIT_STEP);
+        if let Some(budget) = plan.budget {
+            self.step.record(written.steps[0], motion_bytes, budget);
+        }
         self.frames += 1;
 
         let Self { geometry, frame, .. } = self;
