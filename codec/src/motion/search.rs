@@ -14,6 +14,7 @@
 //! Of candidates that cost the same, the first counts.
 
 use super::{BlockMode, Field, Motion, Vector};
+use crate::geometry::MOTION_BLOCK;
 
 /// The halvings from the picture to the smallest copy that is searched.
 pub const LEVELS: u32 = 4;
@@ -51,6 +52,8 @@ pub const COPY_GAIN: i32 = 2;
 /// The gain of a flat block, which is a loss: its level adds noise to the coarse bands.
 pub const FLAT_GAIN: i32 = -4;
 
+/// The samples in a block.
+const BLOCK_AREA: u32 = (MOTION_BLOCK * MOTION_BLOCK) as u32;
 /// Left, right, above and below, and then the four diagonals.
 const AROUND: [(i16, i16); 8] =
     [(-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, -1), (-1, 1), (1, 1)];
@@ -433,7 +436,7 @@ pub fn choose(
     if vector.is_whole((0, 0)) && matcher.is_unchanged(block, vector) {
         return unchanged(vector, sad, deviation, settings);
     }
-    let (mode, gain) = match 4 * deviation + FLAT_PENALTY * settings.step < 4 * sad {
+    let (mode, gain) = match is_flatter(deviation, sad, settings) {
         true => (BlockMode::Flat, FLAT_GAIN),
         false => (BlockMode::Inter, gain(deviation, sad, settings)),
     };
@@ -453,17 +456,29 @@ pub fn choose_in_place(matcher: &impl Matcher, block: Place, settings: &Settings
 
 #[inline(always)]
 fn unchanged(vector: Vector, sad: u32, deviation: u32, settings: &Settings) -> Choice {
-    let (mode, gain) = match sad > settings.refresh_above {
-        true => (BlockMode::Inter, gain(deviation, sad, settings)),
-        false => (BlockMode::Copy, gain(deviation, 0, settings) + COPY_GAIN),
+    // A flat area matches anywhere, so copies would carry any ringing in it across the picture. It is
+    // flattened again once that adds more than a code value to each sample's error.
+    let is_dirty = vector != Vector::ZERO && is_flatter(deviation + BLOCK_AREA, sad, settings);
+    let (mode, gain) = if sad > settings.refresh_above {
+        (BlockMode::Inter, gain(deviation, sad, settings))
+    } else if is_dirty {
+        (BlockMode::Flat, FLAT_GAIN)
+    } else {
+        (BlockMode::Copy, gain(deviation, 0, settings) + COPY_GAIN)
     };
     Choice { motion: Motion { vector, mode }, curvature: [u16::MAX; 2], gain }
+}
+
+/// Whether one flat value would predict a block better than the reference does.
+#[inline(always)]
+fn is_flatter(deviation: u32, sad: u32, settings: &Settings) -> bool {
+    4 * deviation + FLAT_PENALTY * settings.step < 4 * sad
 }
 
 /// About a bit for each sample, times the share of its deviation that prediction removes.
 #[inline(always)]
 fn gain(deviation: u32, sad: u32, settings: &Settings) -> i32 {
-    (256 * deviation.saturating_sub(sad) / (deviation + GAIN_FLOOR * settings.step)) as i32
+    (BLOCK_AREA * deviation.saturating_sub(sad) / (deviation + GAIN_FLOOR * settings.step)) as i32
 }
 
 /// What becomes of a frame's motion, once its size is known. The shaders use the numbers.

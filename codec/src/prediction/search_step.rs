@@ -18,9 +18,9 @@ const STEP_DECAY: u8 = 4;
 /// The search expects at least this step code when the budget has a bit for each block, and eight less
 /// for each doubling. Otherwise the first moving frame after a still picture would be all vectors.
 const STEP_AT_ONE_BIT: u32 = 140;
-/// Under a budget, an unchanged block is refined when its mean error is over a quarter of the expected
-/// step, which is this many quarter steps over the block. At a constant quality it never is.
-const REFRESH_ABOVE: u32 = 16;
+/// Under a budget, an unchanged block takes a residual unless its errors sum to at most this many quarter
+/// steps, which is nearly nothing. With eight times this, smooth areas keep the stains of a coarse frame.
+const REFRESH_ABOVE: u32 = 2;
 /// While the motion takes more than this many eighths of the budget, the search's step is made coarser.
 /// Between three and five eighths, the split hardly matters to the picture.
 const MOST_MOTION_EIGHTHS: u64 = 5;

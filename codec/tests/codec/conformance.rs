@@ -12,7 +12,7 @@ use crate::support::*;
 fn each_stream_decodes_to_its_hashes() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/conformance");
     let listing = std::fs::read_to_string(folder.join("hashes.txt")).unwrap();
-    assert!(listing.lines().count() >= 19);
+    assert!(listing.lines().count() >= 30);
     for line in listing.lines() {
         let (name, hashes) = line.split_once(' ').unwrap();
         let stream = std::fs::read(folder.join(name)).unwrap();
