@@ -6,7 +6,8 @@ use crate::Format;
 use crate::geometry::{MOTION_BLOCK, TILE};
 
 /// Where a block's prediction lies in the reference, from the block itself, in quarter pixels.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Eq)]
+#[repr(C, align(4))]
 pub struct Vector {
     pub x: i16,
     pub y: i16,
@@ -16,6 +17,18 @@ impl Vector {
     pub const ZERO: Self = Self { x: 0, y: 0 };
     /// The units in one pixel.
     pub const PIXEL: i16 = 4;
+
+    /// Both components in one word, with the horizontal one in the low half.
+    #[inline(always)]
+    pub fn to_bits(self) -> u32 {
+        u32::from(self.x as u16) | u32::from(self.y as u16) << 16
+    }
+
+    /// Undoes [`Self::to_bits`].
+    #[inline(always)]
+    pub fn from_bits(word: u32) -> Self {
+        Self { x: word as i16, y: (word >> 16) as i16 }
+    }
 
     /// Whether it moves by whole samples in a plane that is subsampled by these shifts.
     #[inline(always)]
@@ -33,6 +46,14 @@ impl Vector {
     #[inline(always)]
     pub fn eighths(self, (across, down): (u32, u32)) -> (usize, usize) {
         ((self.x << (1 - across) & 7) as usize, (self.y << (1 - down) & 7) as usize)
+    }
+}
+
+impl PartialEq for Vector {
+    /// Comparing one word saves the search many branches that cannot be predicted.
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        self.to_bits() == other.to_bits()
     }
 }
 

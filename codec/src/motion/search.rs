@@ -306,7 +306,7 @@ pub fn commonest(estimates: &Field<Estimate>) -> Vector {
 
     let mut bins = [(0u32, 0u32); VOTE_BINS];
     for Estimate { vector, is_exact, .. } in &estimates.cells {
-        let word = u32::from(vector.x as u16) | u32::from(vector.y as u16) << 16;
+        let word = vector.to_bits();
         if *is_exact && word != 0 {
             let bin = (word.wrapping_mul(GOLDEN) >> (32 - VOTE_BINS.ilog2())) as usize;
             bins[bin] = (bins[bin].0 + 1, bins[bin].1.max(word));
@@ -314,7 +314,7 @@ pub fn commonest(estimates: &Field<Estimate>) -> Vector {
     }
     let (_, word) =
         bins.into_iter().fold((0, 0), |best, bin| if bin.0 > best.0 { bin } else { best });
-    Vector { x: word as i16, y: (word >> 16) as i16 }
+    Vector::from_bits(word)
 }
 
 /// Lets vectors of whole pixels spread. Unless the best matches exactly, it is then moved to the lowest

@@ -3,7 +3,7 @@
 //! Samples are centred on zero first. The taps sum to a power of two, so that changes no rounding.
 
 use super::plane::{Point, View};
-use crate::cpu::simd::Simd;
+use crate::cpu::simd::{Simd, Window};
 use crate::motion::filter::{ACROSS_SHIFT, DOWN_SHIFT, FRACTION_BITS, TAPS};
 
 /// The fraction bits of the sums that the filter gives.
@@ -15,6 +15,28 @@ pub const WORD_CENTRE: u16 = 1 << 15;
 /// The bits of the taps' sum.
 const TAP_BITS: u32 = 6;
 
+/// Each tap in both halves of a word. Filling a vector with a word from memory is just a load.
+const DOUBLED_TAPS: [[u32; 4]; 8] = {
+    let mut words = [[0; 4]; 8];
+    let mut index = 0;
+    while index < 32 {
+        words[index / 4][index % 4] = TAPS[index / 4][index % 4] as u16 as u32 * 0x1_0001;
+        index += 1;
+    }
+    words
+};
+/// The same for the first two taps and for the last two, as bytes.
+const BYTE_TAPS: [[u32; 2]; 8] = {
+    let mut words = [[0; 2]; 8];
+    let mut index = 0;
+    while index < 32 {
+        let tap = TAPS[index / 4][index % 4] as u8 as u32;
+        words[index / 4][index % 4 / 2] |= (tap * 0x1_0001) << (index % 2 * 8);
+        index += 1;
+    }
+    words
+};
+
 /// The eighths of a sample to move by, across and down.
 pub type Phases = (usize, usize);
 
@@ -22,31 +44,27 @@ pub type Phases = (usize, usize);
 #[derive(Clone, Copy)]
 pub struct Columns<'a> {
     /// Each starts one sample above and one to the left of its column, where the taps start.
-    starts: [&'a [u8]; 2],
-    stride: usize,
+    windows: [Window<'a, 16>; 2],
+    rows: usize,
 }
 
 impl<'a> Columns<'a> {
-    /// The columns that start at `point` of the first plane, and `gap` samples to the right of that in
-    /// the second, which has the same shape.
+    /// Columns of this many rows, which is a multiple of four. One starts at `point` of the first plane,
+    /// and the other `gap` samples to the right of that in the second, which has the same shape.
     #[inline(always)]
-    pub fn new([first, second]: [&View<'a>; 2], point: Point, gap: isize) -> Self {
+    pub fn new([first, second]: [&View<'a>; 2], point: Point, gap: usize, rows: usize) -> Self {
         let (x, y) = first.shape.within_margins(point);
-        let starts = [first.from((x - 1, y - 1)), second.from((x - 1 + gap, y - 1))];
-        Self { starts, stride: first.shape.stride }
-    }
-
-    #[inline(always)]
-    fn row<S: Simd>(&self, simd: S, y: usize) -> S::V {
-        let start = y.wrapping_mul(self.stride);
-        simd.join(sixteen(self.starts[0], start), sixteen(self.starts[1], start))
+        let (x, y, stride) = (x.wrapping_sub(1), y.wrapping_sub(1), first.shape.stride);
+        let first = Window::new(first.from((x, y)), stride, rows + 3);
+        let second = Window::new(second.from((x.wrapping_add_unsigned(gap), y)), stride, rows + 3);
+        Self { windows: [first, second], rows }
     }
 
     #[inline(always)]
     fn across<S: Simd>(&self, simd: S, y: usize, taps: [S::V; 2]) -> S::V {
         const EARLY: [u8; 16] = [0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8];
         const LATE: [u8; 16] = [2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9, 9, 10];
-        let bytes = self.row(simd, y);
+        let bytes = simd.join(self.windows[0].row(y), self.windows[1].row(y));
         let early = simd.mul_add_u8(simd.lookup(bytes, simd.table(EARLY)), taps[0]);
         let late = simd.mul_add_u8(simd.lookup(bytes, simd.table(LATE)), taps[1]);
         let offset = (1u16 << ACROSS_SHIFT >> 1).wrapping_sub(BYTE_CENTRE << TAP_BITS);
@@ -56,43 +74,49 @@ impl<'a> Columns<'a> {
         )
     }
 
-    /// Fills `rows` with centred sums of [`SUM_BITS`] fraction bits, in 16-bit lanes.
+    /// Gives `emit` each four rows with their number. They are centred sums of [`SUM_BITS`] fraction
+    /// bits, in 16-bit lanes.
     #[inline(always)]
-    pub fn filter<S: Simd>(&self, simd: S, (across, down): Phases, rows: &mut [S::V]) {
-        let [a, b, c, d] = TAPS[across % 8];
-        let pair = |low: i16, high: i16| u16::from_le_bytes([low as u8, high as u8]);
-        let taps = [simd.splat16(pair(a, b)), simd.splat16(pair(c, d))];
+    pub fn filter<S: Simd>(
+        &self,
+        simd: S,
+        (across, down): Phases,
+        mut emit: impl FnMut(usize, [S::V; 4]),
+    ) {
+        let [early, late] = BYTE_TAPS[across % 8];
+        let taps = [simd.splat32(early), simd.splat32(late)];
         if down == 0 {
-            for (y, row) in rows.iter_mut().enumerate() {
-                *row = simd.mul16(self.across(simd, y + 1, taps), simd.splat16(1 << TAP_BITS));
+            for four in 0..self.rows / 4 {
+                let mut rows = [simd.zero(); 4];
+                for (y, row) in rows.iter_mut().enumerate() {
+                    *row = simd.mul16(
+                        self.across(simd, 4 * four + y + 1, taps),
+                        simd.splat16(1 << TAP_BITS),
+                    );
+                }
+                emit(four, rows);
             }
             return;
         }
-        let [a, b, c, d] = TAPS[down % 8];
+        let [a, b, c, d] = DOUBLED_TAPS[down % 8];
+        let [a, b, c, d] = [simd.splat32(a), simd.splat32(b), simd.splat32(c), simd.splat32(d)];
         let mut last =
             [self.across(simd, 0, taps), self.across(simd, 1, taps), self.across(simd, 2, taps)];
-        for (y, row) in rows.iter_mut().enumerate() {
-            let next = self.across(simd, y + 3, taps);
-            let upper = simd.add16(
-                simd.mul16(last[0], simd.splat16(a as u16)),
-                simd.mul16(last[1], simd.splat16(b as u16)),
-            );
-            let lower = simd.add16(
-                simd.mul16(last[2], simd.splat16(c as u16)),
-                simd.mul16(next, simd.splat16(d as u16)),
-            );
-            (*row, last) = (simd.add16(upper, lower), [last[1], last[2], next]);
+        for four in 0..self.rows / 4 {
+            let mut rows = [simd.zero(); 4];
+            for (y, row) in rows.iter_mut().enumerate() {
+                let next = self.across(simd, 4 * four + y + 3, taps);
+                let upper = simd.add16(simd.mul16(last[0], a), simd.mul16(last[1], b));
+                let lower = simd.add16(simd.mul16(last[2], c), simd.mul16(next, d));
+                (*row, last) = (simd.add16(upper, lower), [last[1], last[2], next]);
+            }
+            emit(four, rows);
         }
     }
 }
 
-/// The sixteen bytes from `start` on.
-#[inline(always)]
-pub fn sixteen(bytes: &[u8], start: usize) -> &[u8; 16] {
-    bytes[start..].first_chunk().expect("the margins hold whole vectors")
-}
-
-/// Like [`Columns::filter`], for one column of eight deeper samples, in 32-bit lanes.
+/// Filters one column of eight deeper samples. The `rows` get centred values with [`FRACTION_BITS`], in
+/// 32-bit lanes.
 #[inline(always)]
 pub fn filter_words<S: Simd>(
     simd: S,
@@ -104,21 +128,23 @@ pub fn filter_words<S: Simd>(
     const EARLY: [u8; 16] = [0, 1, 2, 3, 2, 3, 4, 5, 4, 5, 6, 7, 6, 7, 8, 9];
     const LATE: [u8; 16] = [4, 5, 6, 7, 6, 7, 8, 9, 8, 9, 10, 11, 10, 11, 12, 13];
     let (x, y) = plane.shape.within_margins(point);
-    let (bytes, [a, b, c, d]) = (plane.from((x - 1, y - 1)), TAPS[across % 8]);
+    let [a, b, c, d] = TAPS[across % 8];
+    let left = plane.window((x - 1, y - 1), rows.len() + 3);
+    let right = plane.window((x + 3, y - 1), rows.len() + 3);
     let taps = [simd.splat32(bytemuck::cast([a, b])), simd.splat32(bytemuck::cast([c, d]))];
     let mut last = [simd.zero(); 4];
     for y in 0..rows.len() + 3 {
-        let start = y.wrapping_mul(plane.shape.stride);
-        let samples = simd.join(sixteen(bytes, start), sixteen(bytes, start + 8));
+        let samples = simd.join(left.row(y), right.row(y));
         let samples = simd.sub16(samples, simd.splat16(WORD_CENTRE));
         let early = simd.mul_add_i16(simd.lookup(samples, simd.table(EARLY)), taps[0]);
         let late = simd.mul_add_i16(simd.lookup(samples, simd.table(LATE)), taps[1]);
         last = [last[1], last[2], last[3], rounded32(simd, simd.add32(early, late), ACROSS_SHIFT)];
         if let Some(y) = y.checked_sub(3) {
-            rows[y] = simd.zero();
+            let mut sum = simd.zero();
             for (row, tap) in last.into_iter().zip(TAPS[down % 8]) {
-                rows[y] = simd.add32(rows[y], simd.mul32(row, simd.splat32(tap as u32)));
+                sum = simd.add32(sum, simd.mul32(row, simd.splat32(tap as u32)));
             }
+            rows[y] = rounded32(simd, sum, DOWN_SHIFT);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Compares one block or square of the source with parts of the reference.
 
-use super::filter::{BYTE_CENTRE, Columns, SUM_BITS, rounded16, sixteen};
+use super::filter::{BYTE_CENTRE, Columns, SUM_BITS, rounded16};
 use super::plane::{Point, View};
 use crate::Sampling;
 use crate::cpu::simd::Simd;
@@ -67,37 +67,59 @@ impl<'a, S: Simd> PlaceMatcher<'a, S> {
 
     #[inline(always)]
     fn whole_sad(&self, plane: &View<'_>, vector: Vector) -> u32 {
-        // The larger kernels are functions of their own, since the search calls them from many places.
-        self.simd.enter(
-            #[inline(always)]
-            move |simd| {
-                self.sad(&load_block(
-                    simd,
-                    plane,
-                    plane.shape.within_margins(self.moved(vector, 0)),
-                ))
-            },
-        )
+        self.sad(&load_block(self.simd, plane, plane.shape.within_margins(self.moved(vector, 0))))
     }
 
     #[inline(always)]
     fn fractional_sad(&self, vector: Vector) -> u32 {
+        // This is a function of its own, since it is large and the search calls it from many places.
+        // The vector is passed as one word, which stays in a register.
+        let word = vector.to_bits();
         self.simd.enter(
             #[inline(always)]
             move |simd| {
-                let columns = Columns::new([&self.pictures.reference; 2], self.moved(vector, 0), 8);
-                let (mut sums, mut bytes) = ([simd.zero(); MOTION_BLOCK], [simd.zero(); VECTORS]);
-                columns.filter(simd, vector.eighths((0, 0)), &mut sums);
-                for (bytes, &[upper, lower]) in bytes.iter_mut().zip(sums.as_chunks().0) {
-                    let centred = simd.narrow_i16(
-                        rounded16(simd, upper, SUM_BITS),
-                        rounded16(simd, lower, SUM_BITS),
-                    );
-                    *bytes = simd.swap_middle64(simd.add8(centred, simd.splat8(BYTE_CENTRE as u8)));
-                }
-                self.sad(&bytes)
+                let vector = Vector::from_bits(word);
+                let columns = Columns::new(
+                    [&self.pictures.reference; 2],
+                    self.moved(vector, 0),
+                    8,
+                    MOTION_BLOCK,
+                );
+                let mut sums = simd.zero();
+                columns.filter(
+                    simd,
+                    vector.eighths((0, 0)),
+                    #[inline(always)]
+                    |four, rows| {
+                        for (index, &[upper, lower]) in rows.as_chunks().0.iter().enumerate() {
+                            let centred = simd.narrow_i16(
+                                rounded16(simd, upper, SUM_BITS),
+                                rounded16(simd, lower, SUM_BITS),
+                            );
+                            let bytes = simd
+                                .swap_middle64(simd.add8(centred, simd.splat8(BYTE_CENTRE as u8)));
+                            sums = simd.add16(
+                                sums,
+                                simd.differences_u8(bytes, self.source[2 * four + index]),
+                            );
+                        }
+                    },
+                );
+                simd.sum_differences(sums)
             },
         )
+    }
+
+    /// Asks for a share of what the next rows of blocks will read of the source and of `references`.
+    #[inline(always)]
+    pub fn prefetch(&self, references: &[&View<'_>]) {
+        const AREA: usize = MOTION_BLOCK * MOTION_BLOCK;
+        let (index, next) =
+            (self.corner.0 as usize / MOTION_BLOCK, self.corner.1 + MOTION_BLOCK as isize);
+        self.pictures.pyramid[0].prefetch(self.simd, next, index, AREA);
+        for plane in references {
+            plane.prefetch(self.simd, next + MOTION_BLOCK as isize, index, AREA);
+        }
     }
 }
 
@@ -154,13 +176,10 @@ impl<S: Simd> Matcher for PlaceMatcher<'_, S> {
 
 #[inline(always)]
 fn load_block<S: Simd>(simd: S, plane: &View<'_>, corner: Point) -> [S::V; VECTORS] {
-    let (bytes, stride) = (plane.from(corner), plane.shape.stride);
+    let window = plane.window(corner, MOTION_BLOCK);
     let mut block = [simd.zero(); VECTORS];
     for (index, rows) in block.iter_mut().enumerate() {
-        *rows = simd.join(
-            sixteen(bytes, stride.wrapping_mul(2 * index)),
-            sixteen(bytes, stride.wrapping_mul(2 * index + 1)),
-        );
+        *rows = simd.join(window.row(2 * index), window.row(2 * index + 1));
     }
     block
 }
@@ -168,13 +187,10 @@ fn load_block<S: Simd>(simd: S, plane: &View<'_>, corner: Point) -> [S::V; VECTO
 /// Four rows in each vector, though not in order.
 #[inline(always)]
 fn load_square<S: Simd>(simd: S, plane: &View<'_>, corner: Point) -> [S::V; 2] {
-    let (bytes, stride) = (plane.from(corner), plane.shape.stride);
+    let window = plane.window(corner, COARSE_SIDE);
     let mut pairs = [simd.zero(); 4];
     for (index, rows) in pairs.iter_mut().enumerate() {
-        *rows = simd.join(
-            sixteen(bytes, stride.wrapping_mul(2 * index)),
-            sixteen(bytes, stride.wrapping_mul(2 * index + 1)),
-        );
+        *rows = simd.join(window.row(2 * index), window.row(2 * index + 1));
     }
     [simd.zip64(pairs[0], pairs[1])[0], simd.zip64(pairs[2], pairs[3])[0]]
 }

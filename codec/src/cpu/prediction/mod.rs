@@ -6,6 +6,7 @@ mod compensate;
 mod decoder;
 mod encoder;
 mod filter;
+mod lanes;
 mod luma;
 mod matcher;
 mod plane;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::cpu::buffer::Buffer;
-use crate::cpu::simd::LINE_BYTES;
+use crate::cpu::simd::{LINE_BYTES, Simd, Window, WindowMut};
 use crate::cpu::strips::take;
 use crate::geometry::MOTION_BLOCK;
 use crate::{Format, Layout, PictureRef, PlaneRef};
@@ -33,14 +33,30 @@ impl Shape {
     #[inline(always)]
     fn offset(&self, (x, y): Point, top: isize) -> usize {
         let row = (y.wrapping_sub(top) as usize).wrapping_mul(self.stride);
-        row.wrapping_add(MARGIN.wrapping_add_signed(x).wrapping_mul(self.unit))
+        row.wrapping_add(MARGIN.wrapping_add_signed(x).wrapping_shl(self.unit as u32 / 2))
+    }
+
+    /// Whether the margins hold a motion block with this corner, and the taps around it.
+    #[inline(always)]
+    pub fn holds(&self, (x, y): Point) -> bool {
+        let holds = |place: isize, side: usize| {
+            place.wrapping_add(FURTHEST_BEFORE) as usize
+                <= side.wrapping_add(FURTHEST_BEFORE as usize)
+        };
+        holds(x, self.width) && holds(y, self.height)
     }
 
     /// Moves the corner of a motion block that lies far outside the picture to a place in the margins
     /// where the block has the same samples.
     #[inline(always)]
-    pub fn within_margins(&self, (x, y): Point) -> Point {
-        let clamp = |place: isize, side: usize| place.max(-FURTHEST_BEFORE).min(side as isize);
+    pub fn within_margins(&self, point: Point) -> Point {
+        if self.holds(point) { point } else { self.clamp(point) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn clamp(&self, (x, y): Point) -> Point {
+        let clamp = |place: isize, side: usize| place.clamp(-FURTHEST_BEFORE, side as isize);
         (clamp(x, self.width), clamp(y, self.height))
     }
 }
@@ -93,6 +109,22 @@ impl<'a> View<'a> {
         &self.bytes[self.shape.offset(point, -(MARGIN as isize))..]
     }
 
+    /// The window of this many rows whose corner is `point`.
+    #[inline(always)]
+    pub fn window<const WIDTH: usize>(&self, point: Point, rows: usize) -> Window<'a, WIDTH> {
+        Window::new(self.from(point), self.shape.stride, rows)
+    }
+
+    /// Asks for the `index`th piece of `bytes` bytes, counted through memory from the start of row `y`.
+    ///
+    /// Work on blocks walks along many rows at once, which the processor does not foresee. So each block
+    /// asks for a piece of its own size from the rows that later blocks will need.
+    #[inline(always)]
+    pub fn prefetch<S: Simd>(&self, simd: S, y: isize, index: usize, bytes: usize) {
+        let start = self.shape.offset((0, y), -(MARGIN as isize));
+        simd.prefetch_ahead(self.bytes, start.wrapping_add(index.wrapping_mul(bytes)), bytes);
+    }
+
     /// The sample at any place, or outside the picture the nearest one.
     #[inline(always)]
     pub fn nearest(&self, point: Point) -> u16 {
@@ -113,19 +145,19 @@ impl<'a> View<'a> {
         let (a, b, stride) = (self.from(point), other.from(other_point), self.shape.stride);
         // With a known length, comparing a row is a few instructions and not a call.
         match size.0 * self.shape.unit {
-            8 => rows_equal(a, b, stride, 8, size.1),
-            16 => rows_equal(a, b, stride, 16, size.1),
-            32 => rows_equal(a, b, stride, 32, size.1),
-            bytes => rows_equal(a, b, stride, bytes, size.1),
+            8 => rows_equal::<8>(a, b, stride, size.1),
+            16 => rows_equal::<16>(a, b, stride, size.1),
+            32 => rows_equal::<32>(a, b, stride, size.1),
+            bytes => (0..size.1).all(|y| a[y * stride..][..bytes] == b[y * stride..][..bytes]),
         }
     }
 }
 
 #[inline(always)]
-fn rows_equal(a: &[u8], b: &[u8], stride: usize, bytes: usize, rows: usize) -> bool {
-    for y in 0..rows {
-        let start = y.wrapping_mul(stride);
-        if a[start..][..bytes] != b[start..][..bytes] {
+fn rows_equal<const WIDTH: usize>(a: &[u8], b: &[u8], stride: usize, rows: usize) -> bool {
+    let (a, b) = (Window::<WIDTH>::new(a, stride, rows), Window::new(b, stride, rows));
+    for y in 0..usize::from(rows as u8) {
+        if a.row(y) != b.row(y) {
             return false;
         }
     }
@@ -148,7 +180,28 @@ impl Strip<'_> {
         &mut self.bytes[self.shape.offset(point, self.top)..]
     }
 
-    /// The same from the strip's first sample inside the picture, if it has any.
+    /// The window of this many rows whose corner is `point`.
+    #[inline(always)]
+    pub fn window<const WIDTH: usize>(
+        &mut self,
+        point: Point,
+        rows: usize,
+    ) -> WindowMut<'_, WIDTH> {
+        let stride = self.shape.stride;
+        WindowMut::new(self.from(point), stride, rows)
+    }
+
+    /// Like [`View::prefetch`], for the rows after the strip.
+    #[inline(always)]
+    pub fn prefetch_next<S: Simd>(&self, simd: S, index: usize, bytes: usize) {
+        simd.prefetch_ahead(
+            self.bytes,
+            self.bytes.len().wrapping_add(index.wrapping_mul(bytes)),
+            bytes,
+        );
+    }
+
+    /// The bytes from the strip's first sample inside the picture on, if it has any.
     pub fn inside(&mut self) -> &mut [u8] {
         if self.rows.is_empty() { &mut [] } else { self.from((0, self.rows.start as isize)) }
     }

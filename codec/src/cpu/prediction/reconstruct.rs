@@ -3,7 +3,8 @@
 //! The picture is built in place. It starts as the rounded prediction, which is already final in copied
 //! blocks and is what exact blocks relate to. The residual then changes only the blocks that take one.
 
-use super::compensate::{Targets, compensate_row};
+use super::compensate::compensate_row;
+use super::lanes::Targets;
 use super::plane::{Planes, Strip};
 use super::residual::{ResidualMap, add_row, subtract_row};
 use crate::cpu::colour::Converter;

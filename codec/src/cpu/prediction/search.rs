@@ -36,23 +36,25 @@ impl Search {
         // Sets each cell of a field. This is a macro because a closure would not be compiled for each
         // instruction set.
         macro_rules! pass {
-            ($field:expr, $load:ident($($level:expr)?), |$matcher:ident, $place:ident| $cell:expr) => {{
+            ($field:expr, $load:ident($($level:expr)?), $(reads $references:expr,)? |$matcher:ident, $place:ident| $cell:expr) => {{
                 let (across, down) = ($field.across, $field.down);
                 pool.share(Height::by_row($field.cells.chunks_mut(across), down), |_, (y, cells)| {
                     vectorised!(set, |simd| {
                         for (x, cell) in cells.iter_mut().enumerate() {
                             let $place = (x, y);
                             let $matcher = &PlaceMatcher::$load(simd, pictures, $($level,)? $place);
+                            $($matcher.prefetch(&$references);)?
                             *cell = $cell;
                         }
                     })
                 });
             }};
         }
+        let (before, reference) = (&pictures.reference_pyramid[0], &pictures.reference);
         if !settings.is_moving {
-            return pass!(choices, block(), |matcher, block| search::choose_in_place(
-                matcher, block, settings
-            ));
+            return pass!(choices, block(), reads[before], |matcher, block| {
+                search::choose_in_place(matcher, block, settings)
+            });
         }
         let [.., smallest] = coarse;
         pass!(smallest, square(LEVELS), |matcher, square| search::coarsest(matcher, square));
@@ -64,7 +66,7 @@ impl Search {
             ));
         }
         let coarse = &coarse[0];
-        pass!(first, block(), |matcher, block| search::whole(
+        pass!(first, block(), reads[before], |matcher, block| search::whole(
             matcher,
             block,
             coarse.at(block.0, block.1),
@@ -72,14 +74,14 @@ impl Search {
             settings
         ));
         let (whole, common) = (&*first, search::commonest(first));
-        pass!(second, block(), |matcher, block| search::spread(
+        pass!(second, block(), reads [before, reference], |matcher, block| search::spread(
             matcher, block, whole, common, settings
         ));
         let spread = &*second;
-        pass!(first, block(), |matcher, block| search::refine(
+        pass!(first, block(), reads[reference], |matcher, block| search::refine(
             matcher, block, spread, last, settings
         ));
         let refined = &*first;
-        pass!(choices, block(), |matcher, block| search::choose(matcher, block, refined, settings));
+        pass!(choices, block(), reads [before, reference], |matcher, block| search::choose(matcher, block, refined, settings));
     }
 }

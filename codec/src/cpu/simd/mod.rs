@@ -15,10 +15,12 @@ mod neon;
 mod portable;
 #[cfg(target_arch = "x86_64")]
 mod sse;
+mod window;
 
 use std::fmt;
 
 use bytemuck::Pod;
+pub use window::{Window, WindowMut};
 
 const _: () = assert!(cfg!(target_endian = "little"), "kernels view lanes at several widths");
 
