@@ -5,7 +5,7 @@ use super::block::Base;
 use super::colour::Converter;
 use super::pairs::Divider;
 use super::prediction::CpuPredictionKernels;
-use super::pyramid::{HasDetail, Pyramid, Workspace};
+use super::pyramid::{HasDetail, Pyramid, Samples, Workspace};
 use super::strips::{planes_mut, row_bytes, strips, take};
 use super::threads::{Height, Threads, WorkerPool};
 use super::tile::Coder;
@@ -111,10 +111,11 @@ impl CpuKernels {
         });
     }
 
-    /// Transforms a picture, after [`Self::convert`].
-    pub fn transform(&mut self, picture: &PictureRef<'_>, has_detail: HasDetail<'_>) {
-        let picture = self.converted.as_ref().map_or(*picture, Picture::view);
-        self.pyramid.transform(&mut self.pool, &self.geometry, &picture, has_detail);
+    /// Transforms a picture: the one that [`Self::convert`] made if it was RGB, and otherwise `samples`.
+    pub fn transform(&mut self, samples: Samples<'_>, has_detail: HasDetail<'_>) {
+        let converted = self.converted.as_ref().map(Picture::view);
+        let samples = converted.as_ref().map_or(samples, Samples::Stored);
+        self.pyramid.transform(&mut self.pool, &self.geometry, samples, has_detail);
     }
 }
 
@@ -149,7 +150,7 @@ impl Kernels for CpuKernels {
     }
 
     fn forward(&mut self, picture: &PictureRef<'_>) {
-        self.transform(picture, &|_, _| true);
+        self.transform(Samples::Stored(picture), &|_, _| true);
     }
 
     fn survey(&mut self, survey: &mut Survey) {

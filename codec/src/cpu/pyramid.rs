@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::InstructionSet;
 use super::buffer::Buffer;
 use super::pairs::Coded;
-use super::samples::{import_row, split_row};
+use super::samples::{import_row, import_samples, split_row};
 use super::strips::{band_stride, detail_strips};
 use super::threads::{Height, WorkerPool};
 use super::tile_store::{Tile, TileStore, TilesMut};
@@ -17,6 +17,17 @@ use crate::wavelet::LEVELS;
 /// Says whether any of some rows of a plane may hold anything but mid-grey. The samples of other rows
 /// are never read, so they need not have been written.
 pub type HasDetail<'a> = &'a (dyn Fn(usize, Range<usize>) -> bool + Sync);
+
+/// Where the transform gets the samples of a YCbCr picture.
+#[derive(Clone, Copy)]
+pub enum Samples<'a> {
+    Stored(&'a PictureRef<'a>),
+    /// Each row is made when it is needed, and so never leaves the cache.
+    Made(MakeRow<'a>),
+}
+
+/// Given a plane and the number of a row, fills in that row's little-endian samples.
+pub type MakeRow<'a> = &'a (dyn Fn(usize, usize, &mut [[u8; 2]]) + Sync);
 
 /// One thread's memory for the transform.
 pub struct Workspace {
@@ -90,7 +101,7 @@ struct Run<'a, T> {
 #[derive(Clone, Copy)]
 struct Input<'a> {
     geometry: &'a Geometry,
-    picture: &'a PictureRef<'a>,
+    samples: Samples<'a>,
     /// By plane, the split before, unless this is the first.
     finer: Option<&'a [Split]>,
     has_detail: HasDetail<'a>,
@@ -101,7 +112,8 @@ impl<T: Coded> Run<'_, T> {
         let Workspace { set, analyser, samples, strip } = workspace;
         let band = &self.bands[0];
         let (plane, across, stride) = (band.plane, band.grid.0, band_stride(band.grid.0));
-        let height = input.geometry.planes[plane].size.1;
+        let (parameters, (width, height)) =
+            (&input.geometry.parameters, input.geometry.planes[plane].size);
         // The padding below the picture repeats its last row.
         let has_detail = |rows: Range<usize>| {
             (input.has_detail)(plane, rows.start.min(height - 1)..rows.end.min(height))
@@ -112,16 +124,15 @@ impl<T: Coded> Run<'_, T> {
             None if !has_detail(y..y + 1) => {
                 out.into_iter().for_each(|half| half.fill(T::zeroed()))
             }
-            None => {
-                import_row(
-                    *set,
-                    input.picture,
-                    &input.geometry.parameters,
-                    (plane, y),
-                    samples,
-                    out,
-                );
-            }
+            None => match input.samples {
+                Samples::Stored(picture) => {
+                    import_row(*set, picture, parameters, (plane, y), samples, out)
+                }
+                Samples::Made(make) => {
+                    make(plane, y.min(height - 1), bytemuck::cast_slice_mut(&mut samples[..width]));
+                    import_samples(*set, parameters, &samples[..width], out);
+                }
+            },
         };
         let mut continues = false;
         for (row, low) in (self.first_row..).zip(self.low.chunks_mut(TILE * stride)) {
@@ -183,10 +194,10 @@ impl Pyramid {
         &mut self,
         pool: &mut WorkerPool<W>,
         geometry: &Geometry,
-        picture: &PictureRef<'_>,
+        samples: Samples<'_>,
         has_detail: HasDetail<'_>,
     ) {
-        let mut input = Input { geometry, picture, finer: None, has_detail };
+        let mut input = Input { geometry, samples, finer: None, has_detail };
         for planes in &mut self.splits {
             if planes[0].bands[0].scale.narrow {
                 transform_level::<i16, W>(pool, input, planes);

@@ -99,33 +99,48 @@ pub fn import_row<T: Coefficient>(
     let (width, height) = picture.format().plane_size(plane);
     let (y, fraction) = (y.min(height - 1), parameters.fraction_bits());
     let offset = T::wrapped(parameters.mid_grey());
-    let bytes = picture.format().depth == 8 && (plane == 0 || picture.layout() == Layout::Planar);
+    if picture.format().depth > 8 || (plane > 0 && picture.layout() != Layout::Planar) {
+        let samples = &mut scratch[..width];
+        vectorised!(set, |_| read_row(picture, plane, (0, y), samples));
+        return import_samples(set, parameters, &scratch[..width], [even, odd]);
+    }
+    let (row, stride) = (picture.row(plane, y), picture.planes()[plane].stride);
     vectorised!(set, |simd| {
         let centre = |sample: u16| T::from_sample(sample, fraction, offset);
-        let pairs = even.iter_mut().zip(&mut *odd);
-        if bytes {
-            // The caller's picture is seldom in the cache, so it is prefetched.
-            simd.prefetch_ahead(
-                picture.row(plane, y),
-                picture.planes()[plane].stride.wrapping_mul(2),
-                width,
-            );
-            for ((even, odd), &pair) in pairs.zip(picture.row(plane, y).as_chunks().0) {
-                let pair = u16::from_le_bytes(pair);
-                (*even, *odd) = (centre(pair & 0xff), centre(pair >> 8));
-            }
-        } else {
-            read_row(picture, plane, (0, y), &mut scratch[..width]);
-            for ((even, odd), pair) in pairs.zip(scratch[..width].as_chunks::<2>().0) {
-                (*even, *odd) = (centre(pair[0]), centre(pair[1]));
-            }
+        // The caller's picture is seldom in the cache, so it is prefetched.
+        simd.prefetch_ahead(row, stride.wrapping_mul(2), width);
+        for ((even, odd), &pair) in even.iter_mut().zip(&mut *odd).zip(row.as_chunks().0) {
+            let pair = u16::from_le_bytes(pair);
+            (*even, *odd) = (centre(pair & 0xff), centre(pair >> 8));
         }
-        if width < 2 * even.len() {
-            let last = centre(picture.sample(plane, width - 1, y));
-            even[width / 2..].fill(last);
-            odd[width / 2..].fill(last);
-        }
+        pad([even, odd], width, centre(row[width - 1].into()));
     });
+}
+
+/// The same for a row whose samples have been read.
+pub fn import_samples<T: Coefficient>(
+    set: InstructionSet,
+    parameters: &Parameters,
+    samples: &[u16],
+    [even, odd]: [&mut [T]; 2],
+) {
+    let (fraction, offset) = (parameters.fraction_bits(), T::wrapped(parameters.mid_grey()));
+    let pairs = bytemuck::cast_slice(samples).as_chunks().0;
+    vectorised!(set, |_| {
+        let centre = |sample: u16| T::from_sample(sample, fraction, offset);
+        for ((even, odd), &pair) in even.iter_mut().zip(&mut *odd).zip(pairs) {
+            let pair = u32::from_le_bytes(pair);
+            (*even, *odd) = (centre(pair as u16), centre((pair >> 16) as u16));
+        }
+        pad([even, odd], samples.len(), centre(samples[samples.len() - 1]));
+    });
+}
+
+/// Repeats the `last` sample of a row over what follows its last whole pair.
+#[inline(always)]
+fn pad<T: Copy>([even, odd]: [&mut [T]; 2], width: usize, last: T) {
+    even[width / 2..].fill(last);
+    odd[width / 2..].fill(last);
 }
 
 /// Fills a row of a planar picture from the even and the odd samples that came out of the transform.

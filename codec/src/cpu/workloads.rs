@@ -6,7 +6,7 @@ use super::block::{Base, Relation};
 use super::buffer::Buffer;
 use super::colour::Converter;
 use super::pairs::Divider;
-use super::pyramid::{Pyramid, Workspace};
+use super::pyramid::{Pyramid, Samples, Workspace};
 use super::samples::{export_row, import_row};
 use super::strips::{planes_mut, row_bytes};
 use super::threads::{Threads, WorkerPool};
@@ -43,7 +43,8 @@ pub fn each_kernel(
     let mut pool =
         WorkerPool::new(&Threads::CALLER, 1, || Box::new(Workspace::new(set, &geometry)));
     let mut pyramid = Pyramid::new(&geometry);
-    let mut transform = || pyramid.transform(&mut pool, &geometry, picture, &|_, _| true);
+    let mut transform =
+        || pyramid.transform(&mut pool, &geometry, Samples::Stored(picture), &|_, _| true);
     transform();
     bench("transform and store tiles", &mut transform);
     tiles(set, &pyramid, &geometry, bench);

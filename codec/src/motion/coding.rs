@@ -12,18 +12,34 @@ pub type Differences = [[i16; TILE_AREA]; 3];
 /// A component is wrapped to this many bits, so a vector reaches at most 2048 pixels.
 const COMPONENT_BITS: u32 = 14;
 
-/// The predictor of JPEG-LS, which continues both edges and slopes. `value` gives the tile's values
-/// by column and row, and only those before the place are asked for.
-#[inline(always)]
-fn predictor(x: usize, y: usize, value: impl Fn(usize, usize) -> i16) -> i16 {
-    match (x, y) {
-        (0, 0) => 0,
-        (_, 0) => value(x - 1, 0),
-        (0, _) => value(0, y - 1),
-        _ => {
-            let (left, above) = (value(x - 1, y), value(x, y - 1));
-            (left + above - value(x - 1, y - 1)).clamp(left.min(above), left.max(above))
-        }
+/// The three values of a block: its vector's components and its mode.
+type Values = [i16; 3];
+
+/// Predicts each block of a tile, in raster order, from those before it.
+#[derive(Default)]
+struct Predictor {
+    /// The latest values in each column. Before the first row and column they are zero.
+    above: [Values; TILE],
+    left: Values,
+    above_left: Values,
+}
+
+impl Predictor {
+    fn start_row(&mut self) {
+        (self.left, self.above_left) = Default::default();
+    }
+
+    /// The predictor of JPEG-LS, which continues both edges and slopes. In the first row that comes to
+    /// the value on the left, and in the first column to the one above.
+    #[inline(always)]
+    fn predict(&self, x: usize, part: usize) -> i16 {
+        let (left, above) = (self.left[part], self.above[x][part]);
+        (left + above - self.above_left[part]).max(left.min(above)).min(left.max(above))
+    }
+
+    #[inline(always)]
+    fn push(&mut self, x: usize, values: Values) {
+        (self.above_left, self.left) = (std::mem::replace(&mut self.above[x], values), values);
     }
 }
 
@@ -38,24 +54,26 @@ pub fn quantise(
     field: &mut Field,
 ) -> Differences {
     let [columns, rows] = field.tile(tile);
-    let mut values: Differences = [[0; TILE_AREA]; 3];
+    let mut predictor = Predictor::default();
     let mut differences: Differences = [[0; TILE_AREA]; 3];
     for (y, row) in rows.enumerate() {
-        for (x, column) in columns.clone().enumerate() {
-            let Choice { motion, curvature, .. } = choices.at(column, row);
-            let wanted = [motion.vector.x, motion.vector.y, motion.mode as i16];
-            for (part, values) in values.iter_mut().enumerate() {
-                let predicted = predictor(x, y, |x, y| values[y * TILE + x]);
-                let difference = wanted[part] - predicted;
+        predictor.start_row();
+        let cells = &mut field.cells[row * field.across..][columns.clone()];
+        let choices = &choices.cells[row * field.across..][columns.clone()];
+        for (x, (cell, &Choice { motion, curvature, .. })) in
+            cells.iter_mut().zip(choices).enumerate()
+        {
+            let mut values = [motion.vector.x, motion.vector.y, motion.mode as i16];
+            for (part, value) in values.iter_mut().enumerate() {
+                let predicted = predictor.predict(x, part);
                 let is_dropped = part < 2
                     && motion.mode != BlockMode::Copy
-                    && !is_worth_coding(difference, curvature[part], settings);
-                let difference = if is_dropped { 0 } else { difference };
-                differences[part][y * TILE + x] = difference;
-                values[y * TILE + x] = predicted + difference;
+                    && !is_worth_coding(*value - predicted, curvature[part], settings);
+                *value = std::hint::select_unpredictable(is_dropped, predicted, *value);
+                differences[part][y * TILE + x] = *value - predicted;
             }
-            let vector = Vector { x: values[0][y * TILE + x], y: values[1][y * TILE + x] };
-            field.cells[row * field.across + column] = Motion { vector, ..motion };
+            predictor.push(x, values);
+            *cell = Motion { vector: Vector { x: values[0], y: values[1] }, ..motion };
         }
     }
     differences
@@ -79,27 +97,19 @@ fn is_worth_coding(difference: i16, curvature: u16, settings: &Settings) -> bool
 }
 
 /// Makes one tile of `field` from its differences, which may be any numbers.
-pub fn rebuild(differences: &mut Differences, tile: usize, field: &mut Field) {
+pub fn rebuild(differences: &Differences, tile: usize, field: &mut Field) {
     let [columns, rows] = field.tile(tile);
-    for (part, values) in differences.iter_mut().enumerate() {
-        if values.iter().fold(0, |any, &value| any | value) == 0 {
-            continue;
-        }
-        for y in 0..rows.len() {
-            for x in 0..columns.len() {
-                let sum =
-                    predictor(x, y, |x, y| values[y * TILE + x]).wrapping_add(values[y * TILE + x]);
-                let spare_bits = i16::BITS - COMPONENT_BITS;
-                values[y * TILE + x] =
-                    if part < 2 { sum << spare_bits >> spare_bits } else { sum & 3 };
-            }
-        }
-    }
+    let mut predictor = Predictor::default();
     for (y, row) in rows.enumerate() {
-        let cells = &mut field.cells[row * field.across..][columns.clone()];
-        for (place, cell) in (y * TILE..).zip(cells) {
-            let vector = Vector { x: differences[0][place], y: differences[1][place] };
-            let mode = match differences[2][place] {
+        predictor.start_row();
+        for (x, cell) in field.cells[row * field.across..][columns.clone()].iter_mut().enumerate() {
+            let sum =
+                |part| predictor.predict(x, part).wrapping_add(differences[part][y * TILE + x]);
+            let spare_bits = i16::BITS - COMPONENT_BITS;
+            let component = |part| sum(part) << spare_bits >> spare_bits;
+            let (vector, mode) = (Vector { x: component(0), y: component(1) }, sum(2) & 3);
+            predictor.push(x, [vector.x, vector.y, mode]);
+            let mode = match mode {
                 0 => BlockMode::Copy,
                 1 => BlockMode::Inter,
                 _ => BlockMode::Flat,

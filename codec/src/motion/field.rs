@@ -130,8 +130,8 @@ impl<T: Copy + Default> Field<T> {
     /// The cell at this column and row, or else the nearest one.
     #[inline(always)]
     pub fn nearest(&self, x: isize, y: isize) -> T {
-        let x = x.clamp(0, self.across as isize - 1) as usize;
-        self.cells[y.clamp(0, self.down as isize - 1) as usize * self.across + x]
+        let clamp = |place: isize, side: usize| (place.max(0) as usize).min(side - 1);
+        self.at(clamp(x, self.across), clamp(y, self.down))
     }
 
     /// The cell at this column and row.

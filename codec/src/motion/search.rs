@@ -162,7 +162,7 @@ impl Best {
 macro_rules! consider {
     ($best:ident, $vector:ident = $candidate:expr => $price:expr, $weight:expr, $sad:expr) => {{
         let $vector = $candidate;
-        if $best.is_new($vector) {
+        if $best.cost > 0 && $best.is_new($vector) {
             let price = $price;
             if price < $best.cost {
                 let sad = $sad;
@@ -222,8 +222,11 @@ fn temporal(last: &Field, (x, y): Place, settings: &Settings, unit: i16) -> Vect
 pub fn coarsest(matcher: &impl Matcher, square: Place) -> Vector {
     let mut best = Best::new();
     best.cost = matcher.coarse_sad(LEVELS, square, Vector::ZERO);
-    for y in -RANGE.1..=RANGE.1 {
-        for x in -RANGE.0..=RANGE.0 {
+    if best.cost == 0 {
+        return Vector::ZERO;
+    }
+    for y in -RANGE.1..RANGE.1 + 1 {
+        for x in -RANGE.0..RANGE.0 + 1 {
             let vector = offset((x, y), Vector::PIXEL << LEVELS);
             let price = COARSE_BIT_COST * bits(Vector { x, y }, 0);
             if price < best.cost {
@@ -252,8 +255,11 @@ pub fn coarse(
     let parent = smaller.nearest(x / 2, y / 2);
     let centre = (square.0 * blocks + blocks / 2, square.1 * blocks + blocks / 2);
     let mut best = Best::new();
+    consider!(best, it = parent => 0, 1, matcher.coarse_sad(level, square, it));
+    if best.cost == 0 {
+        return parent;
+    }
     let candidates = [
-        parent,
         smaller.nearest(x / 2 + side_x, y / 2),
         smaller.nearest(x / 2, y / 2 + side_y),
         smaller.nearest(x / 2 + side_x, y / 2 + side_y),
@@ -330,7 +336,7 @@ pub fn spread(
     let (own, near) = (estimates.at(block.0, block.1), neighbours(estimates, block, 1));
     let mut best = Best::new();
     for vector in [common, own.vector, near[0], near[1], near[2], near[3]] {
-        if best.is_new(vector) {
+        if best.cost > 0 && best.is_new(vector) {
             let bits = roughness(vector, near) + if vector == common { 0 } else { COMMON_BONUS };
             if settings.step * bits < best.cost {
                 let sad =
@@ -400,6 +406,9 @@ pub fn refine(
     best.is_new(own.vector);
     let sad = if own.is_exact { 0 } else { matcher.reference_sad(block, own.vector) };
     best.offer(own.vector, sad, price(own.vector) + SAD_WEIGHT * sad);
+    if best.cost == 0 {
+        return Estimate { sad, ..own };
+    }
     let [a, b, c, d] = neighbours(estimates, block, FAR);
     for vector in [a, b, c, d, temporal(last, block, settings, 1)] {
         try_smoother(matcher, block, own.is_exact, vector, price(vector), &mut best);

@@ -175,7 +175,7 @@ impl Assembler {
             _ => {
                 let mut differences = [[0; TILE_AREA]; 3];
                 (self.unpack_motion)(payload, &mut differences);
-                coding::rebuild(&mut differences, tile, &mut self.field);
+                coding::rebuild(&differences, tile, &mut self.field);
             }
         }
     }

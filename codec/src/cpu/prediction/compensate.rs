@@ -4,26 +4,46 @@
 //! the same four *hypotheses*, one from each block. It is worked on as two columns of eight samples:
 //! its left and right half in a full-size plane, or the whole cell in Cb and in Cr if they are subsampled.
 
-use super::lanes::{Bytes, COLUMN, CellPlanes, Lanes, Targets, Words};
-use super::plane::{Point, Strip, View};
-use crate::Parameters;
+use super::lanes::{Bytes, COLUMN, CellPlanes, Lanes, Targets, TenBits, Words};
+use super::plane::{Planes, Point, Strip, View};
+use super::reconstruct::Reference;
 use crate::cpu::InstructionSet;
 use crate::cpu::simd::{Simd, Stored, VECTOR_BYTES, vectorised};
+use crate::cpu::threads::Height;
 use crate::geometry::MOTION_BLOCK;
 use crate::motion::filter::{WINDOW_BITS, window};
-use crate::motion::{BlockMode, Field, Motion, Vector};
+use crate::motion::{BlockMode, Motion, Vector};
+use crate::{Format, Parameters, PlaneRef};
 
 /// The weight that takes all of a blend's second hypothesis.
 const FULL_WEIGHT: i16 = 1 << WINDOW_BITS;
 
-/// Predicts a row of cells in every plane. The first row is centred on the picture's top edge.
+/// Each row of cells of a picture, with its number. The first is centred on the picture's top edge.
+pub fn cell_rows<'a>(
+    planes: &'a mut Planes,
+    format: &Format,
+) -> impl Iterator<Item = (Height, (usize, [Strip<'a>; 3]))> {
+    let sampling = format.sampling;
+    let strips = planes.strips(move |plane| {
+        let rows = MOTION_BLOCK >> sampling.shifts(plane).1;
+        (rows, rows / 2)
+    });
+    Height::by_row(strips, format.height as usize / MOTION_BLOCK + 2)
+}
+
+/// Predicts a row of cells in every plane. With no reference it is mid-grey, and only the rounded
+/// prediction is written.
 pub fn compensate_row(
     set: InstructionSet,
     parameters: &Parameters,
-    (reference, field): (&[View<'_>; 3], &Field),
+    reference: Option<&Reference<'_>>,
     row: usize,
     targets: &mut Targets<'_>,
 ) {
+    let Some((reference, field)) = reference else {
+        let grey = (parameters.mid_grey() >> parameters.fraction_bits()) as u16;
+        return targets.rounded.iter_mut().for_each(|strip| strip.fill(grey));
+    };
     let block_rows = [row.saturating_sub(1), row.min(field.down - 1)];
     let motions = block_rows.map(|row| &field.cells[row * field.across..][..field.across]);
     let cells = Row { parameters, reference, motions, block_rows, row };
@@ -59,8 +79,9 @@ impl Row<'_> {
     ) {
         let planes = CellPlanes::new(self.parameters, self.reference, plane);
         let cells = &Cells::<ACROSS, DOWN> { row: self, planes };
-        match self.parameters.format.depth {
-            8 => vectorised!(set, |simd| cells.predict::<_, Bytes>(simd, targets)),
+        match (self.parameters.format.depth, self.parameters.precision) {
+            (9 | 10, 12) => vectorised!(set, |simd| cells.predict::<_, TenBits>(simd, targets)),
+            (8, _) => vectorised!(set, |simd| cells.predict::<_, Bytes>(simd, targets)),
             _ => vectorised!(set, |simd| cells.predict::<_, Words>(simd, targets)),
         }
     }
@@ -173,8 +194,7 @@ impl<const ACROSS: u32, const DOWN: u32> Cells<'_, ACROSS, DOWN> {
         }
     }
 
-    /// Asks for a cell's share of what the next row of cells will write, and of what the one after
-    /// will probably read.
+    /// Asks for a cell's share of what will be read and written after this row of cells.
     #[inline(always)]
     fn prefetch<S: Simd, L: Lanes>(&self, simd: S, cell: usize, targets: &Targets<'_>) {
         let (area, top) = (Self::WIDTH * Self::HEIGHT, self.corner(0, Vector::ZERO).1);
@@ -186,7 +206,17 @@ impl<const ACROSS: u32, const DOWN: u32> Cells<'_, ACROSS, DOWN> {
                 area * L::UNIT,
             );
             targets.rounded[plane].prefetch_next(simd, cell, area * L::UNIT);
-            targets.precise[plane].prefetch_next(simd, cell, area * size_of::<u16>());
+            let bytes = area * size_of::<u16>();
+            if let Some(residual) = targets.residual {
+                let PlaneRef { bytes: all, stride } = residual.planes()[plane];
+                simd.prefetch_ahead(
+                    all,
+                    targets.rounded[plane].rows.start * stride + cell * bytes,
+                    bytes,
+                );
+            } else {
+                targets.precise[plane].prefetch_next(simd, cell, bytes);
+            }
         }
     }
 

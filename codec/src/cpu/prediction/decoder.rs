@@ -1,48 +1,83 @@
 //! The decoder of predicted frames.
+//!
+//! It decodes the residual first. Each row of cells then gets its residual as soon as it is predicted, so
+//! the precise prediction never leaves the cache.
 
-use super::plane::Strip;
-use super::reconstruct::{Reconstructor, Worker};
-use crate::cpu::Cpu;
+use super::compensate::{cell_rows, compensate_row};
+use super::lanes::Targets;
+use super::plane::{Planes, Strip};
+use super::reconstruct::Reconstruction;
 use crate::cpu::block::Relation;
 use crate::cpu::strips::blocks_in_row;
-use crate::cpu::threads::{Threads, WorkerPool};
-use crate::geometry::Geometry;
+use crate::cpu::threads::{Height, Threads, WorkerPool};
+use crate::cpu::{Coder, Cpu, InstructionSet};
+use crate::geometry::{Geometry, TILE};
 use crate::job::{Compensation, DecodeBackend};
+use crate::motion::Field;
 use crate::slots::Slots;
 use crate::syntax::record::Coding;
-use crate::{Error, Layout, PictureRef};
+use crate::{Error, Format, PictureRef};
+
+struct Worker {
+    coder: Coder,
+    /// Room for the precise prediction of a row of cells.
+    precise: Planes,
+}
 
 pub struct CpuPredictedDecoder {
+    set: InstructionSet,
     threads: Threads,
     pool: WorkerPool<Worker>,
-    reconstructor: Reconstructor,
+    reconstruction: Reconstruction,
 }
 
 impl CpuPredictedDecoder {
     pub fn new(cpu: &Cpu, geometry: &Geometry) -> Result<Self, Error> {
+        // The margins above and below a single row are room enough.
+        let row = Format { height: 1, ..geometry.residual().parameters.format };
+        let worker = || Worker { coder: Coder::new(cpu.set), precise: Planes::new(&row) };
         Ok(Self {
+            set: cpu.set,
             threads: cpu.threads.clone(),
-            pool: Reconstructor::pool(cpu, geometry, Layout::Planar),
-            reconstructor: Reconstructor::new(cpu, geometry)?,
+            pool: WorkerPool::new(&cpu.threads, geometry.tiles, worker),
+            reconstruction: Reconstruction::new(cpu, geometry)?,
         })
     }
 
-    fn decode_frame(
-        &mut self,
-        slots: &Slots<'_>,
-        Compensation { target, reference }: Compensation<'_>,
-    ) {
-        let Self { pool, reconstructor, .. } = self;
-        reconstructor.compensate(pool, target, reference);
-        let Reconstructor { geometry, map, .. } = reconstructor;
-        let (field, is_present) =
-            (reference.map(|it| it.1), |slot: usize| slots.entries[slot].present != 0);
-        let tiles = (0..geometry.tiles).any(is_present).then_some(slots);
-        if tiles.is_some() {
-            map.update(geometry, field, is_present);
-        }
-        reconstructor.finish(pool, tiles, |geometry, coder, row, strips| {
-            let format = &geometry.parameters.format;
+    /// Makes all of the picture but its exact blocks, where it leaves the rounded prediction.
+    fn predict(&mut self, slots: &Slots<'_>, Compensation { target, reference }: Compensation<'_>) {
+        let Reconstruction { geometry, pictures, map, residual, grey } = &mut self.reconstruction;
+        let is_present = |slot: usize| slots.entries[slot].present != 0;
+        let residual = (0..geometry.tiles).any(is_present).then(|| {
+            map.update(geometry, reference.map(|(_, field)| field), is_present);
+            residual.decode_rows(slots, &map.rows())
+        });
+        let (parameters, (target, reference)) =
+            (&geometry.parameters, pictures.start(target, reference));
+        self.pool.share(cell_rows(target, &parameters.format), |worker, (row, rounded)| {
+            let precise = worker.precise.stand_in(&rounded);
+            let mut targets = Targets { rounded, precise, residual: residual.as_ref() };
+            compensate_row(self.set, parameters, reference.as_ref(), row, &mut targets);
+            let Targets { rounded, precise, residual: Some(residual) } = &mut targets else {
+                return;
+            };
+            for (plane, (strip, precise)) in
+                rounded.iter_mut().zip(precise).enumerate().take(geometry.planes.len())
+            {
+                let prediction =
+                    if reference.is_some() { precise.view_inside() } else { grey.rows() };
+                map.add(plane, prediction, residual, strip);
+            }
+        });
+    }
+
+    /// Writes the exact blocks, and then the margins.
+    fn finish(&mut self, slots: &Slots<'_>, field: Option<&Field>) {
+        let Reconstruction { geometry, pictures, .. } = &mut self.reconstruction;
+        let format = &geometry.parameters.format;
+        let tasks =
+            Height::by_row(pictures.target().strips(|_| (TILE, 0)), geometry.planes[0].blocks.1);
+        self.pool.share(tasks, |Worker { coder, .. }, (row, mut strips)| {
             let strides = strips.each_ref().map(|strip| strip.shape.stride);
             let mut planes = strips.each_mut().map(Strip::inside);
             for slot in blocks_in_row(geometry, row) {
@@ -53,6 +88,7 @@ impl CpuPredictedDecoder {
                     (&mut planes[block.planes.clone()], strides[block.planes.start]);
                 coder.read_block(payload, format.depth, &block, relation, planes, stride);
             }
+            strips.iter_mut().for_each(Strip::extend_edges);
         });
     }
 }
@@ -64,11 +100,14 @@ impl DecodeBackend for CpuPredictedDecoder {
         compensation: Option<Compensation<'_>>,
     ) -> Result<(), Error> {
         let compensation = compensation.expect("the geometry is predicted");
-        self.threads.clone().enter(|| self.decode_frame(slots, compensation));
+        self.threads.clone().enter(|| {
+            self.predict(slots, compensation);
+            self.finish(slots, compensation.reference.map(|(_, field)| field));
+        });
         Ok(())
     }
 
     fn picture(&mut self) -> Result<PictureRef<'_>, Error> {
-        Ok(self.reconstructor.picture())
+        Ok(self.reconstruction.pictures.picture())
     }
 }

@@ -1,18 +1,22 @@
 //! The encoder's kernels for predicted frames.
 
+use super::compensate::{cell_rows, compensate_row};
+use super::lanes::Targets;
 use super::luma::Luma;
 use super::matcher::Pictures;
 use super::plane::{Planes, Strip, View};
-use super::reconstruct::{Reconstructor, Worker};
+use super::reconstruct::{GreyRow, Reconstruction};
 use super::search::Search;
 use crate::cpu::block::{Base, Relation};
+use crate::cpu::colour::Converter;
 use crate::cpu::encoder::{CpuKernels, block_batches, payload_batches};
+use crate::cpu::pyramid::Samples;
 use crate::cpu::samples::{read_row, write_row};
 use crate::cpu::simd::vectorised;
-use crate::cpu::strips::blocks_in_row;
+use crate::cpu::strips::{block_rows, blocks_in_row, row_bytes};
 use crate::cpu::threads::{Height, WorkerPool};
-use crate::cpu::{Cpu, InstructionSet};
-use crate::geometry::{Block, Geometry, TILE};
+use crate::cpu::{Coder, Cpu, InstructionSet};
+use crate::geometry::{Block, Geometry, TILE, TILE_AREA};
 use crate::job::{BlockStatus, Order, Orders};
 use crate::motion::Field;
 use crate::motion::coding::Differences;
@@ -21,7 +25,7 @@ use crate::rate::{Mode, Placement};
 use crate::slots::Slots;
 use crate::software::predicted::PredictionKernels;
 use crate::syntax::record::Coding;
-use crate::{Error, Layout, PictureRef};
+use crate::{Error, Layout, PictureRef, PlaneRef, Sampling};
 
 /// What an encoder's buffer holds beside the decoder's picture.
 struct Source {
@@ -31,28 +35,51 @@ struct Source {
     picture_luma: Luma,
 }
 
+struct Worker {
+    coder: Coder,
+    /// If pictures come as RGB and are coded as YCbCr.
+    converter: Option<Converter>,
+    /// Room for a row of samples.
+    row: Vec<u16>,
+}
+
 pub struct CpuPredictionKernels {
+    set: InstructionSet,
     pool: WorkerPool<Worker>,
-    reconstructor: Reconstructor,
+    reconstruction: Reconstruction,
     search: Search,
     /// By buffer.
     sources: Vec<Source>,
     target: usize,
+    /// The frame's prediction at the stream's precision, in the blocks that are not copied.
+    precise: Planes,
+    /// Whether the frame has a reference. If not, `precise` has not been written.
+    is_predicted: bool,
 }
 
 impl CpuPredictionKernels {
     pub fn new(cpu: &Cpu, geometry: &Geometry, layout: Layout) -> Result<Self, Error> {
+        let format = &geometry.parameters.format;
+        let converts = layout.holds_rgb(format) && format.sampling != Sampling::Rgb;
+        let worker = || Worker {
+            coder: Coder::new(cpu.set),
+            converter: converts.then(|| Converter::new(cpu.set, format, layout)),
+            row: vec![0; format.width as usize],
+        };
         Ok(Self {
-            pool: Reconstructor::pool(cpu, geometry, layout),
-            reconstructor: Reconstructor::new(cpu, geometry)?,
-            search: Search::new(cpu.set, &geometry.parameters.format),
+            set: cpu.set,
+            pool: WorkerPool::new(&cpu.threads, geometry.tiles, worker),
+            reconstruction: Reconstruction::new(cpu, geometry)?,
+            search: Search::new(cpu.set, format),
             sources: Vec::new(),
             target: 0,
+            precise: Planes::new(&geometry.residual().parameters.format),
+            is_predicted: false,
         })
     }
 
     fn map_residual(&mut self, field: Option<&Field>, blocks: &[Mode]) {
-        let Reconstructor { geometry, map, .. } = &mut self.reconstructor;
+        let Reconstruction { geometry, map, .. } = &mut self.reconstruction;
         map.update(geometry, field, |slot| blocks[slot - geometry.tiles].is_exact());
     }
 }
@@ -61,7 +88,7 @@ impl PredictionKernels for CpuPredictionKernels {
     type Wavelet = CpuKernels;
 
     fn load(&mut self, picture: &PictureRef<'_>, target: usize) {
-        let (set, format) = (self.reconstructor.set, picture.format());
+        let (set, format) = (self.set, picture.format());
         self.sources.resize_with(self.sources.len().max(target + 1), || Source {
             planes: Planes::new(format),
             luma: Luma::new(format, true),
@@ -99,18 +126,16 @@ impl PredictionKernels for CpuPredictionKernels {
         choices: &mut Field<Choice>,
     ) {
         let Self {
-            pool,
-            reconstructor: Reconstructor { set, geometry, pictures, .. },
-            sources,
-            ..
+            pool, reconstruction: Reconstruction { geometry, pictures, .. }, sources, ..
         } = self;
-        let (format, picture) = (&geometry.parameters.format, &pictures[reference]);
-        sources[reference].picture_luma.make_full(*set, pool, format, picture);
+        let set = self.set;
+        let (format, picture) = (&geometry.parameters.format, &pictures.buffers[reference]);
+        sources[reference].picture_luma.make_full(set, pool, format, picture);
         for buffer in [self.target, reference] {
             let Source { planes, luma, .. } = &mut sources[buffer];
-            luma.make_full(*set, pool, format, planes);
+            luma.make_full(set, pool, format, planes);
             if settings.is_moving {
-                luma.make_smaller(*set, pool, planes);
+                luma.make_smaller(set, pool, planes);
             }
         }
         let (now, before) = (&sources[self.target], &sources[reference]);
@@ -134,7 +159,18 @@ impl PredictionKernels for CpuPredictionKernels {
     }
 
     fn compensate(&mut self, reference: Option<(usize, &Field)>) {
-        self.reconstructor.compensate(&mut self.pool, self.target, reference);
+        let Reconstruction { geometry: Geometry { parameters, .. }, pictures, .. } =
+            &mut self.reconstruction;
+        self.is_predicted = reference.is_some();
+        let (target, reference) = pictures.start(self.target, reference);
+        let rows = cell_rows(target, &parameters.format)
+            .zip(cell_rows(&mut self.precise, &parameters.format));
+        let tasks = rows.map(|((height, (row, rounded)), (_, (_, precise)))| {
+            (height, (row, Targets { rounded, precise, residual: None }))
+        });
+        self.pool.share(tasks, |_, (row, mut targets)| {
+            compensate_row(self.set, parameters, reference.as_ref(), row, &mut targets);
+        });
     }
 
     fn compare_blocks(
@@ -143,15 +179,15 @@ impl PredictionKernels for CpuPredictionKernels {
         field: Option<&Field>,
         statuses: &mut [BlockStatus],
     ) {
-        let Reconstructor { set, geometry, pictures, .. } = &self.reconstructor;
+        let Reconstruction { geometry, pictures, .. } = &self.reconstruction;
         let (source, prediction) =
-            (self.sources[self.target].planes.views(), pictures[self.target].views());
+            (self.sources[self.target].planes.views(), pictures.buffers[self.target].views());
         let previous = orders.previous.map(|buffer| self.sources[buffer].planes.views());
         let sampling = geometry.parameters.format.sampling;
         self.pool.share(block_batches(geometry, statuses), |_, batch| {
             for (slot, status) in batch {
                 let block = geometry.block(slot);
-                let equals = |other| blocks_equal(*set, &source, other, &block);
+                let equals = |other| blocks_equal(self.set, &source, other, &block);
                 let is_exact_copy = orders.blocks[slot - geometry.tiles] != Order::Empty
                     && Relation::new(Coding::Partial, &block, sampling, field).is_all_predicted()
                     && equals(&prediction);
@@ -164,7 +200,8 @@ impl PredictionKernels for CpuPredictionKernels {
     }
 
     fn count_blocks(&mut self, field: Option<&Field>, blocks: &mut [Mode]) {
-        let (geometry, prediction) = (&self.reconstructor.geometry, self.reconstructor.picture());
+        let (geometry, prediction) =
+            (&self.reconstruction.geometry, self.reconstruction.pictures.picture());
         let source = self.sources[self.target].planes.picture(prediction.format());
         self.pool.share(block_batches(geometry, blocks), |worker, batch| {
             for (slot, mode) in batch {
@@ -200,15 +237,37 @@ impl PredictionKernels for CpuPredictionKernels {
         blocks: &[Mode],
     ) {
         self.map_residual(field, blocks);
-        let source = &self.sources[self.target].planes;
-        let (residual, map) = self.reconstructor.subtract(&mut self.pool, source);
+        let Reconstruction { geometry, map, residual, grey, .. } = &mut self.reconstruction;
+        let source = self.sources[self.target].planes.views();
+        let prediction = prediction_rows(self.is_predicted.then_some(&self.precise), grey);
         let has_detail = |plane, rows| map.has_any(plane, rows);
-        wavelet.convert(&residual, &has_detail);
-        wavelet.transform(&residual, &has_detail);
+        let subtract = |plane: usize, y, row: &mut [[u8; 2]]| {
+            map.subtract((plane, y), source[plane].rows_from(y), prediction(plane, y), row);
+        };
+        if geometry.parameters.format.sampling != Sampling::Rgb {
+            return wavelet.transform(Samples::Made(&subtract), &has_detail);
+        }
+        // Converting takes all three planes at once, so this residual is stored whole.
+        let residual = residual.picture_mut();
+        let row_bytes = row_bytes(residual.format())[0];
+        self.pool.share(
+            Height::by_row(block_rows(residual), geometry.planes[0].blocks.1),
+            |_, (row, planes)| {
+                for (plane, rows) in planes.into_iter().enumerate() {
+                    let rows = (row * TILE..).zip(rows.chunks_mut(row_bytes));
+                    for (y, row) in rows.filter(|&(y, _)| has_detail(plane, y..y + 1)) {
+                        subtract(plane, y, row.as_chunks_mut().0);
+                    }
+                }
+            },
+        );
+        wavelet.convert(&residual.view(), &has_detail);
+        wavelet.transform(Samples::Stored(&residual.view()), &has_detail);
     }
 
     fn pack_blocks(&mut self, field: Option<&Field>, placements: &[Placement], frame: &mut [u8]) {
-        let (geometry, prediction) = (&self.reconstructor.geometry, self.reconstructor.picture());
+        let (geometry, prediction) =
+            (&self.reconstruction.geometry, self.reconstruction.pictures.picture());
         let source = self.sources[self.target].planes.picture(prediction.format());
         self.pool.share(payload_batches(geometry, placements, frame), |worker, batch| {
             for (placement, payload) in batch {
@@ -228,8 +287,19 @@ impl PredictionKernels for CpuPredictionKernels {
         if tiles.is_some() {
             self.map_residual(field, blocks);
         }
+        let Reconstruction { geometry, pictures, map, residual, grey } = &mut self.reconstruction;
+        let residual = tiles.map(|tiles| residual.decode_rows(tiles, &map.rows()));
         let source = self.sources[self.target].planes.views();
-        self.reconstructor.finish(&mut self.pool, tiles, |geometry, _, row, strips| {
+        let prediction = prediction_rows(self.is_predicted.then_some(&self.precise), grey);
+        let tasks =
+            Height::by_row(pictures.target().strips(|_| (TILE, 0)), geometry.planes[0].blocks.1);
+        self.pool.share(tasks, |_, (row, mut strips)| {
+            for (plane, strip) in
+                strips.iter_mut().enumerate().filter(|(_, it)| !it.rows.is_empty())
+            {
+                let Some(residual) = &residual else { break };
+                map.add(plane, prediction(plane, strip.rows.start), residual, strip);
+            }
             for slot in
                 blocks_in_row(geometry, row).filter(|slot| blocks[slot - geometry.tiles].is_exact())
             {
@@ -239,9 +309,19 @@ impl PredictionKernels for CpuPredictionKernels {
                     .clone()
                     .for_each(|plane| copy_block(&source[plane], &block, &mut strips[plane]));
             }
+            strips.iter_mut().for_each(Strip::extend_edges);
         });
         Ok(())
     }
+}
+
+/// For a plane and a row, the precise prediction from that row on.
+fn prediction_rows<'a>(
+    precise: Option<&'a Planes>,
+    grey: &'a GreyRow,
+) -> impl Fn(usize, usize) -> PlaneRef<'a> {
+    let planes = precise.map(Planes::views);
+    move |plane, y| planes.as_ref().map_or(grey.rows(), |planes| planes[plane].rows_from(y))
 }
 
 /// Fills strips with their rows of a picture that needs no conversion. `samples` is room for a row.
@@ -273,10 +353,19 @@ fn copy_rows(
 
 fn blocks_equal(set: InstructionSet, a: &[View<'_>; 3], b: &[View<'_>; 3], block: &Block) -> bool {
     let corner = (block.origin.0 as isize, block.origin.1 as isize);
-    vectorised!(set, |_| {
+    vectorised!(set, |simd| {
         for plane in block.planes.clone() {
             if !a[plane].equals(corner, &b[plane], corner, block.size) {
                 return false;
+            }
+            // Blocks that differ are hardly read, and they seldom lie below those that do not.
+            for view in [&a[plane], &b[plane]] {
+                view.prefetch(
+                    simd,
+                    corner.1 + TILE as isize,
+                    block.origin.0 / TILE,
+                    TILE_AREA * view.shape.unit,
+                );
             }
         }
         true

@@ -10,7 +10,9 @@ use crate::motion::filter::{ACROSS_SHIFT, DOWN_SHIFT, FRACTION_BITS, TAPS};
 pub const SUM_BITS: u32 = FRACTION_BITS + DOWN_SHIFT;
 /// What is subtracted from 8-bit samples.
 pub const BYTE_CENTRE: u16 = 1 << 7;
-/// What is subtracted from deeper samples, whatever their depth.
+/// The same for samples of 9 or 10 bits.
+pub const TEN_BIT_CENTRE: u16 = 1 << 9;
+/// The same for deeper samples, whatever their depth.
 pub const WORD_CENTRE: u16 = 1 << 15;
 /// The bits of the taps' sum.
 const TAP_BITS: u32 = 6;
@@ -112,6 +114,59 @@ impl<'a> Columns<'a> {
             }
             emit(four, rows);
         }
+    }
+}
+
+/// Filters two [`Columns`] of samples of up to 10 bits. The `rows` get centred values with
+/// [`FRACTION_BITS`], in 16-bit lanes.
+#[inline(always)]
+pub fn filter_ten_bits<S: Simd>(
+    simd: S,
+    [first, second]: [&View<'_>; 2],
+    point: Point,
+    gap: usize,
+    (across, down): Phases,
+    rows: &mut [S::V],
+) {
+    /// The bytes of a column's row, with the taps' samples around it.
+    const BYTES: usize = 2 * (8 + 3);
+    // The sum across would overflow. Without this much of both middle taps it fits, and what those parts
+    // add after the shift is just the two samples.
+    const HALF: i16 = 1 << ACROSS_SHIFT;
+    let (x, y) = first.shape.within_margins(point);
+    let left = first.window::<BYTES>((x - 1, y - 1), rows.len() + 3);
+    let right = second.window::<BYTES>((x - 1 + gap as isize, y - 1), rows.len() + 3);
+    let [a, b, c, d] = TAPS[across % 8];
+    let across = [a, b - HALF, c - HALF, d];
+    let [early, late]: [u32; 2] = bytemuck::cast(TAPS[down % 8]);
+    let (mut above, mut pairs) = (simd.zero(), [[simd.zero(); 2]; 2]);
+    for y in 0..rows.len() + 3 {
+        let (mut sum, mut middle) =
+            (simd.zero(), simd.splat16((2 * TEN_BIT_CENTRE).wrapping_neg()));
+        for (index, tap) in across.into_iter().enumerate() {
+            let [left, right] =
+                [left.row(y), right.row(y)].map(|row| &row[2 * index..].as_chunks().0[0]);
+            let samples = simd.join(left, right);
+            sum = simd.add16(sum, simd.mul16(samples, simd.splat16(tap as u16)));
+            if matches!(index, 1 | 2) {
+                middle = simd.add16(middle, samples);
+            }
+        }
+        let row = simd.add16(middle, rounded16(simd, sum, ACROSS_SHIFT));
+        let lower = simd.zip16(above, row);
+        if let Some(y) = y.checked_sub(3) {
+            let mut sums = pairs[0];
+            for (sum, lower) in sums.iter_mut().zip(lower) {
+                let upper = simd.mul_add_i16(*sum, simd.splat32(early));
+                *sum = rounded32(
+                    simd,
+                    simd.add32(upper, simd.mul_add_i16(lower, simd.splat32(late))),
+                    DOWN_SHIFT,
+                );
+            }
+            rows[y] = simd.narrow_i32(sums[0], sums[1]);
+        }
+        (above, pairs) = (row, [pairs[1], lower]);
     }
 }
 

@@ -1,15 +1,16 @@
-//! The arithmetic of [compensation](super::compensate), for 8-bit samples and for deeper ones.
+//! The arithmetic of [compensation](super::compensate), for samples of each range of depths.
 
 use std::ops::Range;
 
 use super::filter::{
-    BYTE_CENTRE, Columns, Phases, WORD_CENTRE, filter_words, rounded16, rounded32,
+    BYTE_CENTRE, Columns, Phases, TEN_BIT_CENTRE, WORD_CENTRE, filter_ten_bits, filter_words,
+    rounded16, rounded32,
 };
 use super::plane::{Point, Shape, Strip, View};
-use crate::Parameters;
 use crate::cpu::simd::Simd;
 use crate::geometry::MOTION_BLOCK;
 use crate::motion::filter::{DOWN_SHIFT, FRACTION_BITS, WINDOW_BITS};
+use crate::{Parameters, PictureRef};
 
 /// The samples across each of a cell's two columns.
 pub const COLUMN: usize = 8;
@@ -20,6 +21,8 @@ pub struct Targets<'a> {
     pub rounded: [Strip<'a>; 3],
     /// For the prediction at the stream's precision. Copied samples may be left out.
     pub precise: [Strip<'a>; 3],
+    /// What a decoder will add to the row next, which is worth prefetching.
+    pub residual: Option<&'a PictureRef<'a>>,
 }
 
 /// The planes that a cell's columns lie in: one full-size plane, or both of those that are subsampled by
@@ -57,6 +60,12 @@ impl<'a, const ACROSS: u32, const DOWN: u32> CellPlanes<'a, ACROSS, DOWN> {
         &self.reference[0].shape
     }
 
+    /// The plane and the corner of one column of the cell at this corner.
+    #[inline(always)]
+    fn column(&self, column: usize, (x, y): Point) -> (usize, Point) {
+        (self.first + column * ACROSS as usize, (x + (column * Self::GAP) as isize, y))
+    }
+
     /// The reference's sample at a point, in each column's plane.
     #[inline(always)]
     pub fn nearest(&self, point: Point) -> [u16; 2] {
@@ -69,7 +78,7 @@ pub trait Lanes {
     /// The bytes of a sample.
     const UNIT: usize;
     /// The vectors in a row of a cell.
-    const PARTS: usize = Self::UNIT;
+    const PARTS: usize;
 
     /// Thirty-two bits of a vector that holds this weight in every lane.
     fn weight(weight: i16) -> u32;
@@ -118,6 +127,7 @@ impl Bytes {
 
 impl Lanes for Bytes {
     const UNIT: usize = 1;
+    const PARTS: usize = 1;
 
     /// Weights are negated, since 15 fraction bits can hold -1 but not 1.
     #[inline(always)]
@@ -166,7 +176,7 @@ impl Lanes for Bytes {
         rows: &[S::V; MOTION_BLOCK],
         corner: Point,
         _: usize,
-        Targets { rounded, precise }: &mut Targets<'_>,
+        Targets { rounded, precise, .. }: &mut Targets<'_>,
     ) {
         let (height, fraction_bits) = (MOTION_BLOCK >> DOWN, planes.fraction_bits);
         let pairs = rows[..height].as_chunks().0.iter().enumerate();
@@ -201,11 +211,90 @@ impl Lanes for Bytes {
     }
 }
 
-/// Deeper samples, with a vector of 32-bit lanes for each column.
+/// Samples of 9 or 10 bits at a precision of 12. Their hypotheses still fit the lanes of [`Bytes`].
+pub struct TenBits;
+
+impl Lanes for TenBits {
+    const UNIT: usize = 2;
+    const PARTS: usize = 1;
+
+    #[inline(always)]
+    fn weight(weight: i16) -> u32 {
+        Bytes::weight(weight)
+    }
+
+    #[inline(always)]
+    fn flat<S: Simd>(simd: S, samples: [u16; 2], part: usize) -> S::V {
+        let further = simd.splat16((TEN_BIT_CENTRE - BYTE_CENTRE) << FRACTION_BITS);
+        simd.sub16(Bytes::flat(simd, samples, part), further)
+    }
+
+    #[inline(always)]
+    fn interpolate<S: Simd, const ACROSS: u32, const DOWN: u32>(
+        simd: S,
+        planes: &CellPlanes<'_, ACROSS, DOWN>,
+        point: Point,
+        phases: Phases,
+        _: usize,
+        rows: &mut [S::V; MOTION_BLOCK],
+    ) {
+        let reference = [&planes.reference[0], &planes.reference[ACROSS as usize]];
+        filter_ten_bits(
+            simd,
+            reference,
+            point,
+            CellPlanes::<ACROSS, DOWN>::GAP,
+            phases,
+            &mut rows[..MOTION_BLOCK >> DOWN],
+        );
+    }
+
+    #[inline(always)]
+    fn blend<S: Simd>(simd: S, a: S::V, b: S::V, weights: S::V) -> S::V {
+        Bytes::blend(simd, a, b, weights)
+    }
+
+    #[inline(always)]
+    fn store<S: Simd, const ACROSS: u32, const DOWN: u32>(
+        simd: S,
+        planes: &CellPlanes<'_, ACROSS, DOWN>,
+        rows: &[S::V; MOTION_BLOCK],
+        corner: Point,
+        _: usize,
+        targets: &mut Targets<'_>,
+    ) {
+        let (mut precise, mut rounded) = (*rows, *rows);
+        for y in 0..MOTION_BLOCK >> DOWN {
+            let value = clamped(simd, rows[y], TEN_BIT_CENTRE, planes.max_sample);
+            precise[y] = rounded16(simd, value, FRACTION_BITS - planes.fraction_bits);
+            rounded[y] = rounded16(simd, precise[y], planes.fraction_bits);
+        }
+        for (strips, rows) in [(&mut targets.rounded, &rounded), (&mut targets.precise, &precise)] {
+            for column in 0..2 {
+                let (plane, corner) = planes.column(column, corner);
+                let mut window = strips[plane].window::<16>(corner, MOTION_BLOCK >> DOWN);
+                for (y, row) in rows[..MOTION_BLOCK >> DOWN].iter().enumerate() {
+                    *window.row(y) = bytemuck::bytes_of(row).as_chunks().0[column];
+                }
+            }
+        }
+    }
+}
+
+/// Undoes the centring of 16-bit lanes, and brings them within the range of the samples.
+#[inline(always)]
+fn clamped<S: Simd>(simd: S, values: S::V, centre: u16, max_sample: u16) -> S::V {
+    let values =
+        simd.max_i16(simd.add16(values, simd.splat16(centre << FRACTION_BITS)), simd.zero());
+    simd.min_u16(values, simd.splat16(max_sample << FRACTION_BITS))
+}
+
+/// Any deeper samples, with a vector of 32-bit lanes for each column.
 pub struct Words;
 
 impl Lanes for Words {
     const UNIT: usize = 2;
+    const PARTS: usize = 2;
 
     #[inline(always)]
     fn weight(weight: i16) -> u32 {
@@ -221,12 +310,12 @@ impl Lanes for Words {
     fn interpolate<S: Simd, const ACROSS: u32, const DOWN: u32>(
         simd: S,
         planes: &CellPlanes<'_, ACROSS, DOWN>,
-        (x, y): Point,
+        point: Point,
         phases: Phases,
         part: usize,
         rows: &mut [S::V; MOTION_BLOCK],
     ) {
-        let point = (x + (part * CellPlanes::<ACROSS, DOWN>::GAP) as isize, y);
+        let (_, point) = planes.column(part, point);
         filter_words(
             simd,
             &planes.reference[part],
@@ -246,16 +335,15 @@ impl Lanes for Words {
         simd: S,
         planes: &CellPlanes<'_, ACROSS, DOWN>,
         rows: &[S::V; MOTION_BLOCK],
-        (x, y): Point,
+        corner: Point,
         part: usize,
         targets: &mut Targets<'_>,
     ) {
-        let CellPlanes { first, fraction_bits, max_sample, .. } = *planes;
+        let CellPlanes { fraction_bits, max_sample, .. } = *planes;
         // Rounding keeps the order of values, so it can come before clamping.
         let limits =
             simd.zip_halves(simd.splat16(max_sample), simd.splat16(max_sample << fraction_bits))[0];
-        let corner = (x + (part * CellPlanes::<ACROSS, DOWN>::GAP) as isize, y);
-        let (plane, height) = (first + part * ACROSS as usize, MOTION_BLOCK >> DOWN);
+        let ((plane, corner), height) = (planes.column(part, corner), MOTION_BLOCK >> DOWN);
         let mut rounded = targets.rounded[plane].window::<16>(corner, height);
         let mut precise = targets.precise[plane].window::<16>(corner, height);
         for (y, &row) in rows[..height].iter().enumerate() {

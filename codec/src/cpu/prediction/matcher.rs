@@ -21,6 +21,8 @@ pub struct Pictures<'a> {
     pub reference: View<'a>,
 }
 
+/// The samples in a block.
+const AREA: usize = MOTION_BLOCK * MOTION_BLOCK;
 /// The vectors that hold a block, two rows in each.
 const VECTORS: usize = MOTION_BLOCK / 2;
 
@@ -110,10 +112,28 @@ impl<'a, S: Simd> PlaceMatcher<'a, S> {
         )
     }
 
+    /// Asks for a share of what the next rows of squares will read at a level.
+    #[inline(always)]
+    pub fn prefetch_level(&self, level: u32) {
+        const SIDE: isize = COARSE_SIDE as isize;
+        let (index, area) = (self.corner.0 as usize / COARSE_SIDE, COARSE_SIDE * COARSE_SIDE);
+        self.pictures.pyramid[level as usize].prefetch(
+            self.simd,
+            self.corner.1 + SIDE,
+            index,
+            area,
+        );
+        self.pictures.reference_pyramid[level as usize].prefetch(
+            self.simd,
+            self.corner.1 + 2 * SIDE,
+            index,
+            area,
+        );
+    }
+
     /// Asks for a share of what the next rows of blocks will read of the source and of `references`.
     #[inline(always)]
     pub fn prefetch(&self, references: &[&View<'_>]) {
-        const AREA: usize = MOTION_BLOCK * MOTION_BLOCK;
         let (index, next) =
             (self.corner.0 as usize / MOTION_BLOCK, self.corner.1 + MOTION_BLOCK as isize);
         self.pictures.pyramid[0].prefetch(self.simd, next, index, AREA);
@@ -149,8 +169,7 @@ impl<S: Simd> Matcher for PlaceMatcher<'_, S> {
 
     #[inline(always)]
     fn deviation(&self, _: Place) -> u32 {
-        const AREA: u32 = (MOTION_BLOCK * MOTION_BLOCK) as u32;
-        let mean = (self.sad(&[self.simd.zero(); VECTORS]) + AREA / 2) / AREA;
+        let mean = (self.sad(&[self.simd.zero(); VECTORS]) + AREA as u32 / 2) / AREA as u32;
         self.sad(&[self.simd.splat8(mean as u8); VECTORS])
     }
 
@@ -168,6 +187,16 @@ impl<S: Simd> Matcher for PlaceMatcher<'_, S> {
             let moved = before.shape.within_margins((x + right, y + down));
             if vector.is_whole(shifts) && !now.equals((x, y), before, moved, (width, height)) {
                 return false;
+            }
+            // Only unchanged blocks get to the other planes, and they seldom come alone.
+            for view in [now, before].into_iter().filter(|_| plane > 0) {
+                let index = self.corner.0 as usize / MOTION_BLOCK;
+                view.prefetch(
+                    self.simd,
+                    y + height as isize,
+                    index,
+                    (AREA * view.shape.unit) >> (shifts.0 + shifts.1),
+                );
             }
         }
         true

@@ -109,6 +109,11 @@ impl<'a> View<'a> {
         &self.bytes[self.shape.offset(point, -(MARGIN as isize))..]
     }
 
+    /// The rows from `y` on.
+    pub fn rows_from(&self, y: usize) -> PlaneRef<'a> {
+        PlaneRef { bytes: self.from((0, y as isize)), stride: self.shape.stride }
+    }
+
     /// The window of this many rows whose corner is `point`.
     #[inline(always)]
     pub fn window<const WIDTH: usize>(&self, point: Point, rows: usize) -> Window<'a, WIDTH> {
@@ -206,6 +211,11 @@ impl Strip<'_> {
         if self.rows.is_empty() { &mut [] } else { self.from((0, self.rows.start as isize)) }
     }
 
+    /// The same to read.
+    pub fn view_inside(&mut self) -> PlaneRef<'_> {
+        PlaneRef { stride: self.shape.stride, bytes: self.inside() }
+    }
+
     /// The samples of a row of the picture.
     #[inline(always)]
     pub fn row(&mut self, y: usize) -> &mut [u8] {
@@ -269,9 +279,20 @@ impl Planes {
     pub fn picture(&self, format: &Format) -> PictureRef<'_> {
         let planes = self.views().map(|view| match view.shape.height {
             0 => PlaneRef::default(),
-            _ => PlaneRef { bytes: view.from((0, 0)), stride: view.shape.stride },
+            _ => view.rows_from(0),
         });
         PictureRef::new(*format, Layout::Planar, &planes).expect("the planes have this format")
+    }
+
+    /// Uses the planes as room for the same rows as other `strips` have, which must not be too many.
+    pub fn stand_in(&mut self, strips: &[Strip<'_>; 3]) -> [Strip<'_>; 3] {
+        let ([a, b, c], [first, second, third]) = (&mut self.0, strips);
+        [(a, first), (b, second), (c, third)].map(|(plane, strip)| Strip {
+            shape: plane.shape,
+            rows: strip.rows.clone(),
+            top: strip.top,
+            bytes: plane.buffer.values_mut(),
+        })
     }
 
     /// The [strips](Plane::strips) of all planes together, until every plane has run out. `cut` gives

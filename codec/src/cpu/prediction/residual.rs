@@ -2,41 +2,47 @@
 
 use std::ops::Range;
 
-use crate::Parameters;
+use super::plane::Strip;
 use crate::cpu::InstructionSet;
 use crate::cpu::decoder::PlaneRows;
-use crate::cpu::simd::vectorised;
+use crate::cpu::simd::{VECTOR_BYTES, vectorised};
 use crate::geometry::{Geometry, MOTION_BLOCK, TILE};
 use crate::motion::Field;
+use crate::{Parameters, PictureRef, PlaneRef};
 
 /// The motion blocks of one plane that take a residual: those that are neither copied nor exact.
 struct PlaneMap {
-    blocks: Field<bool>,
-    /// For each row of blocks, the columns from the first such block to the last.
+    /// For each row of blocks, a mask for each column of samples: all ones if it takes a residual, and
+    /// otherwise zero. Rows whose span is empty are not kept up to date.
+    masks: Vec<i8>,
+    /// For each row of blocks, the columns of samples from the first such block to the last.
     spans: Vec<Range<usize>>,
-    /// The samples across and down a block.
-    block: (usize, usize),
-    /// The samples across and down the plane.
-    size: (usize, usize),
+    /// The masks in a row, which covers whole exact blocks.
+    stride: usize,
+    /// A block has two to the power of this many rows.
+    row_bits: u32,
 }
 
 /// The parts of a picture that take a residual.
-pub struct ResidualMap(Vec<PlaneMap>);
+pub struct ResidualMap {
+    set: InstructionSet,
+    parameters: Parameters,
+    planes: Vec<PlaneMap>,
+    /// Room for a flag for each block in a row.
+    takes: Vec<bool>,
+}
 
 impl ResidualMap {
-    pub fn new(geometry: &Geometry) -> Self {
+    pub fn new(set: InstructionSet, geometry: &Geometry) -> Self {
         let format = &geometry.parameters.format;
+        let Field { across, down, .. } = Field::<()>::new(format);
         let plane = |plane| {
-            let (blocks, shifts) = (Field::new(format), format.sampling.shifts(plane));
-            let block = (MOTION_BLOCK >> shifts.0, MOTION_BLOCK >> shifts.1);
-            PlaneMap {
-                spans: vec![0..0; blocks.down],
-                blocks,
-                block,
-                size: format.plane_size(plane),
-            }
+            let stride = format.plane_size(plane).0.next_multiple_of(TILE);
+            let row_bits = MOTION_BLOCK.ilog2() - format.sampling.shifts(plane).1;
+            PlaneMap { masks: vec![0; stride * down], spans: vec![0..0; down], stride, row_bits }
         };
-        Self((0..format.sampling.planes()).map(plane).collect())
+        let planes = (0..format.sampling.planes()).map(plane).collect();
+        Self { set, parameters: geometry.parameters, planes, takes: vec![false; across] }
     }
 
     /// Maps a frame. `is_exact` says whether it has an exact block in a slot.
@@ -46,74 +52,186 @@ impl ResidualMap {
         field: Option<&Field>,
         is_exact: impl Fn(usize) -> bool,
     ) {
-        for (index, (map, plane)) in self.0.iter_mut().zip(&geometry.planes).enumerate() {
-            let (shifts, across) =
-                (geometry.parameters.format.sampling.shifts(index), map.blocks.across);
-            match field {
-                Some(field) => {
-                    let blocks = map.blocks.cells.iter_mut().zip(&field.cells);
-                    blocks.for_each(|(takes, motion)| *takes = !motion.is_copied(shifts));
-                }
-                None => map.blocks.cells.fill(true),
-            }
-            for (y, (row, span)) in
-                map.blocks.cells.chunks_mut(across).zip(&mut map.spans).enumerate()
+        let takes = &mut self.takes[..];
+        for (index, (map, plane)) in self.planes.iter_mut().zip(&geometry.planes).enumerate() {
+            let shifts = self.parameters.format.sampling.shifts(index);
+            let width = MOTION_BLOCK >> shifts.0;
+            for (row, (masks, span)) in
+                map.masks.chunks_mut(map.stride).zip(&mut map.spans).enumerate()
             {
-                let first_slot = plane.first_block + y * map.block.1 / TILE * plane.blocks.0;
-                for (slot, blocks) in (first_slot..).zip(row.chunks_mut(TILE / map.block.0)) {
+                match field {
+                    Some(field) => {
+                        let blocks = takes.iter_mut().zip(&field.cells[row * field.across..]);
+                        blocks.for_each(|(takes, motion)| *takes = !motion.is_copied(shifts));
+                    }
+                    None => takes.fill(true),
+                }
+                let first_slot = plane.first_block + (row << map.row_bits) / TILE * plane.blocks.0;
+                for (slot, blocks) in (first_slot..).zip(takes.chunks_mut(TILE / width)) {
                     if is_exact(slot) {
                         blocks.fill(false);
                     }
                 }
-                *span = span_of(row.iter().copied());
+                let blocks = span_of(takes.iter().copied());
+                *span = blocks.start * width..plane.size.0.min(blocks.end * width);
+                if !blocks.is_empty() {
+                    for (eight, masks) in
+                        masks[..takes.len() * width].as_chunks_mut().0.iter_mut().enumerate()
+                    {
+                        *masks = [-i8::from(takes[eight >> (1 - shifts.0)]); 8];
+                    }
+                }
             }
         }
     }
 
     /// Whether anything in these rows of a plane takes a residual.
     pub fn has_any(&self, plane: usize, rows: Range<usize>) -> bool {
-        let PlaneMap { spans, block: (_, height), .. } = &self.0[plane];
-        let shift = height.trailing_zeros();
-        spans[rows.start >> shift..=(rows.end - 1) >> shift].iter().any(|span| !span.is_empty())
+        let PlaneMap { spans, row_bits, .. } = &self.planes[plane];
+        spans[rows.start >> row_bits..=(rows.end - 1) >> row_bits]
+            .iter()
+            .any(|span| !span.is_empty())
     }
 
     /// For each plane, the rows from the first that takes a residual to the last.
     pub fn rows(&self) -> PlaneRows {
         [0, 1, 2].map(|plane| {
-            self.0.get(plane).map_or(0..0, |PlaneMap { spans, block, size, .. }| {
+            self.planes.get(plane).map_or(0..0, |PlaneMap { spans, row_bits, .. }| {
                 let rows = span_of(spans.iter().map(|span| !span.is_empty()));
-                rows.start * block.1..size.1.min(rows.end * block.1)
+                let height = self.parameters.format.plane_size(plane).1;
+                rows.start << row_bits..height.min(rows.end << row_bits)
             })
         })
     }
 
-    /// Calls `work` for each of `rows` of a plane in which anything takes a residual. It gets the row's
-    /// number, the columns that hold all such samples, and for each sample of the row a mask, which is all
-    /// ones if it takes a residual and otherwise zero. `masks` is room for those.
-    pub fn for_each_row(
+    /// The span and the masks of a row of samples.
+    fn row(&self, plane: usize, y: usize) -> (Range<usize>, &[i8]) {
+        let PlaneMap { masks, spans, stride, row_bits } = &self.planes[plane];
+        (spans[y >> row_bits].clone(), &masks[(y >> row_bits) * stride..][..*stride])
+    }
+
+    /// Makes row `y` of a plane's residual, in which something takes one. `source` and `prediction`
+    /// start at that row.
+    pub fn subtract(
+        &self,
+        (plane, y): (usize, usize),
+        source: PlaneRef<'_>,
+        prediction: PlaneRef<'_>,
+        residual: &mut [[u8; 2]],
+    ) {
+        let (fraction, mid_grey) =
+            (self.parameters.fraction_bits(), self.parameters.mid_grey() as u16);
+        let (is_narrow, width) = (self.parameters.format.depth == 8, residual.len());
+        let others =
+            residual.iter_mut().zip(prediction.bytes.as_chunks().0).zip(self.row(plane, y).1);
+        vectorised!(self.set, |simd| {
+            simd.prefetch_ahead(source.bytes, source.stride, source.stride);
+            simd.prefetch_ahead(prediction.bytes, prediction.stride, 2 * width);
+            let subtract = |sample: u16, prediction: [u8; 2], mask: i8| {
+                // Halving before subtracting keeps even 16-bit samples within their lanes.
+                let (a, b) = (sample.wrapping_shl(fraction), u16::from_le_bytes(prediction));
+                let half = (a >> 1).wrapping_sub(b >> 1).wrapping_sub(!a & b & 1);
+                mid_grey.wrapping_add(half & mask as u16).to_le_bytes()
+            };
+            if is_narrow {
+                for (((residual, &prediction), &mask), &sample) in others.zip(source.bytes) {
+                    *residual = subtract(sample.into(), prediction, mask);
+                }
+            } else {
+                for (((residual, &prediction), &mask), &sample) in
+                    others.zip(source.bytes.as_chunks().0)
+                {
+                    *residual = subtract(u16::from_le_bytes(sample), prediction, mask);
+                }
+            }
+        });
+    }
+
+    /// Makes the samples of a strip that take a residual, and leaves its others alone. `prediction` starts
+    /// at the strip's first row.
+    pub fn add(
         &self,
         plane: usize,
-        rows: Range<usize>,
-        masks: &mut [u16],
-        mut work: impl FnMut(usize, Range<usize>, &[u16]),
+        prediction: PlaneRef<'_>,
+        residual: &PictureRef<'_>,
+        strip: &mut Strip<'_>,
     ) {
-        let Some(PlaneMap { blocks, spans, block, size }) = self.0.get(plane) else { return };
-        for row in rows.start / block.1..rows.end.div_ceil(block.1) {
-            if spans[row].is_empty() {
-                continue;
-            }
-            let takes = &blocks.cells[row * blocks.across..][..blocks.across];
-            let shift = (block.0 / 8).ilog2();
-            for (index, masks) in
-                masks[..takes.len() * block.0].as_chunks_mut().0.iter_mut().enumerate()
-            {
-                *masks = [if takes[index >> shift] { u16::MAX } else { 0 }; 8];
-            }
-            let columns = spans[row].start * block.0..size.0.min(spans[row].end * block.0);
-            for y in rows.start.max(row * block.1)..rows.end.min((row + 1) * block.1) {
-                work(y, columns.clone(), &masks[..size.0]);
+        let stride = residual.planes()[plane].stride;
+        for (index, y) in strip.rows.clone().enumerate() {
+            let (span, masks) = self.row(plane, y);
+            if !span.is_empty() {
+                let prediction = PlaneRef {
+                    bytes: &prediction.bytes[index * prediction.stride + 2 * span.start..],
+                    ..prediction
+                };
+                let residual =
+                    PlaneRef { bytes: &residual.row(plane, y)[2 * span.start..], stride };
+                let samples = strip.from((span.start as isize, y as isize));
+                self.add_row(prediction, residual, &masks[span], samples);
             }
         }
+    }
+
+    fn add_row(
+        &self,
+        prediction: PlaneRef<'_>,
+        residual: PlaneRef<'_>,
+        masks: &[i8],
+        samples: &mut [u8],
+    ) {
+        let Parameters { format, precision, .. } = self.parameters;
+        let (fraction, largest) = (self.parameters.fraction_bits(), format.max_sample());
+        let offset = (1 << fraction >> 1) - 2 * self.parameters.mid_grey();
+        vectorised!(self.set, |simd| {
+            let mut done = 0;
+            // This is what 8-bit video is coded with, and its sums fit 16-bit lanes.
+            if (format.depth, precision) == (8, 12) {
+                let words = prediction.bytes.as_chunks::<{ 2 * VECTOR_BYTES }>().0.iter();
+                let words = words.zip(residual.bytes.as_chunks::<{ 2 * VECTOR_BYTES }>().0);
+                let bytes = samples
+                    .as_chunks_mut::<VECTOR_BYTES>()
+                    .0
+                    .iter_mut()
+                    .zip(masks.as_chunks::<VECTOR_BYTES>().0);
+                for ((predicted, coded), (samples, masks)) in words.zip(bytes) {
+                    simd.prefetch_ahead(predicted, prediction.stride, 2 * VECTOR_BYTES);
+                    simd.prefetch_ahead(coded, residual.stride, 2 * VECTOR_BYTES);
+                    let mut sums = [simd.splat16(offset as u16); 2];
+                    for (sum, start) in sums.iter_mut().zip([0, VECTOR_BYTES]) {
+                        let (predicted, coded) =
+                            (simd.load(&predicted[start..]), simd.load(&coded[start..]));
+                        *sum = simd.add16(simd.add16(*sum, predicted), simd.add16(coded, coded));
+                        *sum = simd.shift_right_i16(*sum, 12 - 8);
+                    }
+                    let (new, masks) = (
+                        simd.swap_middle64(simd.narrow_i16_to_u8(sums[0], sums[1])),
+                        simd.load(masks),
+                    );
+                    let old = simd.and_not(simd.load(samples), masks);
+                    simd.store(samples, simd.or(simd.and(new, masks), old));
+                }
+                done = masks.len() / VECTOR_BYTES * VECTOR_BYTES;
+            }
+            let add = |(&prediction, &residual), mask: i8, old: u16| {
+                let [prediction, residual] =
+                    [prediction, residual].map(|it| i32::from(u16::from_le_bytes(it)));
+                let sum = (prediction + 2 * residual).wrapping_add(offset).wrapping_shr(fraction);
+                sum.max(0).min(largest.into()) as u16 & mask as u16 | old & !mask as u16
+            };
+            let words = prediction.bytes.as_chunks().0[done..]
+                .iter()
+                .zip(&residual.bytes.as_chunks().0[done..]);
+            let inputs = words.zip(&masks[done..]);
+            if format.depth == 8 {
+                for ((words, &mask), sample) in inputs.zip(&mut samples[done..]) {
+                    *sample = add(words, mask, (*sample).into()) as u8;
+                }
+            } else {
+                for ((words, &mask), sample) in inputs.zip(samples.as_chunks_mut().0) {
+                    *sample = add(words, mask, u16::from_le_bytes(*sample)).to_le_bytes();
+                }
+            }
+        });
     }
 }
 
@@ -123,79 +241,4 @@ fn span_of(
 ) -> Range<usize> {
     let start = values.clone().position(|value| value).unwrap_or(0);
     start..values.rposition(|value| value).map_or(0, |last| last + 1)
-}
-
-/// Makes a row of the residual, which is mid-grey where its mask is zero.
-pub fn subtract_row(
-    set: InstructionSet,
-    parameters: &Parameters,
-    (samples, prediction): (&[u8], &[u8]),
-    masks: &[u16],
-    residual: &mut [u8],
-) {
-    let (fraction, mid_grey) = (parameters.fraction_bits(), parameters.mid_grey() as u16);
-    let is_narrow = parameters.format.depth == 8;
-    let others = residual.as_chunks_mut().0.iter_mut().zip(prediction.as_chunks().0).zip(masks);
-    vectorised!(set, |_| {
-        let subtract = |sample: u16, prediction: [u8; 2], mask: u16| {
-            // Halving before subtracting keeps even 16-bit samples within their lanes.
-            let (a, b) = (sample.wrapping_shl(fraction), u16::from_le_bytes(prediction));
-            let half = (a >> 1).wrapping_sub(b >> 1).wrapping_sub(!a & b & 1);
-            mid_grey.wrapping_add(half & mask).to_le_bytes()
-        };
-        if is_narrow {
-            for (((residual, &prediction), &mask), &sample) in others.zip(samples) {
-                *residual = subtract(sample.into(), prediction, mask);
-            }
-        } else {
-            for (((residual, &prediction), &mask), &sample) in others.zip(samples.as_chunks().0) {
-                *residual = subtract(u16::from_le_bytes(sample), prediction, mask);
-            }
-        }
-    });
-}
-
-/// Makes `samples` from a prediction and a residual, but leaves those alone whose mask is zero.
-pub fn add_row(
-    set: InstructionSet,
-    parameters: &Parameters,
-    (prediction, residual): (&[u8], &[u8]),
-    masks: &[u16],
-    samples: &mut [u8],
-) {
-    let (fraction, largest) = (parameters.fraction_bits(), parameters.format.max_sample());
-    let offset = (1 << fraction >> 1) - 2 * parameters.mid_grey();
-    let kind = (parameters.format.depth, parameters.precision);
-    let others = prediction.as_chunks().0.iter().zip(residual.as_chunks().0).zip(masks);
-    vectorised!(set, |_| {
-        let add = |prediction: [u8; 2], residual: [u8; 2]| {
-            let sum = i32::from(u16::from_le_bytes(prediction))
-                + 2 * i32::from(u16::from_le_bytes(residual));
-            sum.wrapping_add(offset).wrapping_shr(fraction).max(0).min(largest.into()) as u16
-        };
-        match kind {
-            // This is what 8-bit video is coded with, and its sums fit 16-bit lanes.
-            (8, 12) => {
-                for (((&prediction, &residual), &mask), sample) in others.zip(samples) {
-                    let sum = i16::from_le_bytes(prediction)
-                        .wrapping_add(i16::from_le_bytes(residual) << 1);
-                    let new = (sum.wrapping_add(offset as i16) >> 4).clamp(0, 255) as u16;
-                    *sample = (new & mask | u16::from(*sample) & !mask) as u8;
-                }
-            }
-            (8, _) => {
-                for (((&prediction, &residual), &mask), sample) in others.zip(samples) {
-                    *sample = (add(prediction, residual) & mask | u16::from(*sample) & !mask) as u8;
-                }
-            }
-            _ => {
-                for (((&prediction, &residual), &mask), sample) in
-                    others.zip(samples.as_chunks_mut().0)
-                {
-                    let old = u16::from_le_bytes(*sample);
-                    *sample = (add(prediction, residual) & mask | old & !mask).to_le_bytes();
-                }
-            }
-        }
-    });
 }

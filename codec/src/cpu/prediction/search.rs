@@ -36,14 +36,13 @@ impl Search {
         // Sets each cell of a field. This is a macro because a closure would not be compiled for each
         // instruction set.
         macro_rules! pass {
-            ($field:expr, $load:ident($($level:expr)?), $(reads $references:expr,)? |$matcher:ident, $place:ident| $cell:expr) => {{
+            ($field:expr, $load:ident($($level:expr)?), |$matcher:ident, $place:ident| $cell:expr) => {{
                 let (across, down) = ($field.across, $field.down);
                 pool.share(Height::by_row($field.cells.chunks_mut(across), down), |_, (y, cells)| {
                     vectorised!(set, |simd| {
                         for (x, cell) in cells.iter_mut().enumerate() {
                             let $place = (x, y);
                             let $matcher = &PlaceMatcher::$load(simd, pictures, $($level,)? $place);
-                            $($matcher.prefetch(&$references);)?
                             *cell = $cell;
                         }
                     })
@@ -52,7 +51,8 @@ impl Search {
         }
         let (before, reference) = (&pictures.reference_pyramid[0], &pictures.reference);
         if !settings.is_moving {
-            return pass!(choices, block(), reads[before], |matcher, block| {
+            return pass!(choices, block(), |matcher, block| {
+                matcher.prefetch(&[before]);
                 search::choose_in_place(matcher, block, settings)
             });
         }
@@ -61,27 +61,35 @@ impl Search {
         for level in (1..LEVELS).rev() {
             let (larger, smaller) = coarse.split_at_mut(level as usize);
             let (field, smaller) = (&mut larger[level as usize - 1], &smaller[0]);
-            pass!(field, square(level), |matcher, square| search::coarse(
-                matcher, level, square, smaller, last, settings
-            ));
+            pass!(field, square(level), |matcher, square| {
+                matcher.prefetch_level(level);
+                search::coarse(matcher, level, square, smaller, last, settings)
+            });
         }
         let coarse = &coarse[0];
-        pass!(first, block(), reads[before], |matcher, block| search::whole(
-            matcher,
-            block,
-            coarse.at(block.0, block.1),
-            last,
-            settings
-        ));
+        pass!(first, block(), |matcher, block| {
+            matcher.prefetch(&[before]);
+            search::whole(matcher, block, coarse.at(block.0, block.1), last, settings)
+        });
+        // The next two passes seldom read anything for a block that matches exactly.
         let (whole, common) = (&*first, search::commonest(first));
-        pass!(second, block(), reads [before, reference], |matcher, block| search::spread(
-            matcher, block, whole, common, settings
-        ));
+        pass!(second, block(), |matcher, block| {
+            if !whole.at(block.0, block.1).is_exact {
+                matcher.prefetch(&[before, reference]);
+            }
+            search::spread(matcher, block, whole, common, settings)
+        });
         let spread = &*second;
-        pass!(first, block(), reads[reference], |matcher, block| search::refine(
-            matcher, block, spread, last, settings
-        ));
+        pass!(first, block(), |matcher, block| {
+            if !spread.at(block.0, block.1).is_exact {
+                matcher.prefetch(&[reference]);
+            }
+            search::refine(matcher, block, spread, last, settings)
+        });
         let refined = &*first;
-        pass!(choices, block(), reads [before, reference], |matcher, block| search::choose(matcher, block, refined, settings));
+        pass!(choices, block(), |matcher, block| {
+            matcher.prefetch(&[before, reference]);
+            search::choose(matcher, block, refined, settings)
+        });
     }
 }
