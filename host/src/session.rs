@@ -73,7 +73,8 @@ impl PlayerSession<'_> {
     }
 
     fn send_video(&self) -> Result<(), Error> {
-        let Settings { source: choice, backend, rate: rate_limit, sampling } = self.settings;
+        let Settings { source: choice, backend, rate: rate_limit, sampling, independent } =
+            self.settings;
         let mut rate = rate_limit.unwrap_or(Ratio::DEFAULT_RATE);
         let mut transform = DisplayTransform::IDENTITY;
         let mut source: Box<dyn Source> = match choice {
@@ -101,8 +102,9 @@ impl PlayerSession<'_> {
         };
         // A file keeps its own timing, however uneven, unless a rate was asked for.
         let is_limited = is_live || rate_limit.is_some();
+        let sender = Sender::new(self.session.clone(), backend, info);
         let video = VideoLoop {
-            sender: Sender::new(self.session.clone(), backend, info),
+            sender: if *independent { sender.with_independent_frames() } else { sender },
             sampling: *sampling,
             limiter: is_limited.then(|| Limiter::new(rate, Instant::now())),
             awaited_player: (!is_live).then_some(&self.player_ready),

@@ -37,6 +37,8 @@ pub struct Settings {
     pub rate: Option<Ratio>,
     /// The sampling to send, if not the source's own.
     pub sampling: Option<Sampling>,
+    /// Whether motion search is off, so that whatever changes is coded afresh.
+    pub independent: bool,
 }
 
 impl Settings {

@@ -40,6 +40,7 @@ pub fn run(Args { mut viewing }: Args, common: &Common) -> anyhow::Result<()> {
         backend: backend.clone(),
         rate: None,
         sampling: None,
+        independent: false,
     };
     let pin = Some(Pin::random());
     let host = Host::listen(HostConfig {

@@ -38,6 +38,9 @@ pub struct Args {
     /// The chroma to send [default: the source's; RGB for a screen]
     #[arg(long)]
     chroma: Option<Chroma>,
+    /// Search for no motion: quicker to encode, but several times the bytes for the same picture
+    #[arg(long)]
+    independent: bool,
     /// Let one new player pair with this PIN, of six digits or more, within five minutes
     #[arg(long)]
     pin: Option<Pin>,
@@ -66,8 +69,13 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     } else {
         SourceChoice::File { path: args.source, looping: args.looping }
     };
-    let sampling = args.chroma.map(Chroma::sampling);
-    let settings = Settings { source, backend: common.open_backend()?, rate: args.fps, sampling };
+    let settings = Settings {
+        source,
+        backend: common.open_backend()?,
+        rate: args.fps,
+        sampling: args.chroma.map(Chroma::sampling),
+        independent: args.independent,
+    };
     settings.check()?;
 
     let keystore = Keystore::open(&config_dir)?;

@@ -76,7 +76,8 @@ impl<L: HostLink> Sender<L> {
         self.source.check()?;
         // The old encoder's memory is freed before the new one's is allocated.
         self.epoch = None;
-        let description = Description { parameters: Parameters::predicted(format)?, source: self.source };
+        let description =
+            Description { parameters: Parameters::predicted(format)?, source: self.source };
         let largest_budget = self.link.set_stream(StreamConfig {
             parameters: description.to_bytes().into(),
             frame_interval: self.schedule.budget_interval(),
