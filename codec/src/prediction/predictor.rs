@@ -187,9 +187,19 @@ impl Predictor {
         self.stream.as_ref().is_some_and(|it| it.refinement.last.changed == 0)
     }
 
+    /// Whether this is a stream whose last picture changed in nearly every block.
+    fn is_all_moving(&self) -> bool {
+        let most = self.geometry.blocks().len() * 7 / 8;
+        self.stream.as_ref().is_some_and(|it| it.refinement.last.changed > most)
+    }
+
     fn plan(&self, goal: Goal) -> Plan {
         let (is_key, is_kept) = match self.structure {
             Structure::Keyframes(_) => (self.until_key == 0, self.until_key != 1),
+            // With no search, a picture that is all in motion is of no use later, so it is not rebuilt.
+            Structure::Stream { is_moving: false } if self.frames > 1 && self.is_all_moving() => {
+                (false, false)
+            }
             Structure::Stream { .. } => {
                 (self.frames == 0, self.references.is_due(self.frames, self.is_still()))
             }

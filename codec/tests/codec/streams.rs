@@ -159,6 +159,23 @@ fn a_still_picture_turns_exact_and_then_costs_nothing() {
 }
 
 #[test]
+fn with_no_search_moving_frames_decode_alone_and_a_picture_at_rest_turns_exact() {
+    let format = format(160, 100, 8, Sampling::Yuv420);
+    let encoder = Encoder::for_independent_stream(&CPU, format, Layout::Planar, 9000).unwrap();
+    let mut link = Link { encoder, ..Link::new(format, 9000) };
+    for seed in 0..8 {
+        let picture = Content::Noise.picture(format, Layout::Planar, seed);
+        let frame = link.encoder.encode(&picture.view()).unwrap().bytes();
+        link.decoder.decode(frame).unwrap();
+        assert_eq!(link.decoder.picture().unwrap().to_picture(), decode(&CPU, frame));
+        link.encoder.confirm(seed);
+    }
+    let picture = scene(format, 0);
+    link.settle(&picture);
+    assert_eq!(link.send(&picture).1, picture);
+}
+
+#[test]
 fn a_small_change_stays_exact_and_a_large_one_leaves_nothing_stale() {
     let format = format(384, 216, 8, Sampling::Rgb);
     let mut picture = scene(format, 0);
