@@ -13,7 +13,9 @@ pub const OUT_OF_MEMORY: &str = "allow more memory, or use fewer --threads or sm
 
 pub fn cure(error: &Error) -> Option<Cure> {
     let advice = match error {
-        Error::NotVideo { .. } => "raw frames need --size and --pixel-format",
+        Error::NotVideo { .. } => {
+            "if it holds raw frames, give it to `ondine encode` with --size and --pixel-format"
+        }
         Error::NotOndine { .. } => "make an Ondine file with `ondine encode`",
         Error::Unsupported { cause, .. } => unsupported(cause)?,
         Error::Cut {

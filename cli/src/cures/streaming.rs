@@ -52,7 +52,7 @@ fn player(error: &ondine_player::Error) -> Option<Cure> {
         Stream(error) => return stream(error),
         NeedsPin => "run `ondine peers add` there, and give its PIN with --pin",
         NoPicture => "see what it says on its own terminal",
-        DamagedFrames(_) => "`ondine info --verify` lists them",
+        DamagedFrames(_) => "`ondine info` lists them",
         NoDisplay | Window(_) => "run inside a desktop session, or use --headless",
         Sound(_) => "check the sound settings, or use --mute",
         GpuCannotPresent { .. } => "choose another with --device",
