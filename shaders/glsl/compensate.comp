@@ -2,8 +2,8 @@
 //
 // Inputs: the reference with its rows extended, and the motion field with its verdict.
 // Outputs: the prediction, which is mid-grey if the verdict is that there is none.
-// Threads: an invocation takes eight rows of one word of a plane, and the dispatch's third axis is the
-//   plane. Those samples all lie between the centres of the same four blocks.
+// Threads: an invocation takes one word of each row between the centres of two rows of blocks, so the same
+//   four blocks predict all its samples. The dispatch's third axis is the plane.
 // Subgroups: none are used.
 // Scalar twin: `compensate` in reference/compensate.rs.
 #version 450
@@ -25,7 +25,6 @@ layout(push_constant, std430) uniform CompensatePass {
 
 #include "include/samples.glsl"
 
-const int ROWS = 8;
 const int COLUMNS = DEEP ? 2 : 4;
 // The fraction bits of a hypothesis, which is what one block predicts for a sample.
 const uint FRACTION_BITS = 4;
@@ -35,10 +34,11 @@ const uint EACH_BYTE = 0x01010101u;
 
 Plane plane;
 ivec2 shifts;
-// This invocation's top left sample.
+// This invocation's top left sample, which may lie above the picture, and how many rows it has.
 ivec2 origin;
+int rows;
 
-// Four weights of a window, a byte each, from a multiple of four on.
+// Four weights of a window, a byte each, from the last multiple of four on.
 uint windowFrom(int place, int shift) {
     if (shift != 0) return place < 4 ? SUBSAMPLED_WINDOW_0 : SUBSAMPLED_WINDOW_1;
     return place < 8 ? (place < 4 ? WINDOW_0 : WINDOW_1) : place < 12 ? WINDOW_2 : WINDOW_3;
@@ -49,14 +49,8 @@ ivec4 unpackRow(uvec2 row) {
     return DEEP ? ivec4(row, 0, 0) : ivec4(row & 0xffffu, row >> 16);
 }
 
-ivec4 blend(uvec2 first, uvec2 second, ivec4 weights) {
-    ivec4 start = unpackRow(first);
-    return start + ((unpackRow(second) - start) * weights + 32 >> 6);
-}
-
-void blendInto(inout uvec2 row, uvec2 other, uint weights) {
-    ivec4 values = blend(row, other, bytesOf(weights));
-    row = DEEP ? values.xy : values.xy | values.zw << 16;
+ivec4 blend(ivec4 first, ivec4 second, ivec4 weights) {
+    return first + ((second - first) * weights + 32 >> 6);
 }
 
 // All that a block's hypothesis depends on: its vector, or if it is flat the one sample that it repeats.
@@ -68,90 +62,107 @@ uint hypothesisOf(uint motion, ivec2 block) {
     return FLAT << 28 | loadRow(reference, window, 0, 1).x & (DEEP ? 0xffffu : 0xffu);
 }
 
-// Blends a hypothesis into the rows, with a weight for each column of the upper four and of the lower.
-void addHypothesis(inout uvec2 rows[ROWS], uint hypothesis, uvec2 weights) {
-    if (blockModeOf(hypothesis) == FLAT) {
-        uint level = (hypothesis & 0xffffu) << FRACTION_BITS;
-        uvec2 row = uvec2(DEEP ? level : (level + (PAIR_BIAS >> 3)) * EACH_HALF);
-        [[unroll]] for (int y = 0; y < ROWS; y++) blendInto(rows[y], row, weights[y / 4]);
-        return;
-    }
-    ivec2 vector = vectorOf(hypothesis);
-    ivec2 eighths = vector << 1 - shifts & 7;
-    uvec4 across = tapsOf(eighths.x);
-    uvec4 down = tapsOf(eighths.y);
-    Window window = windowAt(plane, origin + (vector >> 2 + shifts) - 1, DEEP);
-    uvec2 lines[ROWS + 3];
-    [[unroll]] for (int y = 0; y < ROWS + 3; y++) {
-        lines[y] = filterAcross(loadRow(reference, window, y, 3).xyz, across, DEEP);
-        if (y < 3) continue;
-        uvec2 row = filterDown(lines[y - 3], lines[y - 2], lines[y - 1], lines[y], down, 3, DEEP);
-        blendInto(rows[y - 3], row, weights[(y - 3) / 4]);
-    }
-}
-
+// Stores a row of samples that have `FRACTION_BITS`.
 void store(int row, ivec4 values) {
     uint y = origin.y + row;
     if (y >= halves(plane.size).y) return;
+    values = clamp(values, 0, MAX_SAMPLE << FRACTION_BITS) << PRECISION - DEPTH;
+    values = values + (1 << FRACTION_BITS - 1) >> FRACTION_BITS;
     if (DEEP) prediction.at[plane.start + y * plane.stride + origin.x / 2] = values.x | values.y << 16;
     else storeShorts(prediction, fourAt(plane, uvec2(origin.x, y)), values);
+}
+
+// Predicts from one vector of whole samples, as most of a desktop is predicted.
+void copyRows(ivec2 vector) {
+    Window window = windowAt(plane, origin + (vector >> 2 + shifts), DEEP);
+    [[dont_unroll]] for (int y = 0; y < rows; y++) {
+        uint word = loadRow(reference, window, y, 2).x;
+        store(y, (DEEP ? ivec4(halves(word), 0, 0) : bytesOf(word)) << FRACTION_BITS);
+    }
+}
+
+// A weight for each of the invocation's columns.
+uint weightsAcross;
+// Whether the block that its upper rows lie in is copied, and that of its lower rows, and whether those
+// are the blocks on the right.
+bvec2 copies;
+bool isRight;
+
+// Blends a row of the four hypotheses, which are too large by `bias`. A copied block has all the weight.
+void storeBlend(int y, ivec4 values[4], int bias) {
+    bool isLower = 2 * y >= rows;
+    bool isCopy = isLower ? copies.y : copies.x;
+    ivec4 across = bytesOf(isCopy ? uint(isRight) * FULL_WEIGHT * EACH_BYTE : weightsAcross);
+    ivec4 down = ivec4(isCopy ? uint(isLower) * FULL_WEIGHT : byteOf(windowFrom(y, shifts.y), y & 3));
+    store(y, blend(blend(values[0], values[1], across), blend(values[2], values[3], across), down) - bias);
+}
+
+// Predicts from four flat blocks, as all that changes is predicted when there is no search.
+void blendLevels(uvec4 hypotheses) {
+    ivec4 levels = ivec4(hypotheses & 0xffffu) << FRACTION_BITS;
+    [[dont_unroll]] for (int y = 0; y < rows; y++) {
+        storeBlend(y, ivec4[](levels.xxxx, levels.yyyy, levels.zzzz, levels.wwww), 0);
+    }
+}
+
+// A row of a hypothesis, filtered across. Its place and its taps are worked out again for every row,
+// because there are too few registers to keep those of all four.
+uvec2 lineOf(uint hypothesis, int row) {
+    ivec2 vector = vectorOf(hypothesis);
+    Window window = windowAt(plane, origin + (vector >> 2 + shifts) - 1, DEEP);
+    uvec2 line = filterAcross(loadRow(reference, window, row, 3).xyz, tapsOf(vector.x << 1 - shifts.x & 7), DEEP);
+    uint level = 2 * (hypothesis & 0xffffu);
+    return blockModeOf(hypothesis) == FLAT ? uvec2(DEEP ? level : (level + (ACROSS_BIAS >> 5)) * EACH_HALF) : line;
+}
+
+void blendRows(uvec4 hypotheses) {
+    // The last three rows of each hypothesis.
+    uvec2 lines[4][3];
+    [[unroll]] for (uint i = 0; i < 4; i++) lines[i] = uvec2[](uvec2(0), uvec2(0), uvec2(0));
+    [[dont_unroll]] for (int y = -3; y < rows; y++) {
+        uvec2 newest[4];
+        [[unroll]] for (uint i = 0; i < 4; i++) newest[i] = lineOf(hypotheses[i], y + 3);
+        if (y >= 0) {
+            ivec4 values[4];
+            [[unroll]] for (uint i = 0; i < 4; i++) {
+                uvec4 taps = tapsOf(vectorOf(hypotheses[i]).y << 1 - shifts.y & 7);
+                values[i] = unpackRow(filterDown(lines[i][0], lines[i][1], lines[i][2], newest[i], taps, 3, DEEP));
+            }
+            storeBlend(y, values, int(DEEP ? 0 : PAIR_BIAS >> 3));
+        }
+        [[unroll]] for (uint i = 0; i < 4; i++) lines[i] = uvec2[](lines[i][1], lines[i][2], newest[i]);
+    }
 }
 
 void main() {
     plane = planes[gl_WorkGroupID.z];
     shifts = shiftsOf(gl_WorkGroupID.z);
-    // Blocks that are eight rows high have their centres four rows down.
-    origin = ivec2(gl_GlobalInvocationID.xy) * ivec2(COLUMNS, ROWS) - ivec2(0, 4 * shifts.y);
-    if (any(greaterThanEqual(origin, ivec2(halves(plane.size))))) return;
-    uint verdict = field.verdict;
-    if (verdict == ALONE) {
-        [[dont_unroll]] for (int y = 0; y < ROWS; y++) store(y, ivec4(MID_GREY));
-        return;
-    }
-
-    // The top left of the four blocks, and the way from its centre.
     ivec2 side = ivec2(MOTION_BLOCK) >> shifts;
+    rows = side.y;
+    origin = ivec2(gl_GlobalInvocationID.xy) * ivec2(COLUMNS, rows) - ivec2(0, rows >> 1);
+    if (any(greaterThanEqual(origin, ivec2(halves(plane.size))))) return;
+
+    // The top left of the four blocks, and the columns from its centre.
     ivec2 first = origin - (side >> 1) >> 4 - shifts;
-    ivec2 place = origin - (side >> 1) & side - 1;
-    uvec4 motions;
-    uvec4 hypotheses;
-    [[unroll]] for (int i = 0; i < 4; i++) {
-        ivec2 block = first + ivec2(i % 2, i / 2);
-        uint cell = nearestCell(gridOver(planes[0], MOTION_BLOCK), block);
-        motions[i] = verdict == STILL ? motionOf(ivec2(0), INTER) : field.cells[cell];
-        hypotheses[i] = hypothesisOf(motions[i], block);
-    }
-
-    // The weights of the upper four rows and of the lower. A block that is copied has all the weight.
-    uvec2 across;
-    uvec2 down;
-    bool isRight = 2 * place.x >= side.x;
-    [[unroll]] for (int part = 0; part < 2; part++) {
-        bool isBelow = 2 * (place.y + 4 * part) >= side.y;
-        uvec2 pair = isBelow ? motions.zw : motions.xy;
-        bool copies = isCopied(isRight ? pair.y : pair.x, shifts);
-        across[part] = copies ? uint(isRight) * FULL_WEIGHT * EACH_BYTE
-                              : windowFrom(place.x, shifts.x) >> 8 * (place.x & 3);
-        down[part] = copies ? uint(isBelow) * FULL_WEIGHT * EACH_BYTE : windowFrom(place.y + 4 * part, shifts.y);
-    }
-
-    // Blending a hypothesis with itself changes nothing, so those that repeat are left out.
-    uvec2 above[ROWS];
-    uvec2 rows[ROWS];
-    [[unroll]] for (int y = 0; y < ROWS; y++) rows[y] = uvec2(0);
-    bool rowsDiffer = hypotheses.xy != hypotheses.zw;
-    [[dont_unroll]] for (uint i = 0; i < 4; i++) {
-        uvec2 pair = i < 2 ? hypotheses.xy : hypotheses.zw;
-        bool isFirst = i % 2 == 0;
-        if ((i < 2 || rowsDiffer) && (isFirst || pair.x != pair.y)) {
-            addHypothesis(rows, isFirst ? pair.x : pair.y, isFirst ? uvec2(FULL_WEIGHT * EACH_BYTE) : across);
+    int column = origin.x - (side.x >> 1) & side.x - 1;
+    uint verdict = field.verdict;
+    uvec4 motions = uvec4(motionOf(ivec2(0), INTER));
+    // With no prediction, it is as if every block were flat and mid-grey.
+    uvec4 hypotheses = uvec4(FLAT << 28 | 1 << DEPTH - 1);
+    if (verdict != ALONE) {
+        [[unroll]] for (int i = 0; i < 4; i++) {
+            ivec2 block = first + ivec2(i % 2, i / 2);
+            if (verdict == SEARCHED) motions[i] = field.cells[nearestCell(gridOver(planes[0], MOTION_BLOCK), block)];
+            hypotheses[i] = hypothesisOf(motions[i], block);
         }
-        if (i == 1) above = rows;
     }
 
-    [[unroll]] for (int y = 0; y < ROWS; y++) {
-        ivec4 values = blend(above[y], rows[y], ivec4(byteOf(down[y / 4], y % 4))) - int(DEEP ? 0 : PAIR_BIAS >> 3);
-        values = clamp(values, 0, MAX_SAMPLE << FRACTION_BITS) << PRECISION - DEPTH;
-        store(y, values + (1 << FRACTION_BITS - 1) >> FRACTION_BITS);
-    }
+    isRight = 2 * column >= side.x;
+    uvec2 own = isRight ? motions.yw : motions.xz;
+    copies = bvec2(isCopied(own.x, shifts), isCopied(own.y, shifts));
+    weightsAcross = windowFrom(column, shifts.x) >> 8 * (column & 3);
+    ivec2 vector = vectorOf(hypotheses.x);
+    if (hypotheses >> 28 == uvec4(FLAT)) blendLevels(hypotheses);
+    else if (hypotheses == hypotheses.xxxx && isWhole(vector, shifts)) copyRows(vector);
+    else blendRows(hypotheses);
 }

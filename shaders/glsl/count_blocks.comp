@@ -76,7 +76,10 @@ void main() {
         uint last = first == PARTIAL && field.verdict != ALONE ? DIFFERENCE : first;
         [[dont_unroll]] for (coding = first; coding <= last; coding++) {
             uint bits = 7;
-            [[dont_unroll]] for (order = 0; order < BLOCK_PLANES; order++) bits += DEPTH + 1 + treeBits(measureTree());
+            [[dont_unroll]] for (order = 0; order < BLOCK_PLANES; order++) {
+                stagePlane();
+                bits += DEPTH + 1 + treeBits(measureTree());
+            }
             if (coding != first && bits / 8 >= bytes) continue;
             bytes = bits / 8;
             recordKind = coding == PARTIAL ? PARTIAL_BLOCK : coding == DIFFERENCE ? DIFFERENCE_BLOCK

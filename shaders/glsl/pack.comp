@@ -17,6 +17,9 @@
 #include "include/quantise.glsl"
 #include "include/tile_store.glsl"
 
+// Whether any frame may be kept. Rebuilding takes registers that independent frames can do without.
+layout(constant_id = 1) const bool PREDICTED = false;
+
 Tile tile;
 uint step;
 Quantiser quantiser;
@@ -47,7 +50,7 @@ Group loadGroup(uint index) {
             magnitudes[i] = wideMagnitude(abs(values[i]), reciprocals[i / 4], quantiser.bias);
         }
     }
-    if (rebuilds != 0 && LANE < GROUPS) rebuild(index, magnitudes, values);
+    if (PREDICTED && rebuilds != 0 && LANE < GROUPS) rebuild(index, magnitudes, values);
     return groupOf(magnitudes, values);
 }
 
@@ -60,7 +63,7 @@ void main() {
     uvec2 placement = plan.placements.at[slot];
     tile = tiles.at[slot];
     if (placement.y == 0) {
-        if (rebuilds != 0) clearTile(tile, LANE, LANES);
+        if (PREDICTED && rebuilds != 0) clearTile(tile, LANE, LANES);
         return;
     }
     uint head = placement.y & 0xffffu;

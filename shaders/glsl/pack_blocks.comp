@@ -28,6 +28,7 @@ void main() {
 
     uint position = beginRecord(placement.x, head);
     [[dont_unroll]] for (order = 0; order < BLOCK_PLANES; order++) {
+        stagePlane();
         uvec2 sections = measureTree();
         uint bits = treeBits(sections);
         uint first = uint(loadCoded(uvec2(0)).x) & (1u << DEPTH) - 1;

@@ -21,8 +21,10 @@ const uint SEEDS = 5;
 #include "include/candidates.glsl"
 #include "include/smoother.glsl"
 
-uint knownSad(ivec2 vector) {
-    return vector == own.vector ? own.sad : UNKNOWN;
+Estimate own;
+
+uint knownSad(uint index, ivec2 vector) {
+    return index == 0 ? own.sad : UNKNOWN;
 }
 
 // The sum of the block's absolute differences from its own rounded mean.
@@ -66,26 +68,29 @@ void main() {
     own = Estimate(ivec2(0), 0, true, 0);
     near = uvec4(0);
     if (isMoving != 0) {
-        own = estimateAt(cell);
-        near = neighbours(1);
+        own = estimateAt(ownCell());
+        loadNear();
     }
+    isExact = own.isExact;
     seed(0, own.vector);
-    [[unroll]] for (uint i = 0; i < 4; i++) seeds[1 + i] = near[i];
+    [[unroll]] for (uint side = 0; side < 4; side++) seeds[1 + side] = near[side];
     Best best = findBest(0, 1, 0);
 
+    ivec2 vector = vectorOf(best.vector);
+    loadSquare();
     uint deviation = deviationOf();
-    bool isUnchanged = sumOfFour(uint(!isWhole(best.vector, ivec2(0)) || hasChanged(best.vector))) == 0;
+    bool isUnchanged = sumOfFour(uint(!isWhole(vector, ivec2(0)) || hasChanged(vector))) == 0;
     // An exact match was with the reference's source, and the residual is taken from the reference.
-    uint sad = best.sad + blockSad(reference, best.vector, own.isExact && (isUnchanged || isMoving != 0));
+    uint sad = best.sad + blockSad(reference, vector, isExact && (isUnchanged || isMoving != 0));
     uint mode = INTER;
     bool isDirty = best.vector != ivec2(0) && 4 * (deviation + 16 * 16) + FLAT_PENALTY * step < 4 * sad;
     if (isUnchanged && sad <= refreshAbove) mode = isDirty ? FLAT : COPY;
     if (!isUnchanged && (isMoving == 0 || 4 * deviation + FLAT_PENALTY * step < 4 * sad)) mode = FLAT;
     int gain = mode == FLAT ? FLAT_GAIN : gainOf(deviation, mode == COPY ? 0 : sad) + (mode == COPY ? COPY_GAIN : 0);
 
-    if (reports) Words2(found).at[cell] = uvec2(motionOf(best.vector, mode), isUnchanged ? MOST_CURVATURE : own.curvature);
-    uint gains = sumAll(reports ? uint(gain) : 0);
-    uint copies = countAll(ballot(reports && mode == COPY));
+    if (reports()) Words2(found).at[ownCell()] = uvec2(motionOf(vector, mode), isUnchanged ? MOST_CURVATURE : own.curvature);
+    uint gains = sumAll(reports() ? uint(gain) : 0);
+    uint copies = countAll(ballot(reports() && mode == COPY));
     if (LANE == 0) {
         atomicAdd(totals.gain, int(gains));
         atomicAdd(totals.copies, copies);

@@ -27,7 +27,7 @@ uint costOf(uint sad) {
     return sad;
 }
 
-uint knownSad(ivec2 vector) {
+uint knownSad(uint index, ivec2 vector) {
     return UNKNOWN;
 }
 
@@ -41,7 +41,8 @@ void main() {
     uint index = workgroupIndex() * LANES + LANE;
     uint cell = min(index, grid.x * grid.y - 1);
     ivec2 place = ivec2(cell % uint(grid.x), cell / uint(grid.x));
-    loadSquare(place);
+    corner = SIDE * place;
+    loadSquare();
 
     ivec2 side = (place & 1) * 2 - 1;
     [[unroll]] for (int i = 0; i < 4; i++) {
@@ -53,5 +54,5 @@ void main() {
     seed(4, ivec2(0));
     seed(5, temporal(place * blocks + (blocks >> 1), unit));
     Best best = findBest(level == 1 ? 4 : 8, 8, unit);
-    if (cell == index) Words(found).at[4 * cell] = motionOf(best.vector, 0);
+    if (cell == index) Words(found).at[4 * cell] = best.vector;
 }

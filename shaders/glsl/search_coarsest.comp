@@ -22,7 +22,8 @@ const uint ORDER_BITS = 14;
 void main() {
     if (gl_LocalInvocationIndex == 0) cheapest = ~0u;
     barrier();
-    loadSquare(ivec2(gl_WorkGroupID.xy));
+    corner = SIDE * ivec2(gl_WorkGroupID.xy);
+    loadSquare();
     uint fours = RANGE_ACROSS / 2 + 1;
     uint own = ~0u;
     for (uint task = gl_LocalInvocationIndex; task < fours * (2 * RANGE_DOWN + 1); task += gl_WorkGroupSize.x) {
@@ -34,10 +35,7 @@ void main() {
         [[unroll]] for (int y = 0; y < SIDE; y++) rows[y] = loadRow(referenceSource, window, y, 3).xyz;
         [[dont_unroll]] for (uint i = 0; i < 4; i++) {
             uint sums = 0;
-            [[unroll]] for (int y = 0; y < SIDE; y++) {
-                uvec2 row = uvec2(funnel(rows[y].x, rows[y].y, 8 * i), funnel(rows[y].y, rows[y].z, 8 * i));
-                sums += rowDistances(square[y], row);
-            }
+            [[unroll]] for (int y = 0; y < SIDE; y++) sums += rowDistances(square[y], fromByte(rows[y], i));
             ivec2 offset = first + ivec2(i, 0);
             uint cost = sumOfHalves(sums) + COARSE_BIT_COST * bitsOf(offset, 0);
             uint order = offset == ivec2(0) ? 0 : 1 + 4 * task + i;

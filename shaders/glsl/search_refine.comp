@@ -18,18 +18,18 @@ const uint SEEDS = 6;
 #include "include/candidates.glsl"
 #include "include/smoother.glsl"
 
-uint knownSad(ivec2 vector) {
-    return own.isExact && vector == own.vector ? 0 : UNKNOWN;
+uint knownSad(uint index, ivec2 vector) {
+    return isExact && index == 0 ? 0 : UNKNOWN;
 }
 
 void main() {
     findBlock();
-    own = estimateAt(cell);
-    near = neighbours(1);
-    uvec4 far = neighbours(FAR);
+    loadNear();
+    Estimate own = estimateAt(ownCell());
+    isExact = own.isExact;
     seed(0, own.vector);
-    [[unroll]] for (uint i = 0; i < 4; i++) seeds[1 + i] = far[i];
-    seed(5, temporal(block, 1));
-    Best best = findBest(own.isExact ? 0 : 4, 2, 1);
-    if (reports) storeEstimate(cell, Estimate(best.vector, best.sad, own.isExact, own.curvature));
+    [[unroll]] for (uint side = 0; side < 4; side++) seed(1 + side, neighbour(side, FAR));
+    seed(5, temporal(ownBlock(), 1));
+    Best best = findBest(isExact ? 0 : 4, 2, 1);
+    if (reports()) storeEstimate(ownCell(), Estimate(vectorOf(best.vector), best.sad, isExact, own.curvature));
 }

@@ -18,18 +18,17 @@ const uint SEEDS = 6;
 #include "include/candidates.glsl"
 
 Estimate own;
-uvec4 near;
 ivec2 commonest;
 
 uint priceOf(ivec2 vector) {
-    return step * (roughness(vector, near) + (vector == commonest ? 0 : COMMON_BONUS));
+    return step * (roughness(vector) + (vector == commonest ? 0 : COMMON_BONUS));
 }
 
 uint costOf(uint sad) {
     return SAD_WEIGHT * sad + (sad == 0 ? 0 : step * EXACT_BONUS);
 }
 
-uint knownSad(ivec2 vector) {
+uint knownSad(uint index, ivec2 vector) {
     return vector == own.vector ? own.sad : vector == ivec2(0) ? own.curvature : UNKNOWN;
 }
 
@@ -38,20 +37,25 @@ uint measure(ivec2 vector, bool asked) {
 }
 
 // The square's sums of absolute differences from the reference at a vector, and a pixel to the left, to
-// the right, above and below, which all come from the same ten rows. Each of the two axes has a word.
+// the right, above and below, which all come from the same ten rows. The sums across are the halves of
+// the first word and those down of the second, and the third is the sum at the vector.
 uvec3 sadsAround(ivec2 vector) {
     Window window = windowAt(luma, corner + (vector >> 2) - 1, false);
     uint middle = 0;
     uvec4 sides = uvec4(0);
-    [[unroll]] for (int y = -1; y <= SIDE; y++) {
-        uvec4 words = loadRow(reference, window, y + 1, 4);
-        uvec2 row = uvec2(funnel(words.x, words.y, 8), funnel(words.y, words.z, 8));
-        if (y + 1 < SIDE) sides.z += rowDistances(square[y + 1], row);
-        if (y > 0) sides.w += rowDistances(square[y - 1], row);
-        if (y < 0 || y == SIDE) continue;
-        middle += rowDistances(square[y], row);
-        sides.x += rowDistances(square[y], words.xy);
-        sides.y += rowDistances(square[y], uvec2(funnel(words.x, words.y, 16), funnel(words.y, words.z, 16)));
+    // The row above, and the row itself from a pixel to the left on.
+    uvec2 above = uvec2(0);
+    uvec3 words = uvec3(0);
+    [[dont_unroll]] for (int y = -2; y < SIDE; y++) {
+        uvec3 below = loadRow(reference, window, y + 2, 4).xyz;
+        if (y >= 0) {
+            uvec2 row = squareRow(y);
+            middle += rowDistances(row, fromByte(words, 1));
+            sides += uvec4(rowDistances(row, words.xy), rowDistances(row, fromByte(words, 2)),
+                           rowDistances(row, above), rowDistances(row, fromByte(below, 1)));
+        }
+        above = fromByte(words, 1);
+        words = below;
     }
     sides = (sides & 0xffffu) + (sides >> 16);
     return uvec3(sides.xz | sides.yw << 16, sumOfHalves(middle));
@@ -64,17 +68,19 @@ ivec2 squaredErrors(uint sads) {
 
 void main() {
     findBlock();
-    own = estimateAt(cell);
-    near = neighbours(1);
+    loadSquare();
+    own = estimateAt(ownCell());
+    loadNear();
     uint voter = totals.voters[VOTE_BINS - 1 - totals.fullestBin % VOTE_BINS];
     commonest = ivec2(lowShort(voter), highShort(voter));
     seed(0, commonest);
     seed(1, own.vector);
-    [[unroll]] for (uint i = 0; i < 4; i++) seeds[2 + i] = near[i];
+    [[unroll]] for (uint side = 0; side < 4; side++) seeds[2 + side] = near[side];
     Best best = findBest(0, 1, 0);
 
+    ivec2 vector = vectorOf(best.vector);
     bool isExact = best.sad == 0;
-    uvec3 sads = isExact ? uvec3(0) : sadsAround(best.vector);
+    uvec3 sads = isExact ? uvec3(0) : sadsAround(vector);
     int middle = squaredErrors(sumOfFour(sads.z)).x;
     uvec2 curvature;
     [[unroll]] for (uint axis = 0; axis < 2; axis++) {
@@ -82,9 +88,9 @@ void main() {
         int slope = sides.x - sides.y;
         uint bend = max(sides.x + sides.y - 2 * middle, 0);
         uint quarters = (4 * abs(slope) + bend) / max(2 * bend, 1);
-        if (bend > 0) best.vector[axis] += int(min(quarters, 3)) * sign(slope);
+        if (bend > 0) vector[axis] += int(min(quarters, 3)) * sign(slope);
         curvature[axis] = min(bend / 256 + CURVATURE_FLOOR, 0xffffu);
     }
     uint curvatures = isExact ? MOST_CURVATURE : curvature.x | curvature.y << 16;
-    if (reports) storeEstimate(cell, Estimate(best.vector, best.sad, isExact, curvatures));
+    if (reports()) storeEstimate(ownCell(), Estimate(vector, best.sad, isExact, curvatures));
 }

@@ -29,7 +29,7 @@ uint costOf(uint sad) {
     return sad;
 }
 
-uint knownSad(ivec2 vector) {
+uint knownSad(uint index, ivec2 vector) {
     return UNKNOWN;
 }
 
@@ -49,12 +49,13 @@ void vote(ivec2 vector) {
 
 void main() {
     findBlock();
+    loadSquare();
     seed(0, ivec2(0));
-    seed(1, temporal(block, PIXEL));
-    seed(2, earlierVector(grid, block));
+    seed(1, temporal(ownBlock(), PIXEL));
+    seed(2, earlierVector(blockGrid(), ownBlock()));
     Best best = findBest(4, 2, PIXEL);
-    if (!reports) return;
+    if (!reports()) return;
     // There is no curvature yet. Its word saves the next pass from measuring the commonest candidate again.
-    storeEstimate(cell, Estimate(best.vector, best.sad, best.sad == 0, stillSad));
-    if (best.sad == 0 && best.vector != ivec2(0)) vote(best.vector);
+    storeEstimate(ownCell(), Estimate(vectorOf(best.vector), best.sad, best.sad == 0, stillSad));
+    if (best.sad == 0 && best.vector != 0) vote(vectorOf(best.vector));
 }

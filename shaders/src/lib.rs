@@ -104,7 +104,7 @@ shaders! {
     TABULATE = "tabulate";
     /// Fills the budget and places the records.
     ALLOCATE = "allocate";
-    /// Writes tiles.
+    /// Writes tiles. Further constant: whether frames are of version 2.
     PACK = "pack", one_subgroup;
     /// Writes blocks. Constants as for [`COUNT_BLOCKS`].
     PACK_BLOCKS = "pack_blocks", one_subgroup;

@@ -96,7 +96,9 @@ impl Compensator {
         };
         let Format { width, height, sampling, .. } = self.format;
         let row_bytes = width * self.format.sample_bytes() as u32;
-        let workgroups = [row_bytes.div_ceil(64), height.div_ceil(32), sampling.planes() as u32];
+        // The rows between blocks' centres start half a block above the picture, in every plane.
+        let down = (height.next_multiple_of(2) + 8).div_ceil(64);
+        let workgroups = [row_bytes.div_ceil(64), down, sampling.planes() as u32];
         // SAFETY: the shader moves every read into the reference's rows, whatever the vector.
         unsafe { recorder.dispatch("compensate", &self.compensate, &constants, workgroups) };
     }

@@ -41,7 +41,7 @@ impl TilePasses {
             dead_zone: geometry.bands[0].scale.dead_zone,
             survey: gpu.pipeline(&SURVEY, &[parameters.framing().size_model() as u32])?,
             count: gpu.pipeline(coder.count, &[])?,
-            pack: gpu.pipeline(coder.pack, &[])?,
+            pack: gpu.pipeline(coder.pack, &[parameters.is_predicted().into()])?,
         })
     }
 

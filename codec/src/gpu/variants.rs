@@ -22,10 +22,11 @@ pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
     for syntax in Syntax::ALL {
         compile(&SURVEY, &[syntax.framing().size_model() as u32])?;
         let coder = TileCoder::of(syntax);
-        [coder.count, coder.pack, coder.unpack]
-            .into_iter()
-            .try_for_each(|shader| compile(shader, &[]))?;
+        compile(coder.count, &[])?;
+        compile(coder.pack, &[0])?;
+        compile(coder.unpack, &[])?;
     }
+    compile(&PACK, &[1])?;
     for shader in [&FORWARD, &INVERSE] {
         [[0, 1, 0], [0, 1, 1], [0, 0, 1], [1, 1, 0], [1, 0, 0], [2, 0, 0]]
             .iter()

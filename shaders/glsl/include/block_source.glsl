@@ -43,18 +43,38 @@ ivec4 loadFour(uint plane, uvec2 place) {
     return values - roundToSamples(loadShorts(prediction, four));
 }
 
-ivec4 loadCoded(uvec2 place) {
+// The same of the plane that is being coded.
+ivec4 computeCoded(uvec2 place) {
     ivec4 values = loadFour(codedPlane(block, order), place);
     if (BLOCK_PLANES == 3 && order > 0) values -= loadFour(1, place);
     return values;
 }
 
+// In version 2 those take several loads, so the low 16 bits of all of them are worked out beforehand.
+shared uvec2 staged[PREDICTED ? 256 : 1];
+
+// Call this before a plane's values are asked for.
+void stagePlane() {
+    if (!PREDICTED) return;
+    share();
+    [[dont_unroll]] for (uint four = LANE; four < 256; four += LANES) {
+        ivec4 values = computeCoded(uvec2(four % 8 * 4, four / 8));
+        staged[four] = uvec2(packShorts(values.x, values.y), packShorts(values.z, values.w));
+    }
+    share();
+}
+
+ivec4 loadCoded(uvec2 place) {
+    if (!PREDICTED) return computeCoded(place);
+    uvec2 words = staged[8 * place.y + place.x / 4];
+    return ivec4(halves(words.x), halves(words.y));
+}
+
 // Four samples, each less the one on its left unless the coding is `DIFFERENCE`.
 ivec4 differenceAcross(uvec2 place) {
     ivec4 values = loadCoded(place);
-    if (PREDICTED && coding == DIFFERENCE) return values;
     int left = loadCoded(uvec2(max(place.x, 4) - 4, place.y)).w;
-    return values - ivec4(place.x == 0 ? 0 : left, values.xyz);
+    return PREDICTED && coding == DIFFERENCE ? values : values - ivec4(place.x == 0 ? 0 : left, values.xyz);
 }
 
 Group loadGroup(uint index) {

@@ -7,6 +7,12 @@
 // The most words that one read of a row takes.
 const int WINDOW_WORDS = 4;
 
+// Views that start one, two and three words further on. Adding to an index might wrap it, but with these a
+// compiler can see that words are adjacent, and load them together.
+layout(buffer_reference, std430, buffer_reference_align = 4) restrict buffer SecondWords { layout(offset = 4) uint at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 4) restrict buffer ThirdWords { layout(offset = 8) uint at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 4) restrict buffer FourthWords { layout(offset = 12) uint at[]; };
+
 // Rows of a plane, from some column and row on.
 struct Window {
     // The word that holds that column in row 0 of the plane, and the bits before the column in it.
@@ -33,10 +39,10 @@ uint funnel(uint low, uint high, uint shift) {
 // last samples, as many as a word has less one.
 uvec4 loadRow(Words picture, Window window, int row, uint count) {
     uint first = window.start + clamp(window.top + row, 0, window.lastRow) * window.stride;
-    uvec4 words = uvec4(0);
-    [[unroll]] for (uint i = 0; i < 4; i++) {
-        if (i < count) words[i] = picture.at[first + i];
-    }
+    uvec4 words = uvec4(picture.at[first], 0, 0, 0);
+    if (count > 1) words.y = SecondWords(picture).at[first];
+    if (count > 2) words.z = ThirdWords(picture).at[first];
+    if (count > 3) words.w = FourthWords(picture).at[first];
     return uvec4(funnel(words.x, words.y, window.shift), funnel(words.y, words.z, window.shift),
                  funnel(words.z, words.w, window.shift), words.w >> window.shift);
 }
@@ -60,7 +66,7 @@ const uint PAIR_BIAS = 2 * ACROSS_BIAS + DOWN_BIAS;
 uvec4 tapsOf(uint eighths) {
     uvec4 early = uvec4(TAP_0_EARLY, TAP_1_EARLY, TAP_2_EARLY, TAP_3_EARLY);
     uvec4 late = uvec4(TAP_0_LATE, TAP_1_LATE, TAP_2_LATE, TAP_3_LATE);
-    return (eighths < 4 ? early : late) >> 8 * (eighths % 4) & 255;
+    return mix(late, early, bvec4(eighths < 4)) >> 8 * (eighths % 4) & 255;
 }
 
 uvec2 weigh(uvec4 taps, uvec2 a, uvec2 b, uvec2 c, uvec2 d) {

@@ -64,16 +64,19 @@ ivec2 temporal(ivec2 block, int unit) {
     return sign(vector) * sizes + unit / 2 & -unit;
 }
 
-// The square of the source that this invocation compares, and its top left sample.
-uvec2 square[SIDE];
+// The top left sample of the square of the source that this invocation compares.
 ivec2 corner;
 
-void loadSquare(ivec2 place) {
-    corner = SIDE * place;
-    [[unroll]] for (int y = 0; y < SIDE; y++) {
-        uint row = luma.start + min(corner.y + y, halves(luma.size).y - 1) * luma.stride;
-        square[y] = Words2(source).at[row / 2 + place.x];
-    }
+uvec2 loadSourceRow(int y) {
+    uint row = luma.start + min(corner.y + y, halves(luma.size).y - 1) * luma.stride;
+    return Words2(source).at[row / 2 + (corner.x >> 3)];
+}
+
+// That square, for the comparisons that leave enough registers to hold it.
+uvec2 square[SIDE];
+
+void loadSquare() {
+    [[unroll]] for (int y = 0; y < SIDE; y++) square[y] = loadSourceRow(y);
 }
 
 // A row of the square. Indexing it by a variable would move it out of registers.
@@ -81,6 +84,11 @@ uvec2 squareRow(int y) {
     uvec2 row = square[0];
     [[unroll]] for (int i = 1; i < SIDE; i++) row = mix(row, square[i], bvec2(y == i));
     return row;
+}
+
+// Eight of twelve samples, from this one on.
+uvec2 fromByte(uvec3 words, uint first) {
+    return uvec2(funnel(words.x, words.y, 8 * first), funnel(words.y, words.z, 8 * first));
 }
 
 // The absolute differences between two pairs of 8-bit samples and two others, as two sums in one word.
@@ -104,7 +112,7 @@ uint sumOfHalves(uint word) {
 uint wholeSad(Words picture, ivec2 vector) {
     Window window = windowAt(luma, corner + (vector >> 2 + level), false);
     uint sums = 0;
-    [[unroll]] for (int y = 0; y < SIDE; y++) sums += rowDistances(square[y], loadRow(picture, window, y, 3).xy);
+    [[dont_unroll]] for (int y = 0; y < SIDE; y++) sums += rowDistances(squareRow(y), loadRow(picture, window, y, 3).xy);
     return sumOfHalves(sums);
 }
 
@@ -117,7 +125,7 @@ uvec2 clampPairs(uvec2 pairs) {
     return (pairs | (large << 8) - large) & (positive << 8) - positive;
 }
 
-// The same as `wholeSad` at full size, for any vector.
+// The same as `wholeSad` at full size, for any vector. It does not need the square loaded.
 uint filteredSad(Words picture, ivec2 vector) {
     uvec4 across = tapsOf(vector.x << 1 & 7);
     uvec4 down = tapsOf(vector.y << 1 & 7);
@@ -129,9 +137,10 @@ uint filteredSad(Words picture, ivec2 vector) {
         uvec4 words = loadRow(picture, window, y + 3, 4);
         uvec4 line = uvec4(filterAcross(words.xyz, across, false), filterAcross(words.yzw, across, false));
         if (y >= 0) {
-            uvec2 row = squareRow(y);
-            sums += distances(pairsOf(row.x), clampPairs(filterDown(lines[0].xy, lines[1].xy, lines[2].xy, line.xy, down, 7, false)));
-            sums += distances(pairsOf(row.y), clampPairs(filterDown(lines[0].zw, lines[1].zw, lines[2].zw, line.zw, down, 7, false)));
+            uvec2 row = loadSourceRow(y);
+            uvec2 left = filterDown(lines[0].xy, lines[1].xy, lines[2].xy, line.xy, down, 7, false);
+            uvec2 right = filterDown(lines[0].zw, lines[1].zw, lines[2].zw, line.zw, down, 7, false);
+            sums += distances(pairsOf(row.x), clampPairs(left)) + distances(pairsOf(row.y), clampPairs(right));
         }
         lines = uvec4[](lines[1], lines[2], line);
     }

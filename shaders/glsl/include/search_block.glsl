@@ -1,35 +1,49 @@
 // What the search's passes at full size share. Four lanes take a block, and each compares one square of
 // it. They add up what they find, and so all come to the same decisions.
 
-ivec2 grid;
-ivec2 block;
-uint cell;
-// Whether this is the lane that stores its block's result. Lanes beyond the last block repeat that one.
-bool reports;
+// These are worked out when they are wanted, which saves the registers to keep them in.
+ivec2 blockGrid() {
+    return gridOver(luma, MOTION_BLOCK);
+}
 
+ivec2 ownBlock() {
+    return corner >> 4;
+}
+
+uint ownCell() {
+    return nearestCell(blockGrid(), ownBlock());
+}
+
+// Lanes beyond the last block repeat that one.
 void findBlock() {
-    grid = gridOver(luma, MOTION_BLOCK);
-    uint index = (workgroupIndex() * LANES + LANE) / 4;
-    cell = min(index, grid.x * grid.y - 1);
-    reports = cell == index && LANE % 4 == 0;
-    block = ivec2(cell % uint(grid.x), cell / uint(grid.x));
-    loadSquare(2 * block + ivec2(LANE % 2, LANE / 2 % 2));
+    uvec2 grid = blockGrid();
+    uint cell = min((workgroupIndex() * LANES + LANE) / 4, grid.x * grid.y - 1);
+    corner = SIDE * ivec2(2 * uvec2(cell % grid.x, cell / grid.x) + uvec2(LANE % 2, LANE / 2 % 2));
 }
 
-// The vectors of the blocks to the left, to the right, above and below, as `motionOf` packs them.
-uvec4 neighbours(int distance) {
-    uvec4 vectors;
-    [[unroll]] for (int i = 0; i < 4; i++) {
-        ivec2 offset = ivec2(i < 2, i >= 2) * (i % 2 == 0 ? -distance : distance);
-        vectors[i] = Words(earlier).at[4 * nearestCell(grid, block + offset)];
-    }
-    return vectors;
+// Whether this is the lane that stores its block's result.
+bool reports() {
+    return workgroupIndex() * LANES + LANE == 4 * ownCell();
 }
 
-// The bits by which a vector differs from those of the four nearest blocks.
-uint roughness(ivec2 vector, uvec4 near) {
+// The vector of the block at this distance to the left, to the right, above or below, for a `side` from 0
+// to 3.
+ivec2 neighbour(uint side, int distance) {
+    ivec2 offset = ivec2(side < 2, side >= 2) * (side % 2 == 0 ? -distance : distance);
+    return earlierVector(blockGrid(), ownBlock() + offset);
+}
+
+// The vectors of the four nearest blocks, as `motionOf` packs them.
+uvec4 near;
+
+void loadNear() {
+    [[unroll]] for (uint side = 0; side < 4; side++) near[side] = motionOf(neighbour(side, 1), 0);
+}
+
+// The bits by which a vector differs from those.
+uint roughness(ivec2 vector) {
     uint bits = 0;
-    [[unroll]] for (uint i = 0; i < 4; i++) bits += bitsOf(vector - vectorOf(near[i]), 0);
+    [[unroll]] for (uint side = 0; side < 4; side++) bits += bitsOf(vector - vectorOf(near[side]), 0);
     return bits;
 }
 
