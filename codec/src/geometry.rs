@@ -204,19 +204,6 @@ impl Geometry {
         Block { planes: end - self.planes_per_block()..end, origin, size }
     }
 
-    /// The columns and rows of the blocks whose samples `tile` of `band` can affect.
-    pub fn blocks_reached(&self, band: &Band, tile: usize) -> (Range<usize>, Range<usize>) {
-        let span = 2 << band.split;
-        // Each split spreads a coefficient by at most four samples of the level below.
-        let margin = (4 * (span - 1usize)).div_ceil(TILE);
-        let reach = |index: usize, count: usize| {
-            (index * span).saturating_sub(margin).min(count)..count.min((index + 1) * span + margin)
-        };
-        let (column, row) = band.position(tile);
-        let blocks = self.planes[band.plane].blocks;
-        (reach(column, blocks.0), reach(row, blocks.1))
-    }
-
     /// The most bytes of a slot's payload that a decoder can come to read.
     pub fn max_payload_bytes(&self, slot: usize) -> usize {
         if slot < self.tiles {

@@ -141,8 +141,8 @@ fn check(gpu: &Gpu) -> Result<(), Error> {
     Ok(())
 }
 
-/// A picture that moves by a fraction of a sample and then by whole ones, and then stands still for
-/// long enough that a stream mixes exact blocks with tiles.
+/// A picture that moves by a fraction of a sample and then by whole ones. In a stream it then stands
+/// still until blocks turn exact, and moves once more so that they are updated.
 fn encode_clip(
     backend: &Backend,
     format: Format,
@@ -150,9 +150,10 @@ fn encode_clip(
     is_stream: bool,
 ) -> Result<Vec<Vec<u8>>, Error> {
     let (mut encoder, positions): (_, &[_]) = match is_stream {
-        true => {
-            (Encoder::for_stream(backend, format, Layout::Planar, BUDGET)?, &[0, 9, 17, 17, 17, 17])
-        }
+        true => (
+            Encoder::for_stream(backend, format, Layout::Planar, BUDGET)?,
+            &[0, 9, 17, 17, 17, 17, 18],
+        ),
         false => (
             Encoder::with_keyframes(backend, format, Layout::Planar, rate, NonZeroU32::MAX)?,
             &[0, 9, 17],
@@ -175,4 +176,30 @@ fn decode(backend: &Backend, frames: &[Vec<u8>]) -> Result<Vec<Picture>, Error> 
         Ok(decoder.picture()?.to_picture())
     };
     frames.iter().map(picture).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geometry::Geometry;
+    use crate::syntax::record::{Kind, Records};
+
+    #[test]
+    fn the_stream_that_is_checked_has_motion_tiles_and_exact_blocks() {
+        for (sampling, depth) in [(Sampling::Yuv420, 8), (Sampling::Grey, 10), (Sampling::Rgb, 8)] {
+            let format =
+                small(Format { width: 1, height: 1, depth, sampling, colour: Colour::BT709 });
+            let geometry = Geometry::new(&Parameters::predicted(format).unwrap());
+            let frames =
+                encode_clip(&Backend::Reference, format, Rate::Budget(BUDGET), true).unwrap();
+            let header = geometry.parameters.header_bytes();
+            let records =
+                frames.iter().flat_map(|it| Records::new(&geometry, [0; 2], 0, &it[header..]));
+            let kinds: Vec<_> = records.map(|record| record.unwrap().kind).collect();
+            for kind in [Kind::Motion, Kind::FineTile, Kind::HiddenBlock, Kind::Held] {
+                assert!(kinds.contains(&kind), "{sampling} has no {kind:?}");
+            }
+            assert!(kinds.iter().any(|kind| matches!(kind, Kind::Block(_))), "{sampling}");
+        }
+    }
 }

@@ -1,10 +1,12 @@
 /* A Vulkan layer that makes any driver pass for a discrete GPU's. Built with -DMISCOMPILE, it also
- * gives that driver a compiler bug: a subgroup's exclusive sums come out inclusive. */
+ * gives that driver a compiler bug: a subgroup's exclusive sums come out inclusive. Built with
+ * -DMISSHUFFLE it has another, which only the motion search meets: lanes swap with the wrong ones. */
 #include <stdlib.h>
 #include <string.h>
 #include <vulkan/vk_layer.h>
 
 /* Numbers from the SPIR-V specification. */
+enum { OP_GROUP_NON_UNIFORM_SHUFFLE = 345, OP_GROUP_NON_UNIFORM_SHUFFLE_XOR = 346 };
 enum { HEADER_WORDS = 5, OP_GROUP_NON_UNIFORM_IADD = 349, INCLUSIVE_SCAN = 1, EXCLUSIVE_SCAN = 2 };
 
 /* The next layer's functions. Those are the loader's own or one driver's, so one set serves all. */
@@ -51,6 +53,10 @@ static VkResult create_shader_module(VkDevice device, const VkShaderModuleCreate
     /* An instruction's first word holds its length and its opcode. A sum's fifth says which kind it is. */
     for (uint32_t *at = code + HEADER_WORDS; at < code + info->codeSize / 4; at += *at >> 16)
         if ((*at & 0xffff) == OP_GROUP_NON_UNIFORM_IADD && at[4] == EXCLUSIVE_SCAN) at[4] = INCLUSIVE_SCAN;
+#endif
+#ifdef MISSHUFFLE
+    for (uint32_t *at = code + HEADER_WORDS; at < code + info->codeSize / 4; at += *at >> 16)
+        if ((*at & 0xffff) == OP_GROUP_NON_UNIFORM_SHUFFLE_XOR) *at = (*at & ~0xffffu) | OP_GROUP_NON_UNIFORM_SHUFFLE;
 #endif
     VkShaderModuleCreateInfo changed = *info;
     changed.pCode = code;
