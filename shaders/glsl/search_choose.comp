@@ -83,7 +83,7 @@ void main() {
     // An exact match was with the reference's source, and the residual is taken from the reference.
     uint sad = best.sad + blockSad(reference, vector, isExact && (isUnchanged || isMoving != 0));
     uint mode = INTER;
-    bool isDirty = best.vector != ivec2(0) && 4 * (deviation + 16 * 16) + FLAT_PENALTY * step < 4 * sad;
+    bool isDirty = vector != ivec2(0) && 4 * (deviation + 16 * 16) + FLAT_PENALTY * step < 4 * sad;
     if (isUnchanged && sad <= refreshAbove) mode = isDirty ? FLAT : COPY;
     if (!isUnchanged && (isMoving == 0 || 4 * deviation + FLAT_PENALTY * step < 4 * sad)) mode = FLAT;
     int gain = mode == FLAT ? FLAT_GAIN : gainOf(deviation, mode == COPY ? 0 : sad) + (mode == COPY ? COPY_GAIN : 0);
