@@ -53,13 +53,25 @@ ivec4 blend(ivec4 first, ivec4 second, ivec4 weights) {
     return first + ((second - first) * weights + 32 >> 6);
 }
 
-// All that a block's hypothesis depends on: its vector, or if it is flat the one sample that it repeats.
-uint hypothesisOf(uint motion, ivec2 block) {
-    if (blockModeOf(motion) != FLAT) return motion & (1u << 28) - 1;
+// The one sample that a flat block repeats.
+uint levelOf(uint motion, ivec2 block) {
     block = clamp(block, ivec2(0), gridOver(planes[0], MOTION_BLOCK) - 1);
     ivec2 centre = block * MOTION_BLOCK + MOTION_BLOCK / 2 >> shifts;
     Window window = windowAt(plane, centre + (vectorOf(motion) >> 2 + shifts), DEEP);
-    return FLAT << 28 | loadRow(reference, window, 0, 1).x & (DEEP ? 0xffffu : 0xffu);
+    return loadRow(reference, window, 0, 1).x & (DEEP ? 0xffffu : 0xffu);
+}
+
+// All that the hypotheses of the four blocks from `first` on depend on: a vector, or `FLAT` and a level.
+uvec4 hypothesesOf(uvec4 motions, ivec2 first) {
+    uvec4 hypotheses = motions & (1u << 28) - 1;
+    uvec4 flags = uvec4(equal(motions >> 28, uvec4(FLAT))) << uvec4(0, 1, 2, 3);
+    for (uint flats = flags.x | flags.y | flags.z | flags.w; flats != 0; flats &= flats - 1) {
+        int index = findLSB(flats);
+        uvec2 pair = index < 2 ? motions.xy : motions.zw;
+        uint level = levelOf((index & 1) == 0 ? pair.x : pair.y, first + ivec2(index & 1, index >> 1));
+        hypotheses = mix(hypotheses, uvec4(FLAT << 28 | level), equal(ivec4(index), ivec4(0, 1, 2, 3)));
+    }
+    return hypotheses;
 }
 
 // Stores a row of samples that have `FRACTION_BITS`.
@@ -147,15 +159,12 @@ void main() {
     int column = origin.x - (side.x >> 1) & side.x - 1;
     uint verdict = field.verdict;
     uvec4 motions = uvec4(motionOf(ivec2(0), INTER));
-    // With no prediction, it is as if every block were flat and mid-grey.
-    uvec4 hypotheses = uvec4(FLAT << 28 | 1 << DEPTH - 1);
-    if (verdict != ALONE) {
-        [[unroll]] for (int i = 0; i < 4; i++) {
-            ivec2 block = first + ivec2(i % 2, i / 2);
-            if (verdict == SEARCHED) motions[i] = field.cells[nearestCell(gridOver(planes[0], MOTION_BLOCK), block)];
-            hypotheses[i] = hypothesisOf(motions[i], block);
-        }
+    if (verdict == SEARCHED) {
+        ivec2 grid = gridOver(planes[0], MOTION_BLOCK);
+        [[unroll]] for (int i = 0; i < 4; i++) motions[i] = field.cells[nearestCell(grid, first + ivec2(i % 2, i / 2))];
     }
+    // With no prediction, it is as if every block were flat and mid-grey.
+    uvec4 hypotheses = verdict == ALONE ? uvec4(FLAT << 28 | 1 << DEPTH - 1) : hypothesesOf(motions, first);
 
     isRight = 2 * column >= side.x;
     uvec2 own = isRight ? motions.yw : motions.xz;
