@@ -35,10 +35,15 @@ void main() {
     uvec2 size = min(halves(fieldSize) - corner, TILE_SIDE);
     uint across = halves(fieldSize).x;
     uint first = corner.y * across + corner.x + own;
-    for (uint y = 0; y < TILE_SIDE; y++) {
-        uvec2 choice = own < size.x && y < size.y ? choices.at[first + y * across] : uvec2(0);
-        motions[y * TILE_SIDE + own] = choice.x;
-        details[y * TILE_SIDE + own] = choice.y;
+    // Eight loads are issued at a time, without waiting for each.
+    [[dont_unroll]] for (uint top = 0; top < TILE_SIDE; top += 8) {
+        [[unroll]] for (uint i = 0; i < 8; i++) {
+            uint y = top + i;
+            uvec2 choice = choices.at[min(first + y * across, across * halves(fieldSize).y - 1)];
+            bool exists = own < size.x && y < size.y;
+            motions[y * TILE_SIDE + own] = choice.x;
+            details[y * TILE_SIDE + own] = exists ? choice.y : 0;
+        }
     }
     barrier();
 
@@ -65,7 +70,7 @@ void main() {
         barrier();
     }
 
-    for (uint y = 0; y < TILE_SIDE; y++) {
+    [[dont_unroll]] for (uint y = 0; y < TILE_SIDE; y++) {
         if (own < size.x && y < size.y) field.cells[first + y * across] = motions[y * TILE_SIDE + own];
         differences.at[(workgroupIndex() * TILE_SIDE + y) * TILE_SIDE + own] = details[y * TILE_SIDE + own];
     }

@@ -43,14 +43,7 @@ ivec4 loadFour(uint plane, uvec2 place) {
     return values - roundToSamples(loadShorts(prediction, four));
 }
 
-// The same of the plane that is being coded.
-ivec4 computeCoded(uvec2 place) {
-    ivec4 values = loadFour(codedPlane(block, order), place);
-    if (BLOCK_PLANES == 3 && order > 0) values -= loadFour(1, place);
-    return values;
-}
-
-// In version 2 those take several loads, so the low 16 bits of all of them are worked out beforehand.
+// In version 2 a value takes several loads, so the low 16 bits of all a plane's are worked out beforehand.
 shared uvec2 staged[PREDICTED ? 256 : 1];
 
 // Call this before a plane's values are asked for.
@@ -58,16 +51,26 @@ void stagePlane() {
     if (!PREDICTED) return;
     share();
     [[dont_unroll]] for (uint four = LANE; four < 256; four += LANES) {
-        ivec4 values = computeCoded(uvec2(four % 8 * 4, four / 8));
+        uvec2 place = uvec2(four % 8 * 4, four / 8);
+        ivec4 values = ivec4(0);
+        // Green comes first if it is to be subtracted.
+        [[dont_unroll]] for (uint term = BLOCK_PLANES == 3 && order > 0 ? 0 : 1; term < 2; term++) {
+            values = loadFour(codedPlane(block, term * order), place) - values;
+        }
         staged[four] = uvec2(packShorts(values.x, values.y), packShorts(values.z, values.w));
     }
     share();
 }
 
+// Four values of the plane that is being coded.
 ivec4 loadCoded(uvec2 place) {
-    if (!PREDICTED) return computeCoded(place);
-    uvec2 words = staged[8 * place.y + place.x / 4];
-    return ivec4(halves(words.x), halves(words.y));
+    if (PREDICTED) {
+        uvec2 words = staged[8 * place.y + place.x / 4];
+        return ivec4(halves(words.x), halves(words.y));
+    }
+    ivec4 values = loadFour(codedPlane(block, order), place);
+    if (BLOCK_PLANES == 3 && order > 0) values -= loadFour(1, place);
+    return values;
 }
 
 // Four samples, each less the one on its left unless the coding is `DIFFERENCE`.
