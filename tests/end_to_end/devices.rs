@@ -97,3 +97,13 @@ fn a_device_that_computes_wrongly_is_never_used() {
     assert!(!sandbox.path("out.mkv").exists());
     faulty("encode in.y4m -o out.mkv").succeeds();
 }
+
+#[test]
+fn a_device_that_searches_wrongly_never_predicts() {
+    let sandbox = Sandbox::new();
+    let faulty = under_layer(&sandbox, "-DMISSHUFFLE");
+    let words = "bench codec --backend gpu --size 64x64 --frame-bytes 2000 --duration 0.01";
+    faulty(words).succeeds();
+    let message = faulty(&format!("{words} --predicted")).fails();
+    assert!(message.contains("computes wrongly"), "{message}");
+}
