@@ -116,13 +116,14 @@ uint wholeSad(Words picture, ivec2 vector) {
     return sumOfHalves(sums);
 }
 
-// Takes the bias from pairs that have been filtered and rounded, and clamps them to 8 bits.
-uvec2 clampPairs(uvec2 pairs) {
-    // Bit 10 is then set unless a value is negative, and bit 8 too if it is too large.
-    pairs += (1024 - (PAIR_BIAS >> 7)) * EACH_HALF;
-    uvec2 positive = pairs >> 10 & EACH_HALF;
-    uvec2 large = pairs >> 8 & EACH_HALF;
-    return (pairs | (large << 8) - large) & (positive << 8) - positive;
+// The sum of absolute differences between a word of the source and pairs that have been filtered, which
+// are yet to be clamped to 8 bits.
+uint filteredDistances(uint word, uvec2 pairs) {
+    const int BLACK = int(PAIR_BIAS >> 7);
+    uvec2 own = pairsOf(word) + BLACK * EACH_HALF;
+    ivec4 filtered = clamp(ivec4(pairs & 0xffffu, pairs >> 16), BLACK, BLACK + 255);
+    ivec4 sizes = abs(filtered - ivec4(own & 0xffffu, own >> 16));
+    return sizes.x + sizes.y + sizes.z + sizes.w;
 }
 
 // The same as `wholeSad` at full size, for any vector. It does not need the square loaded.
@@ -140,9 +141,9 @@ uint filteredSad(Words picture, ivec2 vector) {
             uvec2 row = loadSourceRow(y);
             uvec2 left = filterDown(lines[0].xy, lines[1].xy, lines[2].xy, line.xy, down, 7, false);
             uvec2 right = filterDown(lines[0].zw, lines[1].zw, lines[2].zw, line.zw, down, 7, false);
-            sums += distances(pairsOf(row.x), clampPairs(left)) + distances(pairsOf(row.y), clampPairs(right));
+            sums += filteredDistances(row.x, left) + filteredDistances(row.y, right);
         }
         lines = uvec4[](lines[1], lines[2], line);
     }
-    return sumOfHalves(sums);
+    return sums;
 }
