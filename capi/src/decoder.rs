@@ -9,6 +9,7 @@ use crate::encoder::OndineFragment;
 use crate::format::{OndineLayout, OndineParameters, layout_of, parameters_of};
 use crate::pointer::{elements, need, slot};
 use crate::status::{OndineStatus, destroy, guard};
+use crate::tag;
 
 /// One plane to write.
 #[repr(C)]
@@ -49,7 +50,8 @@ pub extern "C" fn ondine_decoder_create(
     })
 }
 
-/// Decodes a whole frame. One that is damaged leaves the decoder as it was.
+/// Decodes a whole frame. One that is damaged, or is predicted from one that was not decoded whole, is
+/// refused and leaves the decoder as it was.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ondine_decoder_decode(
     decoder: Option<&mut OndineDecoder>,
@@ -78,6 +80,7 @@ pub unsafe extern "C" fn ondine_decoder_salvage(
 }
 
 /// Decodes the fragments that arrived of the frame with this tag, in any order, and conceals the rest.
+/// If frames may be predicted and no fragment arrived, the last picture stays.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ondine_decoder_decode_fragments(
     decoder: Option<&mut OndineDecoder>,
@@ -88,14 +91,26 @@ pub unsafe extern "C" fn ondine_decoder_decode_fragments(
     guard(|| {
         // SAFETY: the caller vouches for the list.
         let fragments = unsafe { elements(fragments, fragment_count, "fragments") }?;
+        let decoder = &mut need(decoder, "decoder")?.decoder;
+        let parameters = *decoder.parameters();
+        let unpack = |first_tile| match parameters.syntax().refers_to_earlier_frames() {
+            true => tag::unpack(first_tile, tag),
+            false => (first_tile, tag.into()),
+        };
+        let whole_tag = match fragments.first() {
+            Some(first) => unpack(first.first_tile).1,
+            // Only a fragment can say what the frame was predicted from.
+            None if parameters.is_predicted() => return Ok(()),
+            None => tag.into(),
+        };
         let borrowed = fragments.iter().map(|&OndineFragment { data, size, first_tile }| {
             // SAFETY: the caller vouches for each fragment's bytes.
             unsafe { elements(data, size, "a fragment's data") }
-                .map(|bytes| Fragment { first_tile, bytes })
+                .map(|bytes| Fragment { first_tile: unpack(first_tile).0, bytes })
         });
         // A bad pointer must not leave half a frame behind.
         borrowed.clone().try_for_each(|fragment| fragment.map(drop))?;
-        Ok(need(decoder, "decoder")?.decoder.decode_fragments(tag.into(), borrowed.flatten())?)
+        Ok(decoder.decode_fragments(whole_tag, borrowed.flatten())?)
     })
 }
 

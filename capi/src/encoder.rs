@@ -1,25 +1,30 @@
 //! Encoding from memory.
 
 use std::mem::MaybeUninit;
+use std::num::NonZeroU32;
 
-use ondine_codec::{CodedFrame, Encoder, Layout, PictureRef, PlaneRef, Rate, Syntax};
+use ondine_codec::{Backend, CodedFrame, Encoder, Error, Format, Layout, PictureRef, PlaneRef, Rate, Syntax};
 
 use crate::context::OndineContext;
 use crate::format::*;
 use crate::pointer::{elements, need, slot};
 use crate::status::{Failure, OndineStatus, destroy, guard};
+use crate::tag;
 
 /// What decides a frame's size.
 pub type OndineRate = u32;
-/// At most `budget` bytes, everything included. Each frame decodes alone.
+/// At most `budget` bytes, everything included.
 pub const ONDINE_RATE_BUDGET: OndineRate = 0;
 /// As many bytes as `quality` takes.
 pub const ONDINE_RATE_QUALITY: OndineRate = 1;
 /// As many bytes as the very samples take. Ondine's syntax only.
 pub const ONDINE_RATE_LOSSLESS: OndineRate = 2;
-/// At most `budget` bytes, for one decoder that confirms frames. What it is known to hold is not sent
-/// again, and still areas become exact if the budget holds a block; 10 kB holds any. Ondine's syntax only.
+/// At most `budget` bytes, for one decoder that confirms frames. Frames are predicted only from those that
+/// it has confirmed, and still areas become exact if the budget holds a block; 10 kB holds any. Ondine's
+/// syntax only.
 pub const ONDINE_RATE_STREAM: OndineRate = 3;
+/// The same with no motion search. Whatever changes is coded afresh, in less time and more bytes.
+pub const ONDINE_RATE_INDEPENDENT_STREAM: OndineRate = 4;
 
 /// What an encoder is made from.
 #[repr(C)]
@@ -52,7 +57,8 @@ pub struct OndinePlane {
 pub struct OndineBoundary {
     /// Bytes from the start of the frame.
     pub offset: u32,
-    /// What `OndineFragment` calls `first_tile`.
+    /// What `OndineFragment` calls `first_tile`. It means something only to a decoder, which needs all
+    /// of its 32 bits.
     pub tile: u32,
 }
 
@@ -78,7 +84,7 @@ pub struct OndineFrame {
     /// In PyroWave's syntax, their bytes are the packets of that format.
     pub packets: *const OndineFragment,
     pub packet_count: usize,
-    /// What `ondine_encoder_confirm` takes, with `ONDINE_RATE_STREAM`.
+    /// What `ondine_encoder_confirm` takes, in a stream.
     pub number: u64,
     /// What must reach the decoder with any fragment.
     pub tag: u16,
@@ -102,10 +108,10 @@ pub(crate) struct FrameIndex {
 
 impl FrameIndex {
     pub(crate) fn describe(&mut self, frame: &CodedFrame<'_>, number: u64) -> OndineFrame {
-        let bytes = frame.bytes();
+        let (bytes, tag) = (frame.bytes(), frame.tag());
         self.boundaries.clear();
         self.boundaries.extend(
-            frame.boundaries().map(|at| OndineBoundary { offset: at.offset, tile: at.tile }),
+            frame.boundaries().map(|at| OndineBoundary { offset: at.offset, tile: tag::pack(at.tile, tag) }),
         );
         self.packets.clear();
         if self.packet_size > 0 {
@@ -120,7 +126,7 @@ impl FrameIndex {
             packets: self.packets.as_ptr(),
             packet_count: self.packets.len(),
             number,
-            tag: frame.tag().try_into().expect("no syntax uses the high half of a tag"),
+            tag: tag as u16,
         }
     }
 
@@ -147,32 +153,72 @@ impl FrameIndex {
     }
 }
 
-/// Makes an encoder, and allocates its memory.
+impl OndineEncoder {
+    fn new(backend: &Backend, config: &OndineEncoderConfig, keyframe_interval: NonZeroU32) -> Result<Box<Self>, Failure> {
+        let (syntax, layout) = (syntax_of(config.syntax)?, layout_of(config.layout)?);
+        let format = format_of(&config.format)?;
+        let budget = || checked_budget(syntax, &format, config.budget);
+        let check_predicts = || syntax.refers_to_earlier_frames().then_some(()).ok_or(Failure::NoPrediction(syntax));
+        let has_keyframes = keyframe_interval > NonZeroU32::MIN;
+        let at = |rate| {
+            if !has_keyframes {
+                return Ok::<_, Failure>(Encoder::with_syntax(backend, syntax, format, layout, rate)?);
+            }
+            check_predicts()?;
+            Ok(Encoder::with_keyframes(backend, format, layout, rate, keyframe_interval)?)
+        };
+        let stream = |new: fn(&Backend, Format, Layout, usize) -> Result<Encoder, Error>| {
+            check_predicts()?;
+            if has_keyframes {
+                return Err(Failure::KeyframesInStream);
+            }
+            Ok(new(backend, format, layout, budget()?)?)
+        };
+        let encoder = match config.rate {
+            ONDINE_RATE_BUDGET => at(Rate::Budget(budget()?)),
+            ONDINE_RATE_QUALITY if config.quality == 0 => at(Rate::Quality(Rate::DEFAULT_QUALITY)),
+            ONDINE_RATE_QUALITY => at(Rate::Quality(narrow(config.quality, "quality")?)),
+            ONDINE_RATE_LOSSLESS => at(Rate::Lossless),
+            ONDINE_RATE_STREAM => stream(Encoder::for_stream),
+            ONDINE_RATE_INDEPENDENT_STREAM => stream(Encoder::for_independent_stream),
+            other => Err(Failure::Argument("rate", other.into())),
+        }?;
+        let index = FrameIndex { syntax, packet_size: config.packet_size, ..FrameIndex::default() };
+        Ok(Box::new(Self { encoder, index, layout }))
+    }
+}
+
+/// The codec lets independent frames have a few bytes less, but C is told of one minimum.
+fn checked_budget(syntax: Syntax, format: &Format, budget: usize) -> Result<usize, Error> {
+    let minimum = minimum_budget(syntax, format)?;
+    if budget < minimum { Err(Error::BudgetTooSmall { budget, minimum }) } else { Ok(budget) }
+}
+
+/// Makes an encoder, and allocates its memory. Unless it is for a stream, each frame decodes alone.
 #[unsafe(no_mangle)]
 pub extern "C" fn ondine_encoder_create(
     context: Option<&OndineContext>,
     config: Option<&OndineEncoderConfig>,
     encoder: Option<&mut MaybeUninit<Option<Box<OndineEncoder>>>>,
 ) -> OndineStatus {
+    ondine_encoder_create_with_keyframes(context, config, 1, encoder)
+}
+
+/// Makes an encoder for a file. Every `interval`th frame, from the first, is a key frame, and each of the
+/// others is predicted from the frame before, so they must all be decoded in order. An interval of 1 gives
+/// `ondine_encoder_create`. Any other needs Ondine's syntax, and a rate that is not a stream's.
+#[unsafe(no_mangle)]
+pub extern "C" fn ondine_encoder_create_with_keyframes(
+    context: Option<&OndineContext>,
+    config: Option<&OndineEncoderConfig>,
+    interval: u32,
+    encoder: Option<&mut MaybeUninit<Option<Box<OndineEncoder>>>>,
+) -> OndineStatus {
     guard(|| {
         let out = slot(encoder, "encoder")?;
         let (backend, config) = (&need(context, "context")?.backend, need(config, "config")?);
-        let (syntax, layout) = (syntax_of(config.syntax)?, layout_of(config.layout)?);
-        let format = format_of(&config.format)?;
-        let at = |rate| Encoder::with_syntax(backend, syntax, format, layout, rate);
-        let encoder = match config.rate {
-            ONDINE_RATE_BUDGET => at(Rate::Budget(config.budget)),
-            ONDINE_RATE_QUALITY if config.quality == 0 => at(Rate::Quality(Rate::DEFAULT_QUALITY)),
-            ONDINE_RATE_QUALITY => at(Rate::Quality(narrow(config.quality, "quality")?)),
-            ONDINE_RATE_LOSSLESS => at(Rate::Lossless),
-            ONDINE_RATE_STREAM if syntax.refers_to_earlier_frames() => {
-                Encoder::for_stream(backend, format, layout, config.budget)
-            }
-            ONDINE_RATE_STREAM => Err(Failure::NoStreams(syntax))?,
-            other => Err(Failure::Argument("rate", other.into()))?,
-        }?;
-        let index = FrameIndex { syntax, packet_size: config.packet_size, ..FrameIndex::default() };
-        *out = Some(Box::new(OndineEncoder { encoder, index, layout }));
+        let interval = NonZeroU32::new(interval).ok_or(Failure::Argument("key frame interval", 0))?;
+        *out = Some(OndineEncoder::new(backend, config, interval)?);
         Ok(())
     })
 }
@@ -196,7 +242,18 @@ pub extern "C" fn ondine_encoder_set_budget(
     encoder: Option<&mut OndineEncoder>,
     budget: usize,
 ) -> OndineStatus {
-    guard(|| Ok(need(encoder, "encoder")?.encoder.set_budget(budget)?))
+    guard(|| {
+        let encoder = &mut need(encoder, "encoder")?.encoder;
+        let parameters = encoder.parameters();
+        Ok(encoder.set_budget(checked_budget(parameters.syntax(), &parameters.format, budget)?)?)
+    })
+}
+
+/// Makes the next frame a key frame, and counts the interval from there. It has no effect on a stream.
+/// With images, call it while no frame is under way.
+#[unsafe(no_mangle)]
+pub extern "C" fn ondine_encoder_request_keyframe(encoder: Option<&mut OndineEncoder>) -> OndineStatus {
+    guard(|| need(encoder, "encoder").map(|encoder| encoder.encoder.request_keyframe()))
 }
 
 /// Codes a picture in memory, which has as many planes as the encoder's layout.
@@ -229,7 +286,7 @@ pub unsafe extern "C" fn ondine_encoder_encode(
 
 /// Tells a stream's encoder that its decoder has decoded all of a frame. Confirmations may be lost, late
 /// or repeated, but the decoder must never go back to an older frame.
-/// Pass on each one, since the exact blocks of a frame that is not confirmed are sent again.
+/// Pass on each one, since only some frames can be predicted from.
 #[unsafe(no_mangle)]
 pub extern "C" fn ondine_encoder_confirm(
     encoder: Option<&mut OndineEncoder>,

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use ondine_codec::{Colour, Format, Layout, Matrix, Parameters, Range, Sampling, Siting, Syntax};
+use ondine_codec::{Colour, Encoder, Error, Format, Layout, Matrix, Parameters, Range, Sampling, Siting, Syntax};
 
 use crate::pointer::{choose, elements, need};
 use crate::status::{Failure, OndineStatus, guard};
@@ -157,6 +157,14 @@ pub(crate) fn parameters_of(parameters: Option<&OndineParameters>) -> Result<Par
     Ok(Parameters::parse(&need(parameters, "parameters")?.bytes)?)
 }
 
+pub(crate) fn minimum_budget(syntax: Syntax, format: &Format) -> Result<usize, Error> {
+    Parameters::with_syntax(syntax, *format)?;
+    Ok(match syntax {
+        Syntax::Ondine => Encoder::minimum_budget(format),
+        Syntax::PyroWave => syntax.minimum_budget(format),
+    })
+}
+
 /// Ordinary HD video.
 #[unsafe(no_mangle)]
 pub extern "C" fn ondine_colour_bt709() -> OndineColour {
@@ -175,7 +183,7 @@ pub extern "C" fn ondine_colour_hdr10() -> OndineColour {
     Colour::HDR10.into()
 }
 
-/// The least budget for a frame, which is then flat grey.
+/// The least budget for a frame, at any rate that has one. It holds little more than the header.
 #[unsafe(no_mangle)]
 pub extern "C" fn ondine_minimum_budget(
     syntax: OndineSyntax,
@@ -184,8 +192,8 @@ pub extern "C" fn ondine_minimum_budget(
 ) -> OndineStatus {
     guard(|| {
         let (syntax, format) = (syntax_of(syntax)?, format_of(need(format, "format")?)?);
-        Parameters::with_syntax(syntax, format)?;
-        need(budget, "budget")?.write(syntax.minimum_budget(&format));
+        let minimum = minimum_budget(syntax, &format)?;
+        need(budget, "budget")?.write(minimum);
         Ok(())
     })
 }
@@ -201,6 +209,22 @@ pub unsafe extern "C" fn ondine_parameters_parse(
         // SAFETY: the caller vouches for the bytes.
         let parsed = Parameters::parse(unsafe { elements(data, size, "data") }?)?;
         need(parameters, "parameters")?.write((&parsed).into());
+        Ok(())
+    })
+}
+
+/// Says whether decoding can start at a frame of either syntax. It reads only the header, so the answer
+/// for a damaged frame may be wrong.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ondine_is_key_frame(
+    data: *const u8,
+    size: usize,
+    is_key: Option<&mut MaybeUninit<bool>>,
+) -> OndineStatus {
+    guard(|| {
+        // SAFETY: the caller vouches for the bytes.
+        let frame = unsafe { elements(data, size, "data") }?;
+        need(is_key, "is_key")?.write(ondine_codec::is_key_frame(frame));
         Ok(())
     })
 }

@@ -14,6 +14,7 @@
 compile_error!("the C library turns panics into a status, which needs unwinding");
 
 mod pointer;
+mod tag;
 
 // In the order of the header.
 pub mod status;

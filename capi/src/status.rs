@@ -23,7 +23,7 @@ pub enum OndineStatus {
     OndineErrorBudget = 4,
     /// The build, the back end or the syntax cannot do this, or the frame needs a newer library.
     OndineErrorUnsupported = 5,
-    /// The bytes are not a whole, valid frame.
+    /// The bytes are not a whole, valid frame, or the frame that it is predicted from is missing.
     OndineErrorDamaged = 6,
     /// The frame belongs to a stream with other parameters. Make a new decoder.
     OndineErrorFormatChanged = 7,
@@ -47,8 +47,10 @@ pub(crate) enum Failure {
     Null(&'static str),
     #[error("{1} is not a valid {0}")]
     Argument(&'static str, u64),
-    #[error("{0:?} frames cannot refer to earlier ones; use ONDINE_RATE_BUDGET")]
-    NoStreams(Syntax),
+    #[error("{0:?} frames cannot refer to earlier ones; use ONDINE_RATE_BUDGET with ondine_encoder_create")]
+    NoPrediction(Syntax),
+    #[error("a stream has no key frames; use ondine_encoder_create")]
+    KeyframesInStream,
     #[cfg(feature = "vulkan")]
     #[error("recorded work takes no semaphores; give them to your own submission")]
     RecordedWithSemaphores,
@@ -64,7 +66,7 @@ impl Failure {
         match self {
             Self::Null(_) => OndineErrorNull,
             Self::Argument(..) => OndineErrorArgument,
-            Self::NoStreams(_) => OndineErrorUnsupported,
+            Self::NoPrediction(_) | Self::KeyframesInStream => OndineErrorUnsupported,
             #[cfg(feature = "vulkan")]
             Self::RecordedWithSemaphores => OndineErrorUnsupported,
             Self::Panic(_) => OndineErrorInternal,

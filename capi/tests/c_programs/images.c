@@ -110,6 +110,58 @@ static void submit_and_wait(VkQueue queue, VkCommandBuffer commands) {
     OK(vkQueueWaitIdle(queue));
 }
 
+static void draw(size_t steps) {
+    for (size_t i = 0; i < sizeof pixels; i++) {
+        size_t x = i / 4 % WIDTH + 3 * steps, y = i / 4 / WIDTH;
+        pixels[i] = (uint8_t)(i % 4 * 40 + x / 2 + (x / 5 * 7 + y / 3 * 11) % 23);
+    }
+}
+
+/* Moving pictures are coded in memory, decoded from their fragments into the image, and coded again from
+ * there. With an interval of 1, the encoders are those of the stream that `config` names. */
+static void predict(OndineContext *gpu, OndineContext *cpu, OndineEncoderConfig config, uint32_t interval,
+                    OndineImage image) {
+    OndineEncoder *original, *from_image, *from_memory;
+    OndineDecoder *to_image, *to_memory;
+    OndineParameters parameters;
+    OndinePlane plane = {pixels, sizeof pixels, WIDTH * 4};
+    OndineWork submitted = {0};
+    config.packet_size = 500;
+    OK(ondine_encoder_create_with_keyframes(cpu, &config, interval, &original));
+    OK(ondine_encoder_create_with_keyframes(gpu, &config, interval, &from_image));
+    OK(ondine_encoder_create_with_keyframes(cpu, &config, interval, &from_memory));
+    OK(ondine_encoder_parameters(original, &parameters));
+    OK(ondine_decoder_create_for_images(gpu, &parameters, 2, &to_image));
+    OK(ondine_decoder_create(cpu, &parameters, &to_memory));
+    for (size_t number = 0; number < 4; number++) {
+        OndineFrame frame, expected;
+        bool is_key;
+        draw(number);
+        OK(ondine_encoder_encode(original, &plane, 1, &frame));
+        OK(ondine_encoder_confirm(original, number));
+        OK(ondine_decoder_decode_fragments(to_image, frame.tag, frame.packets, frame.packet_count));
+        OK(ondine_decoder_decode(to_memory, frame.data, frame.size));
+        /* The next frame is predicted from this one, although it is never written. */
+        if (number == 1) continue;
+
+        OK(ondine_decoder_write_image(to_image, &image, 1, &submitted));
+        OK(ondine_encoder_encode_image(from_image, &image, 1, &submitted));
+        OK(ondine_encoder_collect(from_image, &frame));
+        OK(ondine_decoder_read(to_memory, config.layout, &(OndineTargetPlane){pixels, sizeof pixels, WIDTH * 4}, 1));
+        OK(ondine_encoder_encode(from_memory, &plane, 1, &expected));
+        CHECK(frame.size == expected.size && !memcmp(frame.data, expected.data, frame.size));
+        OK(ondine_is_key_frame(frame.data, frame.size, &is_key));
+        CHECK(is_key == (number == 0));
+        OK(ondine_encoder_confirm(from_image, frame.number));
+        OK(ondine_encoder_confirm(from_memory, frame.number));
+    }
+    ondine_encoder_destroy(original);
+    ondine_encoder_destroy(from_image);
+    ondine_encoder_destroy(from_memory);
+    ondine_decoder_destroy(to_image);
+    ondine_decoder_destroy(to_memory);
+}
+
 int main(void) {
     OndineVulkanDevice own = open_device(), wrong = own;
     OndineContext *gpu, *cpu;
@@ -175,6 +227,10 @@ int main(void) {
     OK(ondine_encoder_collect(from_image, &frame));
     CHECK(frame.size == expected.size && !memcmp(frame.data, expected.data, frame.size));
     OK(ondine_encoder_discard(from_image));
+
+    predict(gpu, cpu, config, 10, image);
+    config.rate = ONDINE_RATE_STREAM;
+    predict(gpu, cpu, config, 1, image);
 
     /* Contexts may go first. The layer reports anything left on the device, or destroyed twice. */
     ondine_context_destroy(gpu);

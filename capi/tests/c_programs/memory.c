@@ -12,6 +12,14 @@ static uint8_t source[ROWS * STRIDE], first[ROWS * STRIDE], second[ROWS * STRIDE
 static const OndinePlane planes[] = {{source, LUMA, STRIDE}, {source + LUMA, CHROMA, STRIDE}};
 static OndineContext *context;
 
+/* A textured picture that has moved two pixels to the left with each step. */
+static void draw(size_t steps) {
+    for (size_t i = 0; i < sizeof source; i++) {
+        size_t x = i % STRIDE + 2 * steps, y = i / STRIDE;
+        source[i] = i % STRIDE >= WIDTH ? PADDING : (uint8_t)(20 + x / 2 + y / 2 + (x * x + 3 * y * y) % 7);
+    }
+}
+
 static OndineEncoderConfig config_of(OndineSyntax syntax, OndineRate rate) {
     OndineEncoderConfig config = {
         .syntax = syntax,
@@ -108,12 +116,12 @@ static void packets_in_any_order_give_the_whole_picture(OndineSyntax syntax, Ond
     close_pair(encoder, decoder);
 }
 
-static void a_confirmed_still_stream_becomes_exact(void) {
+static void a_confirmed_still_stream_becomes_exact(OndineRate rate) {
     OndineEncoder *encoder;
     OndineDecoder *decoder;
     OndineFrame frame;
     bool settled = false;
-    open_pair(config_of(ONDINE_SYNTAX_ONDINE, ONDINE_RATE_STREAM), &encoder, &decoder);
+    open_pair(config_of(ONDINE_SYNTAX_ONDINE, rate), &encoder, &decoder);
     OK(ondine_encoder_set_budget(encoder, BUDGET / 2));
     for (uint64_t number = 0; !settled; number++) {
         OK(ondine_encoder_encode(encoder, planes, 2, &frame));
@@ -125,6 +133,105 @@ static void a_confirmed_still_stream_becomes_exact(void) {
     read_into(decoder, first);
     CHECK(worst_error(first) == 0);
     close_pair(encoder, decoder);
+}
+
+static void a_file_is_predicted_between_its_key_frames(OndineRate rate) {
+    OndineEncoderConfig config = config_of(ONDINE_SYNTAX_ONDINE, rate);
+    OndineEncoder *encoder;
+    OndineDecoder *decoder, *late;
+    OndineParameters parameters;
+    OndineFrame frame;
+    size_t key_size = 0;
+    OK(ondine_encoder_create_with_keyframes(context, &config, 3, &encoder));
+    OK(ondine_encoder_parameters(encoder, &parameters));
+    OK(ondine_decoder_create(context, &parameters, &decoder));
+    OK(ondine_decoder_create(context, &parameters, &late));
+    for (size_t number = 0; number < 9; number++) {
+        bool is_key;
+        draw(number);
+        if (number == 5) OK(ondine_encoder_request_keyframe(encoder));
+        OK(ondine_encoder_encode(encoder, planes, 2, &frame));
+        OK(ondine_is_key_frame(frame.data, frame.size, &is_key));
+        CHECK(is_key == (number == 0 || number == 3 || number == 5 || number == 8));
+        if (is_key) key_size = frame.size;
+        CHECK(rate == ONDINE_RATE_BUDGET ? frame.size <= BUDGET : is_key || frame.size < key_size);
+        OK(ondine_decoder_decode(decoder, frame.data, frame.size));
+        read_into(decoder, first);
+        CHECK(worst_error(first) <= (rate == ONDINE_RATE_LOSSLESS ? 0 : 12));
+
+        /* This decoder misses the first frame, and so must wait for the next key frame. */
+        if (number >= 3) {
+            OK(ondine_decoder_decode_fragments(late, frame.tag, frame.packets, frame.packet_count));
+            read_into(late, second);
+            CHECK(!memcmp(first, second, sizeof first));
+        } else if (number > 0) {
+            FAILS(ondine_decoder_decode(late, frame.data, frame.size), DAMAGED, "predicted from");
+        }
+    }
+    draw(0);
+    ondine_decoder_destroy(late);
+    close_pair(encoder, decoder);
+}
+
+static void a_moving_stream_in_fragments_survives_loss(OndineRate rate) {
+    enum { ALL_LOST = 3, HALF_LOST = 5 };
+    OndineEncoder *encoder;
+    OndineDecoder *whole, *lossy;
+    OndineParameters parameters;
+    OndineFrame frame;
+    open_pair(config_of(ONDINE_SYNTAX_ONDINE, rate), &encoder, &whole);
+    OK(ondine_encoder_parameters(encoder, &parameters));
+    OK(ondine_decoder_create(context, &parameters, &lossy));
+    for (size_t number = 0; number < 8; number++) {
+        draw(number);
+        OK(ondine_encoder_encode(encoder, planes, 2, &frame));
+        OK(ondine_decoder_decode(whole, frame.data, frame.size));
+        if (number == ALL_LOST) {
+            OK(ondine_decoder_decode_fragments(lossy, frame.tag, NULL, 0));
+        } else {
+            /* A program with a transport of its own cuts the frame at any boundary. */
+            OndineBoundary start = frame.boundaries[0], middle = frame.boundaries[frame.boundary_count / 2];
+            OndineFragment halves[] = {
+                {frame.data + middle.offset, frame.size - middle.offset, middle.tile},
+                {frame.data + start.offset, middle.offset - start.offset, start.tile},
+            };
+            OK(ondine_decoder_decode_fragments(lossy, frame.tag, halves, number == HALF_LOST ? 1 : 2));
+            read_into(whole, first);
+        }
+        read_into(lossy, second);
+        if (number != HALF_LOST) CHECK(!memcmp(first, second, sizeof first));
+        if (number != HALF_LOST && number != ALL_LOST) OK(ondine_encoder_confirm(encoder, frame.number));
+    }
+    CHECK(worst_error(second) <= 8);
+    draw(0);
+    ondine_decoder_destroy(lossy);
+    close_pair(encoder, whole);
+}
+
+static void every_rate_has_the_same_minimum_budget(void) {
+    const OndineRate rates[] = {ONDINE_RATE_BUDGET, ONDINE_RATE_STREAM, ONDINE_RATE_INDEPENDENT_STREAM};
+    for (size_t i = 0; i < 4; i++) {
+        OndineEncoderConfig config = config_of(ONDINE_SYNTAX_ONDINE, rates[i % 3]);
+        OndineEncoder *encoder;
+        OndineFrame frame;
+        OK(ondine_minimum_budget(config.syntax, &config.format, &config.budget));
+        OK(ondine_encoder_create_with_keyframes(context, &config, i == 3 ? 10 : 1, &encoder));
+        FAILS(ondine_encoder_set_budget(encoder, config.budget - 1), BUDGET, "at least");
+        for (int number = 0; number < 2; number++) {
+            OK(ondine_encoder_encode(encoder, planes, 2, &frame));
+            CHECK(frame.size <= config.budget);
+        }
+        ondine_encoder_destroy(encoder);
+    }
+}
+
+static void key_frames_are_refused_where_they_mean_nothing(void) {
+    OndineEncoderConfig stream = config_of(ONDINE_SYNTAX_ONDINE, ONDINE_RATE_STREAM);
+    OndineEncoderConfig pyrowave = config_of(ONDINE_SYNTAX_PYROWAVE, ONDINE_RATE_BUDGET);
+    OndineEncoder *encoder;
+    FAILS(ondine_encoder_create_with_keyframes(context, &stream, 2, &encoder), UNSUPPORTED, "no key frames");
+    FAILS(ondine_encoder_create_with_keyframes(context, &pyrowave, 2, &encoder), UNSUPPORTED, "PyroWave");
+    FAILS(ondine_encoder_create_with_keyframes(context, &pyrowave, 0, &encoder), ARGUMENT, "interval");
 }
 
 #define REFUSED(change, status, words)                                                 \
@@ -146,7 +253,7 @@ static void bad_numbers_are_refused(void) {
     REFUSED(config.budget = least - 1, BUDGET, "at least");
     REFUSED(config.syntax = 2, ARGUMENT, "syntax");
     REFUSED(config.layout = 5, ARGUMENT, "layout");
-    REFUSED(config.rate = 4, ARGUMENT, "rate");
+    REFUSED(config.rate = 5, ARGUMENT, "rate");
     REFUSED((config.rate = ONDINE_RATE_QUALITY, config.quality = 101), ARGUMENT, "quality");
     REFUSED((config.rate = ONDINE_RATE_QUALITY, config.quality = 257), ARGUMENT, "quality");
     REFUSED(config.format.width = 0, ARGUMENT, "limits");
@@ -179,6 +286,9 @@ static void null_pointers_short_buffers_and_damage_are_refused(void) {
     FAILS(ondine_encoder_parameters(NULL, &parameters), NULL, "encoder");
     FAILS(ondine_encoder_set_budget(NULL, BUDGET), NULL, "encoder");
     FAILS(ondine_encoder_confirm(NULL, 0), NULL, "encoder");
+    FAILS(ondine_encoder_request_keyframe(NULL), NULL, "encoder");
+    FAILS(ondine_is_key_frame(NULL, 8, &flag), NULL, "data");
+    FAILS(ondine_is_key_frame(source, 8, NULL), NULL, "is_key");
     FAILS(ondine_encoder_settled(NULL, &flag), NULL, "encoder");
     FAILS(ondine_encoder_encode(NULL, planes, 2, &frame), NULL, "encoder");
     FAILS(ondine_encoder_encode(encoder, NULL, 2, &frame), NULL, "planes");
@@ -221,16 +331,21 @@ static void null_pointers_short_buffers_and_damage_are_refused(void) {
 }
 
 int main(void) {
-    for (size_t i = 0; i < sizeof source; i++) {
-        size_t x = i % STRIDE, y = i / STRIDE;
-        source[i] = x >= WIDTH ? PADDING : (uint8_t)(20 + x / 2 + y / 2 + (x * x + 3 * y * y) % 7);
-    }
+    draw(0);
     OK(ondine_context_open(ONDINE_BACKEND_CPU, NULL, 2, &context));
     lossless_frames_keep_every_sample_and_the_padding();
     packets_in_any_order_give_the_whole_picture(ONDINE_SYNTAX_ONDINE, ONDINE_RATE_BUDGET);
     packets_in_any_order_give_the_whole_picture(ONDINE_SYNTAX_ONDINE, ONDINE_RATE_QUALITY);
     packets_in_any_order_give_the_whole_picture(ONDINE_SYNTAX_PYROWAVE, ONDINE_RATE_BUDGET);
-    a_confirmed_still_stream_becomes_exact();
+    for (OndineRate rate = ONDINE_RATE_BUDGET; rate <= ONDINE_RATE_LOSSLESS; rate++) {
+        a_file_is_predicted_between_its_key_frames(rate);
+    }
+    for (OndineRate rate = ONDINE_RATE_STREAM; rate <= ONDINE_RATE_INDEPENDENT_STREAM; rate++) {
+        a_confirmed_still_stream_becomes_exact(rate);
+        a_moving_stream_in_fragments_survives_loss(rate);
+    }
+    every_rate_has_the_same_minimum_budget();
+    key_frames_are_refused_where_they_mean_nothing();
     bad_numbers_are_refused();
     null_pointers_short_buffers_and_damage_are_refused();
     ondine_context_destroy(context);
