@@ -3,7 +3,9 @@
 use std::mem::MaybeUninit;
 use std::num::NonZeroU32;
 
-use ondine_codec::{Backend, CodedFrame, Encoder, Error, Format, Layout, PictureRef, PlaneRef, Rate, Syntax};
+use ondine_codec::{
+    Backend, CodedFrame, Encoder, Error, Format, Layout, PictureRef, PlaneRef, Rate, Syntax,
+};
 
 use crate::context::OndineContext;
 use crate::format::*;
@@ -111,7 +113,9 @@ impl FrameIndex {
         let (bytes, tag) = (frame.bytes(), frame.tag());
         self.boundaries.clear();
         self.boundaries.extend(
-            frame.boundaries().map(|at| OndineBoundary { offset: at.offset, tile: tag::pack(at.tile, tag) }),
+            frame
+                .boundaries()
+                .map(|at| OndineBoundary { offset: at.offset, tile: tag::pack(at.tile, tag) }),
         );
         self.packets.clear();
         if self.packet_size > 0 {
@@ -154,15 +158,22 @@ impl FrameIndex {
 }
 
 impl OndineEncoder {
-    fn new(backend: &Backend, config: &OndineEncoderConfig, keyframe_interval: NonZeroU32) -> Result<Box<Self>, Failure> {
+    fn new(
+        backend: &Backend,
+        config: &OndineEncoderConfig,
+        keyframe_interval: NonZeroU32,
+    ) -> Result<Box<Self>, Failure> {
         let (syntax, layout) = (syntax_of(config.syntax)?, layout_of(config.layout)?);
         let format = format_of(&config.format)?;
         let budget = || checked_budget(syntax, &format, config.budget);
-        let check_predicts = || syntax.refers_to_earlier_frames().then_some(()).ok_or(Failure::NoPrediction(syntax));
+        let check_predicts =
+            || syntax.refers_to_earlier_frames().then_some(()).ok_or(Failure::NoPrediction(syntax));
         let has_keyframes = keyframe_interval > NonZeroU32::MIN;
         let at = |rate| {
             if !has_keyframes {
-                return Ok::<_, Failure>(Encoder::with_syntax(backend, syntax, format, layout, rate)?);
+                return Ok::<_, Failure>(Encoder::with_syntax(
+                    backend, syntax, format, layout, rate,
+                )?);
             }
             check_predicts()?;
             Ok(Encoder::with_keyframes(backend, format, layout, rate, keyframe_interval)?)
@@ -217,7 +228,8 @@ pub extern "C" fn ondine_encoder_create_with_keyframes(
     guard(|| {
         let out = slot(encoder, "encoder")?;
         let (backend, config) = (&need(context, "context")?.backend, need(config, "config")?);
-        let interval = NonZeroU32::new(interval).ok_or(Failure::Argument("key frame interval", 0))?;
+        let interval =
+            NonZeroU32::new(interval).ok_or(Failure::Argument("key frame interval", 0))?;
         *out = Some(OndineEncoder::new(backend, config, interval)?);
         Ok(())
     })
@@ -252,7 +264,9 @@ pub extern "C" fn ondine_encoder_set_budget(
 /// Makes the next frame a key frame, and counts the interval from there. It has no effect on a stream.
 /// With images, call it while no frame is under way.
 #[unsafe(no_mangle)]
-pub extern "C" fn ondine_encoder_request_keyframe(encoder: Option<&mut OndineEncoder>) -> OndineStatus {
+pub extern "C" fn ondine_encoder_request_keyframe(
+    encoder: Option<&mut OndineEncoder>,
+) -> OndineStatus {
     guard(|| need(encoder, "encoder").map(|encoder| encoder.encoder.request_keyframe()))
 }
 

@@ -2,7 +2,9 @@
 
 use std::mem::MaybeUninit;
 
-use ondine_codec::{Colour, Encoder, Error, Format, Layout, Matrix, Parameters, Range, Sampling, Siting, Syntax};
+use ondine_codec::{
+    Colour, Encoder, Error, Format, Layout, Matrix, Parameters, Range, Sampling, Siting, Syntax,
+};
 
 use crate::pointer::{choose, elements, need};
 use crate::status::{Failure, OndineStatus, guard};

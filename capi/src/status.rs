@@ -47,7 +47,9 @@ pub(crate) enum Failure {
     Null(&'static str),
     #[error("{1} is not a valid {0}")]
     Argument(&'static str, u64),
-    #[error("{0:?} frames cannot refer to earlier ones; use ONDINE_RATE_BUDGET with ondine_encoder_create")]
+    #[error(
+        "{0:?} frames cannot refer to earlier ones; use ONDINE_RATE_BUDGET with ondine_encoder_create"
+    )]
     NoPrediction(Syntax),
     #[error("a stream has no key frames; use ondine_encoder_create")]
     KeyframesInStream,

@@ -65,6 +65,7 @@ pub use gpu::{Gpu, GpuCost, GpuPlanes, TimelinePoint, Work};
 pub use ondine_vulkan as vulkan;
 pub use open::BackendChoice;
 pub use picture::{Layout, Picture, PictureRef, PlaneRef};
+pub use prediction::Verifier;
 pub use syntax::Syntax;
 pub use syntax::frame::{Boundary, CodedFrame, Fragment, is_key_frame, verify};
 pub use syntax::parameters::Parameters;

@@ -11,7 +11,7 @@ use crate::error::FrameDamage;
 use crate::frame::{Pixels, Pool, Pooled, Samples};
 use crate::packet::{Coded, CodedPacket, reportable};
 use crate::read_options::{OtherTracks, ReadOptions};
-use crate::{Result, VideoInfo, demuxed, ffmpeg, pyrowave};
+use crate::{Error, Result, VideoInfo, demuxed, ffmpeg, pyrowave};
 
 /// Reads the packets of an Ondine or PyroWave file.
 pub struct CodedReader {
@@ -20,7 +20,7 @@ pub struct CodedReader {
 }
 
 impl CodedReader {
-    /// Opens `path`. Video in another codec gives [`Error::NotOndine`](crate::Error::NotOndine).
+    /// Opens `path`. Video in another codec gives [`Error::NotOndine`].
     pub fn open(path: &Path) -> Result<Self> {
         Self::open_with(path, &ReadOptions::default(), OtherTracks::Discard)
     }
@@ -53,15 +53,20 @@ impl CodedReader {
     }
 
     /// The next packet. A file that is cut short gives its whole packets, then
-    /// [`Error::Cut`](crate::Error::Cut), and damage that hides the rest gives
-    /// [`Error::Broken`](crate::Error::Broken).
+    /// [`Error::Cut`], and damage that hides the rest gives
+    /// [`Error::Broken`].
     pub fn read(&mut self) -> Result<Option<CodedPacket>> {
         self.cursor.read()
     }
 
-    /// Makes the frame that shows at `time` the next one read.
-    pub fn seek(&mut self, time: Duration) -> Result<()> {
-        self.cursor.seek(time)
+    /// Makes the frame that shows at `time` the next one read. `pass` is given the packets on the way
+    /// there, which [`PacketDecoder::skip`] needs if frames are predicted.
+    pub fn seek<E: From<Error>>(
+        &mut self,
+        time: Duration,
+        pass: impl FnMut(CodedPacket) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.cursor.seek_with(time, pass)
     }
 
     pub(crate) fn into_pictures(self, backend: &Backend) -> Result<(VideoInfo, Cursor<Pixels>)> {
@@ -73,6 +78,8 @@ impl CodedReader {
 }
 
 /// A decoder that follows a file's changes of format and gives a picture for every packet.
+///
+/// It must be given every packet from a key frame on, to decode or to skip.
 pub struct PacketDecoder {
     backend: Backend,
     decoder: Option<Decoder>,
@@ -93,7 +100,23 @@ impl PacketDecoder {
     pub fn decode(&mut self, packet: &CodedPacket) -> Result<Option<FrameDamage>> {
         let parameters = packet.parameters();
         (self.crop, self.cropped) = (packet.content.crop, None);
+        for hidden in &packet.content.pre_roll {
+            self.decoder_for(&hidden.parameters)?.recover(hidden.bytes())?;
+        }
         Ok(self.decoder_for(parameters)?.recover(packet.bytes())?.and_then(reportable))
+    }
+
+    /// Passes over a packet whose picture is not wanted. It is decoded if later ones may need it.
+    pub fn skip(&mut self, packet: &CodedPacket) -> Result<()> {
+        if packet.parameters().is_predicted() {
+            self.decode(packet)?;
+        }
+        Ok(())
+    }
+
+    /// Frees the decoder, and with it every earlier picture.
+    pub(crate) fn reset(&mut self) {
+        self.decoder = None;
     }
 
     /// The decoder that holds the last packet's picture, before any crop.
@@ -138,7 +161,7 @@ impl Source<Pixels> for Decoding {
     }
 
     fn seek(&mut self, time: Duration) -> Result<()> {
-        self.packets.seek(time)
+        self.packets.seek_with(time, |packet| self.decoder.skip(&packet))
     }
 
     #[cfg(feature = "ffmpeg")]

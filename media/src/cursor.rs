@@ -78,17 +78,39 @@ impl<T> Cursor<T> {
     /// Moves to the frame that shows at `time`. A time before the start gives the first frame, and
     /// one after the end gives the last.
     pub fn seek(&mut self, time: Duration) -> Result<()> {
+        self.seek_with(time, |_| Ok(()))
+    }
+
+    /// The same, but `pass` is given each frame that is read and will not be returned. A decoder needs
+    /// those, from the last key frame on.
+    pub fn seek_with<E: From<Error>>(
+        &mut self,
+        time: Duration,
+        mut pass: impl FnMut(Timed<T>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let time = time.clamp(self.first_time, Duration::from_nanos(i64::MAX as u64));
-        self.ahead.clear();
+        // A pipe goes on from where it is, so what has been read ahead may be needed too.
+        while !self.ahead.is_empty() {
+            self.pass_one(&mut pass)?;
+        }
         self.source.seek(time)?;
         let before = |frame: Duration| milliseconds(frame) < milliseconds(time);
         let started = |frame: Duration| milliseconds(frame) <= milliseconds(time);
         while self.look_ahead(0).is_some_and(before) && self.look_ahead(1).is_some_and(started) {
-            self.ahead.pop_front();
+            self.pass_one(&mut pass)?;
         }
-        let elapsed = self.next_time().unwrap_or(time).saturating_sub(self.first_time);
-        self.next_number = self.rate.frame_at(elapsed + self.rate.time_of(1) / 2);
+        let time = self.next_time().unwrap_or(time);
+        self.next_number = self.number_at(time);
         Ok(())
+    }
+
+    fn pass_one<E>(&mut self, pass: impl FnOnce(Timed<T>) -> Result<(), E>) -> Result<(), E> {
+        let Some(Ok((time, content))) = self.ahead.pop_front() else { return Ok(()) };
+        pass(Timed { number: self.number_at(time), time, duration: self.rate.time_of(1), content })
+    }
+
+    fn number_at(&self, time: Duration) -> u64 {
+        self.rate.frame_at(time.saturating_sub(self.first_time) + self.rate.time_of(1) / 2)
     }
 
     fn look_ahead(&mut self, index: usize) -> Option<Duration> {

@@ -9,7 +9,7 @@ use crate::{Coded, Error, Pixels, Ratio, ReadOptions, Result, VideoInfo};
 /// Reads the video as Ondine packets.
 pub fn packets(demuxer: Demuxer) -> Result<(VideoInfo, Cursor<Coded>)> {
     let (path, rate) = (demuxer.path.clone(), demuxer.rate());
-    let mut source = without_pre_roll(Packets::open(demuxer)?, rate);
+    let mut source = without_pre_roll(Packets::open(demuxer)?, rate, Coded::after_hidden);
     let (time, first) = source.read()?.ok_or_else(|| Error::NoFrames { path: path.clone() })?;
     let info = Packets::info(source.demuxer().expect("packets have one"), first.parameters.format);
     let cursor = Cursor::with_first(&path, source, info.rate, (time, first));
@@ -20,7 +20,8 @@ pub fn packets(demuxer: Demuxer) -> Result<(VideoInfo, Cursor<Coded>)> {
 pub fn pictures(demuxer: Demuxer, options: &ReadOptions) -> Result<(VideoInfo, Cursor<Pixels>)> {
     let path = demuxer.path.clone();
     let (source, info) = Pictures::open(demuxer, options)?;
-    let cursor = Cursor::new(&path, without_pre_roll(source, info.rate), info.rate)?;
+    let cursor =
+        Cursor::new(&path, without_pre_roll(source, info.rate, |frame, _| frame), info.rate)?;
     Ok((info, cursor))
 }
 
@@ -54,15 +55,16 @@ impl Source<Pixels> for Pictures {
 
 /// Drops the frames that come before a cut in a Matroska file. Their times are negative, and
 /// `source` gives them all as zero. The last of them is kept if it is still on screen at the cut,
-/// as happens when the picture is still.
+/// as happens when the picture is still. `after_hidden` lets a frame take along the one before it.
 fn without_pre_roll<T: Send + 'static>(
     mut source: impl Source<T> + 'static,
     rate: Ratio,
+    after_hidden: fn(T, T) -> T,
 ) -> Box<dyn Source<T>> {
     if !source.demuxer().is_some_and(|demuxer| demuxer.has_pre_roll()) {
         return Box::new(source);
     }
-    Box::new(PreRoll { source, next: None, min_duration: rate.time_of(1) / 2 })
+    Box::new(PreRoll { source, next: None, min_duration: rate.time_of(1) / 2, after_hidden })
 }
 
 struct PreRoll<S, T> {
@@ -70,6 +72,7 @@ struct PreRoll<S, T> {
     next: Option<Result<(Duration, T)>>,
     /// A frame that would stay on screen for less than this after the cut is dropped too.
     min_duration: Duration,
+    after_hidden: fn(T, T) -> T,
 }
 
 impl<T: Send, S: Source<T>> Source<T> for PreRoll<S, T> {
@@ -77,7 +80,9 @@ impl<T: Send, S: Source<T>> Source<T> for PreRoll<S, T> {
         let mut frame = self.next.take().or_else(|| self.source.read().transpose()).transpose()?;
         while frame.as_ref().is_some_and(|(time, _)| time.is_zero()) {
             match self.source.read().transpose() {
-                Some(Ok(next)) if next.0 < self.min_duration => frame = Some(next),
+                Some(Ok((time, next))) if time < self.min_duration => {
+                    frame = frame.map(|(_, hidden)| (time, (self.after_hidden)(next, hidden)));
+                }
                 next => {
                     self.next = next;
                     break;

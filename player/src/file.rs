@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use ondine_media::{Playhead, Ratio, Soundtrack, VideoInfo};
 use ondine_stream::{DisplayTransform, Fraction};
 
-use crate::file_source::{DecodedFrame, FileSource, FrameTiming};
+use crate::file_frame::{DecodedFrame, FrameTiming};
+use crate::file_source::FileSource;
 use crate::sound::SoundOutput;
 use crate::stats::microseconds;
 use crate::viewer::Viewer;
@@ -128,7 +129,10 @@ impl FilePlayback<'_, '_> {
                 return self.source.advance();
             }
             (Seek::TogglePause | Seek::NextFrame, next) => return Ok(next),
-            (Seek::PreviousFrame, _) => self.showing.start.saturating_sub(TIME_RESOLUTION),
+            (Seek::PreviousFrame, _) => {
+                self.source.step_back(self.showing.start.saturating_sub(TIME_RESOLUTION))?;
+                return self.step();
+            }
             (Seek::Start, _) => Duration::ZERO,
             (Seek::Back(time), _) => self.showing.start.saturating_sub(time),
             (Seek::Forward(time), _) => self.showing.start + time,

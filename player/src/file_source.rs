@@ -1,4 +1,4 @@
-//! A file's frames. Ondine's are decoded only when shown, and stay on the GPU.
+//! The frames of any file that the player opens.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,53 +6,16 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use ondine_codec::Backend;
-use ondine_media::error::FrameDamage;
-use ondine_media::{
-    CodedPacket, CodedReader, Frame, PacketDecoder, ReadOptions, Timed, VideoInfo, VideoReader,
-};
+use ondine_media::{CodedReader, Frame, ReadOptions, VideoInfo, VideoReader};
 
 use crate::Error;
+use crate::coded_file::CodedFile;
+use crate::file_frame::{DecodedFrame, FrameTiming};
 use crate::present::Image;
 
 pub enum FileSource {
-    Coded {
-        reader: CodedReader,
-        next: Option<CodedPacket>,
-        decoder: Box<PacketDecoder>,
-        has_picture: bool,
-    },
-    Other {
-        reader: Box<VideoReader>,
-        next: Option<Frame>,
-        shown: Option<Frame>,
-    },
-}
-
-/// What decoding a frame found.
-#[derive(Default)]
-pub struct DecodedFrame {
-    /// Its coded size, or 0 if it is not in a format of Ondine's codec.
-    pub bytes: usize,
-    /// What is wrong with it.
-    pub damage: Option<FrameDamage>,
-}
-
-/// A frame's place in its file.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct FrameTiming {
-    pub number: u64,
-    pub start: Duration,
-    pub end: Duration,
-}
-
-impl FrameTiming {
-    pub fn length(&self) -> Duration {
-        self.end - self.start
-    }
-
-    fn of<T>(frame: &Timed<T>) -> Self {
-        Self { number: frame.number, start: frame.time, end: frame.time + frame.duration }
-    }
+    Coded(Box<CodedFile>),
+    Other { reader: Box<VideoReader>, next: Option<Frame>, shown: Option<Frame> },
 }
 
 impl FileSource {
@@ -62,8 +25,7 @@ impl FileSource {
         match path.is_file().then(|| CodedReader::open(path)) {
             // A crop is made in host memory, so those frames cannot stay in the decoder.
             Some(Ok(reader)) if !reader.is_cropped() => {
-                let decoder = Box::new(PacketDecoder::new(backend));
-                Ok(Self::Coded { reader, next: None, decoder, has_picture: false })
+                Ok(Self::Coded(Box::new(CodedFile::new(reader, backend))))
             }
             _ => Ok(Self::Other {
                 reader: Box::new(VideoReader::open_with(path, backend, &options)?),
@@ -74,12 +36,12 @@ impl FileSource {
     }
 
     pub fn is_coded(&self) -> bool {
-        matches!(self, Self::Coded { .. })
+        matches!(self, Self::Coded(_))
     }
 
     pub fn info(&self) -> &VideoInfo {
         match self {
-            Self::Coded { reader, .. } => reader.info(),
+            Self::Coded(file) => file.info(),
             Self::Other { reader, .. } => reader.info(),
         }
     }
@@ -87,18 +49,23 @@ impl FileSource {
     /// Makes the frame that shows at `time` the next.
     pub fn seek(&mut self, time: Duration) -> Result<(), Error> {
         match self {
-            Self::Coded { reader, .. } => Ok(reader.seek(time)?),
+            Self::Coded(file) => file.seek(time),
             Self::Other { reader, .. } => Ok(reader.seek(time)?),
+        }
+    }
+
+    /// The same, for a `time` just before the frame that shows.
+    pub fn step_back(&mut self, time: Duration) -> Result<(), Error> {
+        match self {
+            Self::Coded(file) => file.step_back(time),
+            Self::Other { .. } => self.seek(time),
         }
     }
 
     /// Reads the next frame.
     pub fn advance(&mut self) -> Result<Option<FrameTiming>, Error> {
         Ok(match self {
-            Self::Coded { reader, next, .. } => {
-                *next = reader.read()?;
-                next.as_ref().map(FrameTiming::of)
-            }
+            Self::Coded(file) => file.advance()?,
             Self::Other { reader, next, .. } => {
                 *next = reader.read()?;
                 next.as_ref().map(FrameTiming::of)
@@ -109,26 +76,18 @@ impl FileSource {
     /// Makes the frame last read the one to show.
     pub fn decode(&mut self) -> Result<DecodedFrame, Error> {
         match self {
-            Self::Coded { next: Some(packet), decoder, has_picture, .. } => {
-                let damage = decoder.decode(packet)?;
-                *has_picture = true;
-                return Ok(DecodedFrame { bytes: packet.bytes().len(), damage });
-            }
-            Self::Coded { next: None, .. } => {}
+            Self::Coded(file) => file.decode(),
             Self::Other { next, shown, .. } => {
                 *shown = next.take();
                 let damage = shown.as_ref().and_then(Frame::damage);
-                return Ok(DecodedFrame { bytes: 0, damage });
+                Ok(DecodedFrame { bytes: 0, damage })
             }
         }
-        Ok(DecodedFrame::default())
     }
 
     pub fn image(&mut self) -> Option<Image<'_>> {
         match self {
-            Self::Coded { decoder, has_picture, .. } => {
-                has_picture.then(|| Image::Decoded(decoder.decoder()))
-            }
+            Self::Coded(file) => file.shown().map(Image::Decoded),
             Self::Other { shown, .. } => shown.as_ref().map(|frame| Image::Plain(frame.picture())),
         }
     }

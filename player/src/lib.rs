@@ -3,11 +3,14 @@
 //! The main thread runs the window's events and forwards input. Another decodes and presents, so
 //! that a slow frame never delays a key.
 
+mod coded_file;
 mod controls;
 mod error;
 mod file;
+mod file_frame;
 mod file_source;
 mod gamepads;
+mod history;
 mod log;
 mod overlay;
 mod present;

@@ -1,5 +1,6 @@
 //! `ondine encode`
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use ondine_codec::Rate;
@@ -15,6 +16,7 @@ use crate::units;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ondine encode capture.mp4 -o capture.mkv
+  ondine encode capture.mp4 -o small.mkv --keyframes 120
   ondine encode capture.avi -o archive.mkv --lossless
   ondine encode capture.mp4 -o clip.mkv --start 1:30 --duration 20 --bitrate 200M
   ondine encode capture.mp4 -o capture.pwv --bitrate 200M
@@ -32,6 +34,9 @@ pub struct Args {
     /// The chroma sampling [default: the input's, and 444 for RGB]
     #[arg(long)]
     chroma: Option<Chroma>,
+    /// Make every Nth frame a key frame and predict the others, which takes far fewer bytes
+    #[arg(long, value_name = "N", default_value = "1", value_parser = keyframe_interval)]
+    keyframes: NonZeroU32,
     /// With --lossless, go on without what cannot be kept, such as alpha
     #[arg(long, requires = "lossless")]
     allow_dropping: bool,
@@ -74,6 +79,10 @@ struct RawArgs {
     pixel_format: Option<String>,
 }
 
+fn keyframe_interval(text: &str) -> Result<NonZeroU32, String> {
+    text.parse().map_err(|_| format!("give a number of frames, from 1 to {}", u32::MAX))
+}
+
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let target = match args.rate {
         RateArgs { lossless: true, .. } => Target::Rate(Rate::Lossless),
@@ -85,6 +94,7 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let raw = raw.map(|((width, height), pixel_format)| RawVideo { width, height, pixel_format });
     let options = EncodeOptions {
         target,
+        keyframe_interval: args.keyframes,
         chroma: args.chroma.map(Chroma::sampling),
         span: args.span.span(),
         allow_dropping: args.allow_dropping,

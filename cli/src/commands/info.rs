@@ -115,6 +115,8 @@ fn as_json(contents: &Contents) -> Value {
         "frames": frames.map(|frames| frames.report.progress.frames),
         "bytes": frames.map(|frames| frames.report.progress.coded_bytes),
         "largest_frame_bytes": frames.map(|frames| frames.largest_bytes),
+        "keyframes": frames.map(|frames| frames.keyframes),
+        "keyframe_interval": frames.map(|frames| frames.keyframe_interval),
         "bitrate": frames.map(|frames| bitrate(frames).round()),
         "damaged_frames": frames.map(|frames| &frames.report.damaged),
         "cut": frames.map(|frames| frames.report.error.is_some()),
@@ -152,6 +154,11 @@ fn as_lines(contents: &Contents) -> Vec<(&'static str, String)> {
             "frames",
             format!("{}, {all}, {rate:.1} Mbit/s, the largest {largest} bytes", progress.frames),
         ));
+        let keyframes = match frames.keyframe_interval {
+            1 => "every frame".into(),
+            interval => format!("{}, at an interval of up to {interval} frames", frames.keyframes),
+        };
+        lines.push(("key frames", keyframes));
         for FormatChange { number, format } in &frames.format_changes {
             lines.push(("change", format!("{} from frame {number}", describe(format))));
         }

@@ -35,6 +35,7 @@ pub fn cure(error: &Error) -> Option<Cure> {
         Error::OutputIsTerminal { .. } => "pipe the video into a program, or name a file",
         Error::RecordingName { .. } => "end it with .y4m or .mkv, or give - for a Y4M pipe",
         Error::JoinCropped { .. } => "apply the crop first, with `ondine encode --lossless`",
+        Error::JoinPreRoll { .. } => "apply the cut first, with `ondine encode --lossless`",
         Error::OutOfMemory => OUT_OF_MEMORY,
         _ => return None,
     };
@@ -49,6 +50,7 @@ fn unsupported(cause: &Unsupported) -> Option<&'static str> {
         Unsupported::PipeIsNotY4m => {
             "make it with `ffmpeg -i FILE -f yuv4mpegpipe -`, or name the file"
         }
+        Unsupported::NoKeyFrame => "cut it from its source again, with `ondine encode --start`",
         Unsupported::PipeCannotRewind => "name a file",
         Unsupported::Y4mHeader(Y4mHeaderError::MixedFields) => "change it to It, Ib or Ip",
         _ => return None,
@@ -66,6 +68,7 @@ fn output(cause: &OutputError) -> Option<&'static str> {
         OutputError::PyroWave(ondine_codec::Error::PyroWave(
             Limit::Sampling(_) | Limit::OddSize(..),
         )) => "use --chroma 444",
+        OutputError::PredictedPyroWave => "leave out --keyframes, or end the name with .mkv",
         OutputError::PyroWave(_) => "a .mkv file can hold it",
         _ => return None,
     })

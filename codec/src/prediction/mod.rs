@@ -8,6 +8,8 @@ mod predictor;
 mod references;
 mod refinement;
 mod search_step;
+mod verifier;
 
 pub use assembler::{Assembler, UnpackMotion};
 pub use predictor::{Predictor, Structure};
+pub use verifier::Verifier;

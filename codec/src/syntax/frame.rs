@@ -92,6 +92,13 @@ impl Parameters {
         opened.err().map(Error::into_damage).transpose()
     }
 
+    /// Whether [`Decoder::recover`](crate::Decoder::recover) starts afresh at a frame of this stream.
+    /// Unlike [`is_key_frame`], it does not take a damaged header for a key frame's.
+    pub fn is_key_frame(&self, frame: &[u8]) -> bool {
+        !self.is_predicted()
+            || Self::parse(frame).is_ok_and(|it| it == *self) && is_key_frame(frame)
+    }
+
     /// The parameters of a frame whose checksum matches, if it has these pictures in another version.
     pub(crate) fn of_other_version(&self, frame: &[u8]) -> Option<Self> {
         let (other, _) = Self::split(frame).ok()?;

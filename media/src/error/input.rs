@@ -28,6 +28,8 @@ pub enum Unsupported {
     PixelFormat(String),
     #[error("FFmpeg misreads its uncompressed sound in a playlist")]
     PcmInPlaylist,
+    #[error("it has no key frame, so none of its frames can be decoded")]
+    NoKeyFrame,
     #[error("it changed while it was being read")]
     ChangedWhileRead,
     #[error("a pipe must carry Y4M, and this is not")]

@@ -16,6 +16,8 @@ pub enum OutputError {
     FrameTooLarge { bytes: usize },
     #[error("FFV1 refuses {depth}-bit {sampling:?} ({cause})")]
     Ffv1Format { depth: u8, sampling: Sampling, cause: FfmpegError },
+    #[error("PyroWave cannot predict one frame from another")]
+    PredictedPyroWave,
     /// A `.pwv` file cannot hold this format or rate.
     #[error(transparent)]
     PyroWave(ondine_codec::Error),

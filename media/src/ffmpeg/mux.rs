@@ -87,7 +87,7 @@ impl Muxer {
         Ok(Self { output, file: file.clone(), frame_ms, lateness_ms: 0, clocks })
     }
 
-    /// Adds a key frame, and flushes everything so far to the operating system. No two frames get
+    /// Adds a frame, and flushes everything so far to the operating system. No two frames get
     /// the same time, because a player would show only one of them.
     pub fn write_video(&mut self, bytes: &[u8], time_ms: i64) -> Result<()> {
         if bytes.len() > MAX_PACKET_BYTES {
@@ -95,7 +95,10 @@ impl Muxer {
             return Err(Error::output(self.file.path(), cause));
         }
         let mut packet = Packet::empty();
-        packet.set_flags(Flags::KEY);
+        // Only an Ondine frame can say that it is predicted. Key frames also get a cue in the index.
+        if ondine_codec::is_key_frame(bytes) {
+            packet.set_flags(Flags::KEY);
+        }
         packet.set_duration(self.frame_ms);
         // SAFETY: a packet with no buffer of its own is only read, and only during
         // `av_write_frame`.

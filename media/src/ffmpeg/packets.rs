@@ -9,20 +9,18 @@ use super::Demuxer;
 use super::colour::ColourTags;
 use super::edits::is_hidden;
 use super::input::{codec_parameters, extradata};
-use crate::error::Corruption;
+use crate::error::{Corruption, Unsupported};
 use crate::info::ONDINE_CODEC;
+use crate::time::milliseconds;
 use crate::{Coded, Error, Result, Stated, VideoInfo};
-
-/// Rounding to the millisecond may put a frame this far after the time at which it shows.
-const ROUNDING: Duration = Duration::from_micros(500);
 
 /// Reads a demuxer's video as Ondine packets.
 pub(crate) struct Packets {
     pub demuxer: Demuxer,
     /// The parameters of the last intact frame, or before that those in the track's header.
     parameters: Option<Parameters>,
-    /// A packet that a seek has read.
-    ahead: Option<Packet>,
+    /// The time of the first frame that can be decoded, once it has been found.
+    first_time: Option<Duration>,
     last_time: Option<Duration>,
     frame_duration: Duration,
 }
@@ -48,7 +46,7 @@ impl Packets {
         }
         let (parameters, frame_duration) =
             (track_parameters(&demuxer).ok(), demuxer.rate().time_of(1));
-        Ok(Self { demuxer, parameters, ahead: None, last_time: None, frame_duration })
+        Ok(Self { demuxer, parameters, first_time: None, last_time: None, frame_duration })
     }
 
     /// What the container says about Ondine video whose first frame has `format`.
@@ -65,21 +63,54 @@ impl Packets {
         packet.pts().or(packet.dts()).map(|timestamp| self.demuxer.time(timestamp))
     }
 
-    /// The next packet that an edit list does not hide.
-    fn next_shown(&mut self) -> Result<Option<Packet>> {
-        let mut next = self.ahead.take().map_or_else(|| self.demuxer.read(), |p| Ok(Some(p)))?;
-        while next.as_ref().is_some_and(is_hidden) {
-            next = self.demuxer.read()?;
-        }
-        Ok(next)
-    }
-
     /// The next frame and its time. At the end, this fails if the file was not intact.
     pub fn read(&mut self) -> Result<Option<(Duration, Coded)>> {
-        let Some(packet) = self.next_shown()? else {
-            return self.demuxer.check_whole().map(|()| None);
-        };
-        let time = match (self.time_of(&packet), self.last_time) {
+        let mut left_out = 0u64;
+        while let Some((time, coded)) = self.next_shown()? {
+            // Another program may have cut the file between key frames. A frame that is damaged is not
+            // left out, since its header cannot be believed and it must be reported.
+            let is_before_start = self.first_time.is_none_or(|first| time < first);
+            if is_before_start && !coded.is_key() && ondine_codec::verify(coded.bytes()).is_ok() {
+                left_out += 1;
+                continue;
+            }
+            if self.first_time.is_none() && left_out > 0 {
+                tracing::warn!(
+                    "{} starts between key frames, so its video starts {:.3} s later, at the first of them",
+                    self.demuxer.path.display(),
+                    time.as_secs_f64()
+                );
+            }
+            self.first_time.get_or_insert(time);
+            return Ok(Some((time, coded)));
+        }
+        self.demuxer.check_whole()?;
+        if self.first_time.is_none() && left_out > 0 {
+            return Err(Error::unsupported(&self.demuxer.path, Unsupported::NoKeyFrame));
+        }
+        Ok(None)
+    }
+
+    /// The next frame that an edit list does not hide.
+    fn next_shown(&mut self) -> Result<Option<(Duration, Coded)>> {
+        let mut hidden = None;
+        while let Some(packet) = self.demuxer.read()? {
+            let time = (!is_hidden(&packet)).then(|| self.advance_clock(&packet));
+            let mut coded = self.describe(packet)?;
+            if let Some(hidden) = hidden.take() {
+                coded = coded.after_hidden(hidden);
+            }
+            match time {
+                Some(time) => return Ok(Some((time, coded))),
+                None => hidden = Some(coded),
+            }
+        }
+        Ok(None)
+    }
+
+    /// The time of the next packet that is shown, which is never before the last one's.
+    fn advance_clock(&mut self, packet: &Packet) -> Duration {
+        let time = match (self.time_of(packet), self.last_time) {
             (Some(time), Some(last)) if time < last => {
                 self.demuxer.note_damage(Corruption::TimestampsGoBack);
                 last
@@ -88,6 +119,10 @@ impl Packets {
             (None, last) => last.map_or(Duration::ZERO, |last| last + self.frame_duration),
         };
         self.last_time = Some(time);
+        time
+    }
+
+    fn describe(&mut self, packet: Packet) -> Result<Coded> {
         let bytes = Bytes(packet);
         // A header that differs from the last one may be damaged, so it is accepted only if the
         // frame's checksum matches.
@@ -111,19 +146,13 @@ impl Packets {
             }
         };
         let crop = self.demuxer.crop_for(&parameters.format);
-        Ok(Some((time, Coded { bytes: Box::new(bytes), parameters, crop })))
+        Ok(Coded::new(bytes, parameters, crop))
     }
 
-    /// Moves to the frame that shows at `time`, or to one before it.
+    /// Moves to a key frame that shows at `time` or before it.
     pub fn seek(&mut self, time: Duration) -> Result<()> {
-        self.demuxer.seek(time)?;
         self.last_time = None;
-        self.ahead = self.demuxer.read()?;
-        let shown = self.ahead.as_ref().and_then(|packet| self.time_of(packet));
-        if shown.is_none_or(|shown| shown > time + ROUNDING) {
-            self.ahead = None;
-            self.demuxer.reopen()?;
-        }
-        Ok(())
+        // The frame's own time has been rounded in the same way.
+        self.demuxer.seek_by_frame_headers(Duration::from_millis(milliseconds(time) as u64))
     }
 }

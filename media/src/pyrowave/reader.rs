@@ -137,7 +137,7 @@ impl Source<Coded> for Frames {
             tracing::warn!("frame {number} lacks some packets; it and any others that do are soft");
         }
         self.next += 1;
-        let coded = Coded { bytes: Box::new(bytes), parameters: self.parameters, crop: None };
+        let coded = Coded::new(bytes, self.parameters, None);
         Ok(Some((self.rate.time_of(number as u64), coded)))
     }
 

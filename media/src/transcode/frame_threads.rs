@@ -8,6 +8,11 @@
 //! A worker that finishes before its turn leaves its frame for the worker before it to write, and
 //! starts on another. Otherwise a fast core would be held to the speed of a slow or busy one. Only
 //! one frame can wait like this, which bounds the memory.
+//!
+//! Predicted frames must pass through one encoder or decoder in order. The workers then share it, and
+//! each locks it while it still has the turn to read, which keeps the order. Only reading and writing
+//! overlap with the coding. Giving each worker a run of frames instead would mean holding whole runs in
+//! memory.
 
 use std::num::NonZeroUsize;
 use std::sync::{Condvar, Mutex, PoisonError};

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use ondine_codec::{Backend, Format};
+use ondine_codec::{Backend, Format, Verifier};
 
 use super::job::Progress;
 use super::report::Report;
@@ -61,6 +61,10 @@ pub struct FrameSummary {
     pub report: Report,
     /// The largest packet.
     pub largest_bytes: usize,
+    /// How many frames decoding can start at.
+    pub keyframes: u64,
+    /// The most frames from one key frame to the next, or to the end.
+    pub keyframe_interval: u64,
     /// Where the format changes.
     pub format_changes: Vec<FormatChange>,
 }
@@ -125,6 +129,8 @@ pub fn inspect(path: &Path, verify: bool, progress: &dyn Fn(&Progress)) -> Resul
 fn read_all(reader: &mut CodedReader, progress: &dyn Fn(&Progress)) -> FrameSummary {
     let mut report = Report::new(reader.info.duration);
     let (mut largest_bytes, mut format_changes, mut format) = (0, Vec::new(), reader.info.format);
+    let (mut verifier, mut keyframes, mut run, mut keyframe_interval) =
+        (Verifier::default(), 0, 0, 0);
     report.error = loop {
         let packet = match reader.read() {
             Ok(Some(packet)) => packet,
@@ -134,7 +140,9 @@ fn read_all(reader: &mut CodedReader, progress: &dyn Fn(&Progress)) -> FrameSumm
             format_changes.push(FormatChange { number: packet.number, format });
         }
         largest_bytes = largest_bytes.max(packet.bytes().len());
-        report.count(&packet, format, packet.bytes().len(), packet.damage());
+        (keyframes, run) = if packet.is_key() { (keyframes + 1, 1) } else { (keyframes, run + 1) };
+        keyframe_interval = keyframe_interval.max(run);
+        report.count(&packet, format, packet.bytes().len(), packet.damage(&mut verifier));
         progress(&report.progress);
     };
     let end = reader.cursor.source.demuxer().map(|demuxer| demuxer.end());
@@ -143,5 +151,5 @@ fn read_all(reader: &mut CodedReader, progress: &dyn Fn(&Progress)) -> FrameSumm
             "the file was written to a pipe and states no length, so its end cannot be checked"
         );
     }
-    FrameSummary { report, largest_bytes, format_changes }
+    FrameSummary { report, largest_bytes, keyframes, keyframe_interval, format_changes }
 }

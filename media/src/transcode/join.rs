@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ondine_codec::Parameters;
+use ondine_codec::{Parameters, Verifier};
 
 use super::job::{Job, Span, check_matroska_name};
 use super::piece::{self, Piece};
@@ -13,7 +13,7 @@ use crate::error::{ContainerDamage, JoinMismatch};
 use crate::ffmpeg::{self, Metadata, Muxer};
 use crate::read_options::OtherTracks;
 use crate::time::milliseconds;
-use crate::{CodedReader, Error, Result, VideoInfo};
+use crate::{Coded, CodedReader, Error, Result, VideoInfo};
 
 /// A file's header. The files are opened again one at a time, since there may be thousands.
 struct Part<'a> {
@@ -88,6 +88,7 @@ impl<'a> Part<'a> {
             }
             reader => {
                 let mut reader = reader?;
+                reader.cursor.peek().map_or(Ok(()), |first| check_shows_all(path, first))?;
                 reader
                     .read()?
                     .map(|first| Video { info: reader.info, parameters: *first.parameters() })
@@ -95,6 +96,11 @@ impl<'a> Part<'a> {
         };
         Ok(Self { path, piece, origin_ms, metadata, video, shift_ms: origin_ms })
     }
+}
+
+/// Refuses a frame that is predicted from hidden ones.
+fn check_shows_all(path: &Path, frame: &Coded) -> Result<()> {
+    if frame.pre_roll.is_empty() { Ok(()) } else { Err(Error::JoinPreRoll { path: path.into() }) }
 }
 
 fn check_spans_meet(earlier: &Part, later: &Part) -> Result<()> {
@@ -198,13 +204,17 @@ fn merged_metadata(parts: &[Part], one_source: bool) -> Metadata {
 fn copy(part: &Part, muxer: &mut Muxer, report: &mut Report, job: &Job) -> Result<EndReason> {
     let cursor = CodedReader::open_with(part.path, &job.read_options(), OtherTracks::Copy)?.cursor;
     let mut selection = Selection::new(cursor, Span::default(), &job.stop)?;
+    let mut verifier = Verifier::default();
     while let Some(Selected { mut frame, copied, .. }) = selection.read() {
+        check_shows_all(part.path, &frame.content)?;
         let time_ms = milliseconds(frame.time) + part.shift_ms;
         muxer.write_copied(copied, part.shift_ms)?;
         muxer.write_video(frame.bytes(), time_ms)?;
         (frame.number, frame.time) =
             (report.progress.frames, Duration::from_millis(time_ms.max(0) as u64));
-        let damage = frame.damage().map(|damage| format!("{damage}, in {}", part.path.display()));
+        let damage = frame
+            .damage(&mut verifier)
+            .map(|damage| format!("{damage}, in {}", part.path.display()));
         report.count(&frame, frame.parameters().format, frame.bytes().len(), damage);
         (job.progress)(&report.progress);
     }

@@ -47,7 +47,19 @@ pub struct Selection<T> {
 }
 
 impl<T> Selection<T> {
-    pub fn new(mut cursor: Cursor<T>, span: Span, stop: &Arc<AtomicBool>) -> Result<Self> {
+    pub fn new(cursor: Cursor<T>, span: Span, stop: &Arc<AtomicBool>) -> Result<Self> {
+        Self::passing(cursor, span, stop, |_| Ok(()))
+    }
+
+    /// The same, but `pass` is given the frames that are read on the way to the span.
+    pub fn passing(
+        mut cursor: Cursor<T>,
+        span: Span,
+        stop: &Arc<AtomicBool>,
+        mut pass: impl FnMut(Timed<T>) -> Result<()>,
+    ) -> Result<Self> {
+        let mut pass =
+            |frame| if stop.load(Ordering::Relaxed) { Err(Error::Stopped) } else { pass(frame) };
         let zero_ms = milliseconds(cursor.first_time);
         let from_ms = zero_ms + milliseconds(span.start);
         let to_ms =
@@ -56,9 +68,12 @@ impl<T> Selection<T> {
         let (mut first, mut shift_ms) = (None, origin_ms);
         if from_ms > zero_ms {
             if span.start > MIN_SEEK + cursor.rate.time_of(1) {
-                cursor.seek(cursor.first_time + span.start - Duration::from_millis(1))?;
+                cursor.seek_with(
+                    cursor.first_time + span.start - Duration::from_millis(1),
+                    &mut pass,
+                )?;
             }
-            let frame = read_up_to(&mut cursor, from_ms, stop)?;
+            let frame = read_up_to(&mut cursor, from_ms, stop, pass)?;
             shift_ms = -milliseconds(frame.time);
             if let Some(demuxer) = cursor.source.demuxer() {
                 demuxer.stream_copy.forget_before(-shift_ms);
@@ -178,7 +193,12 @@ impl<T> Selection<T> {
     }
 }
 
-fn read_up_to<T>(cursor: &mut Cursor<T>, from_ms: i64, stop: &AtomicBool) -> Result<Timed<T>> {
+fn read_up_to<T>(
+    cursor: &mut Cursor<T>,
+    from_ms: i64,
+    stop: &AtomicBool,
+    mut pass: impl FnMut(Timed<T>) -> Result<()>,
+) -> Result<Timed<T>> {
     let mut last = Duration::ZERO;
     loop {
         let next = cursor.read();
@@ -187,7 +207,10 @@ fn read_up_to<T>(cursor: &mut Cursor<T>, from_ms: i64, stop: &AtomicBool) -> Res
         }
         match next? {
             Some(frame) if milliseconds(frame.time) >= from_ms => return Ok(frame),
-            Some(frame) => last = frame.time.saturating_sub(cursor.first_time),
+            Some(frame) => {
+                last = frame.time.saturating_sub(cursor.first_time);
+                pass(frame)?;
+            }
             None => return Err(Error::StartPastEnd { path: cursor.path.clone(), last }),
         }
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use ondine_codec::Verifier;
 use ondine_media::CodedReader;
 use ondine_tests::{Run, Sandbox, test_data};
 use serde_json::Value;
@@ -15,8 +16,11 @@ const STORED: &[u8] = include_bytes!("../../stored/1/second.mkv");
 /// Every frame with its time, or `None` where a command would exit with 1.
 fn frames(path: &Path) -> Option<Vec<(Duration, Vec<u8>)>> {
     let (mut reader, mut frames) = (CodedReader::open(path).ok()?, Vec::new());
+    let mut verifier = Verifier::default();
     while let Some(packet) = reader.read().ok()? {
-        frames.push(packet.damage().is_none().then(|| (packet.time, packet.bytes().into()))?);
+        frames.push(
+            packet.damage(&mut verifier).is_none().then(|| (packet.time, packet.bytes().into()))?,
+        );
     }
     Some(frames)
 }

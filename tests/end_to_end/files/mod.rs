@@ -10,6 +10,7 @@ mod images;
 mod lossless;
 mod outputs;
 mod pieces;
+mod prediction;
 mod pyrowave;
 mod quality;
 mod readers;

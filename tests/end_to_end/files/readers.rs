@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ondine_codec::{Backend, Picture};
-use ondine_media::{AudioReader, CodedReader, Sound, VideoReader};
+use ondine_media::{AudioReader, CodedReader, Error, Sound, VideoReader};
 use ondine_tests::{Run, Sandbox};
 
 use super::{pattern, y4m};
@@ -19,8 +19,9 @@ fn every_kind_of_file_seeks_to_the_frame_that_shows_and_rewinds() {
         .map(|name| format!("-c:v libx264 -preset veryfast -g 7 {name}"));
     sandbox.ffmpeg(&format!("{} {} in.y4m %d.png", pattern("25", 1.0), outputs.join(" ")));
     sandbox.ondine("encode in.ts -o ondine.mkv").succeeds();
+    sandbox.ondine("encode in.ts -o predicted.mkv --keyframes 7").succeeds();
     sandbox.ondine("encode in.ts -o in.pwv").succeeds();
-    let own = ["in.y4m", "%d.png", "ondine.mkv", "in.pwv"];
+    let own = ["in.y4m", "%d.png", "ondine.mkv", "predicted.mkv", "in.pwv"];
     for name in ["in.mp4", "in.mkv", "in.ts", "in.avi", "in.h264"].into_iter().chain(own) {
         let mut reader = VideoReader::open(&sandbox.path(name), &Backend::Reference).unwrap();
         let frames: Vec<_> = std::iter::from_fn(|| read(&mut reader)).collect();
@@ -38,7 +39,7 @@ fn every_kind_of_file_seeks_to_the_frame_that_shows_and_rewinds() {
     let mut reader = CodedReader::open(&sandbox.path("ondine.mkv")).unwrap();
     assert_eq!(reader.info().duration, Some(Duration::from_secs(1)));
     for number in (0..25).rev() {
-        reader.seek(Duration::from_millis(40 * number + 39)).unwrap();
+        reader.seek(Duration::from_millis(40 * number + 39), |_| Ok::<_, Error>(())).unwrap();
         let packet = reader.read().unwrap().unwrap();
         assert_eq!((packet.number, packet.time), (number, Duration::from_millis(40 * number)));
     }

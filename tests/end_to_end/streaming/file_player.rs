@@ -10,9 +10,10 @@ fn a_file_is_shown_as_it_decodes_and_ends() {
     let sandbox = Sandbox::new();
     make_clip(&sandbox);
     sandbox.ondine("encode clip.y4m -o coded.mkv --lossless").succeeds();
+    sandbox.ondine("encode clip.y4m -o predicted.mkv --lossless --keyframes 6").succeeds();
     let source = sandbox.ffmpeg("-i clip.y4m -f rawvideo -");
     let source: Vec<_> = source.chunks(source.len() / 10).collect();
-    for file in ["coded.mkv", "clip.y4m"] {
+    for file in ["coded.mkv", "predicted.mkv", "clip.y4m"] {
         sandbox
             .ondine(&format!("play {file} --headless --record out.y4m --stats out.json --force"))
             .succeeds();
@@ -46,14 +47,26 @@ fn a_matroska_recording_has_the_shown_frames_at_their_times() {
 
 #[test]
 fn keys_pause_step_and_seek() {
+    check_keys("", "");
+}
+
+#[test]
+fn keys_step_and_seek_between_key_frames() {
+    check_keys("--keyframes 4", "--backend gpu");
+}
+
+fn check_keys(encode_options: &str, play_options: &str) {
     let sandbox = Sandbox::new();
     let display = Display::new(&sandbox, 640, 480);
     // Each frame is a grey of its own number.
     sandbox.ffmpeg(
         "-f lavfi -i color=s=256x32:r=1,format=gray,geq=N -frames 250 -color_range pc count.y4m",
     );
-    sandbox.ondine("encode count.y4m -o count.mkv --lossless").succeeds();
-    let mut player = display.with(sandbox.ondine("play count.mkv")).start();
+    sandbox
+        .ondine(&format!("encode count.y4m -o count.mkv --lossless {encode_options}"))
+        .succeeds();
+    let mut player =
+        display.with(sandbox.ondine(&format!("play count.mkv {play_options}"))).start();
     display.wait_for(&mut player, |shot| shot.size == (256, 32) && shot.at(0, 0)[0] > 0);
     display.tap(key::SPACE);
     for (key, frame) in [
@@ -63,6 +76,17 @@ fn keys_pause_step_and_seek() {
         (key::PERIOD, 7),
         (key::COMMA, 6),
         (key::COMMA, 5),
+        (key::COMMA, 4),
+        (key::COMMA, 3),
+        (key::COMMA, 2),
+        (key::PERIOD, 3),
+        (key::COMMA, 2),
+        (key::PERIOD, 3),
+        (key::PERIOD, 4),
+        (key::PERIOD, 5),
+        (key::RIGHT, 10),
+        (key::COMMA, 9),
+        (key::COMMA, 8),
     ] {
         display.tap(key);
         // The notice that says "Paused" darkens the middle.
@@ -71,7 +95,7 @@ fn keys_pause_step_and_seek() {
         });
     }
     display.tap(key::SPACE);
-    display.wait_for(&mut player, |shot| shot.at(0, 0)[0] > 5 && shot.at(128, 8) == shot.at(0, 0));
+    display.wait_for(&mut player, |shot| shot.at(0, 0)[0] > 9 && shot.at(128, 8) == shot.at(0, 0));
     display.tap(key::Q);
     assert!(player.wait().status.success());
 }

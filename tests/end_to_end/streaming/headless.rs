@@ -44,6 +44,16 @@ fn a_file_plays_from_its_first_frame_to_its_last_for_each_player() {
 }
 
 #[test]
+fn a_predicted_file_is_served() {
+    let sandbox = Sandbox::new();
+    make_clip(&sandbox);
+    sandbox.ondine("encode clip.y4m -o coded.mkv --lossless --keyframes 4").succeeds();
+    let host = Host::start(&mut Host::pairing(&sandbox, "--source coded.mkv"));
+    host.player(&sandbox, "--headless --record out.y4m --stats out.json").succeeds();
+    assert_eq!(recorded_numbers(&sandbox).last(), Some(&9));
+}
+
+#[test]
 fn numbers_go_on_through_a_loop_and_a_frozen_player_holds_back_no_other() {
     let sandbox = Sandbox::new();
     make_clip(&sandbox);

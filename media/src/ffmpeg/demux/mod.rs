@@ -2,6 +2,7 @@
 
 mod damage;
 mod header;
+mod seek;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use std::time::Duration;
 use damage::DamageLog;
 use ffmpeg_next::codec::Id;
 use ffmpeg_next::format::context::Input;
-use ffmpeg_next::{Packet, Rescale, Stream, ffi};
+use ffmpeg_next::{Packet, Stream, ffi};
 use ondine_codec::Format;
 
 use super::discontinuity::Discontinuities;
@@ -18,7 +19,7 @@ use super::edits::Timeline;
 use super::input::{self, Opened, codec_parameters};
 use super::side_data::{self, SideData};
 use super::stream_copy::StreamCopy;
-use super::time::{NANOSECONDS, NS_PER_MS, clamp_ns, to_nanoseconds};
+use super::time::{NS_PER_MS, to_nanoseconds};
 use super::{FOURCC, io_error, log};
 use crate::container::{self, Edits, Validator};
 use crate::crop::Crop;
@@ -253,51 +254,6 @@ impl Demuxer {
             };
         }
         Ok(())
-    }
-
-    /// Moves to the last key frame at or before `time`, or failing that somewhere near.
-    pub(super) fn seek(&mut self, time: Duration) -> Result<()> {
-        let reads_only_video = self.wanted == self.video && !self.stream_copy.has_tracks();
-        // The other tracks' packets for `time` may lie earlier in the file than the video's.
-        let early = if reads_only_video { time } else { time.saturating_sub(MAX_INTERLEAVE_DELTA) };
-        self.stream_copy.forget_before(crate::time::milliseconds(time));
-        // A pipe can only be read forward. Where timestamps may restart, the index cannot find a
-        // time, so the file is read again from its start.
-        let is_pipe = self.path == *"-" || !self.path.is_file();
-        let can_jump = self.discontinuities.is_none() && (reads_only_video || !early.is_zero());
-        if !(is_pipe || can_jump && self.jump(early)) {
-            self.reopen()?;
-        }
-        let mut held_bytes = 0;
-        while let Some(packet) = self.read_from_file()? {
-            let shown = packet.pts().map(|pts| self.time(pts));
-            if packet.is_key() && shown.is_some_and(|shown| shown <= time) {
-                self.held.clear();
-                held_bytes = 0;
-                self.damage.forget_before(&packet);
-            }
-            held_bytes += packet.size();
-            self.held.push_back(packet);
-            if shown.is_none_or(|shown| shown >= time) || held_bytes > MAX_HELD_BYTES {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// Asks the container's index for `time`.
-    fn jump(&mut self, time: Duration) -> bool {
-        let time_base = self.input.stream(self.video).expect("streams never go away").time_base();
-        let nanoseconds = clamp_ns(time.as_nanos() as i64) + self.origin_ms * NS_PER_MS;
-        let target = nanoseconds.rescale(NANOSECONDS, time_base);
-        self.reset();
-        // SAFETY: the context is open and has this stream.
-        let (result, _) = log::capture(|| unsafe {
-            let (context, backward) = (self.input.as_mut_ptr(), ffi::AVSEEK_FLAG_BACKWARD);
-            ffi::av_seek_frame(context, self.video as i32, target, backward)
-        });
-        self.validator.resume(input::position(&self.input));
-        result >= 0
     }
 
     /// Goes back to the first packet, which works even where seeking does not.

@@ -1,6 +1,7 @@
 //! Decoding the frames of a span on several threads, for any kind of output.
 
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard};
 
 use ondine_codec::{Backend, PictureRef};
 
@@ -30,6 +31,8 @@ pub struct Frames<'a> {
     request: Request<'a>,
     pub selection: Selection<Coded>,
     plan: Plan,
+    /// Decodes every frame of a predicted part of the file, whichever worker has that frame.
+    shared: Mutex<PacketDecoder>,
     report: Report,
 }
 
@@ -45,10 +48,13 @@ struct Decoded<T> {
 impl<'a> Frames<'a> {
     /// Moves `cursor` to the start of the span.
     pub fn new(request: Request<'a>, info: &VideoInfo, cursor: Cursor<Coded>) -> Result<Self> {
-        let selection = Selection::new(cursor, request.span, &request.job.stop)?;
+        let mut shared = PacketDecoder::new(request.backend);
+        let selection = Selection::passing(cursor, request.span, &request.job.stop, |packet| {
+            shared.skip(&packet)
+        })?;
         let report = Report::new(selection.length(info.duration));
         let plan = Plan::new(request.backend, request.job.threads);
-        Ok(Self { request, selection, plan, report })
+        Ok(Self { request, selection, plan, shared: Mutex::new(shared), report })
     }
 
     /// Calls `write` with each picture in order, its packet, and the other tracks' packets that go
@@ -57,24 +63,22 @@ impl<'a> Frames<'a> {
         &mut self,
         mut write: impl FnMut(&PictureRef, &CodedPacket, Vec<CopiedPacket>) -> Result<()> + Send,
     ) -> Result<()> {
-        let Self { request, selection, plan, report } = self;
+        let Self { request, selection, plan, shared, report } = self;
         let copies = Pool::default();
         frame_threads::run(
             plan.workers(PacketDecoder::new),
-            || selection.read(),
-            |decoder, Selected { frame: packet, copied, .. }| {
-                let damage = decoder.decode(&packet)?;
-                Ok(Decoded { packet, copied, damage, image: None::<Pooled> })
+            || take_turn(selection.read()?, shared),
+            |decoder, (Selected { frame: packet, copied, .. }, shared)| {
+                let (damage, image) = decode(&packet, decoder, shared, &copies)?;
+                Ok(Decoded { packet, copied, damage, image })
             },
             // The decoder is about to move on, so an early frame needs a copy of its picture.
-            |decoder, early| {
-                Ok(Decoded { image: Some(copies.copy(&decoder.picture()?)?), ..early })
+            |decoder, early| match early.image {
+                Some(_) => Ok(early),
+                None => Ok(Decoded { image: Some(copies.copy(&decoder.picture()?)?), ..early }),
             },
             |decoder, Decoded { packet, copied, damage, image }| {
-                let picture = match &image {
-                    Some(copy) => copy.view(),
-                    None => decoder.picture()?,
-                };
+                let picture = picture_of(image.as_ref(), decoder)?;
                 if plan.workers > 1 && copies.is_unused() {
                     // Allocate that copy at once. Otherwise the job's peak memory would depend on
                     // whether any frame happens to be early.
@@ -95,13 +99,14 @@ impl<'a> Frames<'a> {
         compress: impl Fn(&PictureRef, &mut Converter) -> Result<Vec<u8>> + Sync,
         mut write: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
-        let Self { request, selection, plan, report } = self;
+        let Self { request, selection, plan, shared, report } = self;
+        let copies = Pool::default();
         frame_threads::run(
             plan.workers(|backend| (PacketDecoder::new(backend), Converter::default())),
-            || selection.read().filter(|_| is_wanted()),
-            |(decoder, converter), Selected { frame: packet, copied, .. }| {
-                let damage = decoder.decode(&packet)?;
-                let image = compress(&decoder.picture()?, converter)?;
+            || take_turn(selection.read().filter(|_| is_wanted())?, shared),
+            |(decoder, converter), (Selected { frame: packet, copied, .. }, shared)| {
+                let (damage, copy) = decode(&packet, decoder, shared, &copies)?;
+                let image = compress(&picture_of(copy.as_ref(), decoder)?, converter)?;
                 Ok(Decoded { packet, copied, damage, image })
             },
             |_, early| Ok(early),
@@ -131,6 +136,38 @@ impl<'a> Frames<'a> {
         };
         report.finish(outputs, request.job, ending.or_failure(closed))
     }
+}
+
+/// The lock on the shared decoder, for a frame that needs it.
+type Turn<'a> = Option<MutexGuard<'a, PacketDecoder>>;
+
+/// Waits until the frame before has left the `shared` decoder. Returns `None` if its worker panicked.
+fn take_turn(
+    selected: Selected<Coded>,
+    shared: &Mutex<PacketDecoder>,
+) -> Option<(Selected<Coded>, Turn<'_>)> {
+    let (mut decoder, is_predicted) =
+        (shared.lock().ok()?, selected.frame.parameters().is_predicted());
+    if !is_predicted {
+        decoder.reset();
+    }
+    Some((selected, is_predicted.then_some(decoder)))
+}
+
+/// Decodes with the worker's `own` decoder, which keeps the picture, or else with the shared one. The
+/// picture is then copied, so that the next frame can start.
+fn decode(
+    packet: &CodedPacket,
+    own: &mut PacketDecoder,
+    turn: Turn<'_>,
+    copies: &Pool,
+) -> Result<(Option<FrameDamage>, Option<Pooled>)> {
+    let Some(mut shared) = turn else { return Ok((own.decode(packet)?, None)) };
+    Ok((shared.decode(packet)?, Some(copies.copy(&shared.picture()?)?)))
+}
+
+fn picture_of<'a>(copy: Option<&'a Pooled>, own: &'a mut PacketDecoder) -> Result<PictureRef<'a>> {
+    copy.map_or_else(|| own.picture(), |copy| Ok(copy.view()))
 }
 
 fn count(report: &mut Report, job: &Job, packet: &CodedPacket, damage: Option<FrameDamage>) {

@@ -1,6 +1,7 @@
 //! Any video to Ondine in Matroska, with its other tracks copied.
 
 use std::path::Path;
+use std::sync::Mutex;
 
 use ondine_codec::{Backend, Parameters, PictureRef, Rate, Sampling, Syntax};
 
@@ -48,12 +49,15 @@ pub fn encode(
     let mut report = Report::new(selection.length(info.duration));
     let has_other_tracks = !metadata.tracks.is_empty();
     let mut writer = Writer { file, info, metadata, shift_ms: selection.shift_ms, muxer: None };
+    let interval = options.keyframe_interval;
+    let shared = (interval.get() > 1)
+        .then(|| Mutex::new(FrameEncoder::with_keyframes(backend, rate, interval)));
     let written = frame_threads::run(
         Plan::new(backend, job.threads)
             .workers(|backend| Worker::new(backend, rate, options.chroma)),
-        || selection.read(),
-        |worker, Selected { mut frame, copied, lost }| {
-            let encoded = worker.encode(&mut frame)?;
+        || Some((selection.read()?, shared.as_ref().map(Mutex::lock).transpose().ok()?)),
+        |worker, (Selected { mut frame, copied, lost }, mut shared)| {
+            let encoded = worker.encode(&mut frame, shared.as_deref_mut())?;
             Ok((OutputFrame::replacing(frame, encoded, lost), copied))
         },
         |_, output| Ok(output),
@@ -106,13 +110,18 @@ impl Worker {
         Self { encoder, converter: Converter::default(), rate, chroma }
     }
 
-    fn encode(&mut self, frame: &mut Frame) -> Result<EncodedFrame> {
+    /// Uses the `shared` encoder if there is one, and otherwise its own.
+    fn encode(
+        &mut self,
+        frame: &mut Frame,
+        shared: Option<&mut FrameEncoder>,
+    ) -> Result<EncodedFrame> {
         let sampling = coded_sampling(frame.picture().format().sampling, self.rate, self.chroma)?;
         if exceeds_depth(&frame.picture()) {
             frame.content.dropped.push(Loss::StrayBits);
         }
         self.converter.set_chroma(frame, sampling)?;
-        self.encoder.encode(&frame.picture())
+        shared.unwrap_or(&mut self.encoder).encode(&frame.picture())
     }
 }
 

@@ -5,6 +5,7 @@ mod matroska;
 mod output_frame;
 mod pyrowave;
 
+use std::num::NonZeroU32;
 use std::path::Path;
 
 use ondine_codec::{Backend, Rate, Sampling};
@@ -40,6 +41,8 @@ impl Target {
 pub struct EncodeOptions {
     /// How many bytes the frames get.
     pub target: Target,
+    /// The frames from one key frame to the next. With 1, every frame stands alone.
+    pub keyframe_interval: NonZeroU32,
     /// The sampling to code. Without it the input's is kept, and lossy RGB becomes 4:4:4.
     pub chroma: Option<Sampling>,
     /// The part to encode.

@@ -27,6 +27,9 @@ pub fn encode(
     options: &EncodeOptions,
     job: &Job,
 ) -> Result<Report> {
+    if options.keyframe_interval.get() > 1 {
+        return Err(Error::output(job.output, OutputError::PredictedPyroWave));
+    }
     let (info, cursor) = reader::open(input, backend, &options.read, OtherTracks::Discard)?;
     let (format, rate) = (coded_format(&info, options.chroma), options.target.rate(info.rate));
     let parameters = check(format, rate)
