@@ -34,7 +34,7 @@ typedef enum {
   ONDINE_ERROR_BUDGET = 4,
   // The build, the back end or the syntax cannot do this, or the frame needs a newer library.
   ONDINE_ERROR_UNSUPPORTED = 5,
-  // The bytes are not a whole, valid frame.
+  // The bytes are not a whole, valid frame, or the frame that it is predicted from is missing.
   ONDINE_ERROR_DAMAGED = 6,
   // The frame belongs to a stream with other parameters. Make a new decoder.
   ONDINE_ERROR_FORMAT_CHANGED = 7,
@@ -138,7 +138,8 @@ typedef struct {
 typedef struct {
   // Bytes from the start of the frame.
   uint32_t offset;
-  // What `OndineFragment` calls `first_tile`.
+  // What `OndineFragment` calls `first_tile`. It means something only to a decoder, which needs all
+  // of its 32 bits.
   uint32_t tile;
 } OndineBoundary;
 
@@ -162,7 +163,7 @@ typedef struct {
   // In PyroWave's syntax, their bytes are the packets of that format.
   const OndineFragment *packets;
   size_t packet_count;
-  // What `ondine_encoder_confirm` takes, with `ONDINE_RATE_STREAM`.
+  // What `ondine_encoder_confirm` takes, in a stream.
   uint64_t number;
   // What must reach the decoder with any fragment.
   uint16_t tag;
@@ -277,7 +278,7 @@ typedef struct {
 // The slow scalar code that the others are tested against.
 #define ONDINE_BACKEND_REFERENCE 3
 
-// At most `budget` bytes, everything included. Each frame decodes alone.
+// At most `budget` bytes, everything included.
 #define ONDINE_RATE_BUDGET 0
 
 // As many bytes as `quality` takes.
@@ -286,9 +287,13 @@ typedef struct {
 // As many bytes as the very samples take. Ondine's syntax only.
 #define ONDINE_RATE_LOSSLESS 2
 
-// At most `budget` bytes, for one decoder that confirms frames. What it is known to hold is not sent
-// again, and still areas become exact if the budget holds a block; 10 kB holds any. Ondine's syntax only.
+// At most `budget` bytes, for one decoder that confirms frames. Frames are predicted only from those that
+// it has confirmed, and still areas become exact if the budget holds a block; 10 kB holds any. Ondine's
+// syntax only.
 #define ONDINE_RATE_STREAM 3
+
+// The same with no motion search. Whatever changes is coded afresh, in less time and more bytes.
+#define ONDINE_RATE_INDEPENDENT_STREAM 4
 
 #ifdef __cplusplus
 extern "C" {
@@ -309,13 +314,19 @@ OndineColour ondine_colour_srgb(void);
 // HDR10 video.
 OndineColour ondine_colour_hdr10(void);
 
-// The least budget for a frame, which is then flat grey.
+// The least budget for a frame, at any rate that has one. It holds little more than the header.
 OndineStatus ondine_minimum_budget(OndineSyntax syntax, const OndineFormat *format, size_t *budget);
 
 // Reads the parameters at the start of an Ondine frame.
 OndineStatus ondine_parameters_parse(const uint8_t *data,
                                      size_t size,
                                      OndineParameters *parameters);
+
+// Says whether decoding can start at a frame of either syntax. It reads only the header, so the answer
+// for a damaged frame may be wrong.
+OndineStatus ondine_is_key_frame(const uint8_t *data,
+                                 size_t size,
+                                 bool *is_key);
 
 // Reads the header in a PyroWave frame or packet. That has no depth, so `depth` is the one to decode to.
 OndineStatus ondine_parameters_parse_pyrowave(const uint8_t *data,
@@ -339,16 +350,28 @@ const char *ondine_context_name(const OndineContext *context);
 // Frees a context.
 void ondine_context_destroy(OndineContext *context);
 
-// Makes an encoder, and allocates its memory.
+// Makes an encoder, and allocates its memory. Unless it is for a stream, each frame decodes alone.
 OndineStatus ondine_encoder_create(const OndineContext *context,
                                    const OndineEncoderConfig *config,
                                    OndineEncoder **encoder);
+
+// Makes an encoder for a file. Every `interval`th frame, from the first, is a key frame, and each of the
+// others is predicted from the frame before, so they must all be decoded in order. An interval of 1 gives
+// `ondine_encoder_create`. Any other needs Ondine's syntax, and a rate that is not a stream's.
+OndineStatus ondine_encoder_create_with_keyframes(const OndineContext *context,
+                                                  const OndineEncoderConfig *config,
+                                                  uint32_t interval,
+                                                  OndineEncoder **encoder);
 
 // The parameters of an encoder's stream.
 OndineStatus ondine_encoder_parameters(const OndineEncoder *encoder, OndineParameters *parameters);
 
 // Changes the budget of the frames to come, up to the one that the encoder was made with.
 OndineStatus ondine_encoder_set_budget(OndineEncoder *encoder, size_t budget);
+
+// Makes the next frame a key frame, and counts the interval from there. It has no effect on a stream.
+// With images, call it while no frame is under way.
+OndineStatus ondine_encoder_request_keyframe(OndineEncoder *encoder);
 
 // Codes a picture in memory, which has as many planes as the encoder's layout.
 OndineStatus ondine_encoder_encode(OndineEncoder *encoder,
@@ -358,7 +381,7 @@ OndineStatus ondine_encoder_encode(OndineEncoder *encoder,
 
 // Tells a stream's encoder that its decoder has decoded all of a frame. Confirmations may be lost, late
 // or repeated, but the decoder must never go back to an older frame.
-// Pass on each one, since the exact blocks of a frame that is not confirmed are sent again.
+// Pass on each one, since only some frames can be predicted from.
 OndineStatus ondine_encoder_confirm(OndineEncoder *encoder,
                                     uint64_t number);
 
@@ -375,13 +398,17 @@ OndineStatus ondine_decoder_create(const OndineContext *context,
                                    const OndineParameters *parameters,
                                    OndineDecoder **decoder);
 
-// Decodes a whole frame. One that is damaged leaves the decoder as it was.
-OndineStatus ondine_decoder_decode(OndineDecoder *decoder, const uint8_t *data, size_t size);
+// Decodes a whole frame. One that is damaged, or is predicted from one that was not decoded whole, is
+// refused and leaves the decoder as it was.
+OndineStatus ondine_decoder_decode(OndineDecoder *decoder,
+                                   const uint8_t *data,
+                                   size_t size);
 
 // Decodes what it can of a damaged or cut frame, and conceals the rest.
 OndineStatus ondine_decoder_salvage(OndineDecoder *decoder, const uint8_t *data, size_t size);
 
 // Decodes the fragments that arrived of the frame with this tag, in any order, and conceals the rest.
+// If frames may be predicted and no fragment arrived, the last picture stays.
 OndineStatus ondine_decoder_decode_fragments(OndineDecoder *decoder,
                                              uint16_t tag,
                                              const OndineFragment *fragments,

@@ -27,7 +27,8 @@ impl Verifier {
         }
         // As in a decoder, a frame whose header is damaged has its tag in the usual place.
         let usual = || Some(split_tag(parameters, frame.get(Parameters::BYTES..)?)?.0);
-        let tag = Parts::lenient(frame).ok().map(|parts| parts.tag).or_else(usual);
+        let parts = Parts::lenient(frame).ok().filter(|parts| parts.parameters == *parameters);
+        let tag = parts.map(|parts| parts.tag).or_else(usual);
         let Tag { reference, kept, .. } = tag.unwrap_or_default();
         let lacks_reference = reference.is_some_and(|id| self.kept[id.place()] != Some(id));
         let damage = damage.or(lacks_reference.then_some(Damage::Reference));

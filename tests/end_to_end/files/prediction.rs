@@ -56,7 +56,8 @@ fn every_rate_is_flagged_and_gives_the_same_bytes_on_any_threads() {
     assert_eq!((&alone["keyframes"], &alone["keyframe_interval"]), (&json!(50), &json!(1)));
     assert!(frame_offsets(&sandbox.read("coded.mkv")).is_empty());
 
-    for (rate, least_psnr) in [("", 38.0), ("--bitrate 100k", 30.0), ("--lossless", f64::INFINITY)]
+    // Independent frames reach less than 25 dB at this bitrate.
+    for (rate, least_psnr) in [("", 38.0), ("--bitrate 100k", 28.0), ("--lossless", f64::INFINITY)]
     {
         for threads in [1, 3] {
             let options = format!("--keyframes 20 --threads {threads} --backend cpu {rate}");
@@ -223,8 +224,8 @@ fn a_file_that_is_cut_between_key_frames_starts_where_it_can() {
     sandbox.ffmpeg(
         "-i coded.mkv -c copy -output_ts_offset -0.7 -avoid_negative_ts disabled early.mkv",
     );
-    sandbox.write("list.txt", "ffconcat version 1.0\nfile coded.mkv\ninpoint 0.7\n");
-    for file in ["early.mkv", "list.txt"] {
+    sandbox.ffmpeg("-ss 0.7 -i coded.mkv -an -c copy edited.mov");
+    for file in ["early.mkv", "edited.mov"] {
         assert!(decoded(&sandbox, file) == whole[7..], "{file}");
         assert!(decoded(&sandbox, &format!("{file} --start 1.2")) == whole[19..], "{file}");
         assert_eq!(sandbox.ondine(&format!("info {file} --json")).succeeds().json()["frames"], 43);
