@@ -151,13 +151,15 @@ impl Predictor {
         };
         let orders = match &mut self.stream {
             Some(stream) => {
-                // With nothing new since the reference, the tiles have nothing to code.
+                // With nothing new since the reference, the tiles have nothing to code. Until then a
+                // picture at rest keeps its whole budget, or it would get worse before it got better.
                 let is_current = reference.is_some_and(|it| it.frame >= stream.last_change);
                 Some(stream.refinement.orders(Situation {
                     frame: self.frames,
                     confirmed: self.references.confirmed(),
                     room,
-                    expects_spare: stream.had_spare || is_current,
+                    expects_spare: is_current
+                        || stream.had_spare && stream.refinement.last.changed > 0,
                     previous: stream.previous,
                 }))
             }
