@@ -13,6 +13,7 @@ use crate::coded_file::CodedFile;
 use crate::file_frame::{DecodedFrame, FrameTiming};
 use crate::present::Image;
 
+#[allow(clippy::large_enum_variant, reason = "a player has one")]
 pub enum FileSource {
     Coded(Box<CodedFile>),
     Other { reader: Box<VideoReader>, next: Option<Frame>, shown: Option<Frame> },
