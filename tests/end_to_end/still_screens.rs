@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use ondine_bench::stream::{Pipeline, Source};
+use ondine_bench::stream::{Options, Pipeline, Source};
 use ondine_codec::{Backend, BackendChoice, Decoder, Encoder, Picture, PictureRef, Rate};
 use ondine_media::VideoReader;
 use ondine_tests::{Sandbox, test_data};
@@ -37,7 +37,8 @@ impl Watched {
     fn new(pictures: &[Picture], ceiling: u64) -> Self {
         let scenario = Scenario { ceiling, ..Scenario::default() };
         let pipeline =
-            Pipeline::new(&cpu(), Source::Clip(pictures.into()), &scenario, false).unwrap();
+            Pipeline::new(&cpu(), Source::Clip(pictures.into()), &scenario, Options::default())
+                .unwrap();
         Self { pipeline, shown: Vec::new() }
     }
 

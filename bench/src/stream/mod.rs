@@ -2,6 +2,7 @@
 
 mod link;
 mod pipeline;
+mod quality;
 mod screen;
 
 use std::time::Duration;
@@ -11,7 +12,8 @@ use serde::Serialize;
 
 use crate::percentiles::Percentiles;
 use crate::plot::{Chart, Series};
-pub use pipeline::{Concealment, Pipeline};
+pub use pipeline::{Options, Pipeline};
+pub use quality::Concealment;
 pub use screen::Source;
 
 /// Left out of the stage times, since caches are cold and the rate is still rising.

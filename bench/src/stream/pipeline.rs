@@ -2,43 +2,26 @@
 
 use std::time::Duration;
 
-use ondine_codec::{Backend, Decoder, PictureRef};
-use ondine_stream::{Error, Fraction, Purpose, Receiver, Sender, SourceInfo};
+use ondine_codec::{Backend, PictureRef};
+use ondine_stream::{Decoded, Error, Fraction, Purpose, Receiver, Sender, SourceInfo};
 use ondine_transport::sim::{Coded, Media, Scenario};
 use ondine_transport::{ReceivedFrame, StreamConfig};
-use serde::Serialize;
 
 use super::link::{SimulatedHostLink, SimulatedPlayerLink};
+use super::quality::{Concealment, QualityMeter};
 use super::screen::{FRAME_RATE, Pause, Screen, Source};
-use crate::metrics;
 
-/// One whole frame in this many is measured, to compare the others with.
-const WHOLE_SAMPLING: u64 = 29;
-
-/// What loss costs: PSNR weighted 6:1:1, in dB, as the mean over frames.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Concealment {
-    /// Of a sample of the whole frames.
-    pub whole_db: f64,
-    /// How many frames were not whole.
-    pub partial_frames: usize,
-    /// Of those, as shown.
-    pub concealed_db: f64,
-    /// Of the same fragments in a decoder that has seen no earlier frame.
-    pub unconcealed_db: f64,
-}
-
-/// The PSNR of each frame that was measured for a [`Concealment`].
-#[derive(Default)]
-struct Scores {
-    whole: Vec<f64>,
-    concealed: Vec<f64>,
-    unconcealed: Vec<f64>,
+/// How a [`Pipeline`] codes, and what it measures.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Whether motion search is off.
+    pub independent: bool,
+    /// Whether to measure the pictures that are shown, which takes much time.
+    pub measures_quality: bool,
 }
 
 /// A source with its sender, and a receiver.
 pub struct Pipeline {
-    backend: Backend,
     screen: Screen,
     sender: Sender<SimulatedHostLink>,
     /// The position in the source of the picture that was sent last.
@@ -46,30 +29,28 @@ pub struct Pipeline {
     receiver: Receiver,
     /// For each pause of the screen, how long the picture took to become exact for good.
     exact_after: Vec<Option<Duration>>,
-    scores: Option<Scores>,
+    quality: Option<QualityMeter>,
     /// The simulator cannot be told of errors, so the first is kept for [`Self::finish`].
     failure: Option<Error>,
 }
 
 impl Pipeline {
-    /// Prepares for a scenario's ceiling and motion. To `measure_concealment`, frames are coded
-    /// independently, since a decoder with no past could not otherwise read them.
+    /// Prepares for a scenario's ceiling and motion.
     pub fn new(
         backend: &Backend,
         source: Source,
         scenario: &Scenario,
-        measure_concealment: bool,
+        options: Options,
     ) -> Result<Self, Error> {
         let info = SourceInfo::new(Fraction::whole(FRAME_RATE));
         let sender = Sender::new(SimulatedHostLink::new(scenario), backend, info);
         let mut pipeline = Self {
-            backend: backend.clone(),
             screen: Screen::new(source, scenario.motion)?,
-            sender: if measure_concealment { sender.with_independent_frames() } else { sender },
+            sender: if options.independent { sender.with_independent_frames() } else { sender },
             last_sent: None,
             receiver: Receiver::new(backend),
             exact_after: Vec::new(),
-            scores: measure_concealment.then(Scores::default),
+            quality: options.measures_quality.then(QualityMeter::default),
             failure: None,
         };
         // The simulator asks for the stream's description before the first frame.
@@ -100,14 +81,7 @@ impl Pipeline {
 
     /// The first failure, or else what was measured.
     pub fn finish(self) -> Result<Option<Concealment>, Error> {
-        let mean = |scores: &[f64]| scores.iter().sum::<f64>() / scores.len() as f64;
-        let concealment = self.scores.map(|Scores { whole, concealed, unconcealed }| Concealment {
-            whole_db: mean(&whole),
-            partial_frames: concealed.len(),
-            concealed_db: mean(&concealed),
-            unconcealed_db: mean(&unconcealed),
-        });
-        self.failure.map_or(Ok(concealment), Err)
+        self.failure.map_or(Ok(self.quality.map(QualityMeter::finish)), Err)
     }
 
     fn start_epoch(&mut self) -> Result<(), Error> {
@@ -135,21 +109,14 @@ impl Pipeline {
     /// Returns whether the receiver confirmed the frame.
     fn try_decode(&mut self, frame: &ReceivedFrame, elapsed: Duration) -> Result<bool, Error> {
         let link = SimulatedPlayerLink::default();
-        let decoder = self.receiver.receive(frame, &link)?.decoder;
+        let Decoded { decoder, whole, .. } = self.receiver.receive(frame, &link)?;
         if let Some(Pause { index, start }) = self.screen.pause(frame.number) {
             self.exact_after.resize(self.exact_after.len().max(index + 1), None);
             let since = self.exact_after[index].unwrap_or(elapsed.saturating_sub(start));
             self.exact_after[index] = (decoder.exact_share() == 1.0).then_some(since);
         }
-        if let Some(Scores { whole, concealed, unconcealed }) = &mut self.scores {
-            if !frame.is_whole() {
-                let source = self.screen.picture(frame.number);
-                concealed.push(psnr(&source, decoder)?);
-                let mut without_past = Receiver::new(&self.backend);
-                unconcealed.push(psnr(&source, without_past.receive(frame, &link)?.decoder)?);
-            } else if frame.number % WHOLE_SAMPLING == WHOLE_SAMPLING - 1 {
-                whole.push(psnr(&self.screen.picture(frame.number), decoder)?);
-            }
+        if let Some(quality) = &mut self.quality {
+            quality.add(&self.screen.picture(frame.number), &decoder.picture()?, whole)?;
         }
         Ok(link.has_confirmed.get())
     }
@@ -157,11 +124,6 @@ impl Pipeline {
     fn keep_failure<T>(&mut self, result: Result<T, Error>) -> Option<T> {
         result.map_err(|error| self.failure = self.failure.take().or(Some(error))).ok()
     }
-}
-
-fn psnr(source: &PictureRef<'_>, decoder: &mut Decoder) -> Result<f64, ondine_codec::Error> {
-    let distortion = metrics::measure(source, &decoder.picture()?);
-    Ok(distortion.map_err(|_| ondine_codec::Error::FormatChanged)?.scores().psnr_yuv)
 }
 
 impl Media for Pipeline {

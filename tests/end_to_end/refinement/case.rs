@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ondine_bench::stream::{Pipeline, Source};
+use ondine_bench::stream::{Options, Pipeline, Source};
 use ondine_codec::{Backend, BackendChoice, Colour, Encoder, Format, Rate, Sampling};
 use ondine_transport::sim::{self, Change, Link, Loss, Motion, Report, Scenario, TokenBucket};
 
@@ -18,7 +18,8 @@ pub fn format(width: u32, height: u32, sampling: Sampling) -> Format {
 
 /// Streams the built-in scene.
 pub fn stream(format: Format, scenario: &Scenario) -> (Pipeline, Report) {
-    let mut pipeline = Pipeline::new(&cpu(), Source::Scene(format), scenario, false).unwrap();
+    let mut pipeline =
+        Pipeline::new(&cpu(), Source::Scene(format), scenario, Options::default()).unwrap();
     let report = sim::run(scenario, &mut pipeline);
     (pipeline, report)
 }
@@ -97,7 +98,7 @@ impl Case {
         let motion = Some(Motion { moving: self.stop, still: Duration::from_secs(3600) });
         let mut scenario = Scenario { motion, ..self.scenario.clone() };
         let source = Source::Scene(self.format);
-        let mut pipeline = Pipeline::new(&cpu(), source, &scenario, false).unwrap();
+        let mut pipeline = Pipeline::new(&cpu(), source, &scenario, Options::default()).unwrap();
         let in_the_pause = 60 * (self.stop.as_secs() + 2);
         let still = pipeline.source(in_the_pause);
         let mut lossless =

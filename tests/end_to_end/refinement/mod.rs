@@ -5,7 +5,7 @@ mod case;
 
 use std::time::Duration;
 
-use ondine_bench::stream::{Pipeline, Source};
+use ondine_bench::stream::{Options, Pipeline, Source};
 use ondine_codec::Sampling;
 use ondine_transport::sim::{self, Change, Coded, Link, Media, Motion, Report, Scenario};
 use ondine_transport::{ReceivedFrame, StreamConfig};
@@ -130,7 +130,7 @@ fn what_is_exact_and_unchanged_stays_exact_behind_a_policer() {
         scenario.link.round_trip = ms(round_trip);
         scenario.link = scenario.clone().scaled(scale).link;
         let source = Source::Scene(format(960, 540, Sampling::Rgb));
-        let pipeline = Pipeline::new(&cpu(), source, &scenario, false).unwrap();
+        let pipeline = Pipeline::new(&cpu(), source, &scenario, Options::default()).unwrap();
         let mut media = Unchanging { pipeline, exact_rows: Vec::new() };
         sim::run(&scenario, &mut media);
         assert!(media.exact_rows.is_sorted(), "{:?}", media.exact_rows);

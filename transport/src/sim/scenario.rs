@@ -92,12 +92,13 @@ impl Default for Scenario {
 
 impl Scenario {
     /// The names of the standard scenarios, and how each differs from the default.
-    pub const NAMES: [(&str, &str); 16] = [
+    pub const NAMES: [(&str, &str); 17] = [
         ("clean", "300 Mbit/s with a 20 ms round trip"),
         ("loss-1", "1% random loss"),
         ("loss-5", "5% random loss"),
         ("loss-near", "1% random loss, 2 ms round trip"),
         ("bursts", "10% loss in bursts averaging 10 packets"),
+        ("internet", "10 Mbit/s under as high a ceiling, 40 ms round trip, 2% random loss"),
         ("rate-fall", "50 Mbit/s with 200 ms of queue from 3 s to 6 s"),
         ("two-streams", "100 Mbit/s, and a second stream from 1 s"),
         ("cubic", "100 Mbit/s with 30 ms of queue, and a CUBIC flow from 1 s"),
@@ -135,6 +136,10 @@ impl Scenario {
             "loss-5" => on(Link { loss: Loss::Random(0.05), ..clean }),
             "loss-near" => on(Link { loss: Loss::Random(0.01), round_trip: ms(2), ..clean }),
             "bursts" => on(Link { loss: Loss::Bursts { share: 0.1, packets: 10.0 }, ..clean }),
+            "internet" => {
+                let (rate, loss) = (10 * MEGABIT, Loss::Random(0.02));
+                Self { ceiling: rate, ..on(Link { rate, round_trip: ms(40), loss, ..clean }) }
+            }
             "rate-fall" => temporarily(3, 6, Link { rate: 50 * MEGABIT, queue: ms(200), ..clean }),
             "two-streams" => Self { rival: Some((s(1), Rival::Ondine)), ..on(shared) },
             "cubic" => {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use ondine_bench::stream::{self, Concealment, Pipeline, Source, Summary};
+use ondine_bench::stream::{self, Concealment, Options, Pipeline, Source, Summary};
 use ondine_codec::{Backend, Colour, Format, Sampling};
 use ondine_transport::sim::{self, Media, Motion, Noise, Report, Scenario};
 
@@ -25,7 +25,7 @@ const CLIP_BYTES: usize = 400 << 20;
   ondine bench stream --scenario all
   ondine bench stream --scenario policer,dip --size 1280x720
   ondine bench stream --scenario loss-5,rate-fall --relay --scale 0.1 --size 640x360
-  ondine bench stream --scenario bursts --input capture.mkv --concealment")]
+  ondine bench stream --scenario internet --input capture.mkv --psnr")]
 pub struct Args {
     /// Links to simulate on a virtual clock [default: none, and real sockets on loopback]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = scenario_names())]
@@ -41,11 +41,14 @@ pub struct Args {
     #[arg(long, value_name = "MOVING,STILL", value_parser = motion, conflicts_with = "noise")]
     motion: Option<Motion>,
     /// Send noise that fills each budget, to measure the transport without the codec
-    #[arg(long, conflicts_with_all = ["input", "chroma"])]
+    #[arg(long, conflicts_with_all = ["input", "chroma", "independent"])]
     noise: bool,
-    /// Measure the PSNR of damaged frames with and without concealment
-    #[arg(long, requires_all = ["input", "scenario"], conflicts_with = "relay")]
-    concealment: bool,
+    /// Search for no motion, as `host --independent`
+    #[arg(long)]
+    independent: bool,
+    /// Measure the PSNR of whole frames, and of damaged ones with and without concealment
+    #[arg(long, alias = "concealment", requires_all = ["input", "scenario"], conflicts_with = "relay")]
+    psnr: bool,
     /// The size of the scene, or of the pictures that noise stands for
     #[arg(long, value_name = "WxH", default_value = "1920x1080", value_parser = units::picture_size)]
     #[arg(conflicts_with = "input")]
@@ -53,7 +56,7 @@ pub struct Args {
     /// The chroma sampling [default: the input's, 444 for RGB and 420 for the scene]
     #[arg(long)]
     chroma: Option<Chroma>,
-    /// The ceiling [default: 150M, times the scale]
+    /// The ceiling [default: 150M or the scenario's own, times the scale]
     #[arg(long, value_parser = units::bitrate)]
     bitrate: Option<u64>,
     /// Multiplies the scenarios' rates
@@ -86,7 +89,7 @@ fn motion(text: &str) -> Result<Motion, String> {
 
 impl Args {
     fn wants_codec(&self, scenario: &Scenario) -> bool {
-        let has_pictures = self.input.is_some() || self.chroma.is_some();
+        let has_pictures = self.input.is_some() || self.chroma.is_some() || self.independent;
         !self.noise && (has_pictures || self.scenario.is_empty() || scenario.motion.is_some())
     }
 
@@ -187,7 +190,8 @@ impl Args {
         scenario: &Scenario,
         (backend, source): &(Backend, Source),
     ) -> anyhow::Result<(Report, Summary)> {
-        let make = || Ok(Pipeline::new(backend, source.clone(), scenario, self.concealment)?);
+        let options = Options { independent: self.independent, measures_quality: self.psnr };
+        let make = || Ok(Pipeline::new(backend, source.clone(), scenario, options)?);
         let (report, ends) = self.stream(scenario, make)?;
         let pauses = ends.iter().flat_map(Pipeline::exact_after);
         let exact_after_s = pauses.map(|time| time.map(|time| time.as_secs_f64())).collect();
@@ -269,11 +273,14 @@ fn print(run: &Summary) -> anyhow::Result<()> {
         outln!("  processor seconds a gigabit: host {host:.2}, player {player:.2}")?;
     }
     if let Some(Concealment { whole_db, partial_frames, concealed_db, unconcealed_db }) =
-        run.concealment.filter(|measured| measured.partial_frames > 0)
+        run.concealment
     {
-        outln!(
-            "  PSNR of whole frames {whole_db:.1} dB; of the other {partial_frames}, {concealed_db:.1} concealed and {unconcealed_db:.1} not"
-        )?;
+        outln!("  PSNR of whole frames {whole_db:.1} dB")?;
+        if partial_frames > 0 {
+            outln!(
+                "  of the other {partial_frames}, {concealed_db:.1} dB concealed, and {unconcealed_db:.1} with the last whole picture"
+            )?;
+        }
     }
     outln!("  {:<11} {:>8} {:>8} {:>8}", "ms", "p50", "p95", "p99")?;
     for stage in run.stages.iter().chain([&run.latency]) {
