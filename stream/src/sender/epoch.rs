@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 
 use ondine_codec::{Encoder, Format, Layout};
 
+use super::Purpose;
+
 /// How many frames are remembered in case the player confirms them. That is several seconds at any
 /// frame rate. Older ones are forgotten, which costs only some bytes that are sent again.
 const MAX_UNCONFIRMED: usize = 1024;
@@ -21,6 +23,7 @@ pub(super) struct Epoch {
 struct SentFrame {
     on_wire: u64,
     in_encoder: u64,
+    purpose: Purpose,
 }
 
 impl Epoch {
@@ -34,19 +37,20 @@ impl Epoch {
     }
 
     /// Notes that the encoder's next frame will have this number on the wire.
-    pub fn expect_confirmation(&mut self, on_wire: u64) {
+    pub fn expect_confirmation(&mut self, on_wire: u64, purpose: Purpose) {
         let in_encoder = self.encoder.next_frame();
         // If the last attempt made no frame, its number in the encoder is used again.
         self.unconfirmed.pop_back_if(|frame| frame.in_encoder == in_encoder);
         if self.unconfirmed.len() == MAX_UNCONFIRMED {
             self.unconfirmed.pop_front();
         }
-        self.unconfirmed.push_back(SentFrame { on_wire, in_encoder });
+        self.unconfirmed.push_back(SentFrame { on_wire, in_encoder, purpose });
     }
 
-    /// Whether the newest frame has been confirmed.
-    pub fn is_last_confirmed(&self) -> bool {
-        self.unconfirmed.is_empty()
+    /// What the player has yet to confirm: the newest picture, only refinements of it, or nothing.
+    pub fn unconfirmed(&self) -> Option<Purpose> {
+        let picture = self.unconfirmed.iter().rfind(|frame| frame.purpose == Purpose::NewPicture);
+        picture.or(self.unconfirmed.back()).map(|frame| frame.purpose)
     }
 
     /// Passes the player's confirmations on to the encoder. They come in rising order, so a frame

@@ -13,9 +13,11 @@ use self::epoch::Epoch;
 use self::schedule::{FrameSize, Schedule};
 use crate::{Description, Error, HostLink, SourceInfo};
 
-/// A frame with less than a byte for this many pixels is too poor to watch. On a link that slow, the
-/// transport lowers the frame rate instead.
-const PIXELS_A_USABLE_BYTE: usize = 100;
+/// A predicted frame with less than a byte for this many pixels is too poor to watch. On a link that
+/// slow, the transport lowers the frame rate instead. At 720p that happens under about 1.4 Mbit/s.
+const PIXELS_A_USABLE_BYTE: usize = 400;
+/// The same for a frame that is coded without motion search.
+const PIXELS_A_USABLE_INDEPENDENT_BYTE: usize = 100;
 
 /// Why a frame is sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,11 +80,15 @@ impl<L: HostLink> Sender<L> {
         self.epoch = None;
         let description =
             Description { parameters: Parameters::predicted(format)?, source: self.source };
+        let pixels_a_byte = match self.codes_independently {
+            true => PIXELS_A_USABLE_INDEPENDENT_BYTE,
+            false => PIXELS_A_USABLE_BYTE,
+        };
         let largest_budget = self.link.set_stream(StreamConfig {
             parameters: description.to_bytes().into(),
             frame_interval: self.schedule.budget_interval(),
             minimum_bytes: Encoder::minimum_budget(&format),
-            usable_bytes: format.width as usize * format.height as usize / PIXELS_A_USABLE_BYTE,
+            usable_bytes: format.width as usize * format.height as usize / pixels_a_byte,
         })?;
         let backend = &self.backend;
         let encoder = match self.codes_independently {
@@ -104,7 +110,7 @@ impl<L: HostLink> Sender<L> {
         if epoch.encoder.settled() {
             return None;
         }
-        self.schedule.refinement_due(self.link.now(), epoch.is_last_confirmed())
+        self.schedule.refinement_due(self.link.now(), epoch.unconfirmed())
     }
 
     /// Tells the sender that the source was paused, and that its clock runs again from now. The next
@@ -174,7 +180,7 @@ impl<L: HostLink> Permit<'_, L> {
         epoch.encoder.set_budget(allowed).map_err(Error::from)?;
 
         let number = *last_number.insert(source.numbering.next_frame(number, *last_number));
-        epoch.expect_confirmation(number);
+        epoch.expect_confirmation(number, purpose);
         let coded = encode(&mut epoch.encoder)?;
         let size = FrameSize { offered: budget, allowed, used: coded.bytes().len() };
         schedule.record(captured, purpose, size);

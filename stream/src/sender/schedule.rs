@@ -83,19 +83,23 @@ impl Schedule {
         }
     }
 
-    /// The time for the next refinement, which is `now` if it is due already.
-    pub fn refinement_due(&self, now: Instant, is_last_confirmed: bool) -> Option<Instant> {
+    /// The time for the next refinement, which is `now` if it is due already. `unconfirmed` is what
+    /// the player has yet to confirm.
+    pub fn refinement_due(&self, now: Instant, unconfirmed: Option<Purpose>) -> Option<Instant> {
         let (picture, frame) = (self.last_picture?, self.last_frame?);
-        // The encoder repeats what is not confirmed. If a long frame would be followed by little but a
-        // copy of itself, its confirmation is awaited, for at most as long as that copy would take.
-        let awaits_confirmation =
-            !is_last_confirmed && frame.had_bytes_to_spare && frame.duration > REFINEMENT_INTERVAL;
+        // Frames are predicted only from confirmed ones, so until the picture is confirmed a
+        // refinement has to code it afresh. And an encoder that has sent every exact block sends those
+        // in flight again.
+        let recodes_picture = unconfirmed == Some(Purpose::NewPicture);
+        let would_repeat = recodes_picture || (unconfirmed.is_some() && frame.had_bytes_to_spare);
+        // Rather than repeat a long frame, wait for its confirmation, for as long as the copy would take.
+        let awaits_confirmation = would_repeat && frame.duration > REFINEMENT_INTERVAL;
         let spacing = frame.duration * if awaits_confirmation { 2 } else { 1 };
         let link_free = now.max(frame.start + spacing.max(self.refinement_interval()));
         let gap = (picture.start + self.picture_interval).saturating_duration_since(link_free);
-        // A refinement may have to repeat what the player has not confirmed of the picture. With a
-        // smaller budget than that, it would make the picture worse.
-        if gap >= LEAST_GAP.max(2 * picture.duration) {
+        // Coding the picture afresh with a smaller budget than it had would make it worse.
+        let time_to_recode = if recodes_picture { 2 * picture.duration } else { Duration::ZERO };
+        if gap >= LEAST_GAP.max(time_to_recode) {
             return Some(link_free);
         }
         // Pictures come a little early or late, so one is given up only half an interval late.
