@@ -20,9 +20,10 @@ pub const ANCHOR_BYTES: usize = 4;
 /// The most bytes of a frame in one slice. An anchor has 11 bits for the offset, and the largest
 /// offset is kept to say that no tile starts in the slice.
 pub const MAX_STRIDE: usize = 2046;
-/// The fewest bytes of a frame in a full slice. Any QUIC path takes that many, and it keeps the
-/// largest frame within 2^15 data slices.
-pub const MIN_STRIDE: usize = 1024;
+/// The fewest bytes of a frame in a slice, unless the whole frame has fewer or it is the last.
+pub const MIN_STRIDE: usize = 256;
+/// The most data slices in a frame. With their parity, they can be numbered in 16 bits.
+pub const MAX_DATA_SLICES: usize = 1 << 15;
 /// The largest tile number that an anchor's 21 bits hold.
 pub const MAX_TILE: u32 = (1 << 21) - 1;
 /// Stage times count in this unit, so that the usual ones take one or two bytes.
@@ -104,6 +105,7 @@ impl SliceLayout {
         (1..=MAX_FRAME_BYTES).contains(&self.length)
             && (self.length.min(MIN_STRIDE)..=MAX_STRIDE).contains(&self.stride)
             && self.stride.is_multiple_of(2)
+            && self.data() <= MAX_DATA_SLICES
             && self.parity <= Self::max_parity(self.data())
             && self.coarse <= self.data()
             && self.coarse_parity <= self.coarse.min(self.parity)

@@ -171,6 +171,28 @@ fn the_longest_slice_header_is_as_long_as_the_slicer_assumes() {
 }
 
 #[test]
+fn a_slice_may_be_small_only_while_its_frame_has_few_enough() {
+    let largest = crate::MAX_FRAME_BYTES;
+    for (length, stride, is_valid) in
+        [(1500, 256, true), (1500, 254, false), (largest, 1024, true), (largest, 1022, false)]
+    {
+        let frame = FrameHeader {
+            epoch: 0,
+            number: 0,
+            tag: 0,
+            captured: 0,
+            encoding: Duration::ZERO,
+            waiting: Duration::ZERO,
+            layout: SliceLayout { length, stride, parity: 0, coarse: 0, coarse_parity: 0 },
+            resend_offered: false,
+        };
+        let shard = vec![0; frame.layout.padded_bytes()].into();
+        let slice = Slice { sequence: 0, frame, index: 0, resent: false, shard };
+        assert_eq!(Downlink::parse(slice.encode()).is_ok(), is_valid, "{length} in {stride}");
+    }
+}
+
+#[test]
 fn parity_keeps_its_bytes() {
     let layout = SliceLayout { length: 6, stride: 2, parity: 2, coarse: 0, coarse_parity: 0 };
     let data = ["00000000 0102", "ffffffff 0304", "00000801 0506"].map(hex);
