@@ -14,8 +14,8 @@ use self::schedule::{FrameSize, Schedule};
 use crate::{Description, Error, HostLink, SourceInfo};
 
 /// A predicted frame with less than a byte for this many pixels is too poor to watch. On a link that
-/// slow, the transport lowers the frame rate instead. At 720p that happens under about 1.4 Mbit/s.
-const PIXELS_A_USABLE_BYTE: usize = 400;
+/// slow, the transport lowers the frame rate instead. At 2 Mbit/s, 720p still has room for parity and sound.
+const PIXELS_A_USABLE_BYTE: usize = 500;
 /// The same for a frame that is coded without motion search.
 const PIXELS_A_USABLE_INDEPENDENT_BYTE: usize = 100;
 

@@ -14,6 +14,11 @@ use crate::{
 
 /// An arrival is reported within this time, together with those that follow it.
 const REPORT_DELAY: Duration = Duration::from_millis(4);
+/// On a slow link that would be a report for each slice. So while fewer than this many datagrams wait
+/// to be reported, and nothing is urgent, they wait for [`SLOW_REPORT_DELAY`].
+const FEW_DATAGRAMS: u64 = 8;
+/// By then the frame is usually whole, and they go with its confirmation.
+const SLOW_REPORT_DELAY: Duration = Duration::from_millis(12);
 /// A loss that the host may resend is reported at once, but no more often than this.
 const URGENT_GAP: Duration = Duration::from_micros(500);
 /// With nothing to report, the host still hears this often that the player is alive.
@@ -87,7 +92,8 @@ impl Arrivals {
     /// set, the next report goes at once, because the host could still resend in time.
     pub fn record(&mut self, arrived: Instant, sequence: u16, urgent: bool) -> u64 {
         let sequence = expand_sequence(sequence, self.end()).unwrap_or(0);
-        self.due = self.due.min(arrived + REPORT_DELAY);
+        let may_wait = !urgent && sequence + 1 < self.ends[REPEATS - 1] + FEW_DATAGRAMS;
+        self.due = self.due.min(arrived + if may_wait { SLOW_REPORT_DELAY } else { REPORT_DELAY });
         if sequence >= self.end() {
             if sequence > self.end() && urgent {
                 let soonest = (arrived + self.reordering).max(self.last_report + URGENT_GAP);
@@ -116,7 +122,8 @@ impl Arrivals {
             self.confirmed.pop_front();
         }
         self.confirmed.push_back((number, REPEATS));
-        self.due = self.due.min(now + REPORT_DELAY);
+        // The sooner the encoder knows, the newer is the picture that it predicts from.
+        self.due = self.due.min(now);
     }
 
     pub fn poll_report(&mut self, now: Instant) -> Option<Feedback> {

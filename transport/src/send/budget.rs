@@ -66,6 +66,16 @@ impl RateBudget {
         self.debt += bytes as f64;
     }
 
+    /// Takes back the charge for bytes that are about to be sent.
+    pub fn refund(&mut self, bytes: usize) {
+        self.debt -= bytes as f64;
+    }
+
+    /// Gives up what was left unused when the last share was worked out.
+    pub fn drop_credit(&mut self) {
+        self.debt += std::mem::take(&mut self.credit);
+    }
+
     /// Notes audio, which is charged as well, so that frames can leave room for it in advance.
     pub fn note_audio(&mut self, bytes: usize) {
         self.audio_bytes += bytes as f64;

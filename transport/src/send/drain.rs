@@ -23,6 +23,8 @@ struct Passed {
     gap_bytes: f64,
     /// The largest batch.
     batch: f64,
+    /// By how much the path itself may have put off any arrival.
+    jitter: Duration,
 }
 
 #[derive(Default)]
@@ -36,7 +38,8 @@ pub(super) struct DrainRateMeter {
 #[derive(Clone, Copy)]
 pub(super) struct DrainRate {
     pub rate: f64,
-    /// The share by which it may be out, since the ends of the measurement fall within batches.
+    /// The share by which it may be out, since the ends of the measurement fall within batches,
+    /// and have jitter.
     error: f64,
     measured: Instant,
     /// Whether other flows seem to have had a share of the bottleneck.
@@ -52,12 +55,13 @@ impl DrainRate {
 
 impl DrainRateMeter {
     /// Takes two frames in a row that both found the queue.
-    pub fn add(&mut self, previous: &FrameMeasurement, frame: &FrameMeasurement) {
+    pub fn add(&mut self, previous: &FrameMeasurement, frame: &FrameMeasurement, jitter: Duration) {
         let passed = &mut self.passed;
         passed.bytes += frame.passed_bytes();
         passed.time += frame.passed.saturating_duration_since(previous.passed);
-        passed.gaps +=
-            (frame.started + frame.first_wait).saturating_duration_since(previous.passed);
+        let gap = (frame.started + frame.first_wait).saturating_duration_since(previous.passed);
+        passed.gaps += gap.saturating_sub(jitter);
+        passed.jitter = jitter;
         let batch = batch_bytes(frame.pace) + PACKET_BYTES;
         passed.gap_bytes += frame.other_bytes() + batch;
         passed.batch = passed.batch.max(batch);
@@ -65,9 +69,10 @@ impl DrainRateMeter {
 
     /// The queue has gone, or is no longer ours to drain.
     pub fn finish(&mut self, now: Instant) -> DrainRate {
-        let Passed { bytes, time, gaps, gap_bytes, batch } = std::mem::take(&mut self.passed);
+        let Passed { bytes, time, gaps, gap_bytes, batch, jitter } =
+            std::mem::take(&mut self.passed);
         let rate = bytes / time.as_secs_f64().max(f64::EPSILON);
-        let error = (batch / bytes.max(1.0)).min(MAX_ERROR);
+        let error = ((batch + rate * jitter.as_secs_f64()) / bytes.max(1.0)).min(MAX_ERROR);
         // Time between our frames that our own bytes do not account for was another flow's.
         let is_shared = rate * gaps.as_secs_f64() > gap_bytes;
         let mut drain = DrainRate { rate, error, measured: now, is_shared };

@@ -41,6 +41,9 @@ const OVERLOADED_FRAMES: usize = 3;
 const OVERLOAD_LOSS: f64 = 0.65;
 /// Frames that start further apart than this do not keep a policer empty from one to the next.
 const LONGEST_GAP: Duration = Duration::from_millis(200);
+/// What such frames get through is the path's rate only if they fill this share of a window. Random
+/// loss also hits two small frames in a row at times, and those get much less through than the rest.
+const SUSTAINED_SHARE: f64 = 0.3;
 
 /// What the rate controller should do.
 pub(super) enum LossAction {
@@ -101,7 +104,8 @@ impl LossWindow {
         let measured = self.lossy_throughputs.len();
         LossAction::SlowDown {
             loss: self.loss(),
-            sustained: (!time.is_zero()).then(|| bytes / time.as_secs_f64()),
+            sustained: (!time.is_zero() && time >= self.length.mul_f64(SUSTAINED_SHARE))
+                .then(|| bytes / time.as_secs_f64()),
             within_frames: (2 * measured > self.lossy_frames)
                 .then(|| self.lossy_throughputs[measured / 2]),
         }

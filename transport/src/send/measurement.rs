@@ -8,7 +8,10 @@ use std::time::{Duration, Instant};
 use super::{PACKET_BYTES, token_bucket::SendPlan};
 
 /// Fewer bytes than this between two samples say nothing about the path's capacity.
-const MIN_MEASURED_BYTES: u64 = 4000;
+const MIN_MEASURED_BYTES: f64 = 4000.0;
+/// On a slow link frames are smaller than that, but their bytes take longer. So it is enough that they
+/// take this many seconds at the frame's pace, which stands out from scheduling delays.
+const MIN_MEASURED_TIME: f64 = 0.002;
 /// Fewer bytes than this between two losses say nothing about a policer's rate, since each loss
 /// shows its tokens only to within a packet.
 const MIN_LOSSY_BYTES: u64 = 8000;
@@ -217,7 +220,7 @@ impl FrameMeter {
                 is_measurable.then(|| bytes as f64 / (to.sent - from.sent).as_secs_f64())
             });
         let received = last.received_bytes - first.received_bytes;
-        if received >= MIN_MEASURED_BYTES {
+        if received as f64 >= MIN_MEASURED_BYTES.min(MIN_MEASURED_TIME * self.frame.pace) {
             let span_us = (last.arrived.wrapping_sub(first.arrived) as i32).max(1);
             self.frame.throughput = Some(received as f64 * 1e6 / f64::from(span_us));
             // The growth is taken from delays, because arrival times include any pause of the

@@ -40,6 +40,7 @@ use self::{
     queue::{QueuedFrame, SliceDatagram, SliceQueue},
     rate::{Load, MIN_RATE, RateController},
     repair::LossModel,
+    sizing::Slicing,
     slicer::{OwnedFrame, Shards, SlicedFrame, stride_for},
 };
 use crate::{
@@ -349,8 +350,7 @@ impl Sender {
 
     /// Cuts a frame into slices, and makes it the one being sent.
     fn cut(&mut self, now: Instant, QueuedFrame { epoch, frame }: QueuedFrame) {
-        let (protection, mut plan) = self.plan(now, &frame);
-        let stride = stride_for(self.path.datagram_bytes);
+        let (Slicing { stride, protection, .. }, mut plan) = self.plan(now, &frame);
         let sliced = SlicedFrame::new(now, self.clock, epoch, &frame, stride, protection);
         self.pacer.set_pace(plan.pace, self.rate.rate());
         plan.pace = self.pacer.pace();

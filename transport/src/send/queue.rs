@@ -96,14 +96,17 @@ impl SliceQueue {
     }
 
     /// The path now takes only slices up to this stride, so nothing older can be resent. Returns the
-    /// frame being sent if it must be cut again.
+    /// frame being sent if it must be cut again. One that is more than half sent is given up instead,
+    /// since sending so much twice would take the host over its ceiling.
     pub fn shrink(&mut self, stride: usize) -> Option<QueuedFrame> {
         let is_too_wide =
             |it: &mut Outgoing| it.unsent() > 0 && it.sliced.header.layout.stride > stride;
         let too_wide = self.frames.pop_back_if(is_too_wide);
         self.frames.drain(..self.frames.len() - self.unsent().min(1));
         self.resends.clear();
-        too_wide.map(|it| QueuedFrame { epoch: it.sliced.header.epoch, frame: it.frame })
+        too_wide
+            .filter(|it| it.next_index <= it.unsent())
+            .map(|it| QueuedFrame { epoch: it.sliced.header.epoch, frame: it.frame })
     }
 
     /// Queues a lost slice to be resent, unless the frame's parity makes up for it.

@@ -126,6 +126,11 @@ impl LossModel {
             as usize
     }
 
+    /// Whether this much parity replaces all that a frame of `data` slices is likely to lose.
+    pub fn is_enough_parity(&self, data: usize, parity: usize) -> bool {
+        self.losses_among(data + parity) <= parity
+    }
+
     /// The protection for `data` slices, of which the first `coarse` matter most. If the stream
     /// `may_lose` the frame, its parity stays within the usual ratio even where that comes to none.
     pub fn protection(

@@ -14,14 +14,17 @@ use crate::{
     erasure,
     wire::MAX_VARINT,
     wire::downlink::{
-        ANCHOR_BYTES, Anchor, FrameHeader, MAX_HEADER_BYTES, MAX_STRIDE, MAX_TILE, MIN_STRIDE,
+        ANCHOR_BYTES, Anchor, FrameHeader, MAX_DATA_SLICES, MAX_HEADER_BYTES, MAX_STRIDE, MAX_TILE,
         Slice, SliceLayout,
     },
 };
 
-/// Bytes of a frame in each slice, where a datagram may hold `datagram_bytes`.
+/// Any QUIC path takes slices of this stride, and even the largest frame can be cut into them.
+const SAFE_STRIDE: usize = MAX_FRAME_BYTES / MAX_DATA_SLICES;
+
+/// The most bytes of a frame in each slice, where a datagram may hold `datagram_bytes`.
 pub(crate) fn stride_for(datagram_bytes: usize) -> usize {
-    datagram_bytes.saturating_sub(MAX_HEADER_BYTES + ANCHOR_BYTES).clamp(MIN_STRIDE, MAX_STRIDE)
+    datagram_bytes.saturating_sub(MAX_HEADER_BYTES + ANCHOR_BYTES).clamp(SAFE_STRIDE, MAX_STRIDE)
         & !1
 }
 

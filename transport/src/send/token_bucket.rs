@@ -25,6 +25,9 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(400);
 const LONGEST_PROBE_INTERVAL: Duration = Duration::from_secs(3);
 /// Until then, the time between probes is the age of the bucket divided by this.
 const PROBES_IN_A_LIFETIME: u32 = 4;
+/// A probe costs several packets at any rate, so a slow bucket first passes this much of a moving
+/// picture.
+const BYTES_BETWEEN_PROBES: f64 = 160.0 * PACKET_BYTES;
 /// A probe that has not been heard of by then is lost.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 /// A probe overdraws a shaper so far that its last slice waits this long, which stands out from
@@ -34,6 +37,9 @@ const PROBE_WAIT: Duration = Duration::from_millis(5);
 const LONGEST_PROBE_WAIT: Duration = Duration::from_millis(20);
 /// A probe overdraws a policer by this much, since its tokens are known only to within a packet.
 const PROBE_LOSS_BYTES: f64 = 4.0 * PACKET_BYTES;
+/// Behind a slow policer that much would hold up several frames. There it overdraws by the tokens of
+/// this time, or by half as much at the least.
+const PROBE_LOSS_TIME: Duration = Duration::from_millis(16);
 /// A probe that passes is followed at once by one that overdraws this many times as much.
 const PROBE_GROWTH: f64 = 4.0;
 /// A probe's pace over the bucket's rate. A slower one would need too large a frame.
@@ -75,7 +81,7 @@ const DEPTH_TOLERANCE: f64 = 0.4;
 /// The same for a bucket that had not, whose count also holds the error in its rate.
 const RATE_TOLERANCE: f64 = 0.75;
 /// The bucket is gone after this many probes in a row have passed. It takes one more while its rate
-/// is only roughly known.
+/// is only roughly known, and one more where random loss blurs the count of tokens.
 const PROBES_TO_DISPROVE: i32 = 2;
 /// By how much QUIC's own packets can put the count of tokens out.
 const UNCOUNTED_BYTES: f64 = 4.0 * PACKET_BYTES;
@@ -182,6 +188,7 @@ impl TokenBucketModel {
         now: Instant,
         rate: f64,
         limiter: Limiter,
+        jitter: Duration,
         recent: impl Iterator<Item = &'a FrameMeasurement>,
     ) -> Self {
         let (mut depth, mut taken, mut last_empty) = (0.0, 0.0, None);
@@ -193,7 +200,7 @@ impl TokenBucketModel {
             taken += frame.received_bytes as f64 - rate * seconds_between(entered, passed);
             // A frame that found a queue found no tokens, so it says nothing about the depth. If it
             // passed faster than the rate, that is because another flow paused.
-            if entered <= frame.started + EMPTY_WAIT {
+            if entered <= frame.started + EMPTY_WAIT + jitter {
                 depth = taken.max(depth);
             }
             taken = taken.min(depth);
@@ -239,7 +246,11 @@ impl TokenBucketModel {
             Limiter::Shaper => (self.rate
                 * (PROBE_WAIT + 2 * jitter).min(LONGEST_PROBE_WAIT).as_secs_f64())
             .max(PACKET_BYTES),
-            Limiter::Policer => (self.rate * PROBE_WAIT.as_secs_f64() / 4.0).max(PROBE_LOSS_BYTES),
+            Limiter::Policer => {
+                let least = (self.rate * PROBE_LOSS_TIME.as_secs_f64())
+                    .clamp(PROBE_LOSS_BYTES / 2.0, PROBE_LOSS_BYTES);
+                (self.rate * PROBE_WAIT.as_secs_f64() / 4.0).max(least)
+            }
         };
         first * PROBE_GROWTH.powi(passed)
     }
@@ -261,7 +272,8 @@ impl TokenBucketModel {
             Probe::Waiting(since) if self.is_refining => now >= since + PROBE_INTERVAL,
             Probe::Waiting(since) => {
                 let interval = since.saturating_duration_since(self.found) / PROBES_IN_A_LIFETIME;
-                now >= since + interval.clamp(PROBE_INTERVAL, LONGEST_PROBE_INTERVAL)
+                let to_earn = Duration::from_secs_f64(BYTES_BETWEEN_PROBES / self.rate);
+                now >= since + interval.max(to_earn).clamp(PROBE_INTERVAL, LONGEST_PROBE_INTERVAL)
             }
             Probe::Due => true,
             Probe::Sent(time) => now >= time + PROBE_TIMEOUT,
@@ -384,7 +396,7 @@ impl TokenBucketModel {
         {
             self.set_empty();
         } else if -self.tokens > tolerance {
-            return self.on_excess_passed(source);
+            return self.on_excess_passed(source, is_noisy);
         } else if was_empty {
             self.calibrate(source, jitter);
         }
@@ -398,7 +410,7 @@ impl TokenBucketModel {
 
     /// More has passed than the model had tokens for. Either the model is a little wrong, which a
     /// larger probe will show, or the bucket is gone.
-    fn on_excess_passed(&mut self, source: ErrorSource) -> ModelFit {
+    fn on_excess_passed(&mut self, source: ErrorSource, is_noisy: bool) -> ModelFit {
         match source {
             ErrorSource::Interval => self.overdrawn -= self.tokens,
             ErrorSource::Depth => self.depth -= self.tokens,
@@ -415,6 +427,7 @@ impl TokenBucketModel {
         } else {
             PROBES_TO_DISPROVE + 1
         };
+        let enough = enough + i32::from(is_noisy);
         if self.probes_passed >= enough { ModelFit::LimitRemoved } else { ModelFit::Fits }
     }
 

@@ -1,6 +1,7 @@
 //! The transport from outside: on the simulated link, and between real sockets on loopback.
 
 mod links;
+mod low_rates;
 mod pairing;
 mod paths;
 mod reassembly;

@@ -161,7 +161,8 @@ impl RateController {
             return;
         }
         let congested = self.recent.iter().take(self.recent.len() - 1);
-        let mut bucket = TokenBucketModel::new(now, drain.rate, Limiter::Shaper, congested);
+        let mut bucket =
+            TokenBucketModel::new(now, drain.rate, Limiter::Shaper, self.path.noise(), congested);
         let fit = bucket.observe(frame, self.path.noise(), false);
         self.bucket = (fit == ModelFit::Fits).then_some(bucket);
     }
@@ -169,6 +170,7 @@ impl RateController {
     /// Acts on the loss classifier. Loss that may come from a policer lowers the rate and starts a
     /// model of its bucket. Both are undone if the test shows that the loss is random.
     pub(super) fn classify_loss(&mut self, now: Instant, frame: &FrameMeasurement) {
+        let was_testing = self.classifier.is_testing();
         match self.classifier.observe(frame, self.rate) {
             Some(LossAction::SlowDown { loss, sustained, within_frames }) => {
                 let passed = sustained.unwrap_or(self.rate * (1.0 - loss)).min(self.rate);
@@ -182,13 +184,16 @@ impl RateController {
                 // A shaper drops packets too, but only once its queue is full.
                 let has_queue = frame.last_wait > SHAPER_QUEUE + self.path.noise();
                 let limiter = if has_queue { Limiter::Shaper } else { Limiter::Policer };
-                self.bucket =
-                    Some(TokenBucketModel::new(now, policed, limiter, self.recent.iter()));
+                let (jitter, recent) = (self.path.noise(), self.recent.iter());
+                let model = TokenBucketModel::new(now, policed, limiter, jitter, recent);
+                self.bucket_before_test = self.bucket.replace(model).filter(|_| !was_testing);
                 (self.rate, self.phase) = (UTILISATION * passed, Phase::Cruise);
                 self.last_cut = now;
                 self.is_overloaded = !self.classifier.is_testing();
             }
-            Some(LossAction::Resume { rate }) => (self.rate, self.bucket) = (rate, None),
+            Some(LossAction::Resume { rate }) => {
+                (self.rate, self.bucket) = (rate, self.bucket_before_test.take());
+            }
             Some(LossAction::Resolved) => self.is_overloaded = true,
             None => {}
         }

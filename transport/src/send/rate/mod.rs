@@ -153,6 +153,9 @@ pub(crate) struct RateController {
     /// The last frames, from which a token bucket's depth is found.
     recent: VecDeque<FrameMeasurement>,
     bucket: Option<TokenBucketModel>,
+    /// The bucket that was known before the present loss test. Loss that proves to be random does not
+    /// mean that this has gone.
+    bucket_before_test: Option<TokenBucketModel>,
     /// How long a bucket is remembered after it was found.
     bucket_lifetime: Duration,
     /// The highest rate lately used to empty that bucket before a probe.
@@ -178,6 +181,7 @@ impl RateController {
             path: PathEstimate::default(),
             recent: VecDeque::new(),
             bucket: None,
+            bucket_before_test: None,
             bucket_lifetime: BUCKET_LIFETIME,
             peak: PeakRate { rate: 0.0, granted: now },
             drain_meter: DrainRateMeter::default(),
@@ -291,7 +295,7 @@ impl RateController {
         // The queue that a probe leaves behind is gone a frame or two later.
         let is_congested = is_congested && (is_draining || !(frame.is_probe || previous.is_probe));
         if is_congested && !matches!(self.phase, Phase::Compete(_)) {
-            self.drain_meter.add(&previous, &frame);
+            self.drain_meter.add(&previous, &frame, self.path.noise());
         }
         self.update_bucket(now, &frame, is_congested);
         match self.phase {
