@@ -47,6 +47,20 @@ fn concealment_betters_the_frames_that_bursts_damage() {
 }
 
 #[test]
+fn prediction_betters_the_picture_on_a_slow_lossy_link_and_keeps_the_frame_rate() {
+    let sandbox = Sandbox::new();
+    sandbox.ffmpeg("-f lavfi -i mandelbrot=size=960x540 -vf trim=end_frame=1,loop=29:1,crop=640:360:5*n:3*n -pix_fmt yuv420p in.y4m");
+    let [predicted, independent] = ["", "--independent"].map(|option| {
+        let words = format!("bench stream --scenario internet --scale 0.25 --seed 2 --duration 5 --input in.y4m --psnr --backend cpu --json {option}");
+        sandbox.ondine(&words).succeeds().json()["runs"][0].take()
+    });
+    assert!(predicted["shown"] == 1.0 && predicted["whole"].as_f64() >= Some(0.97), "{predicted}");
+    let [ours, theirs] =
+        [predicted, independent].map(|run| run["concealment"]["whole_db"].as_f64().unwrap());
+    assert!(ours > theirs + 3.0, "{ours} dB against {theirs}");
+}
+
+#[test]
 fn what_cannot_run_is_refused_with_its_cure() {
     let sandbox = Sandbox::new();
     for (words, cure) in [

@@ -130,6 +130,25 @@ fn typing_on_an_exact_screen_stays_exact_in_a_tenth_of_the_budget() {
     }
 }
 
+#[test]
+fn an_exact_screen_stays_exact_while_it_scrolls_under_15_megabits() {
+    let Some(clip) = test_data("corpus/clips/desktop-scroll.mkv") else { return };
+    const HELD: usize = 60;
+    const CEILING: u64 = 15_000_000;
+    let clip = read(&clip);
+    let pictures = [&vec![clip[0].clone(); HELD][..], &clip[..]].concat();
+    let mut scenario = scenario("clean", CEILING, pictures.len() as f64 / 60.0);
+    scenario.link.round_trip = Duration::from_millis(2);
+    let mut watched = Watched::new(&pictures, CEILING);
+    let report = sim::run(&scenario, &mut watched);
+    let bitrate = report.during(1.0..).bitrate(|frame| frame.sent_bytes);
+    let sizes: Vec<_> = report.frames[HELD..].iter().map(|frame| frame.bytes).collect();
+    println!("scrolling: {:.2} Mbit/s, in frames of {sizes:?} bytes", bitrate / 1e6);
+    for number in HELD..pictures.len() {
+        assert_eq!(watched.error(number as u64), 0, "frame {} of the clip", number - HELD);
+    }
+}
+
 /// The stream's gain in PSNR over independent frames with the same budgets: on the first pass through
 /// the clip, while the rate is still rising, and on as many frames half a second later.
 fn gains_over_independent_frames(clip: &str) -> Option<[f64; 2]> {

@@ -39,7 +39,7 @@ pub struct Link {
     pub bytes_a_second: f64,
     pub busy: bool,
     stream: Option<StreamConfig>,
-    epoch: u64,
+    pub epoch: u64,
     /// When all that has been sent will have left.
     free_at: Instant,
     in_flight: VecDeque<ReceivedFrame>,

@@ -79,6 +79,49 @@ fn a_frame_that_is_damaged_or_in_fragments_is_shown_but_not_confirmed() {
     assert!(player.confirmed.take().is_empty());
 }
 
+/// Streams a still picture in four frames, of which the last is predicted, and returns that one. Every
+/// frame must be whole, only the first may start an epoch, and the picture must end exact.
+fn stream_until_predicted(
+    sender: &mut Sender<Link>,
+    receiver: &mut Receiver,
+    first: u64,
+    width: u32,
+) -> ReceivedFrame {
+    let frames = (first..first + 4).map(|number| {
+        let frame = send(sender, Purpose::NewPicture, number, &picture(width, 0));
+        let decoded = receiver.receive(&frame, &sender.link().player).unwrap();
+        assert!(decoded.whole && decoded.starts_epoch == (number == first), "frame {number}");
+        frame
+    });
+    let last = frames.collect::<Vec<_>>().pop().unwrap();
+    assert!(receiver.decoder().unwrap().picture().unwrap().to_picture() == picture(width, 0));
+    last
+}
+
+#[test]
+fn a_late_joiner_a_reconnection_and_a_new_size_each_start_clean() {
+    let (mut sender, mut receiver) = ends();
+    stream_until_predicted(&mut sender, &mut receiver, 0, 64);
+    stream_until_predicted(&mut sender, &mut receiver, 4, 96);
+
+    // A host makes a sender for each connection, and a player's epochs go on through them.
+    let mut reconnected = ends().0;
+    reconnected.link().epoch = sender.link().epoch;
+    stream_until_predicted(&mut reconnected, &mut receiver, 8, 96);
+
+    let (mut late_sender, mut late_receiver) = ends();
+    stream_until_predicted(&mut late_sender, &mut late_receiver, 500, 96);
+}
+
+#[test]
+fn a_frame_with_every_byte_is_not_whole_without_its_reference() {
+    let (mut sender, mut receiver) = ends();
+    let frame = stream_until_predicted(&mut sender, &mut receiver, 0, 64);
+    let player = PlayerEnd::default();
+    assert!(frame.is_whole() && !ends().1.receive(&frame, &player).unwrap().whole);
+    assert!(player.confirmed.take().is_empty());
+}
+
 #[test]
 fn a_busy_link_gives_no_permit() {
     let (mut sender, _) = ends();

@@ -99,6 +99,18 @@ fn wifi_stalls_cost_only_the_frames_within_them() {
     assert!(pipeline.exact_after()[0].is_some_and(|time| time < ms(500)));
 }
 
+#[test]
+fn a_stream_starts_clean_after_its_host_restarts() {
+    let motion = Some(Motion { moving: ms(1500), still: ms(1000) });
+    let changes = vec![(ms(500), Change::HostRestarts)];
+    let scenario = Scenario { motion, changes, ..named("clean", 2).scaled(0.1) };
+    let (mut pipeline, report) = stream(format(320, 180, Sampling::Rgb), &scenario);
+    assert_eq!(report.during(1.0..).whole_share(), 1.0);
+    let [source, shown] = pipeline.source_and_shown(119).unwrap();
+    assert!(source.to_picture() == shown.to_picture());
+    pipeline.finish().unwrap();
+}
+
 /// Sends a still picture in every frame, as a file does, and notes how much of it is shown exactly.
 struct Unchanging {
     pipeline: Pipeline,

@@ -54,6 +54,15 @@ fn a_predicted_file_is_served() {
 }
 
 #[test]
+fn a_host_without_motion_search_plays_a_file_too() {
+    let sandbox = Sandbox::new();
+    make_clip(&sandbox);
+    let host = Host::start(&mut Host::pairing(&sandbox, "--source clip.y4m --independent"));
+    host.player(&sandbox, "--headless --record out.y4m --stats out.json").succeeds();
+    assert_eq!(recorded_numbers(&sandbox).last(), Some(&9));
+}
+
+#[test]
 fn numbers_go_on_through_a_loop_and_a_frozen_player_holds_back_no_other() {
     let sandbox = Sandbox::new();
     make_clip(&sandbox);
