@@ -61,10 +61,13 @@ impl Screen {
         turn * self.moving_frames + phase.min(self.moving_frames - 1)
     }
 
-    /// The pause in which this frame repeats the picture before it, if it does.
+    /// The pause whose picture this frame shows, if any. The frame that brings the picture counts too,
+    /// since no other follows if it is exact already.
     pub fn pause(&self, number: u64) -> Option<Pause> {
         let (turn, phase) = (number / self.turn_frames, number % self.turn_frames);
-        let repeats = phase.checked_sub(self.moving_frames)? + 1;
+        let repeats = phase
+            .checked_sub(self.moving_frames - 1)
+            .filter(|_| self.turn_frames > self.moving_frames)?;
         let start = FRAME_INTERVAL.mul_f64((number - repeats) as f64);
         Some(Pause { index: turn as usize, start })
     }

@@ -93,7 +93,11 @@ fn a_token_buckets_burst_is_not_taken_for_capacity() {
 #[test]
 fn wifi_stalls_cost_only_the_frames_within_them() {
     let scenario = Scenario { ceiling: 40 * MEGABIT, ..named("wifi-stalls", 9) };
-    let (pipeline, report) = stream(format(640, 360, Sampling::Rgb), &scenario);
+    // With motion search the scene would need less than the ceiling, which could then not be checked.
+    let options = Options { independent: true, ..Options::default() };
+    let source = Source::Scene(format(640, 360, Sampling::Rgb));
+    let mut pipeline = Pipeline::new(&cpu(), source, &scenario, options).unwrap();
+    let report = sim::run(&scenario, &mut pipeline);
     assert!(report.whole_share() > 0.92, "{}", report.whole_share());
     assert!(report.during(6.2..7.8).bitrate(|frame| frame.sent_bytes) > 0.9 * 40e6);
     assert!(pipeline.exact_after()[0].is_some_and(|time| time < ms(500)));
