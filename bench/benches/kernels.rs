@@ -1,6 +1,6 @@
 //! Each kernel of the CPU back end on a 1080p frame, for every instruction set, then whole frames.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::Duration;
 
 use criterion::Criterion;
@@ -10,11 +10,17 @@ use ondine_codec::{
 };
 use ondine_scene::Scene;
 
+const RATE: Rate = Rate::Budget(292_000);
+/// The predicted clip repeats after this many frames, of which the first is a key frame.
+const KEY_INTERVAL: NonZeroU32 = NonZeroU32::new(16).unwrap();
+
 fn main() -> Result<(), Error> {
     let sampling = Sampling::Yuv420;
     let format = Format { width: 1920, height: 1080, depth: 8, sampling, colour: Colour::BT709 };
     let mut scene = Scene::new(format)?;
-    let picture = scene.frame(0);
+    let pictures: Vec<_> =
+        (0..KEY_INTERVAL.get()).map(|number| scene.frame(number.into()).to_picture()).collect();
+    let picture = pictures[0].view();
     let mut window = Picture::new(format, Layout::Bgra)?;
     convert(&picture, &mut window)?;
     let mut criterion = Criterion::default()
@@ -31,11 +37,21 @@ fn main() -> Result<(), Error> {
         each_kernel(set, &picture, &window.view(), &mut bench)?;
 
         let backend = Backend::Cpu(Cpu::new(set, Some(NonZeroUsize::MIN))?);
-        let mut encoder = Encoder::new(&backend, format, Layout::Planar, Rate::Budget(292_000))?;
+        let mut encoder = Encoder::new(&backend, format, Layout::Planar, RATE)?;
         let mut decoder = Decoder::new(&backend, encoder.parameters())?;
         let frame = encoder.encode(&picture)?.bytes().to_vec();
         bench("encode a frame", &mut || _ = encoder.encode(&picture).unwrap());
         bench("decode a frame", &mut || decoder.decode(&frame).unwrap());
+
+        let mut encoder =
+            Encoder::with_keyframes(&backend, format, Layout::Planar, RATE, KEY_INTERVAL)?;
+        let mut decoder = Decoder::new(&backend, encoder.parameters())?;
+        let mut encode =
+            |picture: &Picture| encoder.encode(&picture.view()).unwrap().bytes().to_vec();
+        let frames: Vec<_> = pictures.iter().map(&mut encode).collect();
+        let (mut pictures, mut frames) = (pictures.iter().cycle(), frames.iter().cycle());
+        bench("encode a predicted frame", &mut || _ = encode(pictures.next().unwrap()));
+        bench("decode a predicted frame", &mut || decoder.decode(frames.next().unwrap()).unwrap());
     }
 
     criterion

@@ -78,7 +78,16 @@ impl Samples {
     const ZERO: Self = Self([[0; TILE]; TILE]);
 
     #[inline(always)]
-    fn read(&mut self, picture: &PictureRef<'_>, plane: usize, block: &Block) {
+    fn read<S: Simd>(&mut self, simd: S, picture: &PictureRef<'_>, plane: usize, block: &Block) {
+        // This has a loop for each layout, so its callers share one copy.
+        simd.enter(
+            #[inline(always)]
+            move |_| self.read_inline(picture, plane, block),
+        );
+    }
+
+    #[inline(always)]
+    fn read_inline(&mut self, picture: &PictureRef<'_>, plane: usize, block: &Block) {
         let (x, top) = block.origin;
         for (y, row) in (top..).zip(&mut self.0[..block.size.1]) {
             // A known length makes the copy a few instructions.
@@ -137,7 +146,8 @@ impl Samples {
         std::mem::take(&mut self.0[0][0]) & (u16::MAX >> (16 - depth))
     }
 
-    /// Differences the samples, less `base`, across and down. The first comes back as it is.
+    /// Subtracts `base`, and then takes differences across and down. The top left sample has no
+    /// neighbour to differ from, so it is returned, and a zero is left in its place.
     #[inline(always)]
     fn difference<S: Simd>(&mut self, simd: S, base: &Self, depth: u32) -> u16 {
         let first = self.0[0][0].wrapping_sub(base.0[0][0]);
@@ -280,7 +290,8 @@ pub fn read_values<'a, S: Simd>(
     )
 }
 
-/// The planes of a block in the order in which they are coded. In RGB, the first is the others' base.
+/// The planes of a block in the order in which they are coded. In RGB green is first, since it is
+/// subtracted from the others.
 fn coded_planes(block: &Block) -> &'static [usize] {
     if block.planes.len() == 3 { &[1, 0, 2] } else { &[0, 1, 2][block.planes.clone()] }
 }
@@ -314,10 +325,10 @@ impl Coder {
             let (mut bits, mut total) = (Writer::new(payload), 0);
             let (mut samples, mut green) = (Samples::ZERO, None);
             for &plane in coded_planes(block) {
-                samples.read(picture, plane, block);
+                samples.read(simd, picture, plane, block);
                 if let Some((prediction, relation)) = base.filter(|base| base.1.predicted != 0) {
                     let mut predicted = Samples::ZERO;
-                    predicted.read(prediction, plane, block);
+                    predicted.read(simd, prediction, plane, block);
                     samples.add_squares(simd, &predicted, relation.predicted, -1);
                 }
                 let green = if block.planes.len() == 3 && plane == 1 {

@@ -76,7 +76,8 @@ struct FirstSplit<'a, T> {
 
 impl<T: Coded> Bands<T> for FirstSplit<'_, T> {
     fn rows(&mut self, low: usize, high: usize) -> [&[T]; 4] {
-        // The bands' height is a multiple of eight, so rows that are mirrored share their tiles.
+        // At the edges, mirroring makes `low` and `high` differ by one. The bands' height is a multiple
+        // of eight, so both still lie in the same row of tiles.
         let (row, stride) = (low / TILE, self.split.stride);
         if self.held.replace(row) != Some(row) {
             for (band, rows) in self.split.bands.iter().zip(self.strip.chunks_mut(TILE * stride)) {
@@ -215,7 +216,8 @@ impl CpuDecoder {
         });
     }
 
-    /// Undoes a split other than the first, into the low band, of type `T`, of the one before.
+    /// Undoes a split other than the first. The result is the low band of the next finer split, whose
+    /// coefficients have type `T`.
     fn merge<T: Coded>(&mut self, split: usize, wanted: &PlaneRows) {
         let (set, count) = (self.set, self.pool.runs());
         let (finer, coarser) = self.splits.split_at_mut(split);
@@ -287,8 +289,10 @@ impl CpuDecoder {
     }
 }
 
-/// Divides the pairs of rows of a plane into at most `count` runs. Each run decodes again the last
-/// row of tiles of the one before, and stops two short so that it does not need the next as well.
+/// Divides some pairs of rows of a plane into at most `count` runs.
+///
+/// A run needs the bands from two rows before it to two rows after. Ending two pairs before the edge of a
+/// row of tiles keeps it from needing the next row of tiles, so neighbouring runs share only one row.
 fn finest_runs(pairs: Range<usize>, count: usize) -> impl Iterator<Item = Range<usize>> {
     let (first, strips) = (pairs.start / TILE, pairs.end.div_ceil(TILE) - pairs.start / TILE);
     let bound = move |run: usize| match run * strips / count {

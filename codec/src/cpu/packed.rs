@@ -11,7 +11,7 @@ use crate::{Layout, PictureRef};
 /// Pixels kept after a row, for its repeated edge and for vectors that overhang it.
 const OVERHANG: usize = 80;
 
-/// One row of the matrix, for pixels whose lanes are sums with `scale` more bits.
+/// One row of the matrix. It takes filtered pixels too, whose weights sum to two to the power of `scale`.
 #[derive(Clone, Copy)]
 struct MatrixRow {
     factors: [u32; 2],
@@ -149,7 +149,7 @@ impl PackedRows {
                     }
                 }
                 for (samples, matrix) in [cb, cr].into_iter().zip(&matrix) {
-                    // Unzipping within halves has left each with every other two samples.
+                    // Unzipping stays within halves, so the halves now hold two samples each in turn.
                     let halves = matrix.apply(simd, &pixels);
                     let [early, late] = simd.zip16(halves[0], halves[1]);
                     simd.store(samples, simd.zip_halves(early, late)[0]);

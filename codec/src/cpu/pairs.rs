@@ -1,15 +1,15 @@
-//! Between rows of coefficients and the tree coder's pairs, quantising or rebuilding on the way.
+//! Turns rows of coefficients into the tree coder's pairs by quantising them, and pairs back into rows.
 
 use super::simd::{Simd, Stored};
 use super::tree::{Pair, Planes, Sink, pair_origin};
 use super::wavelet::Coefficient;
 use crate::quantiser::{Quantiser, StepScale};
 
-/// The largest coefficient of a wide band that is kept in 16 bits. With the bias of any step that
-/// leaves it a magnitude, it stays below 2^15.
+/// A tile of a 32-bit band is stored in 16 bits if no coefficient is larger than this. The limit leaves
+/// room below 2^15 for the rounding bias of any step that does not quantise the whole tile to zero.
 pub const COMPACT_LIMIT: u32 = 23_000;
 
-/// A quantiser, and how to get its magnitudes in 16 bits: a high product, then a shift.
+/// A quantiser, and how to divide by its step in 16-bit lanes: multiply, keep the high half, and shift.
 #[derive(Clone, Copy)]
 pub struct Divider {
     pub quantiser: Quantiser,
@@ -23,7 +23,8 @@ impl Divider {
         if scale.narrow {
             return Self { quantiser, multiplier: (quantiser.reciprocal >> 16) as u16, shift: 0 };
         }
-        // Below 2^15, both the reciprocal and this rounding up of its leading bits divide exactly.
+        // The multiplier is the reciprocal's leading 16 bits, rounded up. For values below 2^15 that gives
+        // the same quotients as the whole reciprocal.
         let shift = (scale.step(frame_step) - 1).ilog2().min(15);
         let multiplier = quantiser.reciprocal.div_ceil(1 << (16 - shift)) as u16;
         Self { quantiser, multiplier, shift }
@@ -40,8 +41,8 @@ pub trait Coded: Coefficient {
 
     fn abs<S: Simd>(simd: S, a: S::V) -> S::V;
     fn larger<S: Simd>(simd: S, a: S::V, b: S::V) -> S::V;
-    /// From two rows of a pair, which are two apart, to their parts for the left and the right place
-    /// in a quad. Each fills half of the parts, and what is beyond those means nothing.
+    /// Sorts two rows of a pair, which are two rows apart, by whether a value is on the left or on the right
+    /// in its quad. For each side it gives half of [`Self::PARTS`] vectors, and any after those are unused.
     fn arrange<S: Simd>(simd: S, upper: &[Self], lower: &[Self]) -> [[S::V; 2]; 2];
     fn quantise<S: Simd>(simd: S, arranged: &[Stored], divider: &Divider) -> Pair<S::V>;
     /// Writes two such rows, from the magnitudes and signs of the left and of the right place.
@@ -186,7 +187,8 @@ fn kept<S: Simd>(simd: S, [quads, groups]: [S::V; 2]) -> S::V {
     simd.and_not(quads, simd.equal32(groups, simd.zero()))
 }
 
-/// Arranges pair `index` of the tile at the start of `rows`. What is beyond its parts means nothing.
+/// Arranges pair `index` of the tile at the start of `rows`. Only the first [`Coded::PARTS`] vectors
+/// of each place are used.
 #[inline(always)]
 pub fn arrange_pair<S: Simd, T: Coded>(
     simd: S,

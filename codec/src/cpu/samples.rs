@@ -1,7 +1,7 @@
-//! Rows of samples into and out of pictures and the transform, as plain loops that vectorise.
+//! Rows of samples into and out of pictures and the transform, mostly as plain loops that vectorise.
 
 use super::InstructionSet;
-use super::simd::vectorised;
+use super::simd::{Simd, VECTOR_BYTES, vectorised, vectors, vectors_mut};
 use super::wavelet::Coefficient;
 use crate::{Layout, Parameters, PictureRef};
 
@@ -55,7 +55,7 @@ fn pick<const N: usize>(
     Packing { depth, shift, max }: Packing,
     out: &mut [u16],
 ) {
-    // Whole pixels are loaded and shifted, which vectorises where a stride does not.
+    // The compiler vectorises loading a whole pixel and shifting it, but not loading every Nth sample.
     let index = (index % N) as u32;
     if depth == 8 {
         let pixels = &row.as_chunks::<N>().0[x..][..out.len()];
@@ -153,7 +153,14 @@ pub fn export_row<T: Coefficient>(
     let fraction = parameters.fraction_bits();
     let offset = T::wrapped(parameters.mid_grey() + (1 << fraction >> 1));
     let (depth, largest) = (parameters.format.depth, T::wrapped((1 << parameters.precision) - 1));
-    vectorised!(set, |_| {
+    vectorised!(set, |simd| {
+        let mut done = 0;
+        if depth > 8 && size_of::<T>() == size_of::<i16>() {
+            let halves = [bytemuck::cast_slice(even), bytemuck::cast_slice(odd)];
+            let scaling = Scaling { offset: offset.into(), largest: largest.into(), fraction };
+            done = export_words(simd, halves, scaling, row);
+        }
+        let (even, odd, row) = (&even[done..], &odd[done..], &mut row[4 * done..]);
         let sample = |value: T| value.to_sample(offset, largest, fraction);
         let samples = even.iter().zip(odd).map(|(&even, &odd)| (sample(even), sample(odd)));
         if depth == 8 {
@@ -174,6 +181,46 @@ pub fn export_row<T: Coefficient>(
             }
         }
     });
+}
+
+/// Does as much of [`export_row`] as whole vectors can, for 16-bit coefficients and samples, since the
+/// compiler vectorises that case badly. Returns how many pairs of samples it has written.
+#[inline(always)]
+fn export_words<S: Simd>(
+    simd: S,
+    [even, odd]: [&[i16]; 2],
+    scaling: Scaling,
+    row: &mut [u8],
+) -> usize {
+    let Scaling { offset, largest, fraction } = scaling;
+    let (row_bytes, count) = (row.len(), row.len() / (2 * VECTOR_BYTES));
+    let halves = vectors(even, count).iter().zip(vectors(odd, count));
+    for (out, (even, odd)) in
+        vectors_mut(row, 2 * count).as_chunks_mut::<2>().0.iter_mut().zip(halves)
+    {
+        simd.prefetch_ahead(out, row_bytes, 2 * VECTOR_BYTES);
+        let mut samples = [simd.load(even), simd.load(odd)];
+        for samples in &mut samples {
+            let value = simd.max_i16(*samples, simd.splat16((offset as u16).wrapping_neg()));
+            let value = simd.min_u16(
+                simd.add16(value, simd.splat16(offset as u16)),
+                simd.splat16(largest as u16),
+            );
+            *samples = simd.shift_right_u16(value, fraction);
+        }
+        let [early, late] = simd.zip16(samples[0], samples[1]);
+        for (out, samples) in out.iter_mut().zip(simd.zip_halves(early, late)) {
+            simd.store(out, samples);
+        }
+    }
+    count * i16::LANES
+}
+
+/// The arguments of [`Coefficient::to_sample`].
+struct Scaling {
+    offset: i32,
+    largest: i32,
+    fraction: u32,
 }
 
 /// Separates a row of a low band into its even and its odd samples, widened to 32 bits for the next

@@ -16,11 +16,12 @@ use crate::rate::{Samples, Size, sampled_index};
 const VECTORS: usize = TILE_AREA * size_of::<i16>() / VECTOR_BYTES;
 type Half = [Stored; VECTORS];
 
-/// What is learnt of a tile as it is stored, while it is still in cache.
+/// What rate control and counting need to know of a tile. It is gathered while the tile is in the cache.
 #[derive(Clone, Copy, Default)]
 pub struct Summary {
     /// The largest coefficient of each pair.
     pub pairs: [u32; PAIRS],
+    /// Whether the tile is stored in 32 bits.
     pub wide: bool,
     /// Whether the transform made the tile. If not, it counts as zeros whatever the store holds.
     pub is_stored: bool,
@@ -199,7 +200,7 @@ fn store<T: Coded>(
     });
 }
 
-/// The larger of each lane and the one that is `bytes` from it, in a block of twice that.
+/// Pairs each run of `bytes` bytes with its neighbour, and gives both the larger values of the two.
 #[inline(always)]
 fn larger_of_neighbours<S: Simd, T: Coded>(simd: S, vector: S::V, bytes: usize) -> S::V {
     const IN_PLACE: u128 = 0x0f0e_0d0c_0b0a_0908_0706_0504_0302_0100;
@@ -207,7 +208,8 @@ fn larger_of_neighbours<S: Simd, T: Coded>(simd: S, vector: S::V, bytes: usize) 
     T::larger(simd, vector, simd.lookup(vector, simd.table(swapped.to_le_bytes())))
 }
 
-/// For each quad of a pair, in its lane of the parts, the largest coefficient around it.
+/// For each quad of a pair: the largest coefficient in it, in its group and in its subtile. The lanes are
+/// in the order of an arranged pair's.
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
 struct Maxima {

@@ -243,7 +243,8 @@ impl<const ACROSS: u32, const DOWN: u32> Cells<'_, ACROSS, DOWN> {
             let across = simd.and_not(simd.load(&weights.across[part]), copied);
             let across = simd.or(across, simd.and(copied_right, full));
             let copied_down = if lower == 1 { simd.and(copied, full) } else { simd.zero() };
-            for y in lower * Self::HEIGHT / 2..(lower + 1) * Self::HEIGHT / 2 {
+            for step in 0..Self::HEIGHT / 2 {
+                let y = lower * Self::HEIGHT / 2 + step;
                 let down =
                     simd.or(simd.and_not(simd.splat32(weights.down[y]), copied), copied_down);
                 let row = |block: usize| hypotheses[owners[block] % 4][y];

@@ -115,9 +115,7 @@ impl Bytes {
     fn finish<S: Simd>(simd: S, mut rows: [S::V; 2], fraction_bits: u32) -> ([S::V; 2], S::V) {
         let mut rounded = rows;
         for (row, rounded) in rows.iter_mut().zip(&mut rounded) {
-            let value = simd
-                .max_i16(simd.add16(*row, simd.splat16(BYTE_CENTRE << FRACTION_BITS)), simd.zero());
-            let value = simd.min_u16(value, simd.splat16(u16::from(u8::MAX) << FRACTION_BITS));
+            let value = clamped(simd, *row, BYTE_CENTRE, u8::MAX.into());
             *rounded = rounded16(simd, value, FRACTION_BITS);
             *row = simd.mul16(value, simd.splat16(1 << (fraction_bits - FRACTION_BITS)));
         }

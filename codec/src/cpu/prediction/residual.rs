@@ -5,10 +5,15 @@ use std::ops::Range;
 use super::plane::Strip;
 use crate::cpu::InstructionSet;
 use crate::cpu::decoder::PlaneRows;
-use crate::cpu::simd::{VECTOR_BYTES, vectorised};
+use crate::cpu::simd::{LINE_BYTES, VECTOR_BYTES, vectorised};
 use crate::geometry::{Geometry, MOTION_BLOCK, TILE};
 use crate::motion::Field;
 use crate::{Parameters, PictureRef, PlaneRef};
+
+/// The depth and the precision of nearly all video. Its sums fit 16-bit lanes, so it has loops of its own,
+/// which leave only the end of a row to the general ones.
+const USUAL_BITS: (u8, u8) = (8, 12);
+const USUAL_FRACTION: u32 = (USUAL_BITS.1 - USUAL_BITS.0) as u32;
 
 /// The motion blocks of one plane that take a residual: those that are neither copied nor exact.
 struct PlaneMap {
@@ -121,20 +126,53 @@ impl ResidualMap {
     ) {
         let (fraction, mid_grey) =
             (self.parameters.fraction_bits(), self.parameters.mid_grey() as u16);
-        let (is_narrow, width) = (self.parameters.format.depth == 8, residual.len());
-        let others =
-            residual.iter_mut().zip(prediction.bytes.as_chunks().0).zip(self.row(plane, y).1);
+        let (Parameters { format, precision, .. }, masks) = (self.parameters, self.row(plane, y).1);
         vectorised!(self.set, |simd| {
-            simd.prefetch_ahead(source.bytes, source.stride, source.stride);
-            simd.prefetch_ahead(prediction.bytes, prediction.stride, 2 * width);
+            let mut done = 0;
+            if (format.depth, precision) == USUAL_BITS {
+                let words = residual
+                    .as_flattened_mut()
+                    .as_chunks_mut::<{ 2 * VECTOR_BYTES }>()
+                    .0
+                    .iter_mut();
+                let words = words.zip(prediction.bytes.as_chunks::<{ 2 * VECTOR_BYTES }>().0);
+                let bytes = source
+                    .bytes
+                    .as_chunks::<VECTOR_BYTES>()
+                    .0
+                    .iter()
+                    .zip(masks.as_chunks::<VECTOR_BYTES>().0);
+                for ((residual, predicted), (samples, masks)) in words.zip(bytes) {
+                    simd.prefetch_ahead(predicted, 2 * prediction.stride, LINE_BYTES);
+                    simd.prefetch_ahead(samples, 2 * source.stride, LINE_BYTES);
+                    let samples = simd.zip8(simd.swap_middle64(simd.load(samples)), simd.zero());
+                    let masks = simd.swap_middle64(simd.load(masks));
+                    for (part, masks) in simd.zip8(masks, masks).into_iter().enumerate() {
+                        let samples = simd.mul16(samples[part], simd.splat16(1 << USUAL_FRACTION));
+                        let difference =
+                            simd.sub16(samples, simd.load(&predicted[part * VECTOR_BYTES..]));
+                        let half = simd.and(simd.shift_right_i16(difference, 1), masks);
+                        simd.store(
+                            &mut residual[part * VECTOR_BYTES..],
+                            simd.add16(half, simd.splat16(mid_grey)),
+                        );
+                    }
+                }
+                done = residual.len() / VECTOR_BYTES * VECTOR_BYTES;
+            }
+            let others = residual[done..]
+                .iter_mut()
+                .zip(&prediction.bytes.as_chunks().0[done..])
+                .zip(&masks[done..]);
             let subtract = |sample: u16, prediction: [u8; 2], mask: i8| {
                 // Halving before subtracting keeps even 16-bit samples within their lanes.
                 let (a, b) = (sample.wrapping_shl(fraction), u16::from_le_bytes(prediction));
                 let half = (a >> 1).wrapping_sub(b >> 1).wrapping_sub(!a & b & 1);
                 mid_grey.wrapping_add(half & mask as u16).to_le_bytes()
             };
-            if is_narrow {
-                for (((residual, &prediction), &mask), &sample) in others.zip(source.bytes) {
+            if format.depth == 8 {
+                for (((residual, &prediction), &mask), &sample) in others.zip(&source.bytes[done..])
+                {
                     *residual = subtract(sample.into(), prediction, mask);
                 }
             } else {
@@ -184,8 +222,7 @@ impl ResidualMap {
         let offset = (1 << fraction >> 1) - 2 * self.parameters.mid_grey();
         vectorised!(self.set, |simd| {
             let mut done = 0;
-            // This is what 8-bit video is coded with, and its sums fit 16-bit lanes.
-            if (format.depth, precision) == (8, 12) {
+            if (format.depth, precision) == USUAL_BITS {
                 let words = prediction.bytes.as_chunks::<{ 2 * VECTOR_BYTES }>().0.iter();
                 let words = words.zip(residual.bytes.as_chunks::<{ 2 * VECTOR_BYTES }>().0);
                 let bytes = samples
@@ -201,7 +238,7 @@ impl ResidualMap {
                         let (predicted, coded) =
                             (simd.load(&predicted[start..]), simd.load(&coded[start..]));
                         *sum = simd.add16(simd.add16(*sum, predicted), simd.add16(coded, coded));
-                        *sum = simd.shift_right_i16(*sum, 12 - 8);
+                        *sum = simd.shift_right_i16(*sum, USUAL_FRACTION);
                     }
                     let (new, masks) = (
                         simd.swap_middle64(simd.narrow_i16_to_u8(sums[0], sums[1])),

@@ -41,7 +41,8 @@ macro_rules! binary {
 
 type V = __m256i;
 
-/// Single instructions that the optimiser, given their intrinsics, turns into as many as five.
+/// Instructions that are written as assembly, because the optimiser would replace their intrinsics with
+/// slower sequences of up to five instructions.
 macro_rules! verbatim {
     ($($name:ident = $instruction:literal;)*) => {$(
         #[inline]

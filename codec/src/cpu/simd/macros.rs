@@ -11,7 +11,8 @@ macro_rules! operations {
     )*};
 }
 
-/// For vectors in two registers: `value` for each half of the named ones, viewed as it needs them.
+/// For vectors that are two registers: computes `value` once for each half of the named vectors, which
+/// are cast to whatever type it takes.
 macro_rules! each_half {
     ($($vector:ident),* => $value:expr) => {
         [

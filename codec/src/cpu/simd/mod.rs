@@ -33,7 +33,8 @@ pub const LINE_BYTES: usize = 64;
 /// A vector in memory.
 pub type Stored = [u8; VECTOR_BYTES];
 
-/// The first `count` vectors of `values`. Slices of a known length let loops go unchecked.
+/// The first `count` vectors of `values`. Cutting slices to one length before a loop lets the compiler
+/// drop the bounds checks inside it.
 #[inline(always)]
 pub fn vectors<T: Pod>(values: &[T], count: usize) -> &[Stored] {
     &bytemuck::cast_slice(values).as_chunks().0[..count]
@@ -163,7 +164,8 @@ pub trait Simd: Copy {
         /// The absolute differences of the bytes, added into 16-bit lanes in whatever way is fastest.
         /// Up to eight results may be added with `add16` before [`Self::sum_differences`] totals them.
         differences_u8,
-        /// Byte `b` of the same half of `a`, or zero where `b` is 128 or more. Nothing lies between.
+        /// For each byte of `b`, the byte with that index in the same half of `a`. An index of 128 or more
+        /// gives zero, and those from 16 to 127 are not allowed.
         lookup,
         /// In each half, the lanes of `a` and then of `b`, saturated to half their width.
         narrow_i16, narrow_i16_to_u8, narrow_i32, narrow_i32_to_u16,
@@ -189,7 +191,7 @@ pub trait Simd: Copy {
     fn splat8(self, value: u8) -> Self::V;
     fn splat16(self, value: u16) -> Self::V;
     fn splat32(self, value: u32) -> Self::V;
-    /// Each half holds its word twice.
+    /// The first word twice, and then the second word twice.
     fn splat_words(self, words: [u64; 2]) -> Self::V;
     /// One bit for each byte of a comparison's result.
     fn mask8(self, a: Self::V) -> u32;
@@ -268,7 +270,8 @@ pub trait Simd: Copy {
         self.lookup(a, self.table([0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15]))
     }
 
-    /// In each half, deals the bytes of four vectors in turn to four others.
+    /// In each half, takes the bytes of four vectors as one row. Returns every fourth byte from the first
+    /// on, every fourth from the second on, and so on.
     #[inline(always)]
     fn deal_bytes(self, [a, b, c, d]: [Self::V; 4]) -> [Self::V; 4] {
         let order = self.table([0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15]);

@@ -19,7 +19,8 @@ impl Sse {
 
 type V = [__m128i; 2];
 
-/// Hides a value from the optimiser, as for AVX2.
+/// Hides a shuffle's indices from the optimiser, which would otherwise replace the one instruction with
+/// a slower sequence.
 #[inline(always)]
 fn opaque(mut half: __m128i) -> __m128i {
     // SAFETY: there is no instruction.

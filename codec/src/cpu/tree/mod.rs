@@ -98,12 +98,14 @@ impl Tree {
 
 /// The pattern code, in the forms that lookups need.
 struct Codes {
-    /// By pattern. The prefix has bit 3 set, unless the pattern is a dead node's zero.
+    /// These three are indexed by pattern. Bit 3 of a prefix says that it is written, which is so for all
+    /// but pattern 0, the pattern of a node of zeros.
     prefixes: [u8; 16],
     suffixes: [u8; 16],
     bits: [u8; 16],
-    /// There are just sixteen codes: by prefix, the first one's number, and by number, the pattern.
+    /// There are just sixteen codes, so they can be numbered. This is the first number of each prefix.
     firsts: [u8; 16],
+    /// The pattern of each number.
     patterns: [u8; 16],
 }
 
@@ -129,7 +131,8 @@ const CODES: Codes = {
     codes
 };
 
-/// For nibbles that hold prefixes, the bits of each that its suffix fills: one from 4, two from 6.
+/// Each nibble holds a prefix. Returns for each a mask of its suffix's bits: prefixes 4 and 5 have one,
+/// and 6 and 7 have two.
 #[inline(always)]
 fn suffix_mask(prefixes: u64) -> u64 {
     let some = prefixes >> 2 & NIBBLES;

@@ -124,7 +124,8 @@ impl Tree {
         }
     }
 
-    /// Leaves each mantissa in the low bits of its magnitude, under whatever bits followed it.
+    /// Stores each mantissa in the low bits of its magnitude. The bits above are the next ones of the
+    /// stream, which [`Self::magnitudes`] masks off.
     #[inline(always)]
     fn read_mantissas<S: Simd, const SHORT: bool>(&mut self, simd: S, bits: &mut Reader<'_>) {
         for quarter in 0..4 {
@@ -178,7 +179,7 @@ fn read_signs<S: Simd>(simd: S, magnitudes: &Planes<S::V>, bits: &mut Reader<'_>
     signs
 }
 
-/// A bit for each one of `mask`, which has at most 56.
+/// Reads a bit into each place where `mask` has a one. It has at most 56 of those.
 #[inline(always)]
 fn take_short_selected<S: Simd>(simd: S, bits: &mut Reader<'_>, mask: u64) -> u64 {
     simd.deposit(bits.take_short(mask.count_ones()), mask)

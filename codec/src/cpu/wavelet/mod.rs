@@ -12,7 +12,8 @@ pub use analysis::Analyser;
 pub use lifting::Coefficient;
 pub use synthesis::{Bands, Synthesiser};
 
-/// The row within `height` that `y` mirrors to. Mirroring the input mirrors every step.
+/// The row within `height` that `y` mirrors to. Mirroring the input rows is enough, since the results of
+/// each lifting step are then mirrored too.
 fn mirror(y: isize, height: usize) -> usize {
     let last = height - 1;
     last - last.abs_diff(y.unsigned_abs())

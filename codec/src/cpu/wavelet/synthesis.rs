@@ -9,8 +9,8 @@ use crate::cpu::InstructionSet;
 use crate::cpu::buffer::Buffer;
 use crate::cpu::simd::{vectorised, vectors, vectors_mut};
 
-/// Where a synthesiser gets its coefficients. Rows are asked for in order, but for those that are
-/// mirrored at the top and the bottom, and are read in whole vectors.
+/// Where a synthesiser gets its coefficients. Rows are asked for in order, except for the mirrored
+/// ones at the top and the bottom. They are read in whole vectors, so they must be padded.
 pub trait Bands<T> {
     /// Row `low` of the two bands that are low-pass down, then row `high` of the other two.
     fn rows(&mut self, low: usize, high: usize) -> [&[T]; 4];
