@@ -1,6 +1,7 @@
 //! Rectangles of bytes whose bounds are checked once, and not for each row.
 //!
 //! A row of a motion block is one load, so checking each takes more instructions than the work on it.
+//! In a profile of the search, the checks of a 16x16 block were over half of its instructions.
 #![allow(unsafe_code)]
 
 /// Panics unless `rows` rows of `width` bytes, `stride` apart, lie within `length` bytes.
