@@ -6,7 +6,9 @@ use crate::backend::AnyDecoder;
 use crate::geometry::Geometry;
 use crate::prediction::Assembler;
 use crate::store::Store;
+use crate::syntax::flags::Flags;
 use crate::syntax::framing::Body;
+use crate::syntax::tag::Tag;
 use crate::{Backend, Damage, Error, Field, Fragment, Parameters, PictureRef, is_key_frame};
 
 /// Turns the frames of one stream, or what arrived of them, into pictures.
@@ -29,6 +31,8 @@ pub(crate) struct State {
     store: Store,
     /// If frames may be predicted.
     assembler: Option<Assembler>,
+    /// The flags of the last frame, if it was whole and came with its header.
+    last: Flags,
     /// Room for a syntax to mark the tiles that a frame holds, as it checks that frame.
     seen: Vec<bool>,
 }
@@ -182,6 +186,7 @@ impl State {
             assembler: parameters
                 .is_predicted()
                 .then(|| Assembler::new(&geometry, backend.unpack_motion())),
+            last: Flags::default(),
             seen: vec![false; geometry.tiles],
             geometry,
         })
@@ -190,10 +195,14 @@ impl State {
     fn decode(&mut self, frame: &[u8]) -> Result<(), Error> {
         let body =
             self.geometry.parameters.framing().open(&self.geometry, frame, &mut self.seen)?;
-        if self.assembler.as_ref().is_some_and(|it| !it.has_reference(body.tag.into())) {
+        let (tag, flags) = (Tag::from(body.tag), Flags::of(frame));
+        let has_gap = tag.reference.is_some() && flags.shows_gap_after(self.last);
+        if self.assembler.as_ref().is_some_and(|it| has_gap || !it.has_reference(tag)) {
             return Err(Damage::Reference.into());
         }
-        self.decode_body(body, true)
+        self.decode_body(body, true)?;
+        self.last = flags;
+        Ok(())
     }
 
     fn decode_body(&mut self, body: Body<'_>, is_sound: bool) -> Result<(), Error> {
@@ -211,6 +220,7 @@ impl State {
         is_sound: bool,
         fragments: impl IntoIterator<Item = Fragment<'a>>,
     ) -> Result<(), Error> {
+        self.last = Flags::default();
         let Self { backend, geometry, store, assembler, .. } = self;
         let Some(assembler) = assembler else {
             let tag = u16::try_from(tag).map_err(|_| Damage::Field(Field::Tag, tag))?;

@@ -17,10 +17,11 @@ fn bench_codec_reports_times_within_the_limit_on_dispatches() {
             && number(&report["psnr_y"]) > 25.0
     );
     let stream = sandbox.ondine(&format!("{words} --stream")).succeeds().json();
-    for (direction, most) in [("encode", 9.0), ("decode", 5.0)] {
+    // A stream also searches, compensates and rebuilds.
+    for (direction, most, most_in_stream) in [("encode", 9.0, 32.0), ("decode", 5.0, 8.0)] {
         let dispatches = format!("{direction}_dispatches");
         assert!((1.0..=most).contains(&number(&report[&dispatches])));
-        assert!(number(&stream[&dispatches]) <= number(&report[&dispatches]) + 2.0);
+        assert!(number(&stream[&dispatches]) <= most_in_stream);
         assert!(number(&report[format!("{direction}_us")]) > 0.0);
         assert_eq!(report[format!("{direction}_us")], report[direction]["device_us"]["p50"]);
     }

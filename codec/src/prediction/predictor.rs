@@ -10,6 +10,7 @@ use crate::geometry::{Geometry, MAX_MOTION_BYTES};
 use crate::job::{BlockStatus, CodedMotion, Goal, Job, Order, Orders, Output, Prediction};
 use crate::motion::search::{Settings, Verdict};
 use crate::quantiser::step_of_quality;
+use crate::syntax::flags::Flags;
 use crate::syntax::frame::{self, CHECKSUM_BYTES};
 use crate::syntax::record::{Kind, Records, empty_run_bytes, empty_runs};
 use crate::syntax::tag::{PictureId, Tag};
@@ -301,7 +302,11 @@ impl Predictor {
             kept: plan.kept,
             exactness: (exact * usize::from(Tag::ALL_EXACT) / blocks) as u8,
         };
-        frame::seal(frame, &geometry.parameters, tag, plan.is_key);
+        let flags = match self.structure {
+            Structure::Keyframes(_) => Flags::in_file(plan.is_key, number),
+            Structure::Stream { .. } => Flags::in_stream(plan.is_key),
+        };
+        frame::seal(frame, &geometry.parameters, tag, flags);
         frame
     }
 }

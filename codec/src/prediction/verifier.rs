@@ -1,5 +1,6 @@
 //! Finds a file's damaged frames without decoding them, those with no reference included.
 
+use crate::syntax::flags::Flags;
 use crate::syntax::frame::{Parts, split_tag};
 use crate::syntax::tag::{PictureId, REFERENCE_PLACES, Tag};
 use crate::{Damage, Error, Parameters};
@@ -9,6 +10,8 @@ use crate::{Damage, Error, Parameters};
 pub struct Verifier {
     /// The pictures that a decoder would hold.
     kept: [Option<PictureId>; REFERENCE_PLACES],
+    /// The flags of the last frame, if it was whole.
+    last: Flags,
 }
 
 impl Verifier {
@@ -30,8 +33,11 @@ impl Verifier {
         let parts = Parts::lenient(frame).ok().filter(|parts| parts.parameters == *parameters);
         let tag = parts.map(|parts| parts.tag).or_else(usual);
         let Tag { reference, kept, .. } = tag.unwrap_or_default();
-        let lacks_reference = reference.is_some_and(|id| self.kept[id.place()] != Some(id));
+        let lacks_reference = reference.is_some_and(|id| {
+            self.kept[id.place()] != Some(id) || Flags::of(frame).shows_gap_after(self.last)
+        });
         let damage = damage.or(lacks_reference.then_some(Damage::Reference));
+        self.last = if damage.is_none() { Flags::of(frame) } else { Flags::default() };
         if let Some(id) = kept {
             self.kept[id.place()] = damage.is_none().then_some(id);
         }

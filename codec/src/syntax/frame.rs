@@ -1,6 +1,6 @@
 //! A whole frame: parameters, a tag, records and a checksum.
 
-use super::parameters::{FLAGS_OFFSET, KEY_FLAG};
+use super::flags::{self, Flags};
 use super::record::Records;
 use super::tag::Tag;
 use crate::geometry::Geometry;
@@ -58,10 +58,10 @@ pub fn first_position(geometry: &Geometry, tag: Tag) -> usize {
 }
 
 /// Writes the header and the checksum around the records that `frame` already holds.
-pub fn seal(frame: &mut [u8], parameters: &Parameters, tag: Tag, is_key: bool) {
+pub fn seal(frame: &mut [u8], parameters: &Parameters, tag: Tag, flags: Flags) {
     let (fixed, tag_bytes) = frame[..parameters.header_bytes()].split_at_mut(Parameters::BYTES);
     fixed.copy_from_slice(&parameters.to_bytes());
-    fixed[FLAGS_OFFSET] = if is_key && parameters.is_predicted() { KEY_FLAG } else { 0 };
+    fixed[flags::OFFSET] = flags.to_byte();
     tag_bytes.copy_from_slice(&u32::from(tag).to_le_bytes()[..tag_bytes.len()]);
     let (covered, checksum) = frame.split_at_mut(frame.len() - CHECKSUM_BYTES);
     checksum.copy_from_slice(&crc32fast::hash(covered).to_le_bytes());
@@ -77,8 +77,7 @@ pub fn verify(frame: &[u8]) -> Result<Parameters, Error> {
 /// Whether a frame says that decoding can start at it. Only frames that were made with prediction can
 /// say otherwise. The checksum is not tested, so the answer for a damaged frame may be wrong.
 pub fn is_key_frame(frame: &[u8]) -> bool {
-    !Parameters::split(frame)
-        .is_ok_and(|(it, _)| it.is_predicted() && frame[FLAGS_OFFSET] != KEY_FLAG)
+    !Parameters::split(frame).is_ok_and(|(it, _)| it.is_predicted() && !Flags::of(frame).is_key)
 }
 
 impl Parameters {

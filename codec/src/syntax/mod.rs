@@ -1,5 +1,6 @@
 //! The bytes of a frame, as `docs/bitstream.md` defines them, down to but not inside the payloads.
 
+pub(crate) mod flags;
 pub(crate) mod frame;
 pub(crate) mod framing;
 mod ondine;

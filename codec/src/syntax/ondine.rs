@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::flags::Flags;
 use super::frame::{self, CHECKSUM_BYTES, Parts, first_position, split_tag};
 use super::framing::{Body, Framing, Margins, SizeModel, Unsealed};
 use super::parameters::SIGNATURE;
@@ -78,7 +79,7 @@ impl Framing for OndineFraming {
             bytes,
             &geometry.parameters,
             Tag { steps: written.steps, ..Tag::default() },
-            true,
+            Flags::default(),
         );
         bytes
     }

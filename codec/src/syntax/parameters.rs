@@ -5,10 +5,6 @@ use crate::wavelet::Weights;
 use crate::{Colour, Damage, Error, Field, Format, Matrix, Range, Sampling, Siting, Syntax};
 
 pub(super) const SIGNATURE: [u8; 4] = *b"ONDN";
-/// Where a frame's flags are.
-pub(super) const FLAGS_OFFSET: usize = 5;
-/// The one flag of version 2, which marks a key frame.
-pub(super) const KEY_FLAG: u8 = 1;
 
 /// The versions of the format. An encoder writes the oldest one that has all the features that it
 /// uses.
@@ -121,7 +117,7 @@ impl Parameters {
         let &[_, _, _, _, version, flags] = bytes.first_chunk().ok_or(Damage::Cut)?;
         let version = match (version, flags) {
             (1, 0) => Version::One,
-            (2, 0 | KEY_FLAG) => Version::Two,
+            (2, _) => Version::Two,
             _ => return Err(Error::Unsupported { version, flags }),
         };
         let (fixed, rest) = bytes.split_first_chunk::<{ Self::BYTES }>().ok_or(Damage::Cut)?;

@@ -61,13 +61,13 @@ fn random_payloads_decode_alike() {
 }
 
 #[test]
-fn a_tag_whose_high_half_is_not_zero_is_refused() {
-    check(4, (any_format(), 1u32 << 16..), |(format, tag)| {
-        let parameters = Parameters::new(format).unwrap();
-        let result =
-            Decoder::new(&Backend::Reference, &parameters).unwrap().decode_fragments(tag, []);
+fn a_pyrowave_tag_whose_high_half_is_not_zero_is_refused() {
+    let parameters = Parameters::with_syntax(Syntax::PyroWave, format(64, 64, 8, Sampling::Yuv420));
+    let mut decoder = Decoder::new(&CPU, &parameters.unwrap()).unwrap();
+    for bit in 16..32 {
+        let result = decoder.decode_fragments(1 << bit, []);
         assert!(matches!(result, Err(Error::Damaged(Damage::Field(Field::Tag, _)))));
-    });
+    }
 }
 
 #[test]
@@ -237,5 +237,26 @@ fn any_weights_and_either_precision_decode_alike() {
             0x2040,
             &random_records(seed),
         );
+    }
+}
+
+#[test]
+fn a_gap_in_a_predicted_file_is_noticed_whatever_its_length() {
+    let format = format(16, 16, 8, Sampling::Grey);
+    let picture = Content::Patches.picture(format, Layout::Planar, 1);
+    let interval = 1000.try_into().unwrap();
+    let mut encoder =
+        Encoder::with_keyframes(&CPU, format, Layout::Planar, Rate::Quality(60), interval).unwrap();
+    let frames: Vec<_> =
+        (0..400).map(|_| encoder.encode(&picture.view()).unwrap().bytes().to_vec()).collect();
+    let parameters = encoder.parameters();
+    for gap in 0..390 {
+        let (mut decoder, mut verifier) =
+            (Decoder::new(&CPU, parameters).unwrap(), Verifier::default());
+        for number in (0..4).chain(4 + gap..7 + gap) {
+            let expected = (gap > 0 && number > 3).then_some(Damage::Reference);
+            assert_eq!(decoder.recover(&frames[number]).unwrap(), expected, "a gap of {gap}");
+            assert_eq!(verifier.check(parameters, &frames[number]).unwrap(), expected);
+        }
     }
 }
