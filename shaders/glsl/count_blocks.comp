@@ -35,10 +35,12 @@ bool differs(bool fromPrevious) {
         uvec2 place = placeInPlane(uvec2(index % 8 * 4, index / 8 % 32));
         uint four = fourAt(planes[plane], place);
         int inside = int(block.size.x - index % 8 * 4);
-        ivec4 others;
-        if (fromPrevious) others = loadSamples(previous, four);
-        else if (isCopiedAt(field, planes[0], shiftsOf(plane), place)) others = roundToSamples(loadShorts(prediction, four));
-        else others = ivec4(-1);
+        ivec4 others = ivec4(-1);
+        if (fromPrevious) {
+            others = loadSamples(previous, four);
+        } else if (isCopiedAt(field, planes[0], shiftsOf(plane), place)) {
+            others = roundToSamples(loadShorts(prediction, four));
+        }
         if (anyLane(differ(loadSamples(samples, four), others, inside))) return true;
     }
     return false;

@@ -85,14 +85,16 @@ void main() {
         uvec2 place = corner + uvec2(0, y);
         uvec4 upper = lumaAt(place);
         uvec4 lower = lumaAt(place + uvec2(0, 1));
-        halfRows = uvec4(halfRows.zw, halve(0, place, upper.xy, lower.xy), halve(0, place + uvec2(8, 0), upper.zw, lower.zw));
+        halfRows = uvec4(halfRows.zw, halve(0, place, upper.xy, lower.xy),
+                         halve(0, place + uvec2(8, 0), upper.zw, lower.zw));
         if (isKept(1, place / 2)) Words2(samples).at[wordAt(1, place / 2) / 2] = halfRows.zw;
         if (y % 4 != 2) continue;
         quarterRows = uvec2(quarterRows.y, halve(1, place / 4 * 2, halfRows.xy, halfRows.zw));
         if (isKept(2, place / 4)) samples.at[wordAt(2, place / 4)] = quarterRows.y;
         if (y % 8 != 6) continue;
         eighthRows = uvec2(eighthRows.y, halve(2, place / 8 * 2, quarterRows.x, quarterRows.y));
-        if (isKept(3, place / 8)) Halves(samples).at[2 * wordAt(3, place / 8) + place.x / 16 % 2] = uint16_t(eighthRows.y);
+        uint pair = 2 * wordAt(3, place / 8) + place.x / 16 % 2;
+        if (isKept(3, place / 8)) Halves(samples).at[pair] = uint16_t(eighthRows.y);
     }
     uvec2 place = corner / 16;
     uint mean = halve(3, 2 * place, eighthRows.x, eighthRows.y) & 255;

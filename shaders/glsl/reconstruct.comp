@@ -53,8 +53,11 @@ void main() {
             if (plane >= BLOCK_PLANES) continue;
             uint four = fourOf(own, plane, y);
             ivec4 values = ivec4(0);
-            if (takesSource) values = loadSamples(source, four);
-            else if (takesPrediction) values = roundToSamples(loadShorts(prediction, four) + 2 * (residuals[plane] - MID_GREY));
+            if (takesSource) {
+                values = loadSamples(source, four);
+            } else if (takesPrediction) {
+                values = roundToSamples(loadShorts(prediction, four) + 2 * (residuals[plane] - MID_GREY));
+            }
             storeSamples(picture, four, values);
         }
     }

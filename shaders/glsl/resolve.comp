@@ -33,7 +33,8 @@ void main() {
     uint updates = plan.totals.updates;
     uint left = room - plan.totals.motionBytes;
     bool keepsHeld = breaks <= left;
-    bool keepsUpdates = updates <= min(updateRoom + plan.totals.ampleBytes / 4 * tileQuarters, left - min(left, breaks));
+    uint allowance = updateRoom + plan.totals.ampleBytes / 4 * tileQuarters;
+    bool keepsUpdates = updates <= min(allowance, left - min(left, breaks));
     if (block == 0) {
         plan.totals.blockBytes = (keepsHeld ? breaks : 0) + (keepsUpdates ? updates : 0);
         plan.totals.dropsTiles = uint(isTrial != 0 && keepsUpdates);

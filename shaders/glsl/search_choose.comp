@@ -21,6 +21,8 @@ const uint SEEDS = 5;
 #include "include/candidates.glsl"
 #include "include/smoother.glsl"
 
+const uint BLOCK_AREA = MOTION_BLOCK * MOTION_BLOCK;
+
 Estimate own;
 
 uint knownSad(uint index, ivec2 vector) {
@@ -31,7 +33,7 @@ uint knownSad(uint index, ivec2 vector) {
 uint deviationOf() {
     uvec2 sums = uvec2(0);
     [[unroll]] for (int y = 0; y < SIDE; y++) sums += pairsOf(square[y].x) + pairsOf(square[y].y);
-    uint mean = (sumOfFour(sumOfHalves(sums.x + sums.y)) + 128) / 256;
+    uint mean = (sumOfFour(sumOfHalves(sums.x + sums.y)) + BLOCK_AREA / 2) / BLOCK_AREA;
     uint deviations = 0;
     [[unroll]] for (int y = 0; y < SIDE; y++) deviations += rowDistances(square[y], uvec2(mean * 0x01010101u));
     return sumOfFour(sumOfHalves(deviations));
@@ -59,7 +61,7 @@ bool hasChanged(ivec2 vector) {
 }
 
 int gainOf(uint deviation, uint sad) {
-    return int(256 * (deviation - min(deviation, sad)) / (deviation + GAIN_FLOOR * step));
+    return int(BLOCK_AREA * (deviation - min(deviation, sad)) / (deviation + GAIN_FLOOR * step));
 }
 
 void main() {
@@ -83,12 +85,13 @@ void main() {
     // An exact match was with the reference's source, and the residual is taken from the reference.
     uint sad = best.sad + blockSad(reference, vector, isExact && (isUnchanged || isMoving != 0));
     uint mode = INTER;
-    bool isDirty = vector != ivec2(0) && 4 * (deviation + 16 * 16) + FLAT_PENALTY * step < 4 * sad;
+    bool isDirty = vector != ivec2(0) && 4 * (deviation + BLOCK_AREA) + FLAT_PENALTY * step < 4 * sad;
     if (isUnchanged && sad <= refreshAbove) mode = isDirty ? FLAT : COPY;
     if (!isUnchanged && (isMoving == 0 || 4 * deviation + FLAT_PENALTY * step < 4 * sad)) mode = FLAT;
     int gain = mode == FLAT ? FLAT_GAIN : gainOf(deviation, mode == COPY ? 0 : sad) + (mode == COPY ? COPY_GAIN : 0);
 
-    if (reports()) Words2(found).at[ownCell()] = uvec2(motionOf(vector, mode), isUnchanged ? MOST_CURVATURE : own.curvature);
+    uint curvature = isUnchanged ? MOST_CURVATURE : own.curvature;
+    if (reports()) Words2(found).at[ownCell()] = uvec2(motionOf(vector, mode), curvature);
     uint gains = sumAll(reports() ? uint(gain) : 0);
     uint copies = countAll(ballot(reports() && mode == COPY));
     if (LANE == 0) {

@@ -104,7 +104,8 @@ void main() {
     }
     if (exists) {
         int root = sizeOf(tileLargest[ownTile]);
-        sizes = Sizes(widen(sizes.whole, root), widen(sizes.group, root), widen(sizes.quad, root), widen(sizes.sampled, root));
+        sizes = Sizes(widen(sizes.whole, root), widen(sizes.group, root),
+                      widen(sizes.quad, root), widen(sizes.sampled, root));
         // Of the nodes above the subtiles, each quarter's first subtile adds the quarter, and subtile 1 the root.
         bool addsRoot = ownSubtile == 1;
         int upper = widen(addsRoot ? root : sizeOf(quarterLargest[index / 4]), root);

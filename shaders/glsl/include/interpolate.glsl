@@ -9,9 +9,15 @@ const int WINDOW_WORDS = 4;
 
 // Views that start one, two and three words further on. Adding to an index might wrap it, but with these a
 // compiler can see that words are adjacent, and load them together.
-layout(buffer_reference, std430, buffer_reference_align = 4) restrict buffer SecondWords { layout(offset = 4) uint at[]; };
-layout(buffer_reference, std430, buffer_reference_align = 4) restrict buffer ThirdWords { layout(offset = 8) uint at[]; };
-layout(buffer_reference, std430, buffer_reference_align = 4) restrict buffer FourthWords { layout(offset = 12) uint at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 4) restrict buffer SecondWords {
+    layout(offset = 4) uint at[];
+};
+layout(buffer_reference, std430, buffer_reference_align = 4) restrict buffer ThirdWords {
+    layout(offset = 8) uint at[];
+};
+layout(buffer_reference, std430, buffer_reference_align = 4) restrict buffer FourthWords {
+    layout(offset = 12) uint at[];
+};
 
 // Rows of a plane, from some column and row on.
 struct Window {

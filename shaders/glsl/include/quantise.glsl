@@ -12,7 +12,9 @@ Quantiser quantiserOf(Tile tile, uint frameStep) {
     uint step = stepOf(tile, frameStep);
     bool narrow = tile.narrow != 0;
     uint reciprocal = (narrow ? 65536 + step / 2 : ~0u) / step + uint(!narrow);
-    uvec3 shares = (uvec3(byteOf(thresholds, 0), byteOf(thresholds, 1), byteOf(thresholds, 2)) * step + uvec3(32, 63, 63)) / 64;
+    // The bias is rounded to the nearest, and the thresholds up.
+    uvec3 sixtyFourths = uvec3(byteOf(thresholds, 0), byteOf(thresholds, 1), byteOf(thresholds, 2));
+    uvec3 shares = (sixtyFourths * step + uvec3(32, 63, 63)) / 64;
     return Quantiser(narrow, shares.x, reciprocal, shares.y, shares.z);
 }
 

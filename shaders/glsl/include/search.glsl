@@ -108,11 +108,14 @@ uint sumOfHalves(uint word) {
     return (word & 0xffffu) + (word >> 16);
 }
 
-// The square's sum of absolute differences from a picture, for a vector of whole samples.
+// The square's sum of absolute differences from a picture, for a vector of whole samples. This loop and the
+// filter's are not unrolled: on lavapipe that halves their time, and it keeps them quick to compile.
 uint wholeSad(Words picture, ivec2 vector) {
     Window window = windowAt(luma, corner + (vector >> 2 + level), false);
     uint sums = 0;
-    [[dont_unroll]] for (int y = 0; y < SIDE; y++) sums += rowDistances(squareRow(y), loadRow(picture, window, y, 3).xy);
+    [[dont_unroll]] for (int y = 0; y < SIDE; y++) {
+        sums += rowDistances(squareRow(y), loadRow(picture, window, y, 3).xy);
+    }
     return sumOfHalves(sums);
 }
 
