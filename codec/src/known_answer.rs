@@ -192,9 +192,10 @@ mod tests {
             let geometry = Geometry::new(&Parameters::predicted(format).unwrap());
             let frames =
                 encode_clip(&Backend::Reference, format, Rate::Budget(BUDGET), true).unwrap();
-            let header = geometry.parameters.header_bytes();
-            let records =
-                frames.iter().flat_map(|it| Records::new(&geometry, [0; 2], 0, &it[header..]));
+            let records = frames.iter().flat_map(|frame| {
+                let body = geometry.parameters.framing().open_any(&geometry, frame);
+                Records::new(&geometry, [0; 2], body.first as usize, body.records)
+            });
             let kinds: Vec<_> = records.map(|record| record.unwrap().kind).collect();
             for kind in [Kind::Motion, Kind::FineTile, Kind::HiddenBlock, Kind::Held] {
                 assert!(kinds.contains(&kind), "{sampling} has no {kind:?}");

@@ -1,6 +1,7 @@
 //! What an encoder of frames of version 2 adds: its numbered buffers, and the passes around the residual.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry::Vacant;
 use std::sync::Arc;
 
 use ondine_shaders::layout::{BlockPass, HAS_PREVIOUS, Plan, ResolvePass, SubtractPass};
@@ -55,11 +56,11 @@ impl PredictionPasses {
     /// Makes the buffers that a job names for the first time, and uploads its orders.
     pub fn prepare(&mut self, gpu: &Gpu, prediction: &Prediction<'_>) -> Result<(), Error> {
         let (layout, target) = (&self.motion.layout, prediction.target);
-        if !self.sources.contains_key(&target) {
-            self.sources.insert(target, gpu.buffer(layout.bytes, Memory::Device)?);
+        if let Vacant(place) = self.sources.entry(target) {
+            place.insert(gpu.buffer(layout.bytes, Memory::Device)?);
         }
-        if prediction.is_kept && !self.pictures.contains_key(&target) {
-            self.pictures.insert(target, gpu.buffer(layout.bytes_without_copies, Memory::Device)?);
+        if let (Vacant(place), true) = (self.pictures.entry(target), prediction.is_kept) {
+            place.insert(gpu.buffer(layout.bytes_without_copies, Memory::Device)?);
         }
         if let Some(Orders { blocks, previous, .. }) = prediction.orders {
             let flag = if previous.is_some() { HAS_PREVIOUS } else { 0 };
