@@ -66,6 +66,7 @@ pub mod harness;
 #[cfg(feature = "quic")]
 mod host;
 mod name;
+mod percentile;
 #[cfg(feature = "quic")]
 mod player;
 #[cfg(feature = "quic")]
@@ -88,6 +89,7 @@ pub use frame::{
 };
 #[cfg(feature = "quic")]
 pub use host::{Host, HostConfig, HostEvent, Session, SessionEvent, check_bitrate};
+pub use percentile::percentile;
 #[cfg(feature = "quic")]
 pub use player::{Player, PlayerConfig, State};
 pub use stats::{LinkStats, SenderStats};

@@ -145,13 +145,13 @@ impl Report {
         1.0 - self.host.frame_bytes as f64 / self.host.wire_bytes.max(1) as f64
     }
 
-    /// A quantile, from 0 to 1, of some time over the frames that were shown.
+    /// A quantile, from 0 to 1 in hundredths, of some time over the frames that were shown.
     pub fn quantile(&self, at: f64, time: impl Fn(&FrameRecord, &Shown) -> Duration) -> Duration {
         let shown = self.frames.iter().filter_map(|frame| Some(time(frame, frame.shown.as_ref()?)));
         let mut times: Vec<_> = shown.collect();
         times.sort();
-        let rank = (at * times.len() as f64).ceil() as usize;
-        times.get(rank.saturating_sub(1)).copied().unwrap_or_default()
+        let percent = (100.0 * at).round() as usize;
+        crate::percentile(percent, times.iter().map(|&time| (time, 1))).unwrap_or_default()
     }
 
     /// A quantile of the true time from capture to decoded.
