@@ -67,7 +67,7 @@ int gainOf(uint deviation, uint sad) {
 void main() {
     findBlock();
     // With no search, a block starts as if it and all its neighbours matched exactly where they are.
-    own = Estimate(ivec2(0), 0, true, 0);
+    own = Estimate(ivec2(0), 0, true, false, 0);
     near = uvec4(0);
     if (isMoving != 0) {
         own = estimateAt(ownCell());

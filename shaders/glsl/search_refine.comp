@@ -30,6 +30,8 @@ void main() {
     seed(0, own.vector);
     [[unroll]] for (uint side = 0; side < 4; side++) seed(1 + side, neighbour(side, FAR));
     seed(5, temporal(ownBlock(), 1));
-    Best best = findBest(isExact ? 0 : 4, 2, 1);
-    if (reports()) storeEstimate(ownCell(), Estimate(vectorOf(best.vector), best.sad, isExact, own.curvature));
+    // A blunt match is only measured. Seeds that repeat the first are passed over.
+    [[unroll]] for (uint i = 1; i < SEEDS; i++) seeds[i] = own.isBlunt ? seeds[0] : seeds[i];
+    Best best = findBest(isExact || own.isBlunt ? 0 : 4, 2, 1);
+    if (reports()) storeEstimate(ownCell(), Estimate(vectorOf(best.vector), best.sad, isExact, false, own.curvature));
 }

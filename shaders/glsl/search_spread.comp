@@ -83,14 +83,17 @@ void main() {
     uvec3 sads = isExact ? uvec3(0) : sadsAround(vector);
     int middle = squaredErrors(sumOfFour(sads.z)).x;
     uvec2 curvature;
+    uint bends = 0;
     [[unroll]] for (uint axis = 0; axis < 2; axis++) {
         ivec2 sides = squaredErrors(sumOfFour(sads[axis]));
         int slope = sides.x - sides.y;
         uint bend = max(sides.x + sides.y - 2 * middle, 0);
+        bends += bend;
         uint quarters = (4 * abs(slope) + bend) / max(2 * bend, 1);
         if (bend > 0) vector[axis] += int(min(quarters, 3)) * sign(slope);
         curvature[axis] = min(bend / 256 + CURVATURE_FLOOR, 0xffffu);
     }
     uint curvatures = isExact ? MOST_CURVATURE : curvature.x | curvature.y << 16;
-    if (reports()) storeEstimate(ownCell(), Estimate(vector, best.sad, isExact, curvatures));
+    bool isBlunt = bends < BLUNT_BELOW * uint(squaredErrors(best.sad).x);
+    if (reports()) storeEstimate(ownCell(), Estimate(vector, best.sad, isExact, isBlunt, curvatures));
 }

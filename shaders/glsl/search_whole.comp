@@ -56,6 +56,6 @@ void main() {
     Best best = findBest(4, 2, PIXEL);
     if (!reports()) return;
     // There is no curvature yet. Its word saves the next pass from measuring the commonest candidate again.
-    storeEstimate(ownCell(), Estimate(vectorOf(best.vector), best.sad, best.sad == 0, stillSad));
+    storeEstimate(ownCell(), Estimate(vectorOf(best.vector), best.sad, best.sad == 0, false, stillSad));
     if (best.sad == 0 && best.vector != 0) vote(vectorOf(best.vector));
 }

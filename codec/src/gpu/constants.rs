@@ -41,6 +41,7 @@ pub fn values() -> impl Iterator<Item = u32> {
         COPY_GAIN as u32,
         FLAT_GAIN as u32,
         Totals::GAIN_FOR_A_BYTE as u32,
+        BLUNT_BELOW,
     ];
     let coding = [FURTHEST, FIRST_BITS, ERROR_WEIGHT];
     taps.chain(windows.map(move |&four| pack(four))).chain(search).chain(coding)

@@ -41,6 +41,9 @@ pub const COMMON_BONUS: u32 = 6;
 pub const FAR: isize = 3;
 /// Sums are cut to this before they are squared. A block that is so far out has no useful parabola.
 pub const MOST_SAD: u32 = 16383;
+/// A match is blunt if its two parabolas together bend by less than this many times its squared error.
+/// Not refining such matches costs about half a percent of the bytes.
+pub const BLUNT_BELOW: u32 = 4;
 /// The least curvature. It keeps the vector of a flat block from being replaced by any other at all.
 pub const CURVATURE_FLOOR: u32 = 30;
 /// A flat block must beat its prediction by this many quarter steps, since changes of mode cost bits.
@@ -106,6 +109,8 @@ pub struct Estimate {
     pub sad: u32,
     /// Whether it matches the reference's source exactly.
     pub is_exact: bool,
+    /// Whether its error hardly depends on the vector, so that finer vectors would gain almost nothing.
+    pub is_blunt: bool,
     /// See [`Choice::curvature`].
     pub curvature: [u16; 2],
 }
@@ -299,7 +304,7 @@ pub fn whole(
             consider!(best, it = candidate => 0, 1, matcher.source_sad(block, it));
         }
     }
-    Estimate { vector: best.vector, sad: best.sad, is_exact: best.sad == 0, curvature: [0; 2] }
+    Estimate { vector: best.vector, sad: best.sad, is_exact: best.sad == 0, ..Estimate::default() }
 }
 
 /// The vector that most blocks match exactly with, other than zero; or zero if there is none.
@@ -347,10 +352,16 @@ pub fn spread(
         }
     }
     if best.sad == 0 {
-        return Estimate { vector: best.vector, sad: 0, is_exact: true, curvature: [u16::MAX; 2] };
+        return Estimate {
+            vector: best.vector,
+            sad: 0,
+            is_exact: true,
+            is_blunt: false,
+            curvature: [u16::MAX; 2],
+        };
     }
     let middle = matcher.reference_sad(block, best.vector).min(MOST_SAD).pow(2) as i32;
-    let (mut fractions, mut curvature) = ([0; 2], [0; 2]);
+    let (mut fractions, mut curvature, mut bends) = ([0; 2], [0; 2], 0);
     for axis in 0..2 {
         let mut sides = [0; 2];
         for (side, &step) in sides.iter_mut().zip(&AROUND[2 * axis..]) {
@@ -358,6 +369,7 @@ pub fn spread(
             *side = sad.min(MOST_SAD).pow(2) as i32;
         }
         let (slope, bend) = (sides[0] - sides[1], (sides[0] + sides[1] - 2 * middle).max(0));
+        bends += bend as u32;
         if bend > 0 {
             let quarters = (4 * slope.unsigned_abs() + bend as u32) / (2 * bend as u32);
             fractions[axis] = quarters.min(3) as i16 * slope.signum() as i16;
@@ -365,7 +377,8 @@ pub fn spread(
         curvature[axis] = (bend as u32 / 256 + CURVATURE_FLOOR).min(u16::MAX.into()) as u16;
     }
     let vector = best.vector + Vector { x: fractions[0], y: fractions[1] };
-    Estimate { vector, sad: best.sad, is_exact: false, curvature }
+    let is_blunt = bends < BLUNT_BELOW * best.sad.min(MOST_SAD).pow(2);
+    Estimate { vector, sad: best.sad, is_exact: false, is_blunt, curvature }
 }
 
 /// Offers a candidate to a block in [`refine`] or [`choose`]. One that matches exactly takes only another
@@ -391,7 +404,7 @@ fn try_smoother(
 }
 
 /// Tries the vectors of blocks further off and the block's own last one, and then steps a quarter of a
-/// pixel across and down from the best.
+/// pixel across and down from the best. A blunt match is only measured.
 #[inline(always)]
 pub fn refine(
     matcher: &impl Matcher,
@@ -407,6 +420,9 @@ pub fn refine(
     let sad = if own.is_exact { 0 } else { matcher.reference_sad(block, own.vector) };
     best.offer(own.vector, sad, price(own.vector) + SAD_WEIGHT * sad);
     if best.cost == 0 {
+        return Estimate { sad, ..own };
+    }
+    if own.is_blunt {
         return Estimate { sad, ..own };
     }
     let [a, b, c, d] = neighbours(estimates, block, FAR);

@@ -34,8 +34,9 @@ layout(constant_id = 33) const uint GAIN_FLOOR = 0;
 layout(constant_id = 34) const int COPY_GAIN = 0;
 layout(constant_id = 35) const int FLAT_GAIN = 0;
 layout(constant_id = 36) const int GAIN_FOR_A_BYTE = 0;
+layout(constant_id = 37) const uint BLUNT_BELOW = 0;
 
 // motion/coding.rs.
-layout(constant_id = 37) const uint FURTHEST = 0;
-layout(constant_id = 38) const uint FIRST_BITS = 0;
-layout(constant_id = 39) const uint ERROR_WEIGHT = 0;
+layout(constant_id = 38) const uint FURTHEST = 0;
+layout(constant_id = 39) const uint FIRST_BITS = 0;
+layout(constant_id = 40) const uint ERROR_WEIGHT = 0;

@@ -31,6 +31,7 @@ struct Estimate {
     ivec2 vector;
     uint sad;
     bool isExact;
+    bool isBlunt;
     // Across, and down in the high half.
     uint curvature;
 };
@@ -39,11 +40,12 @@ const uint MOST_CURVATURE = ~0u;
 
 Estimate estimateAt(uint cell) {
     uvec4 words = earlier.at[cell];
-    return Estimate(vectorOf(words.x), words.y, words.z != 0, words.w);
+    return Estimate(vectorOf(words.x), words.y, (words.z & 1) != 0, words.z > 1, words.w);
 }
 
 void storeEstimate(uint cell, Estimate estimate) {
-    found.at[cell] = uvec4(motionOf(estimate.vector, 0), estimate.sad, estimate.isExact, estimate.curvature);
+    uint flags = uint(estimate.isExact) | uint(estimate.isBlunt) << 1;
+    found.at[cell] = uvec4(motionOf(estimate.vector, 0), estimate.sad, flags, estimate.curvature);
 }
 
 // The vector that the pass before found at a place in its grid, or else at the nearest one.
