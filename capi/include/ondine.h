@@ -490,6 +490,7 @@ OndineStatus ondine_encoder_discard(OndineEncoder *encoder);
 #if defined(VK_VERSION_1_3)
 // Makes a decoder whose pictures go into images. Decoding then only checks and uploads a frame, and
 // `ondine_decoder_write_image` does the rest, with up to `frames_in_flight` on the device at once.
+// Decoding a predicted frame also submits its work to the queue, since later frames need its picture.
 OndineStatus ondine_decoder_create_for_images(const OndineContext *context,
                                               const OndineParameters *parameters,
                                               uint8_t frames_in_flight,

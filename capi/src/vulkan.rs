@@ -217,6 +217,7 @@ pub extern "C" fn ondine_encoder_discard(encoder: Option<&mut OndineEncoder>) ->
 
 /// Makes a decoder whose pictures go into images. Decoding then only checks and uploads a frame, and
 /// `ondine_decoder_write_image` does the rest, with up to `frames_in_flight` on the device at once.
+/// Decoding a predicted frame also submits its work to the queue, since later frames need its picture.
 #[unsafe(no_mangle)]
 pub extern "C" fn ondine_decoder_create_for_images(
     context: Option<&OndineContext>,

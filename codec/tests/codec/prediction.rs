@@ -123,7 +123,9 @@ fn text_at_a_constant_quality_is_lossless_until_something_costly_appears() {
     let format = format(200, 130, 8, Sampling::Yuv444);
     let photograph = Clip::planar(format, 1).frame(0);
     let page = |number: usize| {
-        let ink = |x: usize, y: usize| y % 14 < 9 && x % 7 < 5 && hash(1, 0, x / 2, y / 3) % 2 == 0;
+        let ink = |x: usize, y: usize| {
+            y % 14 < 9 && x % 7 < 5 && hash(1, 0, x / 2, y / 3).is_multiple_of(2)
+        };
         Picture::from_fn(format, Layout::Planar, |plane, x, y| match plane {
             _ if number == 4 => photograph.view().sample(plane, x, y),
             0 if ink(x, y + 6 * number) => 20,
