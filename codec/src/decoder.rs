@@ -9,7 +9,7 @@ use crate::store::Store;
 use crate::syntax::flags::Flags;
 use crate::syntax::framing::Body;
 use crate::syntax::tag::Tag;
-use crate::{Backend, Damage, Error, Field, Fragment, Parameters, PictureRef, is_key_frame};
+use crate::{Backend, Damage, Error, Field, Fragment, Parameters, PictureRef};
 
 /// Turns the frames of one stream, or what arrived of them, into pictures.
 ///
@@ -39,7 +39,7 @@ pub(crate) struct State {
 
 impl Decoder {
     /// A decoder for frames with these parameters. It allocates all its memory now, except for
-    /// the pictures that predicted frames tell it to keep, which are at most five.
+    /// the pictures that predicted frames tell it to keep, and the one that it shows: at most six.
     pub fn new(backend: &Backend, parameters: &Parameters) -> Result<Self, Error> {
         Self::open(backend, parameters, None)
     }
@@ -88,13 +88,14 @@ impl Decoder {
     /// decodes alike on any number of threads, and after any seek. The frames that are predicted from a
     /// damaged one report [`Damage::Reference`], up to the next key frame.
     pub fn recover(&mut self, frame: &[u8]) -> Result<Option<Damage>, Error> {
-        if let Some(parameters) = self.parameters().of_other_version(frame) {
-            self.change_version(&parameters)?;
+        let other_version = self.parameters().of_other_version(frame);
+        if let Some(parameters) = &other_version {
+            self.change_version(parameters)?;
         }
-        let is_key = Parameters::parse(frame).is_ok_and(|it| it == *self.parameters())
-            && is_key_frame(frame);
+        // Every frame of version 1 is a key frame, so what was kept before those is out of date too.
+        let starts_afresh = other_version.is_some() || self.parameters().is_key_frame(frame);
         let state = &mut self.current;
-        if let Some(assembler) = state.assembler.as_mut().filter(|_| is_key) {
+        if let Some(assembler) = state.assembler.as_mut().filter(|_| starts_afresh) {
             assembler.forget();
         }
         let Err(error) = state.decode(frame) else { return Ok(None) };

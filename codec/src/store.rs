@@ -1,6 +1,7 @@
 //! The decoder's memory: the last payload received for each slot.
 //!
-//! Keeping payloads, not coefficients, lets "unchanged" and concealment work alike on every back end.
+//! Keeping payloads, not coefficients, lets concealment work alike on every back end. So do the
+//! unchanged runs of version 1, which the format allows but Ondine's encoders do not write.
 
 use std::ops::Range;
 

@@ -35,8 +35,11 @@ pub struct Assembler {
     kept: [Option<(PictureId, usize)>; REFERENCE_PLACES],
     /// The buffer of the picture that is shown.
     shown: Option<usize>,
+    /// Whether the last frame had a reference.
     was_predicted: bool,
+    /// The [`Tag::exactness`] of the picture that is shown.
     exactness: u8,
+    /// How many frames in a row have left that picture as it was.
     passed_over: u32,
 }
 
@@ -60,10 +63,12 @@ impl Assembler {
         tag.reference.is_none_or(|id| self.buffer_of(id).is_some())
     }
 
-    /// Lets go of every earlier picture, so that none of them can show in what follows.
+    /// Lets go of every earlier picture, vector and hidden block, so that none of them can show in
+    /// what follows.
     pub fn forget(&mut self) {
         (self.kept, self.shown, self.exactness) = ([None; REFERENCE_PLACES], None, 0);
         self.field.cells.fill(Motion::default());
+        self.hidden.fill(HiddenBlock::default());
     }
 
     /// The share of the picture that the encoder says is exact.
@@ -113,6 +118,7 @@ impl Assembler {
             self.passed_over += 1;
             return None;
         }
+        // A held block whose record is lost goes on being shown. Only missing slots can be claimed.
         for (slot, block) in geometry.blocks().zip(&self.hidden) {
             if block.is_shown && store.claim(slot..slot + 1, Arrival::New) {
                 store.put(geometry, slot, Coding::Alone as u8, &block.payload);

@@ -23,11 +23,14 @@ const MOST_KEY_BOOST: u32 = 6;
 /// Text and drawings can take fewer bytes lossless than at a middling quality. So at a constant quality,
 /// a key frame is lossless if that takes at most this many quarters of the bytes.
 const KEY_LOSSLESS_QUARTERS: u32 = 5;
-/// The frames after it stay lossless up to this many, since a change to a desktop is copied for long
-/// afterwards, and its ringing would be too.
+/// The frames after it stay lossless while each takes at most this many quarters. The extra bytes pay,
+/// since a change to a desktop is copied for long afterwards, and its ringing would be too.
 const PREDICTED_LOSSLESS_QUARTERS: u32 = 12;
-/// They may also take the key frame's bytes over this, so that no small change ends the run.
+/// They may also take the key frame's bytes divided by this, so that no small change ends the run.
 const LOSSLESS_SLACK: u32 = 128;
+/// Once this many frames in a row have each copied under a third of their blocks, the picture is video
+/// and not a desktop, as after a title. The extra bytes then never pay, so the key frame's limit applies.
+const MOST_UNCOPIED_FRAMES: u32 = 2;
 
 /// Which frames an encoder predicts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +48,9 @@ struct Plan {
     budget: Option<u32>,
     reference: Option<Kept>,
     kept: Option<PictureId>,
+    /// The back end's buffer for the frame.
     target: usize,
+    /// How many frames old the reference is.
     age: u32,
     /// Whether the frame has orders that make it lossless, or may.
     tries_lossless: bool,
@@ -60,6 +65,7 @@ struct Stream {
     last_change: u64,
     /// The first of the latest frames that all copied an exact reference, and said nothing else.
     quiet_since: Option<u64>,
+    /// Whether the last frame's tiles left some of its budget for exact blocks.
     had_spare: bool,
 }
 
@@ -72,6 +78,8 @@ pub struct Predictor {
     updates: Vec<Order>,
     /// The size of the last key frame, if it and every frame since has been lossless.
     lossless_key_bytes: Option<u32>,
+    /// See [`MOST_UNCOPIED_FRAMES`].
+    uncopied_frames: u32,
     plan: Plan,
     /// The number of the next frame.
     frames: u64,
@@ -100,6 +108,7 @@ impl Predictor {
             stream,
             updates: vec![Order::Update; updates],
             lossless_key_bytes: None,
+            uncopied_frames: 0,
             plan: Plan::default(),
             frames: 0,
             until_key: 0,
@@ -167,7 +176,9 @@ impl Predictor {
             None => tries_lossless.then(|| {
                 let (update_room, tile_quarters) = match self.lossless_key_bytes {
                     _ if goal == Goal::Lossless => (room, 0),
-                    Some(bytes) if !is_key => (bytes / LOSSLESS_SLACK, PREDICTED_LOSSLESS_QUARTERS),
+                    Some(bytes) if !is_key && self.uncopied_frames < MOST_UNCOPIED_FRAMES => {
+                        (bytes / LOSSLESS_SLACK, PREDICTED_LOSSLESS_QUARTERS)
+                    }
                     _ => (0, KEY_LOSSLESS_QUARTERS),
                 };
                 Orders { blocks: &self.updates, previous: None, update_room, tile_quarters, room }
@@ -179,6 +190,7 @@ impl Predictor {
             is_kept: kept.is_some(),
             reference: reference.map(|it| it.buffer),
             search,
+            // A quarter is always left for the residual and the exact blocks.
             motion_room: room - room / 4,
             orders,
         };
@@ -255,12 +267,16 @@ impl Predictor {
         let motion_bytes = plan.reference.map_or(0, |_| motion.sizes.iter().sum());
         let first = self.geometry.motion_tiles + slots.start;
         let records = Records::new(&self.geometry, written.steps, first, coded).flatten();
+        let copied = statuses.iter().filter(|status| status.has(BlockStatus::EXACT_COPY)).count();
+        // A back end keeps all of a frame's updates or none, so one exact block tells which it did.
         let is_lossless = plan.tries_lossless
-            && (statuses.iter().all(|status| status.has(BlockStatus::EXACT_COPY))
+            && (copied == blocks
                 || records.clone().any(|record| matches!(record.kind, Kind::Block(_))));
         let key_bytes =
             if plan.is_key { Some(coded.len() as u32) } else { self.lossless_key_bytes };
         self.lossless_key_bytes = key_bytes.filter(|_| is_lossless);
+        let is_uncopied = is_lossless && !plan.is_key && 3 * copied < blocks;
+        self.uncopied_frames = if is_uncopied { self.uncopied_frames + 1 } else { 0 };
         let mut exact = if is_lossless { blocks } else { 0 };
         if let Some(stream) = &mut self.stream {
             stream.refinement.record(number, records, statuses);
@@ -311,6 +327,7 @@ impl Predictor {
     }
 }
 
+/// Appends the records of the motion tiles. Tiles in a row that have no payload share one run.
 fn write_motion(geometry: &Geometry, motion: CodedMotion<'_>, frame: &mut Vec<u8>) {
     match motion.verdict {
         Verdict::Alone => {}

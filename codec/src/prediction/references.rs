@@ -55,12 +55,13 @@ impl References {
         self.waiting.retain(|it| it.frame > frame);
     }
 
-    /// Whether a stream should keep this frame. A picture that `is_still` needs only one chain,
-    /// as long as its frames arrive.
+    /// Whether a stream should keep this frame. While the picture `is_still`, one kept frame in each
+    /// round trip is enough, as long as those arrive.
     pub fn is_due(&self, frame: u64, is_still: bool) -> bool {
         if self.waiting.is_empty() {
             return true;
         }
+        // The waiting places are spread evenly over the frames of a round trip.
         let unconfirmed = frame - self.confirmed.map_or(0, |confirmed| confirmed + 1);
         // The spacing is irregular, or a decoder that takes every other frame could miss all that are kept.
         let dither = (frame as u32).wrapping_mul(0x9e37_79b9) >> 30;

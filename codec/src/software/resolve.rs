@@ -32,6 +32,7 @@ pub fn updates(
     motion_bytes: u32,
     blocks: &mut [Mode],
 ) -> u32 {
+    // A held block that has changed is not shown, which may split the run that it was in.
     let is_broken = |&(&order, status): &(&Order, &BlockStatus)| {
         order == Order::Show && status.has(BlockStatus::CHANGED)
     };

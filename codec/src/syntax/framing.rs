@@ -71,7 +71,7 @@ pub trait Framing: Sync {
     /// Refuses to code losslessly if the syntax has no exact blocks.
     fn check_lossless(&self) -> Result<(), Error>;
 
-    /// Whether a frame can leave a slot as the decoder holds it.
+    /// Whether a frame can be predicted from an earlier one.
     fn refers_to_earlier_frames(&self) -> bool;
 
     /// Whether a fragment may start with the header, and not only at a boundary.

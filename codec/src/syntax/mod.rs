@@ -35,7 +35,7 @@ impl Syntax {
         })
     }
 
-    /// Whether a frame can say that parts of the picture are as they were, which
+    /// Whether a frame can be predicted from an earlier one, which
     /// [streams](crate::Encoder::for_stream) need.
     pub fn refers_to_earlier_frames(self) -> bool {
         self.framing().refers_to_earlier_frames()

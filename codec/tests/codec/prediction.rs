@@ -118,19 +118,23 @@ fn prediction_takes_far_fewer_bytes_for_about_the_same_picture() {
     }
 }
 
+/// A sample of a page of text.
+fn text(plane: usize, x: usize, y: usize) -> u16 {
+    match plane {
+        0 if y % 14 < 9 && x % 7 < 5 && hash(1, 0, x / 2, y / 3) % 2 == 0 => 20,
+        0 => 230,
+        _ => 128,
+    }
+}
+
 #[test]
 fn text_at_a_constant_quality_is_lossless_until_something_costly_appears() {
     let format = format(200, 130, 8, Sampling::Yuv444);
     let photograph = Clip::planar(format, 1).frame(0);
     let page = |number: usize| {
-        let ink = |x: usize, y: usize| {
-            y % 14 < 9 && x % 7 < 5 && hash(1, 0, x / 2, y / 3).is_multiple_of(2)
-        };
-        Picture::from_fn(format, Layout::Planar, |plane, x, y| match plane {
-            _ if number == 4 => photograph.view().sample(plane, x, y),
-            0 if ink(x, y + 6 * number) => 20,
-            0 => 230,
-            _ => 128,
+        Picture::from_fn(format, Layout::Planar, |plane, x, y| match number {
+            4 => photograph.view().sample(plane, x, y),
+            _ => text(plane, x, y + 6 * number),
         })
         .unwrap()
     };
@@ -151,6 +155,29 @@ fn text_at_a_constant_quality_is_lossless_until_something_costly_appears() {
         .map(|(at, picture)| picture == page(at));
     assert_eq!(is_exact.collect::<Vec<_>>(), [true, true, true, true, false, false, true, true]);
     assert!(coded[0][0].len() < encode(&CPU, &page(0), Rate::Quality(48)).len());
+}
+
+#[test]
+fn video_after_a_lossless_title_does_not_stay_lossless() {
+    let format = format(200, 130, 8, Sampling::Grey);
+    // Lossless, such noise takes between 5/4 and three times the bytes of this quality.
+    let pictures = (0..7).map(|number| {
+        Picture::from_fn(format, Layout::Planar, |plane, x, y| match number {
+            0 => text(plane, x, y),
+            _ => 96 + (hash(number, 0, x, y) % 64) as u16,
+        })
+        .unwrap()
+    });
+    let pictures: Vec<_> = pictures.collect();
+    let (rate, interval) = (Rate::Quality(60), 100.try_into().unwrap());
+    for backend in backends() {
+        let mut encoder =
+            Encoder::with_keyframes(&backend, format, Layout::Planar, rate, interval).unwrap();
+        let encode = |picture: &Picture| encoder.encode(&picture.view()).unwrap().bytes().to_vec();
+        let decoded = decode_clip(&CPU, &pictures.iter().map(encode).collect::<Vec<_>>());
+        let is_exact: Vec<_> = decoded.iter().zip(&pictures).map(|(a, b)| a == b).collect();
+        assert_eq!(is_exact, [true, true, true, false, false, false, false], "{backend}");
+    }
 }
 
 #[test]
@@ -204,6 +231,36 @@ fn damage_is_reported_up_to_the_next_key_frame_and_reaches_no_further() {
     }
     let mut decoder = Decoder::new(&CPU, &parameters).unwrap();
     assert!(matches!(decoder.decode(&frames[1]), Err(Error::Damaged(Damage::Reference))));
+}
+
+#[test]
+fn a_joined_piece_that_lacks_its_key_frame_is_not_predicted_from_an_earlier_piece() {
+    let piece = |seed, interval, frames| {
+        let clip = Clip::planar(format(160, 100, 8, Sampling::Yuv420), seed);
+        encode_clip(&CPU, &clip, Rate::Quality(50), interval, frames)
+    };
+    let (earlier, independent, later) = (piece(1, 9, 1), piece(2, 1, 1), piece(3, 9, 2));
+    let mut decoder = Decoder::new(&CPU, &Parameters::parse(&earlier[0]).unwrap()).unwrap();
+    let damage = [&earlier[0], &independent[0], &later[1]].map(|it| decoder.recover(it).unwrap());
+    assert_eq!(damage, [None, None, Some(Damage::Reference)]);
+}
+
+#[test]
+fn blocks_that_damage_made_hidden_do_not_show_after_the_next_key_frame() {
+    let clip = Clip::planar(format(20, 20, 8, Sampling::Grey), 1);
+    let key = encode_clip(&CPU, &clip, Rate::Lossless, 9, 1).remove(0);
+    // The tag is followed by one run of tiles, and then by the only block.
+    const HEAD: usize = Parameters::BYTES + 4 + 2;
+    let mut hidden = key.clone();
+    hidden[HEAD + 1] = hidden[HEAD + 1] & 31 | 6 << 5;
+    let last_tile = u16::from_le_bytes([key[HEAD - 2], key[HEAD - 1]]);
+    let held = [&key[..HEAD], &(1 << 13 | (last_tile + 1)).to_le_bytes()].concat();
+    let last_picture = |frames: &[&[u8]]| {
+        let mut decoder = Decoder::new(&CPU, &Parameters::parse(&key).unwrap()).unwrap();
+        frames.iter().for_each(|frame| assert!(decoder.recover(frame).unwrap().is_some()));
+        decoder.picture().unwrap().to_picture()
+    };
+    assert_eq!(last_picture(&[&hidden, &held]), last_picture(&[&held]));
 }
 
 #[test]
