@@ -1,6 +1,5 @@
 //! Advice for errors in reading and writing files.
 
-use ondine_codec::pyrowave::Limit;
 use ondine_media::Error;
 use ondine_media::error::{
     ContainerDamage, Corruption, JoinMismatch, OutputError, Unsupported, Y4mHeaderError,
@@ -65,9 +64,6 @@ fn output(cause: &OutputError) -> Option<&'static str> {
         OutputError::NotMatroska => "end the name with .mkv",
         OutputError::FrameTooLarge { .. } => "choose a lossy rate",
         OutputError::Ffv1Format { .. } => "decode to .y4m or .png",
-        OutputError::PyroWave(ondine_codec::Error::PyroWave(
-            Limit::Sampling(_) | Limit::OddSize(..),
-        )) => "use --chroma 444",
         OutputError::PredictedPyroWave => "leave out --keyframes, or end the name with .mkv",
         OutputError::PyroWave(_) => "a .mkv file can hold it",
         _ => return None,

@@ -96,7 +96,8 @@ fn what_a_pwv_file_cannot_hold_is_refused_or_named() {
     for (source, reason) in [("422", "4:2:2"), ("grey", "grey"), ("odd", "even sides")] {
         let message = sandbox.ondine(&format!("encode {source}.y4m -o {source}.pwv")).fails();
         assert_mentions(&message, reason);
-        assert_mentions(&message, "--chroma 444");
+        assert_mentions(&message, "code the picture as");
+        assert_mentions(&message, "a .mkv file can hold it");
         assert!(!sandbox.path(format!("{source}.pwv")).exists());
         sandbox.ondine(&format!("encode {source}.y4m -o {source}.pwv --chroma 444")).succeeds();
     }
