@@ -121,7 +121,7 @@ fn prediction_takes_far_fewer_bytes_for_about_the_same_picture() {
 /// A sample of a page of text.
 fn text(plane: usize, x: usize, y: usize) -> u16 {
     match plane {
-        0 if y % 14 < 9 && x % 7 < 5 && hash(1, 0, x / 2, y / 3) % 2 == 0 => 20,
+        0 if y % 14 < 9 && x % 7 < 5 && hash(1, 0, x / 2, y / 3).is_multiple_of(2) => 20,
         0 => 230,
         _ => 128,
     }
