@@ -125,6 +125,7 @@ impl Viewer {
             _ => None,
         };
         self.is_stale = !presenter.present(Scene { size: size.into(), image, overlay })?;
+        handle.wake();
         self.presented = Instant::now();
         Ok(())
     }

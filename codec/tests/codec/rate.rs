@@ -37,8 +37,15 @@ fn a_budget_that_the_picture_can_use_is_99_percent_filled() {
 #[test]
 fn a_budget_too_small_is_refused_with_the_minimum_and_the_minimum_works() {
     let format = format(300, 200, 8, Sampling::Yuv444);
-    let least = Encoder::minimum_budget(&format);
+    let (least, least_of_all) =
+        (Syntax::Ondine.minimum_budget(&format), Encoder::minimum_budget(&format));
     let picture = Content::Noise.picture(format, Layout::Planar, 8);
+    let stream = |budget| Encoder::for_stream(&CPU, format, Layout::Planar, budget);
+    assert!(matches!(stream(least_of_all - 1), Err(Error::BudgetTooSmall { .. })));
+    assert!(
+        stream(least_of_all).unwrap().encode(&picture.view()).unwrap().bytes().len()
+            <= least_of_all
+    );
     for backend in backends() {
         let refusal = Encoder::new(&backend, format, Layout::Planar, Rate::Budget(least - 1)).err();
         assert!(matches!(refusal, Some(Error::BudgetTooSmall { minimum, .. }) if minimum == least));

@@ -50,7 +50,12 @@ pub enum Seek {
 
 /// What the decoding thread tells the window.
 enum WindowMessage {
-    Picture { geometry: Geometry, has_cursor: bool },
+    Picture {
+        geometry: Geometry,
+        has_cursor: bool,
+    },
+    /// See [`Handle::wake`].
+    Wake,
     Finished,
 }
 
@@ -70,6 +75,13 @@ impl Handle {
         if self.described.replace((geometry, has_cursor)) != self.described {
             self.messages.send_event(WindowMessage::Picture { geometry, has_cursor }).ok();
         }
+    }
+
+    /// Has the window look for events. Call it after each use of the display. On X11 both threads share
+    /// one connection, and while this one waits for a reply it also reads any events off the socket. The
+    /// window sleeps on that socket, so it would not notice them until the next event came.
+    pub fn wake(&self) {
+        self.messages.send_event(WindowMessage::Wake).ok();
     }
 }
 
@@ -160,6 +172,7 @@ impl ApplicationHandler<WindowMessage> for App<'_> {
                 open.pointer.set_picture(geometry, has_cursor);
                 open.fit_once(geometry);
             }
+            (WindowMessage::Wake, _) => {}
             _ => event_loop.exit(),
         }
     }
