@@ -127,6 +127,7 @@ impl PlayerSession<'_> {
                             move || self.send_sound(layout).map_err(|error| self.warn(error));
                         sound.get_or_insert_with(|| scope.spawn(send));
                     }
+                    Ok(_) => {}
                     Err(reason) => tracing::trace!("skipped a message: {reason}"),
                 },
                 Some(SessionEvent::Silent | SessionEvent::Closed) => input.release(),

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use ondine_media::Ratio;
 use ondine_stream::sound::Packet;
-use ondine_stream::{Fraction, Receiver, ToPlayer};
+use ondine_stream::{Fraction, Limits, Receiver, ToHost, ToPlayer};
 use ondine_transport::{Pin, Player, ReceivedFrame, Refusal, State};
 
 use crate::controls::Controls;
@@ -74,12 +74,17 @@ impl StreamPlayback<'_, '_> {
     fn run(mut self, mut connection: Connection<'_>) -> Result<(), Error> {
         let Options { duration, stop, .. } = *self.options;
         let start = Instant::now();
+        let mut connection_number = 0;
         while !stop.load(Ordering::Relaxed)
             && !self.viewer.is_closed()
             && !self.log.has_lasted(duration)
         {
             self.viewer.poll();
             let notice = connection.follow()?;
+            let number = self.player.connection_number();
+            if std::mem::replace(&mut connection_number, number) != number {
+                ToHost::Play(Limits::default()).send(self.player).ok();
+            }
             self.controls.set_wanted(notice.is_none() && self.viewer.has_cursor);
             let waiting =
                 self.receiver.decoder().is_none().then(|| "Waiting for the first picture".into());

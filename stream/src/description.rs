@@ -13,7 +13,7 @@ const INTERACTIVE: u32 = 1 << 0;
 /// In the description's flags: left and right are swapped.
 const MIRRORED: u32 = 1 << 1;
 /// The terms of a fraction fit a signed 32-bit number, as most media libraries require.
-const TERMS: RangeInclusive<u32> = 1..=i32::MAX as u32;
+pub(crate) const TERMS: RangeInclusive<u32> = 1..=i32::MAX as u32;
 
 /// A ratio of two numbers, each from 1 to 2^31 - 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -40,6 +40,24 @@ pub enum Malformed {
         /// What it holds.
         value: u32,
     },
+    /// A field that should be text is not UTF-8, or is a name with a control character.
+    #[error("its {field} is not plain text")]
+    NotText {
+        /// The field's name in `docs/protocol.md`.
+        field: &'static str,
+    },
+}
+
+impl Malformed {
+    /// Refuses a count or a length that is not `allowed`.
+    pub(crate) fn check_range(
+        field: &'static str,
+        value: usize,
+        allowed: std::ops::RangeInclusive<usize>,
+    ) -> Result<(), Self> {
+        let refusal = Self::OutOfRange { field, value: value.try_into().unwrap_or(u32::MAX) };
+        if allowed.contains(&value) { Ok(()) } else { Err(refusal) }
+    }
 }
 
 impl From<bytes::TryGetError> for Malformed {

@@ -75,6 +75,15 @@ impl Input {
     }
 }
 
+/// Which of a keyboard's locks are on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Locks {
+    /// Caps Lock.
+    pub caps: bool,
+    /// Num Lock.
+    pub num: bool,
+}
+
 /// A mouse button, numbered as on the Button page of USB HID.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[expect(missing_docs, reason = "the names say it all")]

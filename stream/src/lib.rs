@@ -39,26 +39,40 @@
 //! }
 //! ```
 
+mod app;
+mod clipboard;
 mod description;
+mod desktop;
 #[cfg(feature = "discovery")]
 pub mod discovery;
 mod error;
 mod held;
 mod input;
 mod key;
+mod limits;
 mod link;
 mod message;
+mod offer;
+mod pointer;
 mod receiver;
 mod sender;
 pub mod sound;
+mod status;
 
+pub use app::{App, AppFailure, AppName, MAX_APPS};
+pub use clipboard::ClipboardText;
 pub use description::{Description, DisplayTransform, Fraction, Numbering, SourceInfo};
+pub use desktop::DesktopId;
 pub use error::{Error, Malformed};
 pub use held::HeldInputs;
-pub use input::{Button, Input, MAX_PADS, PAD_NAME, Pad, Rumble};
+pub use input::{Button, Input, Locks, MAX_PADS, PAD_NAME, Pad, Rumble};
 pub use key::Key;
+pub use limits::{InvalidSize, Limits, Size};
 pub use link::{HostLink, PlayerLink};
 pub use message::{ToHost, ToPlayer};
+pub use offer::Offer;
 pub use ondine_transport::percentile;
+pub use pointer::{Pointer, PointerShape};
 pub use receiver::{Decoded, Receiver};
 pub use sender::{Permit, Purpose, Sender};
+pub use status::{NoInput, NoPicture, NoSound, Status};

@@ -86,6 +86,13 @@ pub enum Error {
     Closed,
 }
 
+/// Refuses an audio packet that might not fit a datagram.
+#[cfg(feature = "quic")]
+pub(crate) fn check_audio(packet: &[u8]) -> Result<()> {
+    let (bytes, limit) = (packet.len(), crate::MAX_AUDIO_BYTES);
+    if bytes > limit { Err(Error::TooLarge { what: Payload::Audio, bytes, limit }) } else { Ok(()) }
+}
+
 /// Something that has a size limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

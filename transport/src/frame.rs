@@ -9,6 +9,8 @@ use web_time::Instant;
 pub const MAX_FRAME_BYTES: usize = 32 << 20;
 /// The largest reliable message, and the largest stream parameters.
 pub const MAX_MESSAGE_BYTES: usize = 4096;
+/// The largest message on a bulk stream: a mebibyte, with room for a header.
+pub const MAX_BULK_BYTES: usize = (1 << 20) + 64;
 /// The largest audio packet, which fits a datagram on any path.
 pub const MAX_AUDIO_BYTES: usize = 1100;
 

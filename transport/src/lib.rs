@@ -84,8 +84,8 @@ pub mod wire;
 pub use bytes::Bytes;
 pub use error::{Error, InvalidInput, Payload, Refusal, Result, StoreError};
 pub use frame::{
-    Boundary, Content, Fragment, Frame, FrameTimes, MAX_AUDIO_BYTES, MAX_FRAME_BYTES,
-    MAX_MESSAGE_BYTES, ReceivedFrame, StreamConfig,
+    Boundary, Content, Fragment, Frame, FrameTimes, MAX_AUDIO_BYTES, MAX_BULK_BYTES,
+    MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, ReceivedFrame, StreamConfig,
 };
 #[cfg(feature = "quic")]
 pub use host::{Host, HostConfig, HostEvent, Session, SessionEvent, check_bitrate};

@@ -1,5 +1,6 @@
 //! The messages' bytes, and a sender and a receiver joined by a link on a virtual clock.
 
+mod limits;
 mod link;
 mod refinement;
 mod sessions;

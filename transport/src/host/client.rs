@@ -74,7 +74,7 @@ impl Client {
     pub fn read_datagrams(&mut self, now: Instant, arrived: Instant) {
         match &mut self.state {
             ClientState::Active(session) => {
-                session.read_feedback(now, arrived, &mut self.connection);
+                session.read_datagrams(now, arrived, &mut self.connection);
             }
             _ => while self.connection.quic.datagrams().recv().is_some() {},
         }

@@ -78,7 +78,8 @@ pub enum SessionEvent {
     Closed,
 }
 
-/// Serves paired players from a thread of its own. Dropping the last clone closes every session.
+/// Serves paired players from a thread of its own. Dropping the last clone closes every session,
+/// and tells the players that the host has quit.
 #[derive(Clone)]
 pub struct Host {
     driver: Arc<Driver<HostNode>>,
@@ -140,7 +141,7 @@ fn bind(address: SocketAddr) -> Result<Socket> {
     })
 }
 
-/// The stream to one player. No method but [`Self::next_event`] waits for the network.
+/// The stream to one player. Only the methods with a timeout wait for the network.
 #[derive(Clone)]
 pub struct Session {
     shared: Arc<Shared<HostNode>>,
@@ -168,6 +169,18 @@ impl Session {
     /// How the link is doing.
     pub fn stats(&self) -> SenderStats {
         self.shared.lock().session_stats(self.id)
+    }
+
+    /// Sets this player's own ceiling in bit/s, or lifts it. The host's still holds, and one below
+    /// [`MIN_BITRATE`] counts as that.
+    pub fn set_bitrate(&self, bitrate: Option<u64>) {
+        let ceiling = bitrate.map_or(f64::INFINITY, |rate| rate.max(MIN_BITRATE) as f64 / 8.0);
+        self.shared.change(|node, _| {
+            if let Ok((session, _)) = node.session(self.id) {
+                session.ceiling = ceiling;
+                node.share_ceiling();
+            }
+        });
     }
 
     /// Starts a stream, or a new epoch of it. Returns the largest budget that a frame will get.
@@ -206,6 +219,18 @@ impl Session {
     /// Sends a message reliably and in order.
     pub fn send_message(&self, message: &[u8]) -> Result<()> {
         self.shared.change(|node, _| node.session(self.id)?.1.send_message(message))
+    }
+
+    /// Sends a message of up to [`MAX_BULK_BYTES`](crate::MAX_BULK_BYTES) reliably, behind all else.
+    /// Such messages keep their order among themselves, and each replaces one of the same `topic`
+    /// that has not begun to leave.
+    pub fn send_bulk(&self, topic: u8, message: &[u8]) -> Result<()> {
+        self.shared.change(|node, _| node.session(self.id)?.1.bulk.send(topic, message))
+    }
+
+    /// Waits for the player's next audio packet. Only the newest 64 are kept.
+    pub fn next_audio(&self, timeout: Duration) -> Option<Bytes> {
+        self.shared.wait(timeout, |node| node.session(self.id).ok()?.0.audio.pop_front())
     }
 
     /// Waits for the next event.

@@ -244,7 +244,8 @@ impl HostNode {
             return;
         };
         // Nothing that a removed player has sent is acted on any more.
-        let events = if close == Close::Leaving { session.events } else { VecDeque::new() };
+        let is_trusted = matches!(close, Close::Leaving | Close::Quit);
+        let events = if is_trusted { session.events } else { VecDeque::new() };
         self.closed.insert(id, ClosedSession { events, stats: session.sender.stats() });
         if self.closed.len() > MAX_PLAYERS {
             self.closed.pop_first();
@@ -252,14 +253,21 @@ impl HostNode {
         self.sessions_closed += 1;
     }
 
-    fn share_ceiling(&mut self) {
+    pub fn share_ceiling(&mut self) {
         let demands = self.sessions().map(|(id, session)| Demand {
             id,
-            rate: if session.is_silent { 0.0 } else { session.sender.demand() },
+            rate: if session.is_silent {
+                0.0
+            } else {
+                session.sender.demand().min(session.ceiling)
+            },
         });
         for allocation in fair_share::allocate(self.ceiling, demands.collect()) {
             if let Ok((session, _)) = self.session(allocation.id) {
-                session.sender.set_ceiling(allocation.ceiling, allocation.fair_share);
+                let own = session.ceiling;
+                session
+                    .sender
+                    .set_ceiling(allocation.ceiling.min(own), allocation.fair_share.min(own));
             }
         }
     }
@@ -341,7 +349,8 @@ impl Node for HostNode {
     }
 
     fn event_count(&self) -> usize {
-        let waiting: usize = self.sessions().map(|(_, session)| session.events.len()).sum();
+        let waiting: usize =
+            self.sessions().map(|(_, session)| session.events.len() + session.audio.len()).sum();
         // A session that closes takes its events out of that sum, so closing must count for more.
         self.events.len() + waiting + (self.sessions_closed << 16)
     }
@@ -351,7 +360,7 @@ impl Node for HostNode {
             return false;
         }
         for id in self.clients.keys().copied().collect::<Vec<_>>() {
-            self.close(now, id, Close::Leaving);
+            self.close(now, id, Close::Quit);
         }
         true
     }

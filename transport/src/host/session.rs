@@ -6,15 +6,16 @@ use std::{
     time::{Duration, Instant},
 };
 
+use bytes::Bytes;
 use quinn_proto::Transmit;
 
 use super::authentication::PlayerInfo;
 use crate::{
-    Error, InvalidInput, MAX_AUDIO_BYTES, MAX_FRAME_BYTES, Payload, Result, SessionEvent,
-    StreamConfig,
+    Error, InvalidInput, MAX_FRAME_BYTES, Payload, Result, SessionEvent, StreamConfig,
+    error::check_audio,
     quic::{Connection, Job, SendFailure, header_bytes, packet_count},
     send::Sender,
-    wire::{Malformed, control::Control, feedback::Feedback},
+    wire::{Malformed, control::Control, downlink::parse_audio, feedback::Feedback},
 };
 
 /// A player reports at least every 50 ms, so this is eight reports missed.
@@ -22,6 +23,10 @@ const SILENCE: Duration = Duration::from_millis(400);
 /// The most events that wait to be taken. Beyond it the player's messages are left unread, and
 /// QUIC's flow control holds them back.
 const MAX_EVENTS: usize = 1024;
+/// The most packets of the player's audio that wait to be taken. Beyond it the oldest is dropped.
+const MAX_AUDIO_PACKETS: usize = 64;
+/// The share of the sending rate that long messages may take from video.
+const BULK_SHARE: f64 = 0.25;
 /// Keeps the times that are worked out from a frame interval far from overflowing.
 const MAX_FRAME_INTERVAL: Duration = Duration::from_secs(3600);
 
@@ -39,6 +44,9 @@ pub(crate) struct SessionState {
     pub(super) player: PlayerInfo,
     pub sender: Sender,
     pub events: VecDeque<SessionEvent>,
+    pub audio: VecDeque<Bytes>,
+    /// This player's own ceiling, in bytes a second.
+    pub ceiling: f64,
     pub is_silent: bool,
     pub admitted: Instant,
     address: SocketAddr,
@@ -52,8 +60,17 @@ impl SessionState {
         sender: Sender,
         address: SocketAddr,
     ) -> Self {
-        let (events, is_silent, ending) = (VecDeque::new(), false, Ending::No);
-        Self { player, sender, events, is_silent, admitted: now, address, ending }
+        Self {
+            player,
+            sender,
+            events: VecDeque::new(),
+            audio: VecDeque::new(),
+            ceiling: f64::INFINITY,
+            is_silent: false,
+            admitted: now,
+            address,
+            ending: Ending::No,
+        }
     }
 
     pub fn set_stream(&mut self, connection: &mut Connection, stream: StreamConfig) -> Result<()> {
@@ -76,10 +93,7 @@ impl SessionState {
     }
 
     pub fn send_audio(&mut self, now: Instant, packet: &[u8]) -> Result<()> {
-        if packet.len() > MAX_AUDIO_BYTES {
-            let (bytes, limit) = (packet.len(), MAX_AUDIO_BYTES);
-            return Err(Error::TooLarge { what: Payload::Audio, bytes, limit });
-        }
+        check_audio(packet)?;
         if !self.is_silent {
             self.sender.push_audio(now, packet);
         }
@@ -96,13 +110,18 @@ impl SessionState {
         self.ending != Ending::No
     }
 
-    pub fn read_feedback(&mut self, now: Instant, arrived: Instant, connection: &mut Connection) {
+    pub fn read_datagrams(&mut self, now: Instant, arrived: Instant, connection: &mut Connection) {
         let address = connection.quic.remote_address();
         if std::mem::replace(&mut self.address, address).ip() != address.ip() {
             self.sender.forget_delay();
         }
         while let Some(datagram) = connection.quic.datagrams().recv() {
-            if let Ok(feedback) = Feedback::parse(datagram) {
+            if let Some(packet) = parse_audio(&datagram) {
+                if self.audio.len() == MAX_AUDIO_PACKETS {
+                    self.audio.pop_front();
+                }
+                self.audio.push_back(packet);
+            } else if let Ok(feedback) = Feedback::parse(datagram) {
                 connection.last_heard = now;
                 self.sender.on_feedback(now, arrived, &feedback);
             }
@@ -126,9 +145,14 @@ impl SessionState {
                     self.events.push_back(SessionEvent::Message(message));
                 }
                 Some(_) => return Err(Malformed),
-                None => break,
+                None => match connection.bulk.next_message(&mut connection.quic, self.untaken())? {
+                    Some(message) => self.events.push_back(SessionEvent::Message(message)),
+                    None => break,
+                },
             }
         }
+        let bulk_rate = BULK_SHARE * self.sender.stats().target_bitrate as f64 / 8.0;
+        connection.bulk.write(now, &mut connection.quic, bulk_rate);
         if self.sender.take_black_hole() {
             let packet_bytes = connection.quic.current_mtu().into();
             connection.on_too_large(now, packet_bytes);
@@ -139,6 +163,14 @@ impl SessionState {
             connection.send(&Control::End);
         }
         Ok(())
+    }
+
+    /// The messages that the application has yet to take.
+    fn untaken(&self) -> impl Iterator<Item = &Bytes> {
+        self.events.iter().filter_map(|event| match event {
+            SessionEvent::Message(message) => Some(message),
+            _ => None,
+        })
     }
 
     /// Computing a frame's parity is put off until QUIC has sent all of the frame's data.
@@ -209,6 +241,7 @@ impl SessionState {
         // While QUIC holds datagrams back, only a packet or its own timer will release them.
         let sending = (!connection.has_queued_datagrams()).then(|| self.sender.next_wake());
         let watching = !self.is_silent && self.events.len() < MAX_EVENTS;
-        crate::clock::earliest([sending, watching.then(|| connection.last_heard + SILENCE)])
+        let silence = watching.then(|| connection.last_heard + SILENCE);
+        crate::clock::earliest([sending, silence, connection.bulk.next_wake()])
     }
 }

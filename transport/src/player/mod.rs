@@ -99,6 +99,17 @@ impl Player {
         self.driver.shared.wait(timeout, other).unwrap_or_else(|| seen.clone())
     }
 
+    /// How many times the host has admitted this player. Each is a new connection, on which the host
+    /// remembers nothing that it was told before.
+    pub fn connection_number(&self) -> u64 {
+        self.driver.shared.lock().connection_number
+    }
+
+    /// Whether the host said that it was quitting, and has not come back.
+    pub fn host_has_quit(&self) -> bool {
+        self.driver.shared.lock().host_has_quit
+    }
+
     /// Tries again with this PIN, after [`State::NeedsPin`] or a refusal.
     pub fn enter_pin(&self, pin: Pin) {
         self.driver.shared.change(|node, now| node.enter_pin(now, pin));
@@ -126,7 +137,17 @@ impl Player {
 
     /// Sends a message reliably and in order, for as long as this connection lasts.
     pub fn send_message(&self, message: &[u8]) -> Result<()> {
-        self.driver.shared.change(|node, _| node.send_message(message))
+        self.driver.shared.change(|node, _| node.connection()?.send_message(message))
+    }
+
+    /// Sends a long message, as [`Session::send_bulk`](crate::Session::send_bulk) does.
+    pub fn send_bulk(&self, topic: u8, message: &[u8]) -> Result<()> {
+        self.driver.shared.change(|node, _| node.connection()?.bulk.send(topic, message))
+    }
+
+    /// Sends a packet once. It may be lost or overtaken.
+    pub fn send_audio(&self, packet: &[u8]) -> Result<()> {
+        self.driver.shared.change(|node, _| node.send_audio(packet))
     }
 
     /// How the link is doing.

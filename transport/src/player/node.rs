@@ -14,11 +14,15 @@ use crate::{
     Error, Fingerprint, Keystore, PROTOCOL_VERSION, Pin, PlayerConfig, ReceivedFrame, Refusal,
     Result, State,
     clock::earliest,
+    error::check_audio,
     name::printable_name,
     quic::{Connection, Node, Packet, StatelessPackets, config},
     receive::{Inbox, Receiver},
     trust::tls,
-    wire::control::{Close, Control},
+    wire::{
+        control::{Close, Control},
+        downlink::encode_audio,
+    },
 };
 
 /// How long a host that has never answered is tried.
@@ -55,6 +59,8 @@ struct Link {
 enum Disconnect {
     /// The player connects again.
     Lost,
+    /// The host has quit. The player connects again, in case it comes back.
+    HostQuit,
     /// The player stops in this state.
     Stop(State),
 }
@@ -84,6 +90,8 @@ pub(crate) struct PlayerNode {
     link: Option<Box<Link>>,
     state: State,
     state_changes: usize,
+    pub connection_number: u64,
+    pub host_has_quit: bool,
     pub inbox: Inbox,
     pub messages: VecDeque<Bytes>,
 }
@@ -113,6 +121,8 @@ impl PlayerNode {
             link: None,
             state: State::Connecting,
             state_changes: 0,
+            connection_number: 0,
+            host_has_quit: false,
             inbox: Inbox::default(),
             messages: VecDeque::new(),
         }
@@ -142,11 +152,19 @@ impl PlayerNode {
         }
     }
 
-    pub fn send_message(&mut self, message: &[u8]) -> Result<()> {
-        // This works while the host is silent too, since it may still hear us and be holding a key down.
+    pub fn send_audio(&mut self, packet: &[u8]) -> Result<()> {
+        check_audio(packet)?;
+        // It fails only with a host that takes no datagrams, and a packet may be lost anyway.
+        let _ = self.connection()?.quic.datagrams().send(encode_audio(packet), true);
+        Ok(())
+    }
+
+    /// The connection to a host that has admitted this player. The host may be silent, since it may
+    /// still hear us and be holding a key down.
+    pub fn connection(&mut self) -> Result<&mut Connection> {
         match self.link.as_deref_mut() {
             Some(Link { connection, state: Some(LinkState::Welcomed { .. }), .. }) => {
-                connection.send_message(message)
+                Ok(connection)
             }
             _ => Err(Error::Closed),
         }
@@ -216,6 +234,9 @@ impl PlayerNode {
                         Progress::Welcomed { name, key } => {
                             self.host_key = Some(key);
                             (self.pin, self.give_up_at) = (None, None);
+                            self.connection_number += 1;
+                            self.host_has_quit = false;
+                            self.messages.clear();
                             connection.last_heard = now;
                             LinkState::Welcomed { host: name }
                         }
@@ -226,10 +247,7 @@ impl PlayerNode {
                     welcomed
                 }
                 (Some(welcomed), Control::Message(message)) => {
-                    if self.messages.len() == MAX_MESSAGES {
-                        self.messages.pop_front();
-                    }
-                    self.messages.push_back(message);
+                    self.keep_message(message);
                     welcomed
                 }
                 (_, Control::End) => return Err(Disconnect::Stop(State::Ended)),
@@ -242,6 +260,13 @@ impl PlayerNode {
         link.receiver.advance(now, &mut self.inbox);
         match &link.state {
             Some(LinkState::Welcomed { host }) => {
+                let Connection { bulk, quic, .. } = &mut link.connection;
+                bulk.write(now, quic, f64::INFINITY);
+                while let Some(message) =
+                    bulk.next_message(quic, self.messages.iter()).map_err(|_| Refusal::Protocol)?
+                {
+                    self.keep_message(message);
+                }
                 if now >= link.connection.last_heard + SILENCE {
                     self.set_state(State::Reconnecting);
                 } else if !matches!(self.state, State::Connected { .. }) {
@@ -254,6 +279,13 @@ impl PlayerNode {
         Ok(())
     }
 
+    fn keep_message(&mut self, message: Bytes) {
+        if self.messages.len() == MAX_MESSAGES {
+            self.messages.pop_front();
+        }
+        self.messages.push_back(message);
+    }
+
     fn disconnect(&mut self, now: Instant, mut link: Link, reason: Disconnect) {
         link.receiver.flush(now, &mut self.inbox);
         let is_at_fault = matches!(reason, Disconnect::Stop(State::Refused(Refusal::Protocol)));
@@ -264,7 +296,8 @@ impl PlayerNode {
                 self.give_up_at = None;
                 self.set_state(state);
             }
-            Disconnect::Lost => {
+            Disconnect::Lost | Disconnect::HostQuit => {
+                self.host_has_quit |= matches!(reason, Disconnect::HostQuit);
                 self.connect_at = Some(now + RECONNECT_PAUSE);
                 if self.give_up_at.is_none() {
                     self.set_state(State::Reconnecting);
@@ -278,6 +311,7 @@ fn disconnect_for(reason: ConnectionError) -> Disconnect {
     let ConnectionError::ApplicationClosed(close) = reason else { return Disconnect::Lost };
     Disconnect::from(match Close::from_code(close.error_code.into()) {
         Close::Leaving => return Disconnect::Lost,
+        Close::Quit => return Disconnect::HostQuit,
         Close::Version => match close.reason.first_chunk() {
             Some(&host) => {
                 Refusal::Version { host: u16::from_be_bytes(host), player: PROTOCOL_VERSION }
@@ -350,7 +384,8 @@ impl Node for PlayerNode {
             return earliest(timeouts.chain([self.connect_at, self.give_up_at]));
         };
         // The receiver wakes at least every 50 ms, which is often enough for this module's timeouts.
-        earliest([Some(link.receiver.next_wake()), link.connection.quic.poll_timeout()])
+        let Connection { bulk, quic, .. } = &mut link.connection;
+        earliest([Some(link.receiver.next_wake()), bulk.next_wake(), quic.poll_timeout()])
     }
 
     fn event_count(&self) -> usize {

@@ -16,14 +16,17 @@ use crate::trust::{Identity, tls};
 
 /// A connection survives an outage up to this long.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(6);
-/// What QUIC holds of the control stream in each direction.
-const CONTROL_WINDOW: u32 = 64 << 10;
+/// What QUIC holds of all streams together in each direction.
+const CONNECTION_WINDOW: u32 = 64 << 10;
+/// What one stream may have in flight. It bounds the queue that a long message builds on a slow
+/// path, where a key would wait behind it, and leaves the control stream room.
+const STREAM_WINDOW: u32 = 16 << 10;
 /// Room for one batch of datagrams.
 pub(super) const DATAGRAM_BUFFER: usize = 256 << 10;
 
 /// A congestion controller for QUIC that never limits anything. QUIC's usual ones count every loss
 /// as congestion, and back off for seconds after an outage. Our sender's rate control and pacer
-/// take their place, and [`CONTROL_WINDOW`] bounds the control stream.
+/// take their place, and [`STREAM_WINDOW`] bounds the streams.
 #[derive(Clone, Copy)]
 struct OpenWindow;
 
@@ -69,11 +72,11 @@ fn transport(streams_from_peer: u8) -> TransportConfig {
         .initial_rtt(Duration::from_millis(40))
         .max_idle_timeout(IDLE_TIMEOUT.try_into().ok())
         .max_concurrent_bidi_streams(streams_from_peer.into())
-        .max_concurrent_uni_streams(0u8.into())
-        .stream_receive_window(CONTROL_WINDOW.into())
-        .receive_window(CONTROL_WINDOW.into())
-        .send_window(CONTROL_WINDOW.into())
-        .datagram_receive_buffer_size(Some(CONTROL_WINDOW as usize))
+        .max_concurrent_uni_streams(1u8.into())
+        .stream_receive_window(STREAM_WINDOW.into())
+        .receive_window(CONNECTION_WINDOW.into())
+        .send_window(CONNECTION_WINDOW.into())
+        .datagram_receive_buffer_size(Some(CONNECTION_WINDOW as usize))
         .datagram_send_buffer_size(DATAGRAM_BUFFER);
     config
 }

@@ -1,14 +1,19 @@
-//! One QUIC connection with its control stream.
+//! One QUIC connection with its streams.
 
 use std::time::Instant;
 
 use bytes::{Buf, Bytes, BytesMut};
 use quinn_proto::{
-    ConnectionError, ConnectionHandle, Dir, Endpoint, EndpointEvent, Event, ReadError, StreamId,
+    ConnectionError, ConnectionHandle, Dir, Endpoint, EndpointEvent, Event, StreamId,
 };
 use rustls::pki_types::CertificateDer;
 
-use super::{StatelessPackets, config::DATAGRAM_BUFFER, header_bytes};
+use super::{
+    StatelessPackets,
+    bulk::{BulkStreams, read_more},
+    config::DATAGRAM_BUFFER,
+    header_bytes,
+};
 use crate::{
     Error, Fingerprint, MAX_MESSAGE_BYTES, PROTOCOL_VERSION, Payload, Result,
     send::Path,
@@ -33,6 +38,7 @@ pub(crate) struct Connection {
     pub last_heard: Instant,
     /// Why the peer or the network ended the connection.
     pub lost: Option<ConnectionError>,
+    pub bulk: BulkStreams,
     control: Option<StreamId>,
     input: BytesMut,
     output: BytesMut,
@@ -45,6 +51,7 @@ impl Connection {
             quic,
             last_heard: now,
             lost: None,
+            bulk: BulkStreams::new(now),
             control: None,
             input: BytesMut::new(),
             output: BytesMut::new(),
@@ -166,14 +173,8 @@ impl Connection {
             if let Some(message) = Control::take(&mut self.input)? {
                 return Ok(Some(message));
             }
-            let mut stream = self.quic.recv_stream(control);
-            let mut chunks = stream.read(true).map_err(|_| Malformed)?;
-            let chunk = chunks.next(MAX_MESSAGE_BYTES);
-            let _ = chunks.finalize();
-            match chunk {
-                Ok(Some(chunk)) => self.input.extend_from_slice(&chunk.bytes),
-                Err(ReadError::Blocked) => return Ok(None),
-                Ok(None) | Err(ReadError::Reset(_)) => return Err(Malformed),
+            if !read_more(&mut self.quic, control, &mut self.input)? {
+                return Ok(None);
             }
         }
     }

@@ -3,6 +3,7 @@
 //! Each is a [`Node`]: a state machine that is given packets and the time, and touches no socket.
 //! So the same code runs under the [`driver`] on a real socket, and on the simulated link.
 
+mod bulk;
 pub(crate) mod config;
 mod connection;
 pub(crate) mod driver;

@@ -163,6 +163,8 @@ pub enum Close {
     Full = 6,
     /// The host cannot use its config folder.
     Store = 7,
+    /// The host is quitting. The player connects again, in case it comes back.
+    Quit = 8,
 }
 
 impl Close {
@@ -174,7 +176,7 @@ impl Close {
     /// An unknown code counts as [`Self::Protocol`].
     pub fn from_code(code: u64) -> Self {
         use Close::*;
-        [Leaving, Version, NotPaired, WrongPin, Removed, Full, Store]
+        [Leaving, Version, NotPaired, WrongPin, Removed, Full, Store, Quit]
             .into_iter()
             .find(|close| u64::from(close.code()) == code)
             .unwrap_or(Protocol)

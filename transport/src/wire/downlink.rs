@@ -36,6 +36,12 @@ fn get_ticks(bytes: &mut Bytes) -> Result<Duration, Malformed> {
     Ok(TICK * get_varint::<u32>(bytes)?.min(MAX_TICKS))
 }
 
+/// The packet in a datagram of audio, which is the one kind that a player sends too.
+pub fn parse_audio(datagram: &Bytes) -> Option<Bytes> {
+    (datagram.first() == Some(&AUDIO) && datagram.len() <= 1 + MAX_AUDIO_BYTES)
+        .then(|| datagram.slice(1..))
+}
+
 /// How a frame is divided into slices. The data slices are numbered first, then the parity over all
 /// of them, then the parity over the coarse ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

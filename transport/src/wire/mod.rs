@@ -1,6 +1,7 @@
 //! The wire formats of `docs/protocol.md`. The parsers accept any bytes without panicking, and
 //! return only messages whose fields are within the protocol's limits.
 
+pub mod bulk;
 pub mod control;
 pub mod downlink;
 #[cfg(test)]

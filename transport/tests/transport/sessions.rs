@@ -53,6 +53,11 @@ fn everything_passes_over_ipv4_and_ipv6() {
             player.next_audio(ms(100))
         });
         assert_eq!(audio, &[3; MAX_AUDIO_BYTES][..]);
+        let microphone = eventually(|| {
+            player.send_audio(&[4; MAX_AUDIO_BYTES]).unwrap();
+            session.next_audio(ms(100))
+        });
+        assert_eq!(microphone, &[4; MAX_AUDIO_BYTES][..]);
         session.send_message(b"rumble").unwrap();
         assert_eq!(player.next_message(PATIENCE).unwrap(), &b"rumble"[..]);
         player.send_message(b"").unwrap();
@@ -96,6 +101,46 @@ fn a_flood_of_messages_is_held_back_at_its_sender_and_then_arrives_in_order() {
     }
 }
 
+/// Nothing arrives while the messages are sent, so their order does not depend on the machine's speed.
+#[test]
+fn a_key_overtakes_a_long_message_and_a_newer_one_replaces_one_that_waits() {
+    let host = host(&fresh(), Some(pin("123456")));
+    let relay = Relay::start(host.local_addr(), Link::default(), 1).unwrap();
+    let player = player(&fresh(), relay.address(), Some(pin("123456")));
+    let session = next_session(&host);
+    assert_eq!(outcome(&player), connected());
+    let long: Vec<u8> = (0..MAX_BULK_BYTES).map(|at| (at % 251) as u8).collect();
+    relay.set_link(Link { loss: Loss::Random(1.0), ..Link::default() });
+    player.send_bulk(1, &long).unwrap();
+    player.send_bulk(2, b"old").unwrap();
+    player.send_bulk(2, b"new").unwrap();
+    player.send_message(b"key").unwrap();
+    session.send_bulk(1, &long[..100_000]).unwrap();
+    relay.set_link(Link::default());
+    for expected in [b"key", &long[..], b"new"] {
+        assert!(next_event(&session) == SessionEvent::Message(Bytes::copy_from_slice(expected)));
+    }
+    assert!(player.next_message(PATIENCE).unwrap() == long[..100_000]);
+}
+
+#[test]
+fn a_players_own_ceiling_holds_at_once_and_can_be_lifted() {
+    let (_host, session, player) = joined("127.0.0.1:0");
+    session.set_stream(stream(b"")).unwrap();
+    for (asked, ceiling) in [(2_000_000, 2_000_000), (1, MIN_BITRATE)] {
+        session.set_bitrate(Some(asked));
+        check!(session.stats().target_bitrate, <= ceiling);
+    }
+    session.set_bitrate(None);
+    let mut number = 0;
+    eventually(|| {
+        if let Some(budget) = session.budget() {
+            number = send_until(&session, &player, number + 1, budget, |_| true).number + MAX_TRIES;
+        }
+        (session.stats().target_bitrate > 2 * MIN_BITRATE).then_some(())
+    });
+}
+
 #[test]
 fn what_is_past_a_limit_or_out_of_order_is_refused() {
     let (_host, session, player) = joined("127.0.0.1:0");
@@ -122,6 +167,8 @@ fn what_is_past_a_limit_or_out_of_order_is_refused() {
         session.send_frame(&Frame { number: 8, bytes: &long, ..frame }),
         session.send_audio(&long[..=MAX_AUDIO_BYTES]),
         player.send_message(&parameters),
+        player.send_audio(&long[..=MAX_AUDIO_BYTES]),
+        player.send_bulk(0, &long[..=MAX_BULK_BYTES]),
         session.set_stream(StreamConfig { parameters, ..stream(b"") }).map(drop),
     ] {
         assert!(matches!(result, Err(Error::TooLarge { .. })));
@@ -143,6 +190,7 @@ fn silence_is_reported_at_both_ends_and_so_is_its_end() {
     assert_eq!(session.next_event(PATIENCE), Some(SessionEvent::Heard));
     assert_eq!(next_event(&session), SessionEvent::Message(Bytes::from_static(b"key up")));
     assert_eq!(outcome(&player), connected());
+    assert_eq!((player.host_has_quit(), player.connection_number()), (false, 1));
 }
 
 #[test]
@@ -158,12 +206,14 @@ fn a_player_follows_its_host_through_a_restart_and_confirms_nothing_from_before(
     let old = pass_frame(&session, &player, 5, 100);
     drop(first);
     assert_eq!(next_event(&session), SessionEvent::Closed);
-    await_state(&player, |state| *state == State::Reconnecting);
+    eventually(|| player.host_has_quit().then_some(()));
+    assert_eq!((player.state(), player.connection_number()), (State::Reconnecting, 1));
 
     let second = eventually(|| Host::listen(host_config(&desk, &address.to_string(), None)).ok());
     let session = next_session(&second);
     session.set_stream(stream(b"")).unwrap();
     assert!(pass_frame(&session, &player, 0, 100).epoch > old.epoch);
+    assert_eq!((player.host_has_quit(), player.connection_number()), (false, 2));
     let new = pass_frame(&session, &player, 30, 100);
     player.confirm(&old);
     player.confirm(&new);
