@@ -89,9 +89,10 @@ pub use frame::{
 };
 #[cfg(feature = "quic")]
 pub use host::{Host, HostConfig, HostEvent, Session, SessionEvent, check_bitrate};
+pub use name::printable_name;
 pub use percentile::percentile;
 #[cfg(feature = "quic")]
-pub use player::{Player, PlayerConfig, State};
+pub use player::{HostQuery, Player, PlayerConfig, State};
 pub use stats::{LinkStats, SenderStats};
 #[cfg(feature = "quic")]
 pub use trust::{Fingerprint, Invitation, Keystore, Peer, Pin, Role, machine_name};

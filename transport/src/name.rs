@@ -4,7 +4,7 @@ const MAX_NAME_CHARS: usize = 48;
 
 /// Removes from a name whatever a terminal or a shell would act on, so that it is safe to show and
 /// can be typed as one argument of a command.
-pub(crate) fn printable_name(name: &str) -> String {
+pub fn printable_name(name: &str) -> String {
     let keep = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
     let words: Vec<_> =
         name.split(|letter| !keep(letter)).filter(|word| !word.is_empty()).collect();

@@ -22,8 +22,8 @@ use self::{
     node::{Event, HostNode},
 };
 use crate::{
-    DEFAULT_PORT, Error, Frame, Keystore, MIN_BITRATE, Pin, Refusal, Result, SenderStats,
-    StreamConfig, erasure,
+    DEFAULT_PORT, Error, Fingerprint, Frame, Keystore, MIN_BITRATE, Pin, Refusal, Result,
+    SenderStats, StreamConfig, erasure, printable_name,
     quic::{
         driver::{Driver, Shared},
         socket::Socket,
@@ -84,6 +84,8 @@ pub enum SessionEvent {
 pub struct Host {
     driver: Arc<Driver<HostNode>>,
     address: SocketAddr,
+    name: String,
+    fingerprint: Fingerprint,
 }
 
 impl Host {
@@ -99,13 +101,26 @@ impl Host {
         }?;
         let address = socket.udp.local_addr().map_err(Error::System)?;
         erasure::warm_up();
+        let (name, fingerprint) =
+            (printable_name(&config.name), config.keystore.fingerprint().clone());
         let node = HostNode::new(Instant::now(), config, !socket.may_fragment(), None)?;
-        Ok(Self { driver: Arc::new(Driver::start(node, socket).map_err(Error::System)?), address })
+        let driver = Arc::new(Driver::start(node, socket).map_err(Error::System)?);
+        Ok(Self { driver, address, name, fingerprint })
     }
 
     #[cfg(feature = "sim")]
     pub(crate) fn processor_time(&self) -> Option<Duration> {
         self.driver.shared.processor_time()
+    }
+
+    /// What players call this host.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The key by which players know this host.
+    pub fn fingerprint(&self) -> &Fingerprint {
+        &self.fingerprint
     }
 
     /// The address listened on.

@@ -46,7 +46,13 @@ pub(super) fn fit(addresses: Vec<SocketAddr>, is_ipv6: bool) -> Vec<SocketAddr> 
         SocketAddr::V6(_) if !is_ipv6 => None,
         address => Some(address),
     };
-    addresses.into_iter().filter_map(fitted).collect()
+    addresses.into_iter().filter_map(fitted).take(MAX_ADDRESSES).collect()
+}
+
+/// The reverse of [`fit`]: an IPv4 address in its usual form.
+pub(super) fn canonical(mut address: SocketAddr) -> SocketAddr {
+    address.set_ip(address.ip().to_canonical());
+    address
 }
 
 #[cfg(test)]

@@ -2,28 +2,24 @@
 
 mod address;
 mod authentication;
+mod lookup;
 pub(crate) mod node;
 
 use std::{
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    sync::{Arc, Weak},
+    sync::Arc,
     thread,
     time::{Duration, Instant},
 };
 
 use bytes::Bytes;
 
+pub use self::lookup::HostQuery;
 use self::node::PlayerNode;
 use crate::{
     Error, Keystore, LinkStats, Pin, ReceivedFrame, Refusal, Result, erasure,
-    quic::{
-        driver::{Driver, Shared},
-        socket::Socket,
-    },
+    quic::{driver::Driver, socket::Socket},
 };
-
-/// How often the host's name is looked up again while the player is reconnecting.
-const LOOKUP_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Where to play from, and as whom.
 #[derive(Clone, Debug)]
@@ -66,20 +62,47 @@ pub struct Player {
 
 impl Player {
     /// Looks the host up and starts connecting, to all its addresses at once.
+    /// A paired host's name also leads to where that host last was.
     pub fn connect(config: PlayerConfig) -> Result<Self> {
-        let addresses = address::resolve(&config.host)?;
+        Self::connect_with(config, |_| Vec::new())
+    }
+
+    /// The same, with a further way to find a name, such as mDNS. It may take a few seconds.
+    pub fn connect_with(
+        config: PlayerConfig,
+        look_up: fn(&HostQuery) -> Vec<SocketAddr>,
+    ) -> Result<Self> {
+        let query = HostQuery::new(&config.host, &config.keystore)?;
+        let paired = query.as_ref().and_then(|query| query.paired.clone());
+        let remembered = paired.and_then(|peer| Some((peer.address?, peer.fingerprint)));
+        let typed = config.host.clone();
+        let look_further = move || query.as_ref().map(look_up).unwrap_or_default();
+        let addresses = match &remembered {
+            Some((address, _)) => vec![*address],
+            None => address::resolve(&typed).or_else(|error| {
+                Some(look_further()).filter(|found| !found.is_empty()).ok_or(error)
+            })?,
+        };
         let (socket, is_ipv6) = bind_for(&addresses).map_err(Error::System)?;
         let addresses = address::fit(addresses, is_ipv6);
-        let name = config.host.clone();
         let buffer_bytes = socket.receive_buffer_bytes().map_err(Error::System)?;
         erasure::warm_up();
-        let node = PlayerNode::new(Instant::now(), config, addresses, buffer_bytes, None);
+        let mut node = PlayerNode::new(Instant::now(), config, addresses, buffer_bytes, None);
+        if let Some((_, key)) = remembered {
+            node.reserve_addresses_for(key);
+        }
         let driver = Driver::start(node, socket).map_err(Error::System)?;
-        let shared = Arc::downgrade(&driver.shared);
-        thread::Builder::new()
-            .name("ondine-lookup".into())
-            .spawn(move || refresh_addresses(&name, is_ipv6, &shared))
-            .map_err(Error::System)?;
+        let lookups: [Box<dyn Fn() -> _ + Send>; node::LOOKUPS] = [
+            Box::new(move || address::resolve(&typed).unwrap_or_default()),
+            Box::new(look_further),
+        ];
+        for (source, look_up) in lookups.into_iter().enumerate() {
+            let shared = Arc::downgrade(&driver.shared);
+            thread::Builder::new()
+                .name("ondine-lookup".into())
+                .spawn(move || lookup::refresh(&shared, source, is_ipv6, look_up))
+                .map_err(Error::System)?;
+        }
         Ok(Self { driver: Arc::new(driver) })
     }
 
@@ -166,19 +189,4 @@ fn bind_for(addresses: &[SocketAddr]) -> std::io::Result<(Socket, bool)> {
         }
     }
     Ok((Socket::bind((Ipv4Addr::UNSPECIFIED, 0).into())?, false))
-}
-
-/// Looks the name up again for as long as the host is away, since it may return at another address.
-/// A lookup can take seconds, so nothing waits for this thread.
-fn refresh_addresses(name: &str, is_ipv6: bool, shared: &Weak<Shared<PlayerNode>>) {
-    loop {
-        thread::sleep(LOOKUP_INTERVAL);
-        let Some(shared) = shared.upgrade() else { return };
-        if *shared.lock().state() == State::Reconnecting {
-            let addresses = address::fit(address::resolve(name).unwrap_or_default(), is_ipv6);
-            if !addresses.is_empty() {
-                shared.lock().addresses = addresses;
-            }
-        }
-    }
 }

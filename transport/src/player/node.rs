@@ -1,7 +1,7 @@
 //! The player's state machine: it connects, authenticates, receives, and reconnects when need be.
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeSet, VecDeque},
     net::SocketAddr,
     time::{Duration, Instant},
 };
@@ -9,7 +9,10 @@ use std::{
 use bytes::Bytes;
 use quinn_proto::{ClientConfig, ConnectionError, DatagramEvent, Endpoint, Transmit};
 
-use super::authentication::{Authentication, Progress};
+use super::{
+    address::canonical,
+    authentication::{Authentication, Progress},
+};
 use crate::{
     Error, Fingerprint, Keystore, PROTOCOL_VERSION, Pin, PlayerConfig, ReceivedFrame, Refusal,
     Result, State,
@@ -39,6 +42,8 @@ const SILENCE: Duration = Duration::from_millis(500);
 /// The most messages that wait to be taken. Beyond it the oldest is dropped. Leaving them unread
 /// would also block new stream parameters, which share the control stream.
 const MAX_MESSAGES: usize = 4096;
+/// How many ways there are of looking up a name.
+pub(super) const LOOKUPS: usize = 2;
 
 enum LinkState {
     Authenticating { authentication: Authentication, deadline: Instant },
@@ -81,8 +86,13 @@ pub(crate) struct PlayerNode {
     /// The host that last welcomed this player.
     host_key: Option<Fingerprint>,
     receive_buffer_bytes: u32,
-    /// Never empty.
-    pub addresses: Vec<SocketAddr>,
+    /// The addresses that the player began with. There is at least one.
+    addresses: Vec<SocketAddr>,
+    /// If those were only remembered, the host that they were remembered for. Another machine may
+    /// have been given one since, and must not be taken for it.
+    remembered_key: Option<Fingerprint>,
+    /// What each way of looking up the host's name has found since.
+    looked_up: [Vec<SocketAddr>; LOOKUPS],
     /// One handshake to each address. The first to finish becomes the link.
     attempts: Vec<Connection>,
     connect_at: Option<Instant>,
@@ -115,6 +125,8 @@ impl PlayerNode {
             host_key: None,
             receive_buffer_bytes,
             addresses,
+            remembered_key: None,
+            looked_up: Default::default(),
             attempts: Vec::new(),
             connect_at: Some(now),
             give_up_at: Some(now + CONNECT_TIMEOUT),
@@ -135,6 +147,31 @@ impl PlayerNode {
     fn set_state(&mut self, state: State) {
         self.state_changes += usize::from(state != self.state);
         self.state = state;
+    }
+
+    pub fn reserve_addresses_for(&mut self, key: Fingerprint) {
+        self.remembered_key = Some(key);
+    }
+
+    /// A player that is trying to connect tries a new address at once.
+    pub fn set_addresses(&mut self, now: Instant, source: usize, addresses: Vec<SocketAddr>) {
+        if addresses.iter().any(|address| !self.all_addresses().contains(address)) {
+            self.connect_at = self.connect_at.map(|_| now);
+        }
+        self.looked_up[source] = addresses;
+    }
+
+    fn all_addresses(&self) -> BTreeSet<SocketAddr> {
+        self.looked_up.iter().flatten().chain(&self.addresses).copied().collect()
+    }
+
+    /// Whether a handshake has finished with a machine that may be the host.
+    fn has_found_host(&self, attempt: &Connection) -> bool {
+        let address = attempt.quic.remote_address();
+        attempt.is_established()
+            && (self.remembered_key.is_none()
+                || attempt.peer() == self.remembered_key
+                || self.looked_up.iter().any(|found| found.contains(&address)))
     }
 
     pub fn enter_pin(&mut self, now: Instant, pin: Pin) {
@@ -180,7 +217,7 @@ impl PlayerNode {
         for attempt in &mut self.attempts {
             attempt.advance(now, &mut self.endpoint);
         }
-        if let Some(winner) = self.attempts.iter().position(Connection::is_established) {
+        if let Some(winner) = self.attempts.iter().position(|it| self.has_found_host(it)) {
             let mut connection = self.attempts.swap_remove(winner);
             self.drop_attempts(now);
             self.connect_at = None;
@@ -206,13 +243,12 @@ impl PlayerNode {
         } else if self.give_up_at.is_some_and(|time| now >= time) {
             self.drop_attempts(now);
             (self.connect_at, self.give_up_at) = (None, None);
-            let mut address = self.addresses[0];
-            address.set_ip(address.ip().to_canonical());
+            let address = canonical(self.addresses[0]);
             self.set_state(State::Refused(Refusal::NoAnswer { address }));
         } else if self.connect_at.is_some_and(|time| now >= time) {
             self.drop_attempts(now);
             self.connect_at = Some(now + ATTEMPT_TIMEOUT);
-            for &address in &self.addresses {
+            for address in self.all_addresses() {
                 let made =
                     self.endpoint.connect(now, self.client.clone(), address, tls::SERVER_NAME);
                 self.attempts.extend(made.map(|(handle, quic)| Connection::new(now, handle, quic)));
@@ -232,6 +268,11 @@ impl PlayerNode {
                         }
                         Progress::NeedsPin => return Err(Disconnect::Stop(State::NeedsPin)),
                         Progress::Welcomed { name, key } => {
+                            let address = canonical(connection.quic.remote_address());
+                            // A folder that cannot be written is no reason not to play.
+                            if let Err(error) = self.keystore.remember_address(&key, address) {
+                                tracing::debug!("cannot remember the host's address: {error}");
+                            }
                             self.host_key = Some(key);
                             (self.pin, self.give_up_at) = (None, None);
                             self.connection_number += 1;

@@ -5,6 +5,7 @@
 
 use std::{
     fmt, io,
+    net::SocketAddr,
     path::Path,
     sync::{Arc, Mutex, PoisonError},
     time::SystemTime,
@@ -40,6 +41,9 @@ pub struct Peer {
     pub role: Role,
     /// Its key.
     pub fingerprint: Fingerprint,
+    /// Where a host last admitted this player.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<SocketAddr>,
 }
 
 /// What became of the last [`Keystore::invite`].
@@ -120,7 +124,12 @@ impl PeerList {
             }
             name = format!("{stem}-{number}");
         }
-        self.peers.push(Peer { name: name.clone(), role, fingerprint: fingerprint.clone() });
+        self.peers.push(Peer {
+            name: name.clone(),
+            role,
+            fingerprint: fingerprint.clone(),
+            address: None,
+        });
         name
     }
 }
@@ -230,6 +239,21 @@ impl Keystore {
     /// Returns the name that the peer is stored under.
     pub(crate) fn add(&self, role: Role, fingerprint: &Fingerprint, name: &str) -> Result<String> {
         self.change(|list| list.add(role, fingerprint, name))
+    }
+
+    /// Notes where a paired host is. The file is written only if that has changed.
+    pub(crate) fn remember_address(&self, host: &Fingerprint, address: SocketAddr) -> Result<()> {
+        let has_moved = |peer: &Peer| {
+            (peer.role, &peer.fingerprint) == (Role::Host, host) && peer.address != Some(address)
+        };
+        if !self.peers()?.iter().any(has_moved) {
+            return Ok(());
+        }
+        self.change(|list| {
+            for peer in list.peers.iter_mut().filter(|peer| has_moved(peer)) {
+                peer.address = Some(address);
+            }
+        })
     }
 
     /// An offer that has expired is deleted, so that setting the clock back cannot open it again.

@@ -2,6 +2,7 @@
 
 mod links;
 mod low_rates;
+mod names;
 mod pairing;
 mod paths;
 mod reassembly;

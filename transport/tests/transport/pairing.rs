@@ -45,7 +45,12 @@ fn a_pairing_outlasts_a_restart_of_both_and_spends_its_pin() {
     let fingerprint = desk.fingerprint().clone();
     assert_eq!(
         sofa.peers().unwrap(),
-        [Peer { name: "desk".into(), role: Role::Host, fingerprint }]
+        [Peer {
+            name: "desk".into(),
+            role: Role::Host,
+            fingerprint,
+            address: Some(second.local_addr())
+        }]
     );
 }
 
