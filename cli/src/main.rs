@@ -18,12 +18,16 @@ mod memory;
 mod outputs;
 mod progress;
 mod results;
+#[cfg(feature = "streaming")]
+mod settings;
 mod units;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+
+use crate::common::Common;
 
 /// A low-latency wavelet video codec, with a game streaming host and player.
 #[derive(Parser)]
@@ -32,13 +36,21 @@ struct Cli {
     #[command(subcommand)]
     command: commands::Command,
     #[command(flatten)]
-    common: common::Common,
+    common: Common,
 }
 
 fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     quieten_mesa();
-    let cli = Cli::try_parse().unwrap_or_else(|error| escaped(error).exit());
+    let words: Vec<_> = std::env::args_os().collect();
+    let (cli, given) = parse(&words);
+    let cli = match with_settings(words, &given, &cli.common) {
+        Ok(words) => parse(&words).0,
+        Err(error) => {
+            terminal::start_logging(cli.common.log_level());
+            return terminal::report(&error);
+        }
+    };
     terminal::start_logging(cli.common.log_level());
     let caught = interrupt::catch_file_size_limit().map_err(Into::into);
     match caught.and_then(|()| cli.command.run(&cli.common)) {
@@ -47,11 +59,40 @@ fn main() -> ExitCode {
     }
 }
 
+/// Every command with its options.
+fn definition() -> clap::Command {
+    let cli = Cli::command();
+    #[cfg(feature = "streaming")]
+    let cli = settings::with_negated_flags(cli);
+    cli
+}
+
+/// Parses a command line, or exits with its mistake or the help that it asks for.
+fn parse(words: &[OsString]) -> (Cli, ArgMatches) {
+    let matches = definition().try_get_matches_from(words);
+    let parsed = matches.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    parsed.unwrap_or_else(|error| escaped(error, words).exit())
+}
+
 /// clap quotes arguments verbatim, so a file name with control characters could send commands to
 /// the terminal. This parses them again in escaped form, to get the same error with safe text.
-fn escaped(error: clap::Error) -> clap::Error {
-    let escape = |word: OsString| terminal::printable(&word.to_string_lossy()).into_owned();
-    Cli::try_parse_from(std::env::args_os().map(escape)).err().unwrap_or(error)
+fn escaped(error: clap::Error, words: &[OsString]) -> clap::Error {
+    let escape = |word: &OsString| terminal::printable(&word.to_string_lossy()).into_owned();
+    definition().try_get_matches_from(words.iter().map(escape)).err().unwrap_or(error)
+}
+
+/// The command line with the user's settings added.
+#[cfg_attr(not(feature = "streaming"), expect(unused_variables))]
+fn with_settings(
+    words: Vec<OsString>,
+    given: &ArgMatches,
+    common: &Common,
+) -> anyhow::Result<Vec<OsString>> {
+    #[cfg(feature = "streaming")]
+    if let Ok(folder) = common.config_dir() {
+        return Ok(settings::apply(&definition(), words, given, &folder)?);
+    }
+    Ok(words)
 }
 
 /// Mesa's device-select layer asks Wayland which GPU drives the screen. Outside a desktop session,
@@ -67,5 +108,5 @@ fn quieten_mesa() {
 
 #[test]
 fn arguments_do_not_clash() {
-    <Cli as clap::CommandFactory>::command().debug_assert();
+    definition().debug_assert();
 }
