@@ -53,6 +53,9 @@ pub enum Error {
     /// The sound server is absent or failed.
     #[error("there will be no sound ({0})")]
     Sound(#[source] Cause),
+    /// A player's microphone cannot be offered to the programs here.
+    #[error("there will be no microphone ({0})")]
+    Microphone(#[source] Cause),
     /// The sound cannot be coded.
     #[error("there will be no sound ({0})")]
     Opus(#[from] ondine_stream::sound::Error),

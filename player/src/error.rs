@@ -39,6 +39,9 @@ pub enum Error {
     /// The sound device cannot be opened. Video plays without it.
     #[error("playing without sound ({0})")]
     Sound(#[from] SoundError),
+    /// The microphone cannot be opened. The stream goes on without it.
+    #[error("playing without a microphone ({0})")]
+    Microphone(#[source] SoundError),
     /// The rest of a file's sound cannot be read. Video plays on without it.
     #[error("the sound ends early: {0}")]
     SoundEndsEarly(#[source] ondine_media::Error),
@@ -53,17 +56,14 @@ pub enum Error {
     Window(String),
 }
 
-/// Why sound cannot be played.
+/// Why sound cannot be played or recorded.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SoundError {
-    /// The system has no default output.
-    #[error("there is no sound device")]
-    NoDevice,
     /// The device or the sound server failed.
     #[error(transparent)]
-    Device(#[from] cpal::Error),
-    /// The decoder cannot be made.
+    Device(#[from] ondine_audio::Error),
+    /// The coder cannot be made.
     #[error(transparent)]
     Opus(#[from] ondine_stream::sound::Error),
 }

@@ -33,7 +33,9 @@ pub fn play_file(path: &Path, options: &Options<'_>, log: &mut Log<'_>) -> Resul
         // A panic too must end the other threads, or the scope would wait for them for ever.
         scopeguard::defer!(finished.store(true, Ordering::Relaxed));
         if let Some(soundtrack) = soundtrack {
-            scope.spawn(|| play_sound(soundtrack, &playhead, &finished).map_err(options.warn));
+            scope.spawn(|| {
+                play_sound(soundtrack, &playhead, &finished, options.warn).map_err(options.warn)
+            });
         }
         window::run(options.window.as_ref(), None, |window| {
             let mut viewer =
@@ -198,8 +200,9 @@ fn play_sound(
     mut soundtrack: Soundtrack,
     playhead: &SharedPlayhead,
     finished: &AtomicBool,
+    warn: crate::Warn,
 ) -> Result<(), Error> {
-    let output = SoundOutput::open(ChannelLayout::Stereo)?;
+    let output = SoundOutput::new(ChannelLayout::Stereo, warn)?;
     while !finished.load(Ordering::Relaxed) {
         std::thread::sleep(INPUT_POLL_INTERVAL);
         let Some(playhead) = *playhead.lock().unwrap_or_else(PoisonError::into_inner) else {

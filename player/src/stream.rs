@@ -38,7 +38,7 @@ pub fn play_stream(
         // A panic too must end the other threads, or the scope would wait for them for ever.
         scopeguard::defer!(finished.store(true, Ordering::Relaxed));
         if options.sound.is_some() {
-            scope.spawn(|| play_sound(player, &finished).map_err(options.warn));
+            scope.spawn(|| play_sound(player, &finished, options.warn).map_err(options.warn));
         }
         if options.window.is_some() {
             scope.spawn(|| serve_gamepads(player, &controls, &finished));
@@ -197,13 +197,13 @@ impl Connection<'_> {
 }
 
 /// Opens the device at the first packet, so that a silent stream needs none.
-fn play_sound(player: &Player, finished: &AtomicBool) -> Result<(), Error> {
+fn play_sound(player: &Player, finished: &AtomicBool, warn: Warn) -> Result<(), Error> {
     let mut output: Option<SoundOutput> = None;
     while !finished.load(Ordering::Relaxed) {
         let Some(bytes) = player.next_audio(POLL_INTERVAL) else { continue };
         let Ok(packet) = Packet::parse(&bytes) else { continue };
         let open = output.take().filter(|output| output.layout() == packet.layout);
-        let open = open.map_or_else(|| SoundOutput::open(packet.layout), Ok)?;
+        let open = open.map_or_else(|| SoundOutput::new(packet.layout, warn), Ok)?;
         output.insert(open).play_packet(&packet);
     }
     Ok(())

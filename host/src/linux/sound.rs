@@ -1,76 +1,86 @@
-//! Sound from the monitor of PipeWire's default output.
+//! The desktop's sound, and a player's microphone, through PipeWire.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use ondine_stream::sound::{ChannelLayout, DEVICE_SAMPLES, RATE};
-use pipewire::properties::properties;
-use pipewire::spa::param::audio::{AudioFormat, AudioInfoRaw};
-use pipewire::spa::sys;
-use pipewire::stream::{Stream, StreamListener};
+use ondine_audio::{Endpoint, Playout, Stream};
+use ondine_stream::sound::{ChannelLayout, Packet};
 
-use super::pipewire::{Connection, InputStream};
 use crate::Error;
 use crate::error::Cause;
 use crate::sound::SoundSource;
 
-/// In the order of [`ChannelLayout::Surround`], of which stereo is the first two.
-const POSITIONS: [u32; 6] = [
-    sys::SPA_AUDIO_CHANNEL_FL,
-    sys::SPA_AUDIO_CHANNEL_FR,
-    sys::SPA_AUDIO_CHANNEL_RL,
-    sys::SPA_AUDIO_CHANNEL_RR,
-    sys::SPA_AUDIO_CHANNEL_FC,
-    sys::SPA_AUDIO_CHANNEL_LFE,
-];
+/// The most periods of sound that wait to be read. Beyond it the newest are dropped.
+const MAX_PERIODS: usize = 64;
 
+/// A stream that has run, and that can be asked whether it has failed since.
+struct StartedStream {
+    _stream: Stream,
+    states: Receiver<Result<(), ondine_audio::Error>>,
+}
+
+impl StartedStream {
+    fn new(
+        endpoint: Endpoint,
+        layout: ChannelLayout,
+        process: impl FnMut(&mut [f32]) + Send + 'static,
+    ) -> Result<Self, Cause> {
+        let (report, states) = mpsc::channel();
+        let stream =
+            Stream::start(endpoint, layout, process, move |state| drop(report.send(state)));
+        states.recv()??;
+        Ok(Self { _stream: stream, states })
+    }
+
+    fn check(&self) -> Result<(), Cause> {
+        Ok(self.states.try_iter().collect::<Result<(), _>>()?)
+    }
+}
+
+/// Whatever the default output plays.
 pub struct Monitor {
-    _listener: StreamListener<()>,
-    input: InputStream,
-    samples: Rc<RefCell<Vec<f32>>>,
+    stream: StartedStream,
+    periods: Receiver<Vec<f32>>,
 }
 
 impl Monitor {
-    /// PipeWire mixes and resamples whatever the output plays to `layout`.
+    /// PipeWire mixes and resamples the sound to `layout`.
     pub fn new(layout: ChannelLayout) -> Result<Self, Cause> {
-        let properties = properties! {
-            "media.type" => "Audio",
-            "media.category" => "Capture",
-            "stream.capture.sink" => "true",
-            "node.latency" => format!("{DEVICE_SAMPLES}/{RATE}"),
-        };
-        let input = InputStream::new(Connection::new(None)?, properties)?;
-        let samples = Rc::new(RefCell::new(Vec::new()));
-        let collected = samples.clone();
-        let process =
-            move |stream: &Stream, (): &mut ()| collect(stream, &mut collected.borrow_mut());
-        let listener = input.stream.add_local_listener().process(process).register()?;
-
-        let mut format = AudioInfoRaw::new();
-        format.set_format(AudioFormat::F32LE);
-        format.set_rate(RATE);
-        format.set_channels(layout as u32);
-        format
-            .set_position(std::array::from_fn(|index| POSITIONS.get(index).copied().unwrap_or(0)));
-        input.connect(None, format.into())?;
-        Ok(Self { _listener: listener, input, samples })
+        let (collect, periods) = mpsc::sync_channel(MAX_PERIODS);
+        let collect = move |samples: &mut [f32]| drop(collect.try_send(samples.to_vec()));
+        Ok(Self { stream: StartedStream::new(Endpoint::Monitor, layout, collect)?, periods })
     }
 }
 
 impl SoundSource for Monitor {
     fn read(&mut self, timeout: Duration) -> Result<Vec<f32>, Error> {
-        self.input.dispatch(timeout).map_err(Error::Sound)?;
-        Ok(self.samples.take())
+        self.stream.check().map_err(Error::Sound)?;
+        Ok(self.periods.recv_timeout(timeout).unwrap_or_default())
     }
 }
 
-fn collect(stream: &Stream, samples: &mut Vec<f32>) {
-    while let Some(mut buffer) = stream.dequeue_buffer() {
-        let Some(data) = buffer.datas_mut().first_mut() else { continue };
-        let (offset, size) = (data.chunk().offset() as usize, data.chunk().size() as usize);
-        if let Some(bytes) = data.data().and_then(|bytes| bytes.get(offset..offset + size)) {
-            samples.extend(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes));
+/// A source that the programs on this machine can record, for as long as it exists.
+pub struct Microphone {
+    stream: StartedStream,
+    playout: Playout,
+}
+
+impl Microphone {
+    pub fn new() -> Result<Self, Error> {
+        let layout = ChannelLayout::Stereo;
+        let playout = Playout::new(layout).map_err(|error| Error::Microphone(error.into()))?;
+        let source = playout.clone();
+        let stream = StartedStream::new(Endpoint::VirtualMicrophone, layout, move |output| {
+            source.pull(output)
+        });
+        Ok(Self { stream: stream.map_err(Error::Microphone)?, playout })
+    }
+
+    /// Plays one of the player's packets. One that is malformed counts as lost.
+    pub fn push(&mut self, packet: &[u8]) -> Result<(), Error> {
+        if let Ok(packet) = Packet::parse(packet) {
+            self.playout.receive(&packet);
         }
+        self.stream.check().map_err(Error::Microphone)
     }
 }

@@ -31,6 +31,8 @@ pub struct DriftBuffer {
     margin: usize,
     /// Silent until the margin has built up.
     filling: bool,
+    /// The device has not been taking samples, so most of those that are queued are stale.
+    overflowed: bool,
     window: Window,
 }
 
@@ -57,6 +59,7 @@ impl DriftBuffer {
             speed: 1.0,
             margin,
             filling: true,
+            overflowed: false,
             window: Window::NEW,
         }
     }
@@ -75,7 +78,9 @@ impl DriftBuffer {
 
     pub fn push(&mut self, samples: &[f32]) {
         self.samples.extend(samples);
-        self.skip(self.frames().saturating_sub(CAPACITY_MS * self.millisecond));
+        let excess = self.frames().saturating_sub(CAPACITY_MS * self.millisecond);
+        self.overflowed |= excess > 0;
+        self.skip(excess);
     }
 
     /// Whether sound that is playing would run out within `output`, which widens the margin.
@@ -89,6 +94,9 @@ impl DriftBuffer {
     }
 
     pub fn pull(&mut self, output: &mut [f32]) {
+        if std::mem::take(&mut self.overflowed) {
+            self.skip(self.frames().saturating_sub(self.frames_for(output) + self.margin));
+        }
         let waiting = self.filling && self.frames() < self.frames_for(output) + self.margin;
         self.filling = waiting || self.runs_dry(output);
         if self.filling {
@@ -159,6 +167,16 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn a_device_that_starts_late_plays_the_newest_sound() {
+        let mut buffer = DriftBuffer::new(1, 48_000);
+        buffer.push(&[0.25; 48_000]);
+        buffer.push(&[1.0; 960]);
+        let mut output = [0.0; 256];
+        buffer.pull(&mut output);
+        assert_eq!(output, [1.0; 256]);
     }
 
     #[test]

@@ -1,29 +1,69 @@
 //! From packets that may be lost, late or out of order to an unbroken run of samples.
 
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
 use ondine_stream::sound::{ChannelLayout, Decoder, Error, Packet, RATE};
 
 use super::buffer::DriftBuffer;
 
 /// How many lost packets in a row are concealed. Past these 20 ms, a guess sounds worse than silence.
 const MOST_CONCEALED: u32 = 4;
-/// A packet further behind than this was not merely reordered: the host has started counting again.
+/// A packet further behind than this was not merely reordered: the sender has started counting again.
 const MOST_REORDERED: u32 = 50;
 
+/// A jitter buffer between the network and a device. Clones share it, so that one can fill it
+/// while another plays from it.
+#[derive(Clone)]
 pub struct Playout {
-    pub buffer: DriftBuffer,
+    layout: ChannelLayout,
+    state: Arc<Mutex<State>>,
+}
+
+impl Playout {
+    /// An empty buffer, which gives silence.
+    pub fn new(layout: ChannelLayout) -> Result<Self, Error> {
+        let buffer = DriftBuffer::new(layout.channels(), RATE);
+        let state = State { buffer, decoder: Decoder::new(layout)?, expected: None, concealed: 0 };
+        Ok(Self { layout, state: Arc::new(Mutex::new(state)) })
+    }
+
+    /// The channels that it takes and gives.
+    pub fn layout(&self) -> ChannelLayout {
+        self.layout
+    }
+
+    /// Queues a packet. One with other channels is ignored.
+    pub fn receive(&self, packet: &Packet<'_>) {
+        if packet.layout == self.layout {
+            self.lock().receive(packet);
+        }
+    }
+
+    /// Queues interleaved samples that need no decoding.
+    pub fn push(&self, samples: &[f32]) {
+        self.lock().buffer.push(samples);
+    }
+
+    /// Fills `output` with the next samples.
+    pub fn pull(&self, output: &mut [f32]) {
+        self.lock().pull(output);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct State {
+    buffer: DriftBuffer,
     decoder: Decoder,
     expected: Option<u32>,
     /// Packets guessed at since the last that came.
     concealed: u32,
 }
 
-impl Playout {
-    pub fn new(layout: ChannelLayout) -> Result<Self, Error> {
-        let buffer = DriftBuffer::new(layout.channels(), RATE);
-        Ok(Self { buffer, decoder: Decoder::new(layout)?, expected: None, concealed: 0 })
-    }
-
-    pub fn receive(&mut self, packet: &Packet<'_>) {
+impl State {
+    fn receive(&mut self, packet: &Packet<'_>) {
         let missing = packet.number.wrapping_sub(self.expected.unwrap_or(packet.number));
         if (1..=MOST_REORDERED).contains(&missing.wrapping_neg()) {
             return;
@@ -35,7 +75,7 @@ impl Playout {
         (self.expected, self.concealed) = (Some(packet.number.wrapping_add(1)), 0);
     }
 
-    pub fn pull(&mut self, output: &mut [f32]) {
+    fn pull(&mut self, output: &mut [f32]) {
         while self.expected.is_some()
             && self.concealed < MOST_CONCEALED
             && self.buffer.runs_dry(output)
@@ -63,7 +103,7 @@ mod tests {
             .unwrap()
             .push(&tone, |packet| packets.push(packet.to_vec()))
             .unwrap();
-        let mut playout = Playout::new(ChannelLayout::Stereo).unwrap();
+        let playout = Playout::new(ChannelLayout::Stereo).unwrap();
         for (number, packet) in packets.iter().enumerate() {
             let copies = match number % 40 {
                 10 | 20..=22 => 0,

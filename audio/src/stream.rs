@@ -1,0 +1,123 @@
+//! A stream of sound to or from a device, which is opened again whenever it fails.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use ondine_stream::sound::ChannelLayout;
+
+use crate::{Error, system};
+
+/// The pause before a device that has failed is tried again.
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+/// The longest that a running stream goes without checking whether it should stop.
+pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// What a stream is connected to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Endpoint {
+    /// The default output, which it plays on.
+    Speakers,
+    /// The default input, which it records.
+    Microphone,
+    /// Whatever the default output plays, which it records. This needs PipeWire.
+    Monitor,
+    /// A new microphone for other programs to record, which it plays into. This needs PipeWire.
+    VirtualMicrophone,
+}
+
+impl Endpoint {
+    pub(crate) fn is_output(self) -> bool {
+        matches!(self, Self::Speakers | Self::VirtualMicrophone)
+    }
+}
+
+/// Plays or records until it is dropped.
+pub struct Stream {
+    /// Nothing is ever sent. The thread stops when this is dropped.
+    running: Option<mpsc::Sender<()>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Stream {
+    /// Starts a stream at [`ondine_stream::sound::RATE`]. `process` gets each period's interleaved
+    /// samples, to fill if the stream plays and to read if it records. `report` is told when the
+    /// stream starts to run, and once for each time that it cannot.
+    pub fn start(
+        endpoint: Endpoint,
+        layout: ChannelLayout,
+        process: impl FnMut(&mut [f32]) + Send + 'static,
+        report: impl FnMut(Result<(), Error>) + Send + 'static,
+    ) -> Self {
+        let (running, stop) = mpsc::channel();
+        let process = Process(Arc::new(Mutex::new(process)));
+        let report = Box::new(report);
+        let worker = Worker { endpoint, layout, process, report, is_running: None, stop };
+        Self { running: Some(running), thread: Some(std::thread::spawn(move || worker.run())) }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.running = None;
+        drop(self.thread.take().map(JoinHandle::join));
+    }
+}
+
+type ProcessFn = dyn FnMut(&mut [f32]) + Send;
+
+/// The caller's function for each period, shared by the devices that are opened one after another.
+#[derive(Clone)]
+pub(crate) struct Process(Arc<Mutex<ProcessFn>>);
+
+impl Process {
+    pub fn call(&self, samples: &mut [f32]) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)(samples);
+    }
+}
+
+/// The state of a stream's thread.
+pub(crate) struct Worker {
+    pub endpoint: Endpoint,
+    pub layout: ChannelLayout,
+    pub process: Process,
+    report: Box<dyn FnMut(Result<(), Error>) + Send>,
+    /// What was last reported.
+    is_running: Option<bool>,
+    stop: mpsc::Receiver<()>,
+}
+
+impl Worker {
+    fn run(mut self) {
+        let mut needs_pipewire =
+            !matches!(self.endpoint, Endpoint::Speakers | Endpoint::Microphone);
+        loop {
+            #[cfg(target_os = "linux")]
+            let mut result = crate::pipewire::run(&mut self);
+            #[cfg(not(target_os = "linux"))]
+            let mut result = Err(Error::NoServer);
+            // While PipeWire restarts, taking the sound card directly would keep it from PipeWire.
+            needs_pipewire |= self.is_running == Some(true);
+            if result.is_err() && !needs_pipewire {
+                result = system::run(&mut self);
+            }
+            let Err(error) = result else { return };
+            self.report(Err(error));
+            if self.is_stopped_within(RETRY_INTERVAL) {
+                return;
+            }
+        }
+    }
+
+    /// Passes on a state that differs from the last.
+    pub fn report(&mut self, state: Result<(), Error>) {
+        if self.is_running.replace(state.is_ok()) != Some(state.is_ok()) {
+            (self.report)(state);
+        }
+    }
+
+    pub fn is_stopped_within(&self, time: Duration) -> bool {
+        self.stop.recv_timeout(time) != Err(RecvTimeoutError::Timeout)
+    }
+}
