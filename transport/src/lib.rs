@@ -65,6 +65,8 @@ mod frame;
 pub mod harness;
 #[cfg(feature = "quic")]
 mod host;
+#[cfg(feature = "quic")]
+pub mod measure;
 mod name;
 mod percentile;
 #[cfg(feature = "quic")]

@@ -66,7 +66,7 @@ const MAX_AUDIO_DEBT: f64 = 0.5;
 /// The size of a full packet on the wire, near enough.
 const PACKET_BYTES: f64 = 1500.0;
 /// The share of the path's capacity to use. The rest absorbs jitter.
-const UTILISATION: f64 = 0.9;
+pub(crate) const UTILISATION: f64 = 0.9;
 
 /// What the path takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,6 +2,8 @@
 
 mod codec;
 mod exactness;
+#[cfg(feature = "streaming")]
+mod link;
 mod quality;
 mod shaders;
 mod stream;
@@ -14,7 +16,7 @@ use ondine_media::{Frame, VideoReader};
 
 use crate::common::{Chroma, Common};
 
-/// Measure the codec and the stream on this machine
+/// Measure the codec, the stream and the path to a host
 #[derive(Subcommand)]
 pub enum Command {
     Codec(codec::Args),
@@ -22,6 +24,8 @@ pub enum Command {
     Exactness(exactness::Args),
     Shaders(shaders::Args),
     Stream(stream::Args),
+    #[cfg(feature = "streaming")]
+    Link(link::Args),
 }
 
 impl Command {
@@ -32,6 +36,8 @@ impl Command {
             Self::Exactness(args) => exactness::run(args, common),
             Self::Shaders(args) => shaders::run(args, common),
             Self::Stream(args) => stream::run(args, common),
+            #[cfg(feature = "streaming")]
+            Self::Link(args) => link::run(args, common),
         }
     }
 }
