@@ -4,6 +4,8 @@ mod gamepads;
 mod notification;
 mod pipewire;
 mod portal;
+#[cfg(test)]
+mod real_kernel_tests;
 mod screencast;
 mod sound;
 mod uinput;

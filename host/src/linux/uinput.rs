@@ -79,9 +79,10 @@ fn create() -> io::Result<[VirtualDevice; 3]> {
             .with_keys(&buttons)?
             .with_relative_axes(&AttributeSet::from_iter(RELATIVE_AXES))?
             .build()?,
-        // Without buttons, udev would not class it as a pointer.
+        // Without buttons, udev would not class it as a pointer. With any but these three, the kernel
+        // takes it for a joystick, and games then take it for the first player's pad.
         named("Ondine pointer")?
-            .with_keys(&buttons)?
+            .with_keys(&AttributeSet::from_iter(BUTTONS.into_iter().take(3)))?
             .with_absolute_axis(&axis(Absolute::ABS_X))?
             .with_absolute_axis(&axis(Absolute::ABS_Y))?
             .build()?,

@@ -1,36 +1,15 @@
 //! Reading this machine's gamepads, and running their rumble motors.
 
+mod layout;
+#[cfg(all(test, target_os = "linux"))]
+mod real_kernel_tests;
+
 use std::time::{Duration, Instant};
 
+use gilrs::ev::filter::{Filter, axis_dpad_to_button};
 use gilrs::ff::{BaseEffect, BaseEffectType, Effect, EffectBuilder};
-use gilrs::{Axis, Button, EventType, Gamepad, GamepadId, Gilrs};
+use gilrs::{EventType, GamepadId, Gilrs, GilrsBuilder};
 use ondine_stream::{Input, MAX_PADS, Pad, Rumble};
-
-/// In the order of [`Pad::buttons`].
-const BUTTONS: [Button; 15] = [
-    Button::South,
-    Button::East,
-    Button::West,
-    Button::North,
-    Button::LeftTrigger,
-    Button::RightTrigger,
-    Button::Select,
-    Button::Start,
-    Button::Mode,
-    Button::LeftThumb,
-    Button::RightThumb,
-    Button::DPadUp,
-    Button::DPadDown,
-    Button::DPadLeft,
-    Button::DPadRight,
-];
-/// In the order of [`Pad::sticks`], each with the sign that makes it count right or down.
-const STICKS: [(Axis, f32); 4] = [
-    (Axis::LeftStickX, 1.0),
-    (Axis::LeftStickY, -1.0),
-    (Axis::RightStickX, 1.0),
-    (Axis::RightStickY, -1.0),
-];
 
 pub struct Gamepads {
     gilrs: Gilrs,
@@ -51,8 +30,10 @@ struct RunningEffect {
 
 impl Gamepads {
     pub fn open() -> Option<Self> {
+        // The default filters drop small moves and add a dead zone, to which the game adds its own.
+        let builder = GilrsBuilder::new().with_default_filters(false).set_update_state(false);
         let gilrs =
-            Gilrs::new().inspect_err(|error| tracing::debug!("no gamepads: {error}")).ok()?;
+            builder.build().inspect_err(|error| tracing::debug!("no gamepads: {error}")).ok()?;
         let real = gilrs.gamepads().filter(|(_, pad)| pad.os_name() != ondine_stream::PAD_NAME);
         let mut present = real.map(|(id, _)| Slot { id, rumbling: None });
         let slots = std::array::from_fn(|_| present.next());
@@ -70,7 +51,10 @@ impl Gamepads {
         for slot in self.slots.iter_mut().flatten() {
             slot.rumbling.take_if(|effect| effect.end.is_some_and(|end| end <= Instant::now()));
         }
-        let event = self.gilrs.next_event_blocking(Some(timeout))?;
+        let event = self.gilrs.next_event_blocking(Some(timeout));
+        let event =
+            event.filter_ev(&axis_dpad_to_button, &mut self.gilrs).filter(|it| !it.is_dropped())?;
+        self.gilrs.update(&event);
         let known = self
             .slots
             .iter()
@@ -86,7 +70,7 @@ impl Gamepads {
         }
         let index = known.or_else(|| self.slots.iter().position(Option::is_none))?;
         self.slots[index].get_or_insert(Slot { id: event.id, rumbling: None });
-        Some(Input::Pad { index: index as u8, state: state(&pad) })
+        Some(Input::Pad { index: index as u8, state: layout::read(&pad) })
     }
 
     pub fn rumble(&mut self, Rumble { pad, strong, weak, milliseconds }: Rumble) {
@@ -112,17 +96,5 @@ impl Gamepads {
 
     pub fn stop_rumbling(&mut self) {
         self.slots.iter_mut().flatten().for_each(|slot| slot.rumbling = None);
-    }
-}
-
-fn state(pad: &Gamepad<'_>) -> Pad {
-    let trigger = |button| (pad.button_data(button).map_or(0.0, |data| data.value()) * 255.0) as u8;
-    Pad {
-        buttons: (0..)
-            .zip(BUTTONS)
-            .map(|(bit, button)| u16::from(pad.is_pressed(button)) << bit)
-            .sum(),
-        sticks: STICKS.map(|(axis, sign)| (pad.value(axis) * sign * 32767.0) as i16),
-        triggers: [Button::LeftTrigger2, Button::RightTrigger2].map(trigger),
     }
 }

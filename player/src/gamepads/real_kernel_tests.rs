@@ -1,0 +1,103 @@
+//! Pads made with uinput, read as real ones are. `scripts/test-kernel` runs these in a virtual machine.
+
+use std::time::{Duration, Instant};
+
+use evdev::uinput::VirtualDevice;
+use evdev::{
+    AbsInfo, AbsoluteAxisCode as Axis, AbsoluteAxisEvent, AttributeSet, BusType, EventSummary,
+    FFEffectCode, FFEffectKind, InputEvent, InputId, KeyCode, KeyEvent, UInputCode, UinputAbsSetup,
+};
+use gilrs::MappingSource;
+use ondine_stream::{Input, Pad, Rumble};
+
+use super::Gamepads;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+/// The vendor and the product of a pad that is in gilrs's database, and of one that is not.
+const XBOX_360: (u16, u16) = (0x045e, 0x028e);
+const UNKNOWN: (u16, u16) = (0x1209, 0x0001);
+/// The right stick's axes, and then the triggers'.
+const XBOX_AXES: [Axis; 4] = [Axis::ABS_RX, Axis::ABS_RY, Axis::ABS_Z, Axis::ABS_RZ];
+const ANDROID_AXES: [Axis; 4] = [Axis::ABS_Z, Axis::ABS_RZ, Axis::ABS_BRAKE, Axis::ABS_GAS];
+
+fn plug_in((vendor, product): (u16, u16), [x, y, left, right]: [Axis; 4]) -> VirtualDevice {
+    let buttons = [0x130, 0x131, 0x133, 0x134, 0x136, 0x137, 0x13a, 0x13b, 0x13c, 0x13d, 0x13e];
+    let mut builder = VirtualDevice::builder()
+        .and_then(|it| it.with_keys(&AttributeSet::from_iter(buttons.map(KeyCode))))
+        .and_then(|it| it.with_ff(&AttributeSet::from_iter([FFEffectCode::FF_RUMBLE])))
+        .unwrap()
+        .with_ff_effects_max(16)
+        .name("A pad")
+        .input_id(InputId::new(BusType::BUS_USB, vendor, product, 0x0110));
+    for (axes, least, most) in [
+        (&[Axis::ABS_X, Axis::ABS_Y, x, y][..], -32768, 32767),
+        (&[left, right], 0, 255),
+        (&[Axis::ABS_HAT0X, Axis::ABS_HAT0Y], -1, 1),
+    ] {
+        for &axis in axes {
+            let setup = UinputAbsSetup::new(axis, AbsInfo::new(0, least, most, 0, 0, 0));
+            builder = builder.with_absolute_axis(&setup).unwrap();
+        }
+    }
+    builder.build().unwrap()
+}
+
+#[track_caller]
+fn await_state(pads: &mut Gamepads, expected: Pad) {
+    let (deadline, mut last) = (Instant::now() + PATIENCE, None);
+    while last != Some(Input::Pad { index: 0, state: expected }) {
+        assert!(Instant::now() < deadline, "{last:?} never became {expected:?}");
+        last = pads.next(Duration::from_millis(10)).or(last);
+    }
+}
+
+/// Answers the request to upload an effect, and returns its motors' speeds.
+fn answer_upload(device: &mut VirtualDevice) -> Option<(u16, u16)> {
+    let events: Vec<_> = device.fetch_events().unwrap().collect();
+    events.into_iter().find_map(|event| {
+        let EventSummary::UInput(request, UInputCode::UI_FF_UPLOAD, _) = event.destructure() else {
+            return None;
+        };
+        match device.process_ff_upload(request).unwrap().effect().kind {
+            FFEffectKind::Rumble { strong_magnitude, weak_magnitude } => {
+                Some((strong_magnitude, weak_magnitude))
+            }
+            _ => None,
+        }
+    })
+}
+
+#[test]
+#[ignore = "needs uinput and udev; scripts/test-kernel runs it"]
+fn known_and_unknown_pads_read_alike_and_rumble() {
+    for (identity, axes) in [(XBOX_360, XBOX_AXES), (UNKNOWN, XBOX_AXES), (UNKNOWN, ANDROID_AXES)] {
+        let mut pads = Gamepads::open().unwrap();
+        let mut device = plug_in(identity, axes);
+        // gilrs uploads an effect when it opens a pad, and waits for the answer.
+        std::thread::scope(|scope| {
+            scope.spawn(|| while answer_upload(&mut device).is_none() {});
+            await_state(&mut pads, Pad::default());
+        });
+        let source = pads.gilrs.gamepads().next().unwrap().1.mapping_source();
+        assert_eq!(source == MappingSource::SdlMappings, identity == XBOX_360);
+
+        let axis = |axis, value| -> InputEvent { *AbsoluteAxisEvent::new(axis, value) };
+        let x_button = *KeyEvent::new(KeyCode::BTN_NORTH, 1);
+        let moves = axes.into_iter().zip([32767, 5000, 128, 255]).map(|(code, to)| axis(code, to));
+        let others = [x_button, axis(Axis::ABS_HAT0Y, -1), axis(Axis::ABS_X, 100)];
+        device.emit(&moves.chain(others).collect::<Vec<_>>()).unwrap();
+        let (west, up) = (1 << 2, 1 << 11);
+        let moved = Pad { buttons: west | up, sticks: [100, 0, 32767, 5000], triggers: [128, 255] };
+        await_state(&mut pads, moved);
+        device.emit(&[axis(Axis::ABS_X, 101), axis(axes[3], 0), axis(Axis::ABS_HAT0Y, 0)]).unwrap();
+        await_state(
+            &mut pads,
+            Pad { buttons: west, sticks: [101, 0, 32767, 5000], triggers: [128, 0] },
+        );
+
+        pads.rumble(Rumble { pad: 0, strong: 0xffff, weak: 0x4000, milliseconds: 0 });
+        while answer_upload(&mut device) != Some((0xffff, 0x4000)) {}
+        drop(device);
+        await_state(&mut pads, Pad::default());
+    }
+}
