@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::{ArgAction, Args, ValueEnum};
-use ondine_codec::{Backend, BackendChoice, Sampling};
+use ondine_codec::{Backend, BackendChoice, BackendOptions, Sampling};
 use tracing::Level;
 
 /// Where the codec runs.
@@ -69,13 +69,30 @@ pub struct Common {
 impl Common {
     /// Opens the back end that `--backend`, `--device` and `--threads` describe.
     pub fn open_backend(&self) -> anyhow::Result<Backend> {
+        Ok(self.backend_options().open()?)
+    }
+
+    /// The options that open that back end.
+    pub fn backend_options(&self) -> BackendOptions {
         let choice = match self.backend {
             BackendName::Auto => BackendChoice::Auto,
             BackendName::Gpu => BackendChoice::Gpu,
             BackendName::Cpu => BackendChoice::Cpu,
             BackendName::Reference => BackendChoice::Reference,
         };
-        Ok(Backend::open(choice, self.device.as_deref(), self.threads)?)
+        BackendOptions {
+            choice,
+            device: self.device.clone(),
+            threads: self.threads,
+            for_display: false,
+            pipeline_cache: dirs::cache_dir().map(|folder| folder.join("ondine").join("pipelines")),
+        }
+    }
+
+    /// Opens it for a player. With a window, it prefers a GPU that drives a display.
+    #[cfg(feature = "streaming")]
+    pub fn open_player_backend(&self, has_window: bool) -> anyhow::Result<Backend> {
+        Ok(BackendOptions { for_display: has_window, ..self.backend_options() }.open()?)
     }
 
     /// The folder for this machine's identity and peers. It may not exist yet.

@@ -3,19 +3,21 @@
 use std::fmt;
 use std::num::NonZeroUsize;
 
-use crate::Error;
 use crate::conceal::Conceal;
 use crate::cpu::{self, Cpu, CpuDecoder, CpuPredictedDecoder};
 use crate::geometry::Geometry;
 #[cfg(feature = "vulkan")]
 use crate::gpu::{Gpu, GpuDecoder, GpuEncoder};
 use crate::job::{DecodeBackend, EncodeBackend, Goal, Setup};
+#[cfg(feature = "vulkan")]
+use crate::known_answer::Check;
 use crate::prediction::UnpackMotion;
 use crate::reference::{
     self, PredictedDecoder, ReferenceDecoder, ReferenceKernels, ReferencePredictionKernels,
 };
 use crate::software::SoftwareEncoder;
 use crate::software::predicted::PredictedEncoder;
+use crate::{Error, Parameters};
 
 /// An open back end. All of them give the same bytes and the same pixels.
 #[derive(Clone)]
@@ -31,9 +33,64 @@ pub enum Backend {
 }
 
 impl Backend {
+    /// Replaces a GPU that was [lost](Error::is_device_lost), for this back end and all its clones.
+    /// Encoders and decoders do not move to the new one: drop them first, and make them anew afterwards.
+    ///
+    /// It does nothing while the GPU works, as when another thread has just reopened it. It waits up to
+    /// three seconds for a GPU to return. If that stays away, or is lost three times in five minutes, the
+    /// CPU takes over where [the choice was left open](crate::BackendChoice::Auto). Otherwise the loss is
+    /// returned, as it is for a device that did not come from [`Self::open`] or
+    /// [`BackendOptions::open`](crate::BackendOptions::open).
+    pub fn reopen(&self) -> Result<(), Error> {
+        match self {
+            #[cfg(feature = "vulkan")]
+            Self::Gpu(gpu) => gpu.reopen(),
+            _ => Ok(()),
+        }
+    }
+
+    /// What new encoders and decoders run on: this back end, unless it has been [reopened](Self::reopen).
+    pub fn current(&self) -> Self {
+        match self {
+            #[cfg(feature = "vulkan")]
+            Self::Gpu(gpu) => gpu.current(),
+            other => other.clone(),
+        }
+    }
+
+    /// The back end that may be trusted with this encoder.
+    #[cfg_attr(not(feature = "vulkan"), expect(unused_variables))]
+    fn for_encoder(&self, setup: &Setup<'_>) -> Result<Self, Error> {
+        match self.current() {
+            #[cfg(feature = "vulkan")]
+            Self::Gpu(gpu) => gpu.or_cpu_unless(Check::encoder(setup)?),
+            other => Ok(other),
+        }
+    }
+
+    /// The same for a decoder. The CPU cannot take over one that writes images.
+    #[cfg_attr(not(feature = "vulkan"), expect(unused_variables))]
+    pub(crate) fn for_decoder(
+        &self,
+        parameters: &Parameters,
+        writes_images: bool,
+    ) -> Result<Self, Error> {
+        match self.current() {
+            #[cfg(feature = "vulkan")]
+            Self::Gpu(gpu) if writes_images => {
+                gpu.check(Check::decoder(parameters)?)?;
+                gpu.check(Check::export(parameters)?)?;
+                Ok(Self::Gpu(gpu))
+            }
+            #[cfg(feature = "vulkan")]
+            Self::Gpu(gpu) => gpu.or_cpu_unless(Check::decoder(parameters)?),
+            other => Ok(other),
+        }
+    }
+
     pub(crate) fn encoder(&self, setup: &Setup<'_>) -> Result<AnyEncoder, Error> {
         let Setup { geometry, capacity, .. } = *setup;
-        Ok(match self {
+        Ok(match &self.for_encoder(setup)? {
             Self::Cpu(cpu) => AnyEncoder::Software(cpu::encoder(cpu, setup)?),
             Self::Reference if geometry.parameters.is_predicted() => {
                 let wavelet = (setup.goal != Goal::Lossless)
@@ -70,6 +127,7 @@ impl Backend {
         }
     }
 
+    /// `self` comes from [`Self::for_decoder`].
     pub(crate) fn decoder(&self, geometry: &Geometry) -> Result<AnyDecoder, Error> {
         Ok(match self {
             Self::Cpu(cpu) if geometry.parameters.is_predicted() => {
@@ -88,7 +146,7 @@ impl Backend {
 
 impl fmt::Display for Backend {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
+        match self.current() {
             Self::Cpu(cpu) => cpu.fmt(formatter),
             Self::Reference => formatter.write_str("reference"),
             #[cfg(feature = "vulkan")]

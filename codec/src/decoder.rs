@@ -16,7 +16,6 @@ use crate::{Backend, Damage, Error, Field, Fragment, Parameters, PictureRef};
 /// A decoder of Ondine's syntax takes frames of its format with or without prediction, whichever its
 /// parameters name.
 pub struct Decoder {
-    backend: Backend,
     frames_in_flight: Option<NonZeroUsize>,
     pub(crate) current: State,
     /// The state for the other version of the format, once a frame has needed it. Neither is ever
@@ -27,6 +26,7 @@ pub struct Decoder {
 /// What a decoder holds for one set of parameters.
 pub(crate) struct State {
     pub backend: AnyDecoder,
+    runs_on: Backend,
     geometry: Geometry,
     store: Store,
     /// If frames may be predicted.
@@ -51,7 +51,13 @@ impl Decoder {
         frames_in_flight: Option<NonZeroUsize>,
     ) -> Result<Self, Error> {
         let current = State::new(backend, parameters, frames_in_flight)?;
-        Ok(Self { backend: backend.clone(), frames_in_flight, current, other: None })
+        Ok(Self { frames_in_flight, current, other: None })
+    }
+
+    /// The back end that decodes. It is not the one that was given if that has been
+    /// [reopened](Backend::reopen), or if the CPU has taken over from a GPU that decodes wrongly.
+    pub fn backend(&self) -> &Backend {
+        &self.current.runs_on
     }
 
     /// The parameters of the last frame, or else those that the decoder was made for.
@@ -145,17 +151,38 @@ impl Decoder {
         decoder.cost()
     }
 
-    /// Where the last picture lies on the GPU, on that back end.
+    /// From now on, decoding on a GPU only checks and uploads a frame. Its passes wait until the picture
+    /// is needed, so that [`Self::record_picture`] can put them into one submission with the work that
+    /// shows it. Other back ends, and decoders for images, are not affected.
+    pub fn defer_passes(&mut self) {
+        #[cfg(feature = "vulkan")]
+        if let AnyDecoder::Gpu(decoder) = &mut self.current.backend {
+            decoder.wait_for_readers();
+        }
+    }
+
+    /// On a GPU, records whatever [is left to do](Self::defer_passes) of the last picture, and returns
+    /// where later commands find that. Decoders for images give none.
+    ///
+    /// # Safety
+    ///
+    /// The commands are submitted to the [general queue](ondine_vulkan::Role::General) of this decoder's
+    /// [device](Self::backend), and have ended before the decoder is used again or dropped.
     #[cfg(feature = "vulkan")]
-    pub fn gpu_planes(&self) -> Option<crate::GpuPlanes> {
-        let AnyDecoder::Gpu(decoder) = &self.current.backend else { return None };
-        Some(decoder.planes())
+    #[expect(unsafe_code, reason = "the caller's commands use the decoder's memory")]
+    pub unsafe fn record_picture(
+        &mut self,
+        recorder: &mut ondine_vulkan::Recorder<'_>,
+    ) -> Option<crate::GpuPlanes> {
+        let AnyDecoder::Gpu(decoder) = &mut self.current.backend else { return None };
+        // SAFETY: this is the caller's promise.
+        self.frames_in_flight.is_none().then(|| unsafe { decoder.record_picture(recorder) })
     }
 
     fn change_version(&mut self, parameters: &Parameters) -> Result<(), Error> {
         match &self.other {
             None => {
-                self.other = Some(State::new(&self.backend, parameters, self.frames_in_flight)?)
+                self.other = Some(State::new(self.backend(), parameters, self.frames_in_flight)?)
             }
             Some(other) if other.geometry.parameters == *parameters => {}
             Some(_) => return Err(Error::FormatChanged),
@@ -179,6 +206,7 @@ impl State {
     ) -> Result<Self, Error> {
         parameters.check()?;
         let geometry = Geometry::new(parameters);
+        let backend = backend.for_decoder(parameters, frames_in_flight.is_some())?;
         let mut decoder = backend.decoder(&geometry)?;
         frames_in_flight.map_or(Ok(()), |frames| decoder.serve_images(frames))?;
         Ok(Self {
@@ -190,6 +218,7 @@ impl State {
             last: Flags::default(),
             seen: vec![false; geometry.tiles],
             geometry,
+            runs_on: backend,
         })
     }
 

@@ -137,7 +137,7 @@ impl Encoder {
         )
     }
 
-    fn open(
+    pub(crate) fn open(
         backend: &Backend,
         parameters: &Parameters,
         layout: Layout,

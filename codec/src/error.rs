@@ -105,6 +105,15 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether the GPU was lost. [`Backend::reopen`](crate::Backend::reopen) can then replace it.
+    pub fn is_device_lost(&self) -> bool {
+        match self {
+            #[cfg(feature = "vulkan")]
+            Self::Vulkan(ondine_vulkan::Error::DeviceLost) => true,
+            _ => false,
+        }
+    }
+
     /// What is wrong with the frame, if this error came from a frame that should have belonged to a
     /// known stream, as those in one file do. Any other error is given back.
     pub(crate) fn into_damage(self) -> Result<Damage, Self> {

@@ -41,6 +41,8 @@ mod prediction;
 pub mod pyrowave;
 mod quantiser;
 mod rate;
+#[cfg(feature = "vulkan")]
+mod recovery;
 mod reference;
 mod slots;
 mod software;
@@ -63,7 +65,7 @@ pub use format::{Colour, Format, Matrix, Range, Sampling, Siting};
 pub use gpu::{Gpu, GpuCost, GpuPlanes, TimelinePoint, Work};
 #[cfg(feature = "vulkan")]
 pub use ondine_vulkan as vulkan;
-pub use open::BackendChoice;
+pub use open::{BackendChoice, BackendOptions};
 pub use picture::{Layout, Picture, PictureRef, PlaneRef};
 pub use prediction::Verifier;
 pub use syntax::Syntax;

@@ -72,6 +72,17 @@ pub enum SoundError {
 pub type Warn = fn(Error);
 
 impl Error {
+    /// Whether the GPU was lost, so that playing can go on once it has been reopened.
+    pub(crate) fn is_device_lost(&self) -> bool {
+        match self {
+            Self::Vulkan(error) => matches!(error, ondine_vulkan::Error::DeviceLost),
+            Self::Codec(error) | Self::Stream(ondine_stream::Error::Codec(error)) => {
+                error.is_device_lost()
+            }
+            _ => false,
+        }
+    }
+
     /// Keeps only the text, as the window libraries' errors cannot cross threads.
     pub(crate) fn window(cause: impl std::fmt::Display) -> Self {
         Self::Window(cause.to_string())

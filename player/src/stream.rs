@@ -74,7 +74,7 @@ impl StreamPlayback<'_, '_> {
     fn run(mut self, mut connection: Connection<'_>) -> Result<(), Error> {
         let Options { duration, stop, .. } = *self.options;
         let start = Instant::now();
-        let mut connection_number = 0;
+        let (mut connection_number, mut has_had_frame) = (0, false);
         while !stop.load(Ordering::Relaxed)
             && !self.viewer.is_closed()
             && !self.log.has_lasted(duration)
@@ -89,24 +89,30 @@ impl StreamPlayback<'_, '_> {
             let waiting =
                 self.receiver.decoder().is_none().then(|| "Waiting for the first picture".into());
             self.viewer.statistics.link = Some(self.player.stats());
-            match self.player.next_frame(INPUT_POLL_INTERVAL) {
+            let frame = self.player.next_frame(INPUT_POLL_INTERVAL);
+            has_had_frame |= frame.is_some();
+            let result = match frame.filter(|frame| !self.receiver.is_obsolete(frame)) {
                 Some(frame) => {
                     self.viewer.set_notice(None);
-                    self.show(&frame)?;
+                    self.show(&frame)
                 }
                 None if connection.seen == State::Ended => {
-                    return self.receiver.decoder().map(drop).ok_or(Error::NoPicture);
+                    return has_had_frame.then_some(()).ok_or(Error::NoPicture);
                 }
                 None => {
                     self.viewer.set_notice(notice.or(waiting));
                     let mut image = self.receiver.decoder().map(Image::Decoded);
-                    self.viewer.refresh(image.as_mut())?;
+                    self.viewer.refresh(image.as_mut())
                 }
+            };
+            match result {
+                Err(error) if error.is_device_lost() => {
+                    self.receiver.restart(self.player);
+                    self.options.backend.reopen()?;
+                }
+                other => other?,
             }
-            if self.receiver.decoder().is_none()
-                && duration.is_some()
-                && start.elapsed() > FIRST_FRAME_TIMEOUT
-            {
+            if !has_had_frame && duration.is_some() && start.elapsed() > FIRST_FRAME_TIMEOUT {
                 return Err(Error::NoPicture);
             }
         }
@@ -124,7 +130,7 @@ impl StreamPlayback<'_, '_> {
             (self.viewer.transform, self.viewer.has_cursor) =
                 (source.transform, source.interactive);
             self.controls.set_wanted(source.interactive);
-            self.viewer.statistics.set_heading(&format, &self.options.backend);
+            self.viewer.statistics.set_heading(&format, decoded.decoder.backend());
         }
         self.viewer.statistics.exact_share = Some(decoded.decoder.exact_share());
         let mut image = Image::Decoded(decoded.decoder);

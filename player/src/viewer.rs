@@ -1,12 +1,13 @@
 //! The decoding thread's side of the window, which may be no window at all.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ondine_codec::Backend;
 use ondine_stream::DisplayTransform;
 
-use crate::overlay::{self, Canvas, Statistics};
-use crate::present::{Geometry, Image, Presenter, Scene};
+use crate::overlay::{self, Statistics};
+use crate::present::{Bitmap, Geometry, Image, Layer, Presenter, Scene};
 use crate::window::{Command, Handle, Seek};
 use crate::{Error, Warn, WindowOptions};
 
@@ -15,7 +16,7 @@ const STATISTICS_INTERVAL: Duration = Duration::from_millis(100);
 /// When none has come for this long, the window is drawn for the figures alone.
 const IDLE_INTERVAL: Duration = Duration::from_millis(500);
 /// The figures' distance from the window's corner.
-const MARGIN: u32 = 12;
+const MARGIN: i32 = 12;
 
 pub struct Viewer {
     pub statistics: Statistics,
@@ -26,7 +27,7 @@ pub struct Viewer {
     notice: Option<String>,
     shows_statistics: bool,
     /// The figures as last drawn, and when.
-    panel: Option<(Canvas, Instant)>,
+    panel: Option<(Arc<Bitmap>, Instant)>,
     presented: Instant,
     is_stale: bool,
     is_closed: bool,
@@ -113,18 +114,23 @@ impl Viewer {
         }
         let (size, scale) = (handle.size, handle.window.scale_factor());
         if statistics_are_due {
-            self.panel = Some((self.statistics.draw(scale, Instant::now()), Instant::now()));
+            let panel = self.statistics.draw(scale, Instant::now()).into_bitmap();
+            self.panel = Some((panel.into(), Instant::now()));
         }
-        let notice = self.notice.as_ref().map(|text| overlay::notice(text, scale));
-        let overlay = match (&notice, &self.panel) {
+        let notice = self.notice.as_ref().map(|text| overlay::notice(text, scale).into_bitmap());
+        let layer = match (notice, &self.panel) {
             (Some(notice), _) => {
-                let left = size.width.saturating_sub(notice.width as u32) / 2;
-                Some((notice, [left, size.height.saturating_sub(notice.height as u32) * 7 / 8]))
+                let left = size.width.saturating_sub(notice.size[0]) / 2;
+                let top = size.height.saturating_sub(notice.size[1]) * 7 / 8;
+                Some(Layer { bitmap: notice.into(), corner: [left as i32, top as i32] })
             }
-            (None, Some((panel, _))) if self.shows_statistics => Some((panel, [MARGIN; 2])),
+            (None, Some((panel, _))) if self.shows_statistics => {
+                Some(Layer { bitmap: panel.clone(), corner: [MARGIN; 2] })
+            }
             _ => None,
         };
-        self.is_stale = !presenter.present(Scene { size: size.into(), image, overlay })?;
+        let layers = layer.as_slice();
+        self.is_stale = !presenter.present(Scene { size: size.into(), image, layers })?;
         handle.wake();
         self.presented = Instant::now();
         Ok(())

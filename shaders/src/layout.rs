@@ -113,14 +113,16 @@ shared! {
     struct UnpackBlocksPass {
         entries: u64, data: u64, samples: u64, planes: [Plane; 3], block_count: u32, depth: u32, unused: u32,
     }
-    struct PresentColourPass {
-        planes: [u64; 3], target: u64, size: [u32; 2], siting: [f32; 2], strides: [u32; 3], steps: [i32; 3],
-        black: f32, luma_span: f32, neutral: f32, chroma_span: f32, red_share: f32, blue_share: f32,
+    struct ShownPicture {
+        luma: u64, cb: u64, cr: u64, size: u32, strides: u32, site: u32, orientation: u32,
+        luma_gain: f32, luma_offset: f32, neutral: f32, factors: [f32; 4], unused: u32,
     }
-    struct PresentScalePass {
-        source: u64, overlay: u64, target: u64, source_size: [u32; 2], window_size: [u32; 2],
-        corner: [u32; 2], size: [u32; 2], overlay_corner: [u32; 2], overlay_size: [u32; 2],
-        bits: u32, red_shift: u32, blue_shift: u32, overlay_white: f32,
+    struct ShownLayer { pixels: u64, corner: [i32; 2], size: [u32; 2] }
+    struct PresentColourPass { picture: ShownPicture, target: u64 }
+    struct PresentAcrossPass { source: u64, target: u64, kernel: u64, source_width: u32, quads: u32, size: [u32; 2] }
+    struct PresentWindowPass {
+        picture: ShownPicture, rows: u64, kernel: u64, layers: u64, target: u64,
+        quads: u32, layer_count: u32, window_size: u32, corner: u32, size: u32, unused: u32,
     }
 }
 

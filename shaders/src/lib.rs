@@ -127,8 +127,13 @@ shaders! {
     /// Planes to an image's texels. Constant: whether samples are 16-bit.
     EXPORT = "export";
     /// A decoded picture to upright RGB for a display. Constants: the sampling, whether samples are
-    /// 16-bit, the transfer to map from, and whether the primaries are BT.2020's.
+    /// 16-bit, and the transfer and the primaries to map from.
     PRESENT_COLOUR = "present_colour";
-    /// Scales that into a window's pixels, under an overlay.
-    PRESENT_SCALE = "present_scale";
+    /// Scales the rows of that.
+    PRESENT_ACROSS = "present_across";
+    /// Fills a window's image with a picture and the layers over it. Constants: those of [`PRESENT_COLOUR`] for a
+    /// decoded picture at its own size, whether it takes scaled rows instead, and whether it is HDR10.
+    PRESENT_IMAGE = "present_image";
+    /// The same into a buffer. Further constants: the bits in a component, and whether red is the lowest.
+    PRESENT_BUFFER = "present_buffer";
 }

@@ -72,7 +72,10 @@ fn rust_and_glsl_agree_on_every_offset() {
     assert_pushes::<RestoreRgbPass>(&[&RESTORE_RGB]);
     assert_pushes::<UnpackBlocksPass>(&[&UNPACK_BLOCKS]);
     assert_pushes::<PresentColourPass>(&[&PRESENT_COLOUR]);
-    assert_pushes::<PresentScalePass>(&[&PRESENT_SCALE]);
+    assert_pushes::<PresentAcrossPass>(&[&PRESENT_ACROSS]);
+    assert_pushes::<PresentWindowPass>(&[&PRESENT_IMAGE, &PRESENT_BUFFER]);
+    assert_declares::<ShownPicture>(&PRESENT_COLOUR);
+    assert_declares::<ShownLayer>(&PRESENT_IMAGE);
     assert_declares::<Plane>(&FORWARD);
     assert_declares::<Split>(&FORWARD);
     assert_declares::<CoarsePlane>(&FORWARD_COARSE);

@@ -12,6 +12,10 @@ type MakeDecoder = dyn Fn(&Parameters) -> Result<Decoder, ondine_codec::Error> +
 pub struct Receiver {
     make_decoder: Box<MakeDecoder>,
     epoch: Option<Epoch>,
+    /// The epoch of the last frame, even if no decoder could be made for it.
+    latest: Option<u64>,
+    /// The epoch whose decoder was given up.
+    obsolete: Option<u64>,
 }
 
 /// A run of frames that share one description and one decoder.
@@ -52,7 +56,7 @@ impl Receiver {
     pub fn with_decoders(
         make: impl Fn(&Parameters) -> Result<Decoder, ondine_codec::Error> + Send + 'static,
     ) -> Self {
-        Self { make_decoder: Box::new(make), epoch: None }
+        Self { make_decoder: Box::new(make), epoch: None, latest: None, obsolete: None }
     }
 
     /// Decodes `frame`, conceals what is missing from it, and confirms it if nothing is.
@@ -61,6 +65,7 @@ impl Receiver {
         frame: &ReceivedFrame,
         link: &impl PlayerLink,
     ) -> Result<Decoded<'_>, Error> {
+        self.latest = Some(frame.epoch);
         let epoch = match self.epoch.take().filter(|epoch| epoch.id == frame.epoch) {
             Some(epoch) => epoch,
             None => self.start_epoch(frame)?,
@@ -93,6 +98,20 @@ impl Receiver {
             // If the connection is down, the next one starts a new epoch and these are sent again.
             link.send_message(&message.to_bytes()).ok();
         }
+    }
+
+    /// Gives up the decoder, as when its GPU [is lost](ondine_codec::Error::is_device_lost), and asks the
+    /// host for a new epoch. The pictures that the old one's frames are predicted from are gone, so skip
+    /// those that are [obsolete](Self::is_obsolete) until the new one starts.
+    pub fn restart(&mut self, link: &impl PlayerLink) {
+        (self.epoch, self.obsolete) = (None, self.latest);
+        // If the connection is down, the next one starts a new epoch anyway.
+        link.send_message(&ToHost::Refresh.to_bytes()).ok();
+    }
+
+    /// Whether `frame` is of an epoch that was given up by [`Self::restart`].
+    pub fn is_obsolete(&self, frame: &ReceivedFrame) -> bool {
+        self.obsolete == Some(frame.epoch)
     }
 
     /// The decoder that holds the last picture, once a frame has come.

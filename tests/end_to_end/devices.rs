@@ -1,8 +1,12 @@
 //! `doctor`, and what happens when Vulkan is missing or wrong.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::process::Command;
 
 use ondine_tests::{Run, Sandbox};
+
+use crate::faulty_driver::{FaultyDriver, traced_calls};
 
 fn without_drivers(mut command: Command) -> Command {
     command
@@ -51,44 +55,15 @@ fn an_unknown_device_is_answered_with_those_there_are() {
     assert!(message.contains("voodoo") && message.contains("choose among 0 ("), "{message}");
 }
 
-/// Builds the layer in `faulty_driver.c` with these compiler flags, and gives a way to run under it.
-fn under_layer(sandbox: &Sandbox, flags: &str) -> impl Fn(&str) -> Command {
-    const NAME: &str = "VK_LAYER_ONDINE_faulty_driver";
-    sandbox.write("layer.c", include_str!("faulty_driver.c"));
-    sandbox
-        .command("cc", &format!("-shared -fPIC -Wall -Werror {flags} layer.c -o layer.so"))
-        .succeeds();
-    let manifest = serde_json::json!({
-        "file_format_version": "1.0.0",
-        "layer": {
-            "name": NAME,
-            "type": "GLOBAL",
-            "library_path": "./layer.so",
-            "api_version": "1.3.0",
-            "implementation_version": "1",
-            "description": "A faulty driver, for tests",
-            "functions": {
-                "vkGetInstanceProcAddr": "layer_instance_function",
-                "vkGetDeviceProcAddr": "layer_device_function",
-            },
-        },
-    });
-    sandbox.write("layer.json", manifest.to_string());
-    move |words| {
-        let mut command = sandbox.ondine(words);
-        command.env("VK_LAYER_PATH", sandbox.path("")).env("VK_INSTANCE_LAYERS", NAME);
-        command
-    }
-}
-
 #[test]
 fn a_device_that_computes_wrongly_is_never_used() {
     let sandbox = with_a_clip();
     // Without the fault the device is chosen, so it is the fault and not the layer that rules it out.
-    let report = under_layer(&sandbox, "")("doctor --json").succeeds().json();
+    let report = FaultyDriver::new(&sandbox, "").ondine("doctor --json").succeeds().json();
     assert!(report["backend"].as_str().unwrap().starts_with("gpu"), "{report}");
 
-    let faulty = under_layer(&sandbox, "-DMISCOMPILE");
+    let driver = FaultyDriver::new(&sandbox, "-DMISCOMPILE");
+    let faulty = |words| driver.ondine(words);
     let report = faulty("doctor --json").succeeds().json();
     assert!(report["backend"].as_str().unwrap().starts_with("cpu"), "{report}");
     assert_eq!(report["devices"][0]["usable"], false, "{report}");
@@ -99,11 +74,44 @@ fn a_device_that_computes_wrongly_is_never_used() {
 }
 
 #[test]
-fn a_device_that_searches_wrongly_never_predicts() {
-    let sandbox = Sandbox::new();
-    let faulty = under_layer(&sandbox, "-DMISSHUFFLE");
-    let words = "bench codec --backend gpu --size 64x64 --frame-bytes 2000 --duration 0.01";
-    faulty(words).succeeds();
-    let message = faulty(&format!("{words} --predicted")).fails();
+fn a_device_that_searches_wrongly_never_predicts_but_does_the_rest() {
+    let sandbox = with_a_clip();
+    let driver = FaultyDriver::new(&sandbox, "-DMISSHUFFLE -DTRACE");
+    driver.ondine("encode in.y4m -o alone.mkv --backend gpu").succeeds();
+    let message = driver.ondine("encode in.y4m -o gpu.mkv --keyframes 2 --backend gpu").fails();
     assert!(message.contains("computes wrongly"), "{message}");
+
+    let said = driver.ondine("encode in.y4m -o auto.mkv --keyframes 2").succeeds().stderr;
+    assert_eq!(said.matches("so the CPU does that work").count(), 1, "{said}");
+    sandbox.ondine("encode in.y4m -o cpu.mkv --keyframes 2 --backend cpu").succeeds();
+    sandbox.ondine("decode cpu.mkv -o cpu.y4m --backend cpu").succeeds();
+    let said = driver.ondine("decode auto.mkv -o auto.y4m").succeeds().stderr;
+    assert!(traced_calls(&said).contains(&"dispatch") && !said.contains("CPU"), "{said}");
+    assert!(sandbox.read("auto.y4m") == sandbox.read("cpu.y4m"));
+}
+
+#[test]
+fn compiled_pipelines_are_kept_and_a_damaged_cache_is_mended() {
+    let sandbox = with_a_clip();
+    let encode = || sandbox.ondine("encode in.y4m -o out.mkv --backend gpu --force").succeeds();
+    let cached = || -> BTreeMap<_, _> {
+        let entries = |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+        let files = entries(sandbox.path(".cache/ondine/pipelines")).flat_map(entries);
+        files.map(|path| (path.clone(), fs::read(path).unwrap())).collect()
+    };
+    encode();
+    let whole = cached();
+    assert!(whole.len() > 10, "{:?}", whole.keys());
+    for (index, (path, bytes)) in whole.iter().enumerate() {
+        let damaged = [&bytes[..bytes.len() / 2], b"another program's file", b""];
+        fs::write(path, damaged[index % 3]).unwrap();
+    }
+    encode();
+    let sizes = |files: BTreeMap<_, Vec<u8>>| files.into_iter().map(|(path, it)| (path, it.len()));
+    assert!(sizes(cached()).eq(sizes(whole)));
+
+    // A folder that cannot be made costs only time.
+    fs::remove_dir_all(sandbox.path(".cache")).unwrap();
+    sandbox.write(".cache", "");
+    assert!(!encode().stderr.contains("warning"));
 }

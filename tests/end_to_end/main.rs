@@ -4,6 +4,7 @@ mod bench_stream;
 mod codec_benchmarks;
 mod command_line;
 mod devices;
+mod faulty_driver;
 mod files;
 mod refinement;
 mod still_screens;

@@ -53,6 +53,11 @@ impl Running {
         String::from_utf8_lossy(&[contents(&self.stdout), contents(&self.stderr)].concat()).into()
     }
 
+    /// The bytes of its standard output so far.
+    pub fn stdout(&self) -> Vec<u8> {
+        contents(&self.stdout)
+    }
+
     /// Waits until `ready` gives a value. The program must not end first.
     #[track_caller]
     pub fn wait_until<T>(&mut self, mut ready: impl FnMut(&mut Self) -> Option<T>) -> T {

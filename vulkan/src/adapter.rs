@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, FromBytesUntilNulError};
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use ash::vk;
@@ -34,6 +35,11 @@ pub struct Adapter {
     pub subgroup_sizes: (u32, u32),
     /// What the shaders need and the device lacks.
     pub missing: Vec<&'static str>,
+    /// Tells the device from all others, in any instance.
+    pub uuid: [u8; vk::UUID_SIZE],
+    /// The folder in which a device that is opened from this keeps its compiled pipelines, if any.
+    pub pipeline_cache: Option<PathBuf>,
+    pub(crate) properties: vk::PhysicalDeviceProperties,
     /// The lanes of a pipeline that asks for no particular number.
     pub(crate) default_subgroup_size: u32,
     pub(crate) instance: Arc<Instance>,
@@ -65,6 +71,9 @@ impl Adapter {
             subgroup_sizes: (0, 0),
             default_subgroup_size: 0,
             missing: vec!["Vulkan 1.3"],
+            uuid: Default::default(),
+            pipeline_cache: None,
+            properties: basic,
             instance: instance.clone(),
             physical,
             extensions,
@@ -100,6 +109,7 @@ impl Adapter {
             text(is_1_2.driver_name_as_c_str()),
             text(is_1_2.driver_info_as_c_str())
         );
+        self.uuid = is_1_1.device_uuid;
         self.default_subgroup_size = is_1_1.subgroup_size;
         self.subgroup_sizes = (is_1_3.min_subgroup_size, is_1_3.max_subgroup_size);
         let can_choose = has_1_3.subgroup_size_control == vk::TRUE

@@ -190,6 +190,7 @@ fn create(
     }
     let optional = [
         khr::swapchain::NAME,
+        khr::portability_subset::NAME,
         ext::global_priority::NAME,
         khr::pipeline_executable_properties::NAME,
     ];

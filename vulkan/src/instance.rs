@@ -8,12 +8,13 @@ use ash::{ext, khr, vk};
 use crate::{Adapter, Error};
 
 /// Enabled where the loader offers them, so that any device can also present to a window.
-const WINDOW_EXTENSIONS: [&CStr; 6] = [
+const WINDOW_EXTENSIONS: [&CStr; 7] = [
     khr::surface::NAME,
     khr::xlib_surface::NAME,
     khr::xcb_surface::NAME,
     khr::wayland_surface::NAME,
     khr::win32_surface::NAME,
+    ext::metal_surface::NAME,
     ext::swapchain_colorspace::NAME,
 ];
 
@@ -67,6 +68,11 @@ impl Instance {
         let application =
             vk::ApplicationInfo::default().engine_name(c"Ondine").api_version(vk::API_VERSION_1_3);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        // The loader hides drivers that sit on another API, such as MoltenVK, unless they are asked for.
+        if offers(&offered, khr::portability_enumeration::NAME) {
+            extensions.push(khr::portability_enumeration::NAME.as_ptr());
+            info.flags = vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
+        }
         let layers = [c"VK_LAYER_KHRONOS_validation".as_ptr()];
         let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
         let mut features =

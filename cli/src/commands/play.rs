@@ -82,7 +82,7 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         return Ok(());
     };
     let title = printable(&target.to_string_lossy()).into_owned();
-    let backend = common.open_backend()?;
+    let backend = common.open_player_backend(!args.viewing.headless)?;
     let Some(host) = host_name(&target) else {
         let inputs = std::slice::from_ref(&target);
         return args.viewing.watch(title, backend, inputs, |options, log| {

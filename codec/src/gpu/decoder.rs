@@ -3,6 +3,9 @@
 //! A decoder for images leaves the passes of an independent frame until its picture is written. Those
 //! of a predicted frame it submits at once, because later frames need the picture whether or not the
 //! caller writes it, and whenever the caller's own commands come to run.
+//!
+//! A decoder that waits for readers leaves the passes of any frame until its picture is read. If none
+//! reads a predicted frame's picture, its passes run when the next frame comes.
 
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
@@ -74,15 +77,16 @@ pub struct GpuDecoder {
     transfers: Commands,
     readback: Buffer,
     readback_is_current: bool,
+    /// See [`Decoder::defer_passes`](crate::Decoder::defer_passes).
+    waits_for_readers: bool,
+    /// Whether such a decoder has yet to record the passes of the current frame.
+    is_pending: bool,
 }
 
 impl GpuDecoder {
     pub fn new(gpu: &Gpu, geometry: &Geometry) -> Result<Self, Error> {
         let (format, is_predicted) =
             (geometry.parameters.format, geometry.parameters.is_predicted());
-        if is_predicted {
-            gpu.check_predicting_decoder(format)?;
-        }
         let layout = SampleLayout::new(geometry);
         let deep = u32::from(format.depth > 8);
         let mut transfers = gpu.commands(Role::General)?;
@@ -110,6 +114,8 @@ impl GpuDecoder {
             transfers,
             readback: gpu.buffer(layout.bytes, Memory::Download)?,
             readback_is_current: true,
+            waits_for_readers: false,
+            is_pending: false,
         })
     }
 
@@ -155,7 +161,18 @@ impl GpuDecoder {
         }
     }
 
-    pub fn planes(&self) -> GpuPlanes {
+    pub fn wait_for_readers(&mut self) {
+        self.waits_for_readers = self.images.is_none();
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Decoder::record_picture`](crate::Decoder::record_picture).
+    pub unsafe fn record_picture(&mut self, recorder: &mut Recorder<'_>) -> GpuPlanes {
+        if std::mem::take(&mut self.is_pending) {
+            // SAFETY: the caller leaves the decoder alone until the work has ended.
+            unsafe { self.passes.record(recorder, &self.frames[0].upload) };
+        }
         let places = [0, 1, 2].map(|plane| self.passes.layout.place(plane));
         let picture = self.passes.pictures.latest().address();
         GpuPlanes {
@@ -184,6 +201,18 @@ impl GpuDecoder {
         self.images.is_some() && self.passes.compensator.is_none()
     }
 
+    /// Runs the current frame's passes by themselves. Only a decoder for images does not wait for them.
+    fn submit_passes(&mut self) -> Result<(), Error> {
+        let Frame { commands, upload } = &mut self.frames[0];
+        // SAFETY: the commands are waited for before the upload is reused, and before the passes are
+        // dropped.
+        unsafe { commands.submit(&[], &[], |recorder| self.passes.record(recorder, upload)) }?;
+        if self.images.is_none() {
+            commands.wait()?;
+        }
+        Ok(())
+    }
+
     /// Makes way for another frame. What may be in flight is swapped for the oldest, whose work is
     /// waited for.
     fn take_turn(&mut self) -> Result<(), Error> {
@@ -209,27 +238,24 @@ impl DecodeBackend for GpuDecoder {
         compensation: Option<Compensation<'_>>,
     ) -> Result<(), Error> {
         self.readback_is_current = false;
+        if std::mem::take(&mut self.is_pending) && self.passes.compensator.is_some() {
+            self.submit_passes()?;
+        }
         self.take_turn()?;
         self.frames[0].upload.fill(&self.gpu, slots, compensation)?;
         if let Some(Compensation { target, .. }) = compensation {
             self.passes.pictures.start(&self.gpu, target)?;
         }
-        if self.defers_passes() {
+        self.is_pending = self.waits_for_readers;
+        if self.is_pending || self.defers_passes() {
             return Ok(());
         }
-        let Frame { commands, upload } = &mut self.frames[0];
-        // SAFETY: the commands are waited for before the upload is reused, and before the passes are
-        // dropped.
-        unsafe { commands.submit(&[], &[], |recorder| self.passes.record(recorder, upload)) }?;
-        if self.images.is_none() {
-            commands.wait()?;
-        }
-        Ok(())
+        self.submit_passes()
     }
 
     fn picture(&mut self) -> Result<PictureRef<'_>, Error> {
         if !self.readback_is_current {
-            let is_deferred = self.defers_passes();
+            let is_deferred = std::mem::take(&mut self.is_pending) || self.defers_passes();
             // SAFETY: the passes and the buffers are borrowed until the run has ended.
             self.transfers.run(|recorder| unsafe {
                 if is_deferred {

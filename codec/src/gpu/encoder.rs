@@ -62,9 +62,6 @@ impl GpuEncoder {
         let geometry = setup.geometry;
         let (depth, is_predicted) =
             (geometry.parameters.format.depth, geometry.parameters.is_predicted());
-        if is_predicted {
-            gpu.check_predicting_encoder(setup)?;
-        }
         let mut commands = gpu.commands(Role::Urgent)?;
         let lossless = setup.goal == Goal::Lossless;
         let tiles = (!lossless).then(|| TilePasses::new(gpu, geometry, &mut commands));

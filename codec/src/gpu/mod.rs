@@ -24,6 +24,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ondine_shaders::Shader;
+use ondine_vulkan::ash::vk;
 use ondine_vulkan::{Buffer, Commands, Device, Memory, Pipeline, PipelineDesc, Role};
 use ondine_vulkan::{Statistic, Timing, Timings};
 
@@ -31,9 +32,12 @@ pub use self::image::{TimelinePoint, Work};
 pub(crate) use self::{decoder::GpuDecoder, encoder::GpuEncoder};
 use crate::Error;
 use crate::known_answer::Check;
+use crate::recovery::Recovery;
 
 /// A shader's name and its specialisation constants.
 type Variant = (&'static str, Vec<u32>);
+/// The checks that a device has been put to, and whether it passed each.
+type Verdicts = Vec<(Check, bool)>;
 
 /// A Vulkan device that has been seen to compute rightly, and the pipelines compiled for it.
 #[derive(Clone)]
@@ -43,8 +47,10 @@ pub struct Gpu {
     /// The width at which subgroups are emulated, if they are.
     emulated_lanes: Option<u32>,
     timing: Timing,
-    /// The checks of prediction that it has passed, unless it is exempt from them.
-    pub(crate) passed: Option<Arc<Mutex<Vec<Check>>>>,
+    /// Unless it is exempt from the known-answer checks.
+    pub(crate) verdicts: Option<Arc<Mutex<Verdicts>>>,
+    /// If it can be replaced.
+    pub(crate) recovery: Option<Arc<Recovery>>,
 }
 
 /// Where a decoded picture lies on the device, in [`Layout::Planar`](crate::Layout::Planar).
@@ -94,13 +100,30 @@ impl Gpu {
             pipelines: Arc::default(),
             emulated_lanes: None,
             timing: Timing::Off,
-            passed: None,
+            verdicts: None,
+            recovery: None,
         }
     }
 
     /// The same device and pipelines, for a check to run on.
     pub(crate) fn without_checks(&self) -> Self {
-        Self { passed: None, ..self.clone() }
+        Self { verdicts: None, recovery: None, ..self.clone() }
+    }
+
+    /// This back end, moved to the device that replaces its own.
+    pub(crate) fn on_device_of(&self, newer: Self) -> Self {
+        Self { timing: self.timing, recovery: self.recovery.clone(), ..newer }
+    }
+
+    /// Whether both queues still run commands.
+    pub(crate) fn responds(&self) -> bool {
+        let run = |role| self.zeros(1, &mut self.commands(role)?);
+        run(Role::Urgent).and(run(Role::General)).is_ok()
+    }
+
+    #[cfg(test)]
+    pub(crate) fn pipeline_count(&self) -> usize {
+        self.pipelines.lock().unwrap().len()
     }
 
     /// The same device, for encoders and decoders that take timestamps.
@@ -115,6 +138,16 @@ impl Gpu {
 
     /// Compiles a variant of a shader, or finds it compiled. `constants` leave out the lanes.
     fn pipeline(&self, shader: &Shader, constants: &[u32]) -> Result<Arc<Pipeline>, Error> {
+        self.pipeline_with_images(shader, constants, &[])
+    }
+
+    /// The same for a shader that binds these kinds of image.
+    fn pipeline_with_images(
+        &self,
+        shader: &Shader,
+        constants: &[u32],
+        images: &[vk::DescriptorType],
+    ) -> Result<Arc<Pipeline>, Error> {
         let mut pipelines = self.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
         let variant = (shader.name, constants.to_vec());
         if let Some(pipeline) = pipelines.get(&variant) {
@@ -125,9 +158,11 @@ impl Gpu {
         values.resize(constants::FIRST_ID, 0);
         values.extend(constants::values());
         let desc = PipelineDesc {
+            name: shader.name,
             spirv: emulated.unwrap_or(shader.spirv),
             constants: &values,
             full_subgroups: shader.one_subgroup && emulated.is_none(),
+            images,
         };
         // SAFETY: these are our own shaders, which use only what every `Device` enables.
         let pipeline = Arc::new(unsafe { Pipeline::new(&self.device, &desc) }?);

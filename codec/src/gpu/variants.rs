@@ -1,10 +1,11 @@
 //! Every variant of every shader, for reports of what a driver compiles them to.
 
 use ondine_shaders::*;
+use ondine_vulkan::ash::vk;
 
 use super::Gpu;
 use super::tile_coder::TileCoder;
-use crate::{Error, Layout, Syntax};
+use crate::{Error, Layout, Sampling, Syntax};
 
 /// Compiles each pipeline that any format, layout and mode can ask for.
 pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
@@ -52,5 +53,26 @@ pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
             }
         }
     }
-    Ok(())
+    compile_presenting(gpu)
+}
+
+/// The player's passes have hundreds of variants. These are the plainest, the commonest and the largest.
+fn compile_presenting(gpu: &Gpu) -> Result<(), Error> {
+    const PQ: u32 = 1;
+    const HLG: u32 = 2;
+    const BT2020: u32 = 1;
+    let (rgb, yuv420) = (Sampling::Rgb as u32, Sampling::Yuv420 as u32);
+    let window = |picture: [u32; 4], is_scaled: bool| {
+        let constants = &[&picture[..], &[is_scaled.into(), 0, 8]].concat();
+        gpu.pipeline(&PRESENT_BUFFER, constants)?;
+        gpu.pipeline_with_images(&PRESENT_IMAGE, constants, &[vk::DescriptorType::STORAGE_IMAGE])
+    };
+    for picture in
+        [[rgb, 0, 0, 0], [yuv420, 0, 0, 0], [yuv420, 1, PQ, BT2020], [yuv420, 1, HLG, BT2020]]
+    {
+        gpu.pipeline(&PRESENT_COLOUR, &picture)?;
+        window(picture, false)?;
+    }
+    gpu.pipeline(&PRESENT_ACROSS, &[])?;
+    window([0; 4], true).map(drop)
 }

@@ -2,17 +2,9 @@
 
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_width};
 
-/// Blue, green and red, already multiplied by alpha, then alpha.
-pub type Pixel = [u8; 4];
+use crate::present::{Bitmap, Pixel, over};
 
 const BACKGROUND: Pixel = [20, 14, 10, 215];
-
-/// Lays `top` over `bottom`.
-pub fn over(top: Pixel, bottom: Pixel) -> Pixel {
-    std::array::from_fn(|i| {
-        top[i].saturating_add((u32::from(bottom[i]) * u32::from(!top[3]) / 255) as u8)
-    })
-}
 
 /// A panel that is measured in character cells, with a margin around them.
 pub struct Canvas {
@@ -25,11 +17,6 @@ pub struct Canvas {
 impl Canvas {
     pub const MAX_COLUMNS: usize = 80;
     pub const MAX_ROWS: usize = 16;
-    /// No canvas has more pixels, so that a presenter can set memory aside once.
-    pub const MAX_PIXELS: usize = (Self::MAX_COLUMNS + 2)
-        * get_raster_width(FontWeight::Regular, RasterHeight::Size32)
-        * (Self::MAX_ROWS + 1)
-        * 32;
 
     /// An empty panel, with text to suit a display that has `scale` pixels to a point.
     pub fn new(columns: usize, rows: usize, scale: f64) -> Self {
@@ -42,6 +29,10 @@ impl Canvas {
             (columns.min(Self::MAX_COLUMNS) + 2) * get_raster_width(FontWeight::Regular, font);
         let height = (rows.min(Self::MAX_ROWS) + 1) * font.val();
         Self { width, height, pixels: vec![BACKGROUND; width * height], font }
+    }
+
+    pub fn into_bitmap(self) -> Bitmap {
+        Bitmap { size: [self.width as u32, self.height as u32], pixels: self.pixels }
     }
 
     /// The top left pixel of a cell.

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use ondine_codec::{Backend, Format};
 use ondine_transport::LinkStats;
 
-pub use self::canvas::{Canvas, Pixel, over};
+pub use self::canvas::Canvas;
+use crate::present::Pixel;
 use crate::stats::{FrameStats, STAGES};
 
 const WHITE: Pixel = [240, 240, 240, 255];
@@ -160,7 +161,7 @@ mod tests {
 
     #[test]
     fn any_name_fits_and_is_only_drawn() {
-        assert!(notice(&"\u{1b}[2J映像\n".repeat(1000), 4.0).pixels.len() <= Canvas::MAX_PIXELS);
+        assert!(notice(&"\u{1b}[2J映像\n".repeat(1000), 4.0).pixels.len() <= 1 << 20);
         assert_eq!(notice("a\u{1b}\n", 1.0).pixels, notice("a??", 1.0).pixels);
     }
 }

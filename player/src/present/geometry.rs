@@ -50,6 +50,16 @@ impl Geometry {
         [index(0, 0), index(1, 0) - index(0, 0), index(0, 1) - index(0, 0)]
     }
 
+    /// The way from an upright pixel to the stored one, as `present_picture.glsl` takes it. The bits, from
+    /// the lowest, say whether to swap the axes, then to reverse across, and to reverse down.
+    pub fn orientation_flags(&self) -> u32 {
+        let turns = self.transform.quarter_turns % 4;
+        let reverses_across = matches!(turns, 2 | 3) != self.transform.mirrored;
+        u32::from(turns % 2)
+            | u32::from(reverses_across) << 1
+            | u32::from(matches!(turns, 1 | 2)) << 2
+    }
+
     /// The size in square pixels.
     pub fn natural_size(&self) -> [u32; 2] {
         let Fraction { numerator, denominator } = self.transform.pixel_aspect;
@@ -105,6 +115,27 @@ mod tests {
             assert_eq!((u32::from(place.share([f64::from(100 + x), 0.0])[0]) * 3840) >> 16, x);
         }
         assert_eq!(place.share([5.0, 9999.0]), [0, u16::MAX]);
+    }
+
+    #[test]
+    fn the_shaders_flags_undo_the_steps_of_every_orientation() {
+        for (quarter_turns, mirrored) in (0..4).flat_map(|turns| [(turns, false), (turns, true)]) {
+            let transform =
+                DisplayTransform { mirrored, quarter_turns, ..DisplayTransform::IDENTITY };
+            let geometry = Geometry { stored: [3, 2], transform };
+            let ([first, right, down], flags) =
+                (geometry.upright_steps(), geometry.orientation_flags());
+            let width = geometry.upright_size()[0] as i32;
+            for index in 0..6 {
+                let (x, y) = (index % width, index / width);
+                let (x, y) = if flags & 1 == 0 { (x, y) } else { (y, x) };
+                let (x, y) = (
+                    if flags & 2 == 0 { x } else { 2 - x },
+                    if flags & 4 == 0 { y } else { 1 - y },
+                );
+                assert_eq!(first + x * right + y * down, index, "{transform:?}");
+            }
+        }
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Fitting HDR and wide-gamut pictures to an ordinary display. `present_colour.comp` does the same.
+//! Fitting HDR and wide-gamut pictures to an ordinary display. `present_picture.glsl` does the same.
 
 use ondine_codec::Colour;
 

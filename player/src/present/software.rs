@@ -11,9 +11,8 @@ use softbuffer::{Context, Surface};
 use winit::window::Window;
 
 use super::light::{ColourSpace, ToneMap};
-use super::{Geometry, Scene};
+use super::{Geometry, Pixel, Scene};
 use crate::Error;
-use crate::overlay::{Pixel, over};
 
 pub struct Software {
     surface: Surface<Arc<Window>, Arc<Window>>,
@@ -51,7 +50,8 @@ pub struct Painter {
 impl Painter {
     pub fn paint(&mut self, scene: Scene<'_, '_>, window: &mut [Pixel]) -> Result<(), Error> {
         let width = scene.size[0] as usize;
-        window.fill([0; 4]);
+        // Alpha counts in a window of depth 32.
+        window.fill([0, 0, 0, u8::MAX]);
         if let Some((geometry, image)) = scene.image {
             let picture = image.picture()?;
             let colours = self.colours.take().filter(|colours| colours.source == *picture.format());
@@ -62,20 +62,12 @@ impl Painter {
             scale(&mut self.resizer, pixels, geometry, window, scene.size)
                 .map_err(Error::window)?;
         }
-        if let Some((canvas, [left, top])) = scene.overlay {
-            for (row, layer) in
-                window.chunks_mut(width).skip(top as usize).zip(canvas.pixels.chunks(canvas.width))
-            {
-                for (pixel, &layer) in row.iter_mut().skip(left as usize).zip(layer) {
-                    *pixel = over(layer, *pixel);
-                }
-            }
-        }
+        scene.layers.iter().for_each(|layer| layer.draw(window, width));
         Ok(())
     }
 }
 
-/// Fits the upright `pixels` into the window, by Catmull-Rom as `present_scale.comp` does.
+/// Fits the upright `pixels` into the window, by Catmull-Rom as the shaders do.
 fn scale(
     resizer: &mut Resizer,
     pixels: &[Pixel],
@@ -142,7 +134,7 @@ impl Colours {
                 _ => u16::from_le_bytes([pixel[2 * index], pixel[2 * index + 1]]),
             };
             let [red, green, blue] = tone_map.map([2, 1, 0].map(sample));
-            [blue, green, red, 0]
+            [blue, green, red, u8::MAX]
         }));
         Ok(mapped)
     }

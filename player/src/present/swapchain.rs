@@ -1,144 +1,34 @@
-//! A window's surface, and a swapchain whose images are filled by copying from a buffer.
+//! A swapchain, whose images a shader writes directly where that is allowed, and otherwise through a buffer.
 
 #![expect(unsafe_code, reason = "Vulkan's window system calls")]
 
 use std::sync::Arc;
 
 use ash::{khr, vk};
-use ondine_vulkan::{Buffer, Commands, Device, Error, Recorder, Role};
-use winit::raw_window_handle::{HasDisplayHandle, HasWindowHandle};
-use winit::window::Window;
+use ondine_vulkan::{Buffer, Commands, Error, ImageSet, ImageView, Memory, Recorder, Role};
+
+use super::surface::{Packing, Surface};
 
 /// A hidden window may never give an image, and the player must still answer its keys.
 const ACQUIRE_TIMEOUT_NS: u64 = 100_000_000;
-const COPY_STAGE: vk::PipelineStageFlags2 = vk::PipelineStageFlags2::ALL_TRANSFER;
-
-/// How a swapchain's pixels fit into a word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Packing {
-    format: vk::SurfaceFormatKHR,
-    pub bits: u32,
-    pub red_is_low: bool,
-}
-
-impl Packing {
-    /// The first of `offered` that is HDR10, or that is sRGB. A copy keeps the bytes, so it makes no
-    /// difference whether a format is named as UNORM or as SRGB.
-    fn choose(offered: &[vk::SurfaceFormatKHR], hdr: bool) -> Option<Self> {
-        type Space = vk::ColorSpaceKHR;
-        let space = if hdr { Space::HDR10_ST2084_EXT } else { Space::SRGB_NONLINEAR };
-        offered.iter().filter(|format| format.color_space == space).find_map(|&format| {
-            let (bits, red_is_low) = match format.format {
-                vk::Format::B8G8R8A8_UNORM | vk::Format::B8G8R8A8_SRGB if !hdr => (8, false),
-                vk::Format::R8G8B8A8_UNORM | vk::Format::R8G8B8A8_SRGB if !hdr => (8, true),
-                vk::Format::A2R10G10B10_UNORM_PACK32 => (10, false),
-                vk::Format::A2B10G10R10_UNORM_PACK32 => (10, true),
-                _ => return None,
-            };
-            Some(Self { format, bits, red_is_low })
-        })
-    }
-
-    pub fn is_hdr(&self) -> bool {
-        self.format.color_space == vk::ColorSpaceKHR::HDR10_ST2084_EXT
-    }
-}
-
-/// Mailbox waits for the display without queueing, and only immediate does not wait at all.
-fn present_mode(offered: &[vk::PresentModeKHR], vsync: bool) -> vk::PresentModeKHR {
-    let quickest = [vk::PresentModeKHR::IMMEDIATE, vk::PresentModeKHR::MAILBOX];
-    let mut allowed = quickest.into_iter().skip(vsync.into());
-    allowed.find(|mode| offered.contains(mode)).unwrap_or(vk::PresentModeKHR::FIFO)
-}
-
-pub struct Surface {
-    raw: vk::SurfaceKHR,
-    functions: khr::surface::Instance,
-    device: Arc<Device>,
-    _window: Arc<Window>,
-    vsync: bool,
-}
-
-impl Surface {
-    /// The window's surface, unless `device` cannot present to it.
-    pub fn new(
-        window: Arc<Window>,
-        device: &Arc<Device>,
-        vsync: bool,
-    ) -> Result<Option<Arc<Self>>, Error> {
-        let (Ok(display), Ok(handle)) = (window.display_handle(), window.window_handle()) else {
-            return Ok(None);
-        };
-        let instance = device.adapter().instance();
-        let needed = ash_window::enumerate_required_extensions(display.as_raw())?;
-        // SAFETY: the query has no preconditions, and the names are static strings.
-        let is_offered = unsafe {
-            let offered = instance.entry().enumerate_instance_extension_properties(None)?;
-            let offers =
-                |name| offered.iter().any(|known| known.extension_name_as_c_str() == Ok(name));
-            needed.iter().all(|&name| offers(std::ffi::CStr::from_ptr(name)))
-        };
-        if !is_offered || !device.can_present() {
-            return Ok(None);
-        }
-        // SAFETY: the instance enables every surface extension on offer, and the surface keeps the window.
-        let raw = unsafe {
-            ash_window::create_surface(
-                instance.entry(),
-                instance.raw(),
-                display.as_raw(),
-                handle.as_raw(),
-                None,
-            )
-        }?;
-        let functions = khr::surface::Instance::new(instance.entry(), instance.raw());
-        let surface = Self { raw, functions, device: device.clone(), _window: window, vsync };
-        let (physical, family) = (device.adapter().physical(), device.queue(Role::General).family);
-        // SAFETY: the surface and the device are of one instance.
-        let is_usable = unsafe {
-            surface.functions.get_physical_device_surface_support(physical, family, raw)
-        }? && surface
-            .capabilities()?
-            .supported_usage_flags
-            .contains(vk::ImageUsageFlags::TRANSFER_DST)
-            && surface.packing(false)?.is_some();
-        Ok(is_usable.then(|| Arc::new(surface)))
-    }
-
-    fn capabilities(&self) -> Result<vk::SurfaceCapabilitiesKHR, vk::Result> {
-        // SAFETY: the device supports the surface.
-        unsafe {
-            self.functions.get_physical_device_surface_capabilities(
-                self.device.adapter().physical(),
-                self.raw,
-            )
-        }
-    }
-
-    fn packing(&self, prefers_hdr: bool) -> Result<Option<Packing>, vk::Result> {
-        // SAFETY: the device supports the surface.
-        let offered = unsafe {
-            self.functions
-                .get_physical_device_surface_formats(self.device.adapter().physical(), self.raw)
-        }?;
-        Ok(Packing::choose(&offered, prefers_hdr).or(Packing::choose(&offered, false)))
-    }
-}
-
-impl Drop for Surface {
-    fn drop(&mut self) {
-        // SAFETY: each swapchain holds its surface, so they are all gone.
-        unsafe { self.functions.destroy_surface(self.raw, None) };
-    }
-}
 
 /// What came of trying to show a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PresentResult {
     Shown,
+    /// It was shown, but a new swapchain would do better, as by letting the display read it directly.
+    Suboptimal,
     NoImageFree,
     /// The window has changed, and needs a new swapchain.
     OutOfDate,
+}
+
+/// Where a shader draws the window.
+#[derive(Clone, Copy)]
+pub enum Target<'a> {
+    Image(&'a ImageSet),
+    /// A word for each pixel, in the swapchain's [`Packing`].
+    Buffer(&'a Buffer),
 }
 
 pub struct Swapchain {
@@ -147,6 +37,10 @@ pub struct Swapchain {
     raw: vk::SwapchainKHR,
     functions: khr::swapchain::Device,
     images: Vec<vk::Image>,
+    /// One for each image, if shaders can write them.
+    sets: Vec<ImageSet>,
+    /// If they cannot.
+    staging: Option<Buffer>,
     /// One for each image, signalled when it is filled, and a last one for acquiring.
     semaphores: Vec<vk::Semaphore>,
     surface: Arc<Surface>,
@@ -159,83 +53,67 @@ impl Swapchain {
         window_size: [u32; 2],
         prefers_hdr: bool,
     ) -> Result<Option<Self>, Error> {
-        let Surface { device, raw, vsync, .. } = &**surface;
-        let capabilities = surface.capabilities()?;
-        let (least, most) = (capabilities.min_image_extent, capabilities.max_image_extent);
-        let size = [
-            window_size[0].max(least.width).min(most.width),
-            window_size[1].max(least.height).min(most.height),
-        ];
-        let Some(packing) = surface.packing(prefers_hdr)?.filter(|_| !size.contains(&0)) else {
+        let Some((info, packing)) = surface.swapchain_info(window_size, prefers_hdr)? else {
             return Ok(None);
         };
-        // SAFETY: the device supports the surface.
-        let modes = unsafe {
-            surface
-                .functions
-                .get_physical_device_surface_present_modes(device.adapter().physical(), *raw)
-        }?;
-        // Alpha is always one, so any mode is opaque. The lowest bit is the plainest.
-        let alpha_modes = capabilities.supported_composite_alpha.as_raw();
-        let info = vk::SwapchainCreateInfoKHR::default()
-            .surface(*raw)
-            .min_image_count(capabilities.min_image_count.max(2))
-            .image_format(packing.format.format)
-            .image_color_space(packing.format.color_space)
-            .image_extent(vk::Extent2D { width: size[0], height: size[1] })
-            .image_array_layers(1)
-            .image_usage(vk::ImageUsageFlags::TRANSFER_DST)
-            .pre_transform(vk::SurfaceTransformFlagsKHR::IDENTITY)
-            .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(
-                alpha_modes & alpha_modes.wrapping_neg(),
-            ))
-            .present_mode(present_mode(&modes, *vsync))
-            .clipped(true);
-        tracing::debug!("swapchain {size:?}, {:?}, {:?}", packing.format, info.present_mode);
+        let (device, size) = (&surface.device, [info.image_extent.width, info.image_extent.height]);
+        let (format, usage) = (info.image_format, info.image_usage);
+        tracing::debug!("swapchain {size:?}, {format:?}, {usage:?}, {:?}", info.present_mode);
         let functions =
             khr::swapchain::Device::new(device.adapter().instance().raw(), device.raw());
-        // SAFETY: `info` is within the surface's capabilities, and `drop` destroys whatever was made.
+        let mut swapchain = Self {
+            size,
+            packing,
+            // SAFETY: `info` is within the surface's capabilities.
+            raw: unsafe { functions.create_swapchain(&info, None) }?,
+            functions,
+            images: Vec::new(),
+            sets: Vec::new(),
+            staging: None,
+            semaphores: Vec::new(),
+            surface: surface.clone(),
+        };
+        // SAFETY: the swapchain has just been made, and `drop` destroys the semaphores.
         unsafe {
-            let raw = functions.create_swapchain(&info, None)?;
-            let (images, semaphores) = Default::default();
-            let mut swapchain = Self {
-                size,
-                packing,
-                raw,
-                functions,
-                images,
-                semaphores,
-                surface: surface.clone(),
-            };
-            swapchain.images = swapchain.functions.get_swapchain_images(raw)?;
+            swapchain.images = swapchain.functions.get_swapchain_images(swapchain.raw)?;
             for _ in 0..=swapchain.images.len() {
-                swapchain
-                    .semaphores
-                    .push(device.raw().create_semaphore(&Default::default(), None)?);
+                let semaphore = device.raw().create_semaphore(&Default::default(), None)?;
+                swapchain.semaphores.push(semaphore);
             }
-            Ok(Some(swapchain))
         }
+        if usage == vk::ImageUsageFlags::STORAGE {
+            let set = |&image| {
+                let (aspect, layout) = (vk::ImageAspectFlags::COLOR, vk::ImageLayout::GENERAL);
+                let view = ImageView { image, format, aspect, layer: 0, layout };
+                // SAFETY: the images were made for storage in this format.
+                unsafe { ImageSet::new(device, vk::DescriptorType::STORAGE_IMAGE, &[view]) }
+            };
+            swapchain.sets = swapchain.images.iter().map(set).collect::<Result<_, _>>()?;
+        } else {
+            let bytes = 4 * size[0] as usize * size[1] as usize;
+            swapchain.staging = Some(Buffer::new(device, bytes, Memory::Device)?);
+        }
+        Ok(Some(swapchain))
     }
 
-    /// Runs `draw`, which fills `pixels`, and shows them, all in one submission.
+    /// Whether its targets are [images](Target::Image).
+    pub fn is_storage(&self) -> bool {
+        self.staging.is_none()
+    }
+
+    /// Submits what `draw` records, and presents the image that it fills. The work is waited for only
+    /// after that, so the GPU goes from it to the display with no help from this thread.
     pub fn present(
         &mut self,
         commands: &mut Commands,
-        pixels: &Buffer,
-        draw: impl FnOnce(&mut Recorder<'_>),
+        draw: impl FnOnce(&mut Recorder<'_>, Target<'_>),
     ) -> Result<PresentResult, Error> {
-        assert!(pixels.size() >= 4 * self.size[0] as usize * self.size[1] as usize);
-        let acquired = self.semaphores[self.images.len()];
+        let (acquired, no_fence) = (self.semaphores[self.images.len()], vk::Fence::null());
         // SAFETY: the submission that last waited for this semaphore has ended.
-        let index = match unsafe {
-            self.functions.acquire_next_image(
-                self.raw,
-                ACQUIRE_TIMEOUT_NS,
-                acquired,
-                vk::Fence::null(),
-            )
+        let (index, was_suboptimal) = match unsafe {
+            self.functions.acquire_next_image(self.raw, ACQUIRE_TIMEOUT_NS, acquired, no_fence)
         } {
-            Ok((index, _)) => index,
+            Ok(found) => found,
             Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => {
                 return Ok(PresentResult::NoImageFree);
             }
@@ -246,66 +124,78 @@ impl Swapchain {
         let at = |semaphore, stage| {
             [vk::SemaphoreSubmitInfo::default().semaphore(semaphore).stage_mask(stage)]
         };
-        commands.run_between(
-            &at(acquired, COPY_STAGE),
-            &at(filled[0], vk::PipelineStageFlags2::ALL_COMMANDS),
-            |recorder| {
-                draw(recorder);
-                self.copy(recorder, pixels, self.images[index as usize]);
-            },
-        )?;
+        let (waits, signals) =
+            (at(acquired, self.writing().0), at(filled[0], vk::PipelineStageFlags2::ALL_COMMANDS));
+        // SAFETY: the work is waited for below, whatever comes of presenting.
+        unsafe {
+            commands.submit(&waits, &signals, |recorder| self.fill(recorder, index as usize, draw))
+        }?;
         let (swapchains, indices) = ([self.raw], [index]);
         let info = vk::PresentInfoKHR::default()
             .wait_semaphores(&filled)
             .swapchains(&swapchains)
             .image_indices(&indices);
         // SAFETY: the image is acquired and in the layout for presenting, and the queue is locked.
-        match unsafe {
+        let presented = unsafe {
             self.functions.queue_present(*self.surface.device.queue(Role::General).lock(), &info)
-        } {
+        };
+        commands.wait()?;
+        match presented {
+            Ok(is_suboptimal) if is_suboptimal || was_suboptimal => Ok(PresentResult::Suboptimal),
             Ok(_) => Ok(PresentResult::Shown),
             Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => Ok(PresentResult::OutOfDate),
             Err(error) => Err(error.into()),
         }
     }
 
-    fn copy(&self, recorder: &mut Recorder<'_>, pixels: &Buffer, image: vk::Image) {
-        let (colour, writable) =
-            (vk::ImageAspectFlags::COLOR, vk::ImageLayout::TRANSFER_DST_OPTIMAL);
+    /// The stage that writes an image, its access, and the layout that it needs.
+    fn writing(&self) -> (vk::PipelineStageFlags2, vk::AccessFlags2, vk::ImageLayout) {
+        use vk::{AccessFlags2 as Access, ImageLayout as Layout, PipelineStageFlags2 as Stage};
+        match self.is_storage() {
+            true => (Stage::COMPUTE_SHADER, Access::SHADER_STORAGE_WRITE, Layout::GENERAL),
+            false => (Stage::ALL_TRANSFER, Access::TRANSFER_WRITE, Layout::TRANSFER_DST_OPTIMAL),
+        }
+    }
+
+    /// Records all that an acquired image needs before it can be presented.
+    fn fill(
+        &self,
+        recorder: &mut Recorder<'_>,
+        index: usize,
+        draw: impl FnOnce(&mut Recorder<'_>, Target<'_>),
+    ) {
+        let (image, colour) = (self.images[index], vk::ImageAspectFlags::COLOR);
+        let (stage, access, layout) = self.writing();
+        let (device, raw) = (self.surface.device.raw(), recorder.raw());
         let whole =
             vk::ImageSubresourceRange::default().aspect_mask(colour).level_count(1).layer_count(1);
-        let barrier = vk::ImageMemoryBarrier2::default()
-            .image(image)
-            .subresource_range(whole)
-            .src_stage_mask(COPY_STAGE);
-        let before = barrier
-            .dst_stage_mask(COPY_STAGE)
-            .dst_access_mask(vk::AccessFlags2::TRANSFER_WRITE)
-            .new_layout(writable);
-        let after = barrier
-            .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE)
-            .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
-            .old_layout(writable)
-            .new_layout(vk::ImageLayout::PRESENT_SRC_KHR);
-        let region = vk::BufferImageCopy::default()
-            .image_subresource(
-                vk::ImageSubresourceLayers::default().aspect_mask(colour).layer_count(1),
-            )
-            .image_extent(vk::Extent3D { width: self.size[0], height: self.size[1], depth: 1 });
-        recorder.barrier();
-        let (device, raw) = (self.surface.device.raw(), recorder.raw());
-        // SAFETY: `present` has acquired the image and checked the buffer's size, and waits for the work.
-        unsafe {
-            device.cmd_pipeline_barrier2(
-                raw,
-                &vk::DependencyInfo::default().image_memory_barriers(&[before]),
-            );
-            device.cmd_copy_buffer_to_image(raw, pixels.raw(), image, writable, &[region]);
-            device.cmd_pipeline_barrier2(
-                raw,
-                &vk::DependencyInfo::default().image_memory_barriers(&[after]),
-            );
+        let change_layout = |barrier: vk::ImageMemoryBarrier2<'_>| {
+            let barriers = [barrier.image(image).subresource_range(whole).src_stage_mask(stage)];
+            let dependency = vk::DependencyInfo::default().image_memory_barriers(&barriers);
+            // SAFETY: the command buffer is recording, and the image has been acquired.
+            unsafe { device.cmd_pipeline_barrier2(raw, &dependency) };
+        };
+        let barrier = vk::ImageMemoryBarrier2::default();
+        change_layout(barrier.dst_stage_mask(stage).dst_access_mask(access).new_layout(layout));
+        if let Some(pixels) = &self.staging {
+            draw(recorder, Target::Buffer(pixels));
+            recorder.barrier();
+            let layer = vk::ImageSubresourceLayers::default().aspect_mask(colour).layer_count(1);
+            let region = vk::BufferImageCopy::default()
+                .image_subresource(layer)
+                .image_extent(vk::Extent3D { width: self.size[0], height: self.size[1], depth: 1 });
+            // SAFETY: the buffer was made for the image's size.
+            unsafe { device.cmd_copy_buffer_to_image(raw, pixels.raw(), image, layout, &[region]) };
+        } else {
+            draw(recorder, Target::Image(&self.sets[index]));
         }
+        change_layout(
+            barrier
+                .src_access_mask(access)
+                .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+                .old_layout(layout)
+                .new_layout(vk::ImageLayout::PRESENT_SRC_KHR),
+        );
     }
 }
 
@@ -315,45 +205,11 @@ impl Drop for Swapchain {
         // SAFETY: once the queue is idle, or the device lost, nothing uses the images or semaphores.
         unsafe {
             device.raw().queue_wait_idle(*device.queue(Role::General).lock()).ok();
+            self.sets.clear();
             self.functions.destroy_swapchain(self.raw, None);
             self.semaphores
                 .iter()
                 .for_each(|&semaphore| device.raw().destroy_semaphore(semaphore, None));
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn hdr10_is_chosen_only_when_wanted_and_offered() {
-        let offer = |format, color_space| vk::SurfaceFormatKHR { format, color_space };
-        let offered = [
-            offer(vk::Format::R16G16B16A16_SFLOAT, vk::ColorSpaceKHR::HDR10_ST2084_EXT),
-            offer(vk::Format::A2B10G10R10_UNORM_PACK32, vk::ColorSpaceKHR::HDR10_ST2084_EXT),
-            offer(vk::Format::B8G8R8A8_SRGB, vk::ColorSpaceKHR::SRGB_NONLINEAR),
-        ];
-        assert_eq!(
-            Packing::choose(&offered, true),
-            Some(Packing { format: offered[1], bits: 10, red_is_low: true })
-        );
-        assert_eq!(
-            Packing::choose(&offered, false),
-            Some(Packing { format: offered[2], bits: 8, red_is_low: false })
-        );
-        assert_eq!(Packing::choose(&offered[2..], true), None);
-    }
-
-    #[test]
-    fn the_quickest_mode_is_chosen_that_vsync_allows() {
-        type Mode = vk::PresentModeKHR;
-        let all = [Mode::FIFO, Mode::MAILBOX, Mode::IMMEDIATE];
-        assert_eq!(
-            [present_mode(&all, false), present_mode(&all, true)],
-            [Mode::IMMEDIATE, Mode::MAILBOX]
-        );
-        assert_eq!(present_mode(&[Mode::IMMEDIATE, Mode::FIFO], true), Mode::FIFO);
     }
 }

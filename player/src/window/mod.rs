@@ -141,6 +141,8 @@ impl ApplicationHandler<WindowMessage> for App<'_> {
         let attributes = winit::platform::wayland::WindowAttributesExtWayland::with_name(
             attributes, "ondine", "ondine",
         );
+        #[cfg(target_os = "linux")]
+        let attributes = crate::present::x11::with_usable_visual(attributes, event_loop);
         let handle = event_loop.create_window(attributes).map_err(Error::window).map(|window| {
             let (window, (sender, commands)) = (Arc::new(window), channel());
             self.open = Some(Open {

@@ -90,13 +90,13 @@ impl Chart {
 }
 
 #[derive(Clone, Copy)]
-enum Presenter {
+pub enum Presenter {
     Vulkan,
     Software,
 }
 
 impl Presenter {
-    fn prepare(self, sandbox: &Sandbox, mut player: Command) -> Command {
+    pub fn prepare(self, sandbox: &Sandbox, mut player: Command) -> Command {
         match self {
             Self::Vulkan => player
                 .args(["--backend", "gpu"])
@@ -115,12 +115,15 @@ impl Presenter {
     }
 }
 
-/// The window once a still picture has stopped getting better.
+/// The window once it shows the chart exactly.
 fn settled_window(sandbox: &Sandbox, display: &Display, presenter: Presenter) -> Screenshot {
     let host = Host::start(&mut Host::pairing(sandbox, "--source chart.mkv --loop"));
     let mut player =
         display.with(presenter.prepare(sandbox, host.player(sandbox, "--record -"))).start();
-    player.wait_until(|player| (player.output().matches("FRAME\n").count() >= 2).then_some(()));
+    let chart = sandbox.read("chart.yuv");
+    player.wait_until(|player| {
+        player.stdout().windows(chart.len()).any(|it| it == chart).then_some(())
+    });
     let shot = display.wait_for(&mut player, |shot| {
         shot.size == SIZE && shot.at(0, 0) != shot.at(255, 0) && shot.at(255, 95) != [0; 3]
     });

@@ -54,8 +54,13 @@ pub fn distance(a: [u8; 3], b: [u8; 3]) -> u8 {
 impl Display {
     /// A server with no window manager.
     pub fn new(sandbox: &Sandbox, width: u16, height: u16) -> Self {
+        Self::with_depth(sandbox, width, height, 24)
+    }
+
+    /// The same with this many bits in a pixel.
+    pub fn with_depth(sandbox: &Sandbox, width: u16, height: u16, depth: u8) -> Self {
         let words = format!(
-            "-displayfd 1 -nolisten tcp -noreset -extension GLX -screen 0 {width}x{height}x24"
+            "-displayfd 1 -nolisten tcp -noreset -extension GLX -screen 0 {width}x{height}x{depth}"
         );
         let mut server = sandbox.command("Xvfb", &words).start();
         let number =

@@ -7,9 +7,11 @@ mod display;
 mod embedded;
 mod file_player;
 mod headless;
+mod lost_device;
 mod pairing;
 mod pipewire;
 mod portal;
+mod presenting;
 
 use std::process::Command;
 

@@ -24,7 +24,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
-    let device = Device::open(Instance::new()?.choose(common.device.as_deref())?)?;
+    let mut adapter = Instance::new()?.choose(common.device.as_deref())?;
+    adapter.pipeline_cache = common.backend_options().pipeline_cache;
+    let device = Device::open(adapter)?;
     let name = format!("{}, {}", device.adapter().name, device.adapter().driver);
     anyhow::ensure!(
         device.has_statistics(),
