@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use evdev::uinput::VirtualDevice;
 use evdev::{
     AbsInfo, AbsoluteAxisCode as Axis, AbsoluteAxisEvent, AttributeSet, BusType, EventSummary,
-    FFEffectCode, FFEffectKind, InputEvent, InputId, KeyCode, KeyEvent, UInputCode, UinputAbsSetup,
+    FFEffectCode, FFEffectData, FFEffectKind, InputEvent, InputId, KeyCode, KeyEvent, UInputCode,
+    UinputAbsSetup,
 };
 use ondine_stream::{Input, MAX_PADS, Pad, Rumble};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -44,6 +45,15 @@ const AXES: [(Axis, RangeInclusive<i32>); 8] = [
     (Axis::ABS_RZ, TRIGGER),
     (Axis::ABS_HAT0X, D_PAD),
     (Axis::ABS_HAT0Y, D_PAD),
+];
+/// What the real pad offers. Some games use waves, and some take a pad without them to have no motors.
+const EFFECTS: [FFEffectCode; 6] = [
+    FFEffectCode::FF_RUMBLE,
+    FFEffectCode::FF_PERIODIC,
+    FFEffectCode::FF_SQUARE,
+    FFEffectCode::FF_TRIANGLE,
+    FFEffectCode::FF_SINE,
+    FFEffectCode::FF_GAIN,
 ];
 // The USB identity of a wired Xbox 360 controller, by which games choose their mapping.
 const VENDOR_MICROSOFT: u16 = 0x045e;
@@ -105,7 +115,7 @@ fn create() -> io::Result<VirtualDevice> {
             PRODUCT_VERSION,
         ))
         .with_keys(&AttributeSet::from_iter(BUTTONS))?
-        .with_ff(&AttributeSet::from_iter([FFEffectCode::FF_RUMBLE]))?
+        .with_ff(&AttributeSet::from_iter(EFFECTS))?
         .with_ff_effects_max(MAX_EFFECTS);
     for (axis, range) in AXES {
         let setup =
@@ -134,9 +144,7 @@ fn relay_rumble(
     readable: &OwnedFd,
     send_rumble: &dyn Fn(Rumble),
 ) -> io::Result<()> {
-    let stop = Rumble { pad, ..Rumble::default() };
-    let mut effects = HashMap::new();
-    let mut playing = None;
+    let mut motors = Motors { pad, effects: HashMap::new(), playing: None, gain: u16::MAX };
     loop {
         let ready =
             poll(&mut [PollFd::new(readable, PollFlags::IN)], Some(&UNPLUG_POLL_INTERVAL)) == Ok(1);
@@ -147,37 +155,71 @@ fn relay_rumble(
         let mut device = device.lock().unwrap_or_else(PoisonError::into_inner);
         let events: Vec<_> = device.fetch_events()?.collect();
         for event in events {
-            match event.destructure() {
+            let has_changed = match event.destructure() {
                 EventSummary::UInput(request, UInputCode::UI_FF_UPLOAD, _) => {
                     let upload = device.process_ff_upload(request)?;
-                    let (id, effect) = (upload.effect_id() as u16, upload.effect());
-                    if let FFEffectKind::Rumble { strong_magnitude: strong, weak_magnitude: weak } =
-                        effect.kind
-                    {
-                        let rumble =
-                            Rumble { pad, strong, weak, milliseconds: effect.replay.length };
-                        effects.insert(id, rumble);
-                        if playing == Some(id) {
-                            send_rumble(rumble);
-                        }
-                    }
+                    let id = upload.effect_id() as u16;
+                    motors.effects.insert(id, upload.effect());
+                    motors.playing == Some(id)
                 }
+                // The kernel stops an effect before it erases it.
                 EventSummary::UInput(request, UInputCode::UI_FF_ERASE, _) => {
-                    effects.remove(&(device.process_ff_erase(request)?.effect_id() as u16));
+                    motors.effects.remove(&(device.process_ff_erase(request)?.effect_id() as u16));
+                    false
                 }
-                EventSummary::ForceFeedback(_, FFEffectCode(id), 0) if playing == Some(id) => {
-                    playing = None;
-                    send_rumble(stop);
+                EventSummary::ForceFeedback(_, FFEffectCode::FF_GAIN, gain) => {
+                    motors.gain = gain.try_into().unwrap_or(u16::MAX);
+                    // An effect with a length may be over, and sending it would start it again.
+                    motors.effect().is_some_and(|effect| effect.replay.length == 0)
                 }
-                EventSummary::ForceFeedback(_, FFEffectCode(id), 1..)
-                    if effects.contains_key(&id) =>
+                EventSummary::ForceFeedback(_, FFEffectCode(id), 0) => {
+                    motors.playing.take_if(|playing| *playing == id).is_some()
+                }
+                EventSummary::ForceFeedback(_, FFEffectCode(id), _)
+                    if motors.effects.contains_key(&id) =>
                 {
-                    playing = Some(id);
-                    send_rumble(effects[&id]);
+                    motors.playing = Some(id);
+                    true
                 }
-                _ => {}
+                _ => false,
+            };
+            if has_changed {
+                send_rumble(motors.rumble());
             }
         }
+    }
+}
+
+/// What a game has asked of one pad's motors.
+struct Motors {
+    pad: u8,
+    effects: HashMap<u16, FFEffectData>,
+    /// The effect that was started last, unless it has been stopped.
+    playing: Option<u16>,
+    /// Scales every effect, where 65,535 is in full.
+    gain: u16,
+}
+
+impl Motors {
+    fn effect(&self) -> Option<&FFEffectData> {
+        self.effects.get(&self.playing?)
+    }
+
+    fn rumble(&self) -> Rumble {
+        let speeds = match self.effect().map(|effect| effect.kind) {
+            Some(FFEffectKind::Rumble { strong_magnitude, weak_magnitude }) => {
+                [strong_magnitude, weak_magnitude]
+            }
+            // Motors cannot follow a wave, so both run at its amplitude, as on the real pad.
+            Some(FFEffectKind::Periodic { magnitude, .. }) => {
+                [magnitude.unsigned_abs().saturating_mul(2); 2]
+            }
+            _ => [0; 2],
+        };
+        let scale = |speed| (u32::from(speed) * u32::from(self.gain) / u32::from(u16::MAX)) as u16;
+        let [strong, weak] = speeds.map(scale);
+        let milliseconds = self.effect().map_or(0, |effect| effect.replay.length);
+        Rumble { pad: self.pad, strong, weak, milliseconds }
     }
 }
 

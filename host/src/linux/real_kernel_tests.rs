@@ -4,7 +4,9 @@
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use evdev::{Device, EventType, FFEffectData, FFEffectKind, FFReplay, FFTrigger};
+use evdev::{
+    Device, EventType, FFEffectData, FFEffectKind, FFEnvelope, FFReplay, FFTrigger, FFWaveform,
+};
 use ondine_stream::{Button, Input, Key, PAD_NAME, Pad, Rumble};
 
 use super::gamepads::Gamepads;
@@ -95,6 +97,21 @@ fn a_pad_is_the_first_joystick_and_reads_back_and_rumbles() {
     // A game that quits in mid-rumble erases its effect without stopping it.
     drop(uploaded);
     assert_eq!(rumbles.recv_timeout(PATIENCE), Ok(Rumble { pad: 1, ..Rumble::default() }));
+
+    let envelope = FFEnvelope { attack_length: 0, attack_level: 0, fade_length: 0, fade_level: 0 };
+    let kind = FFEffectKind::Periodic {
+        waveform: FFWaveform::Sine,
+        period: 10,
+        magnitude: -0x4000,
+        offset: 0,
+        phase: 0,
+        envelope,
+    };
+    pad.set_ff_gain(0x8000).unwrap();
+    let mut wave = pad.upload_ff_effect(FFEffectData { kind, ..effect(0) }).unwrap();
+    wave.play(1).unwrap();
+    assert_eq!(rumbles.recv_timeout(PATIENCE), rumble(0x4000));
+    drop(wave);
 
     drop(pads);
     eventually(|| find(PAD_NAME).is_none().then_some(()));
