@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::geometry::Geometry;
 use crate::motion::Field;
-use crate::motion::search::{Settings, Verdict};
+use crate::motion::Verdict;
+use crate::motion::search::Settings;
 use crate::slots::Slots;
 use crate::syntax::framing::Written;
 use crate::{Error, Layout, PictureRef};

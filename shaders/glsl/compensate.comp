@@ -2,18 +2,19 @@
 //
 // Inputs: the reference with its rows extended, and the motion field with its verdict.
 // Outputs: the prediction, which is mid-grey if the verdict is that there is none.
-// Threads: an invocation takes one word of each row between the centres of two rows of blocks, so the same
-//   four blocks predict all its samples. The dispatch's third axis is the plane.
-// Subgroups: none are used.
+// Threads: a lane takes one word of each row between the centres of two rows of blocks, so the same
+//   four blocks predict all its samples. Two neighbours share the filtering (see `blendRows`). The dispatch's
+//   third axis is the plane.
+// Subgroups: a workgroup is exactly one full subgroup, of any size from 4 to 128 (see lanes.glsl).
 // Scalar twin: `compensate` in reference/compensate.rs.
 #version 450
 #include "include/memory.glsl"
+#include "include/lanes.glsl"
 #include "include/constants.glsl"
 #include "include/field.glsl"
 #include "include/interpolate.glsl"
 
-layout(local_size_x = 16, local_size_y = 4) in;
-layout(constant_id = 0) const bool DEEP = false;
+layout(constant_id = 1) const bool DEEP = false;
 
 layout(push_constant, std430) uniform CompensatePass {
     Words reference;
@@ -34,7 +35,7 @@ const uint EACH_BYTE = 0x01010101u;
 
 Plane plane;
 ivec2 shifts;
-// This invocation's top left sample, which may lie above the picture, and how many rows it has.
+// This lane's top left sample, which may lie outside the picture, and how many rows it has.
 ivec2 origin;
 int rows;
 
@@ -47,6 +48,10 @@ uint windowFrom(int place, int shift) {
 // A row's samples from the two words that the filter has them in. Deep rows have only two.
 ivec4 unpackRow(uvec2 row) {
     return DEEP ? ivec4(row, 0, 0) : ivec4(row & 0xffffu, row >> 16);
+}
+
+uvec2 packRow(ivec4 samples) {
+    return DEEP ? samples.xy : samples.xy | samples.zw << 16;
 }
 
 ivec4 blend(ivec4 first, ivec4 second, ivec4 weights) {
@@ -77,7 +82,7 @@ uvec4 hypothesesOf(uvec4 motions, ivec2 first) {
 // Stores a row of samples that have `FRACTION_BITS`.
 void store(int row, ivec4 values) {
     uint y = origin.y + row;
-    if (y >= halves(plane.size).y) return;
+    if (any(greaterThanEqual(uvec2(origin.x, y), halves(plane.size)))) return;
     values = clamp(values, 0, MAX_SAMPLE << FRACTION_BITS) << PRECISION - DEPTH;
     values = values + (1 << FRACTION_BITS - 1) >> FRACTION_BITS;
     if (DEEP) prediction.at[plane.start + y * plane.stride + origin.x / 2] = values.x | values.y << 16;
@@ -93,56 +98,103 @@ void copyRows(ivec2 vector) {
     }
 }
 
-// A weight for each of the invocation's columns.
-uint weightsAcross;
-// Whether the block that its upper rows lie in is copied, and that of its lower rows, and whether those
-// are the blocks on the right.
-bvec2 copies;
-bool isRight;
+// How the four hypotheses are weighed in a word's columns.
+struct Weights {
+    // The weight of the blocks on the right, a byte for each column.
+    uint across;
+    // The same in a copied block, which has all the weight.
+    uint copiedAcross;
+    // Whether the block that the upper rows lie in is copied, and that of the lower rows.
+    bvec2 copies;
+};
 
-// Blends a row of the four hypotheses, which are too large by `bias`. A copied block has all the weight.
-void storeBlend(int y, ivec4 values[4], int bias) {
-    bool isLower = 2 * y >= rows;
-    bool isCopy = isLower ? copies.y : copies.x;
-    ivec4 across = bytesOf(isCopy ? uint(isRight) * FULL_WEIGHT * EACH_BYTE : weightsAcross);
-    ivec4 down = ivec4(isCopy ? uint(isLower) * FULL_WEIGHT : byteOf(windowFrom(y, shifts.y), y & 3));
-    store(y, blend(blend(values[0], values[1], across), blend(values[2], values[3], across), down) - bias);
+// Those of the word that starts this many columns from the centres of the blocks on the left.
+Weights weightsAt(int column, uvec4 motions) {
+    bool isRight = 2 * column >= MOTION_BLOCK >> shifts.x;
+    uvec2 own = isRight ? motions.yw : motions.xz;
+    return Weights(windowFrom(column, shifts.x) >> 8 * (column & 3), uint(isRight) * FULL_WEIGHT * EACH_BYTE,
+                   bvec2(isCopied(own.x, shifts), isCopied(own.y, shifts)));
+}
+
+bool isCopiedIn(Weights weights, int y) {
+    return 2 * y >= rows ? weights.copies.y : weights.copies.x;
+}
+
+ivec4 blendAcross(Weights weights, int y, ivec4 left, ivec4 right) {
+    return blend(left, right, bytesOf(isCopiedIn(weights, y) ? weights.copiedAcross : weights.across));
+}
+
+ivec4 blendDown(Weights weights, int y, ivec4 upper, ivec4 lower) {
+    uint weight = isCopiedIn(weights, y) ? uint(2 * y >= rows) * FULL_WEIGHT : byteOf(windowFrom(y, shifts.y), y & 3);
+    return blend(upper, lower, ivec4(weight));
 }
 
 // Predicts from four flat blocks, as all that changes is predicted when there is no search.
-void blendLevels(uvec4 hypotheses) {
+void blendLevels(uvec4 hypotheses, Weights weights) {
     ivec4 levels = ivec4(hypotheses & 0xffffu) << FRACTION_BITS;
     [[dont_unroll]] for (int y = 0; y < rows; y++) {
-        storeBlend(y, ivec4[](levels.xxxx, levels.yyyy, levels.zzzz, levels.wwww), 0);
+        ivec4 upper = blendAcross(weights, y, levels.xxxx, levels.yyyy);
+        store(y, blendDown(weights, y, upper, blendAcross(weights, y, levels.zzzz, levels.wwww)));
     }
 }
 
-// A row of a hypothesis, filtered across. Its place and its taps are worked out again for every row,
-// because there are too few registers to keep those of all four.
-uvec2 lineOf(uint hypothesis, int row) {
-    ivec2 vector = vectorOf(hypothesis);
-    Window window = windowAt(plane, origin + (vector >> 2 + shifts) - 1, DEEP);
-    uvec2 line = filterAcross(loadRow(reference, window, row, 3).xyz, tapsOf(vector.x << 1 - shifts.x & 7), DEEP);
-    uint level = 2 * (hypothesis & 0xffffu);
-    return blockModeOf(hypothesis) == FLAT ? uvec2(DEEP ? level : (level + (ACROSS_BIAS >> 5)) * EACH_HALF) : line;
+// What makes the rows of one hypothesis. A flat one has a level, and its taps across are zeros.
+struct Filter {
+    Window window;
+    // A byte for each tap.
+    uint across;
+    uint down;
+    uint level;
+};
+
+Filter filterOf(uint hypothesis, ivec2 corner) {
+    bool isFlat = blockModeOf(hypothesis) == FLAT;
+    ivec2 vector = isFlat ? ivec2(0) : vectorOf(hypothesis);
+    ivec2 eighths = vector << 1 - shifts & 7;
+    return Filter(windowAt(plane, corner + (vector >> 2 + shifts) - 1, DEEP),
+                  isFlat ? 0 : packBytes(ivec4(tapsOf(eighths.x))), packBytes(ivec4(tapsOf(eighths.y))),
+                  isFlat ? hypothesis & 0xffffu : 0);
 }
 
-void blendRows(uvec4 hypotheses) {
+// Two words of a row of a hypothesis, filtered across.
+uvec4 lineOf(Filter own, int row) {
+    uvec4 words = loadRow(reference, own.window, row, 4);
+    uvec4 taps = bytesOf(own.across);
+    return uvec4(filterAcross(words.xyz, taps, own.level, DEEP), filterAcross(words.yzw, taps, own.level, DEEP));
+}
+
+// Predicts from any four blocks. Two lanes share two words: the first lane filters and blends the upper two
+// hypotheses in both words, and the second the lower two. Each then passes the other's word on. That takes
+// a third fewer loads than four hypotheses of one word each, and half as many filters to keep in registers.
+void blendRows(uvec4 hypotheses, uvec4 motions, int column) {
+    bool isSecond = LANE % 2 == 1;
+    int before = isSecond ? COLUMNS : 0;
+    Weights weights[2] = Weights[](weightsAt(column - before, motions), weightsAt(column - before + COLUMNS, motions));
+    Weights own = weightsAt(column, motions);
+    Filter filters[2];
     // The last three rows of each hypothesis.
-    uvec2 lines[4][3];
-    [[unroll]] for (uint i = 0; i < 4; i++) lines[i] = uvec2[](uvec2(0), uvec2(0), uvec2(0));
+    uvec4 lines[2][3];
+    [[unroll]] for (uint i = 0; i < 2; i++) {
+        filters[i] = filterOf(isSecond ? hypotheses[2 + i] : hypotheses[i], origin - ivec2(before, 0));
+        lines[i] = uvec4[](uvec4(0), uvec4(0), uvec4(0));
+    }
     [[dont_unroll]] for (int y = -3; y < rows; y++) {
-        uvec2 newest[4];
-        [[unroll]] for (uint i = 0; i < 4; i++) newest[i] = lineOf(hypotheses[i], y + 3);
+        uvec4 newest[2] = uvec4[](lineOf(filters[0], y + 3), lineOf(filters[1], y + 3));
         if (y >= 0) {
-            ivec4 values[4];
-            [[unroll]] for (uint i = 0; i < 4; i++) {
-                uvec4 taps = tapsOf(vectorOf(hypotheses[i]).y << 1 - shifts.y & 7);
-                values[i] = unpackRow(filterDown(lines[i][0], lines[i][1], lines[i][2], newest[i], taps, 3, DEEP));
+            uvec4 values[2];
+            [[unroll]] for (uint i = 0; i < 2; i++) {
+                uvec4 taps = bytesOf(filters[i].down);
+                values[i].xy = filterDown(lines[i][0].xy, lines[i][1].xy, lines[i][2].xy, newest[i].xy, taps, 3, DEEP);
+                values[i].zw = filterDown(lines[i][0].zw, lines[i][1].zw, lines[i][2].zw, newest[i].zw, taps, 3, DEEP);
             }
-            storeBlend(y, values, int(DEEP ? 0 : PAIR_BIAS >> 3));
+            uvec2 left = packRow(blendAcross(weights[0], y, unpackRow(values[0].xy), unpackRow(values[1].xy)));
+            uvec2 right = packRow(blendAcross(weights[1], y, unpackRow(values[0].zw), unpackRow(values[1].zw)));
+            uvec2 given = isSecond ? left : right;
+            uvec2 taken = uvec2(exchange(given.x), exchange(given.y));
+            ivec4 blended = blendDown(own, y, unpackRow(isSecond ? taken : left), unpackRow(isSecond ? right : taken));
+            store(y, blended - int(DEEP ? 0 : PAIR_BIAS >> 3));
         }
-        [[unroll]] for (uint i = 0; i < 4; i++) lines[i] = uvec2[](lines[i][1], lines[i][2], newest[i]);
+        [[unroll]] for (uint i = 0; i < 2; i++) lines[i] = uvec4[](lines[i][1], lines[i][2], newest[i]);
     }
 }
 
@@ -151,8 +203,10 @@ void main() {
     shifts = shiftsOf(gl_WorkGroupID.z);
     ivec2 side = ivec2(MOTION_BLOCK) >> shifts;
     rows = side.y;
-    origin = ivec2(gl_GlobalInvocationID.xy) * ivec2(COLUMNS, rows) - ivec2(0, rows >> 1);
+    // Rows and columns start at the centre of a block outside the picture, so each two lanes have the same blocks.
+    origin = ivec2(gl_WorkGroupID.xy) * ivec2(LANES * COLUMNS, rows) - (side >> 1);
     if (any(greaterThanEqual(origin, ivec2(halves(plane.size))))) return;
+    origin.x += int(LANE) * COLUMNS;
 
     // The top left of the four blocks, and the columns from its centre.
     ivec2 first = origin - (side >> 1) >> 4 - shifts;
@@ -166,12 +220,10 @@ void main() {
     // With no prediction, it is as if every block were flat and mid-grey.
     uvec4 hypotheses = verdict == ALONE ? uvec4(FLAT << 28 | 1 << DEPTH - 1) : hypothesesOf(motions, first);
 
-    isRight = 2 * column >= side.x;
-    uvec2 own = isRight ? motions.yw : motions.xz;
-    copies = bvec2(isCopied(own.x, shifts), isCopied(own.y, shifts));
-    weightsAcross = windowFrom(column, shifts.x) >> 8 * (column & 3);
     ivec2 vector = vectorOf(hypotheses.x);
-    if (hypotheses >> 28 == uvec4(FLAT)) blendLevels(hypotheses);
-    else if (hypotheses == hypotheses.xxxx && isWhole(vector, shifts)) copyRows(vector);
-    else blendRows(hypotheses);
+    bool isFlat = hypotheses >> 28 == uvec4(FLAT);
+    bool isWholeCopy = hypotheses == hypotheses.xxxx && isWhole(vector, shifts);
+    if (anyLane(!isFlat && !isWholeCopy)) blendRows(hypotheses, motions, column);
+    else if (isFlat) blendLevels(hypotheses, weightsAt(column, motions));
+    else copyRows(vector);
 }

@@ -63,7 +63,8 @@ void main() {
     uvec2 placement = plan.placements.at[slot];
     tile = tiles.at[slot];
     if (placement.y == 0) {
-        if (PREDICTED && rebuilds != 0) clearTile(tile, LANE, LANES);
+        // A tile that the survey found to hold only zeros, as it does where blocks are copied, is left alone.
+        if (PREDICTED && rebuilds != 0 && (rungs != RUNGS || stats.at[slot].largest != 0)) clearTile(tile, LANE, LANES);
         return;
     }
     uint head = placement.y & 0xffffu;

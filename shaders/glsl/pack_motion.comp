@@ -5,7 +5,7 @@
 // Threads: a workgroup takes a motion tile, and a lane takes a 4x4 group at a time. The workgroup that
 //   finishes last gives the verdict, which saves a pass.
 // Subgroups: a workgroup is exactly one full subgroup, of any size from 4 to 128 (see lanes.glsl).
-// Scalar twin: `pack` in reference/motion.rs, and `Totals::verdict` in motion/search.rs.
+// Scalar twin: `pack` in reference/motion.rs, and `Totals::verdict` in motion/verdict.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/lanes.glsl"

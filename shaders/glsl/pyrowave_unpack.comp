@@ -36,10 +36,11 @@ void main() {
     uint index = gl_LocalInvocationIndex;
     Tile tile = tiles.at[slot];
     uvec2 entry = entries.at[slot];
-    if (byteOf(entry.y, 3) == 0) {
-        clearTile(tile, index, 64);
-        return;
-    }
+    bool hasPayload = byteOf(entry.y, 3) != 0;
+    bool heldValues = holdsValues(slot);
+    barrier();
+    startTile(slot, tile, heldValues, hasPayload, index, 64);
+    if (!hasPayload) return;
     words = min((entry.y & 0xffffu) / 4, MAX_BLOCK_WORDS);
     for (uint word = index; word < words; word += 64) block[word] = data.at[entry.x / 4 + word];
     barrier();

@@ -1,5 +1,5 @@
-// Tries the nearest blocks' vectors, and decides how each block is predicted. If no vectors are sought,
-// this is the search's only pass.
+// Tries the vector of one of the nearest blocks, and decides how each block is predicted. If no vectors are
+// sought, this is the search's only pass.
 //
 // Inputs: all three pictures with their luma, and the estimates of search_refine.comp.
 // Outputs: each block's motion and curvature, and the gain and the copies in the frame's totals.
@@ -17,17 +17,9 @@
 layout(constant_id = 1) const bool DEEP = false;
 #include "include/samples.glsl"
 #include "include/search_block.glsl"
-const uint SEEDS = 5;
-#include "include/candidates.glsl"
 #include "include/smoother.glsl"
 
 const uint BLOCK_AREA = MOTION_BLOCK * MOTION_BLOCK;
-
-Estimate own;
-
-uint knownSad(uint index, ivec2 vector) {
-    return index == 0 ? own.sad : UNKNOWN;
-}
 
 // The sum of the block's absolute differences from its own rounded mean.
 uint deviationOf() {
@@ -66,31 +58,31 @@ int gainOf(uint deviation, uint sad) {
 
 void main() {
     findBlock();
-    // With no search, a block starts as if it and all its neighbours matched exactly where they are.
-    own = Estimate(ivec2(0), 0, true, false, 0);
-    near = uvec4(0);
+    // With no search, a block starts as if it matched exactly where it is.
+    best = Estimate(ivec2(0), 0, true, false, 0);
     if (isMoving != 0) {
-        own = estimateAt(ownCell());
+        best = estimateAt(ownCell());
         loadNear();
+        cost = step * roughness(best.vector) + SAD_WEIGHT * best.sad;
+        smoothest = best.vector;
+        [[unroll]] for (uint side = 0; side < 4; side++) rank(vectorOf(near[side]));
+        offer(smoothest, smoothest != best.vector);
     }
-    isExact = own.isExact;
-    seed(0, own.vector);
-    [[unroll]] for (uint side = 0; side < 4; side++) seeds[1 + side] = near[side];
-    Best best = findBest(0, 1, 0);
 
-    ivec2 vector = vectorOf(best.vector);
+    ivec2 vector = best.vector;
     loadSquare();
     uint deviation = deviationOf();
     bool isUnchanged = sumOfFour(uint(!isWhole(vector, ivec2(0)) || hasChanged(vector))) == 0;
     // An exact match was with the reference's source, and the residual is taken from the reference.
-    uint sad = best.sad + blockSad(reference, vector, isExact && (isUnchanged || isMoving != 0));
+    bool lacksSad = best.isExact && (isUnchanged || isMoving != 0);
+    uint sad = best.sad + sumOfFour(lacksSad ? wholeSad(reference, vector) : 0);
     uint mode = INTER;
     bool isDirty = vector != ivec2(0) && 4 * (deviation + BLOCK_AREA) + FLAT_PENALTY * step < 4 * sad;
     if (isUnchanged && sad <= refreshAbove) mode = isDirty ? FLAT : COPY;
     if (!isUnchanged && (isMoving == 0 || 4 * deviation + FLAT_PENALTY * step < 4 * sad)) mode = FLAT;
     int gain = mode == FLAT ? FLAT_GAIN : gainOf(deviation, mode == COPY ? 0 : sad) + (mode == COPY ? COPY_GAIN : 0);
 
-    uint curvature = isUnchanged ? MOST_CURVATURE : own.curvature;
+    uint curvature = isUnchanged ? MOST_CURVATURE : best.curvature;
     if (reports()) Words2(found).at[ownCell()] = uvec2(motionOf(vector, mode), curvature);
     uint gains = sumAll(reports() ? uint(gain) : 0);
     uint copies = countAll(ballot(reports() && mode == COPY));

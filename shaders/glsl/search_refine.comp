@@ -1,4 +1,4 @@
-// Tries the vectors of blocks further off and each block's own last one, and then quarter pixels.
+// Tries the vector of a block further off or each block's own last one, and then quarter pixels.
 //
 // Inputs: the luma of all three pictures, the estimates of search_spread.comp, and the last search's field.
 // Outputs: an estimate for each block.
@@ -14,24 +14,29 @@
 #include "include/interpolate.glsl"
 #include "include/search.glsl"
 #include "include/search_block.glsl"
-const uint SEEDS = 6;
-#include "include/candidates.glsl"
 #include "include/smoother.glsl"
 
-uint knownSad(uint index, ivec2 vector) {
-    return isExact && index == 0 ? 0 : UNKNOWN;
+// A component of a vector, moved a quarter pixel towards the nearest whole pixel.
+int towardsWhole(int component) {
+    int fraction = component & 3;
+    return component + (fraction == 1 ? -1 : fraction >> 1);
 }
 
 void main() {
     findBlock();
     loadNear();
-    Estimate own = estimateAt(ownCell());
-    isExact = own.isExact;
-    seed(0, own.vector);
-    [[unroll]] for (uint side = 0; side < 4; side++) seed(1 + side, neighbour(side, FAR));
-    seed(5, temporal(ownBlock(), 1));
-    // A blunt match is only measured. Seeds that repeat the first are passed over.
-    [[unroll]] for (uint i = 1; i < SEEDS; i++) seeds[i] = own.isBlunt ? seeds[0] : seeds[i];
-    Best best = findBest(isExact || own.isBlunt ? 0 : 4, 2, 1);
-    if (reports()) storeEstimate(ownCell(), Estimate(vectorOf(best.vector), best.sad, isExact, false, own.curvature));
+    best = estimateAt(ownCell());
+    // An inexact vector has not been measured against the reference yet.
+    cost = best.isExact ? step * roughness(best.vector) : ~0u;
+    smoothest = best.vector;
+    [[unroll]] for (uint side = 0; side < 4; side++) rank(neighbour(side, FAR));
+    rank(temporal(ownBlock(), 1));
+    // The rounds try the block's own vector, the smoothest other, a step across and a step down.
+    [[dont_unroll]] for (uint round = 0; round < 4; round++) {
+        ivec2 vector = round == 1 ? smoothest : best.vector;
+        if (round == 2) vector.x = towardsWhole(vector.x);
+        if (round == 3) vector.y = towardsWhole(vector.y);
+        offer(vector, round == 0 ? !best.isExact : !best.isBlunt && vector != best.vector);
+    }
+    if (reports()) storeEstimate(ownCell(), best);
 }

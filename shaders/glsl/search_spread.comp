@@ -33,7 +33,7 @@ uint knownSad(uint index, ivec2 vector) {
 }
 
 uint measure(ivec2 vector, bool asked) {
-    return blockSad(referenceSource, vector, asked);
+    return sourceSad(vector, asked);
 }
 
 // The square's sums of absolute differences from the reference at a vector, and a pixel to the left, to
@@ -49,7 +49,7 @@ uvec3 sadsAround(ivec2 vector) {
     [[dont_unroll]] for (int y = -2; y < SIDE; y++) {
         uvec3 below = loadRow(reference, window, y + 2, 4).xyz;
         if (y >= 0) {
-            uvec2 row = squareRow(y);
+            uvec2 row = squareRow(y, 0, 1);
             middle += rowDistances(row, fromByte(words, 1));
             sides += uvec4(rowDistances(row, words.xy), rowDistances(row, fromByte(words, 2)),
                            rowDistances(row, above), rowDistances(row, fromByte(below, 1)));

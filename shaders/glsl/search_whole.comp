@@ -34,7 +34,7 @@ uint knownSad(uint index, ivec2 vector) {
 }
 
 uint measure(ivec2 vector, bool asked) {
-    uint sad = blockSad(referenceSource, vector, asked);
+    uint sad = sourceSad(vector, asked);
     if (stillSad == UNKNOWN) stillSad = sad;
     return sad;
 }

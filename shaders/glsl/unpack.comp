@@ -19,10 +19,11 @@ void main() {
     if (slot >= tileCount) return;
     Tile tile = tiles.at[slot];
     uvec2 entry = entries.at[slot];
-    if (byteOf(entry.y, 3) == 0) {
-        clearTile(tile, LANE, LANES);
-        return;
-    }
+    bool hasPayload = byteOf(entry.y, 3) != 0;
+    bool heldValues = holdsValues(slot);
+    share();
+    startTile(slot, tile, heldValues, hasPayload, LANE, LANES);
+    if (!hasPayload) return;
 
     uint step = stepOf(tile, byteOf(entry.y, 2));
     loadPayload(data, entry);

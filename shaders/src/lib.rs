@@ -80,7 +80,7 @@ shaders! {
     /// Writes motion tiles, and gives the verdict on them.
     PACK_MOTION = "pack_motion", one_subgroup;
     /// Makes the prediction. Constant: whether samples are 16-bit.
-    COMPENSATE = "compensate";
+    COMPENSATE = "compensate", one_subgroup;
     /// Decides which exact blocks there is room for.
     RESOLVE = "resolve";
     /// Makes the residual. Constants as for [`PYRAMID`].

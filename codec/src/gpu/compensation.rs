@@ -18,6 +18,8 @@ pub struct Compensator {
     format: Format,
     residual_format: Format,
     pub layout: SampleLayout,
+    /// The workgroups of compensation.
+    each_cell: [u32; 3],
     /// The workgroups of subtraction and reconstruction.
     pub each_patch: [u32; 3],
     /// These two are laid out as [`SampleLayout::with_16_bits`] says.
@@ -41,6 +43,9 @@ impl Compensator {
         let (format, layout) = (geometry.parameters.format, SampleLayout::new(geometry));
         let (deep, block_planes) = ((format.depth > 8).into(), geometry.planes_per_block() as u32);
         let planes = geometry.planes.len() as u32;
+        // A lane takes a word of each row between blocks' centres, from half a block outside the picture.
+        let [across, down] = [format.width, format.height].map(|it| it.next_multiple_of(2) + 8);
+        let words = (across * format.sample_bytes() as u32).div_ceil(4);
         Ok(Self {
             extend: gpu.pipeline(&EXTEND, &[])?,
             compensate: gpu.pipeline(&COMPENSATE, &[deep])?,
@@ -48,6 +53,7 @@ impl Compensator {
             format,
             residual_format: geometry.residual().parameters.format,
             layout,
+            each_cell: [words.div_ceil(gpu.lanes()), down.div_ceil(16), planes],
             each_patch: [
                 format.width.div_ceil(64),
                 format.height.div_ceil(32),
@@ -94,13 +100,8 @@ impl Compensator {
             planes: self.layout.planes,
             format: self.layout.format,
         };
-        let Format { width, height, sampling, .. } = self.format;
-        let row_bytes = width * self.format.sample_bytes() as u32;
-        // The rows between blocks' centres start half a block above the picture, in every plane.
-        let down = (height.next_multiple_of(2) + 8).div_ceil(64);
-        let workgroups = [row_bytes.div_ceil(64), down, sampling.planes() as u32];
         // SAFETY: the shader moves every read into the reference's rows, whatever the vector.
-        unsafe { recorder.dispatch("compensate", &self.compensate, &constants, workgroups) };
+        unsafe { recorder.dispatch("compensate", &self.compensate, &constants, self.each_cell) };
     }
 
     /// # Safety

@@ -1,6 +1,7 @@
 //! The constants of prediction, which every shader is given as specialisation constants.
 
 use crate::geometry::MOTION_BLOCK;
+use crate::motion::Totals;
 use crate::motion::coding::{ERROR_WEIGHT, FIRST_BITS, FURTHEST};
 use crate::motion::filter::{ACROSS_SHIFT, DOWN_SHIFT, FRACTION_BITS, TAPS, WINDOW_BITS, window};
 use crate::motion::search::*;

@@ -110,7 +110,8 @@ impl PyramidLayout {
     }
 }
 
-/// The tiles in slot order, then the low bands that pass between the splits, tiled alike.
+/// A decoder's flag for each tile (see `unpack_pass.glsl`), the tiles in slot order, and then the low bands
+/// that pass between the splits, tiled alike.
 pub struct CoefficientLayout {
     pub tiles: Vec<Tile>,
     /// For each plane, its splits from the finest on.
@@ -120,7 +121,7 @@ pub struct CoefficientLayout {
 
 impl CoefficientLayout {
     pub fn new(geometry: &Geometry, samples: &SampleLayout) -> Self {
-        let mut words = 0;
+        let mut words = geometry.tiles.next_multiple_of(TILE_AREA);
         let mut reserve = |tiles: usize, narrow: bool| {
             let start = words as u32;
             words += (tiles * TILE_AREA) >> usize::from(narrow);

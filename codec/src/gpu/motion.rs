@@ -11,7 +11,8 @@ use super::{Gpu, one_each};
 use crate::Error;
 use crate::geometry::{Geometry, MAX_MOTION_BYTES, MOTION_BLOCK, TILE, TILE_AREA};
 use crate::job::{CodedMotion, Prediction};
-use crate::motion::search::{COARSE_SIDE, LEVELS, Settings, Verdict};
+use crate::motion::Verdict;
+use crate::motion::search::{COARSE_SIDE, LEVELS, Settings};
 
 /// The bytes that a pass of the search writes for each square.
 const ESTIMATE_BYTES: usize = 16;

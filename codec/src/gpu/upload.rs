@@ -9,7 +9,7 @@ use crate::Error;
 use crate::geometry::Geometry;
 use crate::job::Compensation;
 use crate::motion::Motion;
-use crate::motion::search::Verdict;
+use crate::motion::Verdict;
 use crate::slots::{Entry, Slots};
 use crate::store::usual_payload_bytes;
 

@@ -5,5 +5,7 @@ pub mod coding;
 mod field;
 pub mod filter;
 pub mod search;
+mod verdict;
 
 pub use field::{BlockMode, Field, Motion, Vector};
+pub use verdict::{Totals, Verdict};

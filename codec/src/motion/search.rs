@@ -6,8 +6,8 @@
 //! 1. [`coarse`], at a sixteenth of the picture's size and then at each larger size up to half.
 //! 2. [`whole`] finds a vector of whole pixels, and notes whether it matches exactly.
 //! 3. [`spread`] tries the neighbours' vectors and the frame's commonest, and estimates the fraction.
-//! 4. [`refine`] tries vectors from further off, and then the quarter pixels around the best.
-//! 5. [`choose`] tries the neighbours' vectors once more, and picks the block's mode.
+//! 4. [`refine`] tries a vector from further off, and then a quarter pixel across and down.
+//! 5. [`choose`] tries a neighbour's vector once more, and picks the block's mode.
 //!
 //! Whole pixels are matched against the reference's *source*, in which scrolled text matches exactly.
 //! Fractions are matched against the reference itself, since that is what the residual is taken from.
@@ -15,6 +15,7 @@
 
 use super::{BlockMode, Field, Motion, Vector};
 use crate::geometry::MOTION_BLOCK;
+use crate::rate::GOLDEN;
 
 /// The halvings from the picture to the smallest copy that is searched.
 pub const LEVELS: u32 = 4;
@@ -89,10 +90,10 @@ pub trait Matcher {
     /// The sum of absolute differences between an 8x8 square of the copy at `level` and that of the
     /// reference's source. The vector is a whole number of that copy's samples.
     fn coarse_sad(&self, level: u32, square: Place, vector: Vector) -> u32;
-    /// The same for a block at full size, and whole pixels.
-    fn source_sad(&self, block: Place, vector: Vector) -> u32;
-    /// The same against the reference itself, and for any vector. The reference is filtered across and
-    /// down as for compensation, and then rounded once, to 8 bits.
+    /// The same for whole pixels, and a block's even rows (`parity` 0) or its odd ones at full size.
+    fn alternate_sad(&self, block: Place, vector: Vector, parity: usize) -> u32;
+    /// The same for all its rows against the reference itself, and for any vector. The reference is
+    /// filtered across and down as for compensation, and then rounded once, to 8 bits.
     fn reference_sad(&self, block: Place, vector: Vector) -> u32;
     /// The sum of the block's absolute differences from its own rounded mean.
     fn deviation(&self, block: Place) -> u32;
@@ -144,8 +145,7 @@ impl Best {
     /// Whether a candidate is within the limit, and has not been asked about before.
     #[inline(always)]
     fn is_new(&mut self, vector: Vector) -> bool {
-        if vector.x.abs().max(vector.y.abs()) > LIMIT || self.tried[..self.count].contains(&vector)
-        {
+        if !is_within_limit(vector) || self.tried[..self.count].contains(&vector) {
             return false;
         }
         self.tried[self.count] = vector;
@@ -175,6 +175,11 @@ macro_rules! consider {
             }
         }
     }};
+}
+
+#[inline(always)]
+fn is_within_limit(vector: Vector) -> bool {
+    vector.x.abs().max(vector.y.abs()) <= LIMIT
 }
 
 /// The bit lengths of the components, in units of `1 << shift`, added together.
@@ -220,6 +225,16 @@ fn temporal(last: &Field, (x, y): Place, settings: &Settings, unit: i16) -> Vect
     };
     let vector = last.nearest(x as isize, y as isize).vector;
     Vector { x: scale(vector.x), y: scale(vector.y) }
+}
+
+/// Estimates a block's sum of absolute differences from the reference's source. Its odd rows serve as well
+/// as all of them, so the even ones are read only to make sure that a sum of zero is an exact match.
+#[inline(always)]
+fn source_sad(matcher: &impl Matcher, block: Place, vector: Vector) -> u32 {
+    match matcher.alternate_sad(block, vector, 1) {
+        0 => matcher.alternate_sad(block, vector, 0),
+        odd => 2 * odd,
+    }
 }
 
 /// The vector of a square in the smallest copy, by a full search.
@@ -295,13 +310,13 @@ pub fn whole(
 ) -> Estimate {
     let mut best = Best::new();
     for candidate in [Vector::ZERO, temporal(last, block, settings, Vector::PIXEL), coarse] {
-        consider!(best, it = candidate => 0, 1, matcher.source_sad(block, it));
+        consider!(best, it = candidate => 0, 1, source_sad(matcher, block, it));
     }
     for pair in AROUND[..4].chunks(2) {
         let start = best.vector;
         for &step in pair {
             let candidate = start + offset(step, Vector::PIXEL);
-            consider!(best, it = candidate => 0, 1, matcher.source_sad(block, it));
+            consider!(best, it = candidate => 0, 1, source_sad(matcher, block, it));
         }
     }
     Estimate { vector: best.vector, sad: best.sad, is_exact: best.sad == 0, ..Estimate::default() }
@@ -312,9 +327,6 @@ pub fn whole(
 /// Vectors vote in bins, by a hash. The first of the fullest bins wins, and of several vectors in it the
 /// one with the greatest bits. A GPU finds that with two atomic operations for each block.
 pub fn commonest(estimates: &Field<Estimate>) -> Vector {
-    /// Spreads numbers evenly over the top bits: 2^32 over the golden ratio.
-    const GOLDEN: u32 = 0x9e37_79b9;
-
     let mut bins = [(0u32, 0u32); VOTE_BINS];
     for Estimate { vector, is_exact, .. } in &estimates.cells {
         let word = vector.to_bits();
@@ -345,7 +357,7 @@ pub fn spread(
             let bits = roughness(vector, near) + if vector == common { 0 } else { COMMON_BONUS };
             if settings.step * bits < best.cost {
                 let sad =
-                    if vector == own.vector { own.sad } else { matcher.source_sad(block, vector) };
+                    if vector == own.vector { own.sad } else { source_sad(matcher, block, vector) };
                 let bits = bits + if sad == 0 { 0 } else { EXACT_BONUS };
                 best.offer(vector, sad, SAD_WEIGHT * sad + settings.step * bits);
             }
@@ -381,30 +393,68 @@ pub fn spread(
     Estimate { vector, sad: best.sad, is_exact: false, is_blunt, curvature }
 }
 
-/// Offers a candidate to a block in [`refine`] or [`choose`]. One that matches exactly takes only another
-/// exact match.
-#[inline(always)]
-fn try_smoother(
-    matcher: &impl Matcher,
-    block: Place,
-    is_exact: bool,
-    vector: Vector,
-    price: u32,
-    best: &mut Best,
-) {
-    if price >= best.cost || !best.is_new(vector) {
-        return;
+/// A block's best vector so far in [`refine`] and [`choose`], which weigh its error against its roughness.
+struct Smoother {
+    /// The block's estimate, with that vector and its sum.
+    best: Estimate,
+    cost: u32,
+    near: [Vector; 4],
+    step: u32,
+}
+
+impl Smoother {
+    #[inline(always)]
+    fn new(own: Estimate, near: [Vector; 4], step: u32) -> Self {
+        let cost = step * roughness(own.vector, near) + SAD_WEIGHT * own.sad;
+        Self { best: own, cost, near, step }
     }
-    if !is_exact {
-        let sad = matcher.reference_sad(block, vector);
-        best.offer(vector, sad, price + SAD_WEIGHT * sad);
-    } else if vector.is_whole((0, 0)) && matcher.source_sad(block, vector) == 0 {
-        best.offer(vector, 0, price);
+
+    /// The least rough of the candidates that could replace the best, or the best if none could. Filtering
+    /// is the search's dearest work, and measuring all the candidates would save under 1% of the bytes.
+    #[inline(always)]
+    fn smoothest<const N: usize>(&self, candidates: [Vector; N]) -> Vector {
+        let (mut smoothest, mut least) = (self.best.vector, u32::MAX);
+        for vector in candidates {
+            if vector != self.best.vector && (!self.best.is_exact || vector.is_whole((0, 0))) {
+                let bits = roughness(vector, self.near);
+                if bits < least {
+                    (smoothest, least) = (vector, bits);
+                }
+            }
+        }
+        smoothest
+    }
+
+    /// Takes a vector if it costs less. A block that matches exactly takes only another exact match.
+    #[inline(always)]
+    fn offer(&mut self, matcher: &impl Matcher, block: Place, vector: Vector) {
+        if vector == self.best.vector || !is_within_limit(vector) {
+            return;
+        }
+        let price = self.step * roughness(vector, self.near);
+        if price >= self.cost {
+            return;
+        }
+        let sad = match self.best.is_exact {
+            true if source_sad(matcher, block, vector) != 0 => return,
+            true => 0,
+            false => matcher.reference_sad(block, vector),
+        };
+        if price + SAD_WEIGHT * sad < self.cost {
+            (self.best.vector, self.best.sad, self.cost) = (vector, sad, price + SAD_WEIGHT * sad);
+        }
     }
 }
 
-/// Tries the vectors of blocks further off and the block's own last one, and then steps a quarter of a
-/// pixel across and down from the best. A blunt match is only measured.
+/// A component of a vector, moved a quarter pixel towards the nearest whole pixel. A parabola seldom
+/// gives too small a fraction, so the step away is not worth measuring.
+#[inline(always)]
+fn towards_whole(component: i16) -> i16 {
+    component + [0, -1, 1, 1][component as usize % 4]
+}
+
+/// Tries the vector of a block further off or the block's own last one, and then steps a quarter of a
+/// pixel across and down. A blunt match is only measured.
 #[inline(always)]
 pub fn refine(
     matcher: &impl Matcher,
@@ -413,33 +463,29 @@ pub fn refine(
     last: &Field,
     settings: &Settings,
 ) -> Estimate {
-    let (own, near) = (estimates.at(block.0, block.1), neighbours(estimates, block, 1));
-    let price = |vector| settings.step * roughness(vector, near);
-    let mut best = Best::new();
-    best.is_new(own.vector);
+    let own = estimates.at(block.0, block.1);
     let sad = if own.is_exact { 0 } else { matcher.reference_sad(block, own.vector) };
-    best.offer(own.vector, sad, price(own.vector) + SAD_WEIGHT * sad);
-    if best.cost == 0 {
-        return Estimate { sad, ..own };
-    }
+    let own = Estimate { sad, ..own };
     if own.is_blunt {
-        return Estimate { sad, ..own };
+        return own;
+    }
+    let mut smoother = Smoother::new(own, neighbours(estimates, block, 1), settings.step);
+    if smoother.cost == 0 {
+        return own;
     }
     let [a, b, c, d] = neighbours(estimates, block, FAR);
-    for vector in [a, b, c, d, temporal(last, block, settings, 1)] {
-        try_smoother(matcher, block, own.is_exact, vector, price(vector), &mut best);
-    }
-    for pair in AROUND[..if own.is_exact { 0 } else { 4 }].chunks(2) {
-        let start = best.vector;
-        for &step in pair {
-            let vector = start + offset(step, 1);
-            try_smoother(matcher, block, false, vector, price(vector), &mut best);
-        }
-    }
-    Estimate { vector: best.vector, sad: best.sad, ..own }
+    smoother.offer(
+        matcher,
+        block,
+        smoother.smoothest([a, b, c, d, temporal(last, block, settings, 1)]),
+    );
+    let Vector { x, y } = smoother.best.vector;
+    smoother.offer(matcher, block, Vector { x: towards_whole(x), y });
+    smoother.offer(matcher, block, Vector { y: towards_whole(y), ..smoother.best.vector });
+    smoother.best
 }
 
-/// Tries the nearest blocks' vectors, and decides how the block is predicted.
+/// Tries the vector of one of the nearest blocks, and decides how the block is predicted.
 #[inline(always)]
 pub fn choose(
     matcher: &impl Matcher,
@@ -448,14 +494,9 @@ pub fn choose(
     settings: &Settings,
 ) -> Choice {
     let (own, near) = (estimates.at(block.0, block.1), neighbours(estimates, block, 1));
-    let price = |vector| settings.step * roughness(vector, near);
-    let mut best = Best::new();
-    best.is_new(own.vector);
-    best.offer(own.vector, own.sad, price(own.vector) + SAD_WEIGHT * own.sad);
-    for vector in near {
-        try_smoother(matcher, block, own.is_exact, vector, price(vector), &mut best);
-    }
-    let Best { vector, sad, .. } = best;
+    let mut smoother = Smoother::new(own, near, settings.step);
+    smoother.offer(matcher, block, smoother.smoothest(near));
+    let Estimate { vector, sad, .. } = smoother.best;
     let sad = if own.is_exact { matcher.reference_sad(block, vector) } else { sad };
     let deviation = matcher.deviation(block);
     if vector.is_whole((0, 0)) && matcher.is_unchanged(block, vector) {
@@ -504,44 +545,4 @@ fn is_flatter(deviation: u32, sad: u32, settings: &Settings) -> bool {
 #[inline(always)]
 fn gain(deviation: u32, sad: u32, settings: &Settings) -> i32 {
     (BLOCK_AREA * deviation.saturating_sub(sad) / (deviation + GAIN_FLOOR * settings.step)) as i32
-}
-
-/// What becomes of a frame's motion, once its size is known. The shaders use the numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    /// Nothing is predicted: there is no reference, or it does not help, as after a cut.
-    Alone = 0,
-    /// The frame has the field that was found.
-    Searched = 1,
-    /// That field is too large for the budget, so every block is [`Motion::STILL`].
-    Still = 2,
-}
-
-/// The sums over a frame that its [`Verdict`] follows from.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Totals {
-    pub gain: i32,
-    pub copies: u32,
-    pub blocks: u32,
-    /// For each motion tile that has a payload, its bytes and four more for the heads that it may add.
-    pub bytes: u32,
-}
-
-impl Totals {
-    /// The gain that a byte of motion must bring, which is its own bits. With half of this some cuts
-    /// are missed, and with twice as much a racing game is coded alone at low rates.
-    pub const GAIN_FOR_A_BYTE: i32 = 8;
-
-    /// The verdict when the motion may take `room` bytes.
-    pub fn verdict(&self, room: u32) -> Verdict {
-        if self.gain < Self::GAIN_FOR_A_BYTE * self.bytes as i32 {
-            Verdict::Alone
-        } else if self.bytes <= room {
-            Verdict::Searched
-        } else if 2 * self.copies >= self.blocks {
-            Verdict::Still
-        } else {
-            Verdict::Alone
-        }
-    }
 }

@@ -4,6 +4,7 @@
 //! confirmation. When a round trip spans more frames than that, only some frames are kept, so a long
 //! round trip costs bytes and not memory.
 
+use crate::rate::GOLDEN;
 use crate::syntax::tag::{PictureId, REFERENCE_PLACES};
 
 const MOST_WAITING: usize = REFERENCE_PLACES - 1;
@@ -64,7 +65,7 @@ impl References {
         // The waiting places are spread evenly over the frames of a round trip.
         let unconfirmed = frame - self.confirmed.map_or(0, |confirmed| confirmed + 1);
         // The spacing is irregular, or a decoder that takes every other frame could miss all that are kept.
-        let dither = (frame as u32).wrapping_mul(0x9e37_79b9) >> 30;
+        let dither = (frame as u32).wrapping_mul(GOLDEN) >> 30;
         let spacing = (4 * (unconfirmed + 1) / MOST_WAITING as u64 + u64::from(dither)) / 4;
         (!is_still || self.has_lost)
             && self.waiting.len() < MOST_WAITING

@@ -17,4 +17,4 @@ pub use survey::{Samples, Size, Survey, sampled_index};
 pub const RUNGS: usize = 3;
 
 /// Spreads consecutive numbers evenly over the top bits: 2^32 over the golden ratio.
-const GOLDEN: u32 = 0x9e37_79b9;
+pub const GOLDEN: u32 = 0x9e37_79b9;

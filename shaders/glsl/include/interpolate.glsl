@@ -79,13 +79,14 @@ uvec2 weigh(uvec4 taps, uvec2 a, uvec2 b, uvec2 c, uvec2 d) {
     return taps.y * b + taps.z * c - taps.x * a - taps.w * d;
 }
 
-// Filters a word's worth of samples across. `words` start one sample before those.
-uvec2 filterAcross(uvec3 words, uvec4 taps, bool deep) {
+// Filters a word's worth of samples across, and adds `level` to each. `words` start one sample before those.
+uvec2 filterAcross(uvec3 words, uvec4 taps, uint level, bool deep) {
     uvec2 first = deep ? halves(words.x) : pairsOf(words.x);
     uvec2 second = deep ? halves(words.y) : pairsOf(funnel(words.x, words.y, 16));
     uint last = deep ? words.z & 0xffffu : words.y & LOW_BYTES;
     uvec2 sums = weigh(taps, first, uvec2(first.y, second.x), second, uvec2(second.y, last));
-    return deep ? uvec2(ivec2(sums) + 16 >> 5) : sums + (ACROSS_BIAS + 16) * EACH_HALF >> 5 & 0x07ff07ffu;
+    uint offset = 64 * level + 16;
+    return deep ? uvec2(ivec2(sums + offset) >> 5) : sums + (ACROSS_BIAS + offset) * EACH_HALF >> 5 & 0x07ff07ffu;
 }
 
 // Filters four rows that were filtered across, and rounds `shift` of the seven fraction bits away. Pairs

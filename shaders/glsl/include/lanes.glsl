@@ -19,9 +19,14 @@ layout(local_size_x_id = 0) in;
 #define sumBefore subgroupExclusiveAdd
 #define sumAll subgroupAdd
 
+// The value of the other lane in each two consecutive ones.
+uint exchange(uint value) {
+    return subgroupShuffleXor(value, 1);
+}
+
 // The sum over each four consecutive lanes.
 uint sumOfFour(uint value) {
-    value += subgroupShuffleXor(value, 1);
+    value += exchange(value);
     return value + subgroupShuffleXor(value, 2);
 }
 
@@ -63,6 +68,11 @@ uint sumAll(uint value) {
     return sumBelow(value, LANES);
 }
 
+uint exchange(uint value) {
+    post(value);
+    return posted[LANE ^ 1];
+}
+
 uint sumOfFour(uint value) {
     post(value);
     return posted[LANE] + posted[LANE ^ 1] + posted[LANE ^ 2] + posted[LANE ^ 3];
@@ -101,10 +111,13 @@ uvec2 countVotes(bool vote, uvec4 peers) {
     return uvec2(countBefore(votes), countAll(votes));
 }
 
-// Gives each of the `peers` its `bits` (at most 3) of the stream, in lane order, and returns where this
-// lane's start.
-uint claim(uint bits, uvec4 peers, inout uint cursor) {
-    uvec2 counts = countVotes((bits & 1) != 0, peers) + 2 * countVotes(bits >= 2, peers);
+// Gives each of the `peers` its `amount` of something, in lane order, and returns where this lane's starts.
+// It takes a ballot for each bit of `most`, which no amount exceeds.
+uint claim(uint amount, uint most, uvec4 peers, inout uint cursor) {
+    uvec2 counts = uvec2(0);
+    [[unroll]] for (uint bit = 0; bit < 6; bit++) {
+        if (most >> bit != 0) counts += countVotes((amount >> bit & 1) != 0, peers) << bit;
+    }
     uint position = cursor + counts.x;
     cursor += counts.y;
     return position;

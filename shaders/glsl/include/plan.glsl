@@ -52,7 +52,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) restrict coherent 
     uint voters[VOTE_BINS];
     // The most votes in a bin times `VOTE_BINS`, plus the number of bins after the first such bin.
     uint fullestBin;
-    // `Totals` of motion/search.rs.
+    // `Totals` of motion/verdict.rs.
     int gain;
     uint copies;
     uint searchedBytes;

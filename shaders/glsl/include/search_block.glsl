@@ -47,7 +47,10 @@ uint roughness(ivec2 vector) {
     return bits;
 }
 
-// The block's sum of absolute differences from a picture, for whole pixels, if it is `asked` for.
-uint blockSad(Words picture, ivec2 vector, bool asked) {
-    return sumOfFour(asked ? wholeSad(picture, vector) : 0);
+// Estimates the block's sum of absolute differences from the reference's source, if it is `asked` for.
+uint sourceSad(ivec2 vector, bool asked) {
+    uint odd = sumOfFour(asked ? rowsSad(referenceSource, vector, 1, 2) : 0);
+    bool mayBeExact = asked && odd == 0;
+    if (!anyLane(mayBeExact)) return 2 * odd;
+    return 2 * odd + sumOfFour(mayBeExact ? rowsSad(referenceSource, vector, 0, 2) : 0);
 }

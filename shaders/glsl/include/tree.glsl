@@ -1,7 +1,8 @@
 // What the tree's writer and reader share. reference/tree.rs is their scalar twin.
 //
 // The nodes above the 2x2 quads are numbered from the root, depth by depth in Z order, so the
-// children of node n are 4n + 1 to 4n + 4. A lane owns a node and codes its four children.
+// children of node n are 4n + 1 to 4n + 4. A lane owns a node, or several consecutive ones if the depth has
+// more nodes than there are lanes, and codes the four children of each.
 // A "family" is the lengths of four children, a byte each.
 
 const uint GROUPS = 64;
@@ -9,6 +10,11 @@ const uint FIRST_GROUP = 21;
 const uint NODES = FIRST_GROUP + GROUPS;
 // The longest tree, with a block's first sample before it.
 const uint MAX_TREE_WORDS = 2264 / 4;
+
+// The most nodes that a lane owns, which it does in a subgroup of four.
+const uint MOST_OWN_NODES = GROUPS / 4;
+// A node has at most three bits in any one field, so those of this many nodes fit a word.
+const uint NODES_A_WORD = 8;
 
 // The root has depth 0 and the groups depth 3.
 uint firstNodeAt(uint depth) {

@@ -4,11 +4,12 @@
 // The payload, and two words of zeros that stand for everything after it.
 shared uint payload[PAYLOAD_WORDS + 2];
 uint payloadWords;
-// Each node's family. While a depth is read, `OPEN` marks the children whose lengths are not settled.
+// Each node's family.
 shared uint families[NODES];
 // The top bits of each group's values.
 shared uint groupPatterns[GROUPS];
 
+// While a depth is read, this marks the children in a family whose lengths are not settled.
 const uint OPEN = 0x80808080u;
 
 // `entry` is the payload's byte offset in `data`, then its size in the low half.
@@ -34,58 +35,70 @@ uint peekBits(uint position) {
     return payload[word] >> position % 32 | payload[word + 1] << 1 << 31 - position % 32;
 }
 
-// Zero for a lane with no node.
-uint lengthAt(uint node, uint end, uint root) {
-    if (node >= end) return 0;
-    return node == 0 ? root : byteOf(families[(node - 1) / 4], (node - 1) % 4);
+// The fields of a lane's nodes in one section of the stream, where they follow each other.
+struct FieldReader {
+    uint position;
+    uint bits;
+};
+
+// The bits from the next node's field on. The first `size` of them are that field.
+uint takeField(inout FieldReader reader, uint node, uint size) {
+    uint bits = node % NODES_A_WORD == 0 ? peekBits(reader.position) : reader.bits;
+    reader = FieldReader(reader.position + size, bits >> size);
+    return bits;
 }
 
-// Reads this lane's flags of one round, which settle or shorten the open children of its family.
-uint readFlags(uint family, inout uint cursor) {
-    uint asked = (family & OPEN) >> 7;
-    uint flags = peekBits(claim(sumOfBytes(asked), ALL_LANES, cursor)) & 7;
-    uint shorter = asked & ~nonZero(flags * 0x01010101u & flagValues(asked));
-    family = (family & ~OPEN) - shorter;
-    return family | (shorter & nonZero(family)) << 7;
-}
+// Reads the lengths of the children of the nodes at a depth. Families stay in registers until they are settled.
+void readDepth(uint depth, uint root, inout uint cursor) {
+    uint count = max((1u << 2 * depth) / LANES, 1);
+    uint first = firstNodeAt(depth) + LANE * count;
+    bool ownsNodes = first < firstNodeAt(depth + 1);
+    uint parents[MOST_OWN_NODES];
+    uint coded = 0;
+    uint siblings = 0;
+    [[unroll]] for (uint node = 0; node < count; node++) {
+        if (node % 4 == 0 && ownsNodes) siblings = depth == 0 ? root : families[(first + node - 1) / 4] >> (first - 1) % 4 * 8;
+        parents[node] = byteOf(siblings, node % 4);
+        coded += min(parents[node], 1);
+    }
 
-// Reads the lengths of the children of the nodes from `first` to `end`.
-void readDepth(uint first, uint end, uint root, inout uint cursor) {
-    // If each node has a lane to itself, its family stays in a register until it is settled.
-    bool oneEach = end - first <= LANES;
-    uint suffixes = cursor;
-    for (uint base = first; base < end; base += LANES) {
-        suffixes += 3 * countVotes(lengthAt(base + LANE, end, root) != 0, ALL_LANES).y;
+    uint prefixes[MOST_OWN_NODES];
+    uint allCoded = 0;
+    FieldReader reader = FieldReader(cursor + 3 * claim(coded, count, ALL_LANES, allCoded), 0);
+    cursor += 3 * allCoded;
+    uint suffixBits = 0;
+    [[unroll]] for (uint node = 0; node < count; node++) {
+        uint size = parents[node] == 0 ? 0 : 3;
+        prefixes[node] = takeField(reader, node, size) & (1u << size) - 1;
+        suffixBits += suffixBitsOfPrefix(prefixes[node]);
     }
-    uint family;
-    bool open = false;
-    for (uint base = first; base < end; base += LANES) {
-        uint parent = lengthAt(base + LANE, end, root);
-        uvec2 coded = countVotes(parent != 0, ALL_LANES);
-        uint prefix = parent == 0 ? 0 : peekBits(cursor + 3 * coded.x) & 7;
-        cursor += 3 * coded.y;
-        uint suffix = peekBits(claim(suffixBitsOfPrefix(prefix), ALL_LANES, suffixes));
-        uint shorter = parent == 0 ? 0 : spread(15 - patternOf(prefix, suffix));
-        family = parent * 0x01010101u - shorter | (parent > 1 ? shorter << 7 : 0);
-        if (!oneEach) families[base + LANE] = family;
-        open = open || (family & OPEN) != 0;
-    }
-    cursor = suffixes;
 
-    // Each round settles a child or shortens it, so there are at most fifteen.
-    if (oneEach) {
-        while (anyLane((family & OPEN) != 0)) family = readFlags(family, cursor);
-        if (first + LANE < end) families[first + LANE] = family;
+    uint own[MOST_OWN_NODES];
+    uint asked = 0;
+    reader.position = claim(suffixBits, 2 * count, ALL_LANES, cursor);
+    [[unroll]] for (uint node = 0; node < count; node++) {
+        uint suffix = takeField(reader, node, suffixBitsOfPrefix(prefixes[node]));
+        uint shorter = parents[node] == 0 ? 0 : spread(15 - patternOf(prefixes[node], suffix));
+        own[node] = parents[node] * 0x01010101u - shorter | (parents[node] > 1 ? shorter << 7 : 0);
+        asked += (own[node] & OPEN) >> 7;
     }
-    while (!oneEach && anyLane(open)) {
-        open = false;
-        for (uint base = first; base < end; base += LANES) {
-            family = families[base + LANE];
-            if (!anyLane((family & OPEN) != 0)) continue;
-            family = readFlags(family, cursor);
-            families[base + LANE] = family;
-            open = open || (family & OPEN) != 0;
+
+    // In each round a flag settles an open child or shortens it, so there are at most fifteen.
+    while (anyLane(asked != 0)) {
+        reader.position = claim(sumOfBytes(asked), 3 * count, ALL_LANES, cursor);
+        asked = 0;
+        [[unroll]] for (uint node = 0; node < count; node++) {
+            uint open = (own[node] & OPEN) >> 7;
+            uint flags = takeField(reader, node, sumOfBytes(open)) & 7;
+            uint shorter = open & ~nonZero(flags * 0x01010101u & flagValues(open));
+            uint family = (own[node] & ~OPEN) - shorter;
+            open = shorter & nonZero(family);
+            own[node] = family | open << 7;
+            asked += open;
         }
+    }
+    [[unroll]] for (uint node = 0; node < count; node++) {
+        if (ownsNodes) families[first + node] = own[node];
     }
     share();
 }
@@ -98,9 +111,7 @@ uint quadsOf(uint group) {
 uvec2 readShape(uint cursor) {
     uint root = (peekBits(cursor) & 15) + 1;
     cursor += 4;
-    [[unroll]] for (uint depth = 0; depth < 4; depth++) {
-        readDepth(firstNodeAt(depth), firstNodeAt(depth + 1), root, cursor);
-    }
+    [[unroll]] for (uint depth = 0; depth < 4; depth++) readDepth(depth, root, cursor);
 
     uint sums = 0;
     for (uint group = LANE; group < GROUPS; group += LANES) {

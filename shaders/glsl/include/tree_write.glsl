@@ -4,8 +4,6 @@
 shared uint record[RECORD_WORDS];
 // The family of each group's quads.
 shared uint quadFamilies[GROUPS];
-// For each node, a byte for each child: in how many rounds it takes a flag, and `ENDS_IN_ONE`.
-shared uint flagPlans[NODES];
 // A child's last flag is a one unless the child is zero.
 const uint ENDS_IN_ONE = 0x40404040u;
 
@@ -88,74 +86,97 @@ void writeLeaves(Group group, Shape shape, uvec4 starts, inout uvec2 written) {
     putBits(starts.w + before.z, group.signs ^ 1u << leafCounts(sizes.x).z);
 }
 
-// The lengths of a node's children, or zeros for a lane with no node.
-uint familyAt(uint node, uint end) {
-    if (node >= end) return 0;
-    if (end == NODES) return quadFamilies[node - FIRST_GROUP];
-    uvec4 children = childLengths(node);
-    return children.x | children.y << 8 | children.z << 16 | children.w << 24;
+// The families of the nodes that this lane owns, or zeros where it has none.
+uint ownFamilies[MOST_OWN_NODES];
+
+// The fields of a lane's nodes in one section of the stream, where they follow each other.
+struct Fields {
+    uvec2 words;
+    uvec2 bits;
+};
+
+const Fields NO_FIELDS = Fields(uvec2(0), uvec2(0));
+
+void addField(inout Fields fields, uint node, uint value, uint bits) {
+    fields.words[node / NODES_A_WORD] |= value << fields.bits[node / NODES_A_WORD];
+    fields.bits[node / NODES_A_WORD] += bits;
 }
 
-// Writes the lengths of the children of the nodes from `first` to `end`. If those are of several depths,
-// each has a lane to itself, `peers` are the lanes of the same depth, and `cursor` is that depth's.
-void writeLengths(uint first, uint end, uvec4 peers, uint cursor) {
-    uint suffixes = cursor;
-    for (uint base = first; base < end; base += LANES) {
-        suffixes += 3 * countVotes(base + LANE < end && lengths[min(base + LANE, NODES - 1)] != 0, peers).y;
-    }
-    bool open = false;
-    for (uint base = first; base < end; base += LANES) {
-        uint family = familyAt(base + LANE, end);
-        uint parent = base + LANE < end ? lengths[base + LANE] : 0;
+void putFields(uint position, Fields fields) {
+    putBits(position, fields.words.x);
+    putBits(position + fields.bits.x, fields.words.y);
+}
+
+// Writes the lengths in the first `count` of `ownFamilies`. `peers` are the lanes that own nodes of the same
+// depth, and `cursor` is where that depth starts.
+void writeLengths(uint count, uvec4 peers, uint cursor) {
+    // For each node, a byte for each child: in how many rounds it takes a flag, and `ENDS_IN_ONE`.
+    uint plans[MOST_OWN_NODES];
+    Fields prefixes = NO_FIELDS;
+    Fields suffixes = NO_FIELDS;
+    uint coded = 0;
+    uint open = 0;
+    [[unroll]] for (uint node = 0; node < count; node++) {
+        uint family = ownFamilies[node];
+        uint parent = largestOf(uvec4(family) >> uvec4(0, 8, 16, 24) & 255);
         uint shortfalls = parent * 0x01010101u - family;
         uint pattern = parent == 0 ? 0 : (nonZero(shortfalls) ^ 0x01010101u) * 0x01020408u >> 24;
-        uvec2 coded = countVotes(parent != 0, peers);
-        putBits(cursor + 3 * coded.x, prefixOf(pattern));
-        cursor += 3 * coded.y;
-        putBits(claim(suffixBitsOfPattern(pattern), peers, suffixes), suffixOf(pattern));
+        coded += min(parent, 1);
+        addField(prefixes, node, prefixOf(pattern), parent == 0 ? 0 : 3);
+        addField(suffixes, node, suffixOf(pattern), suffixBitsOfPattern(pattern));
         uint rounds = parent == 0 ? 0 : shortfalls - (nonZero(family) ^ 0x01010101u);
-        if (base + LANE < end) flagPlans[base + LANE] = rounds | nonZero(family) << 6;
-        open = open || rounds != 0;
+        plans[node] = rounds | nonZero(family) << 6;
+        open |= rounds;
     }
-    cursor = suffixes;
+    uint allCoded = 0;
+    putFields(cursor + 3 * claim(coded, count, peers, allCoded), prefixes);
+    cursor += 3 * allCoded;
+    putFields(claim(suffixes.bits.x + suffixes.bits.y, 2 * count, peers, cursor), suffixes);
 
     // Adding this to a byte carries into its top bit if the child is asked in this round.
-    for (uint carry = 0x7f7f7f7fu; anyLane(open); carry -= 0x01010101u) {
-        open = false;
-        for (uint base = first; base < end; base += LANES) {
-            uint plans = base + LANE < end ? flagPlans[base + LANE] : 0;
-            uint now = (plans & ~ENDS_IN_ONE) + carry;
+    for (uint carry = 0x7f7f7f7fu; anyLane(open != 0); carry -= 0x01010101u) {
+        Fields flags = NO_FIELDS;
+        open = 0;
+        [[unroll]] for (uint node = 0; node < count; node++) {
+            uint now = (plans[node] & ~ENDS_IN_ONE) + carry;
             uint asked = now >> 7 & 0x01010101u;
             uint askedAgain = now - 0x01010101u >> 7 & 0x01010101u;
-            if (end - first > LANES && !anyLane(asked != 0)) continue;
-            uint ones = asked & ~askedAgain & plans >> 6;
-            putBits(claim(sumOfBytes(asked), peers, cursor), sumOfBytes(flagValues(asked) & 7 * ones));
-            open = open || askedAgain != 0;
+            uint ones = asked & ~askedAgain & plans[node] >> 6;
+            addField(flags, node, sumOfBytes(flagValues(asked) & 7 * ones), sumOfBytes(asked));
+            open |= askedAgain;
         }
+        putFields(claim(flags.bits.x + flags.bits.y, 3 * count, peers, cursor), flags);
     }
 }
 
-// Writes the lengths of all nodes and quads. The depths near the root have few nodes, so as many of them
-// as fit the subgroup are written together.
+// Writes the lengths of all nodes and quads. The three depths above the groups have only 21 nodes, so they
+// are written together, each by lanes of its own.
 void writeAllLengths(uint position) {
+    const uint UPPER_EACH = LANES >= 32 ? 1 : 32 / LANES;
+    const uint FIRST_OF_DEPTH_2 = 1 + (4 + UPPER_EACH - 1) / UPPER_EACH;
     findUpperLengths();
     if (LANE == 0) putBits(position, lengths[0] - 1);
+    uint depth = uint(LANE >= 1) + uint(LANE >= FIRST_OF_DEPTH_2);
+    uint first = depth == 2 ? 5 + (LANE - FIRST_OF_DEPTH_2) * UPPER_EACH : depth == 1 ? 1 + (LANE - 1) * UPPER_EACH : 0;
+    uint ownBits = 0;
+    [[unroll]] for (uint node = 0; node < UPPER_EACH; node++) {
+        uvec4 children = first + node < firstNodeAt(depth + 1) ? childLengths(first + node) : uvec4(0);
+        ownFamilies[node] = children.x | children.y << 8 | children.z << 16 | children.w << 24;
+        ownBits += nodeBits(children);
+    }
     // The bits of depths 0, 1 and 2 in 6, 8 and 10 bits, which is room for the longest.
-    uint own = 0;
-    for (uint node = LANE; node < FIRST_GROUP; node += LANES) {
-        own += nodeBits(childLengths(node)) << (node == 0 ? 0 : node < 5 ? 6 : 14);
-    }
-    uvec3 depthBits = uvec3(sumAll(own)) >> uvec3(0, 6, 14) & uvec3(63, 255, 1023);
+    uint allBits = sumAll(ownBits << (depth == 0 ? 0 : depth == 1 ? 6 : 14));
+    uvec3 depthBits = uvec3(allBits) >> uvec3(0, 6, 14) & uvec3(63, 255, 1023);
+    uint cursor = position + 4;
+    uint above = (1u << FIRST_OF_DEPTH_2) - 1;
+    uvec4 peers = uvec4(depth == 0 ? 1 : depth == 1 ? above - 1 : ~above, 0, 0, 0);
+    writeLengths(UPPER_EACH, peers, cursor + (depth > 0 ? depthBits.x : 0) + (depth > 1 ? depthBits.y : 0));
 
-    const uint TOGETHER = LANES >= 21 ? 3 : LANES >= 5 ? 2 : 1;
-    [[unroll]] for (uint depth = TOGETHER - 1; depth < 4; depth++) {
-        bool together = depth == TOGETHER - 1;
-        uint ownDepth = together ? uint(LANE >= 1) + uint(LANE >= 5) : depth;
-        uint cursor = position + 4;
-        [[unroll]] for (uint above = 0; above < 3; above++) cursor += above < ownDepth ? depthBits[above] : 0;
-        uvec4 peers = together ? uvec4(LANE == 0 ? 0x1u : LANE < 5 ? 0x1eu : ~0x1fu, 0, 0, 0) : ALL_LANES;
-        writeLengths(together ? 0 : firstNodeAt(depth), firstNodeAt(depth + 1), peers, cursor);
+    const uint GROUPS_EACH = LANES >= GROUPS ? 1 : GROUPS / LANES;
+    [[unroll]] for (uint node = 0; node < GROUPS_EACH; node++) {
+        ownFamilies[node] = LANE < GROUPS ? quadFamilies[LANE * GROUPS_EACH + node] : 0;
     }
+    writeLengths(GROUPS_EACH, ALL_LANES, cursor + depthBits.x + depthBits.y + depthBits.z);
 }
 
 // Writes a tree whose `sections` have been measured, and which is not empty.
