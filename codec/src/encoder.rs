@@ -86,13 +86,8 @@ impl Encoder {
         if interval == NonZeroU32::MIN {
             return Self::new(backend, format, layout, rate);
         }
-        Self::open(
-            backend,
-            &Parameters::predicted(format)?,
-            layout,
-            rate,
-            Some(Structure::Keyframes(interval)),
-        )
+        let parameters = Parameters::for_keyframes(format, rate)?;
+        Self::open(backend, &parameters, layout, rate, Some(Structure::Keyframes(interval)))
     }
 
     /// An encoder for one decoder that [confirms](Self::confirm) the frames that reach it whole.
@@ -148,7 +143,7 @@ impl Encoder {
         layout.check(&parameters.format)?;
         let sequence = Sequence::new(geometry, rate, structure)?;
         let Sequence { ref geometry, capacity, ref predictor, .. } = sequence;
-        let has_orders = predictor.as_ref().is_some_and(Predictor::has_orders);
+        let has_orders = predictor.is_some();
         let setup = Setup { geometry, layout, goal: sequence.goal(), has_orders, capacity };
         Ok(Self { backend: backend.encoder(&setup)?, sequence, layout })
     }
@@ -224,16 +219,14 @@ impl Encoder {
 
 impl Sequence {
     fn new(geometry: Geometry, rate: Rate, structure: Option<Structure>) -> Result<Self, Error> {
-        let stream = matches!(structure, Some(Structure::Stream { .. }));
+        let lossy_slots = 0..if structure.is_some() { geometry.slots } else { geometry.tiles };
         let framing = geometry.parameters.framing();
         let (slots, ceiling) = match rate {
             Rate::Budget(budget) => {
                 check_budget(&geometry, budget)?;
-                (0..if stream { geometry.slots } else { geometry.tiles }, budget)
+                (lossy_slots, budget)
             }
-            Rate::Quality(1..=100) => {
-                (0..if structure.is_some() { geometry.slots } else { geometry.tiles }, usize::MAX)
-            }
+            Rate::Quality(1..=100) => (lossy_slots, usize::MAX),
             Rate::Quality(quality) => return Err(Error::Quality(quality)),
             Rate::Lossless => {
                 framing.check_lossless()?;
@@ -245,11 +238,8 @@ impl Sequence {
             framing.minimum_budget(&geometry) + slots.clone().map(largest_record).sum::<usize>();
         let largest_motion = geometry.motion_tiles * (framing.head_bytes() + MAX_MOTION_BYTES);
         let capacity = (largest + largest_motion).min(ceiling);
-        let mut sequence =
-            Self { geometry, rate, ceiling, capacity, slots, predictor: None, frames: 0 };
-        sequence.predictor =
-            structure.map(|it| Predictor::new(&sequence.geometry, it, sequence.goal()));
-        Ok(sequence)
+        let predictor = structure.map(|it| Predictor::new(&geometry, it));
+        Ok(Self { geometry, rate, ceiling, capacity, slots, predictor, frames: 0 })
     }
 
     fn framing(&self) -> &'static dyn Framing {

@@ -32,6 +32,9 @@ const LOSSLESS_SLACK: u32 = 128;
 /// Once this many frames in a row have each copied under a third of their blocks, the picture is video
 /// and not a desktop, as after a title. The extra bytes then never pay, so the key frame's limit applies.
 const MOST_UNCOPIED_FRAMES: u32 = 2;
+/// Simple pictures reach a residual's finest step under almost any budget, and still are not exact. So in a
+/// file whose budget gave the last frame a step this fine, the next is lossless if that fits.
+const NEARLY_LOSSLESS_STEP: u8 = step_of_quality(66);
 
 /// Which frames an encoder predicts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,10 +78,12 @@ pub struct Predictor {
     structure: Structure,
     references: References,
     stream: Option<Stream>,
-    /// An order to update every block, unless there is a budget.
+    /// In a file, an order to update every block.
     updates: Vec<Order>,
     /// The size of the last key frame, if it and every frame since has been lossless.
     lossless_key_bytes: Option<u32>,
+    /// See [`NEARLY_LOSSLESS_STEP`].
+    was_nearly_lossless: bool,
     /// See [`MOST_UNCOPIED_FRAMES`].
     uncopied_frames: u32,
     plan: Plan,
@@ -93,7 +98,7 @@ pub struct Predictor {
 }
 
 impl Predictor {
-    pub fn new(geometry: &Geometry, structure: Structure, goal: Goal) -> Self {
+    pub fn new(geometry: &Geometry, structure: Structure) -> Self {
         let stream = matches!(structure, Structure::Stream { .. }).then(|| Stream {
             refinement: Refinement::new(geometry),
             previous: None,
@@ -101,7 +106,7 @@ impl Predictor {
             quiet_since: None,
             had_spare: false,
         });
-        let updates = if matches!(goal, Goal::Budget(_)) { 0 } else { geometry.blocks().len() };
+        let updates = if stream.is_some() { 0 } else { geometry.blocks().len() };
         Self {
             geometry: geometry.clone(),
             structure,
@@ -109,6 +114,7 @@ impl Predictor {
             stream,
             updates: vec![Order::Update; updates],
             lossless_key_bytes: None,
+            was_nearly_lossless: false,
             uncopied_frames: 0,
             plan: Plan::default(),
             frames: 0,
@@ -117,10 +123,6 @@ impl Predictor {
             last_age: 1,
             frame: Vec::new(),
         }
-    }
-
-    pub fn has_orders(&self) -> bool {
-        self.stream.is_some() || !self.updates.is_empty()
     }
 
     /// Notes that a stream's decoder got all of `frame`. One that was never made is ignored.
@@ -176,7 +178,7 @@ impl Predictor {
             }
             None => tries_lossless.then(|| {
                 let (update_room, tile_quarters) = match self.lossless_key_bytes {
-                    _ if goal == Goal::Lossless => (room, 0),
+                    _ if !matches!(goal, Goal::Step(_)) => (room, 0),
                     Some(bytes) if !is_key && self.uncopied_frames < MOST_UNCOPIED_FRAMES => {
                         (bytes / LOSSLESS_SLACK, PREDICTED_LOSSLESS_QUARTERS)
                     }
@@ -225,7 +227,7 @@ impl Predictor {
             is_key,
             budget: if let Goal::Budget(budget) = goal { Some(budget) } else { None },
             tries_lossless: !self.updates.is_empty()
-                && (is_key || self.lossless_key_bytes.is_some()),
+                && (is_key || self.was_nearly_lossless || self.lossless_key_bytes.is_some()),
             reference,
             kept: is_kept.then(|| self.references.free_id()),
             target: self.references.free_buffer(self.stream.as_ref().and_then(|it| it.previous)),
@@ -302,6 +304,7 @@ impl Predictor {
         }
         if let Some(budget) = plan.budget {
             self.step.record(written.steps[0], motion_bytes, budget);
+            self.was_nearly_lossless = written.steps[0] <= NEARLY_LOSSLESS_STEP;
         }
         self.frames += 1;
 

@@ -2,7 +2,7 @@
 
 use super::framing::Framing;
 use crate::wavelet::Weights;
-use crate::{Colour, Damage, Error, Field, Format, Matrix, Range, Sampling, Siting, Syntax};
+use crate::{Colour, Damage, Error, Field, Format, Matrix, Range, Rate, Sampling, Siting, Syntax};
 
 pub(super) const SIGNATURE: [u8; 4] = *b"ONDN";
 
@@ -48,13 +48,33 @@ impl Parameters {
         Ok(parameters)
     }
 
-    /// The parameters that the encoders of streams, and those with key frames, choose for `format`.
+    /// The parameters that the encoders of streams choose for `format`.
     pub fn predicted(format: Format) -> Result<Self, Error> {
         Ok(Self {
             version: Version::Two,
             weights: Weights::residual(format.sampling),
             ..Self::new(format)?
         })
+    }
+
+    /// The same for a file with key frames.
+    ///
+    /// A residual gives up one fraction bit, so with a precision of 12 its rounding limits a picture to
+    /// about 61 dB. Where the rate could come near that, 16 is worth its slower transform.
+    pub(crate) fn for_keyframes(format: Format, rate: Rate) -> Result<Self, Error> {
+        /// The quality, and the bits for each sample, at which video reaches about 53 dB.
+        const HIGH_QUALITY: u8 = 66;
+        const HIGH_BITS: usize = 2;
+
+        let parameters = Self::predicted(format)?;
+        let planes = (0..format.sampling.planes()).map(|plane| format.plane_size(plane));
+        let samples: usize = planes.map(|(width, height)| width * height).sum();
+        let is_high = match rate {
+            Rate::Budget(bytes) => bytes >= samples * HIGH_BITS / 8,
+            Rate::Quality(quality) => quality >= HIGH_QUALITY,
+            Rate::Lossless => false,
+        };
+        Ok(if is_high { Self { precision: 16, ..parameters } } else { parameters })
     }
 
     /// Whether frames may be predicted from earlier ones, so that decoding must start at a

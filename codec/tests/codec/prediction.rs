@@ -118,6 +118,42 @@ fn prediction_takes_far_fewer_bytes_for_about_the_same_picture() {
     }
 }
 
+#[test]
+fn the_highest_rates_give_pictures_as_good_as_independent_frames() {
+    for (depth, rate) in [
+        (8, Rate::Quality(75)),
+        (10, Rate::Quality(85)),
+        (8, Rate::Budget(45_000)),
+        (10, Rate::Budget(60_000)),
+    ] {
+        let clip = Clip::planar(format(320, 200, depth, Sampling::Yuv420), 3);
+        let [alone, predicted] = [1, 100]
+            .map(|interval| decode_clip(&CPU, &encode_clip(&CPU, &clip, rate, interval, 6)));
+        for number in 0..6 {
+            let [alone, predicted] =
+                [&alone, &predicted].map(|it| psnr(&clip.frame(number), &it[number], 0));
+            assert!(predicted >= alone - 0.3, "{rate:?}, {number}: {predicted} dB against {alone}");
+        }
+    }
+}
+
+#[test]
+fn text_under_a_budget_is_lossless_where_that_fits() {
+    let format = format(200, 130, 8, Sampling::Yuv444);
+    let page = |number: usize| {
+        Picture::from_fn(format, Layout::Planar, |plane, x, y| text(plane, x, y + 6 * number))
+            .unwrap()
+    };
+    for backend in backends() {
+        let (rate, interval) = (Rate::Budget(15_000), 100.try_into().unwrap());
+        let mut encoder =
+            Encoder::with_keyframes(&backend, format, Layout::Planar, rate, interval).unwrap();
+        let encode = |number| encoder.encode(&page(number).view()).unwrap().bytes().to_vec();
+        let decoded = decode_clip(&CPU, &(0..3).map(encode).collect::<Vec<_>>());
+        assert!(decoded.into_iter().eq((0..3).map(page)), "{backend}");
+    }
+}
+
 /// A sample of a page of text.
 fn text(plane: usize, x: usize, y: usize) -> u16 {
     match plane {
