@@ -115,8 +115,14 @@ uvec2 countVotes(bool vote, uvec4 peers) {
 // It takes a ballot for each bit of `most`, which no amount exceeds.
 uint claim(uint amount, uint most, uvec4 peers, inout uint cursor) {
     uvec2 counts = uvec2(0);
-    [[unroll]] for (uint bit = 0; bit < 6; bit++) {
-        if (most >> bit != 0) counts += countVotes((amount >> bit & 1) != 0, peers) << bit;
+    if (most <= 3) {
+        counts = countVotes((amount & 1) != 0, peers);
+        if (most > 1) counts += countVotes(amount >= 2, peers) << 1;
+    } else {
+        // Intel's compiler keeps registers for each ballot in the code, and would spill if this were unrolled.
+        [[dont_unroll]] for (uint bit = 0; most >> bit != 0; bit++) {
+            counts += countVotes((amount >> bit & 1) != 0, peers) << bit;
+        }
     }
     uint position = cursor + counts.x;
     cursor += counts.y;

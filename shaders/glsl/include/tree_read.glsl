@@ -111,7 +111,11 @@ uint quadsOf(uint group) {
 uvec2 readShape(uint cursor) {
     uint root = (peekBits(cursor) & 15) + 1;
     cursor += 4;
-    [[unroll]] for (uint depth = 0; depth < 4; depth++) readDepth(depth, root, cursor);
+    // Compilers do not unroll a loop that holds others, and each depth's count of nodes must be a constant.
+    readDepth(0, root, cursor);
+    readDepth(1, root, cursor);
+    readDepth(2, root, cursor);
+    readDepth(3, root, cursor);
 
     uint sums = 0;
     for (uint group = LANE; group < GROUPS; group += LANES) {

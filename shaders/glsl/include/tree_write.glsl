@@ -2,8 +2,8 @@
 // The includer defines RECORD_WORDS, and `loadGroup`, which gives the tree's values.
 
 shared uint record[RECORD_WORDS];
-// The family of each group's quads.
-shared uint quadFamilies[GROUPS];
+// Each node's family.
+shared uint families[NODES];
 // A child's last flag is a one unless the child is zero.
 const uint ENDS_IN_ONE = 0x40404040u;
 
@@ -86,9 +86,6 @@ void writeLeaves(Group group, Shape shape, uvec4 starts, inout uvec2 written) {
     putBits(starts.w + before.z, group.signs ^ 1u << leafCounts(sizes.x).z);
 }
 
-// The families of the nodes that this lane owns, or zeros where it has none.
-uint ownFamilies[MOST_OWN_NODES];
-
 // The fields of a lane's nodes in one section of the stream, where they follow each other.
 struct Fields {
     uvec2 words;
@@ -107,17 +104,17 @@ void putFields(uint position, Fields fields) {
     putBits(position + fields.bits.x, fields.words.y);
 }
 
-// Writes the lengths in the first `count` of `ownFamilies`. `peers` are the lanes that own nodes of the same
-// depth, and `cursor` is where that depth starts.
-void writeLengths(uint count, uvec4 peers, uint cursor) {
-    // For each node, a byte for each child: in how many rounds it takes a flag, and `ENDS_IN_ONE`.
+// Writes the families of the `owned` nodes from `first` on, which are at most a constant `count`. `peers` are the
+// lanes that own nodes of the same depth, and `cursor` is where that depth starts.
+void writeLengths(uint first, uint owned, uint count, uvec4 peers, uint cursor) {
+    // For each node, a byte for each child: in how many more rounds it takes a flag, and `ENDS_IN_ONE`.
     uint plans[MOST_OWN_NODES];
     Fields prefixes = NO_FIELDS;
     Fields suffixes = NO_FIELDS;
     uint coded = 0;
     uint open = 0;
     [[unroll]] for (uint node = 0; node < count; node++) {
-        uint family = ownFamilies[node];
+        uint family = node < owned ? families[first + node] : 0;
         uint parent = largestOf(uvec4(family) >> uvec4(0, 8, 16, 24) & 255);
         uint shortfalls = parent * 0x01010101u - family;
         uint pattern = parent == 0 ? 0 : (nonZero(shortfalls) ^ 0x01010101u) * 0x01020408u >> 24;
@@ -133,14 +130,13 @@ void writeLengths(uint count, uvec4 peers, uint cursor) {
     cursor += 3 * allCoded;
     putFields(claim(suffixes.bits.x + suffixes.bits.y, 2 * count, peers, cursor), suffixes);
 
-    // Adding this to a byte carries into its top bit if the child is asked in this round.
-    for (uint carry = 0x7f7f7f7fu; anyLane(open != 0); carry -= 0x01010101u) {
+    while (anyLane(open != 0)) {
         Fields flags = NO_FIELDS;
         open = 0;
         [[unroll]] for (uint node = 0; node < count; node++) {
-            uint now = (plans[node] & ~ENDS_IN_ONE) + carry;
-            uint asked = now >> 7 & 0x01010101u;
-            uint askedAgain = now - 0x01010101u >> 7 & 0x01010101u;
+            uint asked = nonZero(plans[node] & ~ENDS_IN_ONE);
+            plans[node] -= asked;
+            uint askedAgain = nonZero(plans[node] & ~ENDS_IN_ONE);
             uint ones = asked & ~askedAgain & plans[node] >> 6;
             addField(flags, node, sumOfBytes(flagValues(asked) & 7 * ones), sumOfBytes(asked));
             open |= askedAgain;
@@ -156,27 +152,27 @@ void writeAllLengths(uint position) {
     const uint FIRST_OF_DEPTH_2 = 1 + (4 + UPPER_EACH - 1) / UPPER_EACH;
     findUpperLengths();
     if (LANE == 0) putBits(position, lengths[0] - 1);
+    // The bits of depths 0, 1 and 2 in 6, 8 and 10 bits, which is room for the longest.
+    uint own = 0;
+    [[dont_unroll]] for (uint node = LANE; node < FIRST_GROUP; node += LANES) {
+        uvec4 children = childLengths(node);
+        families[node] = children.x | children.y << 8 | children.z << 16 | children.w << 24;
+        own += nodeBits(children) << (node == 0 ? 0 : node < 5 ? 6 : 14);
+    }
+    share();
+    uvec3 depthBits = uvec3(sumAll(own)) >> uvec3(0, 6, 14) & uvec3(63, 255, 1023);
+
     uint depth = uint(LANE >= 1) + uint(LANE >= FIRST_OF_DEPTH_2);
     uint first = depth == 2 ? 5 + (LANE - FIRST_OF_DEPTH_2) * UPPER_EACH : depth == 1 ? 1 + (LANE - 1) * UPPER_EACH : 0;
-    uint ownBits = 0;
-    [[unroll]] for (uint node = 0; node < UPPER_EACH; node++) {
-        uvec4 children = first + node < firstNodeAt(depth + 1) ? childLengths(first + node) : uvec4(0);
-        ownFamilies[node] = children.x | children.y << 8 | children.z << 16 | children.w << 24;
-        ownBits += nodeBits(children);
-    }
-    // The bits of depths 0, 1 and 2 in 6, 8 and 10 bits, which is room for the longest.
-    uint allBits = sumAll(ownBits << (depth == 0 ? 0 : depth == 1 ? 6 : 14));
-    uvec3 depthBits = uvec3(allBits) >> uvec3(0, 6, 14) & uvec3(63, 255, 1023);
-    uint cursor = position + 4;
     uint above = (1u << FIRST_OF_DEPTH_2) - 1;
     uvec4 peers = uvec4(depth == 0 ? 1 : depth == 1 ? above - 1 : ~above, 0, 0, 0);
-    writeLengths(UPPER_EACH, peers, cursor + (depth > 0 ? depthBits.x : 0) + (depth > 1 ? depthBits.y : 0));
+    uint cursor = position + 4 + (depth > 0 ? depthBits.x : 0) + (depth > 1 ? depthBits.y : 0);
+    writeLengths(first, firstNodeAt(depth + 1) - min(first, FIRST_GROUP), UPPER_EACH, peers, cursor);
 
     const uint GROUPS_EACH = LANES >= GROUPS ? 1 : GROUPS / LANES;
-    [[unroll]] for (uint node = 0; node < GROUPS_EACH; node++) {
-        ownFamilies[node] = LANE < GROUPS ? quadFamilies[LANE * GROUPS_EACH + node] : 0;
-    }
-    writeLengths(GROUPS_EACH, ALL_LANES, cursor + depthBits.x + depthBits.y + depthBits.z);
+    uint owned = LANES > GROUPS && LANE >= GROUPS ? 0 : GROUPS_EACH;
+    cursor = position + 4 + depthBits.x + depthBits.y + depthBits.z;
+    writeLengths(FIRST_GROUP + LANE * GROUPS_EACH, owned, GROUPS_EACH, ALL_LANES, cursor);
 }
 
 // Writes a tree whose `sections` have been measured, and which is not empty.
@@ -200,7 +196,7 @@ void writeTree(uint position, uvec2 sections) {
         Shape shape = shapeOf(group);
         if (LANE < GROUPS) {
             lengths[FIRST_GROUP + index] = largestOf(shape.lengths);
-            quadFamilies[index] = shape.quads;
+            families[FIRST_GROUP + index] = shape.quads;
         }
         if (anyLane(shape.quads != 0)) writeLeaves(group, shape, starts, written);
     }
