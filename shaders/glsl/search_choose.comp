@@ -60,13 +60,13 @@ void main() {
     findBlock();
     // With no search, a block starts as if it matched exactly where it is.
     best = Estimate(ivec2(0), 0, true, false, 0);
-    if (isMoving != 0) {
-        best = estimateAt(ownCell());
+    if (isMoving != 0) best = estimateAt(ownCell());
+    if (isMoving != 0 && anyLane(!best.isBlunt)) {
         loadNear();
         cost = step * roughness(best.vector) + SAD_WEIGHT * best.sad;
         smoothest = best.vector;
         [[unroll]] for (uint side = 0; side < 4; side++) rank(vectorOf(near[side]));
-        offer(smoothest, smoothest != best.vector);
+        offer(smoothest, !best.isBlunt && smoothest != best.vector);
     }
 
     ivec2 vector = best.vector;

@@ -22,11 +22,9 @@ int towardsWhole(int component) {
     return component + (fraction == 1 ? -1 : fraction >> 1);
 }
 
-void main() {
-    findBlock();
+void refine() {
     loadNear();
-    best = estimateAt(ownCell());
-    // An inexact vector has not been measured against the reference yet.
+    // An inexact vector has not been measured with its fraction yet.
     cost = best.isExact ? step * roughness(best.vector) : ~0u;
     smoothest = best.vector;
     [[unroll]] for (uint side = 0; side < 4; side++) rank(neighbour(side, FAR));
@@ -36,7 +34,13 @@ void main() {
         ivec2 vector = round == 1 ? smoothest : best.vector;
         if (round == 2) vector.x = towardsWhole(vector.x);
         if (round == 3) vector.y = towardsWhole(vector.y);
-        offer(vector, round == 0 ? !best.isExact : !best.isBlunt && vector != best.vector);
+        offer(vector, !best.isBlunt && (round == 0 ? !best.isExact : vector != best.vector));
     }
+}
+
+void main() {
+    findBlock();
+    best = estimateAt(ownCell());
+    if (anyLane(!best.isBlunt)) refine();
     if (reports()) storeEstimate(ownCell(), best);
 }

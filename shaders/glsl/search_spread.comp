@@ -33,7 +33,7 @@ uint knownSad(uint index, ivec2 vector) {
 }
 
 uint measure(ivec2 vector, bool asked) {
-    return sourceSad(vector, asked);
+    return estimatedSad(vector, asked);
 }
 
 // The square's sums of absolute differences from the reference at a vector, and a pixel to the left, to
@@ -49,7 +49,7 @@ uvec3 sadsAround(ivec2 vector) {
     [[dont_unroll]] for (int y = -2; y < SIDE; y++) {
         uvec3 below = loadRow(reference, window, y + 2, 4).xyz;
         if (y >= 0) {
-            uvec2 row = squareRow(y, 0, 1);
+            uvec2 row = squareRow(y);
             middle += rowDistances(row, fromByte(words, 1));
             sides += uvec4(rowDistances(row, words.xy), rowDistances(row, fromByte(words, 2)),
                            rowDistances(row, above), rowDistances(row, fromByte(below, 1)));
@@ -81,7 +81,8 @@ void main() {
     ivec2 vector = vectorOf(best.vector);
     bool isExact = best.sad == 0;
     uvec3 sads = isExact ? uvec3(0) : sadsAround(vector);
-    int middle = squaredErrors(sumOfFour(sads.z)).x;
+    uint sad = sumOfFour(sads.z);
+    int middle = squaredErrors(sad).x;
     uvec2 curvature;
     uint bends = 0;
     [[unroll]] for (uint axis = 0; axis < 2; axis++) {
@@ -95,5 +96,5 @@ void main() {
     }
     uint curvatures = isExact ? MOST_CURVATURE : curvature.x | curvature.y << 16;
     bool isBlunt = bends < BLUNT_BELOW * uint(squaredErrors(best.sad).x);
-    if (reports()) storeEstimate(ownCell(), Estimate(vector, best.sad, isExact, isBlunt, curvatures));
+    if (reports()) storeEstimate(ownCell(), Estimate(vector, sad, isExact, isBlunt, curvatures));
 }

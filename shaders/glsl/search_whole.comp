@@ -34,7 +34,7 @@ uint knownSad(uint index, ivec2 vector) {
 }
 
 uint measure(ivec2 vector, bool asked) {
-    uint sad = sourceSad(vector, asked);
+    uint sad = estimatedSad(vector, asked);
     if (stillSad == UNKNOWN) stillSad = sad;
     return sad;
 }
@@ -49,7 +49,7 @@ void vote(ivec2 vector) {
 
 void main() {
     findBlock();
-    loadSquare();
+    [[unroll]] for (uint i = 0; i < 2; i++) square[SAMPLED[i]] = loadSourceRow(SAMPLED[i]);
     seed(0, ivec2(0));
     seed(1, temporal(ownBlock(), PIXEL));
     seed(2, earlierVector(blockGrid(), ownBlock()));

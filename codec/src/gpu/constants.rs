@@ -14,7 +14,7 @@ pub const FIRST_ID: usize = 8;
 const _: () = {
     assert!(MOTION_BLOCK == 16 && COARSE_SIDE == 8 && LEVELS == 4);
     assert!(ACROSS_SHIFT == 5 && DOWN_SHIFT == 3 && FRACTION_BITS == 4 && WINDOW_BITS == 6);
-    assert!(VOTE_BINS == 256 && HEADS == 4);
+    assert!(VOTE_BINS == 256 && HEADS == 4 && matches!(SAMPLED_ROWS, [2, 6, 10, 14]));
     // The full search reads whole words, and no fraction takes a vector beyond the limit.
     assert!(RANGE.0 % 4 == 0 && LIMIT % 4 == 3);
 };

@@ -26,6 +26,9 @@ pub const COARSE_SIDE: usize = 8;
 pub const RANGE: (i16, i16) = (12, 8);
 /// The largest component of a vector that the search gives.
 pub const LIMIT: i16 = 2047;
+/// The rows of a block by which whole pixels are matched. All sixteen would save about half a percent of
+/// the bytes.
+pub const SAMPLED_ROWS: [usize; 4] = [2, 6, 10, 14];
 /// The bins in which exact matches vote for the commonest vector.
 pub const VOTE_BINS: usize = 256;
 
@@ -43,7 +46,7 @@ pub const FAR: isize = 3;
 /// Sums are cut to this before they are squared. A block that is so far out has no useful parabola.
 pub const MOST_SAD: u32 = 16383;
 /// A match is blunt if its two parabolas together bend by less than this many times its squared error.
-/// Not refining such matches costs about half a percent of the bytes.
+/// Never filtering for such matches costs about one percent of the bytes.
 pub const BLUNT_BELOW: u32 = 4;
 /// The least curvature. It keeps the vector of a flat block from being replaced by any other at all.
 pub const CURVATURE_FLOOR: u32 = 30;
@@ -90,8 +93,10 @@ pub trait Matcher {
     /// The sum of absolute differences between an 8x8 square of the copy at `level` and that of the
     /// reference's source. The vector is a whole number of that copy's samples.
     fn coarse_sad(&self, level: u32, square: Place, vector: Vector) -> u32;
-    /// The same for whole pixels, and a block's even rows (`parity` 0) or its odd ones at full size.
-    fn alternate_sad(&self, block: Place, vector: Vector, parity: usize) -> u32;
+    /// The same for a block at full size, and whole pixels.
+    fn source_sad(&self, block: Place, vector: Vector) -> u32;
+    /// The same for only the block's [`SAMPLED_ROWS`].
+    fn sampled_sad(&self, block: Place, vector: Vector) -> u32;
     /// The same for all its rows against the reference itself, and for any vector. The reference is
     /// filtered across and down as for compensation, and then rounded once, to 8 bits.
     fn reference_sad(&self, block: Place, vector: Vector) -> u32;
@@ -227,13 +232,13 @@ fn temporal(last: &Field, (x, y): Place, settings: &Settings, unit: i16) -> Vect
     Vector { x: scale(vector.x), y: scale(vector.y) }
 }
 
-/// Estimates a block's sum of absolute differences from the reference's source. Its odd rows serve as well
-/// as all of them, so the even ones are read only to make sure that a sum of zero is an exact match.
+/// Estimates a block's sum of absolute differences from the reference's source. All its rows are read only
+/// to make sure that a sum of zero is an exact match.
 #[inline(always)]
-fn source_sad(matcher: &impl Matcher, block: Place, vector: Vector) -> u32 {
-    match matcher.alternate_sad(block, vector, 1) {
-        0 => matcher.alternate_sad(block, vector, 0),
-        odd => 2 * odd,
+fn estimated_sad(matcher: &impl Matcher, block: Place, vector: Vector) -> u32 {
+    match matcher.sampled_sad(block, vector) {
+        0 => matcher.source_sad(block, vector),
+        sad => sad * (MOTION_BLOCK / SAMPLED_ROWS.len()) as u32,
     }
 }
 
@@ -310,13 +315,13 @@ pub fn whole(
 ) -> Estimate {
     let mut best = Best::new();
     for candidate in [Vector::ZERO, temporal(last, block, settings, Vector::PIXEL), coarse] {
-        consider!(best, it = candidate => 0, 1, source_sad(matcher, block, it));
+        consider!(best, it = candidate => 0, 1, estimated_sad(matcher, block, it));
     }
     for pair in AROUND[..4].chunks(2) {
         let start = best.vector;
         for &step in pair {
             let candidate = start + offset(step, Vector::PIXEL);
-            consider!(best, it = candidate => 0, 1, source_sad(matcher, block, it));
+            consider!(best, it = candidate => 0, 1, estimated_sad(matcher, block, it));
         }
     }
     Estimate { vector: best.vector, sad: best.sad, is_exact: best.sad == 0, ..Estimate::default() }
@@ -356,8 +361,11 @@ pub fn spread(
         if best.cost > 0 && best.is_new(vector) {
             let bits = roughness(vector, near) + if vector == common { 0 } else { COMMON_BONUS };
             if settings.step * bits < best.cost {
-                let sad =
-                    if vector == own.vector { own.sad } else { source_sad(matcher, block, vector) };
+                let sad = if vector == own.vector {
+                    own.sad
+                } else {
+                    estimated_sad(matcher, block, vector)
+                };
                 let bits = bits + if sad == 0 { 0 } else { EXACT_BONUS };
                 best.offer(vector, sad, SAD_WEIGHT * sad + settings.step * bits);
             }
@@ -372,7 +380,8 @@ pub fn spread(
             curvature: [u16::MAX; 2],
         };
     }
-    let middle = matcher.reference_sad(block, best.vector).min(MOST_SAD).pow(2) as i32;
+    let sad = matcher.reference_sad(block, best.vector);
+    let middle = sad.min(MOST_SAD).pow(2) as i32;
     let (mut fractions, mut curvature, mut bends) = ([0; 2], [0; 2], 0);
     for axis in 0..2 {
         let mut sides = [0; 2];
@@ -390,7 +399,7 @@ pub fn spread(
     }
     let vector = best.vector + Vector { x: fractions[0], y: fractions[1] };
     let is_blunt = bends < BLUNT_BELOW * best.sad.min(MOST_SAD).pow(2);
-    Estimate { vector, sad: best.sad, is_exact: false, is_blunt, curvature }
+    Estimate { vector, sad, is_exact: false, is_blunt, curvature }
 }
 
 /// A block's best vector so far in [`refine`] and [`choose`], which weigh its error against its roughness.
@@ -436,7 +445,7 @@ impl Smoother {
             return;
         }
         let sad = match self.best.is_exact {
-            true if source_sad(matcher, block, vector) != 0 => return,
+            true if matcher.source_sad(block, vector) != 0 => return,
             true => 0,
             false => matcher.reference_sad(block, vector),
         };
@@ -454,7 +463,7 @@ fn towards_whole(component: i16) -> i16 {
 }
 
 /// Tries the vector of a block further off or the block's own last one, and then steps a quarter of a
-/// pixel across and down. A blunt match is only measured.
+/// pixel across and down. A blunt match keeps its vector, and the sum at its whole pixel.
 #[inline(always)]
 pub fn refine(
     matcher: &impl Matcher,
@@ -464,11 +473,11 @@ pub fn refine(
     settings: &Settings,
 ) -> Estimate {
     let own = estimates.at(block.0, block.1);
-    let sad = if own.is_exact { 0 } else { matcher.reference_sad(block, own.vector) };
-    let own = Estimate { sad, ..own };
     if own.is_blunt {
         return own;
     }
+    let sad = if own.is_exact { 0 } else { matcher.reference_sad(block, own.vector) };
+    let own = Estimate { sad, ..own };
     let mut smoother = Smoother::new(own, neighbours(estimates, block, 1), settings.step);
     if smoother.cost == 0 {
         return own;
@@ -495,7 +504,9 @@ pub fn choose(
 ) -> Choice {
     let (own, near) = (estimates.at(block.0, block.1), neighbours(estimates, block, 1));
     let mut smoother = Smoother::new(own, near, settings.step);
-    smoother.offer(matcher, block, smoother.smoothest(near));
+    if !own.is_blunt {
+        smoother.offer(matcher, block, smoother.smoothest(near));
+    }
     let Estimate { vector, sad, .. } = smoother.best;
     let sad = if own.is_exact { matcher.reference_sad(block, vector) } else { sad };
     let deviation = matcher.deviation(block);

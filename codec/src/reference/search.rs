@@ -83,11 +83,17 @@ impl Matcher for Pictures<'_> {
         self.sad(level, square, |x, y| reference.nearest(x + right, y + down))
     }
 
-    fn alternate_sad(&self, block: Place, vector: Vector, parity: usize) -> u32 {
+    fn source_sad(&self, block: Place, vector: Vector) -> u32 {
+        self.coarse_sad(0, block, vector)
+    }
+
+    fn sampled_sad(&self, block: Place, vector: Vector) -> u32 {
         let (right, down) = vector.samples((0, 0));
-        self.sad(0, block, |x, y| match y as usize % 2 == parity {
-            true => self.reference_pyramid[0].nearest(x + right, y + down),
-            false => self.pyramid[0].nearest(x, y),
+        self.sad(0, block, |x, y| {
+            match search::SAMPLED_ROWS.contains(&(y as usize % MOTION_BLOCK)) {
+                true => self.reference_pyramid[0].nearest(x + right, y + down),
+                false => self.pyramid[0].nearest(x, y),
+            }
         })
     }
 

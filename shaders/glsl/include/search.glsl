@@ -81,11 +81,10 @@ void loadSquare() {
     [[unroll]] for (int y = 0; y < SIDE; y++) square[y] = loadSourceRow(y);
 }
 
-// A row of the square, which is one of every `spacing` from `first` on. Indexing the square by a variable
-// would move it out of registers.
-uvec2 squareRow(int y, int first, int spacing) {
-    uvec2 row = square[first];
-    [[unroll]] for (int i = first + spacing; i < SIDE; i += spacing) row = mix(row, square[i], bvec2(y == i));
+// A row of the square. Indexing it by a variable would move it out of registers.
+uvec2 squareRow(int y) {
+    uvec2 row = square[0];
+    [[unroll]] for (int i = 1; i < SIDE; i++) row = mix(row, square[i], bvec2(y == i));
     return row;
 }
 
@@ -111,19 +110,15 @@ uint sumOfHalves(uint word) {
     return (word & 0xffffu) + (word >> 16);
 }
 
-// The sum of absolute differences of those rows from a picture, for a vector of whole samples. This loop and
-// the filter's are not unrolled: on lavapipe that halves their time, and it keeps them quick to compile.
-uint rowsSad(Words picture, ivec2 vector, int first, int spacing) {
+// The square's sum of absolute differences from a picture, for a vector of whole samples. This loop and the
+// filter's are not unrolled: on lavapipe that halves their time, and it keeps them quick to compile.
+uint wholeSad(Words picture, ivec2 vector) {
     Window window = windowAt(luma, corner + (vector >> 2 + level), false);
     uint sums = 0;
-    [[dont_unroll]] for (int y = first; y < SIDE; y += spacing) {
-        sums += rowDistances(squareRow(y, first, spacing), loadRow(picture, window, y, 3).xy);
+    [[dont_unroll]] for (int y = 0; y < SIDE; y++) {
+        sums += rowDistances(squareRow(y), loadRow(picture, window, y, 3).xy);
     }
     return sumOfHalves(sums);
-}
-
-uint wholeSad(Words picture, ivec2 vector) {
-    return rowsSad(picture, vector, 0, 1);
 }
 
 // The sum of absolute differences between a word of the source and pairs that have been filtered, which

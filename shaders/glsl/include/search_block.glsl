@@ -47,10 +47,22 @@ uint roughness(ivec2 vector) {
     return bits;
 }
 
+// The rows of the square that are among the block's `SAMPLED_ROWS`. Only those need to have been loaded.
+const ivec2 SAMPLED = ivec2(2, 6);
+
 // Estimates the block's sum of absolute differences from the reference's source, if it is `asked` for.
-uint sourceSad(ivec2 vector, bool asked) {
-    uint odd = sumOfFour(asked ? rowsSad(referenceSource, vector, 1, 2) : 0);
-    bool mayBeExact = asked && odd == 0;
-    if (!anyLane(mayBeExact)) return 2 * odd;
-    return 2 * odd + sumOfFour(mayBeExact ? rowsSad(referenceSource, vector, 0, 2) : 0);
+uint estimatedSad(ivec2 vector, bool asked) {
+    Window window = windowAt(luma, corner + (vector >> 2), false);
+    uint sums = 0;
+    [[unroll]] for (uint i = 0; i < 2; i++) {
+        if (asked) sums += rowDistances(square[SAMPLED[i]], loadRow(referenceSource, window, SAMPLED[i], 3).xy);
+    }
+    uint sad = 4 * sumOfFour(sumOfHalves(sums));
+    bool mayBeExact = asked && sad == 0;
+    if (!anyLane(mayBeExact)) return sad;
+    sums = 0;
+    [[dont_unroll]] for (int y = 0; y < SIDE && mayBeExact; y++) {
+        sums += rowDistances(loadSourceRow(y), loadRow(referenceSource, window, y, 3).xy);
+    }
+    return sad + sumOfFour(sumOfHalves(sums));
 }

@@ -22,8 +22,9 @@ struct Batch {
     uint count;
 };
 
-void append(inout Batch batch, uint value, uint count) {
-    if (anyLane(batch.count + count > 32)) {
+// Unless the batch `mayFill` in some lane, no vote is needed.
+void append(inout Batch batch, uint value, uint count, bool mayFill) {
+    if (mayFill && anyLane(batch.count + count > 32)) {
         putBits(batch.position, batch.bits);
         batch = Batch(batch.position + batch.count, 0, 0);
     }
@@ -62,7 +63,8 @@ void writeLeaves(Group group, Shape shape, uvec4 starts, inout uvec2 written) {
     uvec2 sizes = leafSections(group, shape);
     uvec3 before = leafCounts(claimMany(sizes.x, written.x));
     Batch mantissas = Batch(starts.z + claimMany(sizes.y, written.y), 0, 0);
-    bool wide = anyLane(largestOf(shape.lengths) > 9);
+    bool isLong = anyLane(sizes.y > 32);
+    bool wide = isLong && anyLane(largestOf(shape.lengths) > 9);
 
     // The prefixes and the suffixes.
     uvec2 fields = uvec2(0);
@@ -77,8 +79,8 @@ void writeLeaves(Group group, Shape shape, uvec4 starts, inout uvec2 written) {
         [[unroll]] for (uint i = 0; i < 4; i++) {
             pairs[i / 2] |= (group.magnitudes[4 * quad + i] & (1u << bits) - 1) << i % 2 * bits;
         }
-        append(mantissas, wide ? pairs.x : pairs.x | pairs.y << 2 * bits, (wide ? 2 : 4) * bits);
-        if (wide) append(mantissas, pairs.y, 2 * bits);
+        append(mantissas, wide ? pairs.x : pairs.x | pairs.y << 2 * bits, (wide ? 2 : 4) * bits, isLong && quad > 0);
+        if (wide) append(mantissas, pairs.y, 2 * bits, true);
     }
     putBits(mantissas.position, mantissas.bits);
     putBits(starts.x + 3 * before.x, fields.x);

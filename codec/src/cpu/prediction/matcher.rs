@@ -6,7 +6,7 @@ use crate::Sampling;
 use crate::cpu::simd::Simd;
 use crate::geometry::MOTION_BLOCK;
 use crate::motion::Vector;
-use crate::motion::search::{COARSE_SIDE, LEVELS, Matcher, Place};
+use crate::motion::search::{COARSE_SIDE, LEVELS, Matcher, Place, SAMPLED_ROWS};
 
 /// The planes that the search looks at.
 pub struct Pictures<'a> {
@@ -93,8 +93,7 @@ impl<'a, S: Simd> PlaceMatcher<'a, S> {
                     vector.eighths((0, 0)),
                     #[inline(always)]
                     |four, rows| {
-                        for index in 0..2 {
-                            let (upper, lower) = (rows[index], rows[index + 2]);
+                        for (index, &[upper, lower]) in rows.as_chunks().0.iter().enumerate() {
                             let centred = simd.narrow_i16(
                                 rounded16(simd, upper, SUM_BITS),
                                 rounded16(simd, lower, SUM_BITS),
@@ -156,13 +155,20 @@ impl<S: Simd> Matcher for PlaceMatcher<'_, S> {
     }
 
     #[inline(always)]
-    fn alternate_sad(&self, _: Place, vector: Vector, parity: usize) -> u32 {
+    fn source_sad(&self, _: Place, vector: Vector) -> u32 {
+        self.whole_sad(&self.pictures.reference_pyramid[0], vector)
+    }
+
+    #[inline(always)]
+    fn sampled_sad(&self, _: Place, vector: Vector) -> u32 {
         let (simd, plane) = (self.simd, &self.pictures.reference_pyramid[0]);
-        let window = plane.window(plane.shape.within_margins(self.moved(vector, 0)), MOTION_BLOCK);
+        let own = self.pictures.pyramid[0].window(self.corner, MOTION_BLOCK);
+        let other = plane.window(plane.shape.within_margins(self.moved(vector, 0)), MOTION_BLOCK);
         let mut sums = simd.zero();
-        for four in 0..MOTION_BLOCK / 4 {
-            let rows = simd.join(window.row(4 * four + parity), window.row(4 * four + parity + 2));
-            sums = simd.add16(sums, simd.differences_u8(self.source[2 * four + parity], rows));
+        for &[a, b] in SAMPLED_ROWS.as_chunks().0 {
+            let own = simd.join(own.row(a), own.row(b));
+            sums =
+                simd.add16(sums, simd.differences_u8(own, simd.join(other.row(a), other.row(b))));
         }
         simd.sum_differences(sums)
     }
@@ -211,14 +217,12 @@ impl<S: Simd> Matcher for PlaceMatcher<'_, S> {
     }
 }
 
-/// Of each four rows, the even ones are in one vector and the odd ones in the next.
 #[inline(always)]
 fn load_block<S: Simd>(simd: S, plane: &View<'_>, corner: Point) -> [S::V; VECTORS] {
     let window = plane.window(corner, MOTION_BLOCK);
     let mut block = [simd.zero(); VECTORS];
     for (index, rows) in block.iter_mut().enumerate() {
-        let first = index / 2 * 4 + index % 2;
-        *rows = simd.join(window.row(first), window.row(first + 2));
+        *rows = simd.join(window.row(2 * index), window.row(2 * index + 1));
     }
     block
 }
