@@ -261,6 +261,20 @@ pub extern "C" fn ondine_encoder_set_budget(
     })
 }
 
+/// Takes planes and images of this format from now on, and scales them to the one that is coded. It may
+/// differ from that in size, by any ratio, and in how its chroma is subsampled. The stream goes on as it
+/// was. With images, call it while no frame is under way.
+#[unsafe(no_mangle)]
+pub extern "C" fn ondine_encoder_set_source_format(
+    encoder: Option<&mut OndineEncoder>,
+    format: Option<&OndineFormat>,
+) -> OndineStatus {
+    guard(|| {
+        let encoder = &mut need(encoder, "encoder")?.encoder;
+        Ok(encoder.set_source_format(format_of(need(format, "format")?)?)?)
+    })
+}
+
 /// Makes the next frame a key frame, and counts the interval from there. It has no effect on a stream.
 /// With images, call it while no frame is under way.
 #[unsafe(no_mangle)]
@@ -291,7 +305,7 @@ pub unsafe extern "C" fn ondine_encoder_encode(
                 *borrowed = PlaneRef { bytes, stride: plane.stride };
             }
         }
-        let picture = PictureRef::new(encoder.parameters().format, *layout, &borrowed)?;
+        let picture = PictureRef::new(*encoder.source_format(), *layout, &borrowed)?;
         let number = encoder.next_frame();
         out.write(index.describe(&encoder.encode(&picture)?, number));
         Ok(())

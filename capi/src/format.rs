@@ -42,6 +42,14 @@ pub const ONDINE_LAYOUT_PLANAR_RGB: OndineLayout = 2;
 pub const ONDINE_LAYOUT_RGBA: OndineLayout = 3;
 /// The same with B first.
 pub const ONDINE_LAYOUT_BGRA: OndineLayout = 4;
+/// R, G and B for each pixel, with values in the low bits.
+pub const ONDINE_LAYOUT_RGB: OndineLayout = 5;
+/// The same with B first.
+pub const ONDINE_LAYOUT_BGR: OndineLayout = 6;
+/// A little-endian `uint32_t` for each pixel, at depth 10: R in its low ten bits, then G, then B.
+pub const ONDINE_LAYOUT_RGB10: OndineLayout = 7;
+/// The same with B in the low bits.
+pub const ONDINE_LAYOUT_BGR10: OndineLayout = 8;
 
 /// The bytes in `OndineParameters`.
 pub const ONDINE_PARAMETERS_SIZE: usize = 52;
@@ -148,7 +156,7 @@ pub(crate) fn narrow(number: u32, name: &'static str) -> Result<u8, Failure> {
 
 pub(crate) fn layout_of(number: OndineLayout) -> Result<Layout, Failure> {
     use Layout::*;
-    choose(&[Planar, SemiPlanar, PlanarRgb, Rgba, Bgra], number, "layout")
+    choose(&[Planar, SemiPlanar, PlanarRgb, Rgba, Bgra, Rgb, Bgr, Rgb10, Bgr10], number, "layout")
 }
 
 pub(crate) fn syntax_of(number: OndineSyntax) -> Result<Syntax, Failure> {

@@ -79,9 +79,12 @@ impl Failure {
                 Error::FormatChanged => OndineErrorFormatChanged,
                 Error::Busy | Error::NotReady => OndineErrorOrder,
                 Error::WrongAnswer { .. } => OndineErrorDevice,
-                Error::Size { .. } | Error::Depth(_) | Error::Layout { .. } | Error::Quality(_) => {
-                    OndineErrorArgument
-                }
+                Error::Size { .. }
+                | Error::Depth(_)
+                | Error::Layout { .. }
+                | Error::LayoutDepth { .. }
+                | Error::SourceFormat
+                | Error::Quality(_) => OndineErrorArgument,
                 #[cfg(feature = "vulkan")]
                 Error::Image(ondine_codec::ImageFault::Null) => OndineErrorNull,
                 #[cfg(feature = "vulkan")]

@@ -178,8 +178,9 @@ pub unsafe extern "C" fn ondine_context_borrow(
 }
 
 /// Starts to code the picture in one image, or in one of luma and one of chroma. They hold the encoder's
-/// layout and depth. Submit recorded work at most once, and wait for it before collecting, discarding or
-/// destroying.
+/// layout and its source's format. They are read directly if they have the sampled usage and are neither
+/// sRGB nor multi-planar, and are otherwise copied. Submit recorded work at most once, and wait for it
+/// before collecting, discarding or destroying.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ondine_encoder_encode_image(
     encoder: Option<&mut OndineEncoder>,

@@ -3,6 +3,7 @@
 use crate::colour::ToRgb;
 use crate::cpu::simd::vectorised;
 use crate::cpu::{self, InstructionSet, samples};
+use crate::picture::packed_10;
 use crate::{Error, Layout, Picture, PictureRef};
 
 /// Converts `source` to the layout, and for RGB the depth, of `target`, honouring range, matrix and siting.
@@ -108,12 +109,23 @@ fn write_row(target: &mut Picture, y: usize, [red, green, blue]: &[Vec<u16>; 3])
         }
         return;
     }
-    let (first, third) = if layout == Layout::Bgra { (blue, red) } else { (red, blue) };
+    let (first, third) = if layout == layout.red_first() { (red, blue) } else { (blue, red) };
     let opaque = format.max_sample();
     let pixels = first.iter().zip(green).zip(third).map(move |((&a, &b), &c)| [a, b, c, opaque]);
     let row = &mut target.plane_mut(0)[y * row_bytes..][..row_bytes];
+    if layout.red_first() == Layout::Rgb {
+        let samples = pixels.flat_map(|[a, b, c, _]| [a, b, c]);
+        for (bytes, sample) in row.chunks_mut(format.sample_bytes()).zip(samples) {
+            bytes.copy_from_slice(&sample.to_le_bytes()[..bytes.len()]);
+        }
+        return;
+    }
     vectorised!(InstructionSet::best(), |_| {
-        if format.depth == 8 {
+        if layout.is_packed_10() {
+            for (bytes, [a, b, c, _]) in row.as_chunks_mut().0.iter_mut().zip(pixels) {
+                *bytes = packed_10([a, b, c]);
+            }
+        } else if format.depth == 8 {
             for (bytes, [a, b, c, d]) in row.as_chunks_mut().0.iter_mut().zip(pixels) {
                 *bytes = (u32::from(d << 8 | c) << 16 | u32::from(b << 8 | a)).to_le_bytes();
             }

@@ -1,15 +1,18 @@
-//! Encoding from, and decoding into, the caller's own Vulkan images.
+//! Encoding from, and decoding into, the caller's own Vulkan images and imported memory.
 
 #![allow(unsafe_code, reason = "the caller's Vulkan handles cannot be checked")]
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use ondine_vulkan::ash::{self, vk};
-use ondine_vulkan::{Device, Image, Instance};
+use ondine_vulkan::{Device, HostMemory, Image, Instance, OwnedImage};
 
 use crate::backend::{AnyDecoder, AnyEncoder};
 use crate::gpu::{GpuDecoder, GpuEncoder};
-use crate::{Backend, CodedFrame, Decoder, Encoder, Error, Gpu, Parameters, Work};
+use crate::{
+    Backend, CodedFrame, Decoder, Encoder, Error, Gpu, ImageFault, Parameters, PictureRef, Work,
+};
 
 impl Gpu {
     /// Works on the caller's device and queue, once they have coded a small picture exactly as the
@@ -46,9 +49,12 @@ impl Encoder {
     /// Starts to code the picture in one image, or in one of luma and one of chroma.
     /// [`Self::collect`] gives the frame, with the bytes that the same picture gets from memory.
     ///
-    /// The images need the `TRANSFER_SRC` usage, and the encoder's layout and depth. They are read after
-    /// all earlier work on the queue and before all later work. The first frame allocates a buffer for
-    /// their texels.
+    /// The images hold a picture of the [source's format](Self::set_source_format), in the encoder's
+    /// layout. They are read after all earlier work on the queue and before all later work.
+    ///
+    /// The first pass reads them itself if they have the `SAMPLED` usage, and are neither sRGB nor
+    /// multi-planar. Otherwise they need `TRANSFER_SRC`, and are copied to a buffer that the first frame
+    /// allocates.
     ///
     /// # Safety
     ///
@@ -61,7 +67,38 @@ impl Encoder {
         // Planning a job would spoil the one under way.
         backend.check_idle()?;
         // SAFETY: these are the caller's promises, and the job is this encoder's.
-        unsafe { backend.start(images, work, &self.sequence.job()) }
+        unsafe { backend.start(images, false, work, &self.sequence.job()) }
+    }
+
+    /// Codes the picture in an image that was imported on the encoder's device, and waits for the frame.
+    /// Whatever draws the image must have finished.
+    pub fn encode_imported_image(&mut self, image: &OwnedImage) -> Result<CodedFrame<'_>, Error> {
+        let backend = self.backend.on_gpu()?;
+        backend.check_idle()?;
+        if !Arc::ptr_eq(image.device(), backend.gpu().device()) || !image.is_foreign() {
+            return Err(ImageFault::OtherDevice.into());
+        }
+        let work = Work::Submit { wait: None, signal: None };
+        // SAFETY: the image describes itself, and is borrowed until the work has been waited for.
+        unsafe { backend.start(&[*image.image()], true, work, &self.sequence.job()) }?;
+        self.collect()
+    }
+
+    /// The same as [`Self::encode`], but a packed RGB picture that lies in `memory` is read there by the
+    /// GPU, and is not copied. That takes rows that start at multiples of four bytes.
+    pub fn encode_in_place(
+        &mut self,
+        picture: &PictureRef<'_>,
+        memory: &HostMemory,
+    ) -> Result<CodedFrame<'_>, Error> {
+        if matches!(self.backend, AnyEncoder::Software(_)) {
+            return self.encode(picture);
+        }
+        self.check_source(picture)?;
+        let backend = self.backend.on_gpu()?;
+        backend.check_idle()?;
+        let output = backend.encode_in_place(picture, memory, &self.sequence.job())?;
+        Ok(self.sequence.finish(output))
     }
 
     /// The frame that [`Self::encode_image`] started. It waits for submitted work, and refuses recorded

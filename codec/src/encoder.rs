@@ -8,8 +8,10 @@ use crate::geometry::{Geometry, MAX_MOTION_BYTES};
 use crate::job::{Goal, Job, Output, Setup};
 use crate::prediction::{Predictor, Structure};
 use crate::quantiser;
+use crate::scale::Scaling;
+use crate::software::scaler::Scaler;
 use crate::syntax::framing::{Framing, Margins, Unsealed};
-use crate::{Backend, CodedFrame, Error, Format, Layout, Parameters, PictureRef, Syntax};
+use crate::{Backend, Boundary, CodedFrame, Error, Format, Layout, Parameters, PictureRef, Syntax};
 
 /// How many bytes a frame gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +33,12 @@ impl Rate {
 pub struct Encoder {
     pub(crate) backend: AnyEncoder,
     pub(crate) sequence: Sequence,
-    layout: Layout,
+    /// What it was made on.
+    origin: Backend,
+    /// The format of the pictures that it takes, and their layout.
+    pub(crate) source: (Format, Layout),
+    /// What scales those for a software back end, if they need it.
+    scaler: Option<Scaler>,
 }
 
 /// The part of an encoder that is the same on every back end. It makes each frame's job, and turns
@@ -47,6 +54,8 @@ pub(crate) struct Sequence {
     predictor: Option<Predictor>,
     /// How many frames have been made.
     frames: u64,
+    /// Those of the last frame.
+    boundaries: Vec<Boundary>,
 }
 
 impl Encoder {
@@ -145,7 +154,41 @@ impl Encoder {
         let Sequence { ref geometry, capacity, ref predictor, .. } = sequence;
         let has_orders = predictor.is_some();
         let setup = Setup { geometry, layout, goal: sequence.goal(), has_orders, capacity };
-        Ok(Self { backend: backend.encoder(&setup)?, sequence, layout })
+        Ok(Self {
+            backend: backend.encoder(&setup)?,
+            sequence,
+            origin: backend.current(),
+            source: (parameters.format, layout),
+            scaler: None,
+        })
+    }
+
+    /// Takes pictures and images of this format from now on, and scales them to the one that is coded.
+    /// It may differ from that in size, by any ratio, and in how its chroma is subsampled.
+    ///
+    /// The stream goes on as it was, so a decoder notices nothing. A change allocates memory, and the
+    /// same format again costs nothing.
+    pub fn set_source_format(&mut self, source: Format) -> Result<(), Error> {
+        let (coded, (old, layout)) = (self.parameters().format, self.source);
+        if source == old {
+            return Ok(());
+        }
+        let scaling = Scaling::new(&source, &coded, layout)?;
+        match &mut self.backend {
+            #[cfg(feature = "vulkan")]
+            AnyEncoder::Gpu(encoder) => encoder.set_source(source, scaling.as_ref())?,
+            AnyEncoder::Software(_) => {
+                let scaler = scaling.map(|it| Scaler::new(&self.origin, it, coded, layout));
+                self.scaler = scaler.transpose()?;
+            }
+        }
+        self.source.0 = source;
+        Ok(())
+    }
+
+    /// The format of the pictures that it takes. At first that is the one that is coded.
+    pub fn source_format(&self) -> &Format {
+        &self.source.0
     }
 
     /// A budget that every encoder accepts for pictures of `format`, which must be valid. It holds little
@@ -205,15 +248,27 @@ impl Encoder {
 
     /// Codes a picture.
     pub fn encode(&mut self, picture: &PictureRef<'_>) -> Result<CodedFrame<'_>, Error> {
-        if *picture.format() != self.parameters().format || picture.layout() != self.layout {
-            return Err(Error::FormatChanged);
-        }
+        self.check_source(picture)?;
         #[cfg(feature = "vulkan")]
         if let AnyEncoder::Gpu(encoder) = &self.backend {
             encoder.check_idle()?;
         }
-        let output = self.backend.get().encode(picture, &self.sequence.job())?;
+        let coded = self.parameters().format;
+        let picture = match &mut self.scaler {
+            Some(scaler) => scaler.scale(picture)?,
+            None if matches!(self.backend, AnyEncoder::Software(_)) => {
+                // An RGB source may name another sampling than the one that it is coded in.
+                PictureRef::new(coded, picture.layout(), picture.planes())?
+            }
+            None => *picture,
+        };
+        let output = self.backend.get().encode(&picture, &self.sequence.job())?;
         Ok(self.sequence.finish(output))
+    }
+
+    pub(crate) fn check_source(&self, picture: &PictureRef<'_>) -> Result<(), Error> {
+        let is_source = (*picture.format(), picture.layout()) == self.source;
+        if is_source { Ok(()) } else { Err(Error::FormatChanged) }
     }
 }
 
@@ -239,7 +294,8 @@ impl Sequence {
         let largest_motion = geometry.motion_tiles * (framing.head_bytes() + MAX_MOTION_BYTES);
         let capacity = (largest + largest_motion).min(ceiling);
         let predictor = structure.map(|it| Predictor::new(&geometry, it));
-        Ok(Self { geometry, rate, ceiling, capacity, slots, predictor, frames: 0 })
+        let boundaries = Vec::new();
+        Ok(Self { geometry, rate, ceiling, capacity, slots, predictor, frames: 0, boundaries })
     }
 
     fn framing(&self) -> &'static dyn Framing {
@@ -276,14 +332,19 @@ impl Sequence {
     pub fn finish<'a>(&'a mut self, output: Output<'a>) -> CodedFrame<'a> {
         let (framing, slots, number) = (self.framing(), self.slots.clone(), self.frames);
         self.frames += 1;
-        let bytes = match &mut self.predictor {
-            Some(predictor) => predictor.finish(output, slots),
+        let Self { geometry, predictor, boundaries, .. } = self;
+        boundaries.clear();
+        let bytes = match predictor {
+            Some(predictor) => predictor.finish(output, slots, boundaries),
             None => {
                 let Output { frame: bytes, written, .. } = output;
-                framing.seal(&self.geometry, Unsealed { bytes, slots, written, number })
+                let bytes = framing.seal(geometry, Unsealed { bytes, slots, written, number });
+                let next = |last| framing.next_boundary(geometry, bytes, last);
+                boundaries.extend(std::iter::successors(next(None), |&last| next(Some(last))));
+                bytes
             }
         };
-        CodedFrame { bytes, geometry: &self.geometry }
+        CodedFrame { bytes, geometry, boundaries }
     }
 }
 

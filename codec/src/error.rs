@@ -30,6 +30,19 @@ pub enum Error {
         /// The picture's sampling.
         sampling: Sampling,
     },
+    /// The layout cannot hold the depth.
+    #[error("the {layout:?} layout holds only 10-bit samples, not {depth}-bit ones; use another")]
+    LayoutDepth {
+        /// The layout asked for.
+        layout: Layout,
+        /// The picture's depth.
+        depth: u8,
+    },
+    /// A source differs from what is coded in a way that scaling cannot bridge.
+    #[error(
+        "a source may differ from what is coded only in size and in how its chroma is subsampled; give both the same depth, colour and planes"
+    )]
+    SourceFormat,
     /// A plane is missing or too small.
     #[error("plane {plane} must hold {rows} rows of {row_bytes} bytes; check its size and stride")]
     ShortPlane {
@@ -228,6 +241,9 @@ pub enum ImageFault {
     /// There are no images, or more than two.
     #[error("there are {0} images; give one, or one for luma and one for chroma")]
     Count(usize),
+    /// The image was not imported on the encoder's device.
+    #[error("it was not imported on the encoder's device; import it there")]
+    OtherDevice,
     /// A handle is null.
     #[error("a Vulkan handle is null")]
     Null,

@@ -10,6 +10,7 @@ use std::sync::{Arc, PoisonError};
 
 use ondine_vulkan::{Device, Instance};
 
+use crate::gpu::ImportVariant;
 use crate::job::{Goal, Setup};
 use crate::prediction::Structure;
 use crate::{
@@ -39,6 +40,8 @@ pub(crate) enum Check {
     Decoder(Parameters),
     /// Turning a decoded picture into an image's texels.
     Export(Format),
+    /// Reading, scaling and converting a source.
+    Import(ImportVariant),
 }
 
 /// A few small pictures, and how they are coded.
@@ -85,6 +88,7 @@ impl Check {
                 pictures(device)? == pictures(&Backend::Reference)?
             }
             Self::Export(format) => exports_rightly(gpu, format)?,
+            Self::Import(variant) => gpu.imports_rightly(variant)?,
         })
     }
 }

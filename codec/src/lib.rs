@@ -44,6 +44,7 @@ mod rate;
 #[cfg(feature = "vulkan")]
 mod recovery;
 mod reference;
+mod scale;
 mod slots;
 mod software;
 mod store;

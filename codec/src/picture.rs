@@ -18,6 +18,14 @@ pub enum Layout {
     Rgba = 3,
     /// B, G, R and an ignored fourth sample for each pixel, with values in the low bits.
     Bgra = 4,
+    /// R, G and B for each pixel, with values in the low bits.
+    Rgb = 5,
+    /// B, G and R for each pixel, with values in the low bits.
+    Bgr = 6,
+    /// A little-endian `u32` for each pixel, at depth 10: R in its low ten bits, then G, then B.
+    Rgb10 = 7,
+    /// The same with B in the low bits, as X servers of depth 30 have it.
+    Bgr10 = 8,
 }
 
 impl Layout {
@@ -27,8 +35,31 @@ impl Layout {
             (Self::SemiPlanar, Sampling::Grey | Sampling::Rgb) => {
                 Err(Error::Layout { layout: self, sampling: format.sampling })
             }
+            _ if self.is_packed_10() && format.depth != 10 => {
+                Err(Error::LayoutDepth { layout: self, depth: format.depth })
+            }
             _ => Ok(()),
         }
+    }
+
+    /// Whether a pixel is three 10-bit samples in a word.
+    pub(crate) const fn is_packed_10(self) -> bool {
+        matches!(self, Self::Rgb10 | Self::Bgr10)
+    }
+
+    /// The layout that differs from this one at most in having red before blue.
+    pub(crate) const fn red_first(self) -> Self {
+        match self {
+            Self::Bgra => Self::Rgba,
+            Self::Bgr => Self::Rgb,
+            Self::Bgr10 => Self::Rgb10,
+            other => other,
+        }
+    }
+
+    /// Where R, G or B comes within a pixel, and equally which of them comes at a place.
+    pub(crate) fn place_in_pixel(self, component: usize) -> usize {
+        if self == self.red_first() { component } else { 2 - component }
     }
 
     /// The number of planes in memory.
@@ -37,7 +68,7 @@ impl Layout {
             Self::Planar => format.sampling.planes(),
             Self::SemiPlanar => 2,
             Self::PlanarRgb => 3,
-            Self::Rgba | Self::Bgra => 1,
+            Self::Rgba | Self::Bgra | Self::Rgb | Self::Bgr | Self::Rgb10 | Self::Bgr10 => 1,
         }
     }
 
@@ -48,6 +79,9 @@ impl Layout {
             Self::SemiPlanar => (plane + 1, format.plane_size(plane)),
             Self::PlanarRgb => (1, format.plane_size(0)),
             Self::Rgba | Self::Bgra => (4, format.plane_size(0)),
+            Self::Rgb | Self::Bgr => (3, format.plane_size(0)),
+            // A word has the bytes of two deep samples.
+            Self::Rgb10 | Self::Bgr10 => (2, format.plane_size(0)),
         };
         (samples * width * format.sample_bytes(), rows)
     }
@@ -57,9 +91,15 @@ impl Layout {
         match self {
             Self::Planar => matches!(format.sampling, Sampling::Rgb),
             Self::SemiPlanar => false,
-            Self::PlanarRgb | Self::Rgba | Self::Bgra => true,
+            _ => true,
         }
     }
+}
+
+/// An opaque pixel of [`Layout::Rgb10`] or [`Layout::Bgr10`], from its samples in their order there.
+#[inline(always)]
+pub(crate) fn packed_10(samples: [u16; 3]) -> [u8; 4] {
+    samples.into_iter().rfold(3u32, |word, it| word << 10 | u32::from(it.min(1023))).to_le_bytes()
 }
 
 /// One borrowed plane.
@@ -130,8 +170,12 @@ impl<'a> PictureRef<'a> {
         let (plane, index) = match self.layout {
             Layout::SemiPlanar if component > 0 => (1, 2 * x + component - 1),
             Layout::Planar | Layout::PlanarRgb | Layout::SemiPlanar => (component, x),
-            Layout::Rgba => (0, 4 * x + component),
-            Layout::Bgra => (0, 4 * x + 2 - component),
+            Layout::Rgba | Layout::Bgra => (0, 4 * x + self.layout.place_in_pixel(component)),
+            Layout::Rgb | Layout::Bgr => (0, 3 * x + self.layout.place_in_pixel(component)),
+            Layout::Rgb10 | Layout::Bgr10 => {
+                let word = u32::from_le_bytes(self.row(0, y).as_chunks().0[x]);
+                return (word >> (10 * self.layout.place_in_pixel(component))) as u16 & 1023;
+            }
         };
         let PlaneRef { bytes, stride } = self.planes[plane];
         let row = &bytes[y * stride..];
@@ -178,6 +222,15 @@ impl Picture {
         mut sample: impl FnMut(usize, usize, usize) -> u16,
     ) -> Result<Self, Error> {
         let mut picture = Self::new(format, layout)?;
+        if layout.is_packed_10() {
+            let width = format.width as usize;
+            for (index, word) in picture.bytes.as_chunks_mut().0.iter_mut().enumerate() {
+                let component =
+                    |at| sample(layout.place_in_pixel(at), index % width, index / width);
+                *word = packed_10([0, 1, 2].map(component));
+            }
+            return Ok(picture);
+        }
         let size = format.sample_bytes();
         let unused_bits = 8 * size as u8 - format.depth;
         for plane in 0..layout.planes(&format) {
@@ -190,9 +243,11 @@ impl Picture {
                         (Layout::SemiPlanar, _) => {
                             sample(1 + index % 2, index / 2, y) << unused_bits
                         }
+                        (Layout::Rgb | Layout::Bgr, _) => {
+                            sample(layout.place_in_pixel(index % 3), index / 3, y)
+                        }
                         _ if index % 4 == 3 => format.max_sample(),
-                        (Layout::Rgba, _) => sample(index % 4, index / 4, y),
-                        (Layout::Bgra, _) => sample(2 - index % 4, index / 4, y),
+                        _ => sample(layout.place_in_pixel(index % 4), index / 4, y),
                     };
                     stored.copy_from_slice(&value.to_le_bytes()[..size]);
                 }

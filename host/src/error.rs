@@ -30,7 +30,7 @@ pub enum Error {
     /// The X server cannot be reached or lacks an extension.
     #[error("cannot use the X display ({0})")]
     X11(#[source] Cause),
-    /// The X screen's pixels are not 8-bit BGRX.
+    /// The X screen's pixels are not RGB of 8 or 10 bits in a word.
     #[error("cannot capture an X screen of depth {0}")]
     ScreenDepth(u8),
     /// No monitor has the name asked for.

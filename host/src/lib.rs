@@ -21,7 +21,7 @@ use std::time::Duration;
 
 pub use error::{Error, VirtualDevices, Warn, Warning};
 #[cfg(target_os = "linux")]
-pub use linux::{Capability, Desktop, capabilities};
+pub use linux::{Capability, Desktop, capabilities, drop_privileges};
 pub use server::serve;
 pub use settings::{Settings, SourceChoice};
 

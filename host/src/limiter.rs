@@ -13,6 +13,7 @@ const PERIOD_TOLERANCE: f64 = 0.998;
 /// frame through as it arrives, and delays only those of a source that is really faster.
 #[derive(Debug)]
 pub struct Limiter {
+    rate: Ratio,
     period: Duration,
     opens: Instant,
 }
@@ -20,7 +21,12 @@ pub struct Limiter {
 impl Limiter {
     /// A limiter that is open at `now`.
     pub fn new(rate: Ratio, now: Instant) -> Self {
-        Self { period: rate.time_of(1).mul_f64(PERIOD_TOLERANCE), opens: now }
+        Self { rate, period: rate.time_of(1).mul_f64(PERIOD_TOLERANCE), opens: now }
+    }
+
+    /// The rate that it holds a source to.
+    pub fn rate(&self) -> Ratio {
+        self.rate
     }
 
     /// The earliest time for the next frame.

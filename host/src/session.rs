@@ -6,14 +6,13 @@ use std::time::Instant;
 
 use ondine_media::Ratio;
 use ondine_stream::sound::{self, ChannelLayout};
-use ondine_stream::{DisplayTransform, Fraction, Numbering, Sender, SourceInfo, ToHost, ToPlayer};
+use ondine_stream::{Fraction, Limits, Numbering, ToHost, ToPlayer};
 use ondine_transport::{Session, SessionEvent};
 
 use crate::input::{Injector, InputFilter};
-use crate::limiter::Limiter;
 use crate::sound::SoundSource;
 use crate::source::{Demo, File, FileOptions, FileSound, SharedPlayhead, Source};
-use crate::video::VideoLoop;
+use crate::video::{VideoLoop, VideoOptions, VideoRequest};
 use crate::{Error, POLL_INTERVAL, Settings, SourceChoice, Warn};
 
 /// What one player's threads share.
@@ -75,11 +74,9 @@ impl PlayerSession<'_> {
     fn send_video(&self) -> Result<(), Error> {
         let Settings { source: choice, backend, rate: rate_limit, sampling, independent } =
             self.settings;
-        let mut rate = rate_limit.unwrap_or(Ratio::DEFAULT_RATE);
-        let mut transform = DisplayTransform::IDENTITY;
         let mut source: Box<dyn Source> = match choice {
             SourceChoice::Screen { desktop, .. } => desktop.screen()?,
-            SourceChoice::Demo => Box::new(Demo::new(*sampling, rate)?),
+            SourceChoice::Demo => Box::new(Demo::new()),
             SourceChoice::File { path, looping } => {
                 let options = FileOptions {
                     backend,
@@ -88,29 +85,24 @@ impl PlayerSession<'_> {
                     stop: self.host_closing,
                     warn: self.warn,
                 };
-                let file = File::open(path, &options, self.playhead.clone())?;
-                (rate, transform) = (rate_limit.unwrap_or(file.rate), file.transform);
-                Box::new(file)
+                Box::new(File::open(path, &options, self.playhead.clone())?)
             }
         };
         let is_live = matches!(choice, SourceChoice::Screen { .. });
-        let info = SourceInfo {
-            frame_rate: Fraction { numerator: rate.numerator, denominator: rate.denominator },
-            transform,
+        let frame_rate =
+            rate_limit.map(|Ratio { numerator, denominator }| Fraction { numerator, denominator });
+        let limits = Limits { frame_rate, sampling: *sampling, ..Limits::default() };
+        let options = VideoOptions {
+            backend,
+            independent: *independent,
             interactive: self.settings.is_interactive(),
             numbering: if is_live { Numbering::BY_FRAME } else { Numbering::BY_PICTURE },
-        };
-        // A file keeps its own timing, however uneven, unless a rate was asked for.
-        let is_limited = is_live || rate_limit.is_some();
-        let sender = Sender::new(self.session.clone(), backend, info);
-        let video = VideoLoop {
-            sender: if *independent { sender.with_independent_frames() } else { sender },
-            sampling: *sampling,
-            limiter: is_limited.then(|| Limiter::new(rate, Instant::now())),
+            request: &|| VideoRequest { limits, ..VideoRequest::default() },
             awaited_player: (!is_live).then_some(&self.player_ready),
+            on_picture: &|| {},
             is_over: &|| self.is_over(),
         };
-        video.run(&mut *source)
+        VideoLoop::new(self.session.clone(), options).run(&mut *source)
     }
 
     /// Acts on what the player says, and starts the thread for sound if it asks for any.

@@ -1,15 +1,20 @@
 //! The video thread's loop: wait for a new picture or for a refinement to be due, and send it.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use ondine_codec::{Format, Layout, PictureRef, Sampling};
-use ondine_stream::{Purpose, Sender};
+use ondine_codec::vulkan::Device;
+use ondine_codec::{Backend, Format, ImageFault, Layout, PictureRef, Sampling};
+use ondine_media::Ratio;
+use ondine_stream::{
+    DisplayTransform, Fraction, Limits, Numbering, Purpose, Sender, Size, SourceInfo,
+};
 use ondine_transport::Session;
 
 use crate::limiter::Limiter;
-use crate::source::{Source, SourceState};
+use crate::source::{Frame, Pixels, Source, SourceState, Wishes};
 use crate::{Error, POLL_INTERVAL};
 
 /// The longest that a file is held at its first frame while the player sets up its decoder.
@@ -18,58 +23,218 @@ const READY_TIMEOUT: Duration = Duration::from_secs(5);
 const READY_POLL_INTERVAL: Duration = Duration::from_millis(1);
 /// How often confirmations are looked for while a picture waits to be refined.
 const CONFIRMATION_POLL_INTERVAL: Duration = Duration::from_millis(5);
+/// A new request can take a new encoder, so one is taken up no sooner than this after the last.
+const REQUEST_INTERVAL: Duration = Duration::from_millis(250);
 
-pub struct VideoLoop<'a> {
-    pub sender: Sender<Session>,
-    /// The sampling to give RGB pictures, if any.
-    pub sampling: Option<Sampling>,
-    /// Holds new pictures to a rate. Refinements do not count against it.
-    pub limiter: Option<Limiter>,
+/// What is asked of a stream. All of it may change at any time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct VideoRequest {
+    /// The player's limits under the host's.
+    pub limits: Limits,
+    /// Whether the player draws the pointer.
+    pub local_pointer: bool,
+    /// How often the player has asked for a frame that builds on nothing.
+    pub refreshes: u64,
+}
+
+/// What stays the same for one player.
+#[derive(Clone, Copy)]
+pub struct VideoOptions<'a> {
+    pub backend: &'a Backend,
+    /// Whether motion search is off.
+    pub independent: bool,
+    /// Whether the host acts on input.
+    pub interactive: bool,
+    pub numbering: Numbering,
+    pub request: &'a dyn Fn() -> VideoRequest,
     /// If given, the source is held at its first picture until this is set.
     pub awaited_player: Option<&'a AtomicBool>,
+    /// Is called when a source's first picture has been sent.
+    pub on_picture: &'a dyn Fn(),
     pub is_over: &'a dyn Fn() -> bool,
 }
 
-impl VideoLoop<'_> {
-    pub fn run(mut self, source: &mut dyn Source) -> Result<(), Error> {
-        while !(self.is_over)() {
-            let refinement_due = self.sender.refinement_due();
-            let next_poll = Instant::now()
-                + if refinement_due.is_some() { CONFIRMATION_POLL_INTERVAL } else { POLL_INTERVAL };
-            let state = source.wait(refinement_due.map_or(next_poll, |due| due.min(next_poll)))?;
-            let now = Instant::now();
-            match state {
-                SourceState::NewPicture => match self.limiter.as_ref().map(Limiter::opens) {
-                    // The source is asked again afterwards, since it may have a newer picture by then.
-                    Some(opens) if now < opens => sleep((opens - now).min(POLL_INTERVAL)),
-                    _ => self.send(source, Purpose::NewPicture)?,
-                },
-                SourceState::Unchanged if refinement_due.is_some_and(|due| due <= now) => {
-                    self.send(source, Purpose::Refinement)?;
-                }
-                SourceState::Unchanged | SourceState::NoPicture => {}
-                SourceState::Ended => {
+pub struct VideoLoop<'a> {
+    options: VideoOptions<'a>,
+    sender: Sender<Session>,
+    request: VideoRequest,
+    /// The earliest time to take up another.
+    next_request: Instant,
+    /// Holds new pictures to a rate. Refinements do not count against it.
+    limiter: Option<Limiter>,
+    /// The GPU that encodes, if one does.
+    device: Option<Arc<Device>>,
+    /// Cleared for good if the encoder turns out not to take images.
+    imports: bool,
+    /// Whether the source's picture must be sent even if it is not new.
+    owes_picture: bool,
+    /// Whether any picture of the present source has been sent.
+    has_sent: bool,
+}
+
+impl<'a> VideoLoop<'a> {
+    pub fn new(session: Session, options: VideoOptions<'a>) -> Self {
+        let info = SourceInfo::new(Fraction::whole(Ratio::DEFAULT_RATE.numerator));
+        let sender = Sender::new(session, options.backend, info);
+        Self {
+            options,
+            sender: if options.independent { sender.with_independent_frames() } else { sender },
+            request: VideoRequest::default(),
+            next_request: Instant::now(),
+            limiter: None,
+            device: None,
+            imports: true,
+            owes_picture: true,
+            has_sent: false,
+        }
+    }
+
+    /// Sends the source's pictures until it ends or fails, or the stream is over. The stream can then go
+    /// on with another source.
+    pub fn run(&mut self, source: &mut dyn Source) -> Result<(), Error> {
+        (self.owes_picture, self.has_sent) = (true, false);
+        while !(self.options.is_over)() {
+            match self.turn(source) {
+                Ok(SourceState::Ended) => {
                     self.sender.link().finish();
                     break;
                 }
+                Ok(_) => {}
+                Err(error) => self.recover(error)?,
             }
         }
         Ok(())
     }
 
+    /// Waits for the source for a short while, and sends a frame if one is due.
+    fn turn(&mut self, source: &mut dyn Source) -> Result<SourceState, Error> {
+        self.take_up_request();
+        self.follow_backend();
+        let rates = Rates::new(&self.request.limits, source.own_rate());
+        if self.limiter.as_ref().map(Limiter::rate) != rates.most {
+            self.limiter = rates.most.map(|rate| Limiter::new(rate, Instant::now()));
+        }
+
+        let refinement_due = self.sender.refinement_due();
+        let is_urgent = refinement_due.is_some() || self.owes_picture;
+        let next_poll =
+            Instant::now() + if is_urgent { CONFIRMATION_POLL_INTERVAL } else { POLL_INTERVAL };
+        let wishes = Wishes {
+            device: self.device.as_ref().filter(|_| self.imports),
+            rate: rates.usual,
+            sampling: self.request.limits.sampling,
+            local_pointer: self.request.local_pointer,
+        };
+        let state =
+            source.wait(refinement_due.map_or(next_poll, |due| due.min(next_poll)), &wishes)?;
+        let now = Instant::now();
+        match state {
+            SourceState::NewPicture => match self.limiter.as_ref().map(Limiter::opens) {
+                // The source is asked again afterwards, since it may have a newer picture by then.
+                Some(opens) if now < opens => sleep((opens - now).min(POLL_INTERVAL)),
+                _ => self.send(source, Purpose::NewPicture, rates.usual)?,
+            },
+            SourceState::Unchanged if self.owes_picture => {
+                self.send(source, Purpose::NewPicture, rates.usual)?;
+            }
+            SourceState::Unchanged if refinement_due.is_some_and(|due| due <= now) => {
+                self.send(source, Purpose::Refinement, rates.usual)?;
+            }
+            SourceState::Unchanged | SourceState::NoPicture | SourceState::Ended => {}
+        }
+        Ok(state)
+    }
+
+    fn take_up_request(&mut self) {
+        let (request, now) = ((self.options.request)(), Instant::now());
+        if request == self.request || now < self.next_request {
+            return;
+        }
+        if request.refreshes != self.request.refreshes {
+            self.sender.restart();
+        }
+        (self.request, self.next_request) = (request, now + REQUEST_INTERVAL);
+        self.owes_picture = true;
+    }
+
+    /// Moves to the device that replaces a lost one, which another player's thread may have opened.
+    fn follow_backend(&mut self) {
+        let device = match self.options.backend.current() {
+            Backend::Gpu(gpu) => Some(gpu.device().clone()),
+            _ => None,
+        };
+        if device.as_ref().map(Arc::as_ptr) != self.device.as_ref().map(Arc::as_ptr) {
+            self.sender.restart();
+            (self.device, self.owes_picture) = (device, true);
+        }
+    }
+
+    /// Gives back any error that the stream cannot go on after.
+    fn recover(&mut self, error: Error) -> Result<(), Error> {
+        use ondine_codec::Error::{Image, NoImages, WrongAnswer};
+        let (Error::Codec(cause) | Error::Stream(ondine_stream::Error::Codec(cause))) = &error
+        else {
+            return Err(error);
+        };
+        self.sender.restart();
+        self.owes_picture = true;
+        match cause {
+            _ if cause.is_device_lost() => self.options.backend.reopen()?,
+            // The device was replaced between importing the image and making the encoder.
+            Image(ImageFault::OtherDevice) => {}
+            NoImages | WrongAnswer { .. } if self.imports => {
+                tracing::debug!("pictures will be copied: {cause}");
+                self.imports = false;
+            }
+            _ => return Err(error),
+        }
+        Ok(())
+    }
+
     /// Sends the source's newest picture, or waits a little if the link has no room for it.
-    fn send(&mut self, source: &mut dyn Source, purpose: Purpose) -> Result<(), Error> {
-        let taken = Instant::now();
+    fn send(
+        &mut self,
+        source: &mut dyn Source,
+        purpose: Purpose,
+        rate: Ratio,
+    ) -> Result<(), Error> {
+        let VideoOptions { interactive, numbering, .. } = self.options;
+        let frame_rate = Fraction { numerator: rate.numerator, denominator: rate.denominator };
+        let (taken, transform) = (Instant::now(), source.transform());
+        self.sender.set_source(SourceInfo { frame_rate, transform, interactive, numbering });
         let Some(permit) = self.sender.reserve(purpose) else {
             sleep(self.sender.retry_delay());
             return Ok(());
         };
-        let frame = source.frame()?;
-        permit.send_picture(frame.number, &resampled(frame.picture, self.sampling)?)?;
+        let Frame { pixels, number } = source.frame()?;
+        let (format, layout) = pixels.kind();
+        let coded = coded_format(format, transform, &self.request.limits);
+        // Only in that layout are planes of R, G and B known for what they are under another sampling.
+        let is_converted = layout == Layout::Planar
+            && format.sampling == Sampling::Rgb
+            && coded.sampling != Sampling::Rgb;
+        let layout = if is_converted { Layout::PlanarRgb } else { layout };
+        permit.send_with(number, coded, layout, |encoder| {
+            encoder.set_source_format(format)?;
+            Ok::<_, Error>(match pixels {
+                Pixels::Memory(picture, None) => {
+                    encoder.encode(&PictureRef::new(format, layout, picture.planes())?)?
+                }
+                Pixels::Memory(picture, Some(memory)) => {
+                    encoder.encode_in_place(&picture, memory)?
+                }
+                Pixels::Image(image, ..) => encoder.encode_imported_image(image)?,
+            })
+        })?;
+
+        self.owes_picture = false;
         if let (Some(limiter), Purpose::NewPicture) = (&mut self.limiter, purpose) {
             limiter.passed(taken);
         }
-        if let Some(ready) = self.awaited_player.take() {
+        if !std::mem::replace(&mut self.has_sent, true) {
+            (self.options.on_picture)();
+        }
+        if let Some(ready) = self.options.awaited_player.take() {
             self.wait_for_player(ready);
             self.sender.source_resumed();
         }
@@ -78,21 +243,92 @@ impl VideoLoop<'_> {
 
     fn wait_for_player(&self, ready: &AtomicBool) {
         let deadline = Instant::now() + READY_TIMEOUT;
-        while !ready.load(Ordering::Relaxed) && !(self.is_over)() && Instant::now() < deadline {
+        while !ready.load(Ordering::Relaxed)
+            && !(self.options.is_over)()
+            && Instant::now() < deadline
+        {
             sleep(READY_POLL_INTERVAL);
         }
     }
 }
 
-/// An RGB picture, marked for the encoder to subsample if that was asked for.
-fn resampled(picture: PictureRef<'_>, sampling: Option<Sampling>) -> Result<PictureRef<'_>, Error> {
-    match (sampling, picture.layout()) {
-        (
-            Some(sampling @ (Sampling::Yuv420 | Sampling::Yuv422)),
-            layout @ (Layout::Bgra | Layout::Rgba),
-        ) => {
-            Ok(PictureRef::new(Format { sampling, ..*picture.format() }, layout, picture.planes())?)
+/// New pictures a second.
+#[derive(Debug, PartialEq)]
+struct Rates {
+    /// What budgets are sized for, and what the player is told.
+    usual: Ratio,
+    /// What the source is held to.
+    most: Option<Ratio>,
+}
+
+impl Rates {
+    fn new(limits: &Limits, own_rate: Option<Ratio>) -> Self {
+        let ratio = |Fraction { numerator, denominator }| Ratio { numerator, denominator };
+        let slower = |a: Ratio, b: Ratio| std::cmp::max_by_key(a, b, |rate| rate.time_of(1));
+        let limit = limits.frame_rate.map(ratio);
+        match own_rate {
+            // A file keeps its own timing, however uneven, unless a rate was asked for.
+            Some(own) => Self { usual: limit.map_or(own, |limit| slower(limit, own)), most: limit },
+            None => {
+                let limit = limit.into_iter().chain(limits.refresh_rate.map(ratio)).reduce(slower);
+                let usual = limit.unwrap_or(Ratio::DEFAULT_RATE);
+                Self { usual, most: Some(usual) }
+            }
         }
-        _ => Ok(picture),
+    }
+}
+
+/// The format in which to code pictures of `source`, so that they keep the limits as they are shown.
+fn coded_format(source: Format, transform: DisplayTransform, limits: &Limits) -> Format {
+    let turn = |size @ Size { width, height }| match transform.quarter_turns % 2 {
+        0 => size,
+        _ => Size { width: height, height: width },
+    };
+    let Size { width, height } =
+        turn(limits.fit(turn(Size { width: source.width, height: source.height })));
+    // RGB has no more samples than 4:4:4, and only it can become exact.
+    let sampling = match (source.sampling, limits.sampling) {
+        (Sampling::Grey, _) => Sampling::Grey,
+        (Sampling::Yuv420, _) | (_, Some(Sampling::Yuv420 | Sampling::Grey)) => Sampling::Yuv420,
+        (_, Some(Sampling::Yuv422)) => Sampling::Yuv422,
+        (own, _) => own,
+    };
+    Format { width, height, sampling, ..source }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::screen_format;
+
+    #[test]
+    fn a_turned_picture_fits_the_limit_as_it_is_shown() {
+        let panel = screen_format(Size { width: 1600, height: 2560 }, Layout::Bgra);
+        let limits = Limits { size: "1280x800".parse().ok(), ..Limits::default() };
+        let sides = [0, 1, 2, 3].map(|quarter_turns| {
+            let transform = DisplayTransform { quarter_turns, ..DisplayTransform::IDENTITY };
+            let coded = coded_format(panel, transform, &limits);
+            (coded.width, coded.height)
+        });
+        assert_eq!(sides, [(500, 800), (800, 1280), (500, 800), (800, 1280)]);
+    }
+
+    #[test]
+    fn a_display_limits_a_screen_but_not_a_file() {
+        let rate = |frames| Ratio::new(frames, 1).unwrap();
+        let limits = |frame_rate: Option<u32>| Limits {
+            frame_rate: frame_rate.map(Fraction::whole),
+            refresh_rate: Some(Fraction::whole(90)),
+            ..Limits::default()
+        };
+        for (limit, own, usual, most) in [
+            (None, None, 90, Some(90)),
+            (Some(30), None, 30, Some(30)),
+            (None, Some(120), 120, None),
+            (Some(60), Some(25), 25, Some(60)),
+        ] {
+            let expected = Rates { usual: rate(usual), most: most.map(rate) };
+            assert_eq!(Rates::new(&limits(limit), own.map(rate)), expected);
+        }
     }
 }

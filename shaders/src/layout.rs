@@ -27,6 +27,15 @@ macro_rules! shared {
     )*};
 }
 
+/// The samples that one workgroup of an import pass makes.
+pub const IMPORT_TILE: [u32; 2] = [64, 8];
+/// The same when it scales.
+pub const SCALED_TILE: [u32; 2] = [56, 8];
+pub const KEEPS_YCBCR: u32 = 1;
+pub const KEEPS_RGB: u32 = 2;
+pub const IS_BLUE_FIRST: u32 = 4;
+/// The bytes that one workgroup reads back.
+pub const READ_BACK_BYTES: usize = 4096;
 /// The slots that one workgroup of the tabulate and allocate passes takes.
 pub const CHUNK_SLOTS: usize = 256;
 /// The tiles that one workgroup of the survey takes.
@@ -56,11 +65,11 @@ shared! {
     struct Plan { totals: u64, modes: u64, placements: u64, tiles: u32, slots: u32 }
 
     struct ImportPass {
-        source: u64, target: u64, rgb_target: u64, source_plane_words: u32, source_stride: u32,
+        source: u64, target: u64, rgb_target: u64, filters: u64, source_plane_words: u32, source_stride: u32,
         luma: Plane, chroma: Plane, second_chroma_start: u32, factors: [[i32; 3]; 3],
-        black: i32, depth: u32, shifts: u32, taps: u32, keeps_ycbcr: u32, keeps_rgb: u32, packed: u32,
-        unused: u32,
+        black: i32, depth: u32, shifts: u32, taps: u32, flags: u32, unused: u32,
     }
+    struct ReadBackPass { source: u64, target: u64, report: u64, capacity: u32, unused: u32 }
     struct TransformPass {
         samples: u64, coefficients: u64, splits: [Split; 3],
         fraction_bits: u32, mid_grey: i32, max_sample: u32,

@@ -56,8 +56,12 @@ macro_rules! emulated {
 }
 
 shaders! {
-    /// Any layout to planes. Constants: the layout, and whether samples are 16-bit.
+    /// Any layout to planes. Constants: the layout, whether samples are 16-bit, and whether it scales.
     IMPORT = "import";
+    /// The same from sampled images.
+    IMPORT_IMAGE = "import_image";
+    /// Copies the bytes of a frame that were written to the host.
+    READ_BACK = "read_back";
     /// The luma that the search looks at, and its smaller copies. Constants: whether samples are 16-bit,
     /// and the planes in an exact block.
     PYRAMID = "pyramid";

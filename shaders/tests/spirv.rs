@@ -52,7 +52,8 @@ fn assert_declares<T: Shared>(shader: &Shader) {
 
 #[test]
 fn rust_and_glsl_agree_on_every_offset() {
-    assert_pushes::<ImportPass>(&[&IMPORT]);
+    assert_pushes::<ImportPass>(&[&IMPORT, &IMPORT_IMAGE]);
+    assert_pushes::<ReadBackPass>(&[&READ_BACK]);
     assert_pushes::<ExportPass>(&[&EXPORT]);
     assert_pushes::<TransformPass>(&[&FORWARD, &INVERSE]);
     assert_pushes::<CoarsePass>(&[&FORWARD_COARSE, &INVERSE_COARSE]);

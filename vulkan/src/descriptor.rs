@@ -26,6 +26,7 @@ pub struct ImageSet {
     device: Arc<Device>,
     layout: vk::DescriptorSetLayout,
     pool: vk::DescriptorPool,
+    kind: vk::DescriptorType,
     views: Vec<vk::ImageView>,
     raw: vk::DescriptorSet,
 }
@@ -46,6 +47,7 @@ impl ImageSet {
             device: device.clone(),
             layout: set_layout(device, &vec![kind; views.len()])?,
             pool: vk::DescriptorPool::null(),
+            kind,
             views: Vec::new(),
             raw: vk::DescriptorSet::null(),
         };
@@ -57,7 +59,20 @@ impl ImageSet {
             set.pool = raw.create_descriptor_pool(&pool, None)?;
             let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(set.pool);
             set.raw = raw.allocate_descriptor_sets(&info.set_layouts(&layouts))?[0];
+            set.replace(views)?;
         }
+        Ok(set)
+    }
+
+    /// Points the set at other images.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::new`], with as many views as then. No work that uses the set is under way.
+    pub unsafe fn replace(&mut self, views: &[ImageView]) -> Result<(), Error> {
+        let raw = self.device.raw();
+        // SAFETY: no work uses the views.
+        self.views.drain(..).for_each(|view| unsafe { raw.destroy_image_view(view, None) });
         for (binding, view) in (0..).zip(views) {
             let info = vk::ImageViewCreateInfo::default()
                 .image(view.image)
@@ -72,18 +87,18 @@ impl ImageSet {
                 });
             // SAFETY: the caller vouches for the image.
             let handle = unsafe { raw.create_image_view(&info, None) }?;
-            set.views.push(handle);
+            self.views.push(handle);
             let image =
                 [vk::DescriptorImageInfo::default().image_view(handle).image_layout(view.layout)];
             let write = vk::WriteDescriptorSet::default()
-                .dst_set(set.raw)
+                .dst_set(self.raw)
                 .dst_binding(binding)
-                .descriptor_type(kind)
+                .descriptor_type(self.kind)
                 .image_info(&image);
             // SAFETY: the set has this binding, and no work uses it yet.
             unsafe { raw.update_descriptor_sets(&[write], &[]) };
         }
-        Ok(set)
+        Ok(())
     }
 }
 

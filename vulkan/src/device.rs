@@ -1,5 +1,6 @@
 //! An open device and its queues.
 
+use std::ffi::CStr;
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -141,6 +142,23 @@ impl Device {
             && offers(&self.adapter.extensions, khr::pipeline_executable_properties::NAME)
     }
 
+    /// Refuses a device on which any of these optional extensions is not enabled.
+    pub(crate) fn require(&self, extensions: &[&'static CStr]) -> Result<(), Error> {
+        let is_enabled = |name| !self.borrowed && offers(&self.adapter.extensions, name);
+        let missing = extensions.iter().find(|name| !is_enabled(name));
+        missing.map_or(Ok(()), |name| Err(Error::NoExtension(name)))
+    }
+
+    /// A bit for each memory type that has all of `flags`.
+    pub(crate) fn memory_types(&self, flags: vk::MemoryPropertyFlags) -> u32 {
+        let instance = self.adapter.instance.raw();
+        // SAFETY: the physical device belongs to this instance.
+        let memory =
+            unsafe { instance.get_physical_device_memory_properties(self.adapter.physical) };
+        let types = memory.memory_types_as_slice().iter();
+        types.rfold(0, |bits, it| bits << 1 | u32::from(it.property_flags.contains(flags)))
+    }
+
     pub(crate) fn allocator(&self) -> MutexGuard<'_, Allocator> {
         self.allocator.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -193,8 +211,17 @@ fn create(
         khr::portability_subset::NAME,
         ext::global_priority::NAME,
         khr::pipeline_executable_properties::NAME,
+        ext::external_memory_host::NAME,
     ];
     let enabled = optional.into_iter().filter(|name| offers(&adapter.extensions, name));
+    // These depend on each other, and are of use only together.
+    #[cfg(unix)]
+    let enabled = enabled.chain(
+        Some(crate::dma_buf::EXTENSIONS)
+            .filter(|names| names.iter().all(|name| offers(&adapter.extensions, name)))
+            .into_iter()
+            .flatten(),
+    );
     let extensions: Vec<_> = enabled.map(|name| name.as_ptr()).collect();
 
     let (mut from_1_1, mut from_1_2, mut from_1_3) = Default::default();

@@ -46,6 +46,12 @@ pub enum Error {
         "the GPU is out of memory; close other programs, or use a smaller picture or the cpu back end"
     )]
     OutOfMemory,
+    /// Importing needs an extension that the device lacks, or that was not enabled by us.
+    #[error("the device was opened without {0:?}; copy the picture instead")]
+    NoExtension(&'static std::ffi::CStr),
+    /// The device cannot use this memory or dma-buf.
+    #[error("the device cannot import this memory; copy the picture instead")]
+    Import,
     /// Any other failure of the driver.
     #[error("the Vulkan driver failed ({0:?}); update it, or use the cpu back end")]
     Driver(vk::Result),
@@ -69,6 +75,8 @@ impl From<vk::Result> for Error {
             vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
                 Self::OutOfMemory
             }
+            vk::Result::ERROR_INVALID_EXTERNAL_HANDLE
+            | vk::Result::ERROR_INVALID_DRM_FORMAT_MODIFIER_PLANE_LAYOUT_EXT => Self::Import,
             other => Self::Driver(other),
         }
     }

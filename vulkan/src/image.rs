@@ -1,8 +1,8 @@
-//! Images that belong to someone else, and copies between them and buffers.
+//! Images that belong to someone else: sampling them, and copies between them and buffers.
 
 use ash::vk;
 
-use crate::{Buffer, Recorder};
+use crate::{Buffer, Recorder, Role};
 
 /// One layer of a 2D image with one sample a pixel, at its first mip level.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +36,11 @@ impl Image {
             final_layout: layout,
         }
     }
+
+    /// The layout that it is in during [`Recorder::sample_images`].
+    pub fn sampling_layout(&self) -> vk::ImageLayout {
+        working_layout(self, vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL)
+    }
 }
 
 /// The top left of one of an image's planes, and where it lies in a buffer.
@@ -52,9 +57,61 @@ pub struct Region {
 }
 
 /// One side of an image barrier.
-type BarrierScope = (vk::PipelineStageFlags2, vk::AccessFlags2, vk::ImageLayout);
+#[derive(Clone, Copy)]
+struct Scope {
+    stages: vk::PipelineStageFlags2,
+    access: vk::AccessFlags2,
+    layout: vk::ImageLayout,
+    /// The queue family that owns the image, if the barrier hands it over.
+    family: u32,
+}
+
+impl Scope {
+    fn new(
+        stages: vk::PipelineStageFlags2,
+        access: vk::AccessFlags2,
+        layout: vk::ImageLayout,
+    ) -> Self {
+        Self { stages, access, layout, family: vk::QUEUE_FAMILY_IGNORED }
+    }
+
+    /// Nothing is known of the owner's work, so it may be anything.
+    fn owner(layout: vk::ImageLayout) -> Self {
+        let access = vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE;
+        Self::new(vk::PipelineStageFlags2::ALL_COMMANDS, access, layout)
+    }
+}
 
 impl Recorder<'_> {
+    /// Lets the shaders that `record` dispatches sample images, after all earlier work and before all
+    /// later work on them. Foreign images are taken from their owner outside Vulkan, and given back.
+    ///
+    /// # Safety
+    ///
+    /// The images are described truly, have the `SAMPLED` usage and live until the work ends. If they are
+    /// foreign, they were imported and the work runs on the [urgent queue](Role::Urgent).
+    pub unsafe fn sample_images(
+        &mut self,
+        images: &[Image],
+        are_foreign: bool,
+        record: impl FnOnce(&mut Self),
+    ) {
+        let (ours, theirs) = match are_foreign {
+            true => (self.device.queue(Role::Urgent).family, vk::QUEUE_FAMILY_FOREIGN_EXT),
+            false => (vk::QUEUE_FAMILY_IGNORED, vk::QUEUE_FAMILY_IGNORED),
+        };
+        let owner = |layout| Scope { family: theirs, ..Scope::owner(layout) };
+        let sampling = |image: &Image| Scope {
+            stages: vk::PipelineStageFlags2::COMPUTE_SHADER,
+            access: vk::AccessFlags2::SHADER_SAMPLED_READ,
+            layout: image.sampling_layout(),
+            family: ours,
+        };
+        images.iter().for_each(|it| self.image_barrier(it, owner(it.layout), sampling(it)));
+        record(self);
+        images.iter().for_each(|it| self.image_barrier(it, sampling(it), owner(it.final_layout)));
+    }
+
     /// Copies regions of an image into a buffer, after all earlier work and before all later work on it.
     ///
     /// # Safety
@@ -63,7 +120,7 @@ impl Recorder<'_> {
     /// and both live until the work ends.
     pub unsafe fn read_image(&mut self, image: &Image, regions: &[Region], buffer: &Buffer) {
         let (device, commands) = (self.device.raw(), self.raw());
-        let layout = copying_layout(image, vk::ImageLayout::TRANSFER_SRC_OPTIMAL);
+        let layout = working_layout(image, vk::ImageLayout::TRANSFER_SRC_OPTIMAL);
         // SAFETY: the caller vouches for each copy, and `around_copies` sets the layout.
         self.around_copies(
             image,
@@ -83,7 +140,7 @@ impl Recorder<'_> {
     /// As for [`Self::read_image`].
     pub unsafe fn write_image(&mut self, image: &Image, regions: &[Region], buffer: &Buffer) {
         let (device, commands) = (self.device.raw(), self.raw());
-        let layout = copying_layout(image, vk::ImageLayout::TRANSFER_DST_OPTIMAL);
+        let layout = working_layout(image, vk::ImageLayout::TRANSFER_DST_OPTIMAL);
         // SAFETY: the caller vouches for each copy, and `around_copies` sets the layout.
         self.around_copies(
             image,
@@ -104,12 +161,9 @@ impl Recorder<'_> {
         layout: vk::ImageLayout,
         copy: impl Fn(vk::BufferImageCopy),
     ) {
-        // Nothing is known of the owner's work, so it may be anything.
-        let any_stage = vk::PipelineStageFlags2::ALL_COMMANDS;
-        let any_access = vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE;
-        let copying = (vk::PipelineStageFlags2::ALL_TRANSFER, access, layout);
+        let copying = Scope::new(vk::PipelineStageFlags2::ALL_TRANSFER, access, layout);
         self.barrier();
-        self.image_barrier(image, (any_stage, any_access, image.layout), copying);
+        self.image_barrier(image, Scope::owner(image.layout), copying);
         for region in regions {
             copy(vk::BufferImageCopy {
                 buffer_offset: region.offset as u64,
@@ -124,19 +178,19 @@ impl Recorder<'_> {
                 ..Default::default()
             });
         }
-        self.image_barrier(image, copying, (any_stage, any_access, image.final_layout));
+        self.image_barrier(image, copying, Scope::owner(image.final_layout));
     }
 
-    fn image_barrier(&mut self, image: &Image, before: BarrierScope, after: BarrierScope) {
+    fn image_barrier(&mut self, image: &Image, before: Scope, after: Scope) {
         let barrier = [vk::ImageMemoryBarrier2::default()
-            .src_stage_mask(before.0)
-            .src_access_mask(before.1)
-            .old_layout(before.2)
-            .dst_stage_mask(after.0)
-            .dst_access_mask(after.1)
-            .new_layout(after.2)
-            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .src_stage_mask(before.stages)
+            .src_access_mask(before.access)
+            .old_layout(before.layout)
+            .dst_stage_mask(after.stages)
+            .dst_access_mask(after.access)
+            .new_layout(after.layout)
+            .src_queue_family_index(before.family)
+            .dst_queue_family_index(after.family)
             .image(image.raw)
             .subresource_range(vk::ImageSubresourceRange {
                 aspect_mask: vk::ImageAspectFlags::COLOR,
@@ -152,6 +206,6 @@ impl Recorder<'_> {
 }
 
 /// An image in the general layout stays there, since another queue may be reading it.
-fn copying_layout(image: &Image, optimal: vk::ImageLayout) -> vk::ImageLayout {
+fn working_layout(image: &Image, optimal: vk::ImageLayout) -> vk::ImageLayout {
     if image.layout == vk::ImageLayout::GENERAL { image.layout } else { optimal }
 }

@@ -10,10 +10,14 @@ mod buffer;
 mod commands;
 mod descriptor;
 mod device;
+#[cfg(unix)]
+mod dma_buf;
 mod drm;
 mod error;
+mod host_memory;
 mod image;
 mod instance;
+mod owned_image;
 mod pipeline;
 mod pipeline_cache;
 
@@ -23,7 +27,11 @@ pub use buffer::{Buffer, Memory};
 pub use commands::{Commands, Recorder, Timing, Timings};
 pub use descriptor::{ImageSet, ImageView};
 pub use device::{Device, Queue, Role, enable_features};
+#[cfg(unix)]
+pub use dma_buf::{DmaBuf, DmaBufPlane};
 pub use error::Error;
+pub use host_memory::HostMemory;
 pub use image::{Image, Region};
 pub use instance::Instance;
+pub use owned_image::OwnedImage;
 pub use pipeline::{Pipeline, PipelineDesc, Statistic};

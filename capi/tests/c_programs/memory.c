@@ -62,6 +62,28 @@ static int worst_error(const uint8_t *picture) {
     return worst;
 }
 
+static void a_larger_source_is_scaled(void) {
+    static uint8_t grey[2 * HEIGHT][3 * WIDTH][3];
+    OndinePlane plane = {&grey[0][0][0], sizeof grey, sizeof grey[0]};
+    OndineEncoderConfig config = config_of(ONDINE_SYNTAX_ONDINE, ONDINE_RATE_LOSSLESS);
+    OndineFormat larger = {3 * WIDTH, 2 * HEIGHT, 10, ONDINE_SAMPLING_RGB, ondine_colour_bt709()};
+    OndineEncoder *encoder;
+    OndineDecoder *decoder;
+    OndineFrame frame;
+    config.layout = ONDINE_LAYOUT_BGR;
+    open_pair(config, &encoder, &decoder);
+    FAILS(ondine_encoder_set_source_format(encoder, &larger), ARGUMENT, "depth");
+    larger.depth = 8;
+    OK(ondine_encoder_set_source_format(encoder, &larger));
+    /* The upper half is white, and the lower half black. */
+    memset(grey, 255, sizeof grey / 2);
+    OK(ondine_encoder_encode(encoder, &plane, 1, &frame));
+    OK(ondine_decoder_decode(decoder, frame.data, frame.size));
+    read_into(decoder, first);
+    CHECK(first[(HEIGHT / 2 - 3) * STRIDE + WIDTH - 1] == 235 && first[(HEIGHT / 2 + 3) * STRIDE] == 16);
+    close_pair(encoder, decoder);
+}
+
 static void lossless_frames_keep_every_sample_and_the_padding(void) {
     OndineEncoder *encoder;
     OndineDecoder *decoder;
@@ -252,7 +274,7 @@ static void bad_numbers_are_refused(void) {
     OK(ondine_minimum_budget(ONDINE_SYNTAX_ONDINE, &format, &least));
     REFUSED(config.budget = least - 1, BUDGET, "at least");
     REFUSED(config.syntax = 2, ARGUMENT, "syntax");
-    REFUSED(config.layout = 5, ARGUMENT, "layout");
+    REFUSED(config.layout = 9, ARGUMENT, "layout");
     REFUSED(config.rate = 5, ARGUMENT, "rate");
     REFUSED((config.rate = ONDINE_RATE_QUALITY, config.quality = 101), ARGUMENT, "quality");
     REFUSED((config.rate = ONDINE_RATE_QUALITY, config.quality = 257), ARGUMENT, "quality");
@@ -344,6 +366,7 @@ int main(void) {
         a_confirmed_still_stream_becomes_exact(rate);
         a_moving_stream_in_fragments_survives_loss(rate);
     }
+    a_larger_source_is_scaled();
     every_rate_has_the_same_minimum_budget();
     key_frames_are_refused_where_they_mean_nothing();
     bad_numbers_are_refused();

@@ -27,6 +27,16 @@ pub fn read_row(
         (Layout::SemiPlanar, _) => pick::<2>(plane(1), x, component - 1, high_bits, out),
         (Layout::Rgba, _) => pick::<4>(plane(0), x, component, low_bits, out),
         (Layout::Bgra, _) => pick::<4>(plane(0), x, 2 - component, low_bits, out),
+        (layout @ (Layout::Rgb | Layout::Bgr), _) => {
+            pick::<3>(plane(0), x, layout.place_in_pixel(component), low_bits, out);
+        }
+        (layout @ (Layout::Rgb10 | Layout::Bgr10), _) => {
+            let shift = 10 * layout.place_in_pixel(component) as u32;
+            let words = &plane(0).as_chunks().0[x..][..out.len()];
+            for (out, &word) in out.iter_mut().zip(words) {
+                *out = u32::from_le_bytes(word).wrapping_shr(shift) as u16 & 1023;
+            }
+        }
     }
 }
 

@@ -3,22 +3,26 @@
 use std::sync::Arc;
 
 use ondine_shaders::layout::{AllocatePass, BlockPass, CHUNK_SLOTS, Plan, Sizes, Totals};
-use ondine_shaders::{ALLOCATE, COUNT_BLOCKS, PACK_BLOCKS, TABULATE};
-use ondine_vulkan::ash::vk;
-use ondine_vulkan::{Buffer, Commands, Image, Memory, Pipeline, Recorder, Role};
+use ondine_shaders::{ALLOCATE, COUNT_BLOCKS, PACK_BLOCKS, READ_BACK, TABULATE};
+use ondine_vulkan::{Buffer, Commands, HostMemory, Image, Memory, Pipeline, Recorder, Role};
 
 use super::image::{Transfer, Work};
+use super::import::Pixels;
 use super::input::Input;
+use super::layout::SampleLayout;
 use super::prediction::PredictionPasses;
 use super::readback::ReadbackBuffer;
 use super::tiles::TilePasses;
 use super::{Gpu, GpuCost, one_each};
 use crate::job::{CodedMotion, EncodeBackend, Goal, Job, Output, Setup};
+use crate::scale::Scaling;
 use crate::syntax::framing::Written;
-use crate::{Error, Format, Layout, PictureRef};
+use crate::{Error, Format, Layout, Parameters, PictureRef};
 
 /// The words that the allocate pass writes for the host.
 const REPORT_WORDS: usize = 4;
+/// More than the host adds after a frame's records, which is a run for each page of slots and a checksum.
+const TRAILER_BYTES: usize = 256;
 
 /// What only exact blocks need.
 struct BlockPasses {
@@ -40,6 +44,9 @@ struct Passes {
     placements: Buffer,
     report: ReadbackBuffer,
     frame: ReadbackBuffer,
+    /// Predicted frames often take a small part of their budget, so a pass copies just that. An
+    /// independent frame fills its budget, and a plain transfer takes it.
+    read_back: Option<Arc<Pipeline>>,
     plan: Plan,
     head_bytes: u32,
 }
@@ -50,6 +57,7 @@ pub struct GpuEncoder {
     commands: Commands,
     passes: Passes,
     gpu: Gpu,
+    parameters: Parameters,
     source: (Format, Layout),
     /// Whether a frame from images has been started and not finished.
     busy: bool,
@@ -89,8 +97,11 @@ impl GpuEncoder {
             tiles: geometry.tiles as u32,
             slots: geometry.slots as u32,
         };
+        let (parameters, samples) = (geometry.parameters, SampleLayout::new(geometry));
+        let source = (&parameters.format, setup.layout);
+        let read_back = is_predicted && matches!(setup.goal, Goal::Budget(_));
         let passes = Passes {
-            input: Input::new(gpu, setup)?,
+            input: Input::new(gpu, &mut commands, source, None, &parameters, samples)?,
             tiles: tiles.transpose()?,
             blocks: blocks.transpose()?,
             prediction: prediction.transpose()?,
@@ -102,6 +113,7 @@ impl GpuEncoder {
             placements,
             report: ReadbackBuffer::copied(gpu, 4 * REPORT_WORDS)?,
             frame,
+            read_back: read_back.then(|| gpu.pipeline(&READ_BACK, &[])).transpose()?,
             plan,
             head_bytes: geometry.parameters.framing().head_bytes() as u32,
         };
@@ -109,7 +121,8 @@ impl GpuEncoder {
             commands,
             passes,
             gpu: gpu.clone(),
-            source: (geometry.parameters.format, setup.layout),
+            parameters,
+            source: (parameters.format, setup.layout),
             busy: false,
             unfinished: gpu.buffer(4, Memory::Download)?,
         })
@@ -119,28 +132,92 @@ impl GpuEncoder {
         if self.busy { Err(Error::Busy) } else { Ok(()) }
     }
 
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    /// Takes pictures of this format from now on.
+    pub fn set_source(&mut self, format: Format, scaling: Option<&Scaling>) -> Result<(), Error> {
+        self.check_idle()?;
+        let Self { gpu, commands, passes, parameters, source, .. } = self;
+        let samples = passes.input.layout;
+        passes.input =
+            Input::new(gpu, commands, (&format, source.1), scaling, parameters, samples)?;
+        source.0 = format;
+        Ok(())
+    }
+
+    /// Codes a picture where it lies in `memory`, or uploads it if shaders cannot read it there.
+    pub fn encode_in_place(
+        &mut self,
+        picture: &PictureRef<'_>,
+        memory: &HostMemory,
+        job: &Job<'_>,
+    ) -> Result<Output<'_>, Error> {
+        let plane = picture.planes()[0];
+        let is_packed = picture.planes().len() == 1 && picture.layout() != Layout::Planar;
+        // The shader reads whole words, and counts them in 32 bits.
+        let is_readable = is_packed
+            && Arc::ptr_eq(memory.device(), &self.gpu.device)
+            && plane.stride.is_multiple_of(4)
+            && u32::try_from(plane.bytes.len()).is_ok();
+        match memory.address_of(plane.bytes).filter(|it| is_readable && it.is_multiple_of(4)) {
+            // SAFETY: the picture's rows lie in that memory, which is borrowed until the work has ended.
+            Some(address) => unsafe {
+                self.run(Pixels::Mapped { address, stride: plane.stride }, job)
+            },
+            None => self.encode(picture, job),
+        }
+    }
+
+    /// Codes a frame, and waits for it.
+    ///
+    /// # Safety
+    ///
+    /// `pixels` hold a picture of the source's format and layout until this returns.
+    unsafe fn run(&mut self, pixels: Pixels<'_>, job: &Job<'_>) -> Result<Output<'_>, Error> {
+        // SAFETY: the passes are borrowed until the run has ended, and the job is of the setup's kind.
+        unsafe {
+            self.passes.prepare(&self.gpu, job, pixels)?;
+            self.commands.run(|recorder| self.passes.record(recorder, job, pixels))?;
+        }
+        let output = self.passes.collect(&self.gpu)?;
+        // Only a faulty device reports an impossible size. The known-answer check runs this code on
+        // such devices, so it must give an error and not panic.
+        let end = match job.goal {
+            Goal::Budget(budget) => job.start + budget as usize,
+            Goal::Step(_) | Goal::Lossless => output.frame.len(),
+        };
+        if !(job.start..=end).contains(&output.written.end) {
+            return Err(self.gpu.wrong_answer());
+        }
+        Ok(output)
+    }
+
     /// # Safety
     ///
     /// As for [`Encoder::encode_image`](crate::Encoder::encode_image). The encoder is idle, and `job` is
-    /// of the setup's kind.
+    /// of the setup's kind. Foreign images were imported, and their work is submitted.
     pub unsafe fn start(
         &mut self,
         images: &[Image],
+        are_foreign: bool,
         work: Work,
         job: &Job<'_>,
     ) -> Result<(), Error> {
         let (format, layout) = self.source;
-        let transfer = Transfer::new(images, &format, vk::ImageUsageFlags::TRANSFER_SRC)?;
-        if (transfer.layout, transfer.depth) != (layout, format.depth) {
+        let transfer = Transfer::for_reading(images, &format)?;
+        let has_layout = [transfer.layout, transfer.texel_layout()].contains(&layout);
+        if !has_layout || transfer.depth != format.depth {
             return Err(transfer.mismatch().into());
         }
-        self.passes.input.prepare(&self.gpu, &transfer)?;
-        self.passes.prepare(&self.gpu, job)?;
+        let pixels = Pixels::Images { transfer: &transfer, are_foreign };
         self.unfinished.bytes_mut()[0] = 1;
         // SAFETY: nothing touches the passes while the encoder is busy, and the caller keeps the rest.
         unsafe {
+            self.passes.prepare(&self.gpu, job, pixels)?;
             work.start(&self.gpu.device, &mut self.commands, |recorder| {
-                self.passes.record(recorder, job, Some(&transfer));
+                self.passes.record(recorder, job, pixels);
                 recorder.clear(&self.unfinished, 4);
                 recorder.release_to_host();
             })?;
@@ -155,7 +232,7 @@ impl GpuEncoder {
             return Err(Error::NotReady);
         }
         self.busy = false;
-        self.passes.collect().ok_or_else(|| self.gpu.wrong_answer())
+        self.passes.collect(&self.gpu)
     }
 
     pub fn cost(&self) -> Option<GpuCost> {
@@ -174,25 +251,25 @@ impl GpuEncoder {
 impl EncodeBackend for GpuEncoder {
     fn encode(&mut self, picture: &PictureRef<'_>, job: &Job<'_>) -> Result<Output<'_>, Error> {
         self.passes.input.upload(picture);
-        self.passes.prepare(&self.gpu, job)?;
-        // SAFETY: the passes are borrowed until the run has ended, and the job is of the setup's kind.
-        self.commands.run(|recorder| unsafe { self.passes.record(recorder, job, None) })?;
-        let output = self.passes.collect().ok_or_else(|| self.gpu.wrong_answer())?;
-        // Only a faulty device reports an impossible size. The known-answer check runs this code on
-        // such devices, so it must give an error and not panic.
-        let end = match job.goal {
-            Goal::Budget(budget) => job.start + budget as usize,
-            Goal::Step(_) | Goal::Lossless => output.frame.len(),
-        };
-        if !(job.start..=end).contains(&output.written.end) {
-            return Err(self.gpu.wrong_answer());
-        }
-        Ok(output)
+        // SAFETY: the picture has just been uploaded.
+        unsafe { self.run(Pixels::Uploaded, job) }
     }
 }
 
 impl Passes {
-    fn prepare(&mut self, gpu: &Gpu, job: &Job<'_>) -> Result<(), Error> {
+    /// # Safety
+    ///
+    /// The last frame's work has ended, and any images are described truly.
+    unsafe fn prepare(
+        &mut self,
+        gpu: &Gpu,
+        job: &Job<'_>,
+        pixels: Pixels<'_>,
+    ) -> Result<(), Error> {
+        // The host has written the last frame's header and checksum there.
+        self.frame.release()?;
+        // SAFETY: these are the caller's promises.
+        unsafe { self.input.prepare(gpu, pixels) }?;
         let predicted = self.prediction.as_mut().zip(job.prediction.as_ref());
         predicted.map_or(Ok(()), |(passes, prediction)| passes.prepare(gpu, prediction))
     }
@@ -200,13 +277,8 @@ impl Passes {
     /// # Safety
     ///
     /// `self` outlives the work and is left alone until then, and `job` is of the setup's kind and has
-    /// been prepared. Any images are as [`Input::record`] needs them.
-    unsafe fn record(
-        &self,
-        recorder: &mut Recorder<'_>,
-        job: &Job<'_>,
-        images: Option<&Transfer<'_>>,
-    ) {
+    /// been prepared with `pixels`, which outlive the work too.
+    unsafe fn record(&self, recorder: &mut Recorder<'_>, job: &Job<'_>, pixels: Pixels<'_>) {
         let (plan, frame) = (self.plan, self.frame.address());
         let predicted = self.prediction.as_ref().zip(job.prediction.as_ref());
         let orders = predicted.and_then(|(passes, it)| Some((passes, it.orders.as_ref()?)));
@@ -236,7 +308,7 @@ impl Passes {
                 // The blocks still have the modes of the last frame that had orders.
                 recorder.independent().clear(&self.modes, self.modes.size());
             }
-            let has_imported = self.input.record(recorder, images, source);
+            let has_imported = self.input.record(recorder, pixels, source);
             if let Some((passes, prediction)) = predicted {
                 passes.predict(recorder, prediction, &plan);
             }
@@ -280,7 +352,11 @@ impl Passes {
 
             // The copies to the host and the rebuilding of the picture share no buffer.
             self.report.record(recorder, usize::MAX);
-            self.frame.record_beside(recorder, job.start + budget as usize);
+            let most = job.start + budget as usize;
+            match &self.read_back {
+                Some(pass) => self.frame.record_written(recorder, pass, &self.report, most),
+                None => self.frame.record_beside(recorder, most),
+            }
             if let Some((passes, _)) = orders {
                 passes.read_back(recorder);
             }
@@ -319,17 +395,24 @@ impl Passes {
         }
     }
 
-    /// What the work wrote, once it has ended. Only a faulty device gives none.
-    fn collect(&mut self) -> Option<Output<'_>> {
+    /// What the work wrote, once it has ended.
+    fn collect(&mut self, gpu: &Gpu) -> Result<Output<'_>, Error> {
         let [end, steps, spare, verdict]: [u32; REPORT_WORDS] =
-            *bytemuck::from_bytes(self.report.host.bytes());
+            *bytemuck::from_bytes(self.report.fetch(4 * REPORT_WORDS)?);
         let written =
             Written { end: end as usize, steps: (steps as u16).to_le_bytes(), spare: spare != 0 };
-        let (motion, statuses) = match &self.prediction {
-            Some(passes) => (passes.motion.collect(verdict)?, passes.statuses()),
+        let (motion, statuses) = match &mut self.prediction {
+            Some(passes) => {
+                passes.fetch()?;
+                (
+                    passes.motion.collect(verdict).ok_or_else(|| gpu.wrong_answer())?,
+                    passes.statuses(),
+                )
+            }
             None => (CodedMotion::NONE, &[][..]),
         };
-        Some(Output { frame: self.frame.host.bytes_mut(), written, motion, statuses })
+        let frame = self.frame.fetch(written.end.saturating_add(TRAILER_BYTES))?;
+        Ok(Output { frame, written, motion, statuses })
     }
 
     fn memory_bytes(&self) -> usize {

@@ -1,10 +1,11 @@
 //! Which Vulkan images can hold a picture, and how their texels lie in a buffer.
 //!
-//! Images are copied, not sampled or stored to. That is exact for every format, sRGB and multi-planar
-//! ones included, and asks of an image only the usage that a swapchain or a render target can have.
+//! An encoder samples the images that allow it. All others are copied. That is exact for every format,
+//! sRGB and multi-planar ones included, and asks of an image only the usage that a swapchain or a render
+//! target can have.
 
 use ondine_vulkan::ash::vk;
-use ondine_vulkan::{Buffer, Commands, Device, Image, Recorder, Region};
+use ondine_vulkan::{Buffer, Commands, Device, Image, ImageView, Recorder, Region};
 
 use crate::{Error, Format, ImageFault, Layout};
 
@@ -70,7 +71,8 @@ impl Work {
 
 /// Images that have been found fit for a picture, and its place in a buffer.
 pub struct Transfer<'a> {
-    images: &'a [Image],
+    pub images: &'a [Image],
+    usage: vk::ImageUsageFlags,
     /// [`Layout::Rgba`], [`Layout::Bgra`] or [`Layout::SemiPlanar`].
     pub layout: Layout,
     /// Of a sample. An RGB pixel of 10 bits is packed into a word.
@@ -84,7 +86,15 @@ pub struct Transfer<'a> {
 }
 
 impl<'a> Transfer<'a> {
-    /// `usage` says which way the copy goes.
+    /// Images to encode from, by sampling if they all allow that and otherwise by a copy.
+    pub fn for_reading(images: &'a [Image], format: &Format) -> Result<Self, ImageFault> {
+        type Usage = vk::ImageUsageFlags;
+        let is_sampled =
+            images.iter().all(|it| it.usage.contains(Usage::SAMPLED) && samples_exactly(it.format));
+        Self::new(images, format, if is_sampled { Usage::SAMPLED } else { Usage::TRANSFER_SRC })
+    }
+
+    /// `usage` says whether the images are sampled, or which way the copy goes.
     pub fn new(
         images: &'a [Image],
         format: &Format,
@@ -117,12 +127,31 @@ impl<'a> Transfer<'a> {
             check(image, region.extent, usage)?;
         }
         let bytes = (planes - 1) * plane_bytes + format.plane_size(planes - 1).1 * stride;
-        Ok(Self { images, layout, depth, stride, plane_bytes, bytes, regions, planes })
+        Ok(Self { images, usage, layout, depth, stride, plane_bytes, bytes, regions, planes })
     }
 
-    /// Whether a pixel is three 10-bit samples in a word.
-    pub fn is_packed(&self) -> bool {
-        self.layout != Layout::SemiPlanar && self.depth == 10
+    /// The layout of the texels in a buffer.
+    pub fn texel_layout(&self) -> Layout {
+        match (self.layout, self.depth) {
+            (Layout::Rgba, 10) => Layout::Rgb10,
+            (Layout::Bgra, 10) => Layout::Bgr10,
+            (layout, _) => layout,
+        }
+    }
+
+    pub fn is_sampled(&self) -> bool {
+        self.usage == vk::ImageUsageFlags::SAMPLED
+    }
+
+    /// The first image and the last, as `import_image.comp` samples them.
+    pub fn views(&self) -> [ImageView; 2] {
+        [&self.images[0], &self.images[self.images.len() - 1]].map(|image| ImageView {
+            image: image.raw,
+            format: image.format,
+            aspect: vk::ImageAspectFlags::COLOR,
+            layer: image.layer,
+            layout: image.sampling_layout(),
+        })
     }
 
     /// What to say when the images hold something else than was expected.
@@ -154,6 +183,25 @@ impl<'a> Transfer<'a> {
         assert!(self.bytes <= buffer.size());
         self.images.iter().zip(self.regions[..self.planes].chunks(self.planes / self.images.len()))
     }
+}
+
+/// Whether sampling gives code values unchanged. It would linearise sRGB and convert multi-planar
+/// YCbCr, and another view of those needs a flag that the image may not have been made with.
+fn samples_exactly(format: vk::Format) -> bool {
+    use vk::Format as F;
+    matches!(
+        format,
+        F::R8G8B8A8_UNORM
+            | F::A8B8G8R8_UNORM_PACK32
+            | F::B8G8R8A8_UNORM
+            | F::A2B10G10R10_UNORM_PACK32
+            | F::A2R10G10B10_UNORM_PACK32
+            | F::R16G16B16A16_UNORM
+            | F::R8_UNORM
+            | F::R8G8_UNORM
+            | F::R16_UNORM
+            | F::R16G16_UNORM
+    )
 }
 
 /// The layout and the depth in which images hold a picture of `format`.
@@ -207,7 +255,7 @@ fn check(
     vk::Extent2D { width, height }: vk::Extent2D,
     usage: vk::ImageUsageFlags,
 ) -> Result<(), ImageFault> {
-    let reads = usage == vk::ImageUsageFlags::TRANSFER_SRC;
+    let reads = usage != vk::ImageUsageFlags::TRANSFER_DST;
     if image.raw == vk::Image::null() {
         Err(ImageFault::Null)
     } else if image.extent.width < width || image.extent.height < height {

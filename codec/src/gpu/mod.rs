@@ -8,6 +8,8 @@ mod decoder;
 mod encoder;
 mod export;
 mod image;
+mod import;
+mod import_check;
 mod input;
 mod layout;
 mod motion;
@@ -29,6 +31,7 @@ use ondine_vulkan::{Buffer, Commands, Device, Memory, Pipeline, PipelineDesc, Ro
 use ondine_vulkan::{Statistic, Timing, Timings};
 
 pub use self::image::{TimelinePoint, Work};
+pub(crate) use self::import::ImportVariant;
 pub(crate) use self::{decoder::GpuDecoder, encoder::GpuEncoder};
 use crate::Error;
 use crate::known_answer::Check;

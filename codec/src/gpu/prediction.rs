@@ -210,6 +210,11 @@ impl PredictionPasses {
         &bytemuck::cast_slice(self.statuses.host.bytes())[..self.blocks]
     }
 
+    /// Lets the host see the statuses, once the work has ended.
+    pub fn fetch(&mut self) -> Result<(), Error> {
+        self.statuses.fetch(usize::MAX).map(drop)
+    }
+
     pub fn memory_bytes(&self) -> usize {
         let numbered = self.sources.values().chain(self.pictures.values());
         numbered.chain([&self.orders, &self.entries]).map(Buffer::size).sum::<usize>()

@@ -1,13 +1,17 @@
 //! Bytes that shaders write for the host.
 
-use ondine_vulkan::{Buffer, Memory, Recorder};
+use ondine_shaders::layout::{READ_BACK_BYTES, ReadBackPass};
+use ondine_vulkan::{Buffer, Memory, Pipeline, Recorder};
 
-use super::Gpu;
+use super::{Gpu, one_each};
 use crate::Error;
 
 pub struct ReadbackBuffer {
+    /// It holds what the device wrote once that has been [fetched](Self::fetch).
     pub host: Buffer,
     device: Option<Buffer>,
+    /// How many bytes were last fetched, and so may have been changed in the host's cache.
+    fetched: usize,
 }
 
 impl ReadbackBuffer {
@@ -16,9 +20,9 @@ impl ReadbackBuffer {
         Ok(Self { device: Some(gpu.buffer(bytes, Memory::Device)?), ..Self::direct(gpu, bytes)? })
     }
 
-    /// Written straight to the host, for when only the device knows how little of the buffer is used.
+    /// Written straight to the host, for when a second buffer as large as any frame would be wasted.
     pub fn direct(gpu: &Gpu, bytes: usize) -> Result<Self, Error> {
-        Ok(Self { host: gpu.buffer(bytes, Memory::Download)?, device: None })
+        Ok(Self { host: gpu.buffer(bytes, Memory::Cached)?, device: None, fetched: 0 })
     }
 
     /// Where shaders write.
@@ -48,6 +52,42 @@ impl ReadbackBuffer {
             // SAFETY: these are the caller's promises.
             unsafe { self.record(recorder.independent(), bytes) };
         }
+    }
+
+    /// The same by the pass `read_back`, which stops at the byte that the first word of `report` names.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::record_beside`], of `report` too.
+    pub unsafe fn record_written(
+        &self,
+        recorder: &mut Recorder<'_>,
+        read_back: &Pipeline,
+        report: &Self,
+        bytes: usize,
+    ) {
+        let constants = ReadBackPass {
+            source: self.address(),
+            target: self.host.address(),
+            report: report.address(),
+            capacity: self.host.size() as u32,
+            unused: 0,
+        };
+        let workgroups = one_each(bytes.div_ceil(READ_BACK_BYTES));
+        // SAFETY: both buffers have this size, which is a multiple of 16, and the caller keeps them.
+        unsafe { recorder.independent().dispatch("read back", read_back, &constants, workgroups) };
+    }
+
+    /// Up to the first `bytes`, once the work has ended.
+    pub fn fetch(&mut self, bytes: usize) -> Result<&mut [u8], Error> {
+        self.fetched = bytes.min(self.host.size());
+        self.host.invalidate(self.fetched)?;
+        Ok(&mut self.host.bytes_mut()[..self.fetched])
+    }
+
+    /// Gives the buffer back to the device, if the host may have written to what it fetched.
+    pub fn release(&mut self) -> Result<(), Error> {
+        Ok(self.host.flush(std::mem::take(&mut self.fetched))?)
     }
 
     pub fn memory_bytes(&self) -> usize {

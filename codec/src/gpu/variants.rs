@@ -5,7 +5,7 @@ use ondine_vulkan::ash::vk;
 
 use super::Gpu;
 use super::tile_coder::TileCoder;
-use crate::{Error, Layout, Sampling, Syntax};
+use crate::{Error, Sampling, Syntax};
 
 /// Compiles each pipeline that any format, layout and mode can ask for.
 pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
@@ -28,6 +28,8 @@ pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
         compile(coder.unpack, &[])?;
     }
     compile(&PACK, &[1])?;
+    compile(&READ_BACK, &[])?;
+    super::ImportVariant::all().try_for_each(|variant| variant.pipeline(gpu).map(drop))?;
     for shader in [&FORWARD, &INVERSE] {
         [[0, 1, 0], [0, 1, 1], [0, 0, 1], [1, 1, 0], [1, 0, 0], [2, 0, 0]]
             .iter()
@@ -38,9 +40,6 @@ pub fn compile_every_variant(gpu: &Gpu) -> Result<(), Error> {
     for deep in [0, 1] {
         for shader in [&RESTORE_RGB, &EXPORT, &SEARCH_CHOOSE, &COMPENSATE] {
             compile(shader, &[deep])?;
-        }
-        for layout in [Layout::SemiPlanar, Layout::PlanarRgb, Layout::Rgba, Layout::Bgra] {
-            compile(&IMPORT, &[layout as u32, deep])?;
         }
         for planes in [1, 3] {
             for shader in [&PYRAMID, &SUBTRACT, &RECONSTRUCT, &UNPACK_BLOCKS] {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::references::{Kept, References};
 use super::refinement::{Refinement, Situation};
 use super::search_step::{StepEstimate, quarters};
+use crate::Boundary;
 use crate::geometry::{Geometry, MAX_MOTION_BYTES};
 use crate::job::{BlockStatus, CodedMotion, Goal, Job, Order, Orders, Output, Prediction};
 use crate::motion::Verdict;
@@ -263,18 +264,46 @@ impl Predictor {
     }
 
     /// Takes in what the back end made of the last [job](Self::job), and returns the whole frame.
-    pub fn finish(&mut self, output: Output<'_>, slots: Range<usize>) -> &[u8] {
+    /// One walk over its records serves for that, and to add each one's start to `boundaries`.
+    pub fn finish(
+        &mut self,
+        output: Output<'_>,
+        slots: Range<usize>,
+        boundaries: &mut Vec<Boundary>,
+    ) -> &[u8] {
         let Output { frame: coded, written, motion, statuses } = output;
         let (coded, plan, number) = (&coded[..written.end], self.plan, self.frames);
         let blocks = self.geometry.blocks().len();
         let motion_bytes = plan.reference.map_or(0, |_| motion.sizes.iter().sum());
-        let first = self.geometry.motion_tiles + slots.start;
-        let records = Records::new(&self.geometry, written.steps, first, coded).flatten();
+        let reference = plan.reference.filter(|_| motion.verdict != Verdict::Alone).map(|it| it.id);
+        let mut tag = Tag { steps: written.steps, reference, kept: plan.kept, exactness: 0 };
+
+        let Self { geometry, frame, .. } = self;
+        let header_bytes = geometry.parameters.header_bytes();
+        frame.clear();
+        frame.resize(header_bytes, 0);
+        write_motion(geometry, motion, frame);
+        frame.extend(empty_runs(0..slots.start).flatten());
+        frame.extend_from_slice(coded);
+        frame.extend(empty_runs(slots.end..geometry.slots).flatten());
+
+        let mut position = frame::first_position(geometry, tag);
+        let (mut offset, mut has_block) = (header_bytes, false);
+        let records = Records::new(geometry, written.steps, position, &frame[header_bytes..]);
+        let records = records.flatten().inspect(|record| {
+            boundaries.push(Boundary { offset: offset as u32, tile: position as u32 });
+            (offset, position) = (header_bytes + record.payload.end, position + record.slots.len());
+            has_block |= matches!(record.kind, Kind::Block(_));
+        });
+        let records = records.filter(|record| !record.kind.is_motion());
+        match &mut self.stream {
+            Some(stream) => stream.refinement.record(number, records, statuses),
+            None => records.for_each(drop),
+        }
+
         let copied = statuses.iter().filter(|status| status.has(BlockStatus::EXACT_COPY)).count();
         // A back end keeps all of a frame's updates or none, so one exact block tells which it did.
-        let is_lossless = plan.tries_lossless
-            && (copied == blocks
-                || records.clone().any(|record| matches!(record.kind, Kind::Block(_))));
+        let is_lossless = plan.tries_lossless && (copied == blocks || has_block);
         let key_bytes =
             if plan.is_key { Some(coded.len() as u32) } else { self.lossless_key_bytes };
         self.lossless_key_bytes = key_bytes.filter(|_| is_lossless);
@@ -282,7 +311,6 @@ impl Predictor {
         self.uncopied_frames = if is_uncopied { self.uncopied_frames + 1 } else { 0 };
         let mut exact = if is_lossless { blocks } else { 0 };
         if let Some(stream) = &mut self.stream {
-            stream.refinement.record(number, records, statuses);
             let last = stream.refinement.last;
             let is_quiet = last.copied == blocks && motion_bytes == 0;
             stream.quiet_since = is_quiet
@@ -309,19 +337,8 @@ impl Predictor {
         self.frames += 1;
 
         let Self { geometry, frame, .. } = self;
-        frame.clear();
-        frame.resize(geometry.parameters.header_bytes(), 0);
-        write_motion(geometry, motion, frame);
-        frame.extend(empty_runs(0..slots.start).flatten());
-        frame.extend_from_slice(coded);
-        frame.extend(empty_runs(slots.end..geometry.slots).flatten());
         frame.extend([0; CHECKSUM_BYTES]);
-        let tag = Tag {
-            steps: written.steps,
-            reference: plan.reference.filter(|_| motion.verdict != Verdict::Alone).map(|it| it.id),
-            kept: plan.kept,
-            exactness: (exact * usize::from(Tag::ALL_EXACT) / blocks) as u8,
-        };
+        tag.exactness = (exact * usize::from(Tag::ALL_EXACT) / blocks) as u8;
         let flags = match self.structure {
             Structure::Keyframes(_) => Flags::in_file(plan.is_key, number),
             Structure::Stream { .. } => Flags::in_stream(plan.is_key),

@@ -11,6 +11,7 @@ mod encoder;
 pub(crate) mod import;
 pub(crate) mod motion;
 mod predicted;
+mod scale;
 mod search;
 pub(crate) mod tile_coder;
 mod transform;
@@ -20,6 +21,7 @@ pub(crate) use conceal::conceal;
 pub(crate) use decoder::ReferenceDecoder;
 pub(crate) use encoder::ReferenceKernels;
 pub(crate) use predicted::{PredictedDecoder, ReferencePredictionKernels};
+pub(crate) use scale::scale;
 
 /// A plane or a band, row by row.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 pub mod predicted;
 pub mod resolve;
+pub mod scaler;
 
 use crate::geometry::Geometry;
 use crate::job::{CodedMotion, EncodeBackend, Goal, Job, Output};

@@ -130,6 +130,7 @@ pub struct Fragment<'a> {
 pub struct CodedFrame<'a> {
     pub(crate) bytes: &'a [u8],
     pub(crate) geometry: &'a Geometry,
+    pub(crate) boundaries: &'a [Boundary],
 }
 
 impl<'a> CodedFrame<'a> {
@@ -150,9 +151,7 @@ impl<'a> CodedFrame<'a> {
 
     /// Every place where decoding can start, in order.
     pub fn boundaries(&self) -> impl Iterator<Item = Boundary> + use<'a> {
-        let Self { bytes, geometry } = *self;
-        let next = move |last| geometry.parameters.framing().next_boundary(geometry, bytes, last);
-        std::iter::successors(next(None), move |&last| next(Some(last)))
+        self.boundaries.iter().copied()
     }
 
     /// The frame cut at its boundaries into the fewest pieces of at most `max_bytes`, which are the

@@ -98,6 +98,46 @@ fn rgb_images_round_trip() {
 }
 
 #[test]
+fn images_are_sampled_or_copied_and_scaled_to_the_bytes_that_memory_gives() {
+    type Usage = vk::ImageUsageFlags;
+    let nv12: Kind = (&[F::R8_UNORM, F::R8G8_UNORM], Layout::SemiPlanar, 8);
+    let p010: Kind = (&[F::R16_UNORM, F::R16G16_UNORM], Layout::SemiPlanar, 10);
+    // Images that have only the sampled usage cannot have been copied.
+    for ((formats, layout, depth), usage) in [
+        ((&[F::B8G8R8A8_UNORM][..], Layout::Bgra, 8), Usage::SAMPLED),
+        (RGB_KINDS[5], Usage::SAMPLED),
+        (nv12, Usage::SAMPLED),
+        (p010, Usage::SAMPLED),
+        (RGB_KINDS[3], Usage::SAMPLED | Usage::TRANSFER_SRC),
+        (RGB_KINDS[5], Usage::TRANSFER_SRC),
+    ] {
+        let coded = format(70, 37, depth, Sampling::Yuv420);
+        let [mut encoder, mut twin] = [&*BORROWED, &Backend::Reference]
+            .map(|backend| Encoder::new(backend, coded, layout, Rate::Lossless).unwrap());
+        for (source, image_layout) in [
+            (coded, ImageLayout::GENERAL),
+            (Format { width: 171, height: 67, ..coded }, ImageLayout::TRANSFER_DST_OPTIMAL),
+        ] {
+            [&mut encoder, &mut twin]
+                .into_iter()
+                .for_each(|it| it.set_source_format(source).unwrap());
+            for seed in 0..2 {
+                let picture = Content::Noise.picture(source, layout, seed);
+                let mut canvas = Canvas::with_usage(formats, source, usage);
+                canvas.paint(&picture, image_layout);
+                run(|commands| {
+                    unsafe { encoder.encode_image(&canvas.images, Work::Record(commands)) }.unwrap()
+                });
+                let expected = twin.encode(&picture.view()).unwrap().bytes();
+                let context = format!("{formats:?}, {usage:?}, {source:?}");
+                assert_same_bytes(encoder.collect().unwrap().bytes(), expected, &context);
+            }
+        }
+    }
+    assert_silent();
+}
+
+#[test]
 fn nv12_and_p010_round_trip_as_an_image_a_plane() {
     let (shallow, deep) = (&[F::R8_UNORM, F::R8G8_UNORM], &[F::R16_UNORM, F::R16G16_UNORM]);
     for (formats, depth) in [(shallow, 8), (deep, 10), (deep, 16)] {

@@ -13,6 +13,7 @@ mod pyrowave;
 mod pyrowave_model;
 mod rate;
 mod renderer;
+mod scaling;
 mod streams;
 mod subgroups;
 mod support;

@@ -106,6 +106,11 @@ pub struct Canvas {
 
 impl Canvas {
     pub fn new(formats: &[vk::Format], format: Format) -> Self {
+        Self::with_usage(formats, format, vk::ImageUsageFlags::TRANSFER_SRC)
+    }
+
+    /// Images that can be painted, and have this usage too.
+    pub fn with_usage(formats: &[vk::Format], format: Format, usage: vk::ImageUsageFlags) -> Self {
         let device = OWN_DEVICE.raw();
         let make = |(plane, &image_format): (usize, &vk::Format)| unsafe {
             let (width, height) = format.plane_size(plane);
@@ -117,7 +122,7 @@ impl Canvas {
                 .mip_levels(1)
                 .array_layers(if is_multi_planar(image_format) { 1 } else { 2 })
                 .samples(vk::SampleCountFlags::TYPE_1)
-                .usage(vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
+                .usage(usage | vk::ImageUsageFlags::TRANSFER_DST);
             let raw = device.create_image(&info, None).unwrap();
             let needs = device.get_image_memory_requirements(raw);
             let allocation = vk::MemoryAllocateInfo::default()

@@ -4,9 +4,11 @@ mod gamepads;
 mod notification;
 mod pipewire;
 mod portal;
+mod privilege;
 #[cfg(test)]
 mod real_kernel_tests;
 mod screencast;
+mod shared_memory;
 mod sound;
 mod uinput;
 mod x11;
@@ -19,6 +21,7 @@ use std::sync::Arc;
 use ondine_stream::Rumble;
 use ondine_stream::sound::ChannelLayout;
 
+pub use self::privilege::drop_privileges;
 use crate::input::Injector;
 use crate::sound::SoundSource;
 use crate::source::Source;
@@ -42,7 +45,7 @@ impl Desktop {
                 monitor, config_dir,
             )?)));
         }
-        x11_capture::Capture::new(monitor)?;
+        x11_capture::Capture::new(monitor, Arc::new(drop))?;
         Ok(Self(DisplayServer::X11 { monitor: monitor.map(str::to_owned) }))
     }
 
@@ -55,10 +58,10 @@ impl Desktop {
     pub(crate) fn screen(&self) -> Result<Box<dyn Source>, Error> {
         Ok(match &self.0 {
             DisplayServer::X11 { monitor } => {
-                Box::new(x11_capture::Capture::new(monitor.as_deref())?)
+                Box::new(x11_capture::Capture::new(monitor.as_deref(), Arc::new(drop))?)
             }
             DisplayServer::Wayland(cast) => {
-                Box::new(screencast::Capture::new(cast.remote()?, cast.node)?)
+                Box::new(screencast::Capture::new(Some(cast.remote()?), cast.node, Arc::new(drop))?)
             }
         })
     }
@@ -109,7 +112,8 @@ pub fn capabilities() -> Vec<Capability> {
         if wayland {
             return Ok(format!("Wayland, screencast portal version {}", portal::version()?));
         }
-        x11_capture::Capture::new(None)?;
+        let mut capture = x11_capture::Capture::new(None, Arc::new(drop))?;
+        crate::source::try_capture(&mut capture, crate::POLL_INTERVAL)?;
         Ok(format!("X11, monitors {:?}", x11::Screen::connect(None)?.monitor_names()?))
     });
     let keys = is_wayland().and_then(|wayland| match wayland {

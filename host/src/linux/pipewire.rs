@@ -1,19 +1,18 @@
 //! A PipeWire connection whose loop runs only while its owner waits, so that it needs no thread.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::os::fd::OwnedFd;
 use std::rc::Rc;
 use std::time::Duration;
 
 use pipewire::context::ContextRc;
-use pipewire::core::CoreRc;
+use pipewire::core::{CoreRc, PW_ID_CORE};
 use pipewire::loop_::Timeout;
 use pipewire::main_loop::MainLoopRc;
 use pipewire::properties::PropertiesBox;
-use pipewire::spa::param::ParamType;
 use pipewire::spa::pod::serialize::PodSerializer;
-use pipewire::spa::pod::{Object, Pod, Property, Value};
-use pipewire::spa::utils::{Direction, SpaTypes};
+use pipewire::spa::pod::{Object, Pod, Value};
+use pipewire::spa::utils::Direction;
 use pipewire::stream::{Stream, StreamFlags, StreamListener, StreamRc, StreamState};
 
 use crate::error::Cause;
@@ -31,6 +30,12 @@ pub enum PipeWireError {
     Closed,
     #[error("it sent no picture")]
     NoPicture,
+    #[error("its buffers are of a kind that cannot be read")]
+    UnreadableBuffer,
+    #[error("its picture is never finished")]
+    NeverDrawn,
+    #[error("PipeWire no longer has it")]
+    NodeGone,
     /// The stream failed, for a reason that PipeWire gives only as text.
     #[error("{0}")]
     Stream(String),
@@ -44,7 +49,7 @@ pub struct Connection {
 impl Connection {
     /// Connects through `remote`, or else to the user's daemon.
     pub fn new(remote: Option<OwnedFd>) -> Result<Self, Cause> {
-        pipewire::init();
+        ondine_audio::start_pipewire();
         let main_loop = MainLoopRc::new(None)?;
         let context = ContextRc::new(&main_loop, None).map_err(|_| PipeWireError::NotInstalled)?;
         let core = match remote {
@@ -58,9 +63,79 @@ impl Connection {
 /// A stream from another node. Listeners on it must be dropped first.
 pub struct InputStream {
     _listener: StreamListener<()>,
+    watch: Option<NodeWatch>,
     pub stream: StreamRc,
     failure: Rc<RefCell<Option<PipeWireError>>>,
     connection: Connection,
+}
+
+/// Finds that a node has gone, or never was. A stream from it might otherwise only fall silent.
+struct NodeWatch {
+    _globals: pipewire::registry::Listener,
+    _core: pipewire::core::Listener,
+    _registry: pipewire::registry::RegistryRc,
+}
+
+impl NodeWatch {
+    fn new(
+        core: &CoreRc,
+        node: u32,
+        failure: &Rc<RefCell<Option<PipeWireError>>>,
+    ) -> Result<Self, Cause> {
+        let fail = |error: PipeWireError| {
+            let failure = failure.clone();
+            move || *failure.borrow_mut() = Some(error.clone())
+        };
+        let (removed, absent) = (fail(PipeWireError::NodeGone), fail(PipeWireError::NodeGone));
+        let closed = fail(PipeWireError::Closed);
+        let (registry, is_listed) = (core.get_registry_rc()?, Rc::new(Cell::new(false)));
+        let listed = is_listed.clone();
+        let globals = registry
+            .add_listener_local()
+            .global(move |global| listed.update(|it| it || global.id == node))
+            .global_remove(move |id| {
+                if id == node {
+                    removed();
+                }
+            })
+            .register();
+        // The daemon answers this once it has listed all that there is.
+        let listing = core.sync(0)?;
+        let core = core
+            .add_listener_local()
+            .done(move |id, answered| {
+                if (id, answered) == (PW_ID_CORE, listing) && !is_listed.get() {
+                    absent();
+                }
+            })
+            .error(move |id, _, code, _| {
+                if id == PW_ID_CORE && -code == rustix::io::Errno::PIPE.raw_os_error() {
+                    closed();
+                }
+            })
+            .register();
+        Ok(Self { _globals: globals, _core: core, _registry: registry })
+    }
+}
+
+/// Replaces those of the stream's parameters that are of the same kinds as these.
+pub fn update_params(stream: &Stream, params: Vec<Object>) -> Result<(), Cause> {
+    with_pods(params, |pods| stream.update_params(pods))
+}
+
+/// Makes a call that takes these parameters as PipeWire lays them out.
+pub fn with_pods(
+    params: Vec<Object>,
+    call: impl FnOnce(&mut [&Pod]) -> Result<(), pipewire::Error>,
+) -> Result<(), Cause> {
+    let serialise = |param| {
+        let written =
+            PodSerializer::serialize(std::io::Cursor::new(Vec::new()), &Value::Object(param));
+        written.map(|(bytes, _)| bytes.into_inner())
+    };
+    let bytes = params.into_iter().map(serialise).collect::<Result<Vec<_>, _>>()?;
+    let pods: Option<Vec<_>> = bytes.iter().map(|bytes| Pod::from_bytes(bytes)).collect();
+    Ok(call(&mut pods.ok_or(PipeWireError::MalformedFormat)?)?)
 }
 
 impl InputStream {
@@ -74,20 +149,15 @@ impl InputStream {
             _ => {}
         };
         let listener = stream.add_local_listener().state_changed(changed).register()?;
-        Ok(Self { _listener: listener, stream, failure, connection })
+        Ok(Self { _listener: listener, watch: None, stream, failure, connection })
     }
 
-    /// Asks for buffers in mapped memory from `node`, in a format that has the properties given.
-    pub fn connect(&self, node: Option<u32>, properties: Vec<Property>) -> Result<(), Cause> {
-        let (type_, id) = (SpaTypes::ObjectParamFormat.as_raw(), ParamType::EnumFormat.as_raw());
-        let format = Value::Object(Object { type_, id, properties });
-        let bytes =
-            PodSerializer::serialize(std::io::Cursor::new(Vec::new()), &format)?.0.into_inner();
-        let format = Pod::from_bytes(&bytes).ok_or(PipeWireError::MalformedFormat)?;
-        let mut flags = StreamFlags::AUTOCONNECT | StreamFlags::MAP_BUFFERS;
-        // When a chosen node goes, the session manager would otherwise link another: a camera, say.
-        flags.set(StreamFlags::DONT_RECONNECT, node.is_some());
-        Ok(self.stream.connect(Direction::Input, node, flags, &mut [format])?)
+    /// Asks `node` for buffers in one of these formats, best first.
+    pub fn connect(&mut self, node: u32, formats: Vec<Object>) -> Result<(), Cause> {
+        self.watch = Some(NodeWatch::new(&self.connection.core, node, &self.failure)?);
+        // When the node goes, the session manager would otherwise link another: a camera, say.
+        let flags = StreamFlags::AUTOCONNECT | StreamFlags::DONT_RECONNECT;
+        with_pods(formats, |pods| self.stream.connect(Direction::Input, Some(node), flags, pods))
     }
 
     /// Waits up to `timeout` for events, and runs their callbacks.

@@ -1,33 +1,48 @@
 //! Capturing an X11 monitor into shared memory whenever it is damaged or the cursor changes.
 
+use std::os::fd::AsFd;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use memmap2::MmapMut;
-use ondine_codec::{Colour, Format, Layout, PictureRef, PlaneRef, Sampling};
+use ondine_codec::vulkan::Device;
+use ondine_codec::{Layout, PictureRef, PlaneRef};
+use ondine_stream::Size;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use x11rb::connection::Connection;
 use x11rb::errors::ReplyError;
 use x11rb::protocol::damage::{ConnectionExt as _, Damage, ReportLevel};
 use x11rb::protocol::randr::{ConnectionExt as _, NotifyMask};
 use x11rb::protocol::shm::{ConnectionExt as _, Seg};
-use x11rb::protocol::xfixes::{ConnectionExt as _, CursorNotifyMask, GetCursorImageReply};
+use x11rb::protocol::xfixes::{ConnectionExt as _, CursorNotifyMask};
 use x11rb::protocol::xproto::{
     ChangeWindowAttributesAux, ConnectionExt as _, EventMask, ImageFormat, Rectangle,
 };
 use x11rb::protocol::{ErrorKind, Event};
 
+use super::shared_memory::SharedMemory;
 use super::x11::{Screen, overlap};
 use crate::Error;
-use crate::source::{Frame, Source, SourceState};
+use crate::source::{
+    Cursor, Frame, Pixels, PointerSink, Source, SourceState, Wishes, screen_format,
+};
 
 /// X has no event for every way in which the pointer can move, so it is asked this often.
 const POINTER_POLL: Duration = Duration::from_millis(4);
 
 pub struct Capture {
     screen: Screen,
+    layout: Layout,
     damage: Damage,
     image: Image,
-    pointer: (i16, i16),
+    /// The GPU that the image is to be imported on.
+    device: Option<Arc<Device>>,
+    cursor: Cursor,
+    /// Whether the cursor must be read again, and passed on.
+    has_new_cursor: bool,
+    on_pointer: PointerSink,
+    /// Where on the root window the cursor is drawn in, if it is.
+    pointer: Option<(i16, i16)>,
+    /// Whether the image is out of date.
     changed: bool,
     number: u64,
 }
@@ -36,17 +51,14 @@ pub struct Capture {
 struct Image {
     area: Rectangle,
     segment: Seg,
-    pixels: MmapMut,
+    memory: SharedMemory,
 }
 
 impl Capture {
-    pub fn new(monitor: Option<&str>) -> Result<Self, Error> {
+    pub fn new(monitor: Option<&str>, on_pointer: PointerSink) -> Result<Self, Error> {
         let screen = Screen::connect(monitor)?;
+        let layout = root_layout(&screen)?;
         let Screen { connection, root, .. } = &screen;
-        let depth = connection.get_geometry(*root)?.reply()?.depth;
-        if !matches!(depth, 24 | 32) {
-            return Err(Error::ScreenDepth(depth));
-        }
         connection.xfixes_query_version(5, 0)?.reply()?;
         connection.xfixes_select_cursor_input(*root, CursorNotifyMask::DISPLAY_CURSOR)?;
         connection
@@ -57,17 +69,52 @@ impl Capture {
         connection.damage_query_version(1, 1)?.reply()?;
         let damage = connection.generate_id()?;
         connection.damage_create(damage, *root, ReportLevel::BOUNDING_BOX)?.check()?;
-        let image = Image::new(&screen, screen.area()?)?;
-        Ok(Self { screen, damage, image, pointer: (0, 0), changed: true, number: 0 })
+        Ok(Self {
+            image: Image::new(&screen, screen.area()?)?,
+            screen,
+            layout,
+            damage,
+            device: None,
+            cursor: Cursor::default(),
+            has_new_cursor: true,
+            on_pointer,
+            pointer: None,
+            changed: true,
+            number: 0,
+        })
     }
 
     fn read_events(&mut self) -> Result<(), Error> {
         while let Some(event) = self.screen.connection.poll_for_event()? {
-            self.changed |= match event {
-                Event::DamageNotify(damage) => overlap(damage.area, self.image.area).is_some(),
-                _ => true,
-            };
+            match event {
+                Event::DamageNotify(damage) => {
+                    self.changed |= overlap(damage.area, self.image.area).is_some();
+                }
+                Event::XfixesCursorNotify(_) => self.has_new_cursor = true,
+                _ => self.changed = true,
+            }
         }
+        Ok(())
+    }
+
+    fn read_cursor(&mut self) -> Result<(), Error> {
+        self.cursor = match self.screen.connection.xfixes_get_cursor_image()?.reply() {
+            Ok(image) => Cursor {
+                width: image.width.into(),
+                hotspot: (image.xhot.into(), image.yhot.into()),
+                // Each word holds alpha, red, green and blue from the top down.
+                pixels: image
+                    .cursor_image
+                    .iter()
+                    .map(|it| it.rotate_left(8).to_be_bytes())
+                    .collect(),
+            },
+            // The server refuses to show a cursor whose maker has exited, as `xsetroot` does at once.
+            Err(ReplyError::X11Error(_)) => Cursor::arrow(),
+            Err(error) => return Err(error.into()),
+        };
+        self.changed |= self.pointer.is_some();
+        (self.on_pointer)(self.cursor.to_pointer(self.image.area.width.into()));
         Ok(())
     }
 
@@ -80,6 +127,8 @@ impl Capture {
             if (width, height) != (self.image.area.width, self.image.area.height) {
                 connection.shm_detach(self.image.segment)?;
                 self.image = Image::new(&self.screen, area)?;
+                // A player scales the pointer by the screen's width.
+                self.has_new_cursor = true;
             }
             self.image.area = area;
             connection.damage_subtract(self.damage, x11rb::NONE, x11rb::NONE)?;
@@ -101,78 +150,88 @@ fn sides(area: Rectangle) -> (i16, i16, u16, u16) {
     (area.x, area.y, area.width, area.height)
 }
 
+/// How the root window's pixels lie in an image of it.
+fn root_layout(Screen { connection, root, .. }: &Screen) -> Result<Layout, Error> {
+    let depth = connection.get_geometry(*root)?.reply()?.depth;
+    let visual = connection.get_window_attributes(*root)?.reply()?.visual;
+    let setup = connection.setup();
+    let depths = setup.roots.iter().flat_map(|screen| &screen.allowed_depths);
+    let visual = depths.flat_map(|depth| &depth.visuals).find(|it| it.visual_id == visual);
+    let format = setup.pixmap_formats.iter().find(|format| format.depth == depth);
+    match format.zip(visual).map(|(format, visual)| (format.bits_per_pixel, visual.red_mask)) {
+        Some((32, 0xff_0000)) => Ok(Layout::Bgra),
+        Some((32, 0xff)) => Ok(Layout::Rgba),
+        Some((32, 0x3ff0_0000)) => Ok(Layout::Bgr10),
+        Some((32, 0x3ff)) => Ok(Layout::Rgb10),
+        _ => Err(Error::ScreenDepth(depth)),
+    }
+}
+
 impl Source for Capture {
-    fn wait(&mut self, deadline: Instant) -> Result<SourceState, Error> {
+    fn wait(&mut self, deadline: Instant, wishes: &Wishes<'_>) -> Result<SourceState, Error> {
+        self.device = wishes.device.cloned();
         loop {
-            let pointer = self.screen.connection.query_pointer(self.screen.root)?.reply()?;
-            let pointer = (pointer.root_x, pointer.root_y);
+            let Screen { connection, root, .. } = &self.screen;
+            let pointer = match wishes.local_pointer {
+                true => None,
+                false => Some(connection.query_pointer(*root)?.reply()?),
+            };
+            let pointer = pointer.map(|it| (it.root_x, it.root_y));
             self.changed |= std::mem::replace(&mut self.pointer, pointer) != pointer;
             self.read_events()?;
-            let left = deadline.saturating_duration_since(Instant::now());
-            if self.changed || left.is_zero() {
-                return Ok(if self.changed {
-                    SourceState::NewPicture
-                } else {
-                    SourceState::Unchanged
-                });
+            if std::mem::take(&mut self.has_new_cursor) {
+                self.read_cursor()?;
+                // Events that came in with the reply would not end the wait below.
+                self.read_events()?;
             }
-            let timeout =
-                Timespec { tv_sec: 0, tv_nsec: left.min(POINTER_POLL).subsec_nanos().into() };
+            let left = deadline.saturating_duration_since(Instant::now());
+            if self.changed {
+                return Ok(SourceState::NewPicture);
+            } else if left.is_zero() {
+                return Ok(SourceState::Unchanged);
+            }
+            let is_polling = !wishes.local_pointer || self.has_new_cursor;
+            let left = if is_polling { left.min(POINTER_POLL) } else { left };
+            let timeout = Timespec::try_from(left).ok();
             let socket = PollFd::new(self.screen.connection.stream(), PollFlags::IN);
-            // A signal only ends the wait early, and a broken socket fails the next request.
-            poll(&mut [socket], Some(&timeout)).ok();
+            // A signal only ends the wait early, and a broken socket fails the next read.
+            poll(&mut [socket], timeout.as_ref()).ok();
         }
     }
 
+    #[expect(unsafe_code, reason = "reads the X server's memory")]
     fn frame(&mut self) -> Result<Frame<'_>, Error> {
-        self.read_events()?;
-        self.changed = false;
-        self.copy()?;
-        // Some servers have no cursor until a program sets one.
-        if let Ok(cursor) = self.screen.connection.xfixes_get_cursor_image()?.reply() {
-            self.image.draw(&cursor);
+        // A screen that has not changed is refined from the image that there is.
+        let is_new = self.changed;
+        if is_new {
+            self.read_events()?;
+            self.changed = false;
+            self.copy()?;
         }
-        let (width, height) = (self.image.area.width.into(), self.image.area.height.into());
-        let format =
-            Format { width, height, depth: 8, sampling: Sampling::Rgb, colour: Colour::SRGB };
-        let plane = PlaneRef { bytes: &self.image.pixels, stride: 4 * width as usize };
+        let (Image { area, memory, .. }, layout) = (&mut self.image, self.layout);
+        let size = Size { width: area.width.into(), height: area.height.into() };
+        let format = screen_format(size, layout);
+        // SAFETY: the server writes only during `copy`, which borrows `self` and waits for its reply.
+        let bytes = unsafe { memory.bytes_mut() };
+        if let Some(((x, y), bytes)) = self.pointer.filter(|_| is_new).zip(bytes) {
+            let place = (i32::from(x) - i32::from(area.x), i32::from(y) - i32::from(area.y));
+            self.cursor.draw(bytes, &format, layout, place);
+        }
+        memory.import_on(self.device.as_ref());
+        // SAFETY: as above.
+        let plane = PlaneRef { bytes: unsafe { memory.bytes() }, stride: 4 * size.width as usize };
+        let pixels = Pixels::Memory(PictureRef::new(format, layout, &[plane])?, memory.import());
         self.number += 1;
-        Ok(Frame {
-            picture: PictureRef::new(format, Layout::Bgra, &[plane])?,
-            number: self.number - 1,
-        })
+        Ok(Frame { pixels, number: self.number - 1 })
     }
 }
 
 impl Image {
-    #[expect(unsafe_code, reason = "maps the X server's memory")]
     fn new(screen: &Screen, area: Rectangle) -> Result<Self, Error> {
         let segment = screen.connection.generate_id()?;
         let size = (u32::from(area.width) * u32::from(area.height)).saturating_mul(4);
         let file = screen.connection.shm_create_segment(segment, size, false)?.reply()?.shm_fd;
-        // SAFETY: only the server shares this memory, and it writes only during `Capture::copy`,
-        // which borrows the image exclusively and waits for the server's reply.
-        let pixels =
-            unsafe { MmapMut::map_mut(&file) }.map_err(|error| Error::X11(error.into()))?;
-        Ok(Self { area, segment, pixels })
-    }
-
-    /// Blends in the cursor, whose colours are multiplied by their alpha already.
-    fn draw(&mut self, cursor: &GetCursorImageReply) {
-        let left = i32::from(cursor.x) - i32::from(cursor.xhot) - i32::from(self.area.x);
-        let top = i32::from(cursor.y) - i32::from(cursor.yhot) - i32::from(self.area.y);
-        let (width, height) = (i32::from(self.area.width), i32::from(self.area.height));
-        for (y, row) in (top..).zip(cursor.cursor_image.chunks(cursor.width.max(1).into())) {
-            for (x, pixel) in (left..).zip(row) {
-                if (0..width).contains(&x) && (0..height).contains(&y) {
-                    let [colour @ .., alpha] = pixel.to_le_bytes();
-                    let behind = &mut self.pixels[4 * (y * width + x) as usize..][..3];
-                    for (behind, colour) in behind.iter_mut().zip(colour) {
-                        let showing = u32::from(*behind) * u32::from(!alpha) / 255;
-                        *behind = colour.saturating_add(showing as u8);
-                    }
-                }
-            }
-        }
+        let memory = SharedMemory::map(file.as_fd(), 0, size as usize);
+        Ok(Self { area, segment, memory: memory.map_err(|error| Error::X11(error.into()))? })
     }
 }

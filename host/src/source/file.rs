@@ -12,7 +12,7 @@ use ondine_media::{Playhead, Ratio, ReadOptions, Soundtrack, VideoReader};
 use ondine_stream::sound::{PACKET_SAMPLES, RATE};
 use ondine_stream::{DisplayTransform, Fraction};
 
-use super::{Frame, Source, SourceState};
+use super::{Frame, Pixels, Source, SourceState, Wishes};
 use crate::mailbox::Mailbox;
 use crate::sound::SoundSource;
 use crate::{Error, Warn, Warning};
@@ -54,8 +54,8 @@ pub struct FileOptions<'a> {
 
 /// A thread reads the file and posts each frame at its time, displacing one that was not taken.
 pub struct File {
-    pub rate: Ratio,
-    pub transform: DisplayTransform,
+    rate: Ratio,
+    transform: DisplayTransform,
     newest: NumberedFrame,
     /// Whether the newest frame has yet to be given.
     is_new: bool,
@@ -115,7 +115,7 @@ impl File {
 }
 
 impl Source for File {
-    fn wait(&mut self, deadline: Instant) -> Result<SourceState, Error> {
+    fn wait(&mut self, deadline: Instant, _: &Wishes<'_>) -> Result<SourceState, Error> {
         if !self.is_new && !self.started {
             self.started = self.start_signal.send(()).is_ok();
         }
@@ -133,7 +133,16 @@ impl Source for File {
 
     fn frame(&mut self) -> Result<Frame<'_>, Error> {
         self.is_new = false;
-        Ok(Frame { picture: self.newest.frame.picture(), number: self.newest.number })
+        let pixels = Pixels::Memory(self.newest.frame.picture(), None);
+        Ok(Frame { pixels, number: self.newest.number })
+    }
+
+    fn own_rate(&self) -> Option<Ratio> {
+        Some(self.rate)
+    }
+
+    fn transform(&self) -> DisplayTransform {
+        self.transform
     }
 }
 

@@ -39,6 +39,8 @@ pub struct Sender<L> {
     source: SourceInfo,
     codes_independently: bool,
     epoch: Option<Epoch>,
+    /// Whether the link has been told of any stream.
+    has_started: bool,
     schedule: Schedule,
     /// The number on the wire of the last frame, in any epoch.
     last_number: Option<u64>,
@@ -55,6 +57,7 @@ impl<L: HostLink> Sender<L> {
             source,
             codes_independently: false,
             epoch: None,
+            has_started: false,
             schedule: Schedule::new(source.picture_interval()),
             last_number: None,
             boundaries: Vec::new(),
@@ -70,6 +73,21 @@ impl<L: HostLink> Sender<L> {
     /// The link that frames are sent on.
     pub fn link(&mut self) -> &mut L {
         &mut self.link
+    }
+
+    /// Changes the source's rate, its transform or the like. If anything differs, this
+    /// [restarts](Self::restart) the stream.
+    pub fn set_source(&mut self, source: SourceInfo) {
+        if source != self.source {
+            (self.source, self.schedule) = (source, Schedule::new(source.picture_interval()));
+            self.restart();
+        }
+    }
+
+    /// Drops the encoder, so that the next picture starts an epoch and builds on nothing. Do that when
+    /// either end has lost its device, and then send a picture even if the source has no new one.
+    pub fn restart(&mut self) {
+        self.epoch = None;
     }
 
     /// Starts an epoch: describes the stream to the player, and makes a new encoder. Sending does this
@@ -90,6 +108,7 @@ impl<L: HostLink> Sender<L> {
             minimum_bytes: Encoder::minimum_budget(&format),
             usable_bytes: format.width as usize * format.height as usize / pixels_a_byte,
         })?;
+        self.has_started = true;
         let backend = &self.backend;
         let encoder = match self.codes_independently {
             true => Encoder::for_independent_stream(backend, format, layout, largest_budget)?,
@@ -127,7 +146,7 @@ impl<L: HostLink> Sender<L> {
     pub fn reserve(&mut self, purpose: Purpose) -> Option<Permit<'_, L>> {
         let (captured, budget) = (self.link.now(), self.link.budget());
         // The link gives no budget before the first epoch, which needs a picture to start it.
-        let may_send = budget.is_some() || self.epoch.is_none();
+        let may_send = budget.is_some() || !self.has_started;
         may_send.then_some(Permit { sender: self, purpose, captured, budget })
     }
 
@@ -150,12 +169,14 @@ impl<L: HostLink> Permit<'_, L> {
     /// Codes and sends a picture in memory. `number` is its number at the source.
     pub fn send_picture(self, number: u64, picture: &PictureRef<'_>) -> Result<(), Error> {
         self.send_with(number, *picture.format(), picture.layout(), |encoder| {
+            encoder.set_source_format(*picture.format())?;
             Ok(encoder.encode(picture)?)
         })
     }
 
     /// Sends the one frame that `encode` makes, from a Vulkan image for example. The encoder that it
-    /// is lent takes pictures of this format and layout, and has its budget set.
+    /// is lent codes this format, takes this layout, and has its budget set. To send pictures of another
+    /// size, call its [`set_source_format`](Encoder::set_source_format) first.
     pub fn send_with<E: From<Error>>(
         self,
         number: u64,

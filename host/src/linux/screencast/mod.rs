@@ -1,0 +1,262 @@
+//! Frames from a PipeWire video node, lent to the encoder in the compositor's own buffers.
+
+mod buffer;
+#[cfg(test)]
+mod compositor;
+mod metadata;
+mod params;
+#[cfg(test)]
+mod tests;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::os::fd::OwnedFd;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ondine_codec::vulkan::ash::vk;
+use ondine_codec::vulkan::{self, Device};
+use ondine_stream::DisplayTransform;
+use pipewire::properties::properties;
+use pipewire::spa::param::ParamType;
+use pipewire::spa::sys::{SPA_META_Cursor, SPA_META_VideoTransform};
+use pipewire::stream::{Stream, StreamListener};
+use pipewire::sys::pw_buffer;
+
+use self::buffer::{Buffer, Import};
+use self::metadata::CursorTracker;
+use self::params::{Agreed, Offer};
+use super::pipewire::{Connection, InputStream, PipeWireError, update_params};
+use crate::Error;
+use crate::error::Cause;
+use crate::source::{Frame, PointerSink, Source, SourceState, Wishes};
+
+pub struct Capture {
+    _listener: StreamListener<Rc<RefCell<Arrivals>>>,
+    arrivals: Rc<RefCell<Arrivals>>,
+    /// The newest picture, kept back so that a still screen can be coded again.
+    held: Option<Picture>,
+    /// Whether that has yet to be given to the encoder.
+    is_new: bool,
+    imports: HashMap<*mut pw_buffer, Import>,
+    input: InputStream,
+    node: u32,
+    /// The GPU that buffers are imported on.
+    device: Option<Arc<Device>>,
+    /// There is none until the stream has been connected.
+    offer: Option<Offer>,
+    number: u64,
+}
+
+/// What the stream's callbacks have found since they were last asked.
+struct Arrivals {
+    agreed: Option<Agreed>,
+    newest: Option<Picture>,
+    /// Buffers that no longer exist.
+    removed: Vec<*mut pw_buffer>,
+    cursor: CursorTracker,
+    on_pointer: PointerSink,
+}
+
+/// A buffer, with the format that it was filled in.
+struct Picture {
+    buffer: Buffer,
+    agreed: Agreed,
+    transform: DisplayTransform,
+}
+
+impl Capture {
+    /// A capture of `node`, through the portal's `remote` or else through the user's own daemon.
+    pub fn new(remote: Option<OwnedFd>, node: u32, on_pointer: PointerSink) -> Result<Self, Error> {
+        Self::open(remote, node, on_pointer).map_err(Error::Screencast)
+    }
+
+    fn open(remote: Option<OwnedFd>, node: u32, on_pointer: PointerSink) -> Result<Self, Cause> {
+        let properties = properties! {
+            "node.name" => "ondine",
+            "media.type" => "Video",
+            "media.category" => "Capture",
+            "media.role" => "Screen",
+        };
+        let input = InputStream::new(Connection::new(remote)?, properties)?;
+        let (cursor, removed) = Default::default();
+        let arrivals = Arrivals { agreed: None, newest: None, removed, cursor, on_pointer };
+        let arrivals = Rc::new(RefCell::new(arrivals));
+        let listener = input
+            .stream
+            .add_local_listener_with_user_data(arrivals.clone())
+            .param_changed(|stream, arrivals, id, format| {
+                if id == ParamType::Format.as_raw() {
+                    let agreed = format.and_then(Agreed::parse);
+                    arrivals.borrow_mut().agreed = agreed;
+                    if let Some(Err(error)) =
+                        agreed.map(|it| update_params(stream, it.buffer_params()))
+                    {
+                        tracing::debug!("cannot ask for buffers: {error}");
+                    }
+                }
+            })
+            .remove_buffer(|_, arrivals, removed| {
+                let mut arrivals = arrivals.borrow_mut();
+                arrivals.newest.take_if(|picture| picture.buffer.raw() == removed);
+                arrivals.removed.push(removed);
+            })
+            .process(|stream, arrivals| arrivals.borrow_mut().keep_newest(stream))
+            .register()?;
+        Ok(Self {
+            _listener: listener,
+            arrivals,
+            held: None,
+            is_new: false,
+            imports: HashMap::new(),
+            input,
+            node,
+            device: None,
+            offer: None,
+            number: 0,
+        })
+    }
+
+    /// Offers what `device` can import, unless that has been done.
+    fn use_device(&mut self, device: Option<&Arc<Device>>) -> Result<(), Cause> {
+        if self.offer.is_some() && device.map(Arc::as_ptr) == self.device.as_ref().map(Arc::as_ptr)
+        {
+            return Ok(());
+        }
+        self.device = device.cloned();
+        self.imports.clear();
+        let offer = Offer::new(device);
+        match self.offer.replace(offer.clone()) {
+            None => self.input.connect(self.node, offer.to_params()),
+            Some(old) if old != offer => update_params(&self.input.stream, offer.to_params()),
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// Catches up with the callbacks. That must follow every dispatch, which may have removed the buffer
+    /// that is held.
+    fn take_arrivals(&mut self) {
+        let mut arrivals = self.arrivals.borrow_mut();
+        for removed in arrivals.removed.drain(..) {
+            self.held.take_if(|picture| picture.buffer.raw() == removed);
+            self.imports.remove(&removed);
+        }
+        let Some(newest) = arrivals.newest.take() else { return };
+        drop(arrivals);
+        self.is_new = true;
+        // The encoder waits for its work, so the GPU is done with the old one.
+        if let Some(old) = self.held.replace(newest) {
+            give_back(&self.input.stream, old.buffer);
+        }
+    }
+
+    /// Makes the held picture readable, and returns whether there is one that is. A dma-buf that cannot be
+    /// imported, as one from another GPU may not, is no longer offered. In the end that leaves memory.
+    fn import_held(&mut self) -> Result<bool, Error> {
+        let Some(Picture { buffer, agreed, .. }) = &self.held else { return Ok(false) };
+        let import = match (self.imports.entry(buffer.raw()), agreed.dma_buf) {
+            (Entry::Occupied(entry), _) => entry.into_mut(),
+            (Entry::Vacant(entry), None) => entry.insert(buffer.map().map_err(Error::Screencast)?),
+            (Entry::Vacant(entry), Some(dma_buf)) => {
+                let extent =
+                    vk::Extent2D { width: agreed.format.width, height: agreed.format.height };
+                let device = self.device.as_ref().ok_or(vulkan::Error::Import);
+                match device.and_then(|device| buffer.import(device, dma_buf, extent)) {
+                    Ok(import) => entry.insert(import),
+                    Err(lost @ vulkan::Error::DeviceLost) => return Err(Error::Codec(lost.into())),
+                    Err(error) => {
+                        tracing::debug!("cannot import a dma-buf of {dma_buf:x?}: {error}");
+                        return self.withdraw(dma_buf).map(|()| false).map_err(Error::Screencast);
+                    }
+                }
+            }
+        };
+        if let Import::Memory(memory) = import {
+            memory.import_on(self.device.as_ref());
+        }
+        Ok(true)
+    }
+
+    fn withdraw(&mut self, dma_buf: (vk::Format, u64)) -> Result<(), Cause> {
+        if let Some(useless) = self.held.take() {
+            give_back(&self.input.stream, useless.buffer);
+        }
+        let offer = self.offer.get_or_insert_default();
+        if offer.withdraw(dma_buf) {
+            update_params(&self.input.stream, offer.to_params())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Source for Capture {
+    fn wait(&mut self, deadline: Instant, wishes: &Wishes<'_>) -> Result<SourceState, Error> {
+        self.use_device(wishes.device).map_err(Error::Screencast)?;
+        loop {
+            let is_ready = self.is_new && self.held.is_some();
+            let left = deadline.saturating_duration_since(Instant::now());
+            let dispatched = self.input.dispatch(if is_ready { Duration::ZERO } else { left });
+            self.take_arrivals();
+            dispatched.map_err(Error::Screencast)?;
+            match self.import_held()? {
+                true if self.is_new => return Ok(SourceState::NewPicture),
+                _ if Instant::now() < deadline => {}
+                true => return Ok(SourceState::Unchanged),
+                false => return Ok(SourceState::NoPicture),
+            }
+        }
+    }
+
+    fn frame(&mut self) -> Result<Frame<'_>, Error> {
+        let held =
+            self.held.as_ref().and_then(|it| Some((it, self.imports.get(&it.buffer.raw())?)));
+        let (picture, import) = held.ok_or(Error::Screencast(PipeWireError::NoPicture.into()))?;
+        let pixels = picture.buffer.pixels(import, &picture.agreed).map_err(Error::Screencast)?;
+        self.is_new = false;
+        self.number += 1;
+        Ok(Frame { pixels, number: self.number - 1 })
+    }
+
+    fn transform(&self) -> DisplayTransform {
+        self.held.as_ref().map_or(DisplayTransform::IDENTITY, |picture| picture.transform)
+    }
+}
+
+impl Arrivals {
+    /// Takes the cursor from every buffer that has come, and keeps the last that has a picture.
+    #[expect(unsafe_code, reason = "the safe wrapper cannot keep a buffer between calls")]
+    fn keep_newest(&mut self, stream: &Stream) {
+        // SAFETY: `give_back` consumes a buffer, and one that is removed is dropped before its next use.
+        while let Some(buffer) = unsafe { Buffer::new(stream.dequeue_raw_buffer()) } {
+            let Some(agreed) = self.agreed else {
+                give_back(stream, buffer);
+                continue;
+            };
+            let transform = metadata::transform(buffer.metadata(SPA_META_VideoTransform));
+            let sides = [agreed.format.width, agreed.format.height];
+            let shown_width = sides[usize::from(transform.quarter_turns % 2)];
+            if let Some(pointer) = self.cursor.update(buffer.metadata(SPA_META_Cursor), shown_width)
+            {
+                (self.on_pointer)(pointer);
+            }
+            let spare = match buffer.has_picture() {
+                true => {
+                    self.newest.replace(Picture { buffer, agreed, transform }).map(|old| old.buffer)
+                }
+                false => Some(buffer),
+            };
+            if let Some(spare) = spare {
+                give_back(stream, spare);
+            }
+        }
+    }
+}
+
+#[expect(unsafe_code, reason = "the safe wrapper cannot keep a buffer between calls")]
+fn give_back(stream: &Stream, buffer: Buffer) {
+    // SAFETY: every buffer here was dequeued from the capture's one stream, and this consumes it.
+    unsafe { stream.queue_raw_buffer(buffer.raw()) };
+}
