@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use crate::backend::AnyDecoder;
 use crate::geometry::Geometry;
-use crate::prediction::Assembler;
+use crate::prediction::{ArrivingFrame, Assembler};
 use crate::store::Store;
 use crate::syntax::flags::Flags;
 use crate::syntax::framing::Body;
@@ -31,6 +31,8 @@ pub(crate) struct State {
     store: Store,
     /// If frames may be predicted.
     assembler: Option<Assembler>,
+    /// The frame that the assembler has been given the start of, if any.
+    arriving: Option<ArrivingFrame>,
     /// The flags of the last frame, if it was whole and came with its header.
     last: Flags,
     /// Room for a syntax to mark the tiles that a frame holds, as it checks that frame.
@@ -77,6 +79,26 @@ impl Decoder {
         self.current.decode(frame)
     }
 
+    /// Takes bytes of a frame that is still arriving, from `offset` on, and does what work it can on them,
+    /// so that [`Self::decode`] has little left to do once the frame is whole.
+    ///
+    /// Give a frame's bytes in order, from 0. That changes no picture, even if they turn out to be
+    /// damaged, or another frame is decoded next. Only decoders of predicted frames make use of it.
+    pub fn prepare(&mut self, offset: usize, bytes: &[u8]) {
+        let State { backend, geometry, store, assembler, arriving, .. } = &mut self.current;
+        let Some(assembler) = assembler else { return };
+        if offset == 0 {
+            // The payloads that are offered below must not be those of the frame before.
+            store.start_frame();
+            backend.get().preload(&[]);
+            *arriving = Some(ArrivingFrame::default());
+        }
+        if let Some(frame) = arriving.as_mut().filter(|frame| frame.length() == offset) {
+            frame.extend(bytes, assembler, store, geometry);
+            backend.get().preload(store.incoming_payloads());
+        }
+    }
+
     /// Decodes a damaged or cut frame up to its first invalid record, and conceals the rest. If its
     /// reference is missing, the last picture stands in.
     pub fn salvage(&mut self, frame: &[u8]) -> Result<(), Error> {
@@ -103,6 +125,7 @@ impl Decoder {
         let state = &mut self.current;
         if let Some(assembler) = state.assembler.as_mut().filter(|_| starts_afresh) {
             assembler.forget();
+            state.arriving = None;
         }
         let Err(error) = state.decode(frame) else { return Ok(None) };
         let damage = error.into_damage()?;
@@ -215,6 +238,7 @@ impl State {
             assembler: parameters
                 .is_predicted()
                 .then(|| Assembler::new(&geometry, backend.unpack_motion())),
+            arriving: None,
             last: Flags::default(),
             seen: vec![false; geometry.tiles],
             geometry,
@@ -223,16 +247,27 @@ impl State {
     }
 
     fn decode(&mut self, frame: &[u8]) -> Result<(), Error> {
-        let body =
-            self.geometry.parameters.framing().open(&self.geometry, frame, &mut self.seen)?;
-        let (tag, flags) = (Tag::from(body.tag), Flags::of(frame));
-        let has_gap = tag.reference.is_some() && flags.shows_gap_after(self.last);
-        if self.assembler.as_ref().is_some_and(|it| has_gap || !it.has_reference(tag)) {
-            return Err(Damage::Reference.into());
+        let Self { geometry, seen, arriving, .. } = self;
+        match arriving.take().and_then(|arriving| arriving.rest_of(frame, geometry)) {
+            Some((tag, rest)) => {
+                self.check_reference(tag, frame)?;
+                self.assemble(tag, true, [rest])?;
+            }
+            None => {
+                let body = geometry.parameters.framing().open(geometry, frame, seen)?;
+                self.check_reference(body.tag.into(), frame)?;
+                self.decode_body(body, true)?;
+            }
         }
-        self.decode_body(body, true)?;
-        self.last = flags;
+        self.last = Flags::of(frame);
         Ok(())
+    }
+
+    fn check_reference(&self, tag: Tag, frame: &[u8]) -> Result<(), Damage> {
+        let has_gap = tag.reference.is_some() && Flags::of(frame).shows_gap_after(self.last);
+        let is_missing =
+            self.assembler.as_ref().is_some_and(|it| has_gap || !it.has_reference(tag));
+        if is_missing { Err(Damage::Reference) } else { Ok(()) }
     }
 
     fn decode_body(&mut self, body: Body<'_>, is_sound: bool) -> Result<(), Error> {
@@ -250,7 +285,7 @@ impl State {
         is_sound: bool,
         fragments: impl IntoIterator<Item = Fragment<'a>>,
     ) -> Result<(), Error> {
-        self.last = Flags::default();
+        (self.last, self.arriving) = (Flags::default(), None);
         let Self { backend, geometry, store, assembler, .. } = self;
         let Some(assembler) = assembler else {
             let tag = u16::try_from(tag).map_err(|_| Damage::Field(Field::Tag, tag))?;
@@ -262,7 +297,25 @@ impl State {
             );
             return backend.get().decode(&slots, None);
         };
-        let work = assembler.assemble(store, geometry, tag.into(), is_sound, fragments);
+        backend.get().preload(&[]);
+        assembler.start(store, tag.into());
+        self.assemble(tag.into(), is_sound, fragments)
+    }
+
+    /// Gives the rest of a frame to the assembler, which has started it, and decodes it.
+    fn assemble<'a>(
+        &mut self,
+        tag: Tag,
+        is_sound: bool,
+        fragments: impl IntoIterator<Item = Fragment<'a>>,
+    ) -> Result<(), Error> {
+        self.last = Flags::default();
+        let Self { backend, geometry, store, assembler, .. } = self;
+        let assembler = assembler.as_mut().expect("only an assembler starts frames");
+        for fragment in fragments {
+            assembler.take(store, geometry, tag, fragment);
+        }
+        let work = assembler.finish(store, geometry, tag, is_sound);
         work.map_or(Ok(()), |(slots, compensation)| {
             backend.get().decode(&slots, Some(compensation))
         })

@@ -158,4 +158,8 @@ pub trait DecodeBackend: Send {
         compensation: Option<Compensation<'_>>,
     ) -> Result<(), Error>;
     fn picture(&mut self) -> Result<PictureRef<'_>, Error>;
+
+    /// Offers the start of the payloads that the next frame to be decoded will have, for a back end that
+    /// must copy them. Each offer extends the one before, unless it is empty, which withdraws that.
+    fn preload(&mut self, _payloads: &[u8]) {}
 }

@@ -48,7 +48,8 @@ pub fn usual_payload_bytes(geometry: &Geometry) -> usize {
 
 pub struct Store {
     held: SlotBuffer,
-    earlier: SlotBuffer,
+    /// The frame that is being taken in. Until that is finished, it changes nothing but this and `arrivals`.
+    incoming: SlotBuffer,
     arrivals: Vec<Arrival>,
     /// Slots that went missing, and whose held payload no longer fits the picture.
     hidden: Vec<bool>,
@@ -62,7 +63,7 @@ impl Store {
     pub fn new(geometry: &Geometry, conceal: Conceal) -> Self {
         Self {
             held: SlotBuffer::new(geometry),
-            earlier: SlotBuffer::new(geometry),
+            incoming: SlotBuffer::new(geometry),
             arrivals: vec![Arrival::Missing; geometry.slots],
             hidden: vec![false; geometry.slots],
             was_changing: vec![false; geometry.tiles],
@@ -105,25 +106,27 @@ impl Store {
 
     /// Starts a frame, of which nothing has arrived yet.
     pub fn start_frame(&mut self) {
-        std::mem::swap(&mut self.held, &mut self.earlier);
-        self.held.clear();
+        self.incoming.clear();
         self.arrivals.fill(Arrival::Missing);
     }
 
     /// Notes that a record for `slots` has arrived. Refuses if one for any of them has already.
     pub fn claim(&mut self, slots: Range<usize>, arrival: Arrival) -> bool {
-        let arrivals = &mut self.arrivals[slots.clone()];
+        let arrivals = &mut self.arrivals[slots];
         let is_first = arrivals.iter().all(|&arrival| arrival == Arrival::Missing);
         if is_first {
             arrivals.fill(arrival);
-            self.hidden[slots].fill(false);
         }
         is_first
     }
 
     /// Holds a payload for a slot that has been claimed.
     pub fn put(&mut self, geometry: &Geometry, slot: usize, step: u8, payload: &[u8]) {
-        self.held.put(slot, step, &payload[..payload.len().min(geometry.max_payload_bytes(slot))]);
+        self.incoming.put(
+            slot,
+            step,
+            &payload[..payload.len().min(geometry.max_payload_bytes(slot))],
+        );
     }
 
     /// What has arrived of the frame so far.
@@ -131,17 +134,24 @@ impl Store {
         &self.arrivals
     }
 
+    /// The payloads that have arrived so far. They are the start of those that the finished frame shows.
+    pub fn incoming_payloads(&self) -> &[u8] {
+        &self.incoming.data
+    }
+
     /// Conceals what has not arrived, and returns the payloads to show.
     pub fn finish_frame(&mut self, geometry: &Geometry) -> Slots<'_> {
+        self.unhide_what_arrived();
         for (slot, &arrival) in self.arrivals.iter().enumerate() {
             if arrival != Arrival::New
-                && let Some((step, payload)) = self.earlier.slots().get(slot)
+                && let Some((step, payload)) = self.held.slots().get(slot)
             {
-                self.held.put(slot, step, payload);
+                self.incoming.put(slot, step, payload);
             }
         }
 
         self.hide_what_moved(geometry);
+        std::mem::swap(&mut self.held, &mut self.incoming);
         for ((shown, &held), &hidden) in
             self.shown.iter_mut().zip(&self.held.entries).zip(&self.hidden)
         {
@@ -150,9 +160,21 @@ impl Store {
         Slots { entries: &self.shown, data: &self.held.data }
     }
 
+    /// Ends a frame that is not shown. What arrived of it is all that is held afterwards.
+    pub fn pass_over_frame(&mut self) {
+        self.unhide_what_arrived();
+        std::mem::swap(&mut self.held, &mut self.incoming);
+    }
+
+    fn unhide_what_arrived(&mut self) {
+        for (hidden, &arrival) in self.hidden.iter_mut().zip(&self.arrivals) {
+            *hidden &= arrival == Arrival::Missing;
+        }
+    }
+
     /// Conceals the slots that are missing, and notes which tiles changed for the next frame's sake.
     fn hide_what_moved(&mut self, geometry: &Geometry) {
-        let (arrivals, earlier, now) = (&self.arrivals, self.earlier.slots(), self.held.slots());
+        let (arrivals, earlier, now) = (&self.arrivals, self.held.slots(), self.incoming.slots());
         if arrivals.contains(&Arrival::Missing) {
             let was_changing = &self.was_changing;
             (self.conceal)(

@@ -25,7 +25,11 @@ fn feed(decoder: &mut Decoder, frame: &[u8], route: u8) -> Result<(), Error> {
         .and_then(<[u8]>::split_first_chunk)
         .unwrap_or((&[0; 4], &[]));
     match route % 4 {
-        0 => decoder.decode(frame).inspect(|()| assert!(verify(frame).is_ok())),
+        // Up to seven eighths of it come ahead.
+        0 => {
+            decoder.prepare(0, &frame[..frame.len() * usize::from(route >> 2 & 7) / 8]);
+            decoder.decode(frame).inspect(|()| assert!(verify(frame).is_ok()))
+        }
         1 => decoder.salvage(frame),
         // One fragment that starts with the motion, or else just after it.
         2 => {

@@ -89,7 +89,8 @@ impl StreamPlayback<'_, '_> {
             let waiting =
                 self.receiver.decoder().is_none().then(|| "Waiting for the first picture".into());
             self.viewer.statistics.link = Some(self.player.stats());
-            let frame = self.player.next_frame(INPUT_POLL_INTERVAL);
+            let frame =
+                self.player.next_frame_with(INPUT_POLL_INTERVAL, |it| self.receiver.prepare(it));
             has_had_frame |= frame.is_some();
             let result = match frame.filter(|frame| !self.receiver.is_obsolete(frame)) {
                 Some(frame) => {

@@ -1,7 +1,7 @@
 //! The player's side of a stream: from what arrived of each frame to a decoded picture.
 
 use ondine_codec::{Backend, Decoder, Fragment, Parameters};
-use ondine_transport::{Content, ReceivedFrame};
+use ondine_transport::{Content, LeadingBytes, ReceivedFrame};
 
 use crate::sound::ChannelLayout;
 use crate::{Description, Error, PlayerLink, ToHost};
@@ -57,6 +57,14 @@ impl Receiver {
         make: impl Fn(&Parameters) -> Result<Decoder, ondine_codec::Error> + Send + 'static,
     ) -> Self {
         Self { make_decoder: Box::new(make), epoch: None, latest: None, obsolete: None }
+    }
+
+    /// Lets the decoder work on a frame that is still arriving, so that [`Self::receive`] takes less time.
+    /// It changes no picture, and may be left out.
+    pub fn prepare(&mut self, leading: &LeadingBytes) {
+        if let Some(epoch) = self.epoch.as_mut().filter(|epoch| epoch.id == leading.epoch) {
+            epoch.decoder.prepare(leading.offset, &leading.bytes);
+        }
     }
 
     /// Decodes `frame`, conceals what is missing from it, and confirms it if nothing is.

@@ -73,6 +73,17 @@ pub enum Content {
     Fragments(Vec<Fragment>),
 }
 
+/// More of the bytes that have arrived without a gap from the start of a frame that is not whole yet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LeadingBytes {
+    /// The frame's [epoch](ReceivedFrame::epoch).
+    pub epoch: u64,
+    /// Where they lie in the frame: at 0 for a new frame, and otherwise right after the last ones.
+    pub offset: usize,
+    /// The bytes.
+    pub bytes: Vec<u8>,
+}
+
 /// When a frame passed each stage, on the player's clock. The times never run backwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FrameTimes {

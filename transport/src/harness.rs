@@ -81,6 +81,11 @@ impl Sink {
         self.inbox.frame.take()
     }
 
+    /// More of the start of the frame that is arriving.
+    pub fn take_leading_bytes(&mut self) -> Option<crate::LeadingBytes> {
+        self.receiver.take_leading_bytes()
+    }
+
     /// The bytes of unfinished frames.
     pub fn held_bytes(&self) -> usize {
         self.receiver.held_bytes()
@@ -100,6 +105,7 @@ pub fn fuzz_slices(mut input: &[u8]) {
             _ => {}
         }
         let frames = [sink.push(datagram), sink.wait(Duration::from_millis(pause.into()))];
+        sink.take_leading_bytes();
         for frame in frames.into_iter().flatten() {
             assert!(last.replace(frame.number) < Some(frame.number));
             let times = frame.times;

@@ -86,7 +86,7 @@ pub mod wire;
 pub use bytes::Bytes;
 pub use error::{Error, InvalidInput, Payload, Refusal, Result, StoreError};
 pub use frame::{
-    Boundary, Content, Fragment, Frame, FrameTimes, MAX_AUDIO_BYTES, MAX_BULK_BYTES,
+    Boundary, Content, Fragment, Frame, FrameTimes, LeadingBytes, MAX_AUDIO_BYTES, MAX_BULK_BYTES,
     MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, ReceivedFrame, StreamConfig,
 };
 #[cfg(feature = "quic")]

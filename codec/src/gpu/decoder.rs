@@ -253,6 +253,12 @@ impl DecodeBackend for GpuDecoder {
         self.submit_passes()
     }
 
+    fn preload(&mut self, payloads: &[u8]) {
+        // Otherwise the last frame's passes may still need the buffer.
+        let is_free = self.images.is_none() && !self.is_pending;
+        self.frames[0].upload.preload(if is_free { payloads } else { &[] });
+    }
+
     fn picture(&mut self) -> Result<PictureRef<'_>, Error> {
         if !self.readback_is_current {
             let is_deferred = std::mem::take(&mut self.is_pending) || self.defers_passes();

@@ -26,6 +26,8 @@ pub struct Upload {
     pub has_tiles: bool,
     pub exact_blocks: usize,
     tiles: usize,
+    /// How many bytes of the next frame's payloads are in the buffer already.
+    preloaded: usize,
 }
 
 impl Upload {
@@ -41,7 +43,16 @@ impl Upload {
             has_tiles: false,
             exact_blocks: 0,
             tiles: geometry.tiles,
+            preloaded: 0,
         })
+    }
+
+    /// See [`DecodeBackend::preload`](crate::job::DecodeBackend::preload). Unless `payloads` is empty,
+    /// the device has finished with the last frame.
+    pub fn preload(&mut self, payloads: &[u8]) {
+        let end = payloads.len().min(self.payloads.size());
+        let start = std::mem::replace(&mut self.preloaded, end).min(end);
+        self.payloads.bytes_mut()[start..end].copy_from_slice(&payloads[start..end]);
     }
 
     /// Takes another frame. The device has finished with the last.
@@ -52,9 +63,11 @@ impl Upload {
         compensation: Option<Compensation<'_>>,
     ) -> Result<(), Error> {
         if slots.data.len() + OVERREAD_BYTES > self.payloads.size() {
+            self.preloaded = 0;
             self.payloads = gpu.buffer(slots.data.len() + OVERREAD_BYTES, Memory::Upload)?;
         }
-        self.payloads.bytes_mut()[..slots.data.len()].copy_from_slice(slots.data);
+        self.preload(slots.data);
+        self.preloaded = 0;
         let entries = bytemuck::cast_slice(slots.entries);
         self.entries.bytes_mut()[..entries.len()].copy_from_slice(entries);
         let (tiles, blocks) = slots.entries.split_at(self.tiles);

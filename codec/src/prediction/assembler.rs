@@ -1,15 +1,20 @@
 //! Turns what arrived of a frame of version 2 into a back end's work, and keeps track of the pictures
 //! and the hidden blocks that a decoder holds.
+//!
+//! A frame is started, taken in piece by piece, and finished. Only finishing it changes what the decoder
+//! holds, so one that is still arriving can be given up for another.
 
-use crate::Fragment;
+use std::ops::Range;
+
 use crate::geometry::{Geometry, TILE_AREA};
 use crate::job::Compensation;
 use crate::motion::coding::{self, Differences};
 use crate::motion::{Field, Motion};
 use crate::slots::{Arrival, Slots};
 use crate::store::Store;
-use crate::syntax::record::{Coding, Kind, Records};
+use crate::syntax::record::{Coding, Kind, Record, Records};
 use crate::syntax::tag::{PictureId, REFERENCE_PLACES, Tag};
+use crate::{Boundary, Fragment};
 
 /// The most frames in a row that are passed over to keep an exact picture from being spoilt.
 const MOST_PASSED_OVER: u32 = 15;
@@ -25,11 +30,20 @@ struct HiddenBlock {
     is_shown: bool,
 }
 
+/// What the frame that is being taken in has brought, beside the payloads in the store.
+struct Incoming {
+    field: Field,
+    has_motion: Vec<bool>,
+    /// The kind and the slots of each record for blocks, and where its payload lies in `hidden_payloads`.
+    blocks: Vec<(Kind, Range<usize>, Range<usize>)>,
+    hidden_payloads: Vec<u8>,
+}
+
 pub struct Assembler {
     unpack_motion: UnpackMotion,
     /// A motion tile that is lost stays as it was in the frame before.
     field: Field,
-    has_motion: Vec<bool>,
+    incoming: Incoming,
     hidden: Vec<HiddenBlock>,
     /// In each place, the picture that is kept there and its buffer.
     kept: [Option<(PictureId, usize)>; REFERENCE_PLACES],
@@ -48,7 +62,12 @@ impl Assembler {
         Self {
             unpack_motion,
             field: Field::new(&geometry.parameters.format),
-            has_motion: vec![false; geometry.motion_tiles],
+            incoming: Incoming {
+                field: Field::new(&geometry.parameters.format),
+                has_motion: vec![false; geometry.motion_tiles],
+                blocks: Vec::new(),
+                hidden_payloads: Vec::new(),
+            },
             hidden: vec![HiddenBlock::default(); geometry.blocks().len()],
             kept: [None; REFERENCE_PLACES],
             shown: None,
@@ -76,29 +95,37 @@ impl Assembler {
         f32::from(self.exactness) / f32::from(Tag::ALL_EXACT)
     }
 
-    /// Takes in the fragments of a frame. Returns the work that makes its picture, or none if the last
-    /// picture is better left as it is.
+    /// Starts a frame with this tag, and gives up any that has not been finished.
+    pub fn start(&mut self, store: &mut Store, tag: Tag) {
+        store.start_frame();
+        let Incoming { field, has_motion, blocks, hidden_payloads } = &mut self.incoming;
+        field.cells.copy_from_slice(&self.field.cells);
+        has_motion.fill(tag.reference.is_none());
+        blocks.clear();
+        hidden_payloads.clear();
+    }
+
+    /// Finishes the frame. Returns the work that makes its picture, or none if the last picture is better
+    /// left as it is.
     ///
     /// The picture is kept for later frames only if the bytes are `sound` and nothing is missing, so an
     /// error is never passed on unnoticed.
-    pub fn assemble<'s, 'a>(
+    pub fn finish<'s>(
         &'s mut self,
         store: &'s mut Store,
         geometry: &Geometry,
         tag: Tag,
         is_sound: bool,
-        fragments: impl IntoIterator<Item = Fragment<'a>>,
     ) -> Option<(Slots<'s>, Compensation<'s>)> {
         let is_predicted = tag.reference.is_some();
         // An old payload can stand in for a missing one only if both describe whole pictures.
         if std::mem::replace(&mut self.was_predicted, is_predicted) || is_predicted {
             store.clear();
         }
-        store.start_frame();
-        self.has_motion.fill(!is_predicted);
-        fragments.into_iter().for_each(|fragment| self.take(store, geometry, tag, fragment));
+        std::mem::swap(&mut self.field, &mut self.incoming.field);
+        self.update_hidden_blocks(store, geometry);
 
-        let has_all_motion = !self.has_motion.contains(&false);
+        let has_all_motion = !self.incoming.has_motion.contains(&false);
         let has_all_blocks = !store.arrivals()[geometry.blocks()].contains(&Arrival::Missing);
         let is_whole = is_sound
             && has_all_motion
@@ -116,6 +143,7 @@ impl Assembler {
             && self.passed_over < MOST_PASSED_OVER
         {
             self.passed_over += 1;
+            store.pass_over_frame();
             return None;
         }
         // A held block whose record is lost goes on being shown. Only missing slots can be claimed.
@@ -142,46 +170,87 @@ impl Assembler {
         self.kept[id.place()].filter(|kept| kept.0 == id).map(|kept| kept.1)
     }
 
-    /// A fragment counts up to its first invalid record, and of two records for a place the first counts.
-    fn take(&mut self, store: &mut Store, geometry: &Geometry, tag: Tag, fragment: Fragment<'_>) {
-        let Fragment { first_tile, bytes } = fragment;
+    /// Takes in a fragment of the frame, up to its first record that is cut or invalid, or is for a place
+    /// that has had one. Returns where in the fragment that is.
+    pub fn take(
+        &mut self,
+        store: &mut Store,
+        geometry: &Geometry,
+        tag: Tag,
+        Fragment { first_tile, bytes }: Fragment<'_>,
+    ) -> Boundary {
+        let mut end = Boundary { offset: 0, tile: first_tile };
         for record in Records::new(geometry, tag.steps, first_tile as usize, bytes).flatten() {
-            let (slots, payload) = (record.slots, &bytes[record.payload]);
-            if record.kind.is_motion() {
-                if self.has_motion[slots.clone()].contains(&true) {
-                    return;
+            let Record { kind, slots, step, payload } = record;
+            let next = Boundary { offset: payload.end as u32, tile: end.tile + slots.len() as u32 };
+            let payload = &bytes[payload];
+            if kind.is_motion() {
+                let has_motion = &mut self.incoming.has_motion[slots.clone()];
+                if has_motion.contains(&true) {
+                    break;
                 }
-                self.has_motion[slots.clone()].fill(true);
-                slots.for_each(|tile| self.take_motion(record.kind, tile, payload));
-                continue;
+                has_motion.fill(true);
+                slots.for_each(|tile| self.take_motion(kind, tile, payload));
+            } else {
+                if !store.claim(slots.clone(), Arrival::New) {
+                    break;
+                }
+                if !kind.is_run() && kind != Kind::HiddenBlock {
+                    store.put(geometry, slots.start, step, payload);
+                }
+                if slots.end > geometry.tiles {
+                    self.note_blocks(geometry, kind, slots, payload);
+                }
             }
-            if !store.claim(slots.clone(), Arrival::New) {
-                return;
-            }
-            if !record.kind.is_run() && record.kind != Kind::HiddenBlock {
-                store.put(geometry, slots.start, record.step, payload);
-            }
-            for slot in slots.start.max(geometry.tiles)..slots.end {
+            end = next;
+        }
+        end
+    }
+
+    fn note_blocks(
+        &mut self,
+        geometry: &Geometry,
+        kind: Kind,
+        slots: Range<usize>,
+        payload: &[u8],
+    ) {
+        let Incoming { blocks, hidden_payloads, .. } = &mut self.incoming;
+        let start = hidden_payloads.len();
+        if kind == Kind::HiddenBlock {
+            let length = payload.len().min(geometry.max_payload_bytes(slots.start));
+            hidden_payloads.extend_from_slice(&payload[..length]);
+        }
+        blocks.push((
+            kind,
+            slots.start.max(geometry.tiles)..slots.end,
+            start..hidden_payloads.len(),
+        ));
+    }
+
+    /// Keeps the hidden blocks that the frame brought, and shows those that it asks for.
+    fn update_hidden_blocks(&mut self, store: &mut Store, geometry: &Geometry) {
+        for (kind, slots, payload) in self.incoming.blocks.drain(..) {
+            for slot in slots {
                 let block = &mut self.hidden[slot - geometry.tiles];
-                block.is_shown = record.kind == Kind::Held;
+                block.is_shown = kind == Kind::Held;
                 if block.is_shown {
                     store.put(geometry, slot, Coding::Alone as u8, &block.payload);
-                } else if record.kind == Kind::HiddenBlock {
-                    block.payload.clear();
-                    block.payload.extend(payload.iter().take(geometry.max_payload_bytes(slot)));
+                } else if kind == Kind::HiddenBlock {
+                    self.incoming.hidden_payloads[payload.clone()].clone_into(&mut block.payload);
                 }
             }
         }
     }
 
     fn take_motion(&mut self, kind: Kind, tile: usize, payload: &[u8]) {
+        let field = &mut self.incoming.field;
         match kind {
-            Kind::CopiedMotion => coding::fill(Motion::default(), tile, &mut self.field),
-            Kind::StillMotion => coding::fill(Motion::STILL, tile, &mut self.field),
+            Kind::CopiedMotion => coding::fill(Motion::default(), tile, field),
+            Kind::StillMotion => coding::fill(Motion::STILL, tile, field),
             _ => {
                 let mut differences = [[0; TILE_AREA]; 3];
                 (self.unpack_motion)(payload, &mut differences);
-                coding::rebuild(&differences, tile, &mut self.field);
+                coding::rebuild(&differences, tile, field);
             }
         }
     }

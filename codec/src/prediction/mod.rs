@@ -3,6 +3,7 @@
 //! A frame is predicted only from a picture that its decoder is known to hold: in a file the frame
 //! before, and in a stream the newest kept frame that the decoder has confirmed.
 
+mod arriving;
 mod assembler;
 mod predictor;
 mod references;
@@ -10,6 +11,7 @@ mod refinement;
 mod search_step;
 mod verifier;
 
+pub use arriving::ArrivingFrame;
 pub use assembler::{Assembler, UnpackMotion};
 pub use predictor::{Predictor, Structure};
 pub use verifier::Verifier;

@@ -1,5 +1,6 @@
 //! The codec through its public API, on every back end.
 
+mod arriving;
 mod clips;
 mod colour;
 mod conformance;

@@ -7,6 +7,7 @@ pub(crate) mod node;
 
 use std::{
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    ops::ControlFlow,
     sync::Arc,
     thread,
     time::{Duration, Instant},
@@ -17,7 +18,7 @@ use bytes::Bytes;
 pub use self::lookup::HostQuery;
 use self::node::PlayerNode;
 use crate::{
-    Error, Keystore, LinkStats, Pin, ReceivedFrame, Refusal, Result, erasure,
+    Error, Keystore, LeadingBytes, LinkStats, Pin, ReceivedFrame, Refusal, Result, erasure,
     quic::{driver::Driver, socket::Socket},
 };
 
@@ -141,6 +142,27 @@ impl Player {
     /// Waits for the newest frame. Within a connection, frame numbers only rise.
     pub fn next_frame(&self, timeout: Duration) -> Option<ReceivedFrame> {
         self.driver.shared.wait(timeout, |node| node.inbox.frame.take())
+    }
+
+    /// The same, and meanwhile gives `prepare` the start of the frame that is arriving, piece by piece.
+    pub fn next_frame_with(
+        &self,
+        timeout: Duration,
+        mut prepare: impl FnMut(&LeadingBytes),
+    ) -> Option<ReceivedFrame> {
+        let start = Instant::now();
+        loop {
+            let left = timeout.saturating_sub(start.elapsed());
+            let next = self.driver.shared.wait(left, |node| match node.inbox.frame.take() {
+                Some(frame) => Some(ControlFlow::Break(frame)),
+                None if left.is_zero() => None,
+                None => node.take_leading_bytes().map(ControlFlow::Continue),
+            });
+            match next? {
+                ControlFlow::Break(frame) => return Some(frame),
+                ControlFlow::Continue(leading) => prepare(&leading),
+            }
+        }
     }
 
     /// Tells the host that this frame was decoded whole.

@@ -183,6 +183,10 @@ impl PlayerNode {
         }
     }
 
+    pub fn take_leading_bytes(&mut self) -> Option<crate::LeadingBytes> {
+        self.link.as_mut()?.receiver.take_leading_bytes()
+    }
+
     pub fn confirm(&mut self, now: Instant, frame: &ReceivedFrame) {
         if let Some(link) = &mut self.link {
             link.receiver.confirm(now, frame);
@@ -431,7 +435,11 @@ impl Node for PlayerNode {
 
     fn event_count(&self) -> usize {
         let waiting = self.inbox.audio.len() + self.messages.len();
-        self.state_changes + waiting + usize::from(self.inbox.frame.is_some())
+        // A frame counts twice, because its leading bytes stop counting when it is finished.
+        let has_leading_bytes =
+            self.link.as_ref().is_some_and(|it| it.receiver.has_leading_bytes());
+        let video = 2 * usize::from(self.inbox.frame.is_some()) + usize::from(has_leading_bytes);
+        self.state_changes + waiting + video
     }
 
     fn shut_down(&mut self, now: Instant, _at_once: bool) -> bool {

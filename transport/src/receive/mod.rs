@@ -21,7 +21,7 @@ use self::{
     reassembly::{Assembled, Reassembler, Timeouts},
 };
 use crate::{
-    Content, FrameTimes, LinkStats, ReceivedFrame,
+    Content, FrameTimes, LeadingBytes, LinkStats, ReceivedFrame,
     clock::Clock,
     wire::{
         downlink::{Downlink, Status},
@@ -207,6 +207,24 @@ impl Receiver {
     pub fn flush(&mut self, now: Instant, inbox: &mut Inbox) {
         self.reassembler.finish_through(now, u64::MAX);
         self.collect(inbox);
+    }
+
+    /// Whether [`Self::take_leading_bytes`] has any to give.
+    pub fn has_leading_bytes(&self) -> bool {
+        self.leading_epoch().is_some()
+    }
+
+    /// More of the start of the frame that is arriving, each time that some tens of kilobytes have come.
+    /// A decoder can work on them meanwhile. The frame still comes to the inbox with all its bytes.
+    pub fn take_leading_bytes(&mut self) -> Option<LeadingBytes> {
+        let epoch = self.leading_epoch()?;
+        let (offset, bytes) = self.reassembler.take_leading()?;
+        Some(LeadingBytes { epoch, offset, bytes })
+    }
+
+    fn leading_epoch(&self) -> Option<u64> {
+        let on_wire = self.reassembler.leading_epoch()?;
+        self.epochs.iter().rfind(|epoch| epoch.on_wire == on_wire).map(|epoch| epoch.local)
     }
 
     /// The memory that unfinished frames hold.

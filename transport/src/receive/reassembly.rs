@@ -16,12 +16,16 @@ use crate::{
     wire::downlink::{Anchor, FrameHeader, Group, Slice},
 };
 
-/// Unfinished frames, and their bytes. Past either limit the oldest is given up on.
+/// Unfinished frames, and their bytes. Past either limit the oldest is given up on. The oldest may
+/// also hold a copy of its leading bytes.
 const MAX_PENDING_FRAMES: usize = 8;
 const MAX_PENDING_BYTES: usize = 2 * MAX_FRAME_BYTES;
 /// An incomplete frame is given up on after this long without a slice, even with no sign that the
 /// host has sent all of it.
 const SILENCE: Duration = Duration::from_millis(100);
+/// Leading bytes are handed over in steps of at least this many. Each step wakes a thread, and a decoder
+/// takes some tens of microseconds over what is left of the last.
+const LEADING_STEP_BYTES: usize = 32 << 10;
 
 /// How long to wait for a frame's missing slices once later ones have come.
 #[derive(Clone, Copy, Default)]
@@ -53,6 +57,10 @@ struct Pending {
     header: FrameHeader,
     shards: BTreeMap<usize, Bytes>,
     counts: ShardCounts,
+    /// How many data shards it has from the first on, without a gap.
+    leading_shards: usize,
+    /// The bytes of those that have been handed over.
+    joined: Vec<u8>,
     repaired: bool,
     arrived: Instant,
     /// The highest sequence number among its slices.
@@ -71,6 +79,11 @@ impl Pending {
         if index < layout.data() {
             self.counts.data += 1;
             self.counts.coarse += usize::from(index < layout.coarse);
+            while self.leading_shards < layout.data()
+                && self.shards.contains_key(&self.leading_shards)
+            {
+                self.leading_shards += 1;
+            }
         } else if index < layout.data() + layout.parity {
             self.counts.parity += 1;
         } else {
@@ -125,12 +138,26 @@ impl Pending {
         self.shards.len() * self.header.layout.padded_bytes()
     }
 
-    fn content(&self) -> Content {
-        let data = self.shards.range(..self.header.layout.data());
-        if self.is_whole() {
-            let shares: Vec<_> = data.map(|(_, shard)| Anchor::split(shard).1).collect();
-            return Content::Whole(shares.concat().into());
+    fn has_leading_step(&self) -> bool {
+        self.leading_shards * self.header.layout.stride >= self.joined.len() + LEADING_STEP_BYTES
+    }
+
+    /// Adds the leading shards that are new to `joined`. Every data shard but the last is full.
+    fn join(&mut self) {
+        let layout = self.header.layout;
+        self.joined.reserve_exact(layout.length - self.joined.len());
+        for (_, shard) in self.shards.range(self.joined.len() / layout.stride..self.leading_shards)
+        {
+            self.joined.extend_from_slice(Anchor::split(shard).1);
         }
+    }
+
+    fn content(&mut self) -> Content {
+        if self.is_whole() {
+            self.join();
+            return Content::Whole(std::mem::take(&mut self.joined).into());
+        }
+        let data = self.shards.range(..self.header.layout.data());
         let mut runs: Vec<(u32, Vec<u8>)> = Vec::new();
         let mut continues_at = None;
         for (&index, shard) in data {
@@ -175,6 +202,8 @@ impl Reassembler {
             header: slice.frame,
             shards: BTreeMap::new(),
             counts: ShardCounts::default(),
+            leading_shards: 0,
+            joined: Vec::new(),
             repaired: false,
             arrived,
             sequence,
@@ -230,7 +259,7 @@ impl Reassembler {
     /// Finishes every frame up to this number with the slices that it has.
     pub fn finish_through(&mut self, now: Instant, number: u64) {
         while let Some(entry) = self.pending.first_entry().filter(|entry| *entry.key() <= number) {
-            let frame = entry.remove();
+            let mut frame = entry.remove();
             self.next_number = frame.header.number + 1;
             self.finished.push_back(Assembled {
                 header: frame.header,
@@ -240,6 +269,20 @@ impl Reassembler {
                 assembled: now,
             });
         }
+    }
+
+    /// The epoch of the frame that will be finished next, if enough of its leading bytes are new.
+    pub fn leading_epoch(&self) -> Option<u32> {
+        let oldest = self.pending.values().next()?;
+        oldest.has_leading_step().then_some(oldest.header.epoch)
+    }
+
+    /// The offset of those bytes, and a copy of them.
+    pub fn take_leading(&mut self) -> Option<(usize, Vec<u8>)> {
+        let oldest = self.pending.values_mut().next()?;
+        let offset = oldest.joined.len();
+        oldest.join();
+        Some((offset, oldest.joined[offset..].to_vec()))
     }
 
     pub fn pop(&mut self) -> Option<Assembled> {

@@ -214,3 +214,21 @@ fn forgetting_reordering_leaves_no_deadline_in_the_past() {
           \xe0\x42\x90\xf6\x42\x90\xf6\x42\x42\xf6\x42\x90\xf6\x42\x42\x42\x42\x42\xff\xff\xff\x26",
     );
 }
+
+#[test]
+fn the_leading_bytes_of_a_frame_are_handed_over_in_order_while_it_arrives() {
+    let coded = noise(5, 200_000);
+    let mut datagrams = slices(&coded, 5, 0, 0);
+    // Nothing beyond a gap is handed over until that is filled.
+    datagrams[40..100].rotate_left(1);
+    let (mut sink, mut leading, mut whole) = (Sink::default(), Vec::new(), None);
+    for (index, datagram) in datagrams.into_iter().enumerate() {
+        whole = sink.push(datagram);
+        if let Some(more) = sink.take_leading_bytes() {
+            assert!(!(40..99).contains(&index) && more.offset == leading.len());
+            leading.extend(more.bytes);
+        }
+    }
+    assert!(coded.bytes.starts_with(&leading) && coded.bytes.len() - leading.len() < 35_000);
+    assert_eq!(whole.unwrap().content, Content::Whole(coded.bytes.into()));
+}
