@@ -2,8 +2,11 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::process::Command;
 
 use ondine_tests::{Run, Sandbox, skip, test_data};
+
+use crate::faulty_driver::FaultyDriver;
 
 #[test]
 fn bench_codec_reports_times_within_the_limit_on_dispatches() {
@@ -60,6 +63,47 @@ fn bench_exactness_checks_every_mode() {
             && checks
                 .iter()
                 .all(|check| check["same_bytes"] == true && check["same_pixels"] == true)
+    );
+}
+
+fn gpu_report(sandbox: &Sandbox) -> Command {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../scripts/gpu-report");
+    let mut command = sandbox.command(script, "--quick");
+    command.env("ONDINE", Sandbox::binary());
+    command
+}
+
+#[test]
+fn the_gpu_report_runs_to_its_verdict() {
+    let report = gpu_report(&Sandbox::new()).succeeds().text();
+    let section = |title: &str| {
+        let found = report.split("\n## ").find(|section| section.starts_with(title));
+        found.unwrap_or_else(|| panic!("no {title} in {report}"))
+    };
+    assert!(section("Devices").contains("passes the known-answer check"), "{report}");
+    assert_eq!(section("Exactness").matches("bytes same   pixels same").count(), 7, "{report}");
+    assert!(section("Independent frames").contains("dispatches"), "{report}");
+    assert!(section("Predicted frames").contains("compensate"), "{report}");
+    assert!(section("A stream").contains("after the last slice"), "{report}");
+    // Which rate it holds depends on this machine's load.
+    for end in ["As a host, it holds ", "As a player, it holds "] {
+        assert!(
+            section("Verdict").contains(end) && section("Verdict").contains("128x72"),
+            "{report}"
+        );
+    }
+}
+
+#[test]
+fn the_gpu_report_gives_no_times_for_a_device_that_computes_wrongly() {
+    let sandbox = Sandbox::new();
+    let driver = FaultyDriver::new(&sandbox, "-DMISCOMPILE");
+    let finished = driver.with(gpu_report(&sandbox)).start().wait();
+    let report = finished.text();
+    assert!(!finished.status.success() && !report.contains("microseconds"), "{report}");
+    assert!(
+        report.contains("computes wrongly") && report.ends_with("use `--backend cpu`.\n"),
+        "{report}"
     );
 }
 

@@ -26,7 +26,7 @@ pub struct Check {
     pub same_pixels: bool,
 }
 
-/// Small pictures of every sampling, depth and layout, both natural and noisy.
+/// Small pictures of every sampling, depth and layout, both natural and noisy. The commonest is first.
 pub fn pictures() -> Result<Vec<Picture>, Error> {
     let kinds = [
         (Sampling::Yuv420, 8, Layout::Planar),

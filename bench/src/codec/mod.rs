@@ -1,6 +1,7 @@
 //! How long the codec takes, and how that compares with PyroWave on the same device.
 
 pub mod exactness;
+pub mod limits;
 mod ondine;
 pub mod pyrowave;
 mod report;
@@ -11,7 +12,7 @@ use ondine_codec::vulkan::Timing;
 use ondine_codec::{Backend, Picture};
 
 use self::ondine::OndineCodec;
-pub use self::report::{Direction, Pass, PeerReport, Report, charts};
+pub use self::report::{AfterLastSlice, Direction, Pass, PeerReport, Report, charts};
 
 /// Rounds that are thrown away, while pipelines are compiled and memory is first touched. They include
 /// the only key frame of a predicted sequence.
@@ -55,6 +56,17 @@ pub enum Error {
         /// Its result.
         code: i32,
     },
+}
+
+impl Error {
+    /// Whether the GPU ran out of memory.
+    pub fn is_out_of_memory(&self) -> bool {
+        use ondine_codec::vulkan::Error::OutOfMemory;
+        matches!(
+            self,
+            Self::Vulkan(OutOfMemory) | Self::Codec(ondine_codec::Error::Vulkan(OutOfMemory))
+        )
+    }
 }
 
 /// Which frames are predicted from which.
@@ -160,6 +172,7 @@ pub fn measure(
     // These need fewer rounds, since only their medians and means are given.
     let rounds = rounds.len().div_ceil(4);
     ondine::add_passes(backend, case, rounds, &mut report)?;
+    report.after_last_slice = ondine::after_last_slice(backend, case, rounds)?;
     ondine::add_throughput(backend, case, rounds, &mut report)?;
     Ok(report)
 }

@@ -6,13 +6,17 @@ use std::time::{Duration, Instant};
 use ondine_codec::vulkan::Timing;
 use ondine_codec::{Backend, Decoder, Encoder, GpuCost, Picture, Rate};
 
-use super::{Case, Direction, Elapsed, Error, Mode, Pass, Report, RoundTrip, TimedCodec};
+use super::{
+    AfterLastSlice, Case, Direction, Elapsed, Error, Mode, Pass, Report, RoundTrip, TimedCodec,
+};
 use crate::percentiles::Percentiles;
 
 /// Enough for uploading, coding and collecting to overlap.
 const FRAMES_IN_FLIGHT: usize = 3;
 /// The most bytes of frames that are kept for the decoders' throughput.
 const MOST_RECORDED_BYTES: usize = 256 << 20;
+/// The most of a frame that the transport has not handed to the decoder when the last slice comes.
+const LAST_BYTES: usize = 32 << 10;
 
 pub struct OndineCodec {
     encoder: Encoder,
@@ -96,6 +100,35 @@ pub fn add_passes(
     (report.encode_dispatches, report.decode_dispatches) =
         (report.encode.passes.len(), report.decode.passes.len());
     Ok(())
+}
+
+/// Times what a player's thread does between a frame's last slice and its submission.
+pub fn after_last_slice(
+    backend: &Backend,
+    case: &Case<'_>,
+    rounds: usize,
+) -> Result<Option<AfterLastSlice>, Error> {
+    if !matches!(backend, Backend::Gpu(_)) || case.mode != Mode::Stream {
+        return Ok(None);
+    }
+    let mut ondine = OndineCodec::new(backend, case, Timing::Off)?;
+    ondine.decoder.defer_passes();
+    let mut times = [Vec::new(), Vec::new()];
+    for (round, picture) in case.sequence().enumerate().take(2 * (1 + rounds)) {
+        ondine.encode(picture)?;
+        let is_prepared = round % 2 == 0;
+        if is_prepared {
+            ondine
+                .decoder
+                .prepare(0, &ondine.frame[..ondine.frame.len().saturating_sub(LAST_BYTES)]);
+        }
+        times[round % 2].push(ondine.decode()?);
+        // This runs the passes, which would otherwise count towards the next frame.
+        ondine.decoder.picture()?;
+    }
+    let [prepared_us, unprepared_us] =
+        times.map(|times| times.into_iter().skip(1).collect::<Percentiles>().p50);
+    Ok(Some(AfterLastSlice { prepared_us, unprepared_us }))
 }
 
 impl Direction {

@@ -33,6 +33,15 @@ pub struct Direction {
     pub device_memory_bytes: usize,
 }
 
+/// The CPU's median time on a frame of a stream, from its last byte until the GPU's passes can be recorded.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct AfterLastSlice {
+    /// When the decoder has had all but the last 32 kB as they arrived, as in a player.
+    pub prepared_us: f64,
+    /// When it gets the whole frame at once.
+    pub unprepared_us: f64,
+}
+
 /// The figures of a codec that took turns with the one measured.
 #[derive(Clone, Debug, Serialize)]
 pub struct PeerReport {
@@ -89,6 +98,9 @@ pub struct Report {
     pub encode: Direction,
     /// Decoding in detail.
     pub decode: Direction,
+    /// For a stream on a GPU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after_last_slice: Option<AfterLastSlice>,
     /// The same frames through PyroWave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pyrowave: Option<PeerReport>,
@@ -157,6 +169,7 @@ impl Report {
             decode_dispatches: 0,
             encode,
             decode,
+            after_last_slice: None,
             pyrowave: None,
             independent: None,
         }

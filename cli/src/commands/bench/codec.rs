@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ondine_bench::codec::pyrowave::PyroWave;
-use ondine_bench::codec::{self, Case, Direction, Mode, Report};
+use ondine_bench::codec::{self, AfterLastSlice, Case, Direction, Mode, Report};
 use ondine_bench::percentiles::Percentiles;
 use ondine_codec::{Backend, Colour, Format, Picture, Sampling};
 use ondine_scene::Scene;
@@ -17,7 +17,7 @@ use crate::units;
 
 /// The default budget at 1080p, which is 200 Mbit/s at 60 frames a second. It scales with the area.
 const BYTES_AT_1080P: u64 = 417_000;
-const SWEEP_SIZES: [(u32, u32); 5] =
+pub(super) const SWEEP_SIZES: [(u32, u32); 5] =
     [(1280, 720), (1920, 1080), (2560, 1440), (3840, 2160), (7680, 4320)];
 /// Different pictures to take turns with, so that none stays in a cache.
 const PICTURES: usize = 4;
@@ -95,8 +95,7 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let mut reports = Vec::new();
     let mut measure = |name: String, pictures: &[Picture]| -> anyhow::Result<()> {
         let Format { width, height, .. } = *pictures[0].format();
-        let in_proportion = BYTES_AT_1080P * u64::from(width * height) / (1920 * 1080);
-        let budget = args.frame_bytes.unwrap_or(in_proportion.max(1000) as usize);
+        let budget = args.frame_bytes.unwrap_or(usual_budget(width, height));
         let case = Case { name, pictures, budget, mode, duration: args.duration };
         let mut codec = peer.as_ref().map(|peer| peer.codec(&case)).transpose()?;
         let report = codec::measure(&backend, &case, codec.as_mut().map(|codec| codec as _))?;
@@ -127,6 +126,10 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         (false, _) => Ok(()),
     };
     plot.draw_after(printed, || codec::charts(&reports))
+}
+
+pub(super) fn usual_budget(width: u32, height: u32) -> usize {
+    (BYTES_AT_1080P * u64::from(width * height) / (1920 * 1080)).max(1000) as usize
 }
 
 impl Args {
@@ -176,6 +179,11 @@ fn print(report: &Report) -> std::io::Result<()> {
     outln!("{:24}{:>11}{:>11}{:>11}", "microseconds", "p50", "p95", "p99")?;
     print_direction("encode", &report.encode)?;
     print_direction("decode", &report.decode)?;
+    if let Some(AfterLastSlice { prepared_us, unprepared_us }) = report.after_last_slice {
+        outln!(
+            "  {prepared_us:.0} microseconds on the CPU after the last slice, or {unprepared_us:.0} for a frame that comes at once"
+        )?;
+    }
     for (name, peer) in [("PyroWave", &report.pyrowave), ("independent", &report.independent)] {
         let Some(peer) = peer else { continue };
         print_row(&format!("{name} encode"), &peer.encode_device_us)?;

@@ -17,6 +17,9 @@ pub struct Args {
     /// A video whose first frame is checked too
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
+    /// Check only 8-bit 4:2:0, the commonest format
+    #[arg(long)]
+    quick: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -25,6 +28,9 @@ pub struct Args {
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let backend = common.open_backend()?;
     let mut pictures = exactness::pictures()?;
+    if args.quick {
+        pictures.truncate(1);
+    }
     if let Some(path) = &args.input {
         pictures.extend(read_pictures(path, &backend, None, 1)?);
     }

@@ -2,6 +2,7 @@
 
 mod codec;
 mod exactness;
+mod limits;
 #[cfg(feature = "streaming")]
 mod link;
 mod quality;
@@ -22,6 +23,7 @@ pub enum Command {
     Codec(codec::Args),
     Quality(quality::Args),
     Exactness(exactness::Args),
+    Limits(limits::Args),
     Shaders(shaders::Args),
     Stream(stream::Args),
     #[cfg(feature = "streaming")]
@@ -34,6 +36,7 @@ impl Command {
             Self::Codec(args) => codec::run(args, common),
             Self::Quality(args) => quality::run(args, common),
             Self::Exactness(args) => exactness::run(args, common),
+            Self::Limits(args) => limits::run(args, common),
             Self::Shaders(args) => shaders::run(args, common),
             Self::Stream(args) => stream::run(args, common),
             #[cfg(feature = "streaming")]
