@@ -3,6 +3,7 @@
 use std::fmt;
 use std::net::SocketAddr;
 
+use ondine_stream::{AppFailure, AppName, ClipboardText};
 use ondine_transport::Refusal;
 
 /// Another library's error.
@@ -41,12 +42,42 @@ pub enum Error {
         /// The names that exist.
         present: Vec<String>,
     },
-    /// The screencast portal is absent or failed.
-    #[error("cannot use the screencast portal ({0})")]
+    /// The compositor does not list the shared monitor.
+    #[error("the shared monitor is off or unplugged")]
+    MonitorOff,
+    /// The desktop shares nothing until it is unlocked.
+    #[error("the screen is locked")]
+    Locked,
+    /// A capture has started, and stays empty.
+    #[error("the desktop sends no picture")]
+    NoPicture,
+    /// Gamescope runs without its video node.
+    #[error("gamescope offers no picture through PipeWire")]
+    NoGamescopeNode,
+    /// No portal answers, or it has no back end that shares screens.
+    #[error("cannot reach the screencast portal ({0})")]
+    NoPortal(#[source] Cause),
+    /// The portal runs, and failed.
+    #[error("the desktop's portal failed ({0})")]
     Portal(#[source] Cause),
+    /// The desktop has been asked, and its answer is expected in a moment.
+    #[error("the desktop has yet to answer")]
+    Starting,
+    /// The desktop would have to ask the user first.
+    #[error("the desktop must first ask which monitor to share")]
+    NotAsked,
+    /// The desktop shows a dialog.
+    #[error("waiting for the desktop's dialog about {0}")]
+    AwaitingConsent(Permission),
     /// The user or the desktop said no.
-    #[error("sharing the screen was refused")]
-    PortalRefused,
+    #[error("{0} was refused")]
+    PortalRefused(Permission),
+    /// The desktop has ended what it had granted.
+    #[error("the desktop closed the portal's session")]
+    SessionClosed,
+    /// The clipboard cannot be reached.
+    #[error("cannot use the clipboard ({0})")]
+    Clipboard(#[source] Cause),
     /// The compositor's video stream failed or ended.
     #[error("the shared screen is gone ({0})")]
     Screencast(#[source] Cause),
@@ -67,6 +98,24 @@ pub enum Error {
         /// Why.
         cause: std::io::Error,
     },
+}
+
+/// What a desktop asks its user to allow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Permission {
+    /// Seeing a monitor.
+    Screen,
+    /// Using the keyboard and the pointer.
+    Control,
+}
+
+impl fmt::Display for Permission {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Screen => "sharing the screen",
+            Self::Control => "remote control",
+        })
+    }
 }
 
 /// A kind of device that a host makes for a player.
@@ -91,7 +140,7 @@ impl fmt::Display for VirtualDevices {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Warning {
-    /// A player must do without its sound or some of its controls.
+    /// A player must do without a part of its stream for now.
     #[error("{0}")]
     Degraded(#[from] Error),
     /// The rest of the source file cannot be read.
@@ -106,6 +155,27 @@ pub enum Warning {
         #[source]
         cause: Error,
     },
+    /// An app's program cannot be run.
+    #[error("cannot start {name} ({program:?}: {cause})")]
+    CannotStartApp {
+        /// The app.
+        name: AppName,
+        /// The first word of its command.
+        program: String,
+        /// Why.
+        cause: std::io::Error,
+    },
+    /// An app has ended with an error.
+    #[error("{name} failed: {failure}")]
+    AppFailed {
+        /// The app.
+        name: AppName,
+        /// How it ended.
+        failure: AppFailure,
+    },
+    /// The text on the host's clipboard is not sent.
+    #[error("the copied text stays here, as it has over {} bytes", ClipboardText::MAX_BYTES)]
+    ClipboardTooLong,
     /// A player was turned away or disconnected.
     #[error("refused the player at {address}: {refusal}")]
     Refused {

@@ -3,10 +3,13 @@
 //! Everything that knows an operating system is behind `Desktop`, as a source of pictures, a source
 //! of sound, or an injector of input.
 
+mod apps;
+mod clipboard;
 mod error;
 mod input;
 mod limiter;
 mod mailbox;
+mod screen;
 mod server;
 mod session;
 mod settings;
@@ -19,7 +22,10 @@ mod linux;
 
 use std::time::Duration;
 
-pub use error::{Error, VirtualDevices, Warn, Warning};
+pub use apps::AppCommands;
+pub use error::{Error, Permission, VirtualDevices, Warn, Warning};
+#[cfg(target_os = "linux")]
+use linux::ProcessGroup;
 #[cfg(target_os = "linux")]
 pub use linux::{Capability, Desktop, capabilities, drop_privileges};
 pub use server::serve;
@@ -27,3 +33,6 @@ pub use settings::{Settings, SourceChoice};
 
 /// The longest that any thread goes without checking whether it should stop.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Waits for the time given and returns true, or returns false as soon as the player's session is over.
+type Pause<'a> = &'a dyn Fn(Duration) -> bool;

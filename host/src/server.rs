@@ -5,14 +5,18 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use ondine_transport::{Host, HostEvent};
 
-use crate::{Error, POLL_INTERVAL, Settings, Warn, Warning, session};
+use crate::apps::Apps;
+use crate::session::{self, HostState};
+use crate::{Error, POLL_INTERVAL, Settings, Warn, Warning};
 
-/// Streams to every player that joins `host`. It returns when `stop` is set, or when the source or
-/// the codec fails and no other player is being served. Lesser troubles go to `warn`.
+/// Streams to every player that joins `host`. It returns when `stop` is set, or when the source is
+/// a file that can no longer be read and no other player is being served. Other troubles go to `warn`.
 ///
 /// Each player has its own source, encoder and threads, so a slow one holds back no other.
 pub fn serve(settings: &Settings, host: &Host, stop: &AtomicBool, warn: Warn) -> Result<(), Error> {
-    let (closing, players) = (Arc::new(AtomicBool::new(false)), AtomicUsize::new(0));
+    let apps = Apps::new(&settings.apps, warn);
+    let state = &HostState { settings, apps, closing: Arc::default(), warn };
+    let (closing, players) = (&state.closing, &AtomicUsize::new(0));
     let (report, failures) = std::sync::mpsc::channel();
     std::thread::scope(|scope| {
         let mut failure = None;
@@ -20,15 +24,17 @@ pub fn serve(settings: &Settings, host: &Host, stop: &AtomicBool, warn: Warn) ->
             match host.next_event(POLL_INTERVAL) {
                 Some(HostEvent::Joined(session)) => {
                     players.fetch_add(1, Ordering::Relaxed);
-                    let (report, closing, players) = (report.clone(), &closing, &players);
+                    let report = report.clone();
                     scope.spawn(move || {
-                        let result = session::run(settings, &session, closing, warn);
+                        let result = session::run(state, &session);
                         let was_last = players.fetch_sub(1, Ordering::Relaxed) == 1;
                         match result {
                             Ok(()) => {}
                             // Closing ends a stalled pipe, which then seems to be empty or cut.
                             Err(_) if closing.load(Ordering::Relaxed) => {}
-                            Err(error) if was_last => drop(report.send(error)),
+                            Err(error @ (Error::Media(_) | Error::EmptyFile(_))) if was_last => {
+                                drop(report.send(error))
+                            }
                             Err(cause) => {
                                 warn(Warning::CannotServe { player: session.name().into(), cause });
                                 session.finish();
@@ -42,6 +48,7 @@ pub fn serve(settings: &Settings, host: &Host, stop: &AtomicBool, warn: Warn) ->
                 }
                 None => {}
             }
+            state.apps.poll();
             failure = failures.try_recv().ok();
         }
         closing.store(true, Ordering::Relaxed);

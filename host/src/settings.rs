@@ -2,20 +2,15 @@
 
 use std::path::PathBuf;
 
-use ondine_codec::{Backend, Sampling};
-use ondine_media::Ratio;
+use ondine_codec::Backend;
+use ondine_stream::Limits;
 
-use crate::{Desktop, Error, source};
+use crate::{AppCommands, Desktop, Error, source};
 
 /// What players are shown.
 pub enum SourceChoice {
     /// The desktop, with its sound.
-    Screen {
-        /// The desktop.
-        desktop: Desktop,
-        /// Whether players' input is ignored.
-        view_only: bool,
-    },
+    Screen(Desktop),
     /// The built-in scene.
     Demo,
     /// A video file, with its sound.
@@ -33,25 +28,41 @@ pub struct Settings {
     pub source: SourceChoice,
     /// Where they are encoded.
     pub backend: Backend,
-    /// The most new pictures a second. By default, a file's own rate, and otherwise 60.
-    pub rate: Option<Ratio>,
-    /// The sampling to send, if not the source's own.
-    pub sampling: Option<Sampling>,
+    /// The most that any player gets, whatever it asks for.
+    pub limits: Limits,
     /// Whether motion search is off, so that whatever changes is coded afresh.
     pub independent: bool,
+    /// Whether players only watch and listen. They then have no input, clipboard, microphone or apps.
+    pub view_only: bool,
+    /// The programs that players may start.
+    pub apps: AppCommands,
 }
 
 impl Settings {
+    /// Settings that stream `source` as each player asks, with no apps.
+    pub fn new(source: SourceChoice, backend: Backend) -> Self {
+        let (limits, apps) = Default::default();
+        Self { source, backend, limits, independent: false, view_only: false, apps }
+    }
+
     /// Finds now what would otherwise fail when the first player joins.
     pub fn check(&self) -> Result<(), Error> {
         match &self.source {
             SourceChoice::File { path, .. } => source::check_file(path, &self.backend),
-            SourceChoice::Screen { .. } | SourceChoice::Demo => Ok(()),
+            SourceChoice::Screen(_) | SourceChoice::Demo => Ok(()),
         }
     }
 
-    /// Whether players control the desktop.
-    pub(crate) fn is_interactive(&self) -> bool {
-        matches!(self.source, SourceChoice::Screen { view_only: false, .. })
+    /// The desktop, if that is what players see.
+    pub(crate) fn desktop(&self) -> Option<&Desktop> {
+        match &self.source {
+            SourceChoice::Screen(desktop) => Some(desktop),
+            SourceChoice::Demo | SourceChoice::File { .. } => None,
+        }
+    }
+
+    /// The desktop, if players control it.
+    pub(crate) fn controlled_desktop(&self) -> Option<&Desktop> {
+        self.desktop().filter(|_| !self.view_only)
     }
 }

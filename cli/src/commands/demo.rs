@@ -35,13 +35,7 @@ pub fn run(Args { mut viewing }: Args, common: &Common) -> anyhow::Result<()> {
 
     let backend = common.open_backend()?;
     tracing::info!("Streaming 720p60 at {} Mbit/s, coding on {backend}", BITRATE / 1_000_000);
-    let settings = Settings {
-        source: SourceChoice::Demo,
-        backend: backend.clone(),
-        rate: None,
-        sampling: None,
-        independent: false,
-    };
+    let settings = Settings::new(SourceChoice::Demo, backend.clone());
     let pin = Some(Pin::random());
     let host = Host::listen(HostConfig {
         listen: Some((Ipv4Addr::LOCALHOST, 0).into()),

@@ -26,11 +26,13 @@ struct DeviceReport {
     software: bool,
     subgroup_size: u32,
     subgroup_sizes: (u32, u32),
-    /// Whether it opened and passed the known-answer check.
+    /// Whether it opened and passed the known-answer check for decoding.
     usable: bool,
+    /// Whether it passed that for encoding too.
+    encodes: bool,
     /// What the encoder's queue was granted, if it is usable.
     queue_priority: Option<String>,
-    /// Why it is not usable, with the cure.
+    /// Why it is not usable or does not encode, with the cure.
     problem: Option<String>,
 }
 
@@ -39,6 +41,8 @@ struct DeviceReport {
 struct Finding {
     topic: String,
     ready: bool,
+    /// False if only asking the user would tell.
+    tried: bool,
     /// What was found, or what is missing with the cure.
     detail: String,
 }
@@ -57,26 +61,45 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         Ok(adapters) => (adapters.into_iter().map(examine).collect(), Vec::new()),
         Err(error) => (
             Vec::new(),
-            vec![Finding { topic: "Vulkan".into(), ready: false, detail: error.to_string() }],
+            vec![Finding {
+                topic: "Vulkan".into(),
+                ready: false,
+                tried: true,
+                detail: error.to_string(),
+            }],
         ),
     };
     if !devices.is_empty() && devices.iter().all(|device: &DeviceReport| device.software) {
         let detail = "there is only a software driver, so the CPU codes; if this machine has a GPU, install its Vulkan driver";
-        findings.push(Finding { topic: "GPU".into(), ready: false, detail: detail.into() });
+        findings.push(Finding {
+            topic: "GPU".into(),
+            ready: false,
+            tried: true,
+            detail: detail.into(),
+        });
     }
-    #[cfg(feature = "streaming")]
-    findings.extend(ondine_host::capabilities().into_iter().map(|capability| Finding {
-        topic: format!("host {}", capability.topic),
-        ready: capability.provider.is_ok(),
-        detail: capability.provider.unwrap_or_else(crate::cures::explain),
-    }));
     let backend = Backend::open(BackendChoice::Auto, None, common.threads)?.to_string();
+    #[cfg(feature = "streaming")]
+    findings.extend(examine_host(common)?);
     let report = Report { version: env!("CARGO_PKG_VERSION"), backend, devices, findings };
     if args.json { print_json(&report) } else { print(&report) }
 }
 
+#[cfg(feature = "streaming")]
+fn examine_host(common: &Common) -> anyhow::Result<impl Iterator<Item = Finding>> {
+    ondine_host::drop_privileges()?;
+    let capabilities = ondine_host::capabilities(&common.config_dir()?);
+    Ok(capabilities.into_iter().map(|capability| Finding {
+        topic: format!("host {}", capability.topic),
+        ready: capability.provider.is_ok(),
+        tried: !matches!(capability.provider, Err(ondine_host::Error::NotAsked)),
+        detail: capability.provider.unwrap_or_else(crate::cures::explain),
+    }))
+}
+
 fn examine(adapter: Adapter) -> DeviceReport {
     let opened = Device::open(adapter.clone()).map_err(Into::into).and_then(Gpu::new);
+    let encoding = opened.as_ref().ok().map(Gpu::check_encoding);
     let words = |debug: String| debug.to_lowercase().replace('_', " ");
     DeviceReport {
         software: adapter.is_software(),
@@ -84,11 +107,12 @@ fn examine(adapter: Adapter) -> DeviceReport {
         subgroup_size: adapter.subgroup_size,
         subgroup_sizes: adapter.subgroup_sizes,
         usable: opened.is_ok(),
+        encodes: matches!(encoding, Some(Ok(()))),
         queue_priority: opened
             .as_ref()
             .ok()
             .map(|gpu| words(format!("{:?}", gpu.device().priority()))),
-        problem: opened.err().map(|error| error.to_string()),
+        problem: opened.err().or(encoding.and_then(Result::err)).map(|error| error.to_string()),
         name: adapter.name,
         driver: adapter.driver,
     }
@@ -106,14 +130,21 @@ fn print(report: &Report) -> anyhow::Result<()> {
         )?;
         outln!("  subgroups of {subgroup_size} (from {least} to {most})")?;
         if let Some(priority) = &device.queue_priority {
-            outln!("  passes the known-answer check; {priority} queue priority")?;
+            let part = if device.encodes { "" } else { " for decoding only" };
+            outln!("  passes the known-answer check{part}; {priority} queue priority")?;
         }
         if let Some(problem) = &device.problem {
-            outln!("  unusable: {}", printable(problem))?;
+            let verdict = if device.usable { "does not encode" } else { "unusable" };
+            outln!("  {verdict}: {}", printable(problem))?;
         }
     }
-    for Finding { topic, ready, detail } in &report.findings {
-        outln!("{topic}: {}; {}", if *ready { "ready" } else { "missing" }, printable(detail))?;
+    for Finding { topic, ready, tried, detail } in &report.findings {
+        let verdict = match (ready, tried) {
+            (true, _) => "ready",
+            (false, true) => "missing",
+            (false, false) => "not tried",
+        };
+        outln!("{topic}: {verdict}; {}", printable(detail))?;
     }
     Ok(())
 }

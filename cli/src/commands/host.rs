@@ -4,13 +4,13 @@ use std::io::{IsTerminal, Write};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::ensure;
 use ondine_host::{Desktop, Settings, SourceChoice, Warning};
 use ondine_media::Ratio;
-use ondine_stream::discovery;
+use ondine_stream::{Fraction, Limits, Size, discovery};
 use ondine_transport::{Host, HostConfig, Keystore, Pin, Role, machine_name};
 
 use crate::common::{Chroma, Common};
+use crate::settings::{self, App};
 use crate::{cures, interrupt, units};
 
 /// Stream this screen, or a file, to paired players
@@ -32,9 +32,12 @@ pub struct Args {
     /// The most to put on the wire, for all players together
     #[arg(long, value_name = "RATE", default_value = "200M", value_parser = units::bitrate)]
     bitrate: u64,
-    /// The most frames a second [default: a file's own rate, otherwise 60]
+    /// The most frames a second [default: a file's own rate; for a screen, that of each player's]
     #[arg(long, value_name = "N", value_parser = units::frame_rate)]
     fps: Option<Ratio>,
+    /// The most pixels to send: a larger picture is shrunk to fit, and keeps its aspect
+    #[arg(long, value_name = "WxH")]
+    size: Option<Size>,
     /// The chroma to send [default: the source's; RGB for a screen]
     #[arg(long)]
     chroma: Option<Chroma>,
@@ -47,34 +50,41 @@ pub struct Args {
     /// The monitor, as `ondine doctor` names it; on Wayland, a name to remember your choice by
     #[arg(long, value_name = "NAME")]
     monitor: Option<String>,
-    /// Show the screen, but take no keys, mouse or gamepads
+    /// Show the screen, but take no input, share no clipboard and start no apps
     #[arg(long)]
     view_only: bool,
 }
 
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let config_dir = common.config_dir()?;
-    let is_screen = args.source.as_os_str() == "screen";
-    ensure!(
-        is_screen || args.monitor.is_none(),
-        "--monitor is for --source screen; leave one of them out"
-    );
-    let source = if is_screen {
-        SourceChoice::Screen {
-            desktop: Desktop::open(args.monitor.as_deref(), &config_dir)?,
-            view_only: args.view_only,
-        }
+    let apps = settings::apps(&config_dir)?;
+    let backend = common.open_backend()?;
+    // The GPU's queue has its priority by now, and portals refuse a process that keeps the privilege.
+    ondine_host::drop_privileges()?;
+    let source = if args.source.as_os_str() == "screen" {
+        let monitor = args.monitor.as_deref();
+        SourceChoice::Screen(Desktop::open(monitor, &config_dir, args.view_only, warn)?)
     } else if args.source.as_os_str() == "demo" {
         SourceChoice::Demo
     } else {
         SourceChoice::File { path: args.source, looping: args.looping }
     };
+    let limits = Limits {
+        bitrate: Some(args.bitrate),
+        frame_rate: args
+            .fps
+            .map(|Ratio { numerator, denominator }| Fraction { numerator, denominator }),
+        size: args.size,
+        sampling: args.chroma.map(Chroma::sampling),
+        ..Limits::default()
+    };
     let settings = Settings {
         source,
-        backend: common.open_backend()?,
-        rate: args.fps,
-        sampling: args.chroma.map(Chroma::sampling),
+        backend,
+        limits,
         independent: args.independent,
+        view_only: args.view_only,
+        apps: apps.into_iter().map(|App { name, command }| (name, command)).collect(),
     };
     settings.check()?;
 
@@ -94,7 +104,7 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         bitrate: args.bitrate,
         pin,
     })?;
-    let _announcement = discovery::announce(&name, host.local_addr()).inspect_err(|error| {
+    let _announcement = discovery::announce_host(&host).inspect_err(|error| {
         tracing::warn!("players must give this host's address, as mDNS failed: {error}")
     });
 

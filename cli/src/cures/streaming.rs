@@ -8,12 +8,14 @@ pub fn cure(cause: &(dyn Error + 'static)) -> Option<Cure> {
     cause
         .downcast_ref()
         .and_then(host)
+        .or_else(|| cause.downcast_ref().and_then(host_warning))
         .or_else(|| cause.downcast_ref().and_then(player))
         .or_else(|| cause.downcast_ref().and_then(stream))
 }
 
 fn host(error: &ondine_host::Error) -> Option<Cure> {
     use ondine_host::Error::*;
+    use ondine_host::Permission::{Control, Screen};
     let cure = match error {
         Media(error) => return media::cure(error),
         Stream(error) => return stream(error),
@@ -25,15 +27,26 @@ fn host(error: &ondine_host::Error) -> Option<Cure> {
             "start the host inside a desktop session, set DISPLAY or WAYLAND_DISPLAY, or choose --source demo or a file"
         }
         X11(_) => {
-            "check that DISPLAY names a running server on this machine, or choose --source demo or a file"
+            "check that DISPLAY names a running X server on this machine, and that WAYLAND_DISPLAY is set under Wayland"
         }
-        ScreenDepth(_) => "set DefaultDepth 24 for the X server",
-        Portal(_) => {
-            "install xdg-desktop-portal and its back end for your desktop (-gnome, -kde or -wlr), then log in again"
+        ScreenDepth(_) => "set DefaultDepth 24 or 30 for the X server",
+        NoPortal(_) => {
+            "check that the desktop session is running, or install xdg-desktop-portal and its back end for your desktop (-gnome, -kde or -wlr), then log in again"
         }
-        PortalRefused => "start the host again and pick a monitor in the dialog",
-        Screencast(_) => "start the host again to share it anew",
-        Sound(_) => "install and start PipeWire and WirePlumber",
+        Portal(_) => "`journalctl --user -u 'xdg-desktop-portal*'` may say why",
+        NotAsked => "run `ondine host` once, and answer the dialog",
+        AwaitingConsent(Screen) => "pick a monitor there, and let it be remembered",
+        AwaitingConsent(Control) => "allow remote interaction there, and pick the shared monitor",
+        PortalRefused(Screen) => "start the host again and pick a monitor in the dialog",
+        PortalRefused(Control) => {
+            "start the host again, allow remote interaction and pick the monitor, or use --view-only"
+        }
+        Locked => "players get the picture once it is unlocked",
+        MonitorOff => "turn it on, or start the host again to choose another",
+        NoPicture => "check that the monitor is on, and that WirePlumber is running",
+        NoGamescopeNode => "start PipeWire before gamescope",
+        Clipboard(_) => "on GNOME it needs Xwayland, with DISPLAY and XAUTHORITY set for the host",
+        Sound(_) | Microphone(_) => "check that PipeWire and WirePlumber are running",
         Opus(_) => "reinstall libopus",
         Uinput { .. } => {
             "run `modprobe uinput`, install packaging/60-ondine.rules in /etc/udev/rules.d and log in again"
@@ -41,6 +54,15 @@ fn host(error: &ondine_host::Error) -> Option<Cure> {
         _ => return None,
     };
     Some(cure.into())
+}
+
+fn host_warning(warning: &ondine_host::Warning) -> Option<Cure> {
+    use ondine_host::Warning::*;
+    match warning {
+        CannotStartApp { .. } => Some("correct its command in settings.toml".into()),
+        AppFailed { .. } => Some("run its command in a terminal to see why".into()),
+        _ => None,
+    }
 }
 
 fn player(error: &ondine_player::Error) -> Option<Cure> {

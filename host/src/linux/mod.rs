@@ -1,16 +1,21 @@
-//! The Linux desktop: X11, or Wayland through the portal, with PipeWire and uinput.
+//! The Linux desktop: X11, gamescope, or Wayland through the portal, with PipeWire and uinput.
 
+mod awake;
+mod bus;
+mod capabilities;
 mod gamepads;
+mod gamescope;
 mod notification;
 mod pipewire;
-mod portal;
 mod privilege;
+mod process_group;
 #[cfg(test)]
 mod real_kernel_tests;
 mod screencast;
 mod shared_memory;
 mod sound;
 mod uinput;
+mod wayland;
 mod x11;
 mod x11_capture;
 mod xtest;
@@ -21,110 +26,118 @@ use std::sync::Arc;
 use ondine_stream::Rumble;
 use ondine_stream::sound::ChannelLayout;
 
+pub use self::capabilities::{Capability, capabilities};
 pub use self::privilege::drop_privileges;
+pub use self::process_group::ProcessGroup;
+use self::wayland::Wayland;
+use crate::clipboard::Clipboard;
 use crate::input::Injector;
+use crate::screen::Screen;
 use crate::sound::SoundSource;
-use crate::source::Source;
-use crate::{Error, VirtualDevices};
+use crate::source::PointerSink;
+use crate::{Error, Pause, Warn};
 
 /// The screen, sound and controls of this user's desktop.
-pub struct Desktop(DisplayServer);
+pub struct Desktop {
+    server: DisplayServer,
+    pub(crate) clipboard: Clipboard,
+}
 
 enum DisplayServer {
     X11 { monitor: Option<String> },
-    Wayland(portal::Screencast),
+    Gamescope,
+    Wayland(Wayland),
 }
 
 impl Desktop {
-    /// Checks that the screen can be captured, which on Wayland may ask the user.
+    /// Checks that the screen can be captured. On Wayland that may ask the user, who is then also asked
+    /// to allow control, unless the host is `view_only`. `warn` hears of a dialog that is waiting.
     ///
     /// The portal's consent is remembered in `config_dir`, once for each name given as `monitor`.
-    pub fn open(monitor: Option<&str>, config_dir: &Path) -> Result<Self, Error> {
-        if is_wayland()? {
-            return Ok(Self(DisplayServer::Wayland(portal::Screencast::start(
-                monitor, config_dir,
-            )?)));
+    pub fn open(
+        monitor: Option<&str>,
+        config_dir: &Path,
+        view_only: bool,
+        warn: Warn,
+    ) -> Result<Self, Error> {
+        let desktop = Self::find(monitor, config_dir, view_only)?;
+        match &desktop.server {
+            DisplayServer::Wayland(wayland) => wayland.ask_consent(warn)?,
+            DisplayServer::X11 { .. } => drop(desktop.try_capture()?),
+            // It sends a picture only when its game draws one.
+            DisplayServer::Gamescope => drop(gamescope::node()?),
         }
-        x11_capture::Capture::new(monitor, Arc::new(drop))?;
-        Ok(Self(DisplayServer::X11 { monitor: monitor.map(str::to_owned) }))
+        Ok(desktop)
     }
 
-    pub(crate) fn notify(&self, text: &str) {
-        if let Err(error) = notification::show(text) {
+    /// Under Wayland and gamescope, `DISPLAY` names an X server that cannot see the whole screen.
+    fn find(monitor: Option<&str>, config_dir: &Path, view_only: bool) -> Result<Self, Error> {
+        let variable = |name| std::env::var_os(name).unwrap_or_default();
+        let server = if variable("XDG_CURRENT_DESKTOP") == "gamescope" {
+            DisplayServer::Gamescope
+        } else if !variable("WAYLAND_DISPLAY").is_empty() {
+            let label = monitor.unwrap_or_default();
+            DisplayServer::Wayland(Wayland::new(label, config_dir, view_only)?)
+        } else if !variable("DISPLAY").is_empty() {
+            DisplayServer::X11 { monitor: monitor.map(str::to_owned) }
+        } else {
+            return Err(Error::NoDisplay);
+        };
+        Ok(Self { server, clipboard: Clipboard::default() })
+    }
+
+    /// Tells the user at the machine, and takes some seconds over it.
+    pub(crate) fn notify(&self, text: &str, pause: Pause<'_>) {
+        if let Err(error) = notification::show(text, pause) {
             tracing::debug!("cannot show a notification: {error}");
         }
     }
 
-    pub(crate) fn screen(&self) -> Result<Box<dyn Source>, Error> {
-        Ok(match &self.0 {
+    /// Keeps the desktop from blanking, locking and sleeping, until `pause` says to stop.
+    pub(crate) fn keep_awake(&self, pause: Pause<'_>) {
+        awake::keep_awake(!matches!(self.server, DisplayServer::Wayland(_)), pause);
+    }
+
+    pub(crate) fn player_joined(&self) {
+        if let DisplayServer::Wayland(wayland) = &self.server {
+            wayland.player_joined();
+        }
+    }
+
+    /// Like the devices below, this never waits for the user. The caller tries again instead.
+    pub(crate) fn screen(
+        &self,
+        local_pointer: bool,
+        on_pointer: PointerSink,
+    ) -> Result<Screen, Error> {
+        match &self.server {
             DisplayServer::X11 { monitor } => {
-                Box::new(x11_capture::Capture::new(monitor.as_deref(), Arc::new(drop))?)
+                x11_capture::Capture::new(monitor.as_deref(), on_pointer).map(Screen::new)
             }
-            DisplayServer::Wayland(cast) => {
-                Box::new(screencast::Capture::new(Some(cast.remote()?), cast.node, Arc::new(drop))?)
+            DisplayServer::Gamescope => {
+                screencast::Capture::new(None, gamescope::node()?, Arc::new(drop)).map(Screen::new)
             }
-        })
+            DisplayServer::Wayland(wayland) => wayland.screen(local_pointer, on_pointer),
+        }
     }
 
     pub(crate) fn sound(&self, layout: ChannelLayout) -> Result<Box<dyn SoundSource>, Error> {
         Ok(Box::new(sound::Monitor::new(layout).map_err(Error::Sound)?))
     }
 
+    pub(crate) fn microphone(&self) -> Result<sound::Microphone, Error> {
+        sound::Microphone::new()
+    }
+
     pub(crate) fn keyboard_and_mouse(&self) -> Result<Box<dyn Injector>, Error> {
-        Ok(match &self.0 {
-            DisplayServer::X11 { monitor } => Box::new(xtest::Xtest::new(monitor.as_deref())?),
-            DisplayServer::Wayland(_) => Box::new(uinput::KeyboardAndMouse::new()?),
-        })
+        match &self.server {
+            DisplayServer::X11 { monitor } => Ok(Box::new(xtest::Xtest::new(monitor.as_deref())?)),
+            DisplayServer::Gamescope => Ok(Box::new(xtest::Xtest::new(None)?)),
+            DisplayServer::Wayland(wayland) => wayland.keyboard_and_mouse(),
+        }
     }
 
     pub(crate) fn gamepads(&self, rumble: Arc<dyn Fn(Rumble) + Send + Sync>) -> Box<dyn Injector> {
         Box::new(gamepads::Gamepads::new(rumble))
     }
-}
-
-/// Under Wayland, `DISPLAY` names an X server that sees only its own windows, so Wayland comes first.
-fn is_wayland() -> Result<bool, Error> {
-    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    match (is_set("WAYLAND_DISPLAY"), is_set("DISPLAY")) {
-        (false, false) => Err(Error::NoDisplay),
-        (wayland, _) => Ok(wayland),
-    }
-}
-
-/// Whether one part of hosting works on this machine.
-#[derive(Debug)]
-pub struct Capability {
-    /// The part.
-    pub topic: &'static str,
-    /// What provides it, or else why it is missing.
-    pub provider: Result<String, Error>,
-}
-
-impl Capability {
-    fn new(topic: &'static str, provider: Result<impl Into<String>, Error>) -> Self {
-        Self { topic, provider: provider.map(Into::into) }
-    }
-}
-
-/// What a host on this machine could and could not do, found without asking the user anything.
-pub fn capabilities() -> Vec<Capability> {
-    let screen = is_wayland().and_then(|wayland| {
-        if wayland {
-            return Ok(format!("Wayland, screencast portal version {}", portal::version()?));
-        }
-        let mut capture = x11_capture::Capture::new(None, Arc::new(drop))?;
-        crate::source::try_capture(&mut capture, crate::POLL_INTERVAL)?;
-        Ok(format!("X11, monitors {:?}", x11::Screen::connect(None)?.monitor_names()?))
-    });
-    let keys = is_wayland().and_then(|wayland| match wayland {
-        true => uinput::check(VirtualDevices::KeyboardAndMouse).map(|()| "uinput"),
-        false => xtest::Xtest::new(None).map(|_| "XTEST"),
-    });
-    let sound = pipewire::Connection::new(None).map_err(Error::Sound);
-    vec![
-        Capability::new("screen", screen),
-        Capability::new("sound", sound.map(|_| "PipeWire")),
-        Capability::new("keyboard and mouse", keys),
-        Capability::new("gamepads", uinput::check(VirtualDevices::Gamepads).map(|()| "uinput")),
-    ]
 }

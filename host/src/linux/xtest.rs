@@ -1,9 +1,10 @@
 //! Keys and mouse on X11, through the XTEST extension.
 
-use ondine_stream::{Button, Input};
+use ondine_stream::{Button, Input, Locks};
+use x11rb::protocol::xkb::{ConnectionExt as _, Group, ID};
 use x11rb::protocol::xproto::{
-    BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, KEY_PRESS_EVENT, KEY_RELEASE_EVENT,
-    MOTION_NOTIFY_EVENT,
+    BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, ConnectionExt as _, KEY_PRESS_EVENT,
+    KEY_RELEASE_EVENT, MOTION_NOTIFY_EVENT, ModMask,
 };
 use x11rb::protocol::xtest::ConnectionExt as _;
 
@@ -25,6 +26,9 @@ const WHEEL_RIGHT: u8 = 7;
 const BUTTON_BACK: u8 = 8;
 const BUTTON_FORWARD: u8 = 9;
 
+/// The modifier that every layout of xkeyboard-config gives to Num Lock.
+const NUM_LOCK: ModMask = ModMask::M2;
+
 // The `detail` of a faked motion event.
 const ABSOLUTE_MOTION: u8 = 0;
 const RELATIVE_MOTION: u8 = 1;
@@ -38,6 +42,7 @@ impl Xtest {
     pub fn new(monitor: Option<&str>) -> Result<Self, Error> {
         let screen = Screen::connect(monitor)?;
         screen.connection.xtest_get_version(2, 2)?.reply()?;
+        screen.connection.xkb_use_extension(1, 0)?.reply()?;
         Ok(Self { screen, notches: Notches::default() })
     }
 
@@ -49,7 +54,12 @@ impl Xtest {
             .check()?)
     }
 
-    fn button(&self, number: u8, down: bool) -> Result<(), Error> {
+    /// The player's desktop has swapped the buttons already if its user is left-handed, so the host's
+    /// own mapping is undone.
+    fn button(&self, meant: u8, down: bool) -> Result<(), Error> {
+        let mapping = self.screen.connection.get_pointer_mapping()?.reply()?.map;
+        let number =
+            (1..=u8::MAX).zip(mapping).find(|&(_, to)| to == meant).map_or(meant, |it| it.0);
         self.fake(if down { BUTTON_PRESS_EVENT } else { BUTTON_RELEASE_EVENT }, number, (0, 0))
     }
 
@@ -80,7 +90,11 @@ impl Injector for Xtest {
                 self.button(number, down)
             }
             Input::PointerPosition { x, y } => {
-                let area = self.screen.area()?;
+                let area = match self.screen.area() {
+                    // Keys and buttons go on working while the monitor is away.
+                    Err(Error::NoMonitor { .. }) => return Ok(()),
+                    area => area?,
+                };
                 let scale =
                     |share: u16, side: u16| ((u32::from(share) * u32::from(side)) >> 16) as i16;
                 let place = (area.x + scale(x, area.width), area.y + scale(y, area.height));
@@ -96,5 +110,25 @@ impl Injector for Xtest {
             }
             Input::Pad { .. } => Ok(()),
         }
+    }
+
+    /// Sets the modifiers themselves, since their keys may have been given other jobs.
+    fn set_locks(&mut self, Locks { caps, num }: Locks) -> Result<(), Error> {
+        let none = ModMask::default();
+        let on = |is_on, modifier| if is_on { modifier } else { none };
+        let (both, locked) =
+            (ModMask::LOCK | NUM_LOCK, on(caps, ModMask::LOCK) | on(num, NUM_LOCK));
+        let (keyboard, connection) = (ID::USE_CORE_KBD.into(), &self.screen.connection);
+        let request = connection.xkb_latch_lock_state(
+            keyboard,
+            both,
+            locked,
+            false,
+            Group::M1,
+            none,
+            false,
+            0,
+        );
+        Ok(request?.check()?)
     }
 }

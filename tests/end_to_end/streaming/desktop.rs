@@ -72,7 +72,6 @@ impl Desk {
 fn a_colour_comes_keys_and_the_mouse_go_and_a_killed_player_lets_go() {
     let mut desk = Desk::new("");
     desk.host.process.wait_for_line("sees and controls this screen");
-    desk.host.process.wait_for_line("there will be no sound");
     desk.there.paint(desk.game, ORANGE);
     desk.wait_for_colour(ORANGE);
 

@@ -64,6 +64,10 @@ fn a_host_refines_a_files_frame_until_it_is_exact_and_skips_unknown_messages() {
     })
     .unwrap();
 
+    while player.connection_number() == 0 {
+        player.wait_state(&player.state(), std::time::Duration::from_millis(10));
+    }
+    ondine_stream::ToHost::Play(Default::default()).send(&player).unwrap();
     let mut receiver = Receiver::new(&backend);
     for passes in 0.. {
         let frame = player.next_frame(TIMEOUT).expect("the picture was not refined");

@@ -57,7 +57,6 @@ fn a_player_reopens_its_gpu_and_takes_the_cpu_when_that_stays_away() {
 }
 
 #[test]
-#[ignore = "the host does not reopen its GPU yet"]
 fn a_host_reopens_its_gpu_and_takes_the_cpu_when_that_stays_away() {
     let sandbox = Sandbox::new();
     let (screens, driver) = (Screens::new(&sandbox), FaultyDriver::new(&sandbox, ""));

@@ -1,17 +1,21 @@
 //! `host`, `play`, `demo` and `peers`, on loopback, with X servers and sound daemons of their own.
 
+mod apps;
+mod client;
 mod colour;
 mod desktop;
 mod discovery;
 mod display;
 mod embedded;
 mod file_player;
+mod gnome;
 mod headless;
 mod lost_device;
 mod pairing;
 mod pipewire;
 mod portal;
 mod presenting;
+mod service;
 
 use std::process::Command;
 
@@ -37,7 +41,10 @@ impl Host {
     }
 
     fn start(command: &mut Command) -> Self {
-        let mut process = command.start();
+        Self::listening(command.start())
+    }
+
+    fn listening(mut process: Running) -> Self {
         let line = process.wait_for_line("Listening on ");
         Self { address: line.split(' ').nth(2).unwrap().into(), process }
     }

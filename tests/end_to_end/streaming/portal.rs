@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use dbus::arg::{ArgType, PropMap, RefArg, Variant};
 use dbus::blocking::Connection;
-use dbus::{Message, Path};
+use dbus::{Message, MessageType, Path};
+use ondine_stream::{Key, Limits, NoPicture, Status, ToHost};
 use ondine_tests::{Run, Sandbox};
 use pipewire::spa::param::ParamType;
 use pipewire::spa::param::format::{FormatProperties, MediaSubtype, MediaType};
@@ -22,6 +23,7 @@ use pipewire::spa::utils::{Direction, Fraction, Rectangle, SpaTypes};
 use pipewire::stream::{Stream, StreamBox, StreamFlags};
 
 use super::Host;
+use super::client::Client;
 use super::display::Display;
 use super::pipewire::Session;
 
@@ -36,9 +38,22 @@ struct Desktop {
     width: AtomicU32,
     node: AtomicU32,
     refuses: AtomicBool,
-    /// The consent that came with each request.
-    consents: Mutex<Vec<Option<String>>>,
-    notification: Mutex<String>,
+    is_locked: AtomicBool,
+    /// Makes the portal close its sessions.
+    closes: AtomicBool,
+    /// How many tokens the portal has given out.
+    tokens: AtomicU32,
+    /// The paths of the sessions that have started, whose clients are still on the bus.
+    sessions: Mutex<Vec<String>>,
+    /// The calls that a test may look for, each with its telling argument.
+    calls: Mutex<Vec<String>>,
+}
+
+impl Desktop {
+    fn calls(&self, start: &str) -> Vec<String> {
+        let calls = self.calls.lock().unwrap();
+        calls.iter().filter_map(|call| Some(call.strip_prefix(start)?.trim().into())).collect()
+    }
 }
 
 fn pixel(x: usize, y: usize) -> [u8; 3] {
@@ -99,7 +114,7 @@ fn run_compositor(runtime: &std::path::Path, desktop: &std::sync::Weak<Desktop>)
     let stream = StreamBox::new(
         &core,
         "monitor",
-        pipewire::properties::properties! { "media.class" => "Video/Source" },
+        pipewire::properties::properties! { "media.class" => "Video/Source", "node.name" => "gamescope" },
     )
     .unwrap();
     let _listener =
@@ -145,9 +160,23 @@ fn handle(call: &Message, kind: &str, token: &str) -> Path<'static> {
 fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::Weak<Desktop>) {
     let value = |name: &str, value: Box<dyn RefArg>| (name.to_owned(), Variant(value));
     while let Some(desktop) = desktop.upgrade() {
+        let send = |message| bus.channel().send(message).map(drop).unwrap();
+        if desktop.closes.swap(false, Relaxed) {
+            for session in desktop.sessions.lock().unwrap().drain(..) {
+                send(
+                    Message::new_signal(session, "org.freedesktop.portal.Session", "Closed")
+                        .unwrap(),
+                );
+            }
+        }
         let Ok(call) = bus.channel().blocking_pop_message(POLL) else { return };
         let Some(call) = call else { continue };
-        let send = |message| bus.channel().send(message).map(drop).unwrap();
+        let member = call.member().map(|member| member.to_string()).unwrap_or_default();
+        let note =
+            |argument: &str| desktop.calls.lock().unwrap().push(format!("{member} {argument}"));
+        let fail = |text: &std::ffi::CStr| {
+            send(call.error(&"org.freedesktop.DBus.Error.Failed".into(), text))
+        };
         let respond = |code: u32, results: PropMap| {
             let request = handle(&call, "request", "handle_token");
             send(call.method_return().append1(&request));
@@ -160,64 +189,94 @@ fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::
                 .append2(code, results),
             );
         };
-        match call.member().as_deref() {
-            Some("Notify") => {
+        match member.as_str() {
+            "NameOwnerChanged" => {
+                let (name, _, owner): (&str, &str, &str) = call.read3().unwrap();
+                let client = format!("/{}/", name.trim_start_matches(':').replace('.', "_"));
+                desktop
+                    .sessions
+                    .lock()
+                    .unwrap()
+                    .retain(|path| !(owner.is_empty() && path.contains(&client)));
+            }
+            "Notify" => {
                 let (_, _, _, summary): (&str, u32, &str, &str) = call.read4().unwrap();
-                *desktop.notification.lock().unwrap() = summary.into();
+                note(summary);
                 send(call.method_return().append1(1u32));
             }
-            Some("Get") => send(call.method_return().append1(Variant(7u32))),
-            Some("GetAll") => {
-                let names = ["version", "AvailableSourceTypes", "AvailableCursorModes"];
+            "Inhibit" => {
+                note("");
+                send(call.method_return().append1(1u32));
+            }
+            "NotifyKeyboardKeycode" => {
+                let (_, _, code, state): (Path, PropMap, i32, u32) = call.read4().unwrap();
+                note(&format!("{code} {state}"));
+                send(call.method_return());
+            }
+            "Get" => send(call.method_return().append1(Variant(7u32))),
+            "GetAll" => {
+                let names = [
+                    "version",
+                    "AvailableSourceTypes",
+                    "AvailableCursorModes",
+                    "AvailableDeviceTypes",
+                ];
                 let properties = PropMap::from(names.map(|name| value(name, Box::new(7u32))));
                 send(call.method_return().append1(properties));
             }
-            Some("CreateSession") => {
+            "CreateSession" if call.interface().unwrap().contains("Mutter") => {
+                fail(if desktop.is_locked.load(Relaxed) {
+                    c"Session creation inhibited"
+                } else {
+                    c"no"
+                });
+            }
+            "CreateSession" => {
                 let session = handle(&call, "session", "session_handle_token").to_string();
                 respond(0, [value("session_handle", Box::new(session))].into());
             }
-            Some("SelectSources") => {
+            "SelectSources" | "SelectDevices" => {
                 let (_, options): (Path, PropMap) = call.read2().unwrap();
-                let consent =
-                    options.get("restore_token").and_then(RefArg::as_str).map(String::from);
-                desktop.consents.lock().unwrap().push(consent);
+                if options.contains_key("persist_mode") {
+                    note(options.get("restore_token").and_then(RefArg::as_str).unwrap_or("dialog"));
+                }
                 respond(0, PropMap::new());
             }
-            Some("Start") => {
+            "Start" if desktop.refuses.load(Relaxed) => respond(1, PropMap::new()),
+            "Start" => {
+                desktop.sessions.lock().unwrap().push(call.read1::<Path>().unwrap().to_string());
                 let streams = vec![(desktop.node.load(Relaxed), PropMap::new())];
+                let token = (desktop.tokens.fetch_add(1, Relaxed) + 1).to_string();
                 let results = [
                     value("streams", Box::new(streams)),
-                    value("restore_token", Box::new("granted".to_owned())),
+                    value("devices", Box::new(3u32)),
+                    value("restore_token", Box::new(token)),
                 ];
-                respond(desktop.refuses.load(Relaxed).into(), results.into());
+                respond(0, results.into());
             }
-            Some("OpenPipeWireRemote") => {
+            "OpenPipeWireRemote" => {
                 send(call.method_return().append1(std::fs::File::from(socket(runtime))))
             }
+            _ if call.msg_type() == MessageType::MethodCall => fail(c"no such method"),
             _ => {}
         }
     }
 }
 
-fn wayland_host(sandbox: &Sandbox) -> std::process::Command {
-    let mut command = Host::pairing(sandbox, "--view-only");
-    command.env("WAYLAND_DISPLAY", "wayland-0");
-    command
-}
-
-#[test]
-fn a_screencast_reaches_the_window_and_consent_is_remembered() {
-    let session = Session::new();
-    let sandbox = &session.sandbox;
-    assert!(wayland_host(sandbox).fails().contains("install xdg-desktop-portal"));
-
+fn start_desktop(sandbox: &Sandbox) -> Arc<Desktop> {
     let desktop =
         Arc::new(Desktop { width: 320.into(), node: u32::MAX.into(), ..Desktop::default() });
     let bus =
         Connection::new_address(&format!("unix:path={}", sandbox.path("bus").display())).unwrap();
-    for name in ["org.freedesktop.portal.Desktop", "org.freedesktop.Notifications"] {
+    for name in [
+        "org.freedesktop.portal.Desktop",
+        "org.freedesktop.Notifications",
+        "org.freedesktop.ScreenSaver",
+        "org.gnome.Mutter.RemoteDesktop",
+    ] {
         bus.request_name(name, false, false, true).unwrap();
     }
+    bus.add_match_no_cb("member=NameOwnerChanged").unwrap();
     let shared = || -> (PathBuf, _) { (sandbox.path(""), Arc::downgrade(&desktop)) };
     let (runtime, weak) = shared();
     std::thread::spawn(move || run_portal(&bus, &runtime, &weak));
@@ -227,10 +286,26 @@ fn a_screencast_reaches_the_window_and_consent_is_remembered() {
         assert!(!compositor.is_finished());
         std::thread::sleep(POLL);
     }
+    desktop
+}
 
+fn wayland_host(sandbox: &Sandbox, words: &str) -> std::process::Command {
+    let mut command = Host::pairing(sandbox, words);
+    command.env("WAYLAND_DISPLAY", "wayland-0");
+    command
+}
+
+#[test]
+fn a_screencast_reaches_the_window_and_consent_is_remembered() {
+    let session = Session::new();
+    let sandbox = &session.sandbox;
+    let host = || wayland_host(sandbox, "--view-only");
+    assert!(host().fails().contains("install xdg-desktop-portal"));
+
+    let desktop = start_desktop(sandbox);
     let display = Display::new(sandbox, 640, 480);
-    let host = Host::start(&mut wayland_host(sandbox));
-    let mut player = display.with(host.player(sandbox, "--mute")).start();
+    let running = Host::start(&mut host());
+    let mut player = display.with(running.player(sandbox, "--mute")).start();
     for (width, margin) in [(320, 0), (200, 60)] {
         desktop.width.store(width as u32, Relaxed);
         let expected = |index: usize| {
@@ -244,13 +319,66 @@ fn a_screencast_reaches_the_window_and_consent_is_remembered() {
         });
     }
 
-    player.wait_until(|_| {
-        desktop.notification.lock().unwrap().ends_with("is watching").then_some(())
-    });
+    player.wait_until(|_| desktop.calls("Notify ").first()?.ends_with("is watching").then_some(()));
 
+    let saved = sandbox.read("host/screen-consent.json");
     desktop.refuses.store(true, Relaxed);
-    assert!(wayland_host(sandbox).fails().contains("refused"));
-    assert_eq!(*desktop.consents.lock().unwrap(), [None, Some("granted".into())]);
+    assert!(host().fails().contains("refused"));
+    assert_eq!(desktop.calls("SelectSources"), ["dialog", "1", "2"]);
+    assert!(desktop.calls("SelectDevices").is_empty());
+    assert_eq!(sandbox.read("host/screen-consent.json"), saved);
     let saved = sandbox.path("host/screen-consent.json").metadata().unwrap();
     assert_eq!(saved.permissions().mode() & 0o077, 0);
+}
+
+#[test]
+fn sessions_last_only_while_needed_and_a_locked_screen_costs_no_token() {
+    let session = Session::new();
+    let desktop = start_desktop(&session.sandbox);
+    let mut host = Host::start(&mut wayland_host(&session.sandbox, ""));
+    let sessions = || desktop.sessions.lock().unwrap().len();
+    let mut client = Client::connect(&session.sandbox, &mut host);
+    client.wait_until(&mut host, |_| desktop.tokens.load(Relaxed) == 2 && sessions() == 0);
+    assert!(desktop.calls("Inhibit").is_empty());
+
+    client.send(ToHost::Play(Limits::default()));
+    client.wait_until(&mut host, |client| {
+        client.picture.is_some() && sessions() == 2 && desktop.calls("Inhibit").len() == 1
+    });
+    desktop.is_locked.store(true, Relaxed);
+    desktop.closes.store(true, Relaxed);
+    client.wait_until(&mut host, |client| client.status.picture == Some(NoPicture::Locked));
+    assert_eq!(desktop.tokens.load(Relaxed), 4);
+
+    desktop.is_locked.store(false, Relaxed);
+    client.wait_until(&mut host, |client| client.status == Status::default() && sessions() >= 1);
+    // Where uinput is allowed, it has taken over from the portal.
+    if std::fs::File::options().write(true).open("/dev/uinput").is_err() {
+        client.wait_until(&mut host, |client| {
+            client.tap(Key(0x07_001a));
+            desktop.calls("NotifyKeyboardKeycode").contains(&"17 1".into())
+        });
+    }
+    drop(client);
+    host.process.wait_until(|_| (sessions() == 0).then_some(()));
+
+    let mut tokens = [desktop.calls("SelectSources"), desktop.calls("SelectDevices")].concat();
+    let count = tokens.len();
+    tokens.retain(|token| token != "dialog");
+    tokens.dedup();
+    assert_eq!(tokens.len(), count - 2, "each token serves once, after one dialog of each kind");
+}
+
+#[test]
+fn gamescope_is_captured_from_its_own_node() {
+    let session = Session::new();
+    let mut command = Host::pairing(&session.sandbox, "--view-only");
+    command.env("XDG_CURRENT_DESKTOP", "gamescope");
+    assert!(command.fails().contains("before gamescope"));
+
+    let desktop = start_desktop(&session.sandbox);
+    let mut host = Host::start(&mut command);
+    let mut client = Client::play(&session.sandbox, &mut host);
+    client.wait_until(&mut host, |client| client.colour_at(100, 40) == Some(pixel(100, 40)));
+    assert_eq!(desktop.tokens.load(Relaxed), 0);
 }

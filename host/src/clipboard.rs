@@ -1,0 +1,53 @@
+//! The text on the host's clipboard.
+
+use std::sync::{Mutex, PoisonError};
+
+use crate::Error;
+
+/// The desktop's clipboard. It lasts as long as the host, because on Linux copied text is gone once
+/// the program that offers it lets go.
+#[derive(Default)]
+pub struct Clipboard(Mutex<Option<arboard::Clipboard>>);
+
+impl Clipboard {
+    /// The text on the clipboard, if that is what it holds.
+    pub fn text(&self) -> Result<Option<String>, Error> {
+        self.with(|clipboard| match clipboard.get_text() {
+            Err(arboard::Error::ContentNotAvailable | arboard::Error::ConversionFailure) => {
+                Ok(None)
+            }
+            text => text.map(Some),
+        })
+    }
+
+    pub fn set_text(&self, text: &str) -> Result<(), Error> {
+        self.with(|clipboard| clipboard.set_text(text))
+    }
+
+    /// Puts `text` wherever a program looks for it on Shift+Insert.
+    pub fn prepare_paste(&self, text: &str) -> Result<(), Error> {
+        self.with(|clipboard| {
+            // Terminals paste the primary selection, which not every compositor has.
+            #[cfg(target_os = "linux")]
+            {
+                use arboard::{LinuxClipboardKind, SetExtLinux};
+                clipboard.set().clipboard(LinuxClipboardKind::Primary).text(text).ok();
+            }
+            clipboard.set_text(text)
+        })
+    }
+
+    /// Connects if need be. After a failure, the next use connects afresh.
+    fn with<T>(
+        &self,
+        action: impl FnOnce(&mut arboard::Clipboard) -> Result<T, arboard::Error>,
+    ) -> Result<T, Error> {
+        let failure = |error: arboard::Error| Error::Clipboard(error.into());
+        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clipboard =
+            slot.take().map_or_else(arboard::Clipboard::new, Ok).map_err(failure)?;
+        let value = action(&mut clipboard).map_err(failure)?;
+        *slot = Some(clipboard);
+        Ok(value)
+    }
+}

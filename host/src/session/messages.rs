@@ -1,0 +1,293 @@
+//! The thread that acts on what a player says, and tells it what has changed on the host.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::thread::{Scope, ScopedJoinHandle};
+use std::time::{Duration, Instant};
+
+use ondine_stream::sound::ChannelLayout;
+use ondine_stream::{
+    AppFailure, AppName, DesktopId, Limits, Locks, NoInput, NoSound, Offer, Pointer, ToHost,
+    ToPlayer,
+};
+use ondine_transport::SessionEvent;
+use ondine_transport::measure::send_filler;
+
+use super::controls::{Controls, Device};
+use super::{PlayerSession, lock, tell};
+use crate::{Desktop, Error, POLL_INTERVAL, SourceChoice};
+
+/// The most messages that are handled before the loop's other duties have their turn.
+const BATCH: usize = 64;
+/// A screen that has sent no picture by this time may be asleep.
+const WAKE_DELAY: Duration = Duration::from_secs(1);
+/// Holds an animated pointer to a rate that any link carries.
+const POINTER_INTERVAL: Duration = Duration::from_millis(30);
+
+pub struct MessageLoop<'scope, 'env> {
+    player: &'env PlayerSession<'env>,
+    scope: &'scope Scope<'scope, 'env>,
+    /// The video thread, once the player has asked to play. A launcher never does.
+    video: Option<ScopedJoinHandle<'scope, Result<(), Error>>>,
+    /// Whether the player has asked to measure the link instead.
+    is_measuring: bool,
+    controls: Option<Controls<'env>>,
+    /// What the player has said that is acted on once it plays.
+    sound_layout: Option<ChannelLayout>,
+    locks: Option<Locks>,
+    wants_local_pointer: bool,
+    is_on_same_desktop: bool,
+    /// The threads that are started on demand, each at most once.
+    sound: Option<ScopedJoinHandle<'scope, ()>>,
+    microphone: Option<ScopedJoinHandle<'scope, ()>>,
+    clipboard: Option<ScopedJoinHandle<'scope, ()>>,
+    wake_at: Option<Instant>,
+    /// The count of the apps' changes at the last offer.
+    offered: Option<u64>,
+    sent_pointer: Pointer,
+    pointer_due: Instant,
+}
+
+impl<'scope, 'env> MessageLoop<'scope, 'env> {
+    pub fn new(player: &'env PlayerSession<'env>, scope: &'scope Scope<'scope, 'env>) -> Self {
+        Self {
+            player,
+            scope,
+            video: None,
+            is_measuring: false,
+            controls: None,
+            sound_layout: None,
+            locks: None,
+            wants_local_pointer: false,
+            is_on_same_desktop: false,
+            sound: None,
+            microphone: None,
+            clipboard: None,
+            wake_at: None,
+            offered: None,
+            sent_pointer: Pointer::InPicture,
+            pointer_due: Instant::now(),
+        }
+    }
+
+    /// Runs until the session is over or the video has ended, and returns the video's result.
+    pub fn run(mut self) -> Result<(), Error> {
+        let session = self.player.session;
+        while !self.player.is_over() && !self.video.as_ref().is_some_and(|it| it.is_finished()) {
+            self.update_offer();
+            let timeouts = std::iter::once(POLL_INTERVAL).chain([Duration::ZERO; BATCH]);
+            for event in timeouts.map_while(|timeout| session.next_event(timeout)) {
+                self.handle_event(event);
+            }
+            self.update_controls(Instant::now());
+            self.update_pointer(Instant::now());
+        }
+        drop(self.controls);
+        let Some(video) = self.video else { return Ok(()) };
+        let result = video.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        tracing::info!("{} disconnected", session.name());
+        result
+    }
+
+    fn handle_event(&mut self, event: SessionEvent) {
+        match (event, &mut self.controls) {
+            (SessionEvent::Message(bytes), _) => match ToHost::parse(&bytes) {
+                Ok(message) => self.handle(message),
+                Err(reason) => tracing::trace!("skipped a message: {reason}"),
+            },
+            (SessionEvent::Silent | SessionEvent::Closed, Some(controls)) => {
+                controls.release(Instant::now());
+            }
+            _ => {}
+        }
+    }
+
+    fn handle(&mut self, message: ToHost) {
+        let player = self.player;
+        match message {
+            ToHost::Play(limits) => self.play(limits),
+            ToHost::Ready => player.player_ready.store(true, Ordering::Relaxed),
+            ToHost::Refresh => lock(&player.video_request).refreshes += 1,
+            ToHost::Desktop(id) => self.is_on_same_desktop = DesktopId::current() == Some(id),
+            ToHost::Listen(layout) => {
+                self.sound_layout = Some(layout);
+                self.start_sound();
+            }
+            ToHost::Input(input) => {
+                if let Some(controls) = &mut self.controls {
+                    controls.admit(input, Instant::now());
+                }
+            }
+            ToHost::Locks(locks) => match &mut self.controls {
+                Some(controls) => controls.set_locks(locks, Instant::now()),
+                None => self.locks = Some(locks),
+            },
+            ToHost::LocalPointer(is_wanted) => {
+                self.wants_local_pointer = is_wanted;
+                self.update_pointer(Instant::now());
+            }
+            ToHost::ShareClipboard(is_shared) => {
+                player.clipboard.share(is_shared);
+                self.start_clipboard();
+            }
+            ToHost::Clipboard(text) => player.clipboard.set_text(text),
+            ToHost::Paste(text) => {
+                player.clipboard.paste(text);
+                self.start_clipboard();
+            }
+            ToHost::Microphone(is_on) => {
+                player.wants_microphone.store(is_on, Ordering::Relaxed);
+                self.start_microphone();
+            }
+            ToHost::StartApp(name) => self.start_app(name),
+            ToHost::EndApp(name) => player.host.apps.end(&name),
+            ToHost::MeasureLink => self.measure_link(),
+        }
+    }
+
+    /// Sets the limits, and starts the stream if these are the first.
+    fn play(&mut self, wanted: Limits) {
+        let (player, settings) = (self.player, self.player.host.settings);
+        let limits = wanted.under(settings.limits);
+        player.session.set_bitrate(limits.bitrate);
+        lock(&player.video_request).limits = limits;
+        if self.video.is_some() || self.is_measuring {
+            return;
+        }
+
+        let controlled = settings.controlled_desktop();
+        let rights = controlled.map_or("is watching", |_| "sees and controls this screen");
+        let (name, address) = (player.session.name(), player.session.address());
+        let notice = format!("{name} connected from {address} and {rights}");
+        tracing::info!("{notice}");
+        if let Some(desktop) = settings.desktop() {
+            desktop.player_joined();
+            self.scope.spawn(move || desktop.notify(&notice, &|time| player.pause(time)));
+            self.scope.spawn(move || desktop.keep_awake(&|time| player.pause(time)));
+            match controlled {
+                Some(desktop) => self.start_controls(desktop),
+                None => drop(player.status.update(|status| status.input = Some(NoInput::ViewOnly))),
+            }
+        }
+        self.update_pointer(Instant::now());
+        self.video = Some(self.scope.spawn(move || player.send_video()));
+        self.start_sound();
+        self.start_microphone();
+        self.start_clipboard();
+    }
+
+    fn measure_link(&mut self) {
+        let player = self.player;
+        if self.video.is_none() && !std::mem::replace(&mut self.is_measuring, true) {
+            tracing::info!("{} is measuring the link", player.session.name());
+            // It fails only if the player leaves.
+            self.scope.spawn(move || send_filler(player.session, || player.is_over()).ok());
+        }
+    }
+
+    fn start_controls(&mut self, desktop: &'env Desktop) {
+        let PlayerSession { session, status, .. } = self.player;
+        let gamepads = move || {
+            let session = (*session).clone();
+            Ok(desktop.gamepads(Arc::new(move |rumble| tell(&session, &ToPlayer::Rumble(rumble)))))
+        };
+        let controls = self.controls.insert(Controls::new(
+            Device::new(|| desktop.keyboard_and_mouse(), |state| status.keyboard_and_mouse(state)),
+            Device::new(gamepads, |state| status.gamepads(state)),
+        ));
+        if let Some(locks) = self.locks {
+            controls.set_locks(locks, Instant::now());
+        }
+        self.wake_at = Some(Instant::now() + WAKE_DELAY);
+    }
+
+    fn start_sound(&mut self) {
+        let (player, Some(layout), Some(_)) = (self.player, self.sound_layout, &self.video) else {
+            return;
+        };
+        if self.is_on_same_desktop && player.host.settings.desktop().is_some() {
+            player.status.update(|status| status.sound = Some(NoSound::SameDesktop));
+        } else {
+            self.sound.get_or_insert_with(|| self.scope.spawn(move || player.send_sound(layout)));
+        }
+    }
+
+    fn start_microphone(&mut self) {
+        let player = self.player;
+        let is_wanted = player.wants_microphone.load(Ordering::Relaxed) && !self.is_on_same_desktop;
+        if let Some(desktop) = self.controlled_desktop().filter(|_| is_wanted) {
+            let receive = move || player.receive_microphone(desktop);
+            self.microphone.get_or_insert_with(|| self.scope.spawn(receive));
+        }
+    }
+
+    fn start_clipboard(&mut self) {
+        let player = self.player;
+        if let Some(desktop) = self.controlled_desktop().filter(|_| player.clipboard.is_used()) {
+            let share = move || player.share_clipboard(&desktop.clipboard);
+            self.clipboard.get_or_insert_with(|| self.scope.spawn(share));
+        }
+    }
+
+    /// The desktop, once the player controls it and the host's user has been told so.
+    fn controlled_desktop(&self) -> Option<&'env Desktop> {
+        self.controls.as_ref().and(self.player.host.settings.controlled_desktop())
+    }
+
+    fn start_app(&self, name: AppName) {
+        let (host, session, failed) = (self.player.host, self.player.session.clone(), name.clone());
+        let report = move |failure| tell(&session, &ToPlayer::AppFailed { name: failed, failure });
+        if host.settings.view_only {
+            report(AppFailure::ViewOnly);
+        } else {
+            host.apps.start(&name, Box::new(report));
+        }
+    }
+
+    fn update_offer(&mut self) {
+        let host = self.player.host;
+        let changes = Some(host.apps.changes());
+        if std::mem::replace(&mut self.offered, changes) == changes {
+            return;
+        }
+        let is_controlled = host.settings.controlled_desktop().is_some();
+        let offer = Offer {
+            limits: host.settings.limits,
+            input: is_controlled,
+            sound: !matches!(host.settings.source, SourceChoice::Demo),
+            clipboard: is_controlled,
+            microphone: is_controlled,
+            apps: if host.settings.view_only { Vec::new() } else { host.apps.list() },
+        };
+        tell(self.player.session, &ToPlayer::Offer(offer));
+    }
+
+    fn update_controls(&mut self, now: Instant) {
+        let Some(controls) = &mut self.controls else { return };
+        if self.player.clipboard.take_ready_paste() {
+            controls.paste(now);
+        }
+        controls.flush(now);
+        let has_picture = self.player.has_picture.load(Ordering::Relaxed);
+        self.wake_at.take_if(|time| has_picture || (*time <= now && controls.wake(now)));
+    }
+
+    /// A player's own pointer stands for the host's only while it moves the host's.
+    fn update_pointer(&mut self, now: Instant) {
+        let player = self.player;
+        let is_local = self.wants_local_pointer
+            && self.controls.is_some()
+            && player.status.current().input.is_none();
+        lock(&player.video_request).local_pointer = is_local;
+        if now < self.pointer_due {
+            return;
+        }
+        self.pointer_due = now + POINTER_INTERVAL;
+        let shape = lock(&player.pointer);
+        let pointer = shape.as_ref().filter(|_| is_local).unwrap_or(&Pointer::InPicture);
+        if *pointer != self.sent_pointer {
+            self.sent_pointer = pointer.clone();
+            tell(player.session, &ToPlayer::Pointer(pointer.clone()));
+        }
+    }
+}

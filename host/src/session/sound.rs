@@ -1,0 +1,82 @@
+//! A player's threads for the host's sound and for its own microphone.
+
+use std::sync::atomic::Ordering;
+
+use ondine_stream::sound::{ChannelLayout, Encoder};
+
+use super::{PlayerSession, RETRY_INTERVAL};
+use crate::sound::SoundSource;
+use crate::source::FileSound;
+use crate::{Desktop, Error, POLL_INTERVAL, SourceChoice};
+
+impl PlayerSession<'_> {
+    /// A desktop's sound is opened again whenever its server comes back.
+    pub(super) fn send_sound(&self, layout: ChannelLayout) {
+        match &self.host.settings.source {
+            SourceChoice::Screen(desktop) => {
+                while let Err(error) = self.send_desktop_sound(desktop, layout) {
+                    self.status.sound(Err(error));
+                    if !self.pause(RETRY_INTERVAL) {
+                        return;
+                    }
+                }
+            }
+            SourceChoice::File { path, .. } => self.status.sound(self.send_file_sound(path)),
+            SourceChoice::Demo => {}
+        }
+    }
+
+    fn send_desktop_sound(&self, desktop: &Desktop, layout: ChannelLayout) -> Result<(), Error> {
+        self.encode_sound(&mut *desktop.sound(layout)?, layout)
+    }
+
+    fn send_file_sound(&self, path: &std::path::Path) -> Result<(), Error> {
+        let Some(mut sound) = FileSound::open(path, self.playhead.clone())? else { return Ok(()) };
+        self.encode_sound(&mut sound, ChannelLayout::Stereo)
+    }
+
+    fn encode_sound(
+        &self,
+        source: &mut dyn SoundSource,
+        layout: ChannelLayout,
+    ) -> Result<(), Error> {
+        let mut encoder = Encoder::new(layout)?;
+        while !self.is_over() {
+            let samples = source.read(POLL_INTERVAL)?;
+            if !samples.is_empty() {
+                self.status.sound(Ok(()));
+            }
+            // A packet that cannot be sent counts as lost, and the player conceals those.
+            encoder.push(&samples, |packet: &[u8]| drop(self.session.send_audio(packet)))?;
+        }
+        Ok(())
+    }
+
+    /// The host has the microphone as a source only while the player sends it.
+    pub(super) fn receive_microphone(&self, desktop: &Desktop) {
+        let mut has_warned = false;
+        while self.pause(POLL_INTERVAL) {
+            if !self.wants_microphone.load(Ordering::Relaxed) {
+                continue;
+            }
+            if let Err(error) = self.feed_microphone(desktop) {
+                if !std::mem::replace(&mut has_warned, true) {
+                    (self.host.warn)(error.into());
+                }
+                self.pause(RETRY_INTERVAL);
+            }
+        }
+    }
+
+    fn feed_microphone(&self, desktop: &Desktop) -> Result<(), Error> {
+        let mut microphone = desktop.microphone()?;
+        // What arrived before now is too old to be heard.
+        while self.session.next_audio(std::time::Duration::ZERO).is_some() {}
+        while self.wants_microphone.load(Ordering::Relaxed) && !self.is_over() {
+            if let Some(packet) = self.session.next_audio(POLL_INTERVAL) {
+                microphone.push(&packet)?;
+            }
+        }
+        Ok(())
+    }
+}
