@@ -50,7 +50,13 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
             let width = peers.iter().map(|peer| peer.name.chars().count()).max().unwrap_or(0);
             for peer in peers {
                 let role = if peer.role == Role::Host { "host" } else { "player" };
-                outln!("{:width$}  {role:6}  {}", printable(&peer.name), peer.fingerprint)?;
+                let address =
+                    peer.address.map(|address| format!("  {address}")).unwrap_or_default();
+                outln!(
+                    "{:width$}  {role:6}  {}{address}",
+                    printable(&peer.name),
+                    peer.fingerprint
+                )?;
             }
         }
     }

@@ -10,12 +10,14 @@ mod embedded;
 mod file_player;
 mod gnome;
 mod headless;
+mod link;
 mod lost_device;
 mod pairing;
 mod pipewire;
 mod portal;
 mod presenting;
 mod service;
+mod settings;
 
 use std::process::Command;
 
