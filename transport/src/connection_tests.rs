@@ -302,7 +302,7 @@ fn all_of_a_last_frame_that_is_paced_out_comes_before_the_end() {
     let coded = noise.encode(0, 50_000, &[]);
     let (host, now) = fixture.world.node_to_change::<HostNode>(HOST);
     let (session, connection) = host.session(0).unwrap();
-    session.set_stream(connection, noise.stream()).unwrap();
+    session.set_stream(now, connection, noise.stream()).unwrap();
     session.sender.push_frame(now, OwnedFrame::new(&coded.frame(0, now, now)).unwrap()).unwrap();
     session.finish();
     fixture.wait(500);

@@ -200,10 +200,10 @@ impl Session {
 
     /// Starts a stream, or a new epoch of it. Returns the largest budget that a frame will get.
     pub fn set_stream(&self, stream: StreamConfig) -> Result<usize> {
-        self.shared.change(|node, _| {
+        self.shared.change(|node, now| {
             let largest = largest_budget(&stream, node.ceiling);
             let (session, connection) = node.session(self.id)?;
-            session.set_stream(connection, stream).map(|()| largest)
+            session.set_stream(now, connection, stream).map(|()| largest)
         })
     }
 

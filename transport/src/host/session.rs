@@ -27,6 +27,9 @@ const MAX_EVENTS: usize = 1024;
 const MAX_AUDIO_PACKETS: usize = 64;
 /// The share of the sending rate that long messages may take from video.
 const BULK_SHARE: f64 = 0.25;
+/// After `Stream`, the end of the control stream is sent again at these times. The second copy
+/// outlasts a short burst of loss, and is still in time for the first frame.
+const COPY_DELAYS: [Duration; 2] = [Duration::ZERO, Duration::from_millis(8)];
 /// Keeps the times that are worked out from a frame interval far from overflowing.
 const MAX_FRAME_INTERVAL: Duration = Duration::from_secs(3600);
 
@@ -51,6 +54,8 @@ pub(crate) struct SessionState {
     pub admitted: Instant,
     address: SocketAddr,
     ending: Ending,
+    /// When the remaining copies of the control stream are due.
+    copies_due: VecDeque<Instant>,
 }
 
 impl SessionState {
@@ -70,10 +75,16 @@ impl SessionState {
             admitted: now,
             address,
             ending: Ending::No,
+            copies_due: VecDeque::new(),
         }
     }
 
-    pub fn set_stream(&mut self, connection: &mut Connection, stream: StreamConfig) -> Result<()> {
+    pub fn set_stream(
+        &mut self,
+        now: Instant,
+        connection: &mut Connection,
+        stream: StreamConfig,
+    ) -> Result<()> {
         if stream.frame_interval.is_zero() || stream.frame_interval > MAX_FRAME_INTERVAL {
             return Err(InvalidInput::FrameInterval(stream.frame_interval).into());
         }
@@ -88,6 +99,7 @@ impl SessionState {
         let parameters = stream.parameters.clone();
         let message = Control::Stream { epoch: self.sender.next_epoch(), parameters };
         connection.try_send(Payload::Parameters, stream.parameters.len(), &message)?;
+        self.copies_due = COPY_DELAYS.map(|delay| now + delay).into();
         self.sender.set_stream(stream);
         Ok(())
     }
@@ -219,6 +231,12 @@ impl SessionState {
     fn queue_datagrams(&mut self, now: Instant, connection: &mut Connection, max_packets: usize) {
         if connection.has_queued_datagrams() {
             return;
+        }
+        if self.copies_due.pop_front_if(|due| *due <= now).is_some() {
+            let copy = connection.control_copy().encode();
+            if connection.quic.datagrams().send(copy, false).is_ok() {
+                return;
+            }
         }
         let mut datagrams = connection.quic.datagrams();
         let room = datagrams.max_size().unwrap_or(0);

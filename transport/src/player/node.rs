@@ -24,7 +24,7 @@ use crate::{
     trust::tls,
     wire::{
         control::{Close, Control},
-        downlink::encode_audio,
+        downlink::{ControlCopy, encode_audio},
     },
 };
 
@@ -383,6 +383,10 @@ impl Node for PlayerNode {
             connection.quic.handle_event(event);
             while let Some(datagram) = connection.quic.datagrams().recv() {
                 connection.last_heard = now;
+                if let Some(copy) = ControlCopy::parse(&datagram) {
+                    connection.on_control_copy(&copy);
+                    continue;
+                }
                 let overhead = connection.overhead_bytes();
                 link.receiver.on_datagram(now, packet.arrived, datagram, overhead, &mut self.inbox);
             }

@@ -98,27 +98,21 @@ impl BulkStreams {
             if let Some(message) = bulk::take(&mut self.input)? {
                 return Ok(Some(message));
             }
-            if !read_more(quic, id, &mut self.input)? {
-                return Ok(None);
-            }
+            let Some(bytes) = read_more(quic, id)? else { return Ok(None) };
+            self.input.extend_from_slice(&bytes);
         }
     }
 }
 
-/// Appends a little of a stream that never ends to `input`, and says whether there was any.
-pub(super) fn read_more(
-    quic: &mut Connection,
-    id: StreamId,
-    input: &mut BytesMut,
-) -> Result<bool, Malformed> {
+/// The next few bytes of a stream that never ends, if any have come.
+pub(super) fn read_more(quic: &mut Connection, id: StreamId) -> Result<Option<Bytes>, Malformed> {
     let mut stream = quic.recv_stream(id);
     let mut chunks = stream.read(true).map_err(|_| Malformed)?;
     let chunk = chunks.next(MAX_MESSAGE_BYTES);
     let _ = chunks.finalize();
     match chunk {
-        Ok(Some(chunk)) => input.extend_from_slice(&chunk.bytes),
-        Err(ReadError::Blocked) => return Ok(false),
-        Ok(None) | Err(ReadError::Reset(_)) => return Err(Malformed),
+        Ok(Some(chunk)) => Ok(Some(chunk.bytes)),
+        Err(ReadError::Blocked) => Ok(None),
+        Ok(None) | Err(ReadError::Reset(_)) => Err(Malformed),
     }
-    Ok(true)
 }

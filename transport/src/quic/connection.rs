@@ -12,6 +12,7 @@ use super::{
     StatelessPackets,
     bulk::{BulkStreams, read_more},
     config::DATAGRAM_BUFFER,
+    control_copy::{Merger, SentTail},
     header_bytes,
 };
 use crate::{
@@ -20,6 +21,7 @@ use crate::{
     wire::{
         Malformed,
         control::{Close, Control},
+        downlink::ControlCopy,
     },
 };
 
@@ -42,6 +44,8 @@ pub(crate) struct Connection {
     control: Option<StreamId>,
     input: BytesMut,
     output: BytesMut,
+    sent_tail: SentTail,
+    merger: Merger,
 }
 
 impl Connection {
@@ -55,6 +59,8 @@ impl Connection {
             control: None,
             input: BytesMut::new(),
             output: BytesMut::new(),
+            sent_tail: SentTail::default(),
+            merger: Merger::default(),
         }
     }
 
@@ -127,8 +133,20 @@ impl Connection {
     }
 
     pub fn send(&mut self, message: &Control) {
+        let start = self.output.len();
         message.encode(&mut self.output);
+        self.sent_tail.push(&self.output[start..]);
         self.write();
+    }
+
+    /// The newest bytes that were sent on the control stream.
+    pub fn control_copy(&self) -> ControlCopy {
+        self.sent_tail.copy()
+    }
+
+    /// Takes from the peer's copy whatever its control stream has yet to bring.
+    pub fn on_control_copy(&mut self, copy: &ControlCopy) {
+        self.merger.on_copy(copy.offset, &copy.bytes, &mut self.input);
     }
 
     #[cfg(test)]
@@ -173,9 +191,8 @@ impl Connection {
             if let Some(message) = Control::take(&mut self.input)? {
                 return Ok(Some(message));
             }
-            if !read_more(&mut self.quic, control, &mut self.input)? {
-                return Ok(None);
-            }
+            let Some(bytes) = read_more(&mut self.quic, control)? else { return Ok(None) };
+            self.merger.on_stream(&bytes, &mut self.input);
         }
     }
 

@@ -6,6 +6,7 @@
 mod bulk;
 pub(crate) mod config;
 mod connection;
+mod control_copy;
 pub(crate) mod driver;
 mod poller;
 pub(crate) mod socket;

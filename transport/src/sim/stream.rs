@@ -119,7 +119,7 @@ impl Stream {
         if let Some((session, connection)) = self.session.and_then(|id| host.session(id).ok()) {
             if self.announced.as_ref() != Some(&stream) {
                 self.announced = Some(stream.clone());
-                session.set_stream(connection, stream).expect("the media's stream is valid");
+                session.set_stream(now, connection, stream).expect("the media's stream is valid");
                 self.confirmed.clear();
             }
             let number = self.report.frames.len() as u64;

@@ -9,6 +9,7 @@ use crate::{MAX_AUDIO_BYTES, MAX_FRAME_BYTES};
 
 const AUDIO: u8 = 0x01;
 const STATUS: u8 = 0x02;
+const CONTROL_COPY: u8 = 0x04;
 const SLICE: u8 = 0x10;
 const RESEND_OFFERED: u8 = 0x01;
 const RESENT: u8 = 0x02;
@@ -273,6 +274,31 @@ impl Status {
         };
         require(bytes.is_empty())?;
         Ok(status)
+    }
+}
+
+/// Bytes of the control stream that are sent a second time, in case the first packet is lost.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ControlCopy {
+    /// Where they lie in the stream.
+    pub offset: u64,
+    /// The bytes.
+    pub bytes: Bytes,
+}
+
+impl ControlCopy {
+    /// The datagram's bytes.
+    pub fn encode(&self) -> Bytes {
+        let mut out = vec![CONTROL_COPY];
+        put_varint(&mut out, self.offset);
+        out.put_slice(&self.bytes);
+        out.into()
+    }
+
+    /// Reads a datagram, if it is of this kind.
+    pub fn parse(datagram: &Bytes) -> Option<Self> {
+        let mut bytes = (datagram.first() == Some(&CONTROL_COPY)).then(|| datagram.slice(1..))?;
+        Some(Self { offset: get_varint(&mut bytes).ok()?, bytes })
     }
 }
 
