@@ -12,7 +12,7 @@
 //! ```
 //! use std::time::Duration;
 //! use ondine_codec::{Backend, PictureRef};
-//! use ondine_stream::{Fraction, Purpose, Receiver, Sender, SourceInfo};
+//! use ondine_stream::{Fraction, Limits, Purpose, Receiver, Sender, SourceInfo, ToHost};
 //! use ondine_transport::{Player, Session};
 //!
 //! type Result = std::result::Result<(), Box<dyn std::error::Error>>;
@@ -30,6 +30,8 @@
 //! }
 //!
 //! fn watch(player: &Player, backend: &Backend, show: fn(PictureRef)) -> Result {
+//!     // Once the player is connected, this starts the stream.
+//!     ToHost::Play(Limits::default()).send(player)?;
 //!     let mut receiver = Receiver::new(backend);
 //!     while let Some(frame) = player.next_frame(Duration::from_secs(5)) {
 //!         show(receiver.receive(&frame, player)?.decoder.picture()?);

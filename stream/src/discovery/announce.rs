@@ -21,11 +21,6 @@ pub fn announce_host(host: &Host) -> Result<Option<Announcement>, Error> {
     register(host.name(), host.local_addr(), &host.fingerprint().to_string())
 }
 
-/// Announces a host with no fingerprint.
-pub fn announce(name: &str, listening: SocketAddr) -> Result<Option<Announcement>, Error> {
-    register(name, listening, "")
-}
-
 fn register(
     name: &str,
     listening: SocketAddr,

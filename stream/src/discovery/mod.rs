@@ -9,7 +9,7 @@ use std::time::Duration;
 pub use mdns_sd::Error;
 use mdns_sd::ServiceDaemon;
 
-pub use self::announce::{Announcement, announce, announce_host};
+pub use self::announce::{Announcement, announce_host};
 pub use self::browse::{Browser, DiscoveredHost, browse};
 pub use self::names::{ListedHost, connect, list};
 
