@@ -13,7 +13,7 @@ use crate::terminal::print_json;
 /// A player gives up on a host that does not answer long before this.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A rate this near the host's ceiling was held down by it, and says little of the path.
-const CEILING_SHARE: f64 = 0.95;
+const CEILING_SHARE: f64 = 0.93;
 /// With this many bits for each pixel of each frame, the games in `docs/network.md` reach about 42 dB.
 const BITS_PER_PIXEL: f64 = 0.35;
 /// The sizes to choose from, largest first.
