@@ -1,5 +1,6 @@
 //! What can go wrong in a player.
 
+use ondine_stream::{AppFailure, AppName};
 use ondine_transport::Refusal;
 
 /// A failure to receive, decode or show.
@@ -30,6 +31,16 @@ pub enum Error {
     /// The stream or the time ended before the first frame.
     #[error("no picture came from the host")]
     NoPicture,
+    /// The host did not start the app that was asked for.
+    #[error("cannot start {name}: {failure}")]
+    App {
+        /// The app.
+        name: AppName,
+        /// Why not.
+        failure: AppFailure,
+        /// The apps that the host has.
+        listed: Vec<AppName>,
+    },
     /// Some frames of a file could be shown only in part.
     #[error("{0} of the frames shown were damaged")]
     DamagedFrames(u64),

@@ -13,7 +13,7 @@ use crate::file_source::FileSource;
 use crate::sound::SoundOutput;
 use crate::stats::microseconds;
 use crate::viewer::Viewer;
-use crate::window::{self, Seek};
+use crate::window::{self, Request, Seek};
 use crate::{ChannelLayout, Error, FrameStats, Log, Options};
 
 /// How soon a key is acted on, and how finely sound is handed to the device.
@@ -27,7 +27,7 @@ type SharedPlayhead = Mutex<Option<Playhead>>;
 /// Plays the video at `path` to its end, or until the user leaves. Call it on the main thread.
 pub fn play_file(path: &Path, options: &Options<'_>, log: &mut Log<'_>) -> Result<(), Error> {
     let source = FileSource::open(path, &options.backend, options.stop)?;
-    let soundtrack = options.sound.map_or(Ok(None), |_| Soundtrack::open(path))?;
+    let soundtrack = options.settings.sound.map_or(Ok(None), |_| Soundtrack::open(path))?;
     let (playhead, finished) = (SharedPlayhead::default(), AtomicBool::new(false));
     std::thread::scope(|scope| {
         // A panic too must end the other threads, or the scope would wait for them for ever.
@@ -37,9 +37,9 @@ pub fn play_file(path: &Path, options: &Options<'_>, log: &mut Log<'_>) -> Resul
                 play_sound(soundtrack, &playhead, &finished, options.warn).map_err(options.warn)
             });
         }
-        window::run(options.window.as_ref(), None, |window| {
-            let mut viewer =
-                Viewer::new(window, source.is_coded().then_some(&options.backend), options.warn)?;
+        window::run(options.window(false), None, |window| {
+            let backend = source.is_coded().then_some(&options.backend);
+            let mut viewer = Viewer::new(window, backend, options.settings, options.warn)?;
             viewer.transform = display_transform(source.info());
             log.describe(source.info().rate, source.info().pixel_aspect, viewer.transform);
             let showing = FrameTiming::default();
@@ -79,7 +79,8 @@ impl FilePlayback<'_, '_> {
             && !self.log.has_lasted(duration)
         {
             let playhead = *self.playhead.lock().unwrap_or_else(PoisonError::into_inner);
-            if let Some(seek) = self.viewer.poll() {
+            self.viewer.keep_awake(playhead.is_some());
+            if let Some(Request::Seek(seek)) = self.viewer.poll(Duration::ZERO) {
                 self.set_playing(false);
                 next = self.seek(seek, next)?;
                 self.set_playing(match seek {

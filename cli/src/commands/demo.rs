@@ -8,7 +8,7 @@ use ondine_host::{Settings, SourceChoice};
 use ondine_player::play_stream;
 use ondine_transport::{Host, HostConfig, Keystore, Pin, Player, PlayerConfig};
 
-use super::play::Viewing;
+use super::play::{Viewing, has_display};
 use crate::common::Common;
 
 const BITRATE: u64 = 60_000_000;
@@ -28,8 +28,7 @@ pub struct Args {
 }
 
 pub fn run(Args { mut viewing }: Args, common: &Common) -> anyhow::Result<()> {
-    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    viewing.headless |= !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY");
+    viewing.headless |= !has_display();
     viewing.duration = viewing.duration.or(viewing.headless.then_some(HEADLESS_DURATION));
     viewing.overlay = true;
 

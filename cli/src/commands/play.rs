@@ -7,12 +7,15 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use ondine_media::{Outputs, Recording};
-use ondine_player::{AskPin, ChannelLayout, Log, Options, WindowOptions, play_file, play_stream};
-use ondine_stream::discovery;
-use ondine_transport::{Keystore, Pin, Player, PlayerConfig, machine_name};
+use ondine_codec::{Backend, Sampling};
+use ondine_media::{Outputs, Ratio, Recording};
+use ondine_player::{
+    AskPin, ChannelLayout, Launcher, Log, Options, Settings, play_file, play_stream, run_launcher,
+};
+use ondine_stream::{AppName, Fraction, Limits, Size, discovery};
+use ondine_transport::{Keystore, Pin, PlayerConfig, machine_name};
 
-use crate::common::Common;
+use crate::common::{Chroma, Common};
 use crate::outputs::settle;
 use crate::terminal::printable;
 use crate::{cures, interrupt, units};
@@ -23,23 +26,53 @@ const BROWSING: Duration = Duration::from_millis(1500);
 /// Play a host's stream, or a file
 #[derive(clap::Args)]
 #[command(after_help = "Keys, with Ctrl+Alt+Shift in a stream:
-  Q quit   F fullscreen   S figures   Z capture or free the pointer (streams)
+  Q quit   F fullscreen   S statistics
+  In a stream only: M menu   Z capture or free the mouse   V paste once
 Keys for a file:
   Space pause   Left Right 5 s   Down Up 1 min   , . one frame   Home start
 
 Examples:
-  ondine play                                     list the hosts nearby
-  ondine play den.local --pin 482913 --fullscreen
+  ondine play                                     open the launcher
+  ondine play den --pin 482913 --fullscreen
+  ondine play den --app SuperTux --bitrate 30M --size 1280x720
   ondine play capture.mkv")]
 pub struct Args {
-    /// What to play [default: list the hosts on this network]
+    /// What to play [default: open the launcher, or with no display list the hosts nearby]
     #[arg(value_name = "FILE | HOST[:PORT]")]
     target: Option<PathBuf>,
     /// The PIN that the host shows, needed the first time only
     #[arg(long)]
     pin: Option<Pin>,
     #[command(flatten)]
+    streaming: Streaming,
+    #[command(flatten)]
     viewing: Viewing,
+}
+
+/// What to ask of a host. A file ignores these.
+#[derive(clap::Args)]
+struct Streaming {
+    /// The most bits a second, such as 30M, within the host's own limit
+    #[arg(long, value_name = "RATE", value_parser = units::bitrate)]
+    bitrate: Option<u64>,
+    /// The most pictures a second [default: this screen's refresh rate]
+    #[arg(long, value_name = "N", value_parser = units::frame_rate)]
+    fps: Option<Ratio>,
+    /// Have the host shrink its picture to fit this [default: this screen's size]
+    #[arg(long, value_name = "WxH")]
+    size: Option<Size>,
+    /// The most colour detail [default: the host's]
+    #[arg(long, value_enum)]
+    chroma: Option<Chroma>,
+    /// Start this app from the host's list, or return to it if it runs
+    #[arg(long, value_name = "NAME")]
+    app: Option<AppName>,
+    /// Share copied text both ways, while the window has the focus
+    #[arg(long)]
+    clipboard: bool,
+    /// Send this machine's microphone to the host
+    #[arg(long)]
+    microphone: bool,
 }
 
 /// The options that `play` and `demo` share.
@@ -78,11 +111,15 @@ pub struct Viewing {
 }
 
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
-    let Some(target) = args.target.map_or_else(choose_host, |target| Ok(Some(target)))? else {
-        return Ok(());
+    let has_window = !args.viewing.headless;
+    let target = match &args.target {
+        Some(target) => Some(target.clone()),
+        None if has_window && has_display() => return launch(&args, common),
+        None => choose_host()?,
     };
+    let Some(target) = target else { return Ok(()) };
     let title = printable(&target.to_string_lossy()).into_owned();
-    let backend = common.open_player_backend(!args.viewing.headless)?;
+    let backend = common.open_player_backend(has_window)?;
     let Some(host) = host_name(&target) else {
         let inputs = std::slice::from_ref(&target);
         return args.viewing.watch(title, backend, inputs, |options, log| {
@@ -98,21 +135,88 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     };
     let folder = common.config_dir()?;
     let keystore = Keystore::open(&folder)?;
-    let keys: Vec<_> =
-        folder.read_dir().into_iter().flatten().flatten().map(|file| file.path()).collect();
     let ask_pin = (args.pin.is_none() && can_ask()).then(|| Arc::new(ask_pin) as AskPin);
-    let config = PlayerConfig { host: host.into(), keystore, name: machine_name(), pin: args.pin };
-    args.viewing.watch(title, backend, &keys, |options, log| {
-        Ok(play_stream(&Player::connect(config)?, ask_pin, options, log)?)
+    let (name, pin) = (machine_name(), args.pin.clone());
+    let config = PlayerConfig { host: host.into(), keystore, name, pin };
+    args.viewing.watch(title, backend, &files_in(&folder), |options, log| {
+        let options = args.streaming.apply(options);
+        Ok(play_stream(&discovery::connect(config)?, ask_pin, &options, log)?)
     })
 }
 
+fn launch(args: &Args, common: &Common) -> anyhow::Result<()> {
+    let folder = common.config_dir()?;
+    let save = |old: &Settings, new: &Settings| {
+        let changes = as_options(new).into_iter().zip(as_options(old));
+        let text = |value: &Option<toml_edit::Value>| value.as_ref().map(ToString::to_string);
+        let changes = changes.filter(|((_, new), (_, old))| text(new) != text(old));
+        let changes: Vec<_> = changes.map(|(new, _)| new).collect();
+        crate::settings::save_play(&folder, &changes).map_err(|error| error.to_string())
+    };
+    let (keystore, pin) = (Keystore::open(&folder)?, args.pin.clone());
+    let launcher = Launcher { keystore, name: machine_name(), pin, save: &save };
+    let backend = common.open_player_backend(true)?;
+    args.viewing.watch(String::new(), backend, &files_in(&folder), |options, log| {
+        Ok(run_launcher(&launcher, &args.streaming.apply(options), log)?)
+    })
+}
+
+/// Each setting as `settings.toml` holds it, where it holds none for a default.
+fn as_options(settings: &Settings) -> [(&'static str, Option<toml_edit::Value>); 11] {
+    let Settings { limits, sound, clipboard, microphone, fullscreen, vsync, overlay } = *settings;
+    let flag = |is_set: bool| is_set.then(|| true.into());
+    let chroma = |sampling| match sampling {
+        Sampling::Yuv420 => 420,
+        Sampling::Yuv422 => 422,
+        _ => 444,
+    };
+    let fps = |Fraction { numerator, denominator }| match denominator {
+        1 => i64::from(numerator).into(),
+        _ => format!("{numerator}/{denominator}").into(),
+    };
+    [
+        ("bitrate", limits.bitrate.map(|rate| format!("{}M", rate as f64 / 1e6).into())),
+        ("fps", limits.frame_rate.map(fps)),
+        ("size", limits.size.map(|size| size.to_string().into())),
+        ("chroma", limits.sampling.map(|sampling| chroma(sampling).into())),
+        ("mute", flag(sound.is_none())),
+        ("surround", flag(sound == Some(ChannelLayout::Surround))),
+        ("clipboard", flag(clipboard)),
+        ("microphone", flag(microphone)),
+        ("fullscreen", flag(fullscreen)),
+        ("vsync", flag(vsync)),
+        ("overlay", flag(overlay)),
+    ]
+}
+
+pub fn has_display() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
+}
+
+/// The keys and the settings, which no output may replace.
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    folder.read_dir().into_iter().flatten().flatten().map(|file| file.path()).collect()
+}
+
+impl Streaming {
+    fn apply<'a>(&self, options: &Options<'a>) -> Options<'a> {
+        let Self { bitrate, size, clipboard, microphone, .. } = *self;
+        let frame_rate =
+            self.fps.map(|Ratio { numerator, denominator }| Fraction { numerator, denominator });
+        let sampling = self.chroma.map(Chroma::sampling);
+        let limits = Limits { bitrate, frame_rate, size, sampling, ..Limits::default() };
+        let settings = Settings { limits, clipboard, microphone, ..options.settings };
+        Options { settings, app: self.app.clone(), ..options.clone() }
+    }
+}
+
 impl Viewing {
-    /// Runs `play`, and keeps what it showed even if it then fails.
+    /// Runs `play`, and keeps what it showed even if it then fails. The launcher has no `title`.
     pub fn watch(
         &self,
         title: String,
-        backend: ondine_codec::Backend,
+        backend: Backend,
         inputs: &[PathBuf],
         play: impl FnOnce(&Options<'_>, &mut Log<'_>) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
@@ -122,8 +226,8 @@ impl Viewing {
         let mut recording = self.record.as_deref().map(record).transpose()?;
         let stats = self.stats.as_deref().map(|path| outputs.create(path)).transpose()?;
         let Self { fullscreen, vsync, overlay, duration, .. } = *self;
-        let window =
-            (!self.headless).then_some(WindowOptions { title, fullscreen, vsync, overlay });
+        let is_launcher = title.is_empty();
+        let title = (!self.headless).then_some(title);
         let sound = (!self.mute).then_some(if self.surround {
             ChannelLayout::Surround
         } else {
@@ -132,7 +236,8 @@ impl Viewing {
 
         let mut log = Log::new(recording.as_mut(), stats.is_some());
         let warn = |error| tracing::warn!("{}", cures::explain(error));
-        let options = Options { backend, window, sound, duration, stop: &stop, warn };
+        let settings = Settings { sound, fullscreen, vsync, overlay, ..Settings::default() };
+        let options = Options { backend, title, settings, app: None, duration, stop: &stop, warn };
         let played = play(&options, &mut log);
         let (summary, held) = (log.summary(), log.held());
         if summary.frames == 0 && played.is_err() {
@@ -148,7 +253,9 @@ impl Viewing {
             anyhow::Ok(outputs.write_whole(file, &json)?)
         });
         let recorded = recording.map_or(Ok(()), |recording| recording.finish(&mut outputs, held));
-        tracing::info!("{summary}");
+        if summary.frames > 0 || !is_launcher {
+            tracing::info!("{summary}");
+        }
         let result = played.and(recorded.map_err(Into::into)).and(listed);
         if summary.frames == 0 && result.is_ok() {
             // The user left before the first frame, and figures of nothing should replace none.

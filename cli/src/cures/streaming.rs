@@ -74,9 +74,16 @@ fn player(error: &ondine_player::Error) -> Option<Cure> {
         Stream(error) => return stream(error),
         NeedsPin => "run `ondine peers add` there, and give its PIN with --pin",
         NoPicture => "see what it says on its own terminal",
+        App { failure: ondine_stream::AppFailure::NotListed, listed, .. } if !listed.is_empty() => {
+            let names: Vec<_> = listed.iter().map(|name| name.as_str()).collect();
+            return Some(format!("give --app one of {names:?}").into());
+        }
+        App { failure: ondine_stream::AppFailure::ViewOnly, .. } => "leave out --app",
+        App { .. } => "check its entry under [apps] in the host's settings.toml",
         DamagedFrames(_) => "`ondine info` lists them",
         NoDisplay | Window(_) => "run inside a desktop session, or use --headless",
         Sound(_) => "check the sound settings, or use --mute",
+        Microphone(_) => "check the sound settings, or use --no-microphone",
         GpuCannotPresent { .. } => "choose another with --device",
         _ => return None,
     };

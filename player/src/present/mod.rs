@@ -18,7 +18,7 @@ use ondine_codec::{Backend, Decoder, Format, PictureRef};
 use ondine_vulkan::Device;
 use winit::window::Window;
 
-pub use self::geometry::Geometry;
+pub use self::geometry::{Geometry, Placement};
 pub use self::layer::{Bitmap, Layer, Pixel, over};
 use self::software::Software;
 use self::vulkan::Vulkan;

@@ -6,12 +6,11 @@ use ondine_stream::{Input, Key};
 use winit::event::KeyEvent;
 use winit::keyboard::{KeyCode, ModifiersState, PhysicalKey};
 
-use super::{Command, Seek};
+use super::{Command, Request, Seek};
 
 const SHORT_JUMP: Duration = Duration::from_secs(5);
 const LONG_JUMP: Duration = Duration::from_secs(60);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
     Command(Command),
     ToggleFullscreen,
@@ -20,8 +19,8 @@ pub enum Action {
 
 impl Action {
     /// Whether holding the key does it again.
-    pub fn repeats(self) -> bool {
-        matches!(self, Self::Command(Command::Seek(seek)) if seek != Seek::TogglePause)
+    pub fn repeats(&self) -> bool {
+        matches!(self, Self::Command(Command::Request(Request::Seek(seek))) if *seek != Seek::TogglePause)
     }
 }
 
@@ -29,9 +28,13 @@ impl Action {
 pub fn action(key: PhysicalKey, modifiers: ModifiersState, plays_file: bool) -> Option<Action> {
     let PhysicalKey::Code(key) = key else { return None };
     let chord = ModifiersState::CONTROL | ModifiersState::ALT | ModifiersState::SHIFT;
-    let seek = |seek| Action::Command(Command::Seek(seek));
+    let request = |request| Action::Command(Command::Request(request));
+    let seek = |seek| request(Request::Seek(seek));
     Some(match key {
         _ if !plays_file && !modifiers.contains(chord) => return None,
+        KeyCode::KeyQ if !plays_file => request(Request::Leave),
+        KeyCode::KeyM if !plays_file => request(Request::ToggleMenu),
+        KeyCode::KeyV if !plays_file => request(Request::Paste),
         KeyCode::KeyQ => Action::Command(Command::Close),
         KeyCode::KeyS => Action::Command(Command::ToggleStatistics),
         KeyCode::KeyF => Action::ToggleFullscreen,

@@ -3,22 +3,19 @@
 use std::sync::Arc;
 
 use ondine_stream::{Button, Input};
-use winit::dpi::{PhysicalPosition, PhysicalSize};
+use winit::dpi::PhysicalPosition;
 use winit::event::{DeviceEvent, ElementState, MouseButton, MouseScrollDelta};
 use winit::window::{CursorGrabMode, Window};
 
-use crate::present::Geometry;
+use crate::present::Placement;
 
 /// What libinput takes a notch of the wheel to be worth on a touchpad.
 const PIXELS_A_NOTCH: f64 = 15.0;
 
 pub struct Pointer {
     window: Arc<Window>,
-    window_size: [u32; 2],
-    picture: Option<Geometry>,
-    picture_has_cursor: bool,
-    wants_capture: bool,
-    is_focused: bool,
+    /// Where the picture is in the window.
+    pub picture: Option<Placement>,
     is_captured: bool,
     /// X gives a client that holds the pointer each raw movement twice, by the grab and by the root.
     hears_echoes: bool,
@@ -33,12 +30,8 @@ pub struct Pointer {
 impl Pointer {
     pub fn new(window: Arc<Window>) -> Self {
         Self {
-            window_size: window.inner_size().into(),
             window,
             picture: None,
-            picture_has_cursor: false,
-            wants_capture: false,
-            is_focused: false,
             is_captured: false,
             hears_echoes: false,
             awaited_echo: None,
@@ -48,37 +41,24 @@ impl Pointer {
         }
     }
 
-    pub fn set_window_size(&mut self, size: PhysicalSize<u32>) {
-        self.window_size = size.into();
+    pub fn is_captured(&self) -> bool {
+        self.is_captured
     }
 
-    pub fn set_picture(&mut self, geometry: Geometry, has_cursor: bool) {
-        (self.picture, self.picture_has_cursor) = (Some(geometry), has_cursor);
-        self.apply();
-    }
-
-    pub fn set_focused(&mut self, focused: bool) {
-        self.is_focused = focused;
-        self.apply();
-    }
-
-    pub fn toggle_capture(&mut self) {
-        self.wants_capture ^= true;
-        self.apply();
-    }
-
-    fn apply(&mut self) {
+    /// Captures or frees the pointer. Another program may hold it for a moment, so call this again
+    /// whenever there are events.
+    pub fn set_captured(&mut self, is_wanted: bool) {
+        if is_wanted == self.is_captured {
+            return;
+        }
         let grab = |mode| self.window.set_cursor_grab(mode).is_ok();
         // Wayland can lock the pointer, and X11 can only confine it.
-        let is_wanted = self.wants_capture && self.is_focused;
         let is_locked = is_wanted && grab(CursorGrabMode::Locked);
         self.hears_echoes = cfg!(target_os = "linux") && is_wanted && !is_locked;
         self.is_captured = is_locked || is_wanted && grab(CursorGrabMode::Confined);
         if !self.is_captured {
             grab(CursorGrabMode::None);
         }
-        self.window
-            .set_cursor_visible(!(self.is_captured || self.is_focused && self.picture_has_cursor));
     }
 
     pub fn moved_to(&mut self, place: PhysicalPosition<f64>) {
@@ -107,7 +87,7 @@ impl Pointer {
 
     pub fn take_movement(&mut self) -> Option<Input> {
         if let Some(place) = self.place.take() {
-            let [x, y] = self.picture?.place(self.window_size).share(place.into());
+            let [x, y] = self.picture?.share(place.into());
             return Some(Input::PointerPosition { x, y });
         }
         let (right, down) = self.movement;

@@ -14,22 +14,29 @@ use x11rb::rust_connection::RustConnection;
 
 /// X's key codes.
 pub mod key {
+    pub const ESCAPE: u8 = 9;
     pub const Q: u8 = 24;
     pub const W: u8 = 25;
+    pub const ENTER: u8 = 36;
     pub const S: u8 = 39;
     pub const Z: u8 = 52;
+    pub const V: u8 = 55;
+    pub const M: u8 = 58;
     pub const COMMA: u8 = 59;
     pub const PERIOD: u8 = 60;
     pub const SPACE: u8 = 65;
+    pub const CAPS_LOCK: u8 = 66;
+    pub const NUM_LOCK: u8 = 77;
     pub const HOME: u8 = 110;
     pub const RIGHT: u8 = 114;
+    pub const DOWN: u8 = 116;
     pub const CONTROL_ALT_SHIFT: [u8; 3] = [37, 64, 50];
 }
 
 pub struct Display {
     pub connection: RustConnection,
     pub root: Window,
-    name: String,
+    pub name: String,
     server: Running,
 }
 
@@ -159,6 +166,11 @@ impl Display {
             .unwrap()
             .check()
             .unwrap();
+    }
+
+    pub fn has_player_focus(&self) -> bool {
+        Some(self.connection.get_input_focus().unwrap().reply().unwrap().focus)
+            == self.player_window()
     }
 
     pub fn paint(&self, window: Window, [red, green, blue]: [u8; 3]) {

@@ -1,6 +1,8 @@
 //! `play FILE`.
 
 use ondine_tests::{Run, Sandbox};
+use x11rb::protocol::screensaver::{ConnectionExt as _, State};
+use x11rb::protocol::xproto::{Blanking, ConnectionExt as _, Exposures};
 
 use super::display::{Display, key};
 use super::{make_clip, shown_frames};
@@ -98,6 +100,27 @@ fn check_keys(encode_options: &str, play_options: &str) {
     display.wait_for(&mut player, |shot| shot.at(0, 0)[0] > 9 && shot.at(128, 8) == shot.at(0, 0));
     display.tap(key::Q);
     assert!(player.wait().status.success());
+}
+
+#[test]
+fn the_figures_show_on_a_paused_file_and_the_screen_stays_awake_only_while_it_plays() {
+    let sandbox = Sandbox::new();
+    let display = Display::new(&sandbox, 640, 480);
+    sandbox.ffmpeg("-f lavfi -i color=white:s=400x320:r=1/100 -frames 9 -c:v ffv1 white.mkv");
+    let mut player = display.with(sandbox.ondine("play white.mkv --backend cpu")).start();
+    display.wait_for(&mut player, |shot| shot.size == (400, 320) && shot.at(14, 14)[0] > 200);
+    let (server, default) = (&display.connection, Blanking::DEFAULT);
+    server.set_screen_saver(1, 0, default, Exposures::DEFAULT).unwrap().check().unwrap();
+    let saver = || server.screensaver_query_info(display.root).unwrap().reply().unwrap();
+    // The X server counts on, but starts no screen saver at the second that was set.
+    player.wait_until(|_| (saver().ms_since_user_input > 2000).then_some(()));
+    assert_eq!(saver().state, u8::from(State::OFF));
+
+    display.tap(key::SPACE);
+    display.wait_for(&mut player, |shot| shot.at(200, 252)[0] < 200);
+    display.tap(key::S);
+    display.wait_for(&mut player, |shot| shot.at(14, 14)[0] < 200 && shot.at(200, 252)[0] < 200);
+    player.wait_until(|_| (saver().state == u8::from(State::ON)).then_some(()));
 }
 
 #[test]

@@ -10,6 +10,8 @@ mod embedded;
 mod file_player;
 mod gnome;
 mod headless;
+mod interaction;
+mod launcher;
 mod link;
 mod lost_device;
 mod pairing;

@@ -1,36 +1,32 @@
-//! What is drawn over the picture: a notice, or the stream's figures with a graph of its latency.
-
-mod canvas;
+//! The stream's figures, with a graph of its latency.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use egui::{Align2, Color32, FontId, Mesh, Painter, Pos2, Rect, pos2, vec2};
 use ondine_codec::{Backend, Format};
 use ondine_transport::LinkStats;
 
-pub use self::canvas::Canvas;
-use crate::present::Pixel;
+use super::theme::{self, GAP, fit, put};
 use crate::stats::{FrameStats, STAGES};
 
-const WHITE: Pixel = [240, 240, 240, 255];
-const GREY: Pixel = [175, 165, 160, 255];
-const RED: Pixel = [70, 70, 255, 255];
-const FAINT: Pixel = [22, 22, 22, 22];
+const FONT: FontId = FontId::monospace(14.0);
+const RED: Color32 = Color32::from_rgb(255, 70, 70);
 /// One for each of [`STAGES`], told apart with any colour vision.
-const STAGE_COLOURS: [Pixel; 4] =
-    [[233, 180, 86, 255], [0, 159, 230, 255], [140, 200, 40, 255], [190, 140, 225, 255]];
-const COLUMNS: usize = 52;
+const STAGE_COLOURS: [Color32; 4] = [
+    Color32::from_rgb(86, 180, 233),
+    Color32::from_rgb(230, 159, 0),
+    Color32::from_rgb(40, 200, 140),
+    Color32::from_rgb(225, 140, 190),
+];
+/// The top left corner of the text, and its width.
+const CORNER: Pos2 = pos2(24.0, 24.0);
+const WIDTH: f32 = 480.0;
+const LINE_HEIGHT: f32 = 20.0;
 const GRAPH_FRAMES: usize = 120;
-const GRAPH_ROWS: usize = 5;
+const GRAPH_HEIGHT: f32 = 80.0;
 /// The figures are means over this long, which is slow enough to read.
 const AVERAGING: Duration = Duration::from_secs(1);
-
-/// One line of text in a panel of its own.
-pub fn notice(text: &str, scale: f64) -> Canvas {
-    let mut canvas = Canvas::new(text.chars().count(), 1, scale);
-    canvas.text(0, 0, text, WHITE);
-    canvas
-}
 
 /// The recent past of what is being played.
 #[derive(Default)]
@@ -48,6 +44,10 @@ impl Statistics {
         self.heading = format!("{}, {backend}", ondine_media::describe(format));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.recent.is_empty()
+    }
+
     pub fn add(&mut self, frame: FrameStats, now: Instant) {
         self.recent.push_back((now, frame));
         while self.recent.len() > GRAPH_FRAMES && self.recent[0].0 + AVERAGING < now {
@@ -55,7 +55,7 @@ impl Statistics {
         }
     }
 
-    pub fn draw(&self, scale: f64, now: Instant) -> Canvas {
+    pub fn show(&self, painter: &Painter, now: Instant) {
         let last_second = self.recent.iter().filter(|(shown, _)| *shown + AVERAGING > now);
         let frames: Vec<_> = last_second.map(|(_, frame)| frame).collect();
         // A still screen sends no frames, and then the last one's times stand.
@@ -89,53 +89,63 @@ impl Statistics {
         }
         lines.push(format!("latency {:.1} ms", mean_ms(&|frame| frame.latency_us)));
 
-        let legend_row = 1 + lines.len();
-        let mut canvas = Canvas::new(COLUMNS, legend_row + 1 + GRAPH_ROWS, scale);
-        canvas.text(0, 0, &self.heading.chars().take(COLUMNS).collect::<String>(), GREY);
-        for (row, line) in (1..).zip(&lines) {
-            canvas.text(0, row, line, WHITE);
+        let row = |index: usize| CORNER + vec2(0.0, index as f32 * LINE_HEIGHT);
+        let graph = Rect::from_min_size(row(lines.len() + 2), vec2(WIDTH, GRAPH_HEIGHT));
+        let panel = Rect::from_min_max(CORNER, graph.max).expand(1.5 * GAP);
+        painter.rect_filled(panel, GAP, theme::PANEL);
+        let write = |text: &str, at: Pos2, colour: Color32| {
+            put(painter, fit(painter, text, FONT, WIDTH, 1), Align2::LEFT_TOP, at, colour)
+        };
+        write(&self.heading, row(0), theme::MUTED);
+        for (index, line) in (1..).zip(&lines) {
+            write(line, row(index), theme::TEXT);
         }
-        let mut column = 0;
+        let mut at = row(lines.len() + 1);
         for (stage, name) in STAGES.iter().enumerate() {
             let time = mean_ms(&|frame| frame.stages_us()[stage]);
-            let label = format!("{name} {time:.*} ", usize::from(time < 99.0));
-            canvas.text(column, legend_row, &label, STAGE_COLOURS[stage]);
-            column += label.len();
+            let label = format!("{name} {time:.*}", usize::from(time < 99.0));
+            at.x = write(&label, at, STAGE_COLOURS[stage]).right() + 1.5 * GAP;
         }
-        self.draw_graph(&mut canvas, legend_row + 1);
-        canvas
+        let full_ms = self.graph(painter, graph);
+        write(&format!("{full_ms} ms"), graph.min, theme::TEXT);
     }
 
     /// A stacked bar for each frame, the newest on the right, with a red foot if it was not whole.
-    fn draw_graph(&self, canvas: &mut Canvas, row: usize) {
-        let (left, top) = canvas.corner(0, row);
-        let (right, bottom) = canvas.corner(COLUMNS, row + GRAPH_ROWS);
-        canvas.fill(left..right, top..bottom, FAINT);
+    /// Returns the milliseconds that the full height stands for.
+    fn graph(&self, painter: &Painter, area: Rect) -> u32 {
         let frames = || self.recent.iter().rev().take(GRAPH_FRAMES).map(|(_, frame)| frame);
         let longest_ms = frames().map(|frame| frame.latency_us.div_ceil(1000)).max().unwrap_or(0);
-        let full_ms = longest_ms.max(2).next_power_of_two() as usize;
-        let level = |time_us: usize| {
-            bottom - (time_us * (bottom - top) / (1000 * full_ms)).min(bottom - top)
+        let full_ms = longest_ms.max(2).next_power_of_two();
+        let level = |time_us: f32| {
+            area.bottom() - area.height() * (time_us / (1e3 * full_ms as f32)).min(1.0)
         };
-        let edge = |age: usize| right - age * (right - left) / GRAPH_FRAMES;
+        let edge = |age: usize| area.right() - age as f32 * area.width() / GRAPH_FRAMES as f32;
+        // A mesh has hard edges, so the bars meet with no seams.
+        let mut bars = Mesh::default();
+        bars.add_colored_rect(area, theme::CARD);
         for (age, frame) in frames().enumerate() {
-            let bar = edge(age + 1)..edge(age);
-            let mut below = 0;
+            let mut add = |top: f32, bottom: f32, colour| {
+                let bar = Rect::from_x_y_ranges(edge(age + 1)..=edge(age), top..=bottom);
+                bars.add_colored_rect(bar, colour);
+            };
+            let mut below = 0.0;
             for (time, colour) in frame.stages_us().into_iter().zip(STAGE_COLOURS) {
-                canvas.fill(bar.clone(), level(below + time as usize)..level(below), colour);
-                below += time as usize;
+                add(level(below + time as f32), level(below), colour);
+                below += time as f32;
             }
             if !frame.whole {
-                canvas.fill(bar, bottom + 1..bottom + 5, RED);
+                add(area.bottom() + 1.0, area.bottom() + 5.0, RED);
             }
         }
-        canvas.text(0, row, &format!("{full_ms} ms"), WHITE);
+        painter.add(bars);
+        full_ms
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ui::{Surface, Viewport};
 
     #[test]
     fn the_graph_gives_each_stage_its_share() {
@@ -151,17 +161,16 @@ mod tests {
         };
         let mut figures = Statistics::default();
         figures.add(frame, now);
-        let canvas = figures.draw(1.0, now);
-        let newest =
-            canvas.pixels.iter().skip(canvas.corner(COLUMNS, 0).0 - 1).step_by(canvas.width);
-        let heights =
-            STAGE_COLOURS.map(|colour| newest.clone().filter(|&&pixel| pixel == colour).count());
+        let mut surface = Surface::default();
+        let viewport = Viewport { size: [1280, 800], scale_factor: 1.0 };
+        surface.draw(viewport, |ui| figures.show(ui.painter(), now));
+        let layer = surface.layer().unwrap();
+        let column = (CORNER.x + WIDTH) as usize - 1 - layer.corner[0] as usize;
+        let newest = layer.bitmap.pixels[column..].iter().step_by(layer.bitmap.size[0] as usize);
+        let heights = STAGE_COLOURS.map(|colour| {
+            let wanted = [colour.b(), colour.g(), colour.r(), 255];
+            newest.clone().filter(|&&pixel| pixel == wanted).count()
+        });
         assert_eq!(heights, [20, 40, 10, 10]);
-    }
-
-    #[test]
-    fn any_name_fits_and_is_only_drawn() {
-        assert!(notice(&"\u{1b}[2J映像\n".repeat(1000), 4.0).pixels.len() <= 1 << 20);
-        assert_eq!(notice("a\u{1b}\n", 1.0).pixels, notice("a??", 1.0).pixels);
     }
 }
