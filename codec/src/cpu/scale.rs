@@ -164,17 +164,25 @@ fn filter<S: Simd, P: Packing>(
     simd: S,
     packing: P,
     bytes: &[u8],
-    mut at: usize,
+    at: usize,
     step: usize,
     weights: &[[i16; 2]],
 ) -> S::V {
+    let mut padded = Vec::new();
+    let (mut bytes, step) = match bytes.get(at..at + (2 * weights.len() - 1) * step + P::BYTES) {
+        Some(window) => (window, step),
+        None => {
+            pad(&mut padded, bytes, (at..).step_by(step).take(2 * weights.len()), P::BYTES);
+            (&padded[..], P::BYTES)
+        }
+    };
     // The multiplication is signed, so deep samples go in less half their range. The weights sum to
     // one, so that half is simply added back.
     let bias = if P::IS_DEEP { 0x8000 << WEIGHT_BITS } else { 0 };
     let mut sums = [simd.splat32(bias + (1 << (WEIGHT_BITS - 1))); 4];
     for &pair in weights {
-        let (a, b) = (packing.load(simd, bytes, at), packing.load(simd, bytes, at + step));
-        at += 2 * step;
+        let (a, b) = (packing.load(simd, bytes), packing.load(simd, &bytes[step..]));
+        bytes = &bytes[bytes.len().min(step.wrapping_mul(2))..];
         let pair = simd.splat32(bytemuck::cast(pair));
         if P::IS_DEEP {
             let half = simd.splat16(0x8000);
@@ -229,24 +237,21 @@ fn transpose<S: Simd, const HALF: usize>(simd: S, block: &mut [Stored]) {
     }
 }
 
-/// The vector at byte `at`. What lies past the end of `bytes` is never given weight, and reads as zero.
-#[inline(always)]
-fn load<S: Simd>(simd: S, bytes: &[u8], at: usize) -> S::V {
-    #[cold]
-    fn padded(bytes: &[u8], at: usize) -> Stored {
-        let (mut padded, rest) = ([0; VECTOR_BYTES], bytes.get(at..).unwrap_or_default());
-        padded[..rest.len()].copy_from_slice(rest);
-        padded
-    }
-    match bytes.get(at..at.wrapping_add(VECTOR_BYTES)) {
-        Some(vector) => simd.load(vector),
-        None => simd.load(&padded(bytes, at)),
+/// Copies `length` bytes from each of `places`. What lies past the end of `bytes` is never given weight,
+/// and becomes zero.
+#[cold]
+fn pad(padded: &mut Vec<u8>, bytes: &[u8], places: impl Iterator<Item = usize>, length: usize) {
+    for at in places {
+        let rest = bytes.get(at..).unwrap_or_default().iter().copied();
+        padded.extend(rest.chain(std::iter::repeat(0)).take(length));
     }
 }
 
 /// How a plane holds its samples.
 trait Packing: Copy {
     const IS_DEEP: bool;
+    /// The bytes that hold a vector of samples.
+    const BYTES: usize = VECTOR_BYTES;
     /// The packing of samples that have been loaded.
     type Plain: Packing;
 
@@ -255,8 +260,8 @@ trait Packing: Copy {
     fn sample_bytes(self) -> usize;
     /// The largest code value.
     fn max(self) -> u16;
-    /// A vector of samples from byte `at` on.
-    fn load<S: Simd>(self, simd: S, bytes: &[u8], at: usize) -> S::V;
+    /// A vector of samples from the start of `bytes`.
+    fn load<S: Simd>(self, simd: S, bytes: &[u8]) -> S::V;
 
     /// Samples as the scaled plane holds them.
     #[inline(always)]
@@ -286,8 +291,8 @@ impl Packing for Bytes {
     }
 
     #[inline(always)]
-    fn load<S: Simd>(self, simd: S, bytes: &[u8], at: usize) -> S::V {
-        load(simd, bytes, at)
+    fn load<S: Simd>(self, simd: S, bytes: &[u8]) -> S::V {
+        simd.load(bytes)
     }
 }
 
@@ -315,8 +320,8 @@ impl Packing for Words {
     }
 
     #[inline(always)]
-    fn load<S: Simd>(self, simd: S, bytes: &[u8], at: usize) -> S::V {
-        let samples = simd.shift_right_u16(load(simd, bytes, at), self.shift);
+    fn load<S: Simd>(self, simd: S, bytes: &[u8]) -> S::V {
+        let samples = simd.shift_right_u16(simd.load(bytes), self.shift);
         simd.min_u16(samples, simd.splat16(self.max))
     }
 
@@ -332,6 +337,7 @@ struct Fields(u32);
 
 impl Packing for Fields {
     const IS_DEEP: bool = true;
+    const BYTES: usize = 2 * VECTOR_BYTES;
     type Plain = Words;
 
     fn plain(self) -> Words {
@@ -347,8 +353,8 @@ impl Packing for Fields {
     }
 
     #[inline(always)]
-    fn load<S: Simd>(self, simd: S, bytes: &[u8], at: usize) -> S::V {
-        let mut words = [load(simd, bytes, at), load(simd, bytes, at + VECTOR_BYTES)];
+    fn load<S: Simd>(self, simd: S, bytes: &[u8]) -> S::V {
+        let mut words = [simd.load(bytes), simd.load(&bytes[VECTOR_BYTES..])];
         for word in &mut words {
             *word = simd.and(simd.shift_right_i32(*word, self.0), simd.splat32(self.max().into()));
         }
