@@ -3,7 +3,7 @@
 //
 // Inputs: planes whose rows have room on both sides.
 // Outputs: eight words on either side of each row, and the rest of the row's last word.
-// Threads: an invocation takes a row, and the dispatch's second axis is the plane.
+// Threads: an invocation takes a row. The dispatch's second axis is the plane, and its third the picture.
 // Subgroups: none are used.
 // Scalar twin: `Grid::nearest` in reference/mod.rs.
 #version 450
@@ -12,16 +12,22 @@
 layout(local_size_x = 64) in;
 
 layout(push_constant, std430) uniform ExtendPass {
-    Words samples;
+    Words picture;
+    // A second picture with the same layout, of which only the first `referencePlanes` are extended.
+    Words reference;
     Plane planes[8];
     // This many of the planes, from the first, have 16-bit samples.
     uint deepPlanes;
-    uint unused;
+    uint referencePlanes;
 };
 
 const uint BORDER_WORDS = 8;
 
 void main() {
+    bool isReference = gl_WorkGroupID.z == 1;
+    if (isReference && gl_WorkGroupID.y >= referencePlanes) return;
+    Words samples = picture;
+    if (isReference) samples = reference;
     Plane plane = planes[gl_WorkGroupID.y];
     uvec2 size = halves(plane.size);
     if (gl_GlobalInvocationID.x >= size.y) return;

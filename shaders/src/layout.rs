@@ -91,7 +91,7 @@ shared! {
     struct ResolvePass {
         plan: Plan, entries: u64, statuses: u64, update_room: u32, tile_quarters: u32, room: u32, is_trial: u32,
     }
-    struct ExtendPass { samples: u64, planes: [Plane; 8], deep_planes: u32, unused: u32 }
+    struct ExtendPass { picture: u64, reference: u64, planes: [Plane; 8], deep_planes: u32, reference_planes: u32 }
     struct PyramidPass { samples: u64, planes: [Plane; 3], format: u32, levels: [Plane; 5], makes_copies: u32 }
     struct SearchPass {
         source: u64, reference_source: u64, reference: u64, last: u64, earlier: u64, found: u64, totals: u64,

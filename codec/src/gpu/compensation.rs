@@ -65,19 +65,29 @@ impl Compensator {
     }
 
     /// Repeats the ends of the rows of a picture's planes, and of the 8-bit planes that follow those.
+    /// The same dispatch can take a reference, which has only the given number of those further planes.
     ///
     /// # Safety
     ///
-    /// `picture` holds all those planes, and it and `self` outlive the work.
-    pub unsafe fn extend(&self, recorder: &mut Recorder<'_>, picture: &Buffer, further: &[Plane]) {
+    /// The pictures hold all those planes, and they and `self` outlive the work.
+    pub unsafe fn extend(
+        &self,
+        recorder: &mut Recorder<'_>,
+        picture: &Buffer,
+        further: &[Plane],
+        reference: Option<(&Buffer, usize)>,
+    ) {
         let mut constants = ExtendPass {
-            samples: picture.address(),
+            picture: picture.address(),
+            reference: reference.map_or(0, |(buffer, _)| buffer.address()),
+            reference_planes: reference.map_or(0, |(_, further)| 3 + further as u32),
             deep_planes: if self.format.depth > 8 { 3 } else { 0 },
             ..ExtendPass::default()
         };
         constants.planes[..3].copy_from_slice(&self.layout.planes);
         constants.planes[3..][..further.len()].copy_from_slice(further);
-        let workgroups = [self.format.height.div_ceil(64), 3 + further.len() as u32, 1];
+        let pictures = 1 + u32::from(reference.is_some());
+        let workgroups = [self.format.height.div_ceil(64), 3 + further.len() as u32, pictures];
         // SAFETY: the layout of a predicted picture leaves room on both sides of each row.
         unsafe { recorder.dispatch("extend", &self.extend, &constants, workgroups) };
     }

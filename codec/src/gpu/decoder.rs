@@ -366,7 +366,7 @@ impl Passes {
         // make the residual.
         unsafe {
             if let Some(reference) = reference {
-                compensator.extend(recorder, reference, &[]);
+                compensator.extend(recorder, reference, &[], None);
             }
             if upload.has_tiles {
                 if reference.is_some() {

@@ -116,9 +116,8 @@ impl PredictionPasses {
                 _ => &[],
             };
             let copies = motion.pyramid(recorder, source, prediction.search.is_moving);
-            compensator.extend(recorder, source, copies);
+            compensator.extend(recorder, source, copies, reference.map(|it| (it, luma.len())));
             if let Some((buffer, reference)) = prediction.reference.zip(reference) {
-                compensator.extend(recorder.independent(), reference, luma);
                 let pictures =
                     Pictures { source, reference_source: &self.sources[&buffer], reference };
                 motion.record(recorder, &pictures, prediction, plan.totals);
