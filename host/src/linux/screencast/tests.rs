@@ -153,7 +153,8 @@ fn shared_memory_is_imported_on_the_device_that_is_wished_for() {
 fn dma_bufs_are_coded_where_they_lie_and_memory_takes_over_if_they_cannot_be() {
     let instance = Instance::with_validation().unwrap();
     let device = Device::open(instance.choose(None).unwrap()).unwrap();
-    let gpu = Backend::Gpu(Gpu::new(device.clone()).unwrap());
+    // This skips the check of decoding, whose shaders an emulated processor takes minutes to compile.
+    let gpu = Backend::Gpu(Gpu::emulating(device.clone(), 8));
     let mut cast = Cast::new(Mode { has_dma_bufs: true, ..MODE }, Some(device));
     let source = *picture(MODE.size, Layout::Bgra, 0).format();
     let coded = Format { width: 100, height: 60, sampling: Sampling::Yuv420, ..source };
