@@ -5,6 +5,7 @@
  *   -DMISSHUFFLE  lanes swap with the wrong ones, which only the motion search meets
  *   -DNO_STORAGE  shaders cannot write a swapchain's images
  *   -DTRACE       no fault, but each submission, wait, copy and the like is reported on standard error
+ *   -DGUARD_IMPORTS  imported host memory may be touched only from a submission to the wait for it
  *
  * These happen when a file appears in the working folder:
  *   lose-device      the device that next submits work is lost
@@ -13,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <vulkan/vk_layer.h>
 
@@ -88,16 +90,39 @@ static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInf
     return result;
 }
 
+static void *imported;
+static size_t imported_size;
+
+static void protect_import(int access) {
+#ifdef GUARD_IMPORTS
+    if (imported) mprotect(imported, imported_size, access);
+#endif
+}
+
+static VkResult allocate_memory(VkDevice device, const VkMemoryAllocateInfo *info,
+                                const VkAllocationCallbacks *allocator, VkDeviceMemory *memory) {
+    for (const VkImportMemoryHostPointerInfoEXT *next = info->pNext; next; next = next->pNext)
+        if (next->sType == VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT) {
+            trace("import");
+            imported = next->pHostPointer;
+            imported_size = info->allocationSize;
+        }
+    return NEXT(vkAllocateMemory)(device, info, allocator, memory);
+}
+
 static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo2 *infos, VkFence fence) {
     if (unlink("lose-device") == 0) lost_device = KEY(queue);
     if (KEY(queue) == lost_device) return VK_ERROR_DEVICE_LOST;
     trace("submit");
+    protect_import(PROT_READ | PROT_WRITE);
     return NEXT(vkQueueSubmit2)(queue, count, infos, fence);
 }
 
 static VkResult wait_for_fences(VkDevice device, uint32_t count, const VkFence *fences, VkBool32 all, uint64_t time) {
     trace("wait");
-    return NEXT(vkWaitForFences)(device, count, fences, all, time);
+    VkResult result = NEXT(vkWaitForFences)(device, count, fences, all, time);
+    protect_import(PROT_NONE);
+    return result;
 }
 
 static VkResult create_swapchain(VkDevice device, const VkSwapchainCreateInfoKHR *info,
@@ -160,6 +185,7 @@ static VkResult create_shader_module(VkDevice device, const VkShaderModuleCreate
 PFN_vkVoidFunction layer_device_function(VkDevice device, const char *name) {
     if (!strcmp(name, "vkGetDeviceProcAddr")) return (PFN_vkVoidFunction)layer_device_function;
     if (!strcmp(name, "vkCreateShaderModule")) return (PFN_vkVoidFunction)create_shader_module;
+    if (!strcmp(name, "vkAllocateMemory")) return (PFN_vkVoidFunction)allocate_memory;
     if (!strcmp(name, "vkQueueSubmit2")) return (PFN_vkVoidFunction)submit;
     if (!strcmp(name, "vkWaitForFences")) return (PFN_vkVoidFunction)wait_for_fences;
     if (!strcmp(name, "vkCreateSwapchainKHR")) return (PFN_vkVoidFunction)create_swapchain;
