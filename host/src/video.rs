@@ -66,6 +66,8 @@ pub struct VideoLoop<'a> {
     device: Option<Arc<Device>>,
     /// Cleared for good if the encoder turns out not to take images.
     imports: bool,
+    /// Whether a new encoder has been tried since the GPU failed its check on pictures in memory.
+    has_retried: bool,
     /// Whether the source's picture must be sent even if it is not new.
     owes_picture: bool,
     /// Whether any picture of the present source has been sent.
@@ -84,6 +86,7 @@ impl<'a> VideoLoop<'a> {
             limiter: None,
             device: None,
             imports: true,
+            has_retried: false,
             owes_picture: true,
             has_sent: false,
         }
@@ -186,6 +189,8 @@ impl<'a> VideoLoop<'a> {
                 tracing::debug!("pictures will be copied: {cause}");
                 self.imports = false;
             }
+            // The next encoder is made on the CPU, if the choice of back end was left open.
+            WrongAnswer { .. } if !self.has_retried => self.has_retried = true,
             _ => return Err(error),
         }
         Ok(())
