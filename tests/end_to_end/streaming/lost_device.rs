@@ -37,7 +37,6 @@ impl Screens {
 }
 
 #[test]
-#[ignore = "the host does not answer Refresh yet"]
 fn a_player_reopens_its_gpu_and_takes_the_cpu_when_that_stays_away() {
     let sandbox = Sandbox::new();
     let (screens, driver) = (Screens::new(&sandbox), FaultyDriver::new(&sandbox, ""));

@@ -1,6 +1,7 @@
 //! `host`, `play`, `demo` and `peers`, on loopback, with X servers and sound daemons of their own.
 
 mod apps;
+mod capture;
 mod client;
 mod colour;
 mod desktop;
