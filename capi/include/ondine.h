@@ -266,6 +266,18 @@ typedef struct {
 // The same with B first.
 #define ONDINE_LAYOUT_BGRA 4
 
+// R, G and B for each pixel, with values in the low bits.
+#define ONDINE_LAYOUT_RGB 5
+
+// The same with B first.
+#define ONDINE_LAYOUT_BGR 6
+
+// A little-endian `uint32_t` for each pixel, at depth 10: R in its low ten bits, then G, then B.
+#define ONDINE_LAYOUT_RGB10 7
+
+// The same with B in the low bits.
+#define ONDINE_LAYOUT_BGR10 8
+
 // A real GPU if one works, and otherwise the CPU.
 #define ONDINE_BACKEND_AUTO 0
 
@@ -369,6 +381,12 @@ OndineStatus ondine_encoder_parameters(const OndineEncoder *encoder, OndineParam
 // Changes the budget of the frames to come, up to the one that the encoder was made with.
 OndineStatus ondine_encoder_set_budget(OndineEncoder *encoder, size_t budget);
 
+// Takes planes and images of this format from now on, and scales them to the one that is coded. It may
+// differ from that in size, by any ratio, and in how its chroma is subsampled. The stream goes on as it
+// was. With images, call it while no frame is under way.
+OndineStatus ondine_encoder_set_source_format(OndineEncoder *encoder,
+                                              const OndineFormat *format);
+
 // Makes the next frame a key frame, and counts the interval from there. It has no effect on a stream.
 // With images, call it while no frame is under way.
 OndineStatus ondine_encoder_request_keyframe(OndineEncoder *encoder);
@@ -468,8 +486,9 @@ OndineStatus ondine_context_borrow(const OndineVulkanDevice *device,
 
 #if defined(VK_VERSION_1_3)
 // Starts to code the picture in one image, or in one of luma and one of chroma. They hold the encoder's
-// layout and depth. Submit recorded work at most once, and wait for it before collecting, discarding or
-// destroying.
+// layout and its source's format. They are read directly if they have the sampled usage and are neither
+// sRGB nor multi-planar, and are otherwise copied. Submit recorded work at most once, and wait for it
+// before collecting, discarding or destroying.
 OndineStatus ondine_encoder_encode_image(OndineEncoder *encoder,
                                          const OndineImage *images,
                                          size_t image_count,
