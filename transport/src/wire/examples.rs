@@ -81,11 +81,11 @@ fn control_messages_of_unknown_kinds_are_skipped_up_to_the_largest_length() {
 #[test]
 fn close_codes_keep_their_numbers() {
     use Close::*;
-    let closes = [Leaving, Protocol, Version, NotPaired, WrongPin, Removed, Full, Store];
+    let closes = [Leaving, Protocol, Version, NotPaired, WrongPin, Removed, Full, Store, Quit];
     for (code, close) in (0u32..).zip(closes) {
         assert_eq!((close.code(), Close::from_code(code.into())), (code, close));
     }
-    assert_eq!(Close::from_code(8), Protocol);
+    assert_eq!(Close::from_code(9), Protocol);
 }
 
 #[test]
