@@ -151,9 +151,8 @@ impl Encoder {
         let geometry = Geometry::new(parameters);
         layout.check(&parameters.format)?;
         let sequence = Sequence::new(geometry, rate, structure)?;
-        let Sequence { ref geometry, capacity, ref predictor, .. } = sequence;
-        let has_orders = predictor.is_some();
-        let setup = Setup { geometry, layout, goal: sequence.goal(), has_orders, capacity };
+        let Sequence { ref geometry, capacity, .. } = sequence;
+        let setup = Setup { geometry, layout, goal: sequence.goal(), capacity };
         Ok(Self {
             backend: backend.encoder(&setup)?,
             sequence,

@@ -18,12 +18,6 @@ pub struct Setup<'a> {
     pub layout: Layout,
     /// Every job's goal is the same variant as this one, though its number may differ.
     pub goal: Goal,
-    /// Whether jobs may have [`Orders`].
-    #[cfg_attr(
-        not(feature = "vulkan"),
-        expect(dead_code, reason = "only the GPU prepares for them")
-    )]
-    pub has_orders: bool,
     /// The most bytes in a frame.
     pub capacity: usize,
 }

@@ -55,7 +55,9 @@ pub(crate) struct Clip {
 
 impl Check {
     pub fn encoder(setup: &Setup<'_>) -> Result<Self, Error> {
-        let is_stream = setup.has_orders && matches!(setup.goal, Goal::Budget(_));
+        // A file under a budget takes the same shaders as a stream.
+        let is_stream =
+            setup.geometry.parameters.is_predicted() && matches!(setup.goal, Goal::Budget(_));
         let rate = match setup.goal {
             Goal::Budget(_) => Rate::Budget(if is_stream { STREAM_BUDGET } else { BUDGET }),
             Goal::Step(_) => Rate::Quality(Rate::DEFAULT_QUALITY),
@@ -113,6 +115,17 @@ impl Gpu {
     /// Checks that the device also encodes rightly, as making an ordinary encoder does.
     pub fn check_encoding(&self) -> Result<(), Error> {
         self.check(Check::Encoder(Clip::planar(Parameters::new(CAMERA)?, Rate::Budget(BUDGET))))
+    }
+
+    /// Refuses a device that has been found to read pictures from memory wrongly. An encoder finds that
+    /// out only once it is given a source to scale.
+    pub(crate) fn check_past_imports(&self) -> Result<(), Error> {
+        let Some(verdicts) = &self.verdicts else { return Ok(()) };
+        let verdicts = verdicts.lock().unwrap_or_else(PoisonError::into_inner);
+        let has_failed = verdicts.iter().any(|verdict| {
+            matches!(verdict, (Check::Import(ImportVariant { samples_images: false, .. }), false))
+        });
+        if has_failed { Err(self.wrong_answer()) } else { Ok(()) }
     }
 
     /// Refuses a device that fails `check`, which is run only the first time.

@@ -122,8 +122,14 @@ impl Gpu {
 
     /// This GPU if it passes `check`. Otherwise the CPU, if the choice was left open.
     pub(crate) fn or_cpu_unless(&self, check: Check) -> Result<Backend, Error> {
-        let Err(error) = self.check(check) else { return Ok(Backend::Gpu(self.clone())) };
         let recovery = self.recovery.as_ref().filter(|it| it.may_use_cpu());
+        let result = match check {
+            Check::Encoder(_) if recovery.is_some() => {
+                self.check(check).and(self.check_past_imports())
+            }
+            _ => self.check(check),
+        };
+        let Err(error) = result else { return Ok(Backend::Gpu(self.clone())) };
         let Some(recovery) = recovery.filter(|_| !error.is_device_lost()) else {
             return Err(error);
         };
@@ -142,6 +148,39 @@ impl Gpu {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::AnyEncoder;
+    use crate::gpu::ImportVariant;
+    use crate::{Colour, Decoder, Encoder, Format, Layout, Parameters, Rate, Sampling};
+
+    #[test]
+    fn an_open_choice_encodes_on_the_cpu_once_the_gpu_has_scaled_wrongly() {
+        let format = Format {
+            width: 8,
+            height: 8,
+            depth: 8,
+            sampling: Sampling::Yuv420,
+            colour: Colour::BT709,
+        };
+        let gpu = Gpu::open(None).unwrap();
+        let [automatic, explicit] = [BackendChoice::Auto, BackendChoice::Gpu].map(|choice| {
+            Backend::Gpu(gpu.clone().opened_with(&BackendOptions { choice, ..Default::default() }))
+        });
+        let encodes_on_gpu = |backend| {
+            let encoder = Encoder::new(backend, format, Layout::Planar, Rate::Lossless);
+            matches!(encoder.unwrap().backend, AnyEncoder::Gpu(_))
+        };
+        assert!(encodes_on_gpu(&automatic));
+        let variant = ImportVariant {
+            layout: Layout::Bgra,
+            is_deep: false,
+            scales: true,
+            samples_images: false,
+        };
+        gpu.verdicts.as_ref().unwrap().lock().unwrap().push((Check::Import(variant), false));
+        assert!(!encodes_on_gpu(&automatic) && encodes_on_gpu(&explicit));
+        let decoder = Decoder::new(&automatic, &Parameters::new(format).unwrap()).unwrap();
+        assert!(matches!(decoder.backend(), Backend::Gpu(_)));
+    }
 
     #[test]
     fn a_gpu_is_given_up_only_while_it_is_lost_often() {

@@ -112,7 +112,7 @@ impl GpuDecoder {
             frames: [Frame::new(gpu, geometry)?].into(),
             passes,
             transfers,
-            readback: gpu.buffer(layout.bytes, Memory::Download)?,
+            readback: gpu.buffer(layout.bytes, Memory::Cached)?,
             readback_is_current: true,
             waits_for_readers: false,
             is_pending: false,
@@ -269,6 +269,7 @@ impl DecodeBackend for GpuDecoder {
                 }
                 recorder.copy(self.passes.pictures.latest(), &self.readback, self.readback.size())
             })?;
+            self.readback.invalidate(usize::MAX)?;
             self.readback_is_current = true;
         }
         let planes = [0, 1, 2].map(|plane| {

@@ -74,7 +74,7 @@ impl GpuEncoder {
         let lossless = setup.goal == Goal::Lossless;
         let tiles = (!lossless).then(|| TilePasses::new(gpu, geometry, &mut commands));
         let prediction = is_predicted.then(|| PredictionPasses::new(gpu, setup, &mut commands));
-        let blocks = (lossless || setup.has_orders).then(|| {
+        let blocks = (lossless || is_predicted).then(|| {
             let variant =
                 [(depth > 8).into(), geometry.planes_per_block() as u32, is_predicted.into()];
             let (count, pack) =

@@ -4,7 +4,7 @@ use ondine_tests::{Run, Running, Sandbox};
 use x11rb::protocol::xproto::{ConnectionExt, ImageFormat};
 
 use super::colour::Presenter;
-use super::display::Display;
+use super::display::{Display, Screenshot, distance, key};
 use super::{Host, make_clip};
 use crate::faulty_driver::{FaultyDriver, traced_calls};
 
@@ -88,4 +88,27 @@ fn the_picture_shows_on_a_screen_of_depth_30_with_and_without_vulkan() {
         });
         assert!(!player.output().contains("Validation Error"), "{}", player.output());
     }
+}
+
+#[test]
+fn both_presenters_lay_a_notice_over_the_picture_alike() {
+    let sandbox = Sandbox::new();
+    let display = Display::new(&sandbox, 640, 480);
+    sandbox
+        .ffmpeg("-f lavfi -i testsrc2=s=400x200:r=1/1000 -frames 2 -pix_fmt bgr0 -c:v ffv1 in.mkv");
+    let source = sandbox.ffmpeg("-i in.mkv -frames 1 -pix_fmt rgb24 -f rawvideo -");
+    sandbox.ondine("encode in.mkv -o slow.mkv --lossless --backend cpu").succeeds();
+    let paused = |presenter: Presenter, is_right: &dyn Fn(&Screenshot) -> bool| {
+        let player = presenter.prepare(&sandbox, sandbox.ondine("play slow.mkv"));
+        let mut player = display.with(player).start();
+        display.wait_for(&mut player, |shot| shot.pixels.as_flattened() == source);
+        display.tap(key::SPACE);
+        let shot = display.wait_for(&mut player, is_right);
+        assert!(!player.output().contains("Validation Error"), "{}", player.output());
+        shot
+    };
+    let expected = paused(Presenter::Software, &|shot| shot.pixels.as_flattened() != source);
+    paused(Presenter::Vulkan, &|shot| {
+        shot.pixels.iter().zip(&expected.pixels).all(|(&a, &b)| distance(a, b) <= 1)
+    });
 }
