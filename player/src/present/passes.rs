@@ -157,10 +157,9 @@ impl Passes {
             table.push(ShownLayer { pixels: buffer.address(), corner: *corner, size: bitmap.size });
             self.bitmaps.push((bitmap.clone(), buffer));
         }
+        // Newer software drivers read the entry after the last, even when there are no layers.
+        table.push(ShownLayer::default());
         let table: &[u8] = bytemuck::cast_slice(&table);
-        if table.is_empty() {
-            return Ok(0);
-        }
         let kept = self.layers.take().filter(|buffer| buffer.size() >= table.len());
         let buffer =
             kept.map_or_else(|| Buffer::new(&self.device, table.len(), Memory::Upload), Ok)?;
