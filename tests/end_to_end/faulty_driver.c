@@ -2,7 +2,7 @@
  *
  * These are chosen when it is built:
  *   -DMISCOMPILE  a subgroup's exclusive sums come out inclusive
- *   -DMISSHUFFLE  lanes swap with the wrong ones, which only the motion search meets
+ *   -DMISSHUFFLE  lanes two apart swap with the wrong ones, which only the motion search meets
  *   -DNO_STORAGE  shaders cannot write a swapchain's images
  *   -DTRACE       no fault, but each submission, wait, copy and the like is reported on standard error
  *   -DGUARD_IMPORTS  imported host memory may be touched only from a submission to the wait for it
@@ -19,7 +19,7 @@
 #include <vulkan/vk_layer.h>
 
 /* Numbers from the SPIR-V specification. */
-enum { OP_GROUP_NON_UNIFORM_SHUFFLE = 345, OP_GROUP_NON_UNIFORM_SHUFFLE_XOR = 346 };
+enum { OP_CONSTANT = 43, OP_GROUP_NON_UNIFORM_SHUFFLE = 345, OP_GROUP_NON_UNIFORM_SHUFFLE_XOR = 346 };
 enum { HEADER_WORDS = 5, OP_GROUP_NON_UNIFORM_IADD = 349, INCLUSIVE_SCAN = 1, EXCLUSIVE_SCAN = 2 };
 
 /* The next layer's functions. Those are the loader's own or one driver's, so one set serves all. */
@@ -171,8 +171,14 @@ static VkResult create_shader_module(VkDevice device, const VkShaderModuleCreate
         if ((*at & 0xffff) == OP_GROUP_NON_UNIFORM_IADD && at[4] == EXCLUSIVE_SCAN) at[4] = INCLUSIVE_SCAN;
 #endif
 #ifdef MISSHUFFLE
-    for (uint32_t *at = code + HEADER_WORDS; at < code + info->codeSize / 4; at += *at >> 16)
-        if ((*at & 0xffff) == OP_GROUP_NON_UNIFORM_SHUFFLE_XOR) *at = (*at & ~0xffffu) | OP_GROUP_NON_UNIFORM_SHUFFLE;
+    /* The header's fourth word bounds the ids. A shuffle's sixth is the id of its mask. */
+    char *is_two = calloc(code[3], 1);
+    for (uint32_t *at = code + HEADER_WORDS; at < code + info->codeSize / 4; at += *at >> 16) {
+        if ((*at & 0xffff) == OP_CONSTANT) is_two[at[2]] = at[3] == 2;
+        if ((*at & 0xffff) == OP_GROUP_NON_UNIFORM_SHUFFLE_XOR && is_two[at[5]])
+            *at = (*at & ~0xffffu) | OP_GROUP_NON_UNIFORM_SHUFFLE;
+    }
+    free(is_two);
 #endif
     VkShaderModuleCreateInfo changed = *info;
     changed.pCode = code;
