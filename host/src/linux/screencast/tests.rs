@@ -192,5 +192,11 @@ fn dma_bufs_are_coded_where_they_lie_and_memory_takes_over_if_they_cannot_be() {
         holds(it, &picture)
     });
     drop((cast, encoder, gpu));
-    assert_eq!(instance.validation_messages(), [""; 0]);
+    // Debian 12's layer takes an image that was drawn outside Vulkan to be undefined. Acquiring it from
+    // that layout would silence the layer, but would let a driver discard the picture.
+    const FOREIGN_LAYOUT: &str =
+        "VK_IMAGE_LAYOUT_GENERAL--instead, current layout is VK_IMAGE_LAYOUT_UNDEFINED";
+    let mut messages = instance.validation_messages();
+    messages.retain(|message| !message.contains(FOREIGN_LAYOUT));
+    assert_eq!(messages, [""; 0]);
 }
