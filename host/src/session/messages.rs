@@ -14,6 +14,7 @@ use ondine_transport::SessionEvent;
 use ondine_transport::measure::send_filler;
 
 use super::controls::{Controls, Device};
+use super::status::no_picture;
 use super::{PlayerSession, lock, tell};
 use crate::{Desktop, Error, POLL_INTERVAL, SourceChoice};
 
@@ -85,6 +86,10 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
         drop(self.controls);
         let Some(video) = self.video else { return Ok(()) };
         let result = video.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        if let Err(error) = &result {
+            // Otherwise the player would take it that the file had ended.
+            self.player.status.update(|status| status.picture = Some(no_picture(error)));
+        }
         tracing::info!("{} disconnected", session.name());
         result
     }

@@ -68,7 +68,7 @@ impl<'a> StatusReporter<'a> {
     }
 }
 
-fn no_picture(error: &Error) -> NoPicture {
+pub fn no_picture(error: &Error) -> NoPicture {
     match error {
         Error::AwaitingConsent(_) => NoPicture::AwaitingConsent,
         Error::PortalRefused(_) => NoPicture::ConsentRefused,

@@ -30,6 +30,8 @@ const LEFT_EDGE: i16 = 640;
 /// Makes mutter measure the desktop in other units than pixels, as it does for fractional scaling.
 const SETTINGS: &str = "[org/gnome/mutter]\nexperimental-features=['scale-monitor-framebuffer']\n";
 
+/// Fixes the layout of the dialogs, whatever fonts the machine has.
+const DIALOG_FONT: &str = "[Settings]\ngtk-font-name=DejaVu Sans 10\n";
 const SCREEN_DIALOG: &str = "Screen Share";
 const CONTROL_DIALOG: &str = "Remote desktop";
 /// Places in those dialogs, which open at the screen's corner. A monitor's is on its check mark.
@@ -92,6 +94,8 @@ impl Gnome {
         let dialogs = Display::new(sandbox, 1920, 1080);
         std::fs::create_dir_all(sandbox.path(".config/glib-2.0/settings")).unwrap();
         sandbox.write(".config/glib-2.0/settings/keyfile", SETTINGS);
+        std::fs::create_dir_all(sandbox.path(".config/gtk-4.0")).unwrap();
+        sandbox.write(".config/gtk-4.0/settings.ini", DIALOG_FONT);
         let program = |name: &str, words: &str| on_desktop(sandbox, sandbox.command(name, words));
         let serve = |command: &mut Command, name: &str| {
             let mut daemon = command.start();
@@ -282,6 +286,8 @@ fn click(client: &Client, button: Button, x: u16, y: u16) {
 #[test]
 #[ignore = "needs mutter and its portal; run scripts/test-gnome"]
 fn gnome_is_seen_and_controlled_through_its_portal() {
+    let uinput = std::fs::File::options().write(true).open("/dev/uinput");
+    assert!(uinput.is_err(), "the host would type on this machine; run scripts/test-gnome");
     let gnome = Gnome::start();
     let sandbox = gnome.sandbox();
     gnome.arrange_monitors(1, 0);

@@ -115,6 +115,7 @@ fn text(text: &str) -> ClipboardText {
 #[test]
 fn the_picture_returns_with_the_monitor_and_keys_work_meanwhile() {
     let mut service = Service::playing("");
+    service.client.send(ToHost::ShareClipboard(true));
     set_monitor(&service.display, false);
     service.wait_until(|client| client.status.picture == Some(NoPicture::NoMonitor));
     service.client.send(ToHost::Input(Input::PointerPosition { x: 1, y: 1 }));
@@ -130,6 +131,7 @@ fn the_picture_returns_with_the_monitor_and_keys_work_meanwhile() {
     service.client.wait_until(&mut service.host, |client| {
         client.status.picture == Some(NoPicture::CaptureFailed)
     });
+    service.host.process.wait_for_line("cannot use the clipboard");
     service.host.process.signal("INT");
     service.client.wait_until(&mut service.host, |client| client.player.host_has_quit());
     assert!(service.host.process.wait().status.success());
@@ -300,4 +302,12 @@ fn the_doctor_captures_a_picture() {
     let report = doctor.env("VK_ICD_FILENAMES", "none").succeeds().text();
     let line = report.lines().find(|line| line.starts_with("host screen: ready")).expect(&report);
     assert!(line.ends_with("captured 128x64"), "{line}");
+}
+
+#[test]
+fn a_player_on_the_hosts_own_desktop_gets_no_sound() {
+    let service = Service::new("");
+    let mut player = service.host.player(&service.sandbox, "--headless").start();
+    player.wait_for_line("would echo");
+    assert!(!service.host.process.output().contains("no sound"));
 }
