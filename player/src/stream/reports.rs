@@ -11,8 +11,7 @@ use crate::window::Message;
 
 const MENU_HINT: &str = "Ctrl+Alt+Shift+M opens the menu, as do LB+RB+Select+Start on a gamepad";
 const CAPTURE_HINT: &str = "The mouse and the keyboard are captured. Ctrl+Alt+Shift+Z frees them";
-const GRAB_HINT: &str =
-    "Every key goes to the host. Ctrl+Alt+Shift+M opens the menu, and Ctrl+Alt+Shift+Q quits";
+const GRAB_HINT: &str = "Every key goes to the host. Ctrl+Alt+Shift+F leaves fullscreen";
 
 #[derive(Default)]
 pub struct Reporter {

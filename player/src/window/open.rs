@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
+use std::time::Duration;
 
 use ondine_stream::{Fraction, Input, Size, ToHost};
 use winit::dpi::{LogicalSize, PhysicalSize};
 use winit::event::{KeyEvent, WindowEvent};
-use winit::event_loop::ActiveEventLoop;
+use winit::event_loop::{ActiveEventLoop, ControlFlow};
 use winit::keyboard::ModifiersState;
 use winit::monitor::MonitorHandle;
 use winit::window::{Fullscreen, Window};
@@ -26,6 +27,8 @@ const LAUNCHER_SIZE: LogicalSize<u32> = LogicalSize::new(1280, 800);
 const TINY: u32 = 256;
 /// A monitor that claims less is a stand-in for one that the server could not describe.
 const LEAST_MONITOR_SIDE: u32 = 64;
+/// winit does not wake when another program lets go of the keyboard, or when a compositor grants it.
+const GRAB_RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct OpenWindow<'a> {
     pub window: Arc<Window>,
@@ -168,8 +171,13 @@ impl<'a> OpenWindow<'a> {
         let is_active = self.is_focused && target == Target::Host;
         let WindowState { captures_pointer, is_fullscreen, .. } = self.state;
         self.pointer.set_captured(is_active && captures_pointer);
-        let has_keyboard =
-            self.platform.grab_keyboard(is_active && (captures_pointer || is_fullscreen));
+        let wants_keyboard = is_active && (captures_pointer || is_fullscreen);
+        let has_keyboard = self.platform.grab_keyboard(wants_keyboard);
+        event_loop.set_control_flow(if wants_keyboard && !has_keyboard {
+            ControlFlow::wait_duration(GRAB_RETRY_INTERVAL)
+        } else {
+            ControlFlow::Wait
+        });
         self.set_state(WindowState { has_keyboard, ..self.state });
 
         let look = match (&self.host_pointer, self.pointer.picture) {
