@@ -204,7 +204,7 @@ typedef struct {
   VkFormat format;
   // As the image was made. A smaller picture lies at its top left.
   VkExtent2D extent;
-  // As the image was made. Encoding needs `TRANSFER_SRC`, and decoding `TRANSFER_DST`.
+  // As the image was made. Encoding needs `SAMPLED` or `TRANSFER_SRC`, and decoding `TRANSFER_DST`.
   VkImageUsageFlags usage;
   uint32_t layer;
   // Its layout when the work starts.
@@ -219,7 +219,8 @@ typedef struct {
 // the queue and before all later work.
 typedef struct {
   // If set, the work is recorded here, outside any render pass, for the context's queue. It replaces
-  // the bound compute pipeline and the push constants. If null, the work is submitted to that queue.
+  // the bound compute pipeline and the push constants, and to sample an image also the descriptor sets
+  // that are bound for compute. If null, the work is submitted to that queue.
   VkCommandBuffer command_buffer;
   // Null, or what submitted work waits for.
   VkSemaphore wait_semaphore;
@@ -479,7 +480,7 @@ OndineStatus ondine_vulkan_enable_features(VkPhysicalDeviceVulkan11Features *fro
 #if defined(VK_VERSION_1_3)
 // Opens the GPU back end on the caller's device, which must outlive the context and all that is made
 // from it. Nothing else may use the queue during this call, while an encoder or decoder is made, or while
-// one submits work or works on memory.
+// one submits work, works on memory, decodes a predicted frame or takes a new source format.
 OndineStatus ondine_context_borrow(const OndineVulkanDevice *device,
                                    OndineContext **context);
 #endif

@@ -47,7 +47,7 @@ pub struct OndineImage {
     pub format: VkFormat,
     /// As the image was made. A smaller picture lies at its top left.
     pub extent: VkExtent2D,
-    /// As the image was made. Encoding needs `TRANSFER_SRC`, and decoding `TRANSFER_DST`.
+    /// As the image was made. Encoding needs `SAMPLED` or `TRANSFER_SRC`, and decoding `TRANSFER_DST`.
     pub usage: VkImageUsageFlags,
     pub layer: u32,
     /// Its layout when the work starts.
@@ -61,7 +61,8 @@ pub struct OndineImage {
 #[repr(C)]
 pub struct OndineWork {
     /// If set, the work is recorded here, outside any render pass, for the context's queue. It replaces
-    /// the bound compute pipeline and the push constants. If null, the work is submitted to that queue.
+    /// the bound compute pipeline and the push constants, and to sample an image also the descriptor sets
+    /// that are bound for compute. If null, the work is submitted to that queue.
     pub command_buffer: VkCommandBuffer,
     /// Null, or what submitted work waits for.
     pub wait_semaphore: VkSemaphore,
@@ -154,7 +155,7 @@ pub extern "C" fn ondine_vulkan_enable_features(
 
 /// Opens the GPU back end on the caller's device, which must outlive the context and all that is made
 /// from it. Nothing else may use the queue during this call, while an encoder or decoder is made, or while
-/// one submits work or works on memory.
+/// one submits work, works on memory, decodes a predicted frame or takes a new source format.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ondine_context_borrow(
     device: Option<&OndineVulkanDevice>,

@@ -15,7 +15,7 @@ use crate::{
 };
 
 impl Gpu {
-    /// Works on the caller's device and queue, once they have coded a small picture exactly as the
+    /// Works on the caller's device and queue, once they have decoded a small picture exactly as the
     /// reference does.
     ///
     /// # Safety

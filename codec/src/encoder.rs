@@ -165,8 +165,8 @@ impl Encoder {
     /// Takes pictures and images of this format from now on, and scales them to the one that is coded.
     /// It may differ from that in size, by any ratio, and in how its chroma is subsampled.
     ///
-    /// The stream goes on as it was, so a decoder notices nothing. A change allocates memory, and the
-    /// same format again costs nothing.
+    /// The stream goes on as it was, so a decoder notices nothing. A change allocates memory and, on a
+    /// GPU, waits for work on its queue. The same format again costs nothing.
     pub fn set_source_format(&mut self, source: Format) -> Result<(), Error> {
         let (coded, (old, layout)) = (self.parameters().format, self.source);
         if source == old {

@@ -10,8 +10,10 @@ pub(crate) mod renderer;
 use std::time::Duration;
 
 use ondine_codec::{Backend, BackendChoice, Colour, Format, Gpu, Layout, Sampling, Work};
-use ondine_stream::{Fraction, Purpose, Receiver, Sender, SourceInfo};
-use ondine_transport::{Host, HostConfig, HostEvent, Keystore, Pin, Player, PlayerConfig};
+use ondine_stream::{Fraction, Purpose, Receiver, Sender, SourceInfo, ToHost};
+use ondine_transport::{
+    Host, HostConfig, HostEvent, Keystore, Pin, Player, PlayerConfig, SessionEvent,
+};
 
 use self::renderer::{HEIGHT, Renderer, SQUARE, WIDTH, square_at};
 
@@ -76,6 +78,12 @@ pub fn serve(host: &Host) -> Result<()> {
 
     for number in (0..).take_while(|_| !session.is_closed()) {
         std::thread::sleep(Duration::from_secs(1) / FRAME_RATE);
+        while let Some(SessionEvent::Message(message)) = session.next_event(Duration::ZERO) {
+            // A player that has lost its GPU shows nothing more until the stream starts afresh.
+            if matches!(ToHost::parse(&message), Ok(ToHost::Refresh)) {
+                sender.restart();
+            }
+        }
         // There is no permit while the link is still busy with the last frame.
         let Some(permit) = sender.reserve(Purpose::NewPicture) else { continue };
         let sent: Result<()> = permit.send_with(number, FORMAT, Layout::Rgba, |encoder| {

@@ -131,6 +131,11 @@ impl Device {
         self.priority
     }
 
+    /// Whether it is [someone else's](Self::borrow).
+    pub fn is_borrowed(&self) -> bool {
+        self.borrowed
+    }
+
     /// Whether the swapchain extension is enabled.
     pub fn can_present(&self) -> bool {
         !self.borrowed && offers(&self.adapter.extensions, khr::swapchain::NAME)

@@ -22,7 +22,8 @@ pub struct TimelinePoint {
 #[derive(Clone, Copy, Debug)]
 pub enum Work {
     /// Recorded into the caller's command buffer, outside any render pass. It replaces the bound
-    /// compute pipeline and the push constants.
+    /// compute pipeline and the push constants. Encoding from a sampled image also replaces the
+    /// descriptor sets that are bound for compute.
     Record(vk::CommandBuffer),
     /// Submitted to the device's queue.
     Submit {

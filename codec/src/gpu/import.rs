@@ -59,6 +59,19 @@ impl ImportVariant {
         })
     }
 
+    /// The others that images can take, if uploaded pictures of this depth take this one.
+    fn for_images(self, depth: u8) -> Vec<Self> {
+        let sampled = |layout| Self { layout, samples_images: true, ..self };
+        match (self.layout, depth) {
+            (Layout::Rgba, 10) => {
+                vec![sampled(Layout::Rgba), Self { layout: Layout::Rgb10, ..self }]
+            }
+            (Layout::Rgba | Layout::Rgb10, _) => vec![sampled(Layout::Rgba)],
+            (Layout::SemiPlanar, _) => vec![sampled(Layout::SemiPlanar)],
+            _ => Vec::new(),
+        }
+    }
+
     pub fn pipeline(self, gpu: &Gpu) -> Result<Arc<Pipeline>, Error> {
         let constants = [self.layout as u32, self.is_deep.into(), self.scales.into()];
         if self.samples_images {
@@ -72,8 +85,9 @@ impl ImportVariant {
 pub struct Import {
     /// The variant for uploaded pictures.
     from_memory: ImportVariant,
-    /// The variant that the last frame was prepared for.
-    current: (ImportVariant, Arc<Pipeline>),
+    /// The variants that have passed their checks. The first is the one that the last frame was
+    /// prepared for.
+    checked: Vec<(ImportVariant, Arc<Pipeline>)>,
     constants: ImportPass,
     workgroups: [u32; 3],
     pub upload: Buffer,
@@ -144,9 +158,22 @@ impl Import {
             scales,
             samples_images: false,
         };
+        let mut checked = vec![(from_memory, gpu.checked_import(from_memory)?)];
+        // A check runs on the queue and waits for it. The owner of a borrowed queue is promised that
+        // recording a frame does neither, so its checks cannot be left until the first frame.
+        if gpu.device.is_borrowed() {
+            for variant in from_memory.for_images(format.depth) {
+                match gpu.checked_import(variant) {
+                    Ok(pipeline) => checked.push((variant, pipeline)),
+                    // The verdict is kept, and refuses only the frames that need this variant.
+                    Err(Error::WrongAnswer { .. }) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+        }
         Ok(Self {
             from_memory,
-            current: (from_memory, gpu.checked_import(from_memory)?),
+            checked,
             constants,
             workgroups: [
                 format.width.div_ceil(width),
@@ -196,8 +223,9 @@ impl Import {
                 }
             }
         }
-        if variant != self.current.0 {
-            self.current = (variant, gpu.checked_import(variant)?);
+        match self.checked.iter().position(|&(it, _)| it == variant) {
+            Some(index) => self.checked.swap(0, index),
+            None => self.checked.insert(0, (variant, gpu.checked_import(variant)?)),
         }
         Ok(())
     }
@@ -208,7 +236,7 @@ impl Import {
     pub unsafe fn record(&self, recorder: &mut Recorder<'_>, pixels: Pixels<'_>, exact: &Buffer) {
         let target = self.ycbcr.as_ref().unwrap_or(exact).address();
         let constants = ImportPass { target, rgb_target: exact.address(), ..self.constants };
-        let pipeline = &self.current.1;
+        let pipeline = &self.checked[0].1;
         let dispatch = |recorder: &mut Recorder<'_>, constants: ImportPass| {
             // SAFETY: the constants come from the layouts that sized the buffers, and the shader reads
             // no word that holds none of the source's samples.

@@ -126,6 +126,8 @@ fn images_are_sampled_or_copied_and_scaled_to_the_bytes_that_memory_gives() {
                 let mut canvas = Canvas::with_usage(formats, source, usage);
                 canvas.paint(&picture, image_layout);
                 run(|commands| {
+                    // Recording must not need the queue, even for the first image of a kind.
+                    let _queue = lock_queue();
                     unsafe { encoder.encode_image(&canvas.images, Work::Record(commands)) }.unwrap()
                 });
                 let expected = twin.encode(&picture.view()).unwrap().bytes();

@@ -3,7 +3,7 @@
 #![allow(unsafe_code, reason = "these are plain Vulkan calls")]
 #![allow(clippy::undocumented_unsafe_blocks, reason = "the validation layer checks each")]
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, MutexGuard};
 
 use ondine_codec::vulkan::ash::vk;
 use ondine_codec::vulkan::{self, Buffer, Commands, Device, Image, Memory, Role, Timing};
@@ -36,6 +36,11 @@ pub static BORROWED: LazyLock<Backend> =
 pub fn run(record: impl FnOnce(vk::CommandBuffer)) {
     let mut commands = Commands::new(&OWN_DEVICE, Role::General, Timing::Off).unwrap();
     commands.run(|recorder| record(recorder.raw())).unwrap();
+}
+
+/// Takes the queue, as a renderer's thread does to submit work of its own.
+pub fn lock_queue() -> MutexGuard<'static, vk::Queue> {
+    OWN_DEVICE.queue(Role::General).lock()
 }
 
 /// Records into a command buffer that is never submitted.
