@@ -33,7 +33,7 @@ pub fn run(Args { mut viewing }: Args, common: &Common) -> anyhow::Result<()> {
     viewing.overlay = true;
 
     let backend = common.open_backend()?;
-    tracing::info!("Streaming 720p60 at {} Mbit/s, coding on {backend}", BITRATE / 1_000_000);
+    tracing::info!("Streaming up to 720p60 at {} Mbit/s, coding on {backend}", BITRATE / 1_000_000);
     let settings = Settings::new(SourceChoice::Demo, backend.clone());
     let pin = Some(Pin::random());
     let host = Host::listen(HostConfig {
