@@ -34,7 +34,8 @@ impl Connection {
             // Asking after the message has come never takes a new connection's for an old one's.
             let number = self.player.connection_number();
             if number != self.number {
-                *self = Self { number, offer: self.offer.take(), ..Self::new(self.player.clone()) };
+                // The offer goes too, since the host may have come back as view-only.
+                *self = Self { number, ..Self::new(self.player.clone()) };
             }
             let Some(message) = message else { break };
             match ToPlayer::parse(&message) {

@@ -94,6 +94,15 @@ impl Error {
         }
     }
 
+    /// The message with a capital letter, for the window.
+    pub(crate) fn sentence(&self) -> String {
+        let mut text = self.to_string();
+        if let Some(first) = text.get_mut(..1) {
+            first.make_ascii_uppercase();
+        }
+        text
+    }
+
     /// Keeps only the text, as the window libraries' errors cannot cross threads.
     pub(crate) fn window(cause: impl std::fmt::Display) -> Self {
         Self::Window(cause.to_string())

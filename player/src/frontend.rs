@@ -7,8 +7,8 @@ use std::sync::mpsc::Sender;
 use crate::clipboard::{self, Job};
 use crate::controls::{Controls, Target};
 use crate::viewer::Viewer;
-use crate::window::{self, Message};
-use crate::{Error, Options, SaveSettings, Settings, pad_router};
+use crate::window::{self, Command, Message};
+use crate::{Error, Options, SaveSettings, Settings, Warn, pad_router};
 
 pub struct Frontend<'a> {
     pub viewer: Viewer,
@@ -70,6 +70,15 @@ impl Frontend<'_> {
             self.warn(format!("The setting is not saved: {cause}"));
         }
         self.viewer.set_settings(settings)
+    }
+
+    /// `warn`, for another thread to call. A launcher shows the error too, as it may have no terminal.
+    pub fn warner(&self, warn: Warn) -> impl Fn(Error) + Clone + Send + use<> {
+        let window = self.viewer.command_sender().filter(|_| self.has_launcher());
+        move |error| {
+            window.as_ref().map(|window| window.send(Command::Notice(error.sentence())));
+            warn(error);
+        }
     }
 
     /// Says `text` in the window and in the terminal, since the user may be looking at either.

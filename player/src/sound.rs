@@ -4,7 +4,7 @@ use ondine_audio::{Endpoint, Playout, Stream};
 use ondine_stream::sound::{ChannelLayout, Encoder, Packet};
 use ondine_transport::Player;
 
-use crate::{Error, SoundError, Warn};
+use crate::{Error, SoundError};
 
 /// Plays on the default output.
 pub struct SoundOutput {
@@ -14,7 +14,10 @@ pub struct SoundOutput {
 
 impl SoundOutput {
     /// `warn` hears once of each time that there is no device.
-    pub fn new(layout: ChannelLayout, warn: Warn) -> Result<Self, SoundError> {
+    pub fn new(
+        layout: ChannelLayout,
+        warn: impl Fn(Error) + Send + 'static,
+    ) -> Result<Self, SoundError> {
         let playout = Playout::new(layout)?;
         let source = playout.clone();
         let report = reporter("sound", move |error| warn(Error::Sound(error)));
@@ -44,7 +47,10 @@ pub struct Microphone {
 
 impl Microphone {
     /// `warn` hears once of each time that there is no device.
-    pub fn start(player: Player, warn: Warn) -> Result<Self, SoundError> {
+    pub fn start(
+        player: Player,
+        warn: impl Fn(Error) + Send + 'static,
+    ) -> Result<Self, SoundError> {
         let layout = ChannelLayout::Stereo;
         let mut encoder = Encoder::new(layout)?;
         let send = move |samples: &mut [f32]| {

@@ -1,5 +1,6 @@
 //! The decoding thread's side of the window, which may be no window at all.
 
+use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use ondine_codec::Backend;
@@ -102,6 +103,11 @@ impl Viewer {
 
     pub fn tell_window(&self, message: Message) {
         self.window.as_ref().inspect(|handle| handle.send(message));
+    }
+
+    /// What another thread can send commands by.
+    pub fn command_sender(&self) -> Option<Sender<Command>> {
+        self.window.as_ref().map(|handle| handle.sender.clone())
     }
 
     pub fn keep_awake(&mut self, is_wanted: bool) {

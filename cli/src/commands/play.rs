@@ -147,11 +147,7 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
 fn launch(args: &Args, common: &Common) -> anyhow::Result<()> {
     let folder = common.config_dir()?;
     let save = |old: &Settings, new: &Settings| {
-        let changes = as_options(new).into_iter().zip(as_options(old));
-        let text = |value: &Option<toml_edit::Value>| value.as_ref().map(ToString::to_string);
-        let changes = changes.filter(|((_, new), (_, old))| text(new) != text(old));
-        let changes: Vec<_> = changes.map(|(new, _)| new).collect();
-        crate::settings::save_play(&folder, &changes).map_err(|error| error.to_string())
+        crate::settings::save_play(&folder, &changes(old, new)).map_err(|error| error.to_string())
     };
     let (keystore, pin) = (Keystore::open(&folder)?, args.pin.clone());
     let launcher = Launcher { keystore, name: machine_name(), pin, save: &save };
@@ -159,6 +155,18 @@ fn launch(args: &Args, common: &Common) -> anyhow::Result<()> {
     args.viewing.watch(String::new(), backend, &files_in(&folder), |options, log| {
         Ok(run_launcher(&launcher, &args.streaming.apply(options), log)?)
     })
+}
+
+/// What to save. The file may hold one of the two options for sound although the command line has set
+/// it aside, and may not hold both, so they are saved together.
+fn changes(old: &Settings, new: &Settings) -> Vec<(&'static str, Option<toml_edit::Value>)> {
+    let text = |value: &Option<toml_edit::Value>| value.as_ref().map(ToString::to_string);
+    let pairs = as_options(new).into_iter().zip(as_options(old));
+    let changed = pairs.filter(|((name, value), (_, old_value))| match *name {
+        "mute" | "surround" => new.sound != old.sound,
+        _ => text(value) != text(old_value),
+    });
+    changed.map(|(option, _)| option).collect()
 }
 
 /// Each setting as `settings.toml` holds it, where it holds none for a default.
@@ -322,6 +330,14 @@ fn ask<T>(question: &str, understand: impl Fn(&str) -> Option<T>) -> Option<T> {
             return Some(answer);
         }
     }
+}
+
+#[test]
+fn saving_surround_sound_removes_mute_and_touches_nothing_else() {
+    let old = Settings { sound: Some(ChannelLayout::Stereo), vsync: true, ..Settings::default() };
+    let new = Settings { sound: Some(ChannelLayout::Surround), ..old };
+    let saved = changes(&old, &new).into_iter().map(|(name, value)| (name, value.is_some()));
+    assert_eq!(Vec::from_iter(saved), [("mute", false), ("surround", true)]);
 }
 
 #[test]

@@ -83,7 +83,9 @@ fn choose(
         frontend.viewer.refresh(None)?;
         match frontend.viewer.poll(POLL_INTERVAL) {
             Some(Request::Leave) => break,
-            Some(Request::Paste) => frontend.use_clipboard(Job::PasteOnPage),
+            Some(Request::PasteOnHost | Request::PasteOnPage) => {
+                frontend.use_clipboard(Job::PasteOnPage)
+            }
             Some(Request::ToggleMenu | Request::Seek(_)) | None => {}
         }
     }

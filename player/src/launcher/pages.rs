@@ -245,7 +245,7 @@ impl<'a> Pages<'a> {
             } else {
                 ("Desktop", "Whatever is on its screen")
             };
-            if Row::new(Icon::SCREEN, title).detail(detail).show(ui) {
+            if Row::new(Icon::SCREEN, title).id("not an app").detail(detail).show(ui) {
                 self.chosen = Some(None);
             }
             for app in connection.apps().iter().filter(|_| !is_view_only) {
@@ -276,5 +276,5 @@ fn host_row(ui: &mut Ui, host: &ListedHost) -> bool {
         None => "Not seen on this network".into(),
     };
     let badge = if host.paired { ("Paired", theme::ACCENT) } else { ("New", theme::WARNING) };
-    Row::new(Icon::SCREEN, &host.name).detail(&detail).badge(Some(badge)).show(ui)
+    Row::new(Icon::SCREEN, &host.name).id(&host.target).detail(&detail).badge(Some(badge)).show(ui)
 }

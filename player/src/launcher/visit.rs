@@ -66,8 +66,5 @@ fn explain(error: &Error) -> String {
         Error::App { .. } => "Check its entry in the host's settings.toml.",
         _ => "",
     };
-    let text = error.to_string();
-    let mut letters = text.chars();
-    let capital = letters.next().map(|letter| letter.to_ascii_uppercase());
-    format!("{}. {advice}", String::from_iter(capital.into_iter().chain(letters)))
+    format!("{}. {advice}", error.sentence())
 }

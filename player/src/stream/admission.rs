@@ -7,8 +7,9 @@ use ondine_transport::{Pin, Player, Refusal, State};
 
 use crate::{Error, Warn};
 
-const HOST_QUIT: &str = "The host has quit. Waiting for it to start again…";
-const HOST_LOST: &str = "Lost the host. Reconnecting…";
+const HOST_QUIT: &str =
+    "The host has quit. Waiting for it to start again… Ctrl+Alt+Shift+Q gives up";
+const HOST_LOST: &str = "Lost the host. Reconnecting… Ctrl+Alt+Shift+Q gives up";
 
 /// Asks the user for the host's PIN, on a thread of its own. `None` gives up.
 pub type AskPin = Arc<dyn Fn() -> Option<Pin> + Send + Sync>;

@@ -59,7 +59,8 @@ pub fn play(
     std::thread::scope(|scope| {
         // A panic too must end the other threads, or the scope would wait for them for ever.
         scopeguard::defer!(finished.store(true, Ordering::Relaxed));
-        scope.spawn(|| sound::serve(&player, &sound, options.warn, &finished));
+        let warn = frontend.warner(options.warn);
+        scope.spawn(|| sound::serve(&player, &sound, warn, &finished));
         let playback = StreamPlayback {
             reporter: Reporter::default(),
             frontend,
@@ -158,12 +159,14 @@ impl StreamPlayback<'_, '_, '_> {
             match request {
                 Request::Leave => return true,
                 Request::ToggleMenu => self.menu = self.menu.take().xor(Some(Menu::default())),
-                Request::Paste if self.menu.is_some() => {}
-                Request::Paste if self.connection.offers(|offer| offer.clipboard) => {
+                Request::PasteOnHost if self.menu.is_some() => {}
+                Request::PasteOnHost if self.connection.offers(|offer| offer.clipboard) => {
                     self.frontend.use_clipboard(Job::PasteOnHost);
                 }
-                Request::Paste => self.frontend.viewer.announce("This host takes no pasted text"),
-                Request::Seek(_) => {}
+                Request::PasteOnHost => {
+                    self.frontend.viewer.announce("This host takes no pasted text")
+                }
+                Request::PasteOnPage | Request::Seek(_) => {}
             }
         }
         false

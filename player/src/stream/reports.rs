@@ -19,7 +19,8 @@ pub struct Reporter {
     status: Status,
     /// The sentences that are said only once in a stream.
     said: HashSet<&'static str>,
-    captures_pointer: bool,
+    /// The connection on which the capture's way out was shown. The next one captures the mouse anew.
+    captured_on: Option<u64>,
     pointer: Option<Arc<Pointer>>,
 }
 
@@ -39,8 +40,10 @@ impl Reporter {
         }
 
         let Some(window) = frontend.viewer.window_state() else { return };
-        let was_captured = std::mem::replace(&mut self.captures_pointer, window.captures_pointer);
-        if window.captures_pointer && !was_captured {
+        let captured_on = window.captures_pointer.then_some(connection.number);
+        if std::mem::replace(&mut self.captured_on, captured_on) != captured_on
+            && window.captures_pointer
+        {
             frontend.viewer.announce(CAPTURE_HINT);
         }
         if frontend.has_launcher() && self.said.insert(MENU_HINT) {

@@ -6,7 +6,7 @@ use ondine_stream::sound::Packet;
 use ondine_transport::Player;
 
 use crate::sound::{Microphone, SoundOutput};
-use crate::{Error, POLL_INTERVAL, SoundError, Warn};
+use crate::{Error, POLL_INTERVAL, SoundError};
 
 /// What the sound's thread is to do, which the user can change while playing.
 #[derive(Default)]
@@ -24,15 +24,21 @@ impl Switches {
 
 /// Runs until `finished` is set. It opens the output at the first packet, so that a silent stream
 /// needs no device. What cannot be opened is reported once, and tried again when next switched on.
-pub fn serve(player: &Player, switches: &Switches, warn: Warn, finished: &AtomicBool) {
+pub fn serve(
+    player: &Player,
+    switches: &Switches,
+    warn: impl Fn(Error) + Clone + Send + 'static,
+    finished: &AtomicBool,
+) {
     let mut output: Option<Result<SoundOutput, ()>> = None;
     let mut microphone = None;
     while !finished.load(Ordering::Relaxed) {
         let bytes = player.next_audio(POLL_INTERVAL);
         if switches.records.load(Ordering::Relaxed) {
             let report = |error: SoundError| warn(Error::Microphone(error));
-            microphone
-                .get_or_insert_with(|| Microphone::start(player.clone(), warn).map_err(report));
+            microphone.get_or_insert_with(|| {
+                Microphone::start(player.clone(), warn.clone()).map_err(report)
+            });
         } else {
             microphone = None;
         }
@@ -40,7 +46,9 @@ pub fn serve(player: &Player, switches: &Switches, warn: Warn, finished: &Atomic
             output = None;
         } else if let Some(Ok(packet)) = bytes.as_deref().map(Packet::parse) {
             output.take_if(|output| output.as_ref().is_ok_and(|it| it.layout() != packet.layout));
-            let open = || SoundOutput::new(packet.layout, warn).map_err(|error| warn(error.into()));
+            let open = || {
+                SoundOutput::new(packet.layout, warn.clone()).map_err(|error| warn(error.into()))
+            };
             if let Ok(output) = output.get_or_insert_with(open) {
                 output.play_packet(&packet);
             }

@@ -6,7 +6,7 @@ use egui::{Context, Event, Id, Key, Modifiers, MouseWheelUnit, PointerButton, Po
 use ondine_stream::Pad;
 use winit::dpi::PhysicalPosition;
 use winit::event::{KeyEvent, MouseButton, MouseScrollDelta, TouchPhase, WindowEvent};
-use winit::keyboard::{self, ModifiersState, NamedKey};
+use winit::keyboard::{self, KeyCode, ModifiersState, NamedKey};
 
 /// A direction that is held on a pad repeats after this long, and then this often.
 const REPEAT_DELAY: Duration = Duration::from_millis(400);
@@ -85,6 +85,15 @@ pub fn key(event: &KeyEvent, held: ModifiersState) -> Option<Event> {
         _ => return Some(Event::Text(event.text.as_ref()?.to_string())),
     };
     Some(press(key, Modifiers { shift: held.shift_key(), ..Modifiers::NONE }))
+}
+
+/// Whether this is Ctrl+V. In a layout with no Latin letters, that is the key in V's usual place.
+pub fn is_paste(event: &KeyEvent, held: ModifiersState) -> bool {
+    let is_v = match event.logical_key.to_text() {
+        Some(letter) if letter.is_ascii() => letter.eq_ignore_ascii_case("v"),
+        _ => event.physical_key == KeyCode::KeyV,
+    };
+    is_v && held.control_key() && event.state.is_pressed()
 }
 
 /// Remembers where the pointer is, since winit does not say so with a click.

@@ -17,6 +17,8 @@ const CHOICE_WIDTH: f32 = 270.0;
 pub struct Row<'a> {
     icon: Icon,
     title: &'a str,
+    /// Tells it from other rows with the same title.
+    id: &'a str,
     detail: Option<&'a str>,
     badge: Option<(&'a str, Color32)>,
     is_large: bool,
@@ -24,7 +26,11 @@ pub struct Row<'a> {
 
 impl<'a> Row<'a> {
     pub fn new(icon: Icon, title: &'a str) -> Self {
-        Self { icon, title, detail: None, badge: None, is_large: false }
+        Self { icon, title, id: "", detail: None, badge: None, is_large: false }
+    }
+
+    pub fn id(self, id: &'a str) -> Self {
+        Self { id, ..self }
     }
 
     /// Makes it as tall as a row with two lines.
@@ -47,7 +53,7 @@ impl<'a> Row<'a> {
         let height = if self.is_large { LARGE_HEIGHT } else { HEIGHT };
         let (_, rect) = ui.allocate_space(vec2(ui.available_width(), height));
         // The focus follows the row, and not its place, when others appear above it.
-        let response = card(ui, ui.id().with((self.title, self.detail)), rect, false);
+        let response = card(ui, ui.id().with((self.title, self.id)), rect, false);
         let (painter, mut inside) = (ui.painter(), rect.shrink2(vec2(PADDING, 0.0)));
         let centre = inside.left_center() + vec2(ICON_WIDTH / 2.0, 0.0);
         self.icon.paint(painter, centre, highlight(&response));

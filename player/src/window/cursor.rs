@@ -23,7 +23,7 @@ pub enum Look {
 }
 
 impl Look {
-    pub fn apply(&self, window: &Window, event_loop: &ActiveEventLoop) {
+    pub fn apply(&self, window: &Window, event_loop: &ActiveEventLoop, premultiplies: bool) {
         let shape = match self {
             Self::Arrow => None,
             Self::Host(pointer, shown_width) => match &**pointer {
@@ -33,8 +33,11 @@ impl Look {
             Self::Hidden => return window.set_cursor_visible(false),
         };
         let source = shape.and_then(|(shape, shown_width)| {
-            let Scaled { rgba, size: [width, height], hotspot: [x, y] } =
+            let Scaled { mut rgba, size: [width, height], hotspot: [x, y] } =
                 scale(shape, shown_width)?;
+            if premultiplies {
+                rgba.chunks_exact_mut(4).for_each(premultiply);
+            }
             CustomCursor::from_rgba(rgba, width, height, x, y).ok()
         });
         match source {
@@ -42,6 +45,13 @@ impl Look {
             None => window.set_cursor(CursorIcon::Default),
         }
         window.set_cursor_visible(true);
+    }
+}
+
+fn premultiply(pixel: &mut [u8]) {
+    let alpha = u16::from(pixel[3]);
+    for colour in &mut pixel[..3] {
+        *colour = ((u16::from(*colour) * alpha + 127) / 255) as u8;
     }
 }
 

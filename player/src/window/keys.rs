@@ -34,7 +34,7 @@ pub fn action(key: PhysicalKey, modifiers: ModifiersState, plays_file: bool) -> 
         _ if !plays_file && !modifiers.contains(chord) => return None,
         KeyCode::KeyQ if !plays_file => request(Request::Leave),
         KeyCode::KeyM if !plays_file => request(Request::ToggleMenu),
-        KeyCode::KeyV if !plays_file => request(Request::Paste),
+        KeyCode::KeyV if !plays_file => request(Request::PasteOnHost),
         KeyCode::KeyQ => Action::Command(Command::Close),
         KeyCode::KeyS => Action::Command(Command::ToggleStatistics),
         KeyCode::KeyF => Action::ToggleFullscreen,

@@ -44,7 +44,9 @@ pub enum Command {
 pub enum Request {
     Seek(Seek),
     ToggleMenu,
-    Paste,
+    PasteOnHost,
+    /// Ctrl+V, which must not reach the host even if the page has closed meanwhile.
+    PasteOnPage,
     /// Ends the stream, but not a launcher that started it.
     Leave,
 }

@@ -151,9 +151,13 @@ impl<'a> OpenWindow<'a> {
             WindowEvent::KeyboardInput { event, is_synthetic: false, .. } => self.key(&event),
             WindowEvent::CursorMoved { position, .. } => self.pointer.moved_to(position),
             WindowEvent::MouseInput { state, button, .. } => {
-                self.send(pointer::button(button, state))
+                if state.is_pressed() {
+                    self.pointer.repeat_place();
+                }
+                self.send(pointer::button(button, state));
             }
             WindowEvent::MouseWheel { delta, .. } => {
+                self.pointer.repeat_place();
                 let turn = self.pointer.wheel(delta);
                 self.send(turn);
             }
@@ -188,7 +192,7 @@ impl<'a> OpenWindow<'a> {
             _ => Look::Arrow,
         };
         if look != self.look {
-            look.apply(&self.window, event_loop);
+            look.apply(&self.window, event_loop, self.platform.needs_premultiplied_cursor());
             self.look = look;
         }
     }
@@ -199,18 +203,18 @@ impl<'a> OpenWindow<'a> {
 
     fn key(&mut self, event: &KeyEvent) {
         let action = keys::action(event.physical_key, self.modifiers, self.controls.is_none());
-        let is_paste = self.modifiers.control_key() && event.logical_key == *"v";
         match action.filter(|_| event.state.is_pressed()) {
             Some(action) if event.repeat && !action.repeats() => {}
             Some(Action::Command(command)) => self.command(command),
-            Some(Action::ToggleCapture) if self.target() != Target::Host => {}
+            Some(Action::ToggleCapture)
+                if self.target() != Target::Host && !self.state.captures_pointer => {}
             Some(Action::ToggleCapture) => {
                 self.receive(Message::CapturePointer(!self.state.captures_pointer));
             }
             Some(Action::ToggleFullscreen) => self.set_fullscreen(!self.state.is_fullscreen),
             None if self.target() != Target::Page => self.send(keys::input(event)),
-            None if is_paste && event.state.is_pressed() => {
-                self.command(Command::Request(Request::Paste));
+            None if page_input::is_paste(event, self.modifiers) => {
+                self.command(Command::Request(Request::PasteOnPage));
             }
             None => {
                 let for_page = page_input::key(event, self.modifiers);

@@ -22,8 +22,9 @@ pub struct Pointer {
     awaited_echo: Option<(f64, f64)>,
     /// On X, winit takes both the press and the release of an old wheel's button for a notch.
     wheel_button_is_up: bool,
-    /// Not sent yet. A fast mouse reports many times between two turns of the event loop.
     place: Option<PhysicalPosition<f64>>,
+    /// These wait to be sent, since a fast mouse reports many times between two turns of the event loop.
+    is_place_due: bool,
     movement: (f64, f64),
 }
 
@@ -37,6 +38,7 @@ impl Pointer {
             awaited_echo: None,
             wheel_button_is_up: false,
             place: None,
+            is_place_due: false,
             movement: (0.0, 0.0),
         }
     }
@@ -62,7 +64,13 @@ impl Pointer {
     }
 
     pub fn moved_to(&mut self, place: PhysicalPosition<f64>) {
-        self.place = (!self.is_captured).then_some(place);
+        (self.place, self.is_place_due) = (Some(place), true);
+    }
+
+    /// Has the place sent again, ahead of a click. The host's pointer may be elsewhere, since it missed
+    /// the moves made over the menu or without the focus, and since others can move it.
+    pub fn repeat_place(&mut self) {
+        self.is_place_due = true;
     }
 
     pub fn note_raw(&mut self, event: &DeviceEvent) {
@@ -86,7 +94,8 @@ impl Pointer {
     }
 
     pub fn take_movement(&mut self) -> Option<Input> {
-        if let Some(place) = self.place.take() {
+        let is_due = std::mem::take(&mut self.is_place_due) && !self.is_captured;
+        if let Some(place) = self.place.filter(|_| is_due) {
             let [x, y] = self.picture?.share(place.into());
             return Some(Input::PointerPosition { x, y });
         }

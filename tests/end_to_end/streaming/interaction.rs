@@ -10,7 +10,7 @@ use ondine_stream::{
 use ondine_tests::{Run, Running, Sandbox};
 use ondine_transport::{Host, HostConfig, HostEvent, Keystore, Session, SessionEvent};
 use x11rb::protocol::xfixes::ConnectionExt as _;
-use x11rb::protocol::xproto::{ConnectionExt as _, GrabMode, GrabStatus};
+use x11rb::protocol::xproto::{BUTTON_PRESS_EVENT, ConnectionExt as _, GrabMode, GrabStatus};
 
 use super::PIN;
 use super::display::{Display, key};
@@ -192,7 +192,7 @@ fn fullscreen_takes_the_keyboard_until_the_menu_opens_and_the_pointer_has_the_ho
     });
     assert!(rig.is_keyboard_grabbed());
 
-    let red = [255, 0, 0, 255].repeat(10 * 12);
+    let red = [255, 0, 0, 128].repeat(10 * 12);
     let shape = PointerShape::new(Size { width: 10, height: 12 }, (2, 3), 320, red).unwrap();
     rig.display.connection.xfixes_query_version(4, 0).unwrap().reply().unwrap();
     let mut wait_for_cursor = |pointer, is_right: &dyn Fn([u16; 4], &[u32]) -> bool| {
@@ -203,7 +203,8 @@ fn fullscreen_takes_the_keyboard_until_the_menu_opens_and_the_pointer_has_the_ho
         });
     };
     wait_for_cursor(Pointer::Shape(shape), &|layout, pixels| {
-        layout == [20, 24, 5, 7] && pixels.iter().all(|&pixel| pixel == 0xffff_0000)
+        // X keeps a cursor with its alpha premultiplied.
+        layout == [20, 24, 5, 7] && pixels.iter().all(|&pixel| pixel == 0x8080_0000)
     });
     wait_for_cursor(Pointer::Hidden, &|_, pixels| pixels.iter().all(|&pixel| pixel >> 24 == 0));
 
@@ -216,6 +217,28 @@ fn fullscreen_takes_the_keyboard_until_the_menu_opens_and_the_pointer_has_the_ho
     let heard = rig.hear_until(|message| matches!(message, ToHost::Play(_)));
     assert!(matches!(heard.last(), Some(ToHost::Play(it)) if it.bitrate == Some(5_000_000)));
     assert!(!heard.contains(&press(key::DOWN)) && !rig.is_keyboard_grabbed());
+}
+
+#[test]
+fn a_click_lands_where_the_pointer_went_while_the_menu_was_open() {
+    let mut rig = Rig::new("", |_| {});
+    rig.hear_until(|message| matches!(message, ToHost::Locks(_)));
+    rig.show_picture();
+    rig.display.wait_for(&mut rig.player, |shot| shot.size == (320, 200));
+    rig.display.tap_chord(key::M);
+    rig.player.wait_for_line("page \"menu\"");
+    rig.display.point_to(80, 50);
+    // The answer to this offer follows everything that the player sent before the menu opened.
+    rig.say(ToPlayer::Offer(Offer::default()));
+    rig.hear(ToHost::LocalPointer(false));
+    rig.display.tap(key::ESCAPE);
+    rig.say(ToPlayer::Offer(Offer { input: true, ..Offer::default() }));
+    // The lock keys are sent when input goes to the host again.
+    rig.hear_until(|message| matches!(message, ToHost::Locks(_)));
+    rig.display.fake(BUTTON_PRESS_EVENT, 1, 0, 0);
+    let heard = rig.hear_until(|message| matches!(message, ToHost::Input(Input::Button { .. })));
+    let place = ToHost::Input(Input::PointerPosition { x: 16_486, y: 16_547 });
+    assert!(heard.contains(&place), "{heard:?}");
 }
 
 #[test]

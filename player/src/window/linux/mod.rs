@@ -71,6 +71,11 @@ impl Platform {
         }
     }
 
+    /// Both servers take a cursor with premultiplied alpha, but winit converts it only for Wayland.
+    pub fn needs_premultiplied_cursor(&self) -> bool {
+        matches!(self.server, Server::X11(_))
+    }
+
     /// Caps Lock and Num Lock, once they are known.
     pub fn locks(&mut self) -> Option<Locks> {
         // XKB gives these two modifiers the same bits in every keymap, on Wayland too.
