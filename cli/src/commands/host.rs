@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use ondine_host::{Desktop, Settings, SourceChoice, Warning};
 use ondine_media::Ratio;
 use ondine_stream::{Fraction, Limits, Size, discovery};
-use ondine_transport::{Host, HostConfig, Keystore, Pin, Role, machine_name};
+use ondine_transport::{Host, HostConfig, Keystore, MIN_BITRATE, Pin, Role, machine_name};
 
 use crate::common::{Chroma, Common};
 use crate::settings::{self, App};
@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long, value_name = "ADDR:PORT")]
     listen: Option<SocketAddr>,
     /// The most to put on the wire, for all players together
-    #[arg(long, value_name = "RATE", default_value = "200M", value_parser = units::bitrate)]
+    #[arg(long, value_name = "RATE", default_value = "200M", value_parser = ceiling)]
     bitrate: u64,
     /// The most frames a second [default: a file's own rate; for a screen, that of each player's]
     #[arg(long, value_name = "N", value_parser = units::frame_rate)]
@@ -120,6 +120,13 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         tracing::warn!("no player is paired yet; run `ondine peers add` on this machine for a PIN");
     }
     Ok(ondine_host::serve(&settings, &host, &stop, warn)?)
+}
+
+fn ceiling(text: &str) -> Result<u64, String> {
+    match units::bitrate(text)? {
+        ..MIN_BITRATE => Err(format!("give at least {}k, to carry a stream", MIN_BITRATE / 1000)),
+        rate => Ok(rate),
+    }
 }
 
 pub fn warn(warning: Warning) {

@@ -18,11 +18,14 @@ pub struct App {
 
 /// The apps in the settings of this config folder, in their order there.
 pub fn apps(folder: &Path) -> Result<Vec<App>, Error> {
-    let file = SettingsFile::read(folder)?;
+    read_apps(&SettingsFile::read(folder)?)
+}
+
+pub(super) fn read_apps(file: &SettingsFile) -> Result<Vec<App>, Error> {
     if let Some((key, _)) = file.table("apps").nth(MAX_APPS) {
         return Err(file.mistake(key.span(), Mistake::TooManyApps));
     }
-    file.table("apps").map(|(key, item)| read_app(&file, key, item)).collect()
+    file.table("apps").map(|(key, item)| read_app(file, key, item)).collect()
 }
 
 fn read_app(file: &SettingsFile, key: &Key, item: &Item) -> Result<App, Error> {

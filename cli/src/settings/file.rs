@@ -39,7 +39,14 @@ impl SettingsFile {
             return Err(mistake(text.find([char::REPLACEMENT_CHARACTER, '\0']), Mistake::Encoding));
         }
         let document = Document::parse(text.to_string()).map_err(|error| {
-            mistake(error.span().map(|span| span.start), Mistake::Syntax(error.message().into()))
+            let offset = error.span().map(|span| span.start);
+            let line = text.lines().nth(line_at(&text, offset.unwrap_or(0)) - 1);
+            let name = line.and_then(|line| line.trim().strip_prefix("[apps.")?.strip_suffix(']'));
+            let is_bare = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
+            match name.filter(|name| !name.contains(['"', '\'']) && !name.chars().all(is_bare)) {
+                Some(name) => mistake(offset, Mistake::UnquotedAppName(name.into())),
+                None => mistake(offset, Mistake::Syntax(error.message().into())),
+            }
         })?;
         let file = Self { path, document };
         let is_misplaced =

@@ -54,6 +54,8 @@ pub enum Mistake {
         ondine_stream::AppName::MAX_BYTES
     )]
     AppName,
+    #[error("this name needs quotes: [apps.{0:?}]")]
+    UnquotedAppName(String),
     #[error("a host lists at most {} apps", ondine_stream::MAX_APPS)]
     TooManyApps,
     #[error("an app has a command and nothing else, so {0:?} means nothing")]

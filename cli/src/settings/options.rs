@@ -10,6 +10,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use toml_edit::{Item, Value};
 
+use super::apps::read_apps;
 use super::file::SettingsFile;
 use super::{Error, Mistake};
 
@@ -51,23 +52,14 @@ pub fn apply(
         return Ok(words);
     };
     let file = SettingsFile::read(folder)?;
-    let command = cli.find_subcommand(name).expect("it was parsed");
-    let shared = cli.get_arguments().filter(|option| option.is_global_set());
-    let options: Vec<_> = command.get_arguments().chain(shared).collect();
-    let mut settings_alone = vec![cli.get_name().to_owned(), name.into()];
-    for (key, item) in file.table(name) {
-        let mistake = |mistake| file.mistake(key.span(), mistake);
-        let long = key.get().replace('_', "-");
-        let is_named = |option: &&&Arg| option.get_long() == Some(&long) && !option.is_hide_set();
-        let Some(option) = options.iter().find(is_named) else {
-            let (name, command) = (key.get().into(), name.into());
-            return Err(mistake(Mistake::UnknownOption { name, command }));
-        };
-        let Some(word) = to_word(option, &long, item).map_err(mistake)? else { continue };
-        settings_alone.push(word.clone());
-        if let Err(error) = cli.clone().try_get_matches_from(&settings_alone) {
-            return Err(mistake(explain(&error, option, &long, &word)));
-        }
+    // A setting that is added at the end of the file lands in whichever table is last. It must not be
+    // passed over there, least of all `view-only`.
+    for other in COMMANDS.into_iter().filter(|&other| other != name) {
+        read_options(cli, &file, other)?;
+    }
+    read_apps(&file)?;
+
+    for (option, word) in read_options(cli, &file, name)? {
         let mut extended = words.clone();
         let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
         extended.insert(end, word.into());
@@ -79,6 +71,34 @@ pub fn apply(
         }
     }
     Ok(words)
+}
+
+/// The options that the table of the command `name` sets, each with the word that sets it.
+fn read_options<'a>(
+    cli: &'a Command,
+    file: &SettingsFile,
+    name: &str,
+) -> Result<Vec<(&'a Arg, String)>, Error> {
+    let command = cli.find_subcommand(name).expect("each table is named after a command");
+    let shared = cli.get_arguments().filter(|option| option.is_global_set());
+    let options: Vec<_> = command.get_arguments().chain(shared).collect();
+    let (mut line, mut set) = (vec![cli.get_name().to_owned(), name.into()], Vec::new());
+    for (key, item) in file.table(name) {
+        let mistake = |mistake| file.mistake(key.span(), mistake);
+        let long = key.get().replace('_', "-");
+        let is_named = |option: &&Arg| option.get_long() == Some(&long) && !option.is_hide_set();
+        let Some(option) = options.iter().copied().find(is_named) else {
+            let (name, command) = (key.get().into(), name.into());
+            return Err(mistake(Mistake::UnknownOption { name, command }));
+        };
+        let Some(word) = to_word(option, &long, item).map_err(mistake)? else { continue };
+        line.push(word.clone());
+        if let Err(error) = cli.clone().try_get_matches_from(&line) {
+            return Err(mistake(explain(&error, option, &long, &word)));
+        }
+        set.push((option, word));
+    }
+    Ok(set)
 }
 
 /// The word that says what the setting does, or none for a flag that is off.

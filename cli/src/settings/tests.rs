@@ -57,6 +57,13 @@ fn a_mistake_is_reported_with_its_line() {
         ("host", "pin = '482913'", "line 3: pin can be given only on the command line"),
         ("host", "fps = [60]", "line 3: fps takes one number"),
         ("host", "[hots]", "line 3: \"hots\" is out of place"),
+        ("host", "bitrate = '100k'", "line 3: bitrate cannot be \"100k\": give at least 500k"),
+        (
+            "host",
+            "[play]\nview-only = true",
+            "line 4: \"view-only\" is not an option of `ondine play`",
+        ),
+        ("play", "[apps.a]\ncommand = ['a']\nmute = true", "line 5: an app has a command and"),
         ("play", "mute = 'yes'", "line 3: mute is true or false"),
         ("play", "mute = true\nsurround = true", "line 4: surround cannot be used together"),
     ] {
@@ -89,6 +96,7 @@ fn apps_keep_their_order_and_need_a_list_of_words() {
         ("\n[apps.tux]", "line 2: an app needs"),
         ("[apps.tux]\ncmd = ['a']", "line 2: an app has a command and nothing else"),
         ("[apps.\"\\u001b[2J\"]\ncommand = ['a']", "line 1: an app's name"),
+        ("[apps.Big Picture]", "line 1: this name needs quotes: [apps.\"Big Picture\"]"),
         (&many, "line 257: a host lists at most 256 apps"),
     ] {
         let message = apps(folder_with(text).path()).unwrap_err().to_string();
