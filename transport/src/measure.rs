@@ -17,6 +17,8 @@ use crate::{
 const DURATION: Duration = Duration::from_secs(6);
 /// Rate control has found the path's capacity by this time, and only what follows is counted.
 const WARM_UP: Duration = Duration::from_secs(2);
+/// Frames that span less time than this say too little, because the host or the path went away.
+const LEAST_COUNTED: Duration = Duration::from_secs(2);
 /// How much longer than [`DURATION`] the player waits for a host that is slow to start or to finish.
 const GRACE: Duration = Duration::from_secs(10);
 const FRAME_INTERVAL: Duration = Duration::from_nanos(16_666_667);
@@ -111,6 +113,9 @@ pub fn receive_filler(player: &Player) -> Option<LinkMeasurement> {
 
 fn summarise(samples: &[Sample]) -> Option<LinkMeasurement> {
     let [first, .., last] = samples else { return None };
+    if last.arrived - first.arrived < LEAST_COUNTED {
+        return None;
+    }
     let count = samples.len() as f64;
     let mean = |of: fn(&Sample) -> f64| samples.iter().map(of).sum::<f64>() / count;
     let rank = |of: fn(&Sample) -> f64, percent| {
@@ -161,7 +166,7 @@ mod tests {
                 ..LinkStats::default()
             },
         };
-        let measured = summarise(&(0..=50).map(sample).collect::<Vec<_>>()).unwrap();
+        let measured = summarise(&(0..=100).map(sample).collect::<Vec<_>>()).unwrap();
         let expected = LinkMeasurement {
             bitrate: 900_000,
             frame_bitrate: 800_000,
@@ -173,6 +178,6 @@ mod tests {
             jitter: ms(4),
         };
         assert_eq!((measured, measured.capacity()), (expected, 1_000_000));
-        assert_eq!(summarise(&[sample(0)]), None);
+        assert_eq!(summarise(&(0..100).map(sample).collect::<Vec<_>>()), None);
     }
 }
