@@ -1,6 +1,6 @@
 //! Reaching a host by the name that it is listed or paired under.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use ondine_transport::{HostQuery, Peer, Player, PlayerConfig, Role};
@@ -58,10 +58,14 @@ pub fn list(peers: &[Peer], nearby: &[DiscoveredHost]) -> Vec<ListedHost> {
     let paired = || peers.iter().filter(|peer| peer.role == Role::Host);
     let known = paired().map(|peer| {
         let found = nearby.iter().find(|host| has_key(host, peer));
+        let address = found.map(|host| host.address).or(peer.address);
+        // A host chooses its own name, and one such as `localhost` leads to another machine.
+        let misleads =
+            peer.name.eq_ignore_ascii_case("localhost") || peer.name.parse::<IpAddr>().is_ok();
         ListedHost {
             name: peer.name.clone(),
-            target: peer.name.clone(),
-            address: found.map(|host| host.address).or(peer.address),
+            target: address.filter(|_| misleads).map_or(peer.name.clone(), |it| it.to_string()),
+            address,
             paired: true,
             nearby: found.is_some(),
         }
@@ -92,7 +96,8 @@ mod tests {
             fingerprint: Keystore::in_memory().unwrap().fingerprint().clone(),
             address: Some(address(1)),
         };
-        let peers = [peer("den", Role::Host), peer("den-2", Role::Host), peer("tv", Role::Player)];
+        let hosts = ["den", "den-2", "localhost"].map(|name| peer(name, Role::Host));
+        let peers = [&hosts[..], &[peer("tv", Role::Player)]].concat();
         let found = |last, fingerprint| DiscoveredHost {
             name: "den".into(),
             address: address(last),
@@ -107,6 +112,7 @@ mod tests {
             [
                 ("den", Some(address(1)), true, false),
                 ("den-2", Some(address(3)), true, true),
+                ("192.0.2.1:47820", Some(address(1)), true, false),
                 ("192.0.2.2:47820", Some(address(2)), false, true),
             ]
         );
