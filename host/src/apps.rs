@@ -17,8 +17,8 @@ const STARTING_TIME: Duration = Duration::from_secs(30);
 /// How long an app that was asked to end has to save its state, before it is killed.
 const ENDING_TIME: Duration = Duration::from_secs(5);
 
-/// Each app's program and arguments.
-pub type AppCommands = BTreeMap<AppName, Vec<String>>;
+/// Each app's program and arguments, in the order in which players see them.
+pub type AppCommands = Vec<(AppName, Vec<String>)>;
 /// Tells the player that asked for an app that it did not start.
 pub type OnFailure = Box<dyn FnOnce(AppFailure) + Send>;
 
@@ -48,7 +48,7 @@ impl<'a> Apps<'a> {
     pub fn list(&self) -> Vec<App> {
         let running = self.running();
         let app = |name: &AppName| App { name: name.clone(), running: running.contains_key(name) };
-        self.commands.keys().map(app).collect()
+        self.commands.iter().map(|(name, _)| app(name)).collect()
     }
 
     /// A count that rises whenever [`Self::list`] changes.
@@ -58,7 +58,7 @@ impl<'a> Apps<'a> {
 
     /// Starts the app, unless it is running.
     pub fn start(&self, name: &AppName, on_failure: OnFailure) {
-        let Some(command) = self.commands.get(name) else {
+        let Some((_, command)) = self.commands.iter().find(|(listed, _)| listed == name) else {
             return on_failure(AppFailure::NotListed);
         };
         let mut running = self.running();

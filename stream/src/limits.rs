@@ -13,8 +13,9 @@ use crate::{Fraction, Malformed};
 /// From the fewest samples to the most. On the wire, each is its place here plus one.
 const SAMPLINGS: [Sampling; 5] =
     [Sampling::Grey, Sampling::Yuv420, Sampling::Yuv422, Sampling::Yuv444, Sampling::Rgb];
-/// A player may not ask for less, so that the host's timers and its encoder get sane values.
+/// A player's rates are held between these, so that the host's timers and its encoder get sane values.
 const MIN_FRAME_RATE: Fraction = Fraction::whole(1);
+const MAX_FRAME_RATE: Fraction = Fraction::whole(1000);
 const MIN_SIDE: u32 = 16;
 
 /// A width and a height in pixels. As text it is `1280x720`.
@@ -67,11 +68,13 @@ pub struct Limits {
 
 impl Limits {
     /// What a player with these limits gets from a host with those: the lesser of each. A player's
-    /// limit that no stream could keep is raised first, to 500 kbit/s, 1 frame a second or 16x16.
+    /// limit that no stream could keep is raised first, to 500 kbit/s, 1 frame a second or 16x16,
+    /// and a rate above 1000 frames a second is lowered to that.
     pub fn under(self, host: Self) -> Self {
         let rate = |player: Option<Fraction>, host| {
+            let lesser = |a, b| if is_less(a, b) { a } else { b };
             let raise = |rate| if is_less(rate, MIN_FRAME_RATE) { MIN_FRAME_RATE } else { rate };
-            combine(player.map(raise), host, |a, b| if is_less(a, b) { a } else { b })
+            combine(player.map(|rate| lesser(raise(rate), MAX_FRAME_RATE)), host, lesser)
         };
         let size = self.size.map(|Size { width, height }| Size {
             width: width.max(MIN_SIDE),

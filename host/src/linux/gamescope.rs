@@ -20,7 +20,7 @@ pub fn node() -> Result<u32, Error> {
 }
 
 fn find_node() -> Result<Option<u32>, Cause> {
-    pipewire::init();
+    ondine_audio::start_pipewire();
     let main_loop = MainLoopRc::new(None)?;
     let core = ContextRc::new(&main_loop, None)?.connect_rc(None)?;
     let registry = core.get_registry()?;

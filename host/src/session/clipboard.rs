@@ -2,6 +2,7 @@
 //! to hand it over.
 
 use std::sync::Mutex;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use ondine_stream::{ClipboardText, ToPlayer};
@@ -71,10 +72,12 @@ impl Requests {
 }
 
 impl PlayerSession<'_> {
+    /// The clipboard is part of remote control, so it stays closed while the desktop withholds that.
     pub(super) fn share_clipboard(&self, clipboard: &Clipboard) {
         let (mut last_text, mut has_warned) = (None, false);
         while self.pause(POLL_INTERVAL) {
-            if let Err(error) = self.serve_clipboard(clipboard, &mut last_text)
+            if self.has_control.load(Ordering::Relaxed)
+                && let Err(error) = self.serve_clipboard(clipboard, &mut last_text)
                 && !std::mem::replace(&mut has_warned, true)
             {
                 (self.host.warn)(error.into());

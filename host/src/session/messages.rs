@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering;
 use std::thread::{Scope, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
-use ondine_stream::sound::ChannelLayout;
 use ondine_stream::{
     AppFailure, AppName, DesktopId, Limits, Locks, NoInput, NoSound, Offer, Pointer, ToHost,
     ToPlayer,
@@ -20,6 +19,10 @@ use crate::{Desktop, Error, POLL_INTERVAL, SourceChoice};
 
 /// The most messages that are handled before the loop's other duties have their turn.
 const BATCH: usize = 64;
+/// The rest after a full batch. It keeps a flood of messages from taking a core from the game.
+const FLOOD_PAUSE: Duration = Duration::from_millis(1);
+/// The least time between one player's requests for an app, each of which may start a process.
+const APP_INTERVAL: Duration = Duration::from_millis(250);
 /// A screen that has sent no picture by this time may be asleep.
 const WAKE_DELAY: Duration = Duration::from_secs(1);
 /// Holds an animated pointer to a rate that any link carries.
@@ -34,7 +37,7 @@ pub struct MessageLoop<'scope, 'env> {
     is_measuring: bool,
     controls: Option<Controls<'env>>,
     /// What the player has said that is acted on once it plays.
-    sound_layout: Option<ChannelLayout>,
+    wants_sound: bool,
     locks: Option<Locks>,
     wants_local_pointer: bool,
     is_on_same_desktop: bool,
@@ -47,6 +50,7 @@ pub struct MessageLoop<'scope, 'env> {
     offered: Option<u64>,
     sent_pointer: Pointer,
     pointer_due: Instant,
+    app_due: Instant,
 }
 
 impl<'scope, 'env> MessageLoop<'scope, 'env> {
@@ -57,7 +61,7 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
             video: None,
             is_measuring: false,
             controls: None,
-            sound_layout: None,
+            wants_sound: false,
             locks: None,
             wants_local_pointer: false,
             is_on_same_desktop: false,
@@ -68,6 +72,7 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
             offered: None,
             sent_pointer: Pointer::InPicture,
             pointer_due: Instant::now(),
+            app_due: Instant::now(),
         }
     }
 
@@ -77,11 +82,16 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
         while !self.player.is_over() && !self.video.as_ref().is_some_and(|it| it.is_finished()) {
             self.update_offer();
             let timeouts = std::iter::once(POLL_INTERVAL).chain([Duration::ZERO; BATCH]);
+            let mut handled = 0;
             for event in timeouts.map_while(|timeout| session.next_event(timeout)) {
                 self.handle_event(event);
+                handled += 1;
             }
             self.update_controls(Instant::now());
             self.update_pointer(Instant::now());
+            if handled > BATCH {
+                std::thread::sleep(FLOOD_PAUSE);
+            }
         }
         drop(self.controls);
         let Some(video) = self.video else { return Ok(()) };
@@ -115,7 +125,8 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
             ToHost::Refresh => lock(&player.video_request).refreshes += 1,
             ToHost::Desktop(id) => self.is_on_same_desktop = DesktopId::current() == Some(id),
             ToHost::Listen(layout) => {
-                self.sound_layout = Some(layout);
+                *lock(&player.sound_layout) = layout;
+                self.wants_sound = true;
                 self.start_sound();
             }
             ToHost::Input(input) => {
@@ -136,6 +147,8 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
                 self.start_clipboard();
             }
             ToHost::Clipboard(text) => player.clipboard.set_text(text),
+            // It would otherwise be pasted whenever control came, into whatever had the focus then.
+            ToHost::Paste(_) if !player.has_control.load(Ordering::Relaxed) => {}
             ToHost::Paste(text) => {
                 player.clipboard.paste(text);
                 self.start_clipboard();
@@ -191,13 +204,17 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
     }
 
     fn start_controls(&mut self, desktop: &'env Desktop) {
-        let PlayerSession { session, status, .. } = self.player;
+        let PlayerSession { session, status, has_control, .. } = self.player;
         let gamepads = move || {
             let session = (*session).clone();
             Ok(desktop.gamepads(Arc::new(move |rumble| tell(&session, &ToPlayer::Rumble(rumble)))))
         };
+        let report = |state: Result<(), Error>| {
+            has_control.store(state.is_ok(), Ordering::Relaxed);
+            status.keyboard_and_mouse(state);
+        };
         let controls = self.controls.insert(Controls::new(
-            Device::new(|| desktop.keyboard_and_mouse(), |state| status.keyboard_and_mouse(state)),
+            Device::new(|| desktop.keyboard_and_mouse(), report),
             Device::new(gamepads, |state| status.gamepads(state)),
         ));
         if let Some(locks) = self.locks {
@@ -207,13 +224,14 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
     }
 
     fn start_sound(&mut self) {
-        let (player, Some(layout), Some(_)) = (self.player, self.sound_layout, &self.video) else {
+        let player = self.player;
+        if !self.wants_sound || self.video.is_none() {
             return;
-        };
+        }
         if self.is_on_same_desktop && player.host.settings.desktop().is_some() {
             player.status.update(|status| status.sound = Some(NoSound::SameDesktop));
         } else {
-            self.sound.get_or_insert_with(|| self.scope.spawn(move || player.send_sound(layout)));
+            self.sound.get_or_insert_with(|| self.scope.spawn(move || player.send_sound()));
         }
     }
 
@@ -239,7 +257,12 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
         self.controls.as_ref().and(self.player.host.settings.controlled_desktop())
     }
 
-    fn start_app(&self, name: AppName) {
+    fn start_app(&mut self, name: AppName) {
+        let wait = self.app_due.checked_duration_since(Instant::now());
+        if wait.is_some_and(|wait| !self.player.pause(wait)) {
+            return;
+        }
+        self.app_due = Instant::now() + APP_INTERVAL;
         let (host, session, failed) = (self.player.host, self.player.session.clone(), name.clone());
         let report = move |failure| tell(&session, &ToPlayer::AppFailed { name: failed, failure });
         if host.settings.view_only {

@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use ondine_stream::sound::ChannelLayout;
 use ondine_stream::{Pointer, ToPlayer};
 use ondine_transport::Session;
 
@@ -46,7 +47,10 @@ struct PlayerSession<'a> {
     has_picture: AtomicBool,
     /// The pointer's shape, while the capture can keep it out of the picture.
     pointer: Arc<Mutex<Option<Pointer>>>,
+    /// Set while the player's keys and mouse reach the desktop.
+    has_control: AtomicBool,
     clipboard: ClipboardRequests,
+    sound_layout: Mutex<ChannelLayout>,
     wants_microphone: AtomicBool,
     /// Set once the player has shown a frame.
     player_ready: AtomicBool,
@@ -63,7 +67,9 @@ pub fn run(host: &HostState<'_>, session: &Session) -> Result<(), Error> {
         video_request: Mutex::default(),
         has_picture: AtomicBool::new(false),
         pointer: Arc::default(),
+        has_control: AtomicBool::new(false),
         clipboard: ClipboardRequests::default(),
+        sound_layout: Mutex::new(ChannelLayout::Stereo),
         wants_microphone: AtomicBool::new(false),
         player_ready: AtomicBool::new(false),
         has_ended: AtomicBool::new(false),

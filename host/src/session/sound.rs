@@ -4,44 +4,48 @@ use std::sync::atomic::Ordering;
 
 use ondine_stream::sound::{ChannelLayout, Encoder};
 
-use super::{PlayerSession, RETRY_INTERVAL};
+use super::{PlayerSession, RETRY_INTERVAL, lock};
 use crate::sound::SoundSource;
 use crate::source::FileSound;
 use crate::{Desktop, Error, POLL_INTERVAL, SourceChoice};
 
 impl PlayerSession<'_> {
-    /// A desktop's sound is opened again whenever its server comes back.
-    pub(super) fn send_sound(&self, layout: ChannelLayout) {
+    /// A desktop's sound is opened again whenever its server comes back, or the player wants other
+    /// channels.
+    pub(super) fn send_sound(&self) {
         match &self.host.settings.source {
-            SourceChoice::Screen(desktop) => {
-                while let Err(error) = self.send_desktop_sound(desktop, layout) {
+            SourceChoice::Screen(desktop) => loop {
+                if let Err(error) = self.send_desktop_sound(desktop) {
                     self.status.sound(Err(error));
-                    if !self.pause(RETRY_INTERVAL) {
-                        return;
-                    }
                 }
-            }
+                if !self.pause(RETRY_INTERVAL) {
+                    return;
+                }
+            },
             SourceChoice::File { path, .. } => self.status.sound(self.send_file_sound(path)),
             SourceChoice::Demo => {}
         }
     }
 
-    fn send_desktop_sound(&self, desktop: &Desktop, layout: ChannelLayout) -> Result<(), Error> {
-        self.encode_sound(&mut *desktop.sound(layout)?, layout)
+    fn send_desktop_sound(&self, desktop: &Desktop) -> Result<(), Error> {
+        let wanted = || *lock(&self.sound_layout);
+        let layout = wanted();
+        self.encode_sound(&mut *desktop.sound(layout)?, layout, || wanted() == layout)
     }
 
     fn send_file_sound(&self, path: &std::path::Path) -> Result<(), Error> {
         let Some(mut sound) = FileSound::open(path, self.playhead.clone())? else { return Ok(()) };
-        self.encode_sound(&mut sound, ChannelLayout::Stereo)
+        self.encode_sound(&mut sound, ChannelLayout::Stereo, || true)
     }
 
     fn encode_sound(
         &self,
         source: &mut dyn SoundSource,
         layout: ChannelLayout,
+        is_wanted: impl Fn() -> bool,
     ) -> Result<(), Error> {
         let mut encoder = Encoder::new(layout)?;
-        while !self.is_over() {
+        while is_wanted() && !self.is_over() {
             let samples = source.read(POLL_INTERVAL)?;
             if !samples.is_empty() {
                 self.status.sound(Ok(()));

@@ -52,7 +52,10 @@ impl<'a> StatusReporter<'a> {
 
     pub fn sound(&self, state: Result<(), Error>) {
         let reason = state.as_ref().err().map(|error| match error {
-            Error::Sound(_) => NoSound::NoServer,
+            Error::Sound(cause) => match cause.downcast_ref() {
+                Some(ondine_audio::Error::NoDevice) => NoSound::Other,
+                _ => NoSound::NoServer,
+            },
             _ => NoSound::Other,
         });
         self.report("sound", state, |status| status.sound = reason);

@@ -40,13 +40,19 @@ fn each_limit_is_the_lesser_of_the_two() {
 }
 
 #[test]
-fn a_limit_that_no_stream_could_keep_is_raised() {
+fn a_limit_that_no_stream_could_keep_is_moved_into_range() {
     let slow = Some(Fraction { numerator: 1, denominator: 1 << 30 });
-    let player =
-        Limits { bitrate: Some(1), frame_rate: slow, ..inside(Size { width: 1, height: 1 }) };
+    let refresh_rate = Some(Fraction::whole(1 << 30));
+    let player = Limits {
+        bitrate: Some(1),
+        frame_rate: slow,
+        refresh_rate,
+        ..inside(Size { width: 1, height: 1 })
+    };
     let raised = Limits {
         bitrate: Some(500_000),
         frame_rate: Some(Fraction::whole(1)),
+        refresh_rate: Some(Fraction::whole(1000)),
         ..inside(size("16x16"))
     };
     assert_eq!(player.under(Limits::default()), raised);

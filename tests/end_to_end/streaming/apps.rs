@@ -1,5 +1,7 @@
 //! Players starting and ending the programs that a host lists.
 
+use std::time::Instant;
+
 use ondine_stream::{AppFailure, AppName, ToHost, ToPlayer};
 use ondine_tests::Sandbox;
 
@@ -59,6 +61,8 @@ fn is_alive(process: &str) -> bool {
 #[test]
 fn an_app_starts_once_ends_with_its_children_and_outlives_the_host() {
     let (mut client, mut host, sandbox) = start("");
+    let listed = client.offer.as_ref().unwrap().apps.iter().map(|app| app.name.as_str());
+    assert!(listed.eq(["game", "broken", "absent"]));
     client.send(ToHost::StartApp(name("game")));
     client
         .wait_until(&mut host, |client| is_listed_as_running(client) && games(&sandbox).len() == 1);
@@ -85,6 +89,18 @@ fn an_app_starts_once_ends_with_its_children_and_outlives_the_host() {
     let game = &games(&sandbox)[1];
     assert!(is_alive(game));
     sandbox.command("sh", "-c").arg(format!("kill {game}")).status().unwrap();
+}
+
+/// A slow machine only makes the tries fewer.
+#[test]
+fn a_flood_of_requests_starts_few_processes_and_does_not_hold_up_quitting() {
+    let (mut client, mut host, _sandbox) = start("");
+    let began = Instant::now();
+    (0..2000).for_each(|_| client.send(ToHost::StartApp(name("absent"))));
+    client.wait_until(&mut host, |client| client.messages.len() >= 3);
+    host.process.signal("INT");
+    let tries = host.process.wait().stderr.matches("cannot start absent").count();
+    assert!(tries as f64 <= 1.0 + 4.0 * began.elapsed().as_secs_f64(), "{tries}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use ondine_codec::{Backend, BackendChoice, Picture};
+use ondine_stream::sound::{ChannelLayout, Packet};
 use ondine_stream::{
     Input, Key, Limits, Offer, Pointer, Receiver, SourceInfo, Status, ToHost, ToPlayer,
 };
@@ -22,7 +23,8 @@ pub struct Client {
     pub pointer: Pointer,
     /// Every other message.
     pub messages: Vec<ToPlayer>,
-    pub sound_packets: usize,
+    /// The channels of the last packet of sound.
+    pub sound: Option<ChannelLayout>,
 }
 
 impl Client {
@@ -43,7 +45,7 @@ impl Client {
             status: Status::default(),
             pointer: Pointer::InPicture,
             messages: Vec::new(),
-            sound_packets: 0,
+            sound: None,
         };
         client.wait_until(host, |client| client.offer.is_some());
         client
@@ -99,7 +101,9 @@ impl Client {
                 message => self.messages.push(message),
             }
         }
-        self.sound_packets += std::iter::from_fn(|| self.player.next_audio(Duration::ZERO)).count();
+        while let Some(bytes) = self.player.next_audio(Duration::ZERO) {
+            self.sound = Some(Packet::parse(&bytes).unwrap().layout);
+        }
         let Some(frame) = self.player.next_frame(Duration::ZERO) else { return };
         let decoded = self.receiver.receive(&frame, &self.player).unwrap();
         let picture = self.picture.insert(decoded.decoder.picture().unwrap().to_picture());

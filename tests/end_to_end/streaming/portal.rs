@@ -6,12 +6,12 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use dbus::arg::{ArgType, PropMap, RefArg, Variant};
 use dbus::blocking::Connection;
 use dbus::{Message, MessageType, Path};
-use ondine_stream::{Key, Limits, NoPicture, Status, ToHost};
+use ondine_stream::{Key, Limits, NoInput, NoPicture, Status, ToHost};
 use ondine_tests::{Run, Sandbox};
 use pipewire::spa::param::ParamType;
 use pipewire::spa::param::format::{FormatProperties, MediaSubtype, MediaType};
@@ -38,6 +38,8 @@ struct Desktop {
     width: AtomicU32,
     node: AtomicU32,
     refuses: AtomicBool,
+    /// Makes the user close the dialog about remote control, after a while.
+    dismisses_control: AtomicBool,
     is_locked: AtomicBool,
     /// Makes the portal close its sessions.
     closes: AtomicBool,
@@ -243,6 +245,13 @@ fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::
                 respond(0, PropMap::new());
             }
             "Start" if desktop.refuses.load(Relaxed) => respond(1, PropMap::new()),
+            "Start"
+                if desktop.dismisses_control.load(Relaxed)
+                    && call.interface().unwrap().contains("RemoteDesktop") =>
+            {
+                std::thread::sleep(Duration::from_millis(1100));
+                respond(2, PropMap::new());
+            }
             "Start" => {
                 desktop.sessions.lock().unwrap().push(call.read1::<Path>().unwrap().to_string());
                 let streams = vec![(desktop.node.load(Relaxed), PropMap::new())];
@@ -367,6 +376,25 @@ fn sessions_last_only_while_needed_and_a_locked_screen_costs_no_token() {
     tokens.retain(|token| token != "dialog");
     tokens.dedup();
     assert_eq!(tokens.len(), count - 2, "each token serves once, after one dialog of each kind");
+}
+
+#[test]
+fn closing_the_dialog_refuses_control_and_the_clipboard_with_it() {
+    let session = Session::new();
+    let desktop = start_desktop(&session.sandbox);
+    desktop.dismisses_control.store(true, Relaxed);
+    let mut host = Host::start(&mut wayland_host(&session.sandbox, ""));
+    let mut client = Client::play(&session.sandbox, &mut host);
+    client.wait_until(&mut host, |client| {
+        client.picture.is_some() && client.status.input == Some(NoInput::NotPermitted)
+    });
+
+    // This desktop has no clipboard, so the host would warn if it tried to read one.
+    client.send(ToHost::ShareClipboard(true));
+    let end = Instant::now() + Duration::from_secs(1);
+    client.wait_until(&mut host, |_| end < Instant::now());
+    assert!(!host.process.output().contains("clipboard"));
+    assert_eq!(desktop.calls("SelectDevices"), ["dialog"]);
 }
 
 #[test]

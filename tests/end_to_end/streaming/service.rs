@@ -138,7 +138,7 @@ fn the_picture_returns_with_the_monitor_and_keys_work_meanwhile() {
 }
 
 #[test]
-fn sound_and_microphone_return_with_their_server() {
+fn sound_follows_the_players_channels_and_returns_with_its_server_as_does_the_microphone() {
     let mut service = Service::playing("");
     service.client.send(ToHost::Listen(ChannelLayout::Stereo));
     for _ in 0..2 {
@@ -146,8 +146,11 @@ fn sound_and_microphone_return_with_their_server() {
         service.wait_until(|client| client.status.sound == Some(NoSound::NoServer));
         let (server, socket) = (Session::new(), service.sandbox.path("pipewire-0"));
         std::os::unix::fs::symlink(server.sandbox.path("pipewire-0"), &socket).unwrap();
-        let heard = service.client.sound_packets;
-        service.wait_until(|client| client.status.sound.is_none() && client.sound_packets > heard);
+        for layout in [ChannelLayout::Surround, ChannelLayout::Stereo] {
+            service.client.send(ToHost::Listen(layout));
+            service
+                .wait_until(|client| client.status.sound.is_none() && client.sound == Some(layout));
+        }
         let has_source = || {
             server.sandbox.command("pw-cli", "ls Node").succeeds().text().contains("Audio/Source")
         };

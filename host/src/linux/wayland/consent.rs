@@ -129,8 +129,16 @@ fn deliver<S: PortalSession>(shared: &Mutex<State<S>>, answer: Result<S, Error>)
         state.token.set(session.restore_token().map(Into::into));
         state.kept = session.restore_token().is_none().then(|| session.clone());
     }
+    let had_dialog = matches!(state.request,
+        Request::Running { shows_dialog_from } if shows_dialog_from <= answered);
     state.request = match answer {
         Err(Error::PortalRefused(_)) => Request::Refused,
+        // GNOME reports a dialog that its user has closed as a failure, and not as cancelled.
+        Err(Error::Portal(cause))
+            if had_dialog && matches!(cause.downcast_ref(), Some(ashpd::Error::Response(_))) =>
+        {
+            Request::Refused
+        }
         answer => Request::Answered { at: answered, answer },
     };
     drop(state);
