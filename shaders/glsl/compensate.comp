@@ -199,12 +199,13 @@ void blendRows(uvec4 hypotheses, uvec4 motions, int column) {
 }
 
 void main() {
-    plane = planes[gl_WorkGroupID.z];
-    shifts = shiftsOf(gl_WorkGroupID.z);
+    uvec3 group = workgroupInPlanes();
+    plane = planes[group.z];
+    shifts = shiftsOf(group.z);
     ivec2 side = ivec2(MOTION_BLOCK) >> shifts;
     rows = side.y;
     // Rows and columns start at the centre of a block outside the picture, so each two lanes have the same blocks.
-    origin = ivec2(gl_WorkGroupID.xy) * ivec2(LANES * COLUMNS, rows) - (side >> 1);
+    origin = ivec2(group.xy) * ivec2(LANES * COLUMNS, rows) - (side >> 1);
     if (any(greaterThanEqual(origin, ivec2(halves(plane.size))))) return;
     origin.x += int(LANE) * COLUMNS;
 

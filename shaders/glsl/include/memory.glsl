@@ -46,3 +46,10 @@ uint largestOf(uvec4 values) {
 uint workgroupIndex() {
     return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
 }
+
+// This workgroup's column, row and plane, in a dispatch whose third axis counts planes. The planes take turns
+// row by row, so that a driver which hands out runs of workgroups gives each run as much luma as the next.
+uvec3 workgroupInPlanes() {
+    uint turn = gl_WorkGroupID.z * gl_NumWorkGroups.y + gl_WorkGroupID.y;
+    return gl_NumWorkGroups.z == 1 ? gl_WorkGroupID : uvec3(gl_WorkGroupID.x, turn / 3, turn % 3);
+}

@@ -12,6 +12,7 @@ layout(constant_id = 1) const uint BLOCK_PLANES = 1;
 #include "samples.glsl"
 
 struct Patch {
+    uint plane;
     uvec2 origin;
     // The row after its last one inside the picture.
     uint end;
@@ -23,8 +24,12 @@ struct Patch {
 
 // Returns whether any of the patch is inside the picture.
 bool findPatch(out Patch own) {
-    uint plane = gl_WorkGroupID.z;
-    uvec2 origin = gl_GlobalInvocationID.xy * uvec2(4, 8);
+    uvec3 group = workgroupInPlanes();
+    uint plane = group.z;
+    // A plane of half the height takes every other turn.
+    uint halved = shiftsOf(plane).y;
+    if ((group.y & halved) != 0) return false;
+    uvec2 origin = (uvec2(group.x, group.y >> halved) * gl_WorkGroupSize.xy + gl_LocalInvocationID.xy) * uvec2(4, 8);
     uvec2 size = halves(planes[plane].size);
     if (any(greaterThanEqual(origin, size))) return false;
     uint block = nearestCell(gridOver(planes[plane], 32), ivec2(origin / 32));
@@ -34,11 +39,11 @@ bool findPatch(out Patch own) {
     }
     uint entry = entries.at[2 * block + 1];
     bool copied = isCopiedAt(field, planes[0], shiftsOf(plane), origin);
-    own = Patch(origin, min(origin.y + 8, size.y), copied, byteOf(entry, 3) != 0, byteOf(entry, 2));
+    own = Patch(plane, origin, min(origin.y + 8, size.y), copied, byteOf(entry, 3) != 0, byteOf(entry, 2));
     return true;
 }
 
 // Where a row of the patch lies in the `index`th of its planes.
 uint fourOf(Patch own, uint index, uint y) {
-    return fourAt(planes[BLOCK_PLANES == 1 ? gl_WorkGroupID.z : index], uvec2(own.origin.x, y));
+    return fourAt(planes[BLOCK_PLANES == 1 ? own.plane : index], uvec2(own.origin.x, y));
 }

@@ -66,7 +66,8 @@ uvec2 grid;
 ivec2 corner;
 
 void findWork(uvec2 rectangle) {
-    uvec2 group = gl_WorkGroupID.xy;
+    // The two halves of the rows take turns, for the reason that `workgroupInPlanes` gives.
+    uvec2 group = uvec2(gl_WorkGroupID.x, gl_WorkGroupID.y / 2 + gl_WorkGroupID.y % 2 * ((gl_NumWorkGroups.y + 1) / 2));
     split = splits[uint(group.y >= splits[1].firstRow) + uint(group.y >= splits[2].firstRow)];
     size = ivec2(halves(split.size));
     grid = tilesOver(size / 2);
