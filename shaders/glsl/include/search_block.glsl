@@ -14,16 +14,24 @@ uint ownCell() {
     return nearestCell(blockGrid(), ownBlock());
 }
 
+// This lane's number among all. The even runs of blocks come first and then the odd ones, so that a driver
+// which hands out runs of workgroups does not give one the sky and another all the detail.
+uint laneIndex() {
+    uint evens = (gl_NumWorkGroups.x * gl_NumWorkGroups.y + 1) / 2;
+    uint turn = workgroupIndex();
+    return (turn < evens ? 2 * turn : 2 * (turn - evens) + 1) * LANES + LANE;
+}
+
 // Lanes beyond the last block repeat that one.
 void findBlock() {
     uvec2 grid = blockGrid();
-    uint cell = min((workgroupIndex() * LANES + LANE) / 4, grid.x * grid.y - 1);
+    uint cell = min(laneIndex() / 4, grid.x * grid.y - 1);
     corner = SIDE * ivec2(2 * uvec2(cell % grid.x, cell / grid.x) + uvec2(LANE % 2, LANE / 2 % 2));
 }
 
 // Whether this is the lane that stores its block's result.
 bool reports() {
-    return workgroupIndex() * LANES + LANE == 4 * ownCell();
+    return laneIndex() == 4 * ownCell();
 }
 
 // The vector of the block at this distance to the left, to the right, above or below, for a `side` from 0
