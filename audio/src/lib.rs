@@ -4,7 +4,6 @@
 //! server does. It tells PipeWire which speaker each channel is for, so that PipeWire can route or
 //! mix them. Without PipeWire, speakers and microphones are reached through the system's own API.
 
-mod buffer;
 #[cfg(target_os = "linux")]
 mod pipewire;
 mod playout;

@@ -2,14 +2,9 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use ondine_stream::sound::{ChannelLayout, Decoder, Error, Packet, RATE};
-
-use super::buffer::DriftBuffer;
-
-/// How many lost packets in a row are concealed. Past these 20 ms, a guess sounds worse than silence.
-const MOST_CONCEALED: u32 = 4;
-/// A packet further behind than this was not merely reordered: the sender has started counting again.
-const MOST_REORDERED: u32 = 50;
+use ondine_stream::sound::{
+    ChannelLayout, Decoder, DriftBuffer, Error, MOST_CONCEALED, Packet, RATE,
+};
 
 /// A jitter buffer between the network and a device. Clones share it, so that one can fill it
 /// while another plays from it.
@@ -64,11 +59,8 @@ struct State {
 
 impl State {
     fn receive(&mut self, packet: &Packet<'_>) {
-        let missing = packet.number.wrapping_sub(self.expected.unwrap_or(packet.number));
-        if (1..=MOST_REORDERED).contains(&missing.wrapping_neg()) {
-            return;
-        }
-        for _ in self.concealed..missing.min(MOST_CONCEALED) {
+        let Some(gap) = packet.gap_before(self.expected) else { return };
+        for _ in self.concealed..gap {
             self.buffer.push(self.decoder.conceal());
         }
         self.buffer.push(self.decoder.decode(packet));

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use keycode::KeyMap;
+use keycode::{KeyMap, KeyMappingCode};
 
 /// The usages that keyboards have, in the order in which they are preferred when two name one key:
 /// the Keyboard page, the Consumer page (media and browser keys) and the Generic Desktop page.
@@ -54,6 +54,11 @@ impl Key {
             .or_else(|| extra().map(|(usage, _)| Self(usage)))
     }
 
+    /// The key that a browser's `KeyboardEvent.code` names, such as `KeyA`, if it has a usage.
+    pub fn from_web_code(code: &str) -> Option<Self> {
+        Self::from_evdev(KeyMap::from(code.parse::<KeyMappingCode>().ok()?).evdev)
+    }
+
     /// The key's number in Linux's `input-event-codes.h`, if it has one.
     pub fn to_evdev(self) -> Option<u16> {
         let extra = || EXTRA_KEYS.into_iter().find(|&(usage, _)| usage == self.0);
@@ -89,6 +94,14 @@ mod tests {
             (Key::from_evdev(0), Key(0).to_evdev(), Key(u32::MAX).to_evdev()),
             (None, None, None)
         );
+    }
+
+    #[test]
+    fn a_browser_names_keys_by_position() {
+        let codes = ["KeyA", "Backslash", "IntlBackslash", "MetaLeft", "MediaPlayPause"];
+        let usages = [0x07_0004, 0x07_0031, 0x07_0064, 0x07_00e3, 0x0c_00cd];
+        assert_eq!(codes.map(Key::from_web_code), usages.map(|usage| Some(Key(usage))));
+        assert_eq!(["", "Unidentified", "Fn"].map(Key::from_web_code), [None; 3]);
     }
 
     #[test]

@@ -47,6 +47,7 @@ mod description;
 mod desktop;
 #[cfg(feature = "discovery")]
 pub mod discovery;
+pub mod display;
 mod error;
 mod held;
 mod input;
@@ -54,12 +55,14 @@ mod key;
 mod limits;
 mod link;
 mod message;
+mod notices;
 mod offer;
 mod pointer;
 mod receiver;
 mod sender;
 pub mod sound;
 mod status;
+mod wishes;
 
 pub use app::{App, AppFailure, AppName, MAX_APPS};
 pub use clipboard::ClipboardText;
@@ -78,3 +81,4 @@ pub use pointer::{Pointer, PointerShape};
 pub use receiver::{Decoded, Receiver};
 pub use sender::{Permit, Purpose, Sender};
 pub use status::{NoInput, NoPicture, NoSound, Status};
+pub use wishes::Wishes;

@@ -1,6 +1,6 @@
 //! Fitting HDR and wide-gamut pictures to an ordinary display. `present_picture.glsl` does the same.
 
-use ondine_codec::Colour;
+use ondine_stream::display::{ColourSpace, Gamut, Transfer};
 
 /// What ITU-R BT.2408 takes for the white of paper in HDR, in cd/m².
 const REFERENCE_WHITE: f32 = 203.0;
@@ -12,58 +12,6 @@ const BT2020_TO_BT709: [[f32; 3]; 3] =
 const P3_TO_BT709: [[f32; 3]; 3] =
     [[1.2249, -0.2249, 0.0], [-0.0421, 1.0421, 0.0], [-0.0196, -0.0786, 1.0983]];
 const ENCODING_STEPS: usize = 1 << 14;
-
-/// How RGB values stand for light, numbered as in the shader.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Transfer {
-    /// As on the display.
-    Display = 0,
-    Pq = 1,
-    Hlg = 2,
-}
-
-/// The primaries, numbered as in the shader.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Gamut {
-    /// The display's, or those of television, which are near enough.
-    Display = 0,
-    Bt2020 = 1,
-    P3 = 2,
-}
-
-/// What a picture's values mean, and so what must be done to show them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ColourSpace {
-    pub transfer: Transfer,
-    pub gamut: Gamut,
-}
-
-impl ColourSpace {
-    pub const DISPLAY: Self = Self { transfer: Transfer::Display, gamut: Gamut::Display };
-    pub const HDR10: Self = Self { transfer: Transfer::Pq, gamut: Gamut::Bt2020 };
-
-    pub fn of(colour: &Colour) -> Self {
-        // The code points of ITU-T H.273.
-        const TRANSFER_PQ: u8 = 16;
-        const TRANSFER_HLG: u8 = 18;
-        const PRIMARIES_UNSPECIFIED: u8 = 2;
-        const PRIMARIES_BT2020: u8 = 9;
-        const PRIMARIES_DCI_P3: u8 = 11;
-        const PRIMARIES_DISPLAY_P3: u8 = 12;
-        let transfer = match colour.transfer {
-            TRANSFER_PQ => Transfer::Pq,
-            TRANSFER_HLG => Transfer::Hlg,
-            _ => Transfer::Display,
-        };
-        let gamut = match colour.primaries {
-            PRIMARIES_BT2020 => Gamut::Bt2020,
-            PRIMARIES_UNSPECIFIED if transfer != Transfer::Display => Gamut::Bt2020,
-            PRIMARIES_DCI_P3 | PRIMARIES_DISPLAY_P3 => Gamut::P3,
-            _ => Gamut::Display,
-        };
-        Self { transfer, gamut }
-    }
-}
 
 /// Maps pixels to 8-bit sRGB, with both curves in tables.
 pub struct ToneMap {

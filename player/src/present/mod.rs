@@ -1,6 +1,5 @@
 //! Getting a decoded picture onto the window.
 
-mod geometry;
 mod kernel;
 mod layer;
 mod light;
@@ -15,10 +14,10 @@ pub mod x11;
 use std::sync::Arc;
 
 use ondine_codec::{Backend, Decoder, Format, PictureRef};
+pub use ondine_stream::display::{Geometry, Placement};
 use ondine_vulkan::Device;
 use winit::window::Window;
 
-pub use self::geometry::{Geometry, Placement};
 pub use self::layer::{Bitmap, Layer, Pixel, over};
 use self::software::Software;
 use self::vulkan::Vulkan;

@@ -9,15 +9,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ash::vk;
-use ondine_codec::{Format, GpuPlanes, Range, Sampling};
+use ondine_codec::{Format, GpuPlanes};
 use ondine_shaders::layout::{
     PresentAcrossPass, PresentColourPass, PresentWindowPass, ShownLayer, ShownPicture,
 };
 use ondine_shaders::{PRESENT_ACROSS, PRESENT_BUFFER, PRESENT_COLOUR, PRESENT_IMAGE, Shader};
+use ondine_stream::display::{ColourSpace, ToRgb};
 use ondine_vulkan::{Buffer, Device, Error, Memory, Pipeline, PipelineDesc, Recorder};
 
 use super::kernel::Kernel;
-use super::light::ColourSpace;
 use super::swapchain::{Swapchain, Target};
 use super::{Bitmap, Geometry, Layer};
 
@@ -259,14 +259,7 @@ fn colour_constants(format: &Format, window_is_hdr: bool) -> [u32; 4] {
 }
 
 fn shown_picture(format: &Format, geometry: Geometry, planes: &GpuPlanes) -> ShownPicture {
-    let (unit, most) = (f32::from(1u16 << (format.depth - 8)), f32::from(format.max_sample()));
-    let is_full = format.colour.range == Range::Full || format.sampling == Sampling::Rgb;
-    let [black, luma_span, chroma_span] =
-        if is_full { [0.0, most, most] } else { [16.0, 219.0, 224.0].map(|level| level * unit) };
-    let (red, blue) = format.colour.matrix.red_and_blue();
-    let [red, blue] = [red, blue].map(|share| share as f32 / 1e4);
-    let (to_red, to_blue, green) = (2.0 * (1.0 - red), 2.0 * (1.0 - blue), 1.0 - red - blue);
-    let factors = [to_red, -blue * to_blue / green, -red * to_red / green, to_blue];
+    let ToRgb { luma_gain, luma_offset, neutral, factors } = ToRgb::of(format);
     let [luma, cb, cr] = planes.addresses;
     ShownPicture {
         luma,
@@ -276,10 +269,10 @@ fn shown_picture(format: &Format, geometry: Geometry, planes: &GpuPlanes) -> Sho
         strides: halves([0, 1].map(|plane| planes.strides[plane] / format.sample_bytes() as u32)),
         site: halves(format.colour.siting.half_samples().into()),
         orientation: geometry.orientation_flags(),
-        luma_gain: luma_span.recip(),
-        luma_offset: -black / luma_span,
-        neutral: 128.0 * unit,
-        factors: factors.map(|factor| factor / chroma_span),
+        luma_gain,
+        luma_offset,
+        neutral,
+        factors,
         unused: 0,
     }
 }

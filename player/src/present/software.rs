@@ -7,10 +7,11 @@ use fast_image_resize::images::{TypedCroppedImageMut, TypedImage, TypedImageRef}
 use fast_image_resize::pixels::U8x4;
 use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use ondine_codec::{Colour, Format, Layout, Picture, PictureRef, Sampling};
+use ondine_stream::display::ColourSpace;
 use softbuffer::{Context, Surface};
 use winit::window::Window;
 
-use super::light::{ColourSpace, ToneMap};
+use super::light::ToneMap;
 use super::{Geometry, Pixel, Scene};
 use crate::Error;
 

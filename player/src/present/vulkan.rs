@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
+use ondine_stream::display::ColourSpace;
 use ondine_vulkan::{Commands, Device, Error, Role, Timing};
 use winit::window::Window;
 
-use super::light::ColourSpace;
 use super::passes::Passes;
 use super::surface::Surface;
 use super::swapchain::{PresentResult, Swapchain};

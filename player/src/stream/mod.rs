@@ -10,14 +10,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use ondine_media::Ratio;
-use ondine_stream::{AppFailure, AppName, Fraction, Receiver, ToHost, ToPlayer};
+use ondine_stream::{AppFailure, AppName, Fraction, Receiver, ToHost, ToPlayer, Wishes};
 use ondine_transport::{Player, ReceivedFrame, State};
 
 use self::admission::Admission;
 pub use self::admission::AskPin;
 use self::menu::{Action, Menu};
 use self::reports::Reporter;
-use self::wishes::Wishes;
 use crate::clipboard::Job;
 use crate::connection::Connection;
 use crate::controls::Target;
@@ -243,7 +242,7 @@ impl StreamPlayback<'_, '_, '_> {
     }
 
     fn wishes(&self) -> Wishes {
-        Wishes::of(self.frontend, &self.connection)
+        wishes::of(self.frontend, &self.connection)
     }
 
     /// Tells the host whatever has changed, and on a new connection everything.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use ondine_stream::{NoInput, Pointer, Status};
+use ondine_stream::{Pointer, Status};
 
 use crate::connection::Connection;
 use crate::frontend::Frontend;
@@ -65,23 +65,12 @@ impl Reporter {
         if let Some(reason) = new.picture.filter(|_| new.picture != old.picture) {
             tracing::warn!("{reason}");
         }
-        if let Some(reason) = new.input.filter(|_| new.input != old.input) {
-            frontend.warn(reason.to_string());
-        }
-        let is_news = new.gamepads != old.gamepads && new.gamepads != new.input;
-        if let Some(reason) = new.gamepads.filter(|_| is_news) {
-            frontend.warn(format!("Gamepads will not work. {reason}"));
-        }
-        if let Some(reason) = new.sound.filter(|_| new.sound != old.sound) {
-            frontend.warn(reason.to_string());
-        }
+        new.news_since(old).for_each(|news| frontend.warn(news));
     }
 }
 
 /// What a connected player is waiting for, if anything.
 pub fn waiting(connection: &Connection, has_shown: bool) -> Option<String> {
-    let Status { picture, input, .. } = connection.status.unwrap_or_default();
-    let consent = input.filter(|&reason| reason == NoInput::AwaitingConsent);
-    let reason = picture.map(|it| it.to_string()).or_else(|| consent.map(|it| it.to_string()));
+    let reason = connection.status.and_then(Status::awaited);
     reason.or_else(|| (!has_shown).then(|| "Waiting for the first picture…".into()))
 }

@@ -1,5 +1,6 @@
 //! Sound, as Opus packets of 5 ms that each travel in a datagram.
 
+mod buffer;
 #[cfg(feature = "opus")]
 mod opus;
 
@@ -7,6 +8,7 @@ mod opus;
 pub use ::opus::Error;
 use bytes::{Buf, BufMut};
 
+pub use self::buffer::DriftBuffer;
 #[cfg(feature = "opus")]
 pub use self::opus::{Decoder, Encoder};
 use crate::Malformed;
@@ -18,6 +20,10 @@ pub const PACKET_SAMPLES: usize = 240;
 /// How many samples to exchange with a sound device at a time. PipeWire rounds a request down to a
 /// power of two, so asking for a packet's worth would give only 128.
 pub const DEVICE_SAMPLES: u32 = 256;
+/// How many lost packets in a row are concealed. Past these 20 ms, a guess sounds worse than silence.
+pub const MOST_CONCEALED: u32 = 4;
+/// A packet further behind than this was not merely reordered: the sender has started counting again.
+const MOST_REORDERED: u32 = 50;
 
 /// The channels of a stream, interleaved in the order given. On the wire it is their count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +66,14 @@ impl<'a> Packet<'a> {
         out.put_u32(self.number);
         out.put_slice(self.opus);
         out
+    }
+
+    /// How many packets to conceal before this one, given the number that was `expected`. None means
+    /// that it comes too late to be played.
+    pub fn gap_before(&self, expected: Option<u32>) -> Option<u32> {
+        let missing = self.number.wrapping_sub(expected.unwrap_or(self.number));
+        let is_late = (1..=MOST_REORDERED).contains(&missing.wrapping_neg());
+        (!is_late).then_some(missing.min(MOST_CONCEALED))
     }
 
     /// Reads a packet's header.

@@ -47,6 +47,7 @@ impl Window {
 }
 
 impl DriftBuffer {
+    /// An empty buffer, for `rate` samples a second in each channel.
     pub fn new(channels: usize, rate: u32) -> Self {
         let millisecond = rate as usize / 1000;
         let margin = LEAST_MARGIN_MS * millisecond;
@@ -76,6 +77,7 @@ impl DriftBuffer {
         (self.phase + (output.len() / self.channels) as f64 * self.speed) as usize + TAPS
     }
 
+    /// Queues interleaved samples.
     pub fn push(&mut self, samples: &[f32]) {
         self.samples.extend(samples);
         let excess = self.frames().saturating_sub(CAPACITY_MS * self.millisecond);
@@ -93,6 +95,7 @@ impl DriftBuffer {
         dry
     }
 
+    /// Fills `output` with the next interleaved samples, or with silence if there are too few.
     pub fn pull(&mut self, output: &mut [f32]) {
         if std::mem::take(&mut self.overflowed) {
             self.skip(self.frames().saturating_sub(self.frames_for(output) + self.margin));

@@ -1,7 +1,8 @@
 //! Where a picture lies in a window.
 
 use ondine_codec::Format;
-use ondine_stream::{DisplayTransform, Fraction};
+
+use crate::{DisplayTransform, Fraction};
 
 /// No real pixel is further from square than this, and a wilder claim would size the window.
 const MOST_PIXEL_ASPECT: f64 = 8.0;
@@ -16,11 +17,14 @@ pub struct Geometry {
 /// A rectangle in a window.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Placement {
+    /// Its distance from the left and from the top.
     pub corner: [u32; 2],
+    /// Its width and height.
     pub size: [u32; 2],
 }
 
 impl Geometry {
+    /// That of pictures in this format.
     pub fn new(format: &Format, transform: DisplayTransform) -> Self {
         Self { stored: [format.width, format.height], transform }
     }
