@@ -30,6 +30,9 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// What follows the colon in a host's address is not a port.
+    #[error("{0:?} is not a port")]
+    Port(String),
     /// The system refused a socket or a thread.
     #[error("cannot start networking: {0}")]
     System(io::Error),
@@ -159,6 +162,18 @@ pub enum Refusal {
     NoAnswer {
         /// The first address that was tried.
         address: SocketAddr,
+    },
+    /// A paired host was asked for by name, and only another machine answered to that name or at
+    /// its address.
+    #[error(
+        "{wanted} does not answer, but {} does in its place",
+        .found.as_deref().unwrap_or("a host with another key")
+    )]
+    OtherHost {
+        /// The name that the host is paired under.
+        wanted: String,
+        /// The same for the other machine, if it is paired.
+        found: Option<String>,
     },
     /// The two sides are not paired and the host is not pairing.
     #[error("the player is not paired with the host, and pairing is closed")]

@@ -11,6 +11,7 @@ pub fn cure(error: &Error) -> Option<Cure> {
         Error::PortBusy(_) => "stop that program or choose another port with --listen",
         Error::Listen { .. } => "give --listen an address of this machine and a port above 1023",
         Error::Resolve { .. } => "check the name, or give its IP address",
+        Error::Port(_) => "give a number from 1 to 65535 after the colon",
         Error::Store { cause, .. } => match cause.kind() {
             ErrorKind::PermissionDenied => "fix its permissions or choose another --config-dir",
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
@@ -37,6 +38,12 @@ pub fn cure_refusal(refusal: &Refusal) -> Option<Cure> {
             let port = address.port();
             let advice = format!(
                 "check that `ondine host` runs there and that no firewall blocks UDP port {port}"
+            );
+            return Some(advice.into());
+        }
+        Refusal::OtherHost { wanted, .. } => {
+            let advice = format!(
+                "switch {wanted} on or, if that host has replaced it, run `ondine peers remove {wanted}`"
             );
             return Some(advice.into());
         }

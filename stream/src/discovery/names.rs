@@ -1,9 +1,9 @@
 //! Reaching a host by the name that it is listed or paired under.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::time::Duration;
 
-use ondine_transport::{HostQuery, Peer, Player, PlayerConfig, Role};
+use ondine_transport::{Fingerprint, HostQuery, Peer, Player, PlayerConfig, Role};
 
 use super::{Browser, DiscoveredHost};
 
@@ -16,20 +16,30 @@ pub fn connect(config: PlayerConfig) -> ondine_transport::Result<Player> {
 }
 
 fn look_up(query: &HostQuery) -> Vec<SocketAddr> {
-    let is_wanted = |host: &DiscoveredHost| {
-        query.port.is_none_or(|port| port == host.address.port())
-            && (query.is_named(&host.name) || query.paired.iter().any(|peer| has_key(host, peer)))
-    };
-    let browser = Browser::start().inspect_err(|error| tracing::debug!("no mDNS: {error}"));
     // A host that has only just started may give an address of IPv6 first, which is the less likely
     // to be reachable.
-    let is_best = |host: &DiscoveredHost| is_wanted(host) && host.address.is_ipv4();
-    let mut hosts = browser.map(|mut it| it.wait_for(LOOKUP_TIME, is_best)).unwrap_or_default();
-    hosts.retain(is_wanted);
-    // Of two hosts with one name, the paired one is meant.
-    let is_paired = |host: &DiscoveredHost| query.paired.iter().any(|peer| has_key(host, peer));
-    if hosts.iter().any(is_paired) {
-        hosts.retain(is_paired);
+    let is_best = |host: &DiscoveredHost| is_meant(query, host) && host.address.is_ipv4();
+    let browser = Browser::start().inspect_err(|error| tracing::debug!("no mDNS: {error}"));
+    candidates(query, browser.map(|mut it| it.wait_for(LOOKUP_TIME, is_best)).unwrap_or_default())
+}
+
+/// A paired name means the host with that key, whatever it and the others call themselves.
+fn is_meant(query: &HostQuery, host: &DiscoveredHost) -> bool {
+    has_port(query, host)
+        && query.paired.as_ref().map_or(query.is_named(&host.name), |peer| has_key(host, peer))
+}
+
+fn has_port(query: &HostQuery, host: &DiscoveredHost) -> bool {
+    query.port.is_none_or(|port| port == host.address.port())
+}
+
+/// The addresses to try. If a paired host is away they are those of its namesakes, which the player
+/// does not take for it, but can tell the user of or pair with.
+fn candidates(query: &HostQuery, mut hosts: Vec<DiscoveredHost>) -> Vec<SocketAddr> {
+    if hosts.iter().any(|host| is_meant(query, host)) {
+        hosts.retain(|host| is_meant(query, host));
+    } else {
+        hosts.retain(|host| has_port(query, host) && query.is_named(&host.name));
     }
     hosts.into_iter().map(|host| host.address).collect()
 }
@@ -47,8 +57,8 @@ pub struct ListedHost {
     pub target: String,
     /// Where it is, or else where it last was.
     pub address: Option<SocketAddr>,
-    /// Whether this player is paired with it.
-    pub paired: bool,
+    /// Its key, if this player is paired with it.
+    pub paired: Option<Fingerprint>,
     /// Whether it answers on the local network.
     pub nearby: bool,
 }
@@ -58,15 +68,12 @@ pub fn list(peers: &[Peer], nearby: &[DiscoveredHost]) -> Vec<ListedHost> {
     let paired = || peers.iter().filter(|peer| peer.role == Role::Host);
     let known = paired().map(|peer| {
         let found = nearby.iter().find(|host| has_key(host, peer));
-        let address = found.map(|host| host.address).or(peer.address);
-        // A host chooses its own name, and one such as `localhost` leads to another machine.
-        let misleads =
-            peer.name.eq_ignore_ascii_case("localhost") || peer.name.parse::<IpAddr>().is_ok();
         ListedHost {
             name: peer.name.clone(),
-            target: address.filter(|_| misleads).map_or(peer.name.clone(), |it| it.to_string()),
-            address,
-            paired: true,
+            address: found.map(|host| host.address).or(peer.address),
+            // A host chooses its own name, and one such as `localhost` leads to another machine.
+            target: peer.fingerprint.to_string(),
+            paired: Some(peer.fingerprint.clone()),
             nearby: found.is_some(),
         }
     });
@@ -75,7 +82,7 @@ pub fn list(peers: &[Peer], nearby: &[DiscoveredHost]) -> Vec<ListedHost> {
         name: host.name.clone(),
         target: host.address.to_string(),
         address: Some(host.address),
-        paired: false,
+        paired: None,
         nearby: true,
     });
     known.chain(others).collect()
@@ -105,16 +112,27 @@ mod tests {
         };
         let nearby = [found(2, None), found(3, Some(peers[1].fingerprint.to_string()))];
         let listed = list(&peers, &nearby);
-        let listed: Vec<_> =
-            listed.iter().map(|it| (&*it.target, it.address, it.paired, it.nearby)).collect();
+        let listed: Vec<_> = listed
+            .iter()
+            .map(|it| (&*it.target, it.address, it.paired.is_some(), it.nearby))
+            .collect();
+        let keys = hosts.map(|host| host.fingerprint.to_string());
         assert_eq!(
             listed,
             [
-                ("den", Some(address(1)), true, false),
-                ("den-2", Some(address(3)), true, true),
-                ("192.0.2.1:47820", Some(address(1)), true, false),
+                (&*keys[0], Some(address(1)), true, false),
+                (&*keys[1], Some(address(3)), true, true),
+                (&*keys[2], Some(address(1)), true, false),
                 ("192.0.2.2:47820", Some(address(2)), false, true),
             ]
         );
+
+        let asked = |name: &str, paired: Option<&Peer>| {
+            let query = HostQuery { name: name.into(), port: None, paired: paired.cloned() };
+            candidates(&query, nearby.to_vec())
+        };
+        assert_eq!(asked("den-2", Some(&peers[1])), [address(3)]);
+        assert_eq!(asked("den", None), [address(2), address(3)]);
+        assert_eq!(asked("attic", None), []);
     }
 }

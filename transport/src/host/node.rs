@@ -233,7 +233,9 @@ impl HostNode {
             Refusal::Version { .. } => Close::Version,
             Refusal::Full => Close::Full,
             Refusal::Store(_) | Refusal::HostStore => Close::Store,
-            Refusal::Protocol | Refusal::NoAnswer { .. } => Close::Protocol,
+            Refusal::Protocol | Refusal::NoAnswer { .. } | Refusal::OtherHost { .. } => {
+                Close::Protocol
+            }
         };
         self.close(now, id, close);
         self.notify(Event::Refused { address, refusal });

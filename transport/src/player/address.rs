@@ -3,6 +3,7 @@
 use std::{
     io,
     net::{SocketAddr, ToSocketAddrs},
+    num::NonZeroU16,
 };
 
 use crate::{DEFAULT_PORT, Error, Result};
@@ -14,6 +15,11 @@ const MAX_ADDRESSES: usize = 8;
 pub(super) fn resolve(name: &str) -> Result<Vec<SocketAddr>> {
     let text = name.trim();
     let has_port = text.contains("]:") || text.matches(':').count() == 1;
+    if let Some((_, port)) = text.rsplit_once(':').filter(|_| has_port)
+        && port.parse::<NonZeroU16>().is_err()
+    {
+        return Err(Error::Port(port.into()));
+    }
     let found = if has_port {
         text.to_socket_addrs()
     } else {
@@ -28,13 +34,13 @@ pub(super) fn resolve(name: &str) -> Result<Vec<SocketAddr>> {
             std::net::IpAddr::V4(_) => address.set_ip(std::net::Ipv4Addr::LOCALHOST.into()),
             std::net::IpAddr::V6(_) => address.set_ip(std::net::Ipv6Addr::LOCALHOST.into()),
         }
-        if address.port() != 0 && !addresses.contains(&address) {
+        if !addresses.contains(&address) {
             addresses.push(address);
         }
     }
     addresses.truncate(MAX_ADDRESSES);
     if addresses.is_empty() {
-        return Err(failure(io::Error::other("no address with a port above 0")));
+        return Err(failure(io::Error::other("it has no address")));
     }
     Ok(addresses)
 }
@@ -72,8 +78,15 @@ mod tests {
         ] {
             assert_eq!(resolve(typed).unwrap(), [meant.parse().unwrap()], "{typed}");
         }
-        for typed in ["127.0.0.1:0", "127.0.0.1:65536", "127.0.0.1:"] {
-            assert!(matches!(resolve(typed), Err(Error::Resolve { .. })), "{typed}");
+    }
+
+    #[test]
+    fn a_bad_port_is_not_taken_for_a_bad_name() {
+        for host in ["127.0.0.1", "localhost", "[::1]"] {
+            for port in ["0", "65536", "", "-1", "http", "47820/"] {
+                let result = resolve(&format!("{host}:{port}"));
+                assert!(matches!(&result, Err(Error::Port(it)) if it == port), "{result:?}");
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     net::{IpAddr, SocketAddr},
+    num::NonZeroU16,
     sync::Weak,
     thread,
     time::Duration,
@@ -29,33 +30,50 @@ pub struct HostQuery {
 impl HostQuery {
     /// Returns `None` for an address, and for the names that RFC 6761 keeps off the network.
     pub(super) fn new(typed: &str, keystore: &Keystore) -> Result<Option<Self>> {
+        let mut hosts = keystore.peers()?;
+        hosts.retain(|peer| peer.role == Role::Host);
+        if let Some(host) = hosts.iter().find(|host| host.fingerprint.to_string() == typed.trim()) {
+            let (name, paired) = (host.name.clone(), Some(host.clone()));
+            return Ok(Some(Self { name, port: None, paired }));
+        }
         let (name, port) = match typed.trim().split_once(':') {
             None => (typed.trim(), None),
-            Some((name, port)) => match port.parse() {
-                Ok(port) => (name, Some(port)),
+            Some((name, port)) => match port.parse::<NonZeroU16>() {
+                Ok(port) => (name, Some(port.get())),
                 Err(_) => return Ok(None),
             },
         };
-        let name = name.trim_end_matches('.');
-        let domain = name.rsplit('.').next().unwrap_or(name).to_lowercase();
-        if name.parse::<IpAddr>().is_ok() || ["", "localhost", "invalid"].contains(&&*domain) {
+        // A final dot stays in the name, since it stops the resolver from adding its search domains.
+        let bare = name.trim_end_matches('.');
+        let domain = bare.rsplit('.').next().unwrap_or(bare).to_lowercase();
+        if bare.parse::<IpAddr>().is_ok() || ["", "localhost", "invalid"].contains(&&*domain) {
             return Ok(None);
         }
         let mut query = Self { name: name.into(), port, paired: None };
         let is_meant = |peer: &Peer| {
             let has_port = port.zip(peer.address).is_none_or(|(port, last)| port == last.port());
-            peer.role == Role::Host && query.is_named(&peer.name) && has_port
+            query.is_named(&peer.name) && has_port
         };
-        let meant = keystore.peers()?.into_iter().filter(is_meant);
-        query.paired = meant.min_by_key(|peer| peer.name != name);
+        // Names that differ only in case or by `.local` are those of different hosts.
+        let distance = |peer: &Peer| (peer.name != name, peer.name != without_local(name));
+        query.paired = hosts.into_iter().filter(is_meant).min_by_key(distance);
         Ok(Some(query))
+    }
+
+    /// The name with its port.
+    pub(super) fn for_resolver(&self) -> String {
+        self.port.map_or(self.name.clone(), |port| format!("{}:{port}", self.name))
     }
 
     /// Whether this asks for a host of that name, in any case and with or without `.local`.
     pub fn is_named(&self, name: &str) -> bool {
-        let plain = |name: &str| name.to_lowercase().trim_end_matches(".local").to_owned();
+        let plain = |name: &str| without_local(&name.to_lowercase()).to_owned();
         plain(&self.name) == plain(name)
     }
+}
+
+fn without_local(name: &str) -> &str {
+    name.trim_end_matches('.').trim_end_matches(".local")
 }
 
 /// Calls `look_up` for as long as the host is away, since it may be at another address, and gives

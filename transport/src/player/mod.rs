@@ -25,7 +25,7 @@ use crate::{
 /// Where to play from, and as whom.
 #[derive(Clone, Debug)]
 pub struct PlayerConfig {
-    /// `HOST`, `HOST:PORT`, an IPv6 address, or `[ADDRESS]:PORT`.
+    /// `HOST`, `HOST:PORT`, an IPv6 address, `[ADDRESS]:PORT`, or a paired host's fingerprint.
     pub host: String,
     /// The player's identity and its paired hosts.
     pub keystore: Keystore,
@@ -63,7 +63,7 @@ pub struct Player {
 
 impl Player {
     /// Looks the host up and starts connecting, to all its addresses at once.
-    /// A paired host's name also leads to where that host last was.
+    /// A paired host's name also leads to where that host last was, and never to another paired host.
     pub fn connect(config: PlayerConfig) -> Result<Self> {
         Self::connect_with(config, |_| Vec::new())
     }
@@ -75,11 +75,10 @@ impl Player {
     ) -> Result<Self> {
         let query = HostQuery::new(&config.host, &config.keystore)?;
         let paired = query.as_ref().and_then(|query| query.paired.clone());
-        let remembered = paired.and_then(|peer| Some((peer.address?, peer.fingerprint)));
-        let typed = config.host.clone();
+        let typed = query.as_ref().map_or(config.host.clone(), HostQuery::for_resolver);
         let look_further = move || query.as_ref().map(look_up).unwrap_or_default();
-        let addresses = match &remembered {
-            Some((address, _)) => vec![*address],
+        let addresses = match paired.as_ref().and_then(|peer| peer.address) {
+            Some(address) => vec![address],
             None => address::resolve(&typed).or_else(|error| {
                 Some(look_further()).filter(|found| !found.is_empty()).ok_or(error)
             })?,
@@ -89,8 +88,8 @@ impl Player {
         let buffer_bytes = socket.receive_buffer_bytes().map_err(Error::System)?;
         erasure::warm_up();
         let mut node = PlayerNode::new(Instant::now(), config, addresses, buffer_bytes, None);
-        if let Some((_, key)) = remembered {
-            node.reserve_addresses_for(key);
+        if let Some(host) = paired {
+            node.accept_only(host);
         }
         let driver = Driver::start(node, socket).map_err(Error::System)?;
         let lookups: [Box<dyn Fn() -> _ + Send>; node::LOOKUPS] = [

@@ -14,8 +14,8 @@ use super::{
     authentication::{Authentication, Progress},
 };
 use crate::{
-    Error, Fingerprint, Keystore, PROTOCOL_VERSION, Pin, PlayerConfig, ReceivedFrame, Refusal,
-    Result, State,
+    Error, Fingerprint, Keystore, PROTOCOL_VERSION, Peer, Pin, PlayerConfig, ReceivedFrame,
+    Refusal, Result, Role, State,
     clock::earliest,
     error::check_audio,
     name::printable_name,
@@ -88,9 +88,11 @@ pub(crate) struct PlayerNode {
     receive_buffer_bytes: u32,
     /// The addresses that the player began with. There is at least one.
     addresses: Vec<SocketAddr>,
-    /// If those were only remembered, the host that they were remembered for. Another machine may
-    /// have been given one since, and must not be taken for it.
-    remembered_key: Option<Fingerprint>,
+    /// The paired host that was asked for by name. Another machine may have been given its address
+    /// or may call itself by its name, and must not be taken for it.
+    wanted: Option<Peer>,
+    /// The last such machine that answered.
+    other_host: Option<Fingerprint>,
     /// What each way of looking up the host's name has found since.
     looked_up: [Vec<SocketAddr>; LOOKUPS],
     /// One handshake to each address. The first to finish becomes the link.
@@ -125,7 +127,8 @@ impl PlayerNode {
             host_key: None,
             receive_buffer_bytes,
             addresses,
-            remembered_key: None,
+            wanted: None,
+            other_host: None,
             looked_up: Default::default(),
             attempts: Vec::new(),
             connect_at: Some(now),
@@ -149,8 +152,8 @@ impl PlayerNode {
         self.state = state;
     }
 
-    pub fn reserve_addresses_for(&mut self, key: Fingerprint) {
-        self.remembered_key = Some(key);
+    pub fn accept_only(&mut self, host: Peer) {
+        self.wanted = Some(host);
     }
 
     /// A player that is trying to connect tries a new address at once.
@@ -167,11 +170,26 @@ impl PlayerNode {
 
     /// Whether a handshake has finished with a machine that may be the host.
     fn has_found_host(&self, attempt: &Connection) -> bool {
-        let address = attempt.quic.remote_address();
-        attempt.is_established()
-            && (self.remembered_key.is_none()
-                || attempt.peer() == self.remembered_key
-                || self.looked_up.iter().any(|found| found.contains(&address)))
+        let Some(wanted) = &self.wanted else { return attempt.is_established() };
+        let Some(key) = attempt.peer().filter(|_| attempt.is_established()) else { return false };
+        // A host that was set up afresh has a new key. The user vouches for it by giving its PIN.
+        let is_new_host = || {
+            let address = attempt.quic.remote_address();
+            self.pin.is_some()
+                && self.looked_up.iter().any(|found| found.contains(&address))
+                && matches!(self.keystore.find(Role::Host, &key), Ok(None))
+        };
+        key == *self.host_key.as_ref().unwrap_or(&wanted.fingerprint) || is_new_host()
+    }
+
+    fn why_not_found(&self) -> Refusal {
+        match (&self.wanted, &self.other_host) {
+            (Some(wanted), Some(key)) => Refusal::OtherHost {
+                wanted: wanted.name.clone(),
+                found: self.keystore.find(Role::Host, key).ok().flatten(),
+            },
+            _ => Refusal::NoAnswer { address: canonical(self.addresses[0]) },
+        }
     }
 
     pub fn enter_pin(&mut self, now: Instant, pin: Pin) {
@@ -220,9 +238,13 @@ impl PlayerNode {
     fn connect(&mut self, now: Instant) {
         for attempt in &mut self.attempts {
             attempt.advance(now, &mut self.endpoint);
+            if attempt.is_established() {
+                self.other_host = attempt.peer();
+            }
         }
         if let Some(winner) = self.attempts.iter().position(|it| self.has_found_host(it)) {
             let mut connection = self.attempts.swap_remove(winner);
+            self.other_host = None;
             self.drop_attempts(now);
             self.connect_at = None;
             let buffer = self.receive_buffer_bytes;
@@ -245,10 +267,9 @@ impl PlayerNode {
                 Err(refusal) => self.disconnect(now, *link, refusal.into()),
             }
         } else if self.give_up_at.is_some_and(|time| now >= time) {
+            self.set_state(State::Refused(self.why_not_found()));
             self.drop_attempts(now);
             (self.connect_at, self.give_up_at) = (None, None);
-            let address = canonical(self.addresses[0]);
-            self.set_state(State::Refused(Refusal::NoAnswer { address }));
         } else if self.connect_at.is_some_and(|time| now >= time) {
             self.drop_attempts(now);
             self.connect_at = Some(now + ATTEMPT_TIMEOUT);

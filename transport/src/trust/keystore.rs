@@ -195,6 +195,12 @@ impl Keystore {
         }
     }
 
+    /// Forgets a paired host. If that machine is also paired as a player, it stays so.
+    pub fn remove_host(&self, host: &Fingerprint) -> Result<()> {
+        let is_kept = |peer: &Peer| (peer.role, &peer.fingerprint) != (Role::Host, host);
+        self.change(|list| list.peers.retain(is_kept))
+    }
+
     /// Forgets a peer without opening the config folder, so it works with a damaged key or a full disk.
     pub fn remove_from(folder: &Path, name: &str) -> Result<()> {
         let folder = Folder::new(folder);

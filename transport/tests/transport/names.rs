@@ -51,6 +51,51 @@ fn a_paired_name_leads_to_its_host_and_never_to_another_that_took_the_address() 
 }
 
 #[test]
+fn a_paired_name_never_leads_to_a_namesake_while_its_host_is_away() {
+    static NAMESAKE: OnceLock<SocketAddr> = OnceLock::new();
+    let (sofa, keys, other_keys) = (fresh(), fresh(), fresh());
+    let own = if cfg!(target_os = "linux") { "127.0.0.4:0" } else { "127.0.0.1:0" };
+    pair(&sofa, &listen(&keys, NAME, own));
+    let namesake = listen(&other_keys, NAME, "127.0.0.1:0");
+    NAMESAKE.set(namesake.local_addr()).unwrap();
+    let connect = |keystore: &Keystore, host: &str, pin| {
+        let config = PlayerConfig { pin, ..config(keystore, host) };
+        Player::connect_with(config, |_| vec![*NAMESAKE.wait()]).unwrap()
+    };
+    let second_name = format!("{NAME}-2");
+    let reached = State::Connected { host: second_name.clone() };
+    // Only its PIN shows that the user means the new host.
+    assert_eq!(outcome(&connect(&sofa, NAME, Some(pin("123456")))), reached);
+    assert_eq!(outcome(&connect(&sofa, &second_name, None)), reached);
+
+    let stranger = fresh();
+    pair(&stranger, &listen(&fresh(), NAME, own));
+    // Each of these takes five seconds to give up, so they wait together.
+    let players = [
+        (connect(&sofa, NAME, None), Some(&second_name)),
+        (connect(&sofa, "zoë.local", Some(pin("123456"))), Some(&second_name)),
+        (connect(&sofa, &keys.fingerprint().to_string(), None), Some(&second_name)),
+        (connect(&stranger, NAME, None), None),
+    ];
+    for (player, found) in players {
+        let refusal = Refusal::OtherHost { wanted: NAME.into(), found: found.cloned() };
+        assert_eq!(outcome(&player), State::Refused(refusal));
+    }
+
+    sofa.remove_host(keys.fingerprint()).unwrap();
+    assert_eq!(outcome(&connect(&sofa, NAME, None)), reached);
+}
+
+#[test]
+fn a_fingerprint_leads_to_a_host_whose_name_means_another_machine() {
+    let (sofa, keys) = (fresh(), fresh());
+    let host = listen(&keys, "localhost", "127.0.0.1:0");
+    pair(&sofa, &host);
+    let player = Player::connect(config(&sofa, &keys.fingerprint().to_string())).unwrap();
+    assert_eq!(outcome(&player), State::Connected { host: "localhost".into() });
+}
+
+#[test]
 fn a_pairing_stored_with_no_address_opens_whole_and_gains_one() {
     let (folder, keys) = (tempfile::tempdir().unwrap(), fresh());
     let (sofa, host) = (Keystore::open(folder.path()).unwrap(), listen(&keys, NAME, "127.0.0.1:0"));
