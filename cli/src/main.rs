@@ -11,6 +11,8 @@ mod terminal;
 mod commands;
 mod common;
 mod cures;
+#[cfg(feature = "streaming")]
+mod error_window;
 mod interrupt;
 #[cfg(feature = "ffmpeg")]
 mod job;
@@ -44,19 +46,25 @@ fn main() -> ExitCode {
     quieten_mesa();
     let words: Vec<_> = std::env::args_os().collect();
     let (cli, given) = parse(&words);
-    let cli = match with_settings(words, &given, &cli.common) {
-        Ok(words) => parse(&words).0,
-        Err(error) => {
-            terminal::start_logging(cli.common.log_level());
-            return terminal::report(&error);
-        }
+    let (cli, settled) = match with_settings(words, &given, &cli.common) {
+        Ok(words) => (parse(&words).0, Ok(())),
+        Err(error) => (cli, Err(error)),
     };
     terminal::start_logging(cli.common.log_level());
-    let caught = interrupt::catch_file_size_limit().map_err(Into::into);
-    match caught.and_then(|()| cli.command.run(&cli.common)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => terminal::report(&error),
+    #[cfg(feature = "streaming")]
+    let is_launcher =
+        matches!(&cli.command, commands::Command::Play(args) if args.opens_launcher());
+    let result = settled.and_then(|()| {
+        interrupt::catch_file_size_limit()?;
+        cli.command.run(&cli.common)
+    });
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    let status = terminal::report(&error);
+    #[cfg(feature = "streaming")]
+    if is_launcher {
+        error_window::show(&error);
     }
+    status
 }
 
 /// Every command with its options.

@@ -101,11 +101,8 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
-/// Prints the one message of a failed command, and gives its exit status.
-pub fn report(error: &anyhow::Error) -> ExitCode {
-    if is_closed_pipe(error) {
-        return CLOSED_PIPE_STATUS.into();
-    }
+/// What went wrong, with its causes but with no advice.
+pub fn describe(error: &anyhow::Error) -> String {
     let kept = error.downcast_ref::<Kept>();
     let mut causes = error.chain().skip(kept.is_some().into()).map(ToString::to_string);
     let mut message = causes.next().unwrap_or_default();
@@ -115,6 +112,15 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
             message = format!("{message}: {cause}");
         }
     }
+    message
+}
+
+/// Prints the one message of a failed command, and gives its exit status.
+pub fn report(error: &anyhow::Error) -> ExitCode {
+    if is_closed_pipe(error) {
+        return CLOSED_PIPE_STATUS.into();
+    }
+    let (mut message, kept) = (describe(error), error.downcast_ref::<Kept>());
     let cure = crate::cures::find(error).map(String::from);
     for clause in cure.into_iter().chain(kept.map(Kept::to_string)) {
         message = format!("{message}; {clause}");

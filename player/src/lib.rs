@@ -34,7 +34,7 @@ use ondine_stream::{AppName, Limits};
 
 pub use error::{Error, SoundError, Warn};
 pub use file::play_file;
-pub use launcher::{Launcher, run_launcher};
+pub use launcher::{AfterFailure, Launcher, run_launcher, show_failure};
 pub use log::Log;
 pub use ondine_stream::sound::ChannelLayout;
 pub use stats::{FrameStats, Summary};

@@ -110,12 +110,18 @@ pub struct Viewing {
     mute: bool,
 }
 
+impl Args {
+    pub fn opens_launcher(&self) -> bool {
+        self.target.is_none() && !self.viewing.headless && has_display()
+    }
+}
+
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let has_window = !args.viewing.headless;
     let target = match &args.target {
         Some(target) => Some(target.clone()),
-        None if has_window && has_display() => return launch(&args, common),
-        None => choose_host()?,
+        None if args.opens_launcher() => return launch(&args, common),
+        None => choose_host(common)?,
     };
     let Some(target) = target else { return Ok(()) };
     let title = printable(&target.to_string_lossy()).into_owned();
@@ -289,15 +295,20 @@ fn host_name(target: &Path) -> Option<&str> {
 }
 
 /// Lists the hosts nearby, and lets a user at a terminal pick one.
-fn choose_host() -> anyhow::Result<Option<PathBuf>> {
+fn choose_host(common: &Common) -> anyhow::Result<Option<PathBuf>> {
     let hosts =
         discovery::browse(BROWSING).context("cannot look for hosts; name one: ondine play HOST")?;
     ensure!(
         !hosts.is_empty(),
         "no host answers on this network; start `ondine host` there, or name it: ondine play HOST"
     );
-    for (number, host) in (1..).zip(&hosts) {
-        outln!("{number}  {}  {}", host.address, printable(&host.name))?;
+    // A paired host is listed under the name that leads to it, which may not be the one that it gives.
+    let peers = || anyhow::Ok(Keystore::open(&common.config_dir()?)?.peers()?);
+    let peers = peers().unwrap_or_default();
+    let listed = discovery::list(&peers, &hosts).into_iter().filter(|host| host.nearby);
+    let hosts: Vec<_> = listed.filter_map(|host| Some((host.address?, host.name))).collect();
+    for (number, (address, name)) in (1..).zip(&hosts) {
+        outln!("{number}  {address}  {}", printable(name))?;
     }
     if !can_ask() {
         return Ok(None);
@@ -309,7 +320,7 @@ fn choose_host() -> anyhow::Result<Option<PathBuf>> {
             answer.parse::<usize>().ok()?.checked_sub(1)?
         })
     };
-    Ok(ask("Which host? [1] ", choose).map(|host| host.address.to_string().into()))
+    Ok(ask("Which host? [1] ", choose).map(|(address, _)| address.to_string().into()))
 }
 
 fn can_ask() -> bool {

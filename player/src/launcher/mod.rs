@@ -1,12 +1,15 @@
 //! The window in which a user finds a host, pairs with it and picks what to play.
 
 mod backdrop;
+mod failure;
+mod forget;
 mod hosts;
 mod pages;
 mod visit;
 
 use ondine_transport::{Keystore, Pin, PlayerConfig, State};
 
+pub use self::failure::{AfterFailure, show_failure};
 use self::hosts::Hosts;
 use self::pages::{Pages, Start};
 use crate::clipboard::Job;
@@ -74,7 +77,7 @@ fn choose(
     while !frontend.is_closed() && !pages.has_quit {
         hosts.update();
         let mut settings = frontend.viewer.settings();
-        frontend.viewer.show_page(|ui| pages.show(ui, &hosts, &mut settings));
+        frontend.viewer.show_page(|ui| pages.show(ui, &mut hosts, &mut settings));
         frontend.change_settings(settings)?;
         if let Some(start) = pages.take_start() {
             frontend.viewer.close_page();

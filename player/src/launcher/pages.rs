@@ -2,12 +2,12 @@
 
 use egui::Ui;
 use ondine_stream::AppName;
-use ondine_stream::discovery::ListedHost;
-use ondine_transport::{Pin, Player, Refusal, State};
+use ondine_transport::{Fingerprint, Pin, Player, Refusal, State};
 
 use super::Launcher;
 use super::backdrop::{self, COLUMN_WIDTH, column};
-use super::hosts::Hosts;
+use super::forget::Forget;
+use super::hosts::{Hosts, host_row};
 use super::visit::Visit;
 use crate::connection::Connection;
 use crate::ui::icons::Icon;
@@ -34,6 +34,8 @@ pub struct Pages<'a> {
     /// The host that was last chosen: what it is called, and what reaches it.
     name: String,
     target: String,
+    /// Its key, if it was chosen from among the paired ones.
+    paired: Option<Fingerprint>,
     /// What has been typed on the pages for each.
     address: String,
     pin: String,
@@ -46,7 +48,9 @@ pub struct Pages<'a> {
 
 enum View {
     Hosts,
-    Address,
+    /// With what is wrong with the address that was last submitted.
+    Address(Option<String>),
+    Forget(Forget),
     Settings,
     Host(Visit),
 }
@@ -61,6 +65,7 @@ impl<'a> Pages<'a> {
             view,
             name,
             target,
+            paired: None,
             address,
             pin,
             is_pin_short,
@@ -93,17 +98,26 @@ impl<'a> Pages<'a> {
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, hosts: &Hosts<'_>, settings: &mut Settings) {
+    pub fn show(&mut self, ui: &mut Ui, hosts: &mut Hosts<'_>, settings: &mut Settings) {
         backdrop::paint(ui);
         let went_back = match &mut self.view {
             View::Hosts => self.hosts(ui, hosts),
-            View::Address => self.address(ui),
+            View::Address(mistake) => {
+                let mistake = mistake.clone();
+                self.address(ui, mistake.as_deref())
+            }
+            View::Forget(forget) => forget.show(ui, hosts),
             View::Settings => settings::page(ui, column(ui, COLUMN_WIDTH), settings).went_back,
             View::Host(visit) => {
                 visit.advance();
                 match visit {
                     Visit::LookingUp(_) => self.waiting(ui, "Looking for it…"),
-                    Visit::Failed(text) => {
+                    Visit::Mistyped(text) if self.target == self.address => {
+                        tracing::debug!("the window says: {text}");
+                        self.view = View::Address(Some(std::mem::take(text)));
+                        false
+                    }
+                    Visit::Failed(text) | Visit::Mistyped(text) => {
                         let text = text.clone();
                         self.failure(ui, &text)
                     }
@@ -135,27 +149,34 @@ impl<'a> Pages<'a> {
             for host in &hosts.listed {
                 if host_row(ui, host) {
                     (self.name, self.target) = (host.name.clone(), host.target.clone());
+                    self.paired.clone_from(&host.paired);
                     self.revisit();
                 }
             }
             ui.add_space(if hosts.listed.is_empty() { 0.0 } else { 2.0 * GAP });
             if Row::new(Icon::PLUS, "Enter an address").show(ui) {
-                self.view = View::Address;
+                self.view = View::Address(None);
             }
             if Row::new(Icon::SLIDERS, "Settings").show(ui) {
                 self.view = View::Settings;
+            }
+            let has_paired = hosts.listed.iter().any(|host| host.paired.is_some());
+            if has_paired && Row::new(Icon::CROSS, "Forget a host").show(ui) {
+                self.view = View::Forget(Forget::default());
             }
             self.has_quit |= Row::new(Icon::LEAVE, "Quit").show(ui);
         });
         response.went_back
     }
 
-    fn address(&mut self, ui: &mut Ui) -> bool {
+    fn address(&mut self, ui: &mut Ui, mistake: Option<&str>) -> bool {
         let text = "A name or an IP address, followed by “:” and the port unless that is 47820.";
-        let page = subpage("address", "Enter an address", text);
+        let page = subpage("address", "Enter an address", mistake.unwrap_or(text));
+        let page = Page { is_warning: mistake.is_some(), ..page };
         let response = page.show(ui, column(ui, COLUMN_WIDTH), |ui| {
             if Keypad::ADDRESS.show(ui, &mut self.address) {
                 (self.name, self.target) = (self.address.clone(), self.address.clone());
+                self.paired = None;
                 self.revisit();
             }
         });
@@ -212,6 +233,11 @@ impl<'a> Pages<'a> {
                 self.revisit();
             }
             gives_up = Row::new(Icon::SCREEN, "Choose another host").show(ui);
+            if let Some(key) = &self.paired
+                && Row::new(Icon::CROSS, "Forget this host").show(ui)
+            {
+                self.view = View::Forget(Forget::host(name.clone(), key.clone()));
+            }
         });
         response.went_back || gives_up
     }
@@ -265,16 +291,6 @@ impl<'a> Pages<'a> {
     }
 }
 
-fn subpage<'a>(id: &'a str, title: &'a str, text: &'a str) -> Page<'a> {
+pub(super) fn subpage<'a>(id: &'a str, title: &'a str, text: &'a str) -> Page<'a> {
     Page { id, title, text, is_warning: false, back: Some("Back") }
-}
-
-fn host_row(ui: &mut Ui, host: &ListedHost) -> bool {
-    let detail = match host.address {
-        Some(address) if host.nearby => address.to_string(),
-        Some(address) => format!("Last reached at {address}"),
-        None => "Not seen on this network".into(),
-    };
-    let badge = if host.paired { ("Paired", theme::ACCENT) } else { ("New", theme::WARNING) };
-    Row::new(Icon::SCREEN, &host.name).id(&host.target).detail(&detail).badge(Some(badge)).show(ui)
 }

@@ -13,6 +13,8 @@ pub enum Visit {
     Open(Box<Connection>),
     /// With a sentence for the user.
     Failed(String),
+    /// The same, where the address itself is at fault.
+    Mistyped(String),
 }
 
 impl Visit {
@@ -21,7 +23,22 @@ impl Visit {
     }
 
     pub fn failed(error: &Error) -> Self {
-        Self::Failed(explain(error))
+        use ondine_transport::Error::{Port, Resolve};
+        match error {
+            Error::Transport(Resolve { name, .. }) => {
+                let name = name
+                    .split_once(':')
+                    .filter(|(_, port)| !port.contains(':'))
+                    .map_or(&**name, |it| it.0);
+                Self::Mistyped(format!(
+                    "No machine is called “{name}”. Check the spelling, or give its IP address."
+                ))
+            }
+            Error::Transport(Port(port)) => Self::Mistyped(format!(
+                "“{port}” is not a port. After the colon comes a number from 1 to 65535."
+            )),
+            _ => Self::Failed(explain(error)),
+        }
     }
 
     pub fn advance(&mut self) {
@@ -43,7 +60,7 @@ impl Visit {
                     _ => {}
                 }
             }
-            Self::Failed(_) => {}
+            Self::Failed(_) | Self::Mistyped(_) => {}
         }
     }
 }
@@ -51,13 +68,14 @@ impl Visit {
 /// The error as a sentence, with what a user of the launcher can do about it.
 fn explain(error: &Error) -> String {
     let advice = match error {
-        Error::Transport(ondine_transport::Error::Resolve { name, .. }) => {
-            return format!(
-                "No machine is called “{name}”. Check the spelling, or give its address."
-            );
-        }
         Error::Refused(Refusal::NoAnswer { .. }) => {
             "Check that it is switched on, that “ondine host” runs there, and that its firewall lets that UDP port through."
+        }
+        Error::Refused(Refusal::OtherHost { wanted, .. }) => {
+            // The sentence would start with the name, which must keep its case.
+            return format!(
+                "{error}. Switch {wanted} on, or forget it if that host has replaced it."
+            );
         }
         Error::Refused(Refusal::Version { .. } | Refusal::Protocol) | Error::Stream(_) => {
             "Run the same version of Ondine at both ends."

@@ -14,6 +14,8 @@ const TITLE_HEIGHT: f32 = 48.0;
 const FOOTER_HEIGHT: f32 = 48.0;
 /// The space between the heading and the body.
 const BODY_MARGIN: f32 = 20.0;
+/// Enough for an error that names a file by a long path.
+const MOST_TEXT_ROWS: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 pub struct Page<'a> {
@@ -55,7 +57,7 @@ impl Page<'_> {
         let mut top = title.bottom();
         if !self.text.is_empty() {
             let colour = if self.is_warning { theme::WARNING } else { theme::MUTED };
-            let galley = fit(&painter, self.text, theme::BODY, area.width(), 4);
+            let galley = fit(&painter, self.text, theme::BODY, area.width(), MOST_TEXT_ROWS);
             top = put(&painter, galley, Align2::LEFT_TOP, pos2(area.left(), top + GAP), colour)
                 .bottom();
         }
@@ -143,7 +145,14 @@ pub fn card(ui: &Ui, id: Id, rect: Rect, keeps_sideways: bool) -> Response {
     response
 }
 
-/// A paragraph in the body.
+/// Text in the body that matters as much as its rows.
+pub fn sentences(ui: &mut Ui, text: &str) {
+    let galley = fit(ui.painter(), text, theme::BODY, ui.available_width(), MOST_TEXT_ROWS);
+    let (_, rect) = ui.allocate_space(galley.size() + vec2(0.0, BODY_MARGIN));
+    put(ui.painter(), galley, Align2::LEFT_TOP, rect.left_top(), theme::TEXT);
+}
+
+/// A side note in the body.
 pub fn paragraph(ui: &mut Ui, text: &str) {
     let galley = fit(ui.painter(), text, theme::SMALL, ui.available_width(), 4);
     let (_, rect) = ui.allocate_space(galley.size() + vec2(0.0, GAP));

@@ -19,6 +19,8 @@ pub mod key {
     pub const W: u8 = 25;
     pub const ENTER: u8 = 36;
     pub const S: u8 = 39;
+    pub const SEMICOLON: u8 = 47;
+    pub const SHIFT: u8 = 50;
     pub const Z: u8 = 52;
     pub const V: u8 = 55;
     pub const M: u8 = 58;
@@ -50,6 +52,11 @@ pub struct Screenshot {
 impl Screenshot {
     pub fn at(&self, x: usize, y: usize) -> [u8; 3] {
         self.pixels[y * self.size.0 + x]
+    }
+
+    /// Whether any pixel has about this colour. Thin letters may not reach theirs exactly.
+    pub fn has(&self, colour: [u8; 3]) -> bool {
+        self.pixels.iter().any(|&pixel| distance(pixel, colour) <= 24)
     }
 }
 
