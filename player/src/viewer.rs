@@ -9,7 +9,7 @@ use ondine_stream::DisplayTransform;
 use crate::present::{Geometry, Image, Presenter, Scene};
 use crate::ui::figures::Statistics;
 use crate::ui::notices::Notices;
-use crate::ui::{Surface, Viewport};
+use crate::ui::{Surface, Viewport, menu_button};
 use crate::window::{Command, Handle, Message, Request, WindowState};
 use crate::{Error, Settings, Warn};
 
@@ -34,6 +34,7 @@ pub struct Viewer {
     figures: Option<(Surface, Instant)>,
     page: Option<(Surface, Option<Instant>)>,
     notice_layer: Option<(Surface, Notices, Viewport)>,
+    menu_button: Option<(Surface, Viewport)>,
     presented: Instant,
     is_stale: bool,
     has_new_figures: bool,
@@ -62,6 +63,7 @@ impl Viewer {
             figures: None,
             page: None,
             notice_layer: None,
+            menu_button: None,
             presented: Instant::now(),
             is_stale: true,
             has_new_figures: false,
@@ -194,6 +196,7 @@ impl Viewer {
     /// Draws `image` again if something else in the window has changed.
     pub fn refresh(&mut self, image: Option<&mut Image<'_>>) -> Result<(), Error> {
         self.draw_notices();
+        self.draw_menu_button();
         if self.is_stale || self.has_new_figures && self.presented.elapsed() > IDLE_INTERVAL {
             self.present(image)
         } else {
@@ -203,6 +206,7 @@ impl Viewer {
 
     pub fn present(&mut self, image: Option<&mut Image<'_>>) -> Result<(), Error> {
         self.draw_notices();
+        self.draw_menu_button();
         let (Some(presenter), Some(handle)) = (&mut self.presenter, &self.window) else {
             return Ok(());
         };
@@ -215,6 +219,7 @@ impl Viewer {
             self.figures.as_ref().map(|(surface, _)| surface),
             self.page.as_ref().map(|(surface, _)| surface),
             self.notice_layer.as_ref().map(|(surface, ..)| surface),
+            self.menu_button.as_ref().map(|(surface, _)| surface),
         ];
         let layers: Vec<_> = surfaces.into_iter().filter_map(|it| it?.layer().cloned()).collect();
         let scene = Scene { size: handle.size.into(), image, layers: &layers };
@@ -243,6 +248,19 @@ impl Viewer {
             self.has_new_figures |=
                 surface.draw(viewport, |ui| self.statistics.show(ui.painter(), now));
             *due = now + REDRAW_INTERVAL;
+        }
+    }
+
+    fn draw_menu_button(&mut self) {
+        let is_shown = self.window_state().is_some_and(|state| state.shows_menu_button);
+        let wanted = self.viewport().filter(|_| is_shown);
+        if wanted != self.menu_button.as_ref().map(|(_, viewport)| *viewport) {
+            self.is_stale = true;
+            self.menu_button = wanted.map(|viewport| {
+                let mut surface = Surface::default();
+                surface.draw(viewport, |ui| menu_button::paint(ui));
+                (surface, viewport)
+            });
         }
     }
 

@@ -8,6 +8,7 @@ mod fonts;
 pub mod icons;
 pub mod input;
 pub mod keypad;
+pub mod menu_button;
 pub mod notices;
 pub mod page;
 mod raster;

@@ -31,7 +31,8 @@ pub struct Viewport {
 }
 
 impl Viewport {
-    fn pixels_per_point(self) -> f32 {
+    /// How much larger than their size in points things are drawn.
+    pub fn pixels_per_point(self) -> f32 {
         let [across, down] = [0, 1].map(|axis| self.size[axis] as f32 / DESIGN_SIZE[axis]);
         let scale = across.min(down).max(LEAST_SCALE * self.scale_factor.max(1.0));
         (scale / SCALE_STEP).floor() * SCALE_STEP

@@ -4,6 +4,7 @@ mod cursor;
 mod keys;
 #[cfg(target_os = "linux")]
 mod linux;
+mod menu_gestures;
 mod open;
 mod pointer;
 
@@ -74,6 +75,8 @@ pub struct WindowState {
     pub captures_pointer: bool,
     /// Whether the desktop's shortcuts come to the window.
     pub has_keyboard: bool,
+    /// Whether the user has called up the button that opens a stream's menu.
+    pub shows_menu_button: bool,
 }
 
 /// What the decoding thread tells the window.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ondine_stream::{Fraction, Input, Size, ToHost};
 use winit::dpi::{LogicalSize, PhysicalSize};
@@ -14,11 +14,13 @@ use winit::window::{Fullscreen, Window};
 
 use super::cursor::Look;
 use super::keys::{self, Action};
+use super::menu_gestures::{MenuGestures, MouseUse};
 use super::pointer::{self, Pointer};
 use super::{Command, Message, Platform, Request, WindowOptions, WindowState};
 use crate::Error;
 use crate::controls::{Activation, Controls, Target};
 use crate::present::Geometry;
+use crate::ui::Viewport;
 use crate::ui::input::{self as page_input, Mouse};
 
 const FIRST_SIZE: LogicalSize<u32> = LogicalSize::new(1280, 720);
@@ -40,6 +42,7 @@ pub struct OpenWindow<'a> {
     commands: Sender<Command>,
     controls: Option<&'a Controls>,
     mouse: Mouse,
+    menu_gestures: MenuGestures,
     modifiers: ModifiersState,
     picture: Option<Geometry>,
     host_pointer: Option<Arc<ondine_stream::Pointer>>,
@@ -74,6 +77,7 @@ impl<'a> OpenWindow<'a> {
             commands,
             controls,
             mouse: Mouse::default(),
+            menu_gestures: MenuGestures::default(),
             modifiers: ModifiersState::empty(),
             picture: None,
             host_pointer: None,
@@ -123,6 +127,9 @@ impl<'a> OpenWindow<'a> {
         let for_page = self.mouse.translate(&event);
         if self.target() == Target::Page {
             for_page.into_iter().flatten().for_each(|it| self.command(Command::Page(it.into())));
+        }
+        if self.opens_menu(&event) {
+            return self.command(Command::Request(Request::ToggleMenu));
         }
         match event {
             WindowEvent::CloseRequested => self.command(Command::Close),
@@ -177,16 +184,20 @@ impl<'a> OpenWindow<'a> {
         self.pointer.set_captured(is_active && captures_pointer);
         let wants_keyboard = is_active && (captures_pointer || is_fullscreen);
         let has_keyboard = self.platform.grab_keyboard(wants_keyboard);
-        event_loop.set_control_flow(if wants_keyboard && !has_keyboard {
-            ControlFlow::wait_duration(GRAB_RETRY_INTERVAL)
-        } else {
-            ControlFlow::Wait
-        });
-        self.set_state(WindowState { has_keyboard, ..self.state });
+        let now = Instant::now();
+        if target == Target::Page {
+            self.menu_gestures.reset();
+        }
+        let shows_menu_button = self.menu_gestures.shows_button(now);
+        let retry = (wants_keyboard && !has_keyboard).then(|| now + GRAB_RETRY_INTERVAL);
+        let wake = retry.into_iter().chain(self.menu_gestures.next_change()).min();
+        event_loop.set_control_flow(wake.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
+        self.set_state(WindowState { has_keyboard, shows_menu_button, ..self.state });
 
         let look = match (&self.host_pointer, self.pointer.picture) {
             _ if self.pointer.is_captured() => Look::Hidden,
-            (Some(pointer), Some(picture)) if is_active => {
+            // The host may hide its pointer, but the button cannot be clicked without one.
+            (Some(pointer), Some(picture)) if is_active && !shows_menu_button => {
                 Look::Host(pointer.clone(), picture.size[0])
             }
             _ => Look::Arrow,
@@ -199,6 +210,22 @@ impl<'a> OpenWindow<'a> {
 
     fn target(&self) -> Target {
         self.controls.map_or(Target::Nobody, Controls::target)
+    }
+
+    fn opens_menu(&mut self, event: &WindowEvent) -> bool {
+        // A file has no menu.
+        let Some(target) = self.controls.map(Controls::target) else { return false };
+        let mouse = match target {
+            Target::Host if self.pointer.is_captured() => MouseUse::Captured,
+            Target::Host => MouseUse::Pointing,
+            Target::Nobody | Target::Page => MouseUse::Nothing,
+        };
+        let viewport = Viewport { size: self.size.into(), scale_factor: self.state.scale_factor };
+        let opens = self.menu_gestures.handle(event, mouse, viewport, Instant::now());
+        if opens {
+            self.menu_gestures.reset();
+        }
+        opens && target != Target::Page
     }
 
     fn key(&mut self, event: &KeyEvent) {

@@ -4,16 +4,20 @@ use std::time::Duration;
 
 use ondine_codec::{Backend, BackendChoice, Colour, Format, Layout, Picture, Sampling};
 use ondine_stream::{
-    App, AppFailure, ClipboardText, Fraction, Input, Key, Limits, Locks, NoPicture, NoSound, Offer,
-    Pointer, PointerShape, Purpose, Sender, Size, SourceInfo, Status, ToHost, ToPlayer,
+    App, AppFailure, Button, ClipboardText, Fraction, Input, Key, Limits, Locks, NoPicture,
+    NoSound, Offer, Pointer, PointerShape, Purpose, Sender, Size, SourceInfo, Status, ToHost,
+    ToPlayer,
 };
 use ondine_tests::{Run, Running, Sandbox};
 use ondine_transport::{Host, HostConfig, HostEvent, Keystore, Session, SessionEvent};
 use x11rb::protocol::xfixes::ConnectionExt as _;
-use x11rb::protocol::xproto::{BUTTON_PRESS_EVENT, ConnectionExt as _, GrabMode, GrabStatus};
+use x11rb::protocol::xproto::{
+    BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, ConnectionExt as _, GrabMode, GrabStatus,
+};
 
 use super::PIN;
 use super::display::{Display, key};
+use super::launcher::page_follower;
 
 const SCREEN: Size = Size { width: 640, height: 400 };
 
@@ -239,6 +243,37 @@ fn a_click_lands_where_the_pointer_went_while_the_menu_was_open() {
     let heard = rig.hear_until(|message| matches!(message, ToHost::Input(Input::Button { .. })));
     let place = ToHost::Input(Input::PointerPosition { x: 16_486, y: 16_547 });
     assert!(heard.contains(&place), "{heard:?}");
+}
+
+#[test]
+fn a_mouse_alone_opens_the_menu_whether_free_or_captured() {
+    let mut rig = Rig::new("--fullscreen", |_| {});
+    rig.hear_until(|message| matches!(message, ToHost::Locks(_)));
+    rig.show_picture();
+    let mut wait_for_page = page_follower();
+    let click = |display: &Display, button| {
+        display.fake(BUTTON_PRESS_EVENT, button, 0, 0);
+        display.fake(BUTTON_RELEASE_EVENT, button, 0, 0);
+    };
+    // The pointer keeps stirring at the edge until the button is seen, since it shows only for a while.
+    rig.display.wait_for(&mut rig.player, |shot| {
+        rig.display.point_to(320, 1);
+        rig.display.point_to(320, 0);
+        shot.size == (640, 400) && shot.at(0, 0)[0] > 200 && shot.at(320, 42)[0] < 100
+    });
+    rig.display.point_to(320, 56);
+    click(&rig.display, 1);
+    wait_for_page(&mut rig.player, "menu");
+
+    // The third row captures the mouse.
+    rig.display.point_to(320, 196);
+    click(&rig.display, 1);
+    let heard = rig.hear(ToHost::LocalPointer(false));
+    let left = ToHost::Input(Input::Button { button: Button::Left, down: true });
+    assert!(!heard.contains(&left), "{heard:?}");
+    (1..=3).for_each(|button| rig.display.fake(BUTTON_PRESS_EVENT, button, 0, 0));
+    wait_for_page(&mut rig.player, "menu");
+    rig.hear(ToHost::Input(Input::Button { button: Button::Left, down: false }));
 }
 
 #[test]
