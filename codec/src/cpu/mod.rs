@@ -62,6 +62,18 @@ impl Cpu {
         Ok(Self { set, threads: Threads::new(count)? })
     }
 
+    /// A back end for places where the standard library cannot start threads, such as a browser.
+    ///
+    /// The calling thread shares each frame with `others` more. `start` is given the work of each, and
+    /// must have a thread run it. A thread can make only one such back end, and must be allowed to block.
+    pub fn on_own_threads(
+        set: InstructionSet,
+        others: usize,
+        start: impl FnMut(Box<dyn FnOnce() + Send>) -> std::io::Result<()>,
+    ) -> Result<Self, Error> {
+        Ok(Self { set, threads: Threads::with_caller(others, start)? })
+    }
+
     /// The back end for one of `callers` threads that each code frames of their own at once.
     ///
     /// If they are enough to fill its cores, each works alone: a frame then stays in one core's

@@ -1,5 +1,6 @@
 //! Shares the work of one frame among threads.
 
+use std::io;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,6 +11,9 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use crate::Error;
 use crate::geometry::Geometry;
+
+/// What one thread of a pool runs. It returns once the pool has been dropped.
+pub type ThreadBody = Box<dyn FnOnce() + Send>;
 
 /// A pool, or the caller's own thread alone.
 #[derive(Clone)]
@@ -24,6 +28,19 @@ impl Threads {
         }
         let builder = ThreadPoolBuilder::new().num_threads(count.get());
         let pool = builder.thread_name(|index| format!("ondine-cpu-{index}")).build();
+        Ok(Self(Some(Arc::new(pool.map_err(|error| Error::Threads(error.into()))?))))
+    }
+
+    /// A pool of the calling thread and `others` more, for each of which `start` is given its work.
+    pub fn with_caller(
+        others: usize,
+        mut start: impl FnMut(ThreadBody) -> io::Result<()>,
+    ) -> Result<Self, Error> {
+        if others == 0 {
+            return Ok(Self::CALLER);
+        }
+        let builder = ThreadPoolBuilder::new().num_threads(others + 1).use_current_thread();
+        let pool = builder.spawn_handler(|thread| start(Box::new(|| thread.run()))).build();
         Ok(Self(Some(Arc::new(pool.map_err(|error| Error::Threads(error.into()))?))))
     }
 

@@ -5,6 +5,9 @@ macro_rules! operations {
     ($result:ty: $($name:ident($($argument:ident: $type:ty),*) = $body:expr;)*) => {$(
         #[inline(always)]
         fn $name(self, $($argument: $type),*) -> $result {
+            #[cfg(target_feature = "simd128")]
+            { $body }
+            #[cfg(not(target_feature = "simd128"))]
             // SAFETY: `self` proves that the instructions exist, and none reads or writes memory.
             unsafe { $body }
         }

@@ -3,7 +3,7 @@
 //! A vector is 32 bytes in two halves. Shuffles stay within each half, which is what AVX2 does
 //! cheaply and lets NEON hold a vector as two registers.
 
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_feature = "simd128"))]
 #[macro_use]
 mod macros;
 
@@ -12,7 +12,11 @@ mod avx2;
 mod deposit;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+// Nothing could fall back on it in a module that needs SIMD128, and every page would have to load it.
+#[cfg(not(target_feature = "simd128"))]
 mod portable;
+#[cfg(target_feature = "simd128")]
+mod simd128;
 #[cfg(target_arch = "x86_64")]
 mod sse;
 mod window;
@@ -58,11 +62,18 @@ pub enum Token {
     Sse(sse::Sse),
     #[cfg(target_arch = "aarch64")]
     Neon(neon::Neon),
+    #[cfg(target_feature = "simd128")]
+    Simd128(simd128::Simd128),
+    #[cfg(not(target_feature = "simd128"))]
     Portable(portable::Portable),
 }
 
 impl InstructionSet {
-    const PORTABLE: Self = Self(Token::Portable(portable::Portable));
+    /// The one that works wherever this build runs.
+    #[cfg(not(target_feature = "simd128"))]
+    const BASELINE: Self = Self(Token::Portable(portable::Portable));
+    #[cfg(target_feature = "simd128")]
+    const BASELINE: Self = Self(Token::Simd128(simd128::Simd128));
 
     /// Every one that this processor can run, fastest first.
     pub fn available() -> impl Iterator<Item = Self> {
@@ -73,14 +84,14 @@ impl InstructionSet {
         let native = neon::Neon::detect().into_iter().map(Token::Neon);
         #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
         let native = std::iter::empty();
-        native.map(Self).chain([Self::PORTABLE])
+        native.map(Self).chain([Self::BASELINE])
     }
 
     /// The fastest one.
     pub fn best() -> Self {
         // Asking the processor is slow under a hypervisor.
         static BEST: std::sync::OnceLock<InstructionSet> = std::sync::OnceLock::new();
-        *BEST.get_or_init(|| Self::available().next().unwrap_or(Self::PORTABLE))
+        *BEST.get_or_init(|| Self::available().next().unwrap_or(Self::BASELINE))
     }
 }
 
@@ -95,6 +106,9 @@ impl fmt::Display for InstructionSet {
             Token::Sse(_) => "SSE4.1",
             #[cfg(target_arch = "aarch64")]
             Token::Neon(_) => "NEON",
+            #[cfg(target_feature = "simd128")]
+            Token::Simd128(_) => "SIMD128",
+            #[cfg(not(target_feature = "simd128"))]
             Token::Portable(_) => "portable",
         })
     }
@@ -123,6 +137,12 @@ macro_rules! vectorised {
                 #[inline(always)]
                 move |$simd| $body,
             ),
+            #[cfg(target_feature = "simd128")]
+            Token::Simd128(simd) => simd.enter(
+                #[inline(always)]
+                move |$simd| $body,
+            ),
+            #[cfg(not(target_feature = "simd128"))]
             Token::Portable(simd) => simd.enter(
                 #[inline(always)]
                 move |$simd| $body,
