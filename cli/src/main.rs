@@ -18,6 +18,9 @@ mod interrupt;
 mod job;
 mod memory;
 mod outputs;
+#[cfg(feature = "streaming")]
+#[allow(dead_code)]
+mod page;
 mod progress;
 mod results;
 #[cfg(feature = "streaming")]

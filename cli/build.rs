@@ -1,0 +1,67 @@
+//! Puts the browser player into the binary, if `scripts/build-page` has built it from today's sources.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs, io};
+
+const PAGE: &str = "web/dist";
+/// The checksums of the sources that the page was built from, as `sha256sum` writes them.
+const SOURCES: &str = "web/dist/.sources";
+
+fn main() -> io::Result<()> {
+    let variable = |name| PathBuf::from(env::var_os(name).expect("cargo sets it"));
+    let root = variable("CARGO_MANIFEST_DIR").join("..");
+    watch(&root.join(PAGE));
+
+    let mut list = String::new();
+    if env::var_os("CARGO_FEATURE_STREAMING").is_some() && has_current_page(&root) {
+        let files = fs::read_dir(root.join(PAGE))?.map(|entry| Ok(entry?.path()));
+        let mut files = files.collect::<io::Result<Vec<_>>>()?;
+        files.sort();
+        for path in files {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if !name.starts_with('.') {
+                list += &format!("({name:?}, include_bytes!({path:?})),");
+            }
+        }
+    }
+    fs::write(variable("OUT_DIR").join("page.rs"), format!("&[{list}]"))
+}
+
+/// Whether there is a page that matches its sources. A release build renews one that does not, so that
+/// whoever has had the page keeps it after pulling changes. Other builds would be slowed too much by that.
+fn has_current_page(root: &Path) -> bool {
+    if !root.join(SOURCES).exists() {
+        return false;
+    }
+    let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
+    let is_current = sources_match(root) || is_release && build_page(root);
+    if !is_current {
+        println!(
+            "cargo::warning=the browser player is left out, because its sources have changed; \
+             run scripts/build-page and build again"
+        );
+    }
+    let sums = fs::read_to_string(root.join(SOURCES)).unwrap_or_default();
+    let sources = sums.lines().filter_map(|line| Some(root.join(line.split_once("  ")?.1)));
+    sources.filter(|source| source.exists()).for_each(|source| watch(&source));
+    is_current
+}
+
+fn sources_match(root: &Path) -> bool {
+    succeeds(Command::new("sha256sum").args(["--check", "--status", SOURCES]).current_dir(root))
+}
+
+fn build_page(root: &Path) -> bool {
+    // Under `cargo clippy`, this wrapper would have the page's crates linted and then built afresh.
+    succeeds(Command::new(root.join("scripts/build-page")).env_remove("RUSTC_WORKSPACE_WRAPPER"))
+}
+
+fn succeeds(command: &mut Command) -> bool {
+    // Cargo takes instructions from this script's standard output.
+    command.stdout(Stdio::null()).status().is_ok_and(|status| status.success())
+}
+
+fn watch(path: &Path) {
+    println!("cargo::rerun-if-changed={}", path.display());
+}

@@ -1,0 +1,5 @@
+//! The browser player's WebAssembly module. `scripts/build-page` builds it.
+#![cfg(target_arch = "wasm32")]
+
+mod conformance;
+mod threads;
