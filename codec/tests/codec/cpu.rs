@@ -13,31 +13,35 @@ use crate::support::{fragments, hash, records};
 const LAYOUTS: [Layout; 5] =
     [Layout::Planar, Layout::SemiPlanar, Layout::PlanarRgb, Layout::Rgba, Layout::Bgra];
 
-const STEPPED_TILE: u16 = 4;
-const BLOCK: u16 = 5;
-const MOTION: u16 = 5;
-const PARTIAL_BLOCK: u16 = 2;
-const DIFFERENCE_BLOCK: u16 = 3;
+pub const STEPPED_TILE: u16 = 4;
+pub const BLOCK: u16 = 5;
+pub const MOTION: u16 = 5;
+pub const PARTIAL_BLOCK: u16 = 2;
+pub const DIFFERENCE_BLOCK: u16 = 3;
 
 /// The bits of a tag that say how much of the picture is exact.
 const EXACTNESS: u32 = 15 << 28;
 
-struct Random {
+pub struct Random {
     seed: u64,
     drawn: usize,
 }
 
 impl Random {
-    fn below(&mut self, limit: usize) -> usize {
+    pub fn new(seed: u64) -> Self {
+        Self { seed, drawn: 0 }
+    }
+
+    pub fn below(&mut self, limit: usize) -> usize {
         self.drawn += 1;
         hash(self.seed, 0, self.drawn, 0) as usize % limit
     }
 
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.below(choices.len())]
     }
 
-    fn format(&mut self) -> Format {
+    pub fn format(&mut self) -> Format {
         let (wide, tall) = self.pick(&[(40, 40), (200, 200), (200, 200), (700, 70), (70, 700)]);
         let colour = Colour {
             range: self.pick(&[Range::Limited, Range::Full]),
@@ -60,7 +64,7 @@ impl Random {
     }
 
     /// Regions of flat colour, ramps, noise and extreme patterns, or bytes that overflow the depth.
-    fn picture(&mut self, format: Format, layout: Layout) -> Picture {
+    pub fn picture(&mut self, format: Format, layout: Layout) -> Picture {
         let max = usize::from(format.max_sample());
         let (side, first, period) = (8 << self.below(6), self.below(6), 1 << self.below(6));
         let sample = |component: usize, x: usize, y: usize| match (first + x / side + y / side) % 6
@@ -80,7 +84,7 @@ impl Random {
     }
 
     /// Even bits make shallow trees, zeros long rounds, and ones full trees.
-    fn record(&mut self, kind: u16) -> Vec<u8> {
+    pub fn record(&mut self, kind: u16) -> Vec<u8> {
         let (length, bias) = (self.below(7000) >> self.below(10), self.below(5));
         let mut record = (kind << 13 | (length as u16 + 1)).to_le_bytes().to_vec();
         record.push(self.below(256) as u8);
@@ -109,7 +113,7 @@ fn for_cases(count: u64, case: impl Fn(&mut Random, &[Backend])) {
     }
     for seed in 0..count * rounds {
         println!("seed {seed}");
-        case(&mut Random { seed: seed << 32 | count, drawn: 0 }, &backends);
+        case(&mut Random::new(seed << 32 | count), &backends);
     }
 }
 

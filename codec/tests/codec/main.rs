@@ -18,3 +18,4 @@ mod scaling;
 mod streams;
 mod subgroups;
 mod support;
+mod wasm;
