@@ -19,7 +19,6 @@ mod job;
 mod memory;
 mod outputs;
 #[cfg(feature = "streaming")]
-#[allow(dead_code)]
 mod page;
 mod progress;
 mod results;

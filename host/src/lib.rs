@@ -16,6 +16,7 @@ mod settings;
 mod sound;
 mod source;
 mod video;
+mod web;
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -30,6 +31,7 @@ use linux::ProcessGroup;
 pub use linux::{Capability, Desktop, capabilities, drop_privileges};
 pub use server::serve;
 pub use settings::{Settings, SourceChoice};
+pub use web::{WebCertificate, WebError, WebServer};
 
 /// The longest that any thread goes without checking whether it should stop.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);

@@ -29,7 +29,6 @@ impl Clock {
 }
 
 /// The earliest of some wake-up times.
-#[cfg(feature = "quic")]
 pub(crate) fn earliest(times: impl IntoIterator<Item = Option<Instant>>) -> Option<Instant> {
     times.into_iter().flatten().min()
 }

@@ -8,9 +8,10 @@ use quinn_proto::{ConnectionError, DatagramEvent, Endpoint, Transmit};
 
 use crate::{
     HostConfig, Keystore, PROTOCOL_VERSION, PlayerConfig, Refusal, Role, SessionEvent, State,
+    channel::Channel,
     host::node::{Event, HostNode},
     player::node::PlayerNode,
-    quic::{Connection, Node, Packet, config},
+    quic::{Node, Packet, QuicConnection, config},
     send::slicer::OwnedFrame,
     sim::{
         Link, Loss, Media, Noise,
@@ -26,7 +27,7 @@ const HOST: usize = 0;
 /// Either end of a connection, which sends what a test tells it to.
 struct ScriptedPeer {
     endpoint: Endpoint,
-    connection: Option<Connection>,
+    channel: Option<Channel<QuicConnection>>,
 }
 
 impl ScriptedPeer {
@@ -34,11 +35,11 @@ impl ScriptedPeer {
         let (mut endpoint, client) = config::player_endpoint(keystore.identity(), None);
         let (handle, quic) =
             endpoint.connect(now, client, address(HOST), tls::SERVER_NAME).unwrap();
-        Self { endpoint, connection: Some(Connection::new(now, handle, quic)) }
+        Self { endpoint, channel: Some(Channel::new(now, QuicConnection::new(handle, quic))) }
     }
 
     fn host(keystore: &Keystore) -> Self {
-        Self { endpoint: config::host_endpoint(keystore.identity(), false, None), connection: None }
+        Self { endpoint: config::host_endpoint(keystore.identity(), false, None), channel: None }
     }
 }
 
@@ -46,21 +47,22 @@ impl Node for ScriptedPeer {
     fn receive(&mut self, now: Instant, packet: Packet) {
         let reply = &mut Vec::new();
         let event = self.endpoint.handle(now, packet.from, None, None, packet.bytes, reply);
-        match (event, &mut self.connection) {
-            (Some(DatagramEvent::ConnectionEvent(_, event)), Some(connection)) => {
-                connection.quic.handle_event(event);
+        match (event, &mut self.channel) {
+            (Some(DatagramEvent::ConnectionEvent(_, event)), Some(channel)) => {
+                channel.connection.quic.handle_event(event);
             }
             (Some(DatagramEvent::NewConnection(incoming)), _) => {
                 let (handle, quic) = self.endpoint.accept(incoming, now, reply, None).unwrap();
-                self.connection = Some(Connection::new(now, handle, quic));
+                self.channel = Some(Channel::new(now, QuicConnection::new(handle, quic)));
             }
             _ => {}
         }
     }
 
     fn advance(&mut self, now: Instant) {
-        if let Some(connection) = &mut self.connection {
-            connection.advance(now, &mut self.endpoint);
+        if let Some(channel) = &mut self.channel {
+            channel.connection.advance(now, &mut self.endpoint);
+            channel.flush();
         }
     }
 
@@ -70,11 +72,11 @@ impl Node for ScriptedPeer {
         max: usize,
         buffer: &mut Vec<u8>,
     ) -> Option<Transmit> {
-        self.connection.as_mut()?.quic.poll_transmit(now, max, buffer)
+        self.channel.as_mut()?.connection.quic.poll_transmit(now, max, buffer)
     }
 
     fn next_wake(&mut self) -> Option<Instant> {
-        self.connection.as_mut()?.quic.poll_timeout()
+        self.channel.as_mut()?.connection.quic.poll_timeout()
     }
 }
 
@@ -135,8 +137,8 @@ impl Fixture {
         }
     }
 
-    fn peer(&mut self, index: usize) -> &mut Connection {
-        self.world.node_to_change::<ScriptedPeer>(index).0.connection.as_mut().unwrap()
+    fn peer(&mut self, index: usize) -> &mut Channel<QuicConnection> {
+        self.world.node_to_change::<ScriptedPeer>(index).0.channel.as_mut().unwrap()
     }
 
     fn host(&mut self) -> &mut HostNode {
@@ -149,7 +151,7 @@ impl Fixture {
 
     fn close_received(&mut self, peer: usize) -> (Close, Bytes) {
         self.wait(200);
-        match self.peer(peer).lost.take() {
+        match self.peer(peer).connection.lost.take() {
             Some(ConnectionError::ApplicationClosed(it)) => {
                 (Close::from_code(it.error_code.into()), it.reason)
             }
@@ -177,7 +179,11 @@ fn another_version_is_refused_with_both_numbers() {
     let (mut fixture, player) =
         Fixture::with_scripted_host(|fixture| fixture.host.keystore.clone());
     let now = fixture.world.now;
-    fixture.peer(HOST).quic.close(now, Close::Version.code().into(), Bytes::from_static(&[0, 99]));
+    fixture.peer(HOST).connection.quic.close(
+        now,
+        Close::Version.code().into(),
+        Bytes::from_static(&[0, 99]),
+    );
     fixture.wait(100);
     let expected = Refusal::Version { host: 99, player: PROTOCOL_VERSION };
     assert_eq!(fixture.state(player), State::Refused(expected));
@@ -212,10 +218,13 @@ fn a_copy_of_a_paired_certificate_is_worthless_without_its_key() {
     let (mut endpoint, _) = config::player_endpoint(stranger.identity(), None);
     let (now, client) = (fixture.world.now, quinn_proto::ClientConfig::new(client));
     let (handle, quic) = endpoint.connect(now, client, address(HOST), tls::SERVER_NAME).unwrap();
-    let mut connection = Connection::new(now, handle, quic);
-    connection.send(&hello(true));
-    let peer = fixture.add(ScriptedPeer { endpoint, connection: Some(connection) });
-    assert!(matches!(fixture.peer(peer).lost, Some(ConnectionError::ConnectionClosed(_))));
+    let mut channel = Channel::new(now, QuicConnection::new(handle, quic));
+    channel.send(&hello(true));
+    let peer = fixture.add(ScriptedPeer { endpoint, channel: Some(channel) });
+    assert!(matches!(
+        fixture.peer(peer).connection.lost,
+        Some(ConnectionError::ConnectionClosed(_))
+    ));
     assert!(fixture.host().events.is_empty());
 }
 
@@ -262,7 +271,7 @@ fn clients_that_never_pair_are_few_and_brief_and_keep_no_player_out() {
     fixture.wait(100);
     assert_eq!(fixture.state(player), State::Connected { host: "host".into() });
     for _ in 0..12 {
-        peers.iter().for_each(|&peer| fixture.peer(peer).quic.ping());
+        peers.iter().for_each(|&peer| fixture.peer(peer).connection.quic.ping());
         fixture.wait(1000);
     }
     assert_eq!(fixture.host().connections(), 1);
@@ -307,7 +316,7 @@ fn all_of_a_last_frame_that_is_paced_out_comes_before_the_end() {
     session.finish();
     fixture.wait(500);
     assert_eq!(fixture.state(player), State::Ended);
-    let frame = fixture.world.node::<PlayerNode>(player).0.inbox.frame.take().unwrap();
+    let frame = fixture.world.node::<PlayerNode>(player).0.protocol.inbox.frame.take().unwrap();
     assert_eq!(frame.content, crate::Content::Whole(coded.bytes.into()));
 }
 

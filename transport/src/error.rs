@@ -90,7 +90,6 @@ pub enum Error {
 }
 
 /// Refuses an audio packet that might not fit a datagram.
-#[cfg(feature = "quic")]
 pub(crate) fn check_audio(packet: &[u8]) -> Result<()> {
     let (bytes, limit) = (packet.len(), crate::MAX_AUDIO_BYTES);
     if bytes > limit { Err(Error::TooLarge { what: Payload::Audio, bytes, limit }) } else { Ok(()) }
@@ -175,6 +174,12 @@ pub enum Refusal {
         /// The same for the other machine, if it is paired.
         found: Option<String>,
     },
+    /// A page cannot open a session with the host that served it.
+    #[error("the host cannot be reached over UDP")]
+    Unreachable,
+    /// A page that the host did not serve tried to open a session.
+    #[error("a web page from another site tried to connect")]
+    ForeignPage,
     /// The two sides are not paired and the host is not pairing.
     #[error("the player is not paired with the host, and pairing is closed")]
     NotPaired,

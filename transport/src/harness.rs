@@ -9,6 +9,7 @@ use bytes::{Buf, Bytes, BytesMut};
 use crate::{
     Content, Frame, MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, ReceivedFrame,
     clock::Clock,
+    quic::web,
     receive::{Inbox, Receiver},
     send::{
         Path, Sender, largest_budget,
@@ -24,6 +25,16 @@ use crate::{
 };
 
 const EPOCH: u32 = 1;
+
+/// Gives the bytes to each parser that a browser reaches before it has proved a key. Each must decide
+/// within its limit, since the host keeps the bytes until it has.
+pub fn fuzz_web(input: &[u8]) {
+    assert!(web::offers_http3(input).is_some() || input.len() < 1 << 14);
+    assert!(web::check_request(input).is_some() || input.len() < 8 << 10);
+    for is_bidirectional in [false, true] {
+        assert!(web::stream_kind(input, is_bidirectional).is_some() || input.len() < 16);
+    }
+}
 
 /// A frame's datagrams, with this many parity slices for all of it and for its coarse bytes.
 pub fn slice(

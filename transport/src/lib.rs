@@ -6,7 +6,7 @@
 //!
 //! | Feature | Adds |
 //! | --- | --- |
-//! | none | [`wire`] and [`receive`], which use no socket, thread or clock, and build for wasm32 |
+//! | none | [`wire`], [`receive`] and [`browser`], which use no socket, thread or clock, and build for wasm32 |
 //! | `quic` (default) | [`Host`], [`Player`] and [`Keystore`] |
 //! | `sim` (default) | [`sim`], the simulated link |
 //! | `harness` | entry points for this crate's own fuzzing, tests and benchmarks |
@@ -55,6 +55,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[cfg(test)]
+mod browser_tests;
+mod channel;
 mod clock;
 #[cfg(test)]
 mod connection_tests;
@@ -69,7 +72,6 @@ mod host;
 pub mod measure;
 mod name;
 mod percentile;
-#[cfg(feature = "quic")]
 mod player;
 #[cfg(feature = "quic")]
 mod quic;
@@ -79,7 +81,6 @@ mod send;
 #[cfg(feature = "sim")]
 pub mod sim;
 mod stats;
-#[cfg(feature = "quic")]
 mod trust;
 pub mod wire;
 
@@ -94,13 +95,18 @@ pub use host::{Host, HostConfig, HostEvent, Session, SessionEvent, check_bitrate
 pub use name::printable_name;
 pub use percentile::percentile;
 #[cfg(feature = "quic")]
-pub use player::{HostQuery, Player, PlayerConfig, State};
+pub use player::{HostQuery, Player, PlayerConfig};
+pub use player::{State, browser};
 pub use stats::{LinkStats, SenderStats};
+pub use trust::{Fingerprint, Pin, Role};
 #[cfg(feature = "quic")]
-pub use trust::{Fingerprint, Invitation, Keystore, Peer, Pin, Role, machine_name};
+pub use trust::{Invitation, Keystore, Peer, machine_name};
 pub use wire::PROTOCOL_VERSION;
 
 /// The UDP port that a host listens on unless told otherwise.
 pub const DEFAULT_PORT: u16 = 47820;
+/// The most that a browser is sent unless it asks for more, in bit/s. Above it, browsers have been
+/// measured to lose datagrams between their network process and the page.
+pub const BROWSER_BITRATE: u64 = 100_000_000;
 /// The lowest ceiling that a host takes, in bit/s. Congestion control never goes below it either.
 pub const MIN_BITRATE: u64 = 500_000;

@@ -9,6 +9,7 @@ use ondine_media::Ratio;
 use ondine_stream::{Fraction, Limits, Size, discovery};
 use ondine_transport::{Host, HostConfig, Keystore, MIN_BITRATE, Pin, Role, machine_name};
 
+use super::host_web::{self, Web};
 use crate::common::{Chroma, Common};
 use crate::settings::{self, App};
 use crate::{cures, interrupt, units};
@@ -17,6 +18,7 @@ use crate::{cures, interrupt, units};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ondine host                                     share this screen, with sound and controls
+  ondine host --web                               the same, for browsers too
   ondine host --monitor DP-2 --fps 120 --bitrate 400M
   ondine host --source capture.mkv --loop")]
 pub struct Args {
@@ -53,6 +55,8 @@ pub struct Args {
     /// Show the screen, but take no input, share no clipboard and start no apps
     #[arg(long)]
     view_only: bool,
+    #[command(flatten)]
+    web: host_web::Args,
 }
 
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
@@ -89,6 +93,7 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     settings.check()?;
 
     let keystore = Keystore::open(&config_dir)?;
+    let web = Web::prepare(&args.web, &keystore)?;
     let has_players = keystore.peers()?.iter().any(|peer| peer.role == Role::Player);
     // A PIN in a log would be read by the wrong people, and too late by the right ones.
     let offers_pin = args.pin.is_none() && !has_players && std::io::stderr().is_terminal();
@@ -97,13 +102,17 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let is_unreachable = pin.is_none() && !has_players;
     let name = machine_name();
     let stop = interrupt::flag()?;
-    let host = Host::listen(HostConfig {
+    let config = HostConfig {
         listen: args.listen,
         keystore,
         name: name.clone(),
         bitrate: args.bitrate,
         pin,
-    })?;
+    };
+    let (host, web_server) = match &web {
+        Some(web) => web.listen(config).map(|(host, server)| (host, Some(server)))?,
+        None => (Host::listen(config)?, None),
+    };
     let _announcement = discovery::announce_host(&host).inspect_err(|error| {
         tracing::warn!("players must give this host's address, as mDNS failed: {error}")
     });
@@ -113,6 +122,9 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         host.local_addr(),
         settings.backend
     );
+    if let Some((web, server)) = web.zip(web_server.as_ref()) {
+        web.announce(server, drawn_pin.as_ref())?;
+    }
     if let Some(pin) = drawn_pin {
         // Even with --quiet: without it, nobody can connect.
         writeln!(std::io::stderr(), "PIN: {pin} (for one player, within five minutes)")?;

@@ -12,6 +12,8 @@ mod doctor;
 mod encode;
 #[cfg(feature = "streaming")]
 mod host;
+#[cfg(feature = "streaming")]
+mod host_web;
 #[cfg(feature = "ffmpeg")]
 mod info;
 #[cfg(feature = "ffmpeg")]

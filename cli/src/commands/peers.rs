@@ -5,7 +5,7 @@ use ondine_transport::{Keystore, Pin, Role};
 use crate::common::Common;
 use crate::terminal::printable;
 
-/// List, add or remove paired hosts and players
+/// List, add or remove paired hosts and players, browsers included
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ondine peers
@@ -35,7 +35,7 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
             Keystore::open(&folder)?.invite(&pin)?;
             outln!("PIN: {pin}")?;
             tracing::info!(
-                "Within five minutes, and with `ondine host` running here, give it to `ondine play`."
+                "Within five minutes, and with `ondine host` running here, give it to `ondine play` or a browser."
             );
         }
         Some(Change::Remove { name }) => {

@@ -42,6 +42,10 @@ fn for_cause(cause: &(dyn Error + 'static)) -> Option<Cure> {
         return transport::cure_refusal(refusal);
     }
     #[cfg(feature = "streaming")]
+    if let Some(error) = cause.downcast_ref() {
+        return transport::cure_web(error);
+    }
+    #[cfg(feature = "streaming")]
     if let Some(cure) = streaming::cure(cause) {
         return Some(cure);
     }

@@ -58,7 +58,25 @@ pub fn cure_refusal(refusal: &Refusal) -> Option<Cure> {
         Refusal::Full => "close another player first",
         Refusal::Store(error) => return cure(error.error()),
         Refusal::HostStore => "see its messages",
+        Refusal::ForeignPage => "open the player at the address that `ondine host --web` shows",
         Refusal::Protocol => "check the address and port",
+        _ => return None,
+    };
+    Some(advice.into())
+}
+
+#[cfg(feature = "streaming")]
+pub fn cure_web(error: &ondine_host::WebError) -> Option<Cure> {
+    use ondine_host::WebError::*;
+    let advice = match error {
+        PortBusy(_) => "stop the program that has it, or choose another port with --listen",
+        NoCertificate(_) => "give --web-certificate a file such as fullchain.pem",
+        NoKey(_) => "give --web-key a file such as privkey.pem",
+        EncryptedKey(_) => {
+            "`openssl pkey -in FILE -out plain.key` writes it without its passphrase"
+        }
+        UnsupportedKey(_) => "get a certificate with such a key",
+        WrongKey { .. } => "give --web-key its key, and put the server's own certificate first",
         _ => return None,
     };
     Some(advice.into())

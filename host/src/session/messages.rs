@@ -166,7 +166,8 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
     /// Sets the limits, and starts the stream if these are the first.
     fn play(&mut self, wanted: Limits) {
         let (player, settings) = (self.player, self.player.host.settings);
-        let limits = wanted.under(settings.limits);
+        let bitrate = wanted.bitrate.or(player.session.default_bitrate());
+        let limits = Limits { bitrate, ..wanted }.under(settings.limits);
         player.session.set_bitrate(limits.bitrate);
         lock(&player.video_request).limits = limits;
         if self.video.is_some() || self.is_measuring {

@@ -21,6 +21,7 @@ mod portal;
 mod presenting;
 mod service;
 mod settings;
+mod web;
 
 use std::process::Command;
 

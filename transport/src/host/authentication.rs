@@ -7,8 +7,9 @@ use std::time::{Instant, SystemTime};
 use crate::{
     Error, Fingerprint, Keystore, PROTOCOL_VERSION, Pin, Refusal, Role,
     trust::{
-        Offer, PIN_LIFETIME,
-        pairing::{Binding, Exchange, Secret},
+        self, Offer, PIN_LIFETIME,
+        pairing::{Binding, Credentials, Exchange, Secret},
+        transcript::{Transcript, verify_browser},
     },
     wire::control::{Control, Proof},
 };
@@ -36,23 +37,32 @@ pub(super) struct PlayerInfo {
 
 /// The message that the host waits for.
 pub(super) enum Step {
-    Hello,
-    KeyShare(PlayerInfo),
-    Proof { player: PlayerInfo, offer: Offer, secret: Box<Secret> },
+    /// A browser proves its key in these two steps, and a native player has done so in TLS.
+    Challenge {
+        certificate_hash: [u8; 32],
+    },
+    Signature(Box<Transcript>),
+    Hello(Credentials),
+    KeyShare {
+        player: PlayerInfo,
+        session: [u8; 32],
+    },
+    Proof {
+        player: PlayerInfo,
+        offer: Offer,
+        secret: Box<Secret>,
+    },
 }
 
 /// A player's message, with all that is needed to answer it without its connection.
 pub(super) struct Request {
     pub step: Step,
     pub message: Control,
-    /// The key that the player proved in the TLS handshake.
-    pub fingerprint: Fingerprint,
-    pub session_secret: [u8; 32],
 }
 
 pub(super) enum Response {
-    /// Send `reply`, and wait for the next message.
-    Continue { reply: Control, next: Step },
+    /// Send any `reply`, and wait for the next message.
+    Continue { reply: Option<Box<Control>>, next: Step },
     /// The two sides were paired already.
     Known(PlayerInfo),
     /// The player gave the right PIN, and must be sent the host's proof.
@@ -81,31 +91,55 @@ impl Authenticator {
     }
 
     pub fn respond(&mut self, now: Instant, request: Request) -> Result<Response, Refusal> {
-        let Request { step, message, fingerprint, session_secret } = request;
-        match (step, message) {
-            (Step::Hello, Control::ForeignHello { version }) => {
+        match (request.step, request.message) {
+            (Step::Challenge { certificate_hash }, Control::Challenge { key, nonce }) => {
+                let identity = self.keystore.identity();
+                let transcript = Box::new(Transcript {
+                    certificate_hash,
+                    browser_key: key,
+                    browser_nonce: nonce,
+                    host_key: identity.public_key(),
+                    host_nonce: trust::random(),
+                });
+                let reply = Some(Box::new(Control::HostKey {
+                    key: transcript.host_key,
+                    nonce: transcript.host_nonce,
+                    signature: identity.sign(&transcript.statement(Role::Host)),
+                }));
+                Ok(Response::Continue { reply, next: Step::Signature(transcript) })
+            }
+            (Step::Signature(transcript), Control::Signature(signature)) => {
+                let browser = verify_browser(&transcript, &signature).ok_or(Refusal::Protocol)?;
+                Ok(Response::Continue { reply: None, next: Step::Hello(browser) })
+            }
+            (Step::Hello(_), Control::ForeignHello { version }) => {
                 Err(Refusal::Version { host: PROTOCOL_VERSION, player: version })
             }
-            (Step::Hello, Control::Hello { trusts_host, receive_buffer_bytes, name }) => {
+            (
+                Step::Hello(credentials),
+                Control::Hello { trusts_host, receive_buffer_bytes, name },
+            ) => {
+                let Credentials { fingerprint, session } = credentials;
                 let known_as = self.keystore.find(Role::Player, &fingerprint)?;
                 let player = PlayerInfo { name, fingerprint, receive_buffer_bytes };
                 if let Some(name) = known_as.filter(|_| trusts_host) {
                     return Ok(Response::Known(PlayerInfo { name, ..player }));
                 }
                 self.offer(now)?;
-                Ok(Response::Continue { reply: Control::PinWanted, next: Step::KeyShare(player) })
+                let next = Step::KeyShare { player, session };
+                Ok(Response::Continue { reply: Some(Control::PinWanted.into()), next })
             }
-            (Step::KeyShare(player), Control::KeyShare(theirs)) => {
+            (Step::KeyShare { player, session }, Control::KeyShare(theirs)) => {
                 let offer = self.offer(now)?;
                 let binding = Binding {
                     player: &player.fingerprint,
                     host: self.keystore.fingerprint(),
-                    session: session_secret,
+                    session,
                 };
                 let (exchange, ours) = Exchange::start(Role::Host, &offer.pin, &binding);
                 let secret = Box::new(exchange.finish(&theirs).ok_or(Refusal::Protocol)?);
                 let next = Step::Proof { player, offer, secret };
-                Ok(Response::Continue { reply: Control::KeyShare(ours), next })
+                Ok(Response::Continue { reply: Some(Control::KeyShare(ours).into()), next })
             }
             (Step::Proof { player, offer, secret }, Control::Proof(proof)) => {
                 self.offer(now)?;

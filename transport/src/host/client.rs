@@ -10,9 +10,10 @@ use super::{
     session::SessionState,
 };
 use crate::{
-    MAX_AUDIO_BYTES, Refusal,
+    BROWSER_BITRATE, MAX_AUDIO_BYTES, Refusal,
+    channel::Channel,
     clock::earliest,
-    quic::{Connection, Job},
+    quic::{Job, QuicConnection},
     send::Sender,
     wire::control::{Close, Control},
 };
@@ -24,6 +25,9 @@ const AUTHENTICATION_TIMEOUT: Duration = Duration::from_secs(10);
 pub(crate) type ClientId = u64;
 
 pub(super) enum ClientState {
+    Handshaking {
+        deadline: Instant,
+    },
     Authenticating {
         /// It is `None` while a job is answering the client's last message.
         step: Option<Step>,
@@ -40,17 +44,14 @@ pub(super) enum ClientState {
 }
 
 pub(super) struct Client {
-    pub connection: Connection,
+    pub channel: Channel<QuicConnection>,
     pub state: ClientState,
 }
 
 impl Client {
-    pub fn new(now: Instant, connection: Connection) -> Self {
-        let deadline = now + AUTHENTICATION_TIMEOUT;
-        Self {
-            connection,
-            state: ClientState::Authenticating { step: Some(Step::Hello), deadline },
-        }
+    pub fn new(now: Instant, connection: QuicConnection) -> Self {
+        let state = ClientState::Handshaking { deadline: now + AUTHENTICATION_TIMEOUT };
+        Self { channel: Channel::new(now, connection), state }
     }
 
     pub fn session(&self) -> Option<&SessionState> {
@@ -65,7 +66,7 @@ impl Client {
             id,
             player: &session.player.fingerprint,
             admitted: session.admitted,
-            last_heard: self.connection.last_heard,
+            last_heard: self.channel.last_heard,
             is_silent: session.is_silent,
         })
     }
@@ -74,36 +75,49 @@ impl Client {
     pub fn read_datagrams(&mut self, now: Instant, arrived: Instant) {
         match &mut self.state {
             ClientState::Active(session) => {
-                session.read_datagrams(now, arrived, &mut self.connection);
+                session.read_datagrams(now, arrived, &mut self.channel);
             }
-            _ => while self.connection.quic.datagrams().recv().is_some() {},
+            _ => while self.channel.connection.next_datagram().is_some() {},
         }
     }
 
     /// Reads the control stream and checks the timeouts. Returns a message for the authenticator,
     /// whose answer goes to [`Self::on_response`].
     pub fn advance(&mut self, now: Instant) -> Result<Option<Request>, Refusal> {
-        let connection = &mut self.connection;
+        let channel = &mut self.channel;
+        channel.flush();
         match &mut self.state {
             ClientState::Active(session) => {
-                session.advance(now, connection).map_err(|_| Refusal::Protocol)?;
+                session.advance(now, channel).map_err(|_| Refusal::Protocol)?;
             }
-            ClientState::Authenticating { deadline, .. } if now >= *deadline => {
-                connection.close(now, Close::Leaving);
+            ClientState::Handshaking { deadline }
+            | ClientState::Authenticating { deadline, .. }
+                if now >= *deadline =>
+            {
+                self.close(now, Close::Leaving);
+            }
+            ClientState::Handshaking { deadline } if channel.connection.is_established() => {
+                let step = Some(match &channel.connection.web {
+                    Some(web) => Step::Challenge { certificate_hash: web.certificate_hash },
+                    None => Step::Hello(channel.connection.credentials().ok_or(Refusal::Protocol)?),
+                });
+                self.state = ClientState::Authenticating { step, deadline: *deadline };
+                return self.advance(now);
             }
             ClientState::Authenticating { step, .. } => {
+                if let Some(web) = &mut channel.connection.web {
+                    web.refusal.take().map_or(Ok(()), Err)?;
+                }
                 if step.is_some()
-                    && connection.is_established()
-                    && let Some(message) =
-                        connection.next_message().map_err(|_| Refusal::Protocol)?
-                    && let Some(step) = step.take()
+                    && channel.connection.is_established()
+                    && let Some(message) = channel.next_message().map_err(|_| Refusal::Protocol)?
                 {
-                    let fingerprint = connection.peer().ok_or(Refusal::Protocol)?;
-                    let session_secret = connection.session_secret().ok_or(Refusal::Protocol)?;
-                    return Ok(Some(Request { step, message, fingerprint, session_secret }));
+                    return Ok(step.take().map(|step| Request { step, message }));
                 }
             }
-            ClientState::Waiting { .. } | ClientState::Closing => {}
+            ClientState::Handshaking { .. }
+            | ClientState::Waiting { .. }
+            | ClientState::Closing => {}
         }
         Ok(None)
     }
@@ -112,12 +126,12 @@ impl Client {
         let ClientState::Authenticating { step, .. } = &mut self.state else { return };
         match response {
             Response::Continue { reply, next } => {
-                self.connection.send(&reply);
+                reply.inspect(|reply| self.channel.send(reply));
                 *step = Some(next);
             }
             Response::Known(player) => self.state = ClientState::Waiting { player, since: now },
             Response::Paired { player, proof } => {
-                self.connection.send(&Control::Proof(proof));
+                self.channel.send(&Control::Proof(proof));
                 self.state = ClientState::Waiting { player, since: now };
             }
         }
@@ -131,21 +145,31 @@ impl Client {
         host_name: &str,
         ceiling: f64,
     ) -> Result<(), Refusal> {
-        let connection = &mut self.connection;
-        let path = connection.path().filter(|path| path.datagram_bytes > MAX_AUDIO_BYTES);
+        let channel = &mut self.channel;
+        let path = channel.connection.path().filter(|path| path.datagram_bytes > MAX_AUDIO_BYTES);
         let path = path.ok_or(Refusal::Protocol)?;
-        connection.send(&Control::Welcome { name: host_name.into() });
-        connection.last_heard = now;
-        let (round_trip, address) = (connection.quic.min_rtt(), connection.quic.remote_address());
-        let sender = Sender::new(now, path, round_trip, ceiling, player.receive_buffer_bytes);
-        self.state = ClientState::Active(Box::new(SessionState::new(now, player, sender, address)));
+        channel.send(&Control::Welcome { name: host_name.into() });
+        channel.last_heard = now;
+        let quic = &channel.connection.quic;
+        let sender = Sender::new(now, path, quic.min_rtt(), ceiling, player.receive_buffer_bytes);
+        let mut session = SessionState::new(now, player, sender, quic.remote_address());
+        session.set_bitrate(self.default_bitrate());
+        self.state = ClientState::Active(Box::new(session));
         Ok(())
+    }
+
+    /// The player's own ceiling in bit/s, until the application sets another.
+    pub fn default_bitrate(&self) -> Option<u64> {
+        self.channel.connection.web.is_some().then_some(BROWSER_BITRATE)
     }
 
     /// Returns the session, if there was one.
     pub fn close(&mut self, now: Instant, close: Close) -> Option<Box<SessionState>> {
-        self.connection.close(now, close);
-        match std::mem::replace(&mut self.state, ClientState::Closing) {
+        let state = std::mem::replace(&mut self.state, ClientState::Closing);
+        if !matches!(state, ClientState::Closing) {
+            self.channel.close(now, close);
+        }
+        match state {
             ClientState::Active(session) => Some(session),
             _ => None,
         }
@@ -153,7 +177,7 @@ impl Client {
 
     pub fn poll_job(&mut self) -> Option<Job> {
         let ClientState::Active(session) = &self.state else { return None };
-        session.poll_job(&mut self.connection)
+        session.poll_job(&mut self.channel.connection)
     }
 
     pub fn poll_transmit(
@@ -164,18 +188,19 @@ impl Client {
     ) -> Option<Transmit> {
         match &mut self.state {
             ClientState::Active(session) => {
-                session.poll_transmit(now, &mut self.connection, max_packets, buffer)
+                session.poll_transmit(now, &mut self.channel, max_packets, buffer)
             }
-            _ => self.connection.quic.poll_transmit(now, max_packets, buffer),
+            _ => self.channel.connection.quic.poll_transmit(now, max_packets, buffer),
         }
     }
 
     pub fn next_wake(&mut self) -> Option<Instant> {
         let own = match &self.state {
-            ClientState::Authenticating { deadline, .. } => Some(*deadline),
-            ClientState::Active(session) => session.next_wake(&mut self.connection),
+            ClientState::Handshaking { deadline }
+            | ClientState::Authenticating { deadline, .. } => Some(*deadline),
+            ClientState::Active(session) => session.next_wake(&mut self.channel),
             ClientState::Waiting { .. } | ClientState::Closing => None,
         };
-        earliest([own, self.connection.quic.poll_timeout()])
+        earliest([own, self.channel.connection.next_wake()])
     }
 }

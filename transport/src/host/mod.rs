@@ -12,7 +12,7 @@ use std::{
     fmt, io,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::Arc,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use bytes::Bytes;
@@ -128,15 +128,22 @@ impl Host {
         self.address
     }
 
+    /// The SHA-256 of the certificate that a browser must pin to open a WebTransport session. The host
+    /// takes browsers from the first call on. Ask before each connection, since it changes daily.
+    pub fn web_certificate_hash(&self) -> [u8; 32] {
+        self.driver.shared.lock().web_certificate_hash(SystemTime::now())
+    }
+
     /// Waits for the next event.
     pub fn next_event(&self, timeout: Duration) -> Option<HostEvent> {
         let shared = &self.driver.shared;
         Some(match shared.wait(timeout, |node| node.events.pop_front())? {
-            Event::Joined { id, name, address } => HostEvent::Joined(Session {
+            Event::Joined { id, name, address, default_bitrate } => HostEvent::Joined(Session {
                 shared: shared.clone(),
                 id,
                 name: name.into(),
                 address,
+                default_bitrate,
             }),
             Event::Paired { name } => HostEvent::Paired { name },
             Event::Refused { address, refusal } => HostEvent::Refused { address, refusal },
@@ -163,6 +170,7 @@ pub struct Session {
     id: ClientId,
     name: Arc<str>,
     address: SocketAddr,
+    default_bitrate: Option<u64>,
 }
 
 impl Session {
@@ -186,13 +194,18 @@ impl Session {
         self.shared.lock().session_stats(self.id)
     }
 
+    /// The ceiling of its own that this player starts with, in bit/s. Only a browser has one:
+    /// [`BROWSER_BITRATE`](crate::BROWSER_BITRATE).
+    pub fn default_bitrate(&self) -> Option<u64> {
+        self.default_bitrate
+    }
+
     /// Sets this player's own ceiling in bit/s, or lifts it. The host's still holds, and one below
     /// [`MIN_BITRATE`] counts as that.
     pub fn set_bitrate(&self, bitrate: Option<u64>) {
-        let ceiling = bitrate.map_or(f64::INFINITY, |rate| rate.max(MIN_BITRATE) as f64 / 8.0);
         self.shared.change(|node, _| {
             if let Ok((session, _)) = node.session(self.id) {
-                session.ceiling = ceiling;
+                session.set_bitrate(bitrate);
                 node.share_ceiling();
             }
         });
@@ -202,8 +215,8 @@ impl Session {
     pub fn set_stream(&self, stream: StreamConfig) -> Result<usize> {
         self.shared.change(|node, now| {
             let largest = largest_budget(&stream, node.ceiling);
-            let (session, connection) = node.session(self.id)?;
-            session.set_stream(now, connection, stream).map(|()| largest)
+            let (session, channel) = node.session(self.id)?;
+            session.set_stream(now, channel, stream).map(|()| largest)
         })
     }
 

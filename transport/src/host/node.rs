@@ -3,7 +3,8 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     net::SocketAddr,
-    time::{Duration, Instant},
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
 };
 
 use quinn_proto::{DatagramEvent, Endpoint, Incoming, Transmit};
@@ -17,10 +18,14 @@ use super::{
     store_jobs::{StoreJobs, StoreResult},
 };
 use crate::{
-    Error, HostConfig, Peer, Refusal, Result, Role, SenderStats, SessionEvent,
+    Error, HostConfig, Keystore, Peer, Refusal, Result, Role, SenderStats, SessionEvent,
+    channel::Channel,
     clock::earliest,
     name::printable_name,
-    quic::{Connection, Job, Node, Packet, SendFailure, StatelessPackets, config},
+    quic::{
+        Job, Node, Packet, QuicConnection, SendFailure, StatelessPackets, config,
+        web::ShortLivedCertificate,
+    },
     wire::control::Close,
 };
 
@@ -37,7 +42,7 @@ const MAX_EVENTS: usize = 64;
 
 /// What becomes a [`HostEvent`](super::HostEvent).
 pub(crate) enum Event {
-    Joined { id: ClientId, name: String, address: SocketAddr },
+    Joined { id: ClientId, name: String, address: SocketAddr, default_bitrate: Option<u64> },
     Paired { name: String },
     Refused { address: SocketAddr, refusal: Refusal },
 }
@@ -51,6 +56,9 @@ struct ClosedSession {
 pub(crate) struct HostNode {
     endpoint: Endpoint,
     stateless: StatelessPackets,
+    keystore: Keystore,
+    /// The host takes browsers only once it has this.
+    web_certificate: Option<ShortLivedCertificate>,
     store: StoreJobs,
     name: String,
     /// In bytes a second.
@@ -76,6 +84,8 @@ impl HostNode {
         Ok(Self {
             endpoint: config::host_endpoint(config.keystore.identity(), discover_mtu, seed),
             stateless: StatelessPackets::default(),
+            keystore: config.keystore.clone(),
+            web_certificate: None,
             store: StoreJobs::new(Authenticator::new(now, config.keystore, config.pin)?),
             name: printable_name(&config.name),
             ceiling: config.bitrate as f64 / 8.0,
@@ -89,11 +99,24 @@ impl HostNode {
         })
     }
 
-    pub fn session(&mut self, id: ClientId) -> Result<(&mut SessionState, &mut Connection)> {
+    /// Renews the certificate if that is due. Connections that were made under the old one go on.
+    pub fn web_certificate_hash(&mut self, now: SystemTime) -> [u8; 32] {
+        self.web_certificate.take_if(|certificate| certificate.is_due_for_renewal(now));
+        let certificate = self.web_certificate.get_or_insert_with(|| {
+            let certificate = ShortLivedCertificate::new(now);
+            let server = config::server_config(self.keystore.identity(), Some(&certificate));
+            self.endpoint.set_server_config(Some(Arc::new(server)));
+            certificate
+        });
+        certificate.hash
+    }
+
+    pub fn session(
+        &mut self,
+        id: ClientId,
+    ) -> Result<(&mut SessionState, &mut Channel<QuicConnection>)> {
         match self.clients.get_mut(&id) {
-            Some(Client { connection, state: ClientState::Active(session) }) => {
-                Ok((session, connection))
-            }
+            Some(Client { channel, state: ClientState::Active(session) }) => Ok((session, channel)),
             _ => Err(Error::Closed),
         }
     }
@@ -146,8 +169,9 @@ impl HostNode {
         }
         match self.endpoint.accept(incoming, now, &mut reply, None) {
             Ok((handle, quic)) => {
-                let client = Client::new(now, Connection::new(now, handle, quic));
-                self.clients.insert(self.next_id, client);
+                let mut connection = QuicConnection::new(handle, quic);
+                connection.web_certificate_hash = self.web_certificate.as_ref().map(|it| it.hash);
+                self.clients.insert(self.next_id, Client::new(now, connection));
                 self.next_id += 1;
             }
             Err(error) => {
@@ -161,20 +185,25 @@ impl HostNode {
             && let Some((_, oldest)) =
                 self.clients.extract_if(.., |_, client| client.session().is_none()).next()
         {
-            oldest.connection.abort(now, Close::Leaving, &mut self.endpoint, &mut self.stateless);
+            oldest.channel.connection.abort(
+                now,
+                Close::Leaving,
+                &mut self.endpoint,
+                &mut self.stateless,
+            );
         }
     }
 
     fn advance_client(&mut self, now: Instant, id: ClientId) -> Result<(), Refusal> {
         let Some(client) = self.clients.get_mut(&id) else { return Ok(()) };
-        client.connection.advance(now, &mut self.endpoint);
+        client.channel.connection.advance(now, &mut self.endpoint);
         if let Some(request) = client.advance(now)? {
             self.store.authenticate(now, id, request);
         }
-        if client.connection.quic.is_drained() {
+        if client.channel.connection.quic.is_drained() {
             self.close(now, id, Close::Leaving);
             self.clients.remove(&id);
-        } else if client.connection.quic.is_closed() {
+        } else if client.channel.connection.quic.is_closed() {
             self.close(now, id, Close::Leaving);
         } else if let ClientState::Waiting { player, since } = &client.state {
             let (player, since) = (player.clone(), *since);
@@ -187,7 +216,8 @@ impl HostNode {
             let Some(client) = self.clients.get_mut(&id) else { return Ok(()) };
             let (name, address) = (player.name.clone(), address_of(client));
             client.admit(now, player, &self.name, self.ceiling)?;
-            self.notify(Event::Joined { id, name, address });
+            let default_bitrate = client.default_bitrate();
+            self.notify(Event::Joined { id, name, address, default_bitrate });
             return self.advance_client(now, id);
         }
         Ok(())
@@ -233,9 +263,11 @@ impl HostNode {
             Refusal::Version { .. } => Close::Version,
             Refusal::Full => Close::Full,
             Refusal::Store(_) | Refusal::HostStore => Close::Store,
-            Refusal::Protocol | Refusal::NoAnswer { .. } | Refusal::OtherHost { .. } => {
-                Close::Protocol
-            }
+            Refusal::Protocol
+            | Refusal::ForeignPage
+            | Refusal::NoAnswer { .. }
+            | Refusal::OtherHost { .. }
+            | Refusal::Unreachable => Close::Protocol,
         };
         self.close(now, id, close);
         self.notify(Event::Refused { address, refusal });
@@ -281,8 +313,10 @@ impl Node for HostNode {
         match self.endpoint.handle(now, packet.from, packet.to, None, packet.bytes, &mut reply) {
             Some(DatagramEvent::ConnectionEvent(handle, event)) => {
                 let mut clients = self.clients.values_mut();
-                if let Some(client) = clients.find(|client| client.connection.handle == handle) {
-                    client.connection.quic.handle_event(event);
+                if let Some(client) =
+                    clients.find(|client| client.channel.connection.handle == handle)
+                {
+                    client.channel.connection.quic.handle_event(event);
                     client.read_datagrams(now, packet.arrived);
                 }
             }
@@ -343,10 +377,10 @@ impl Node for HostNode {
     }
 
     fn on_send_failed(&mut self, now: Instant, transmit: &Transmit, cause: SendFailure) {
-        if let Ok((session, connection)) = self.session(self.last_sender)
-            && connection.quic.remote_address() == transmit.destination
+        if let Ok((session, channel)) = self.session(self.last_sender)
+            && channel.connection.quic.remote_address() == transmit.destination
         {
-            session.on_send_failed(now, connection, transmit, cause);
+            session.on_send_failed(now, channel, transmit, cause);
         }
     }
 
@@ -370,7 +404,7 @@ impl Node for HostNode {
 
 /// A client's address, with an IPv4 one in its usual form even if it came through an IPv6 socket.
 fn address_of(client: &Client) -> SocketAddr {
-    let mut address = client.connection.quic.remote_address();
+    let mut address = client.channel.connection.quic.remote_address();
     address.set_ip(address.ip().to_canonical());
     address
 }

@@ -11,9 +11,10 @@ use quinn_proto::Transmit;
 
 use super::authentication::PlayerInfo;
 use crate::{
-    Error, InvalidInput, MAX_FRAME_BYTES, Payload, Result, SessionEvent, StreamConfig,
+    Error, InvalidInput, MAX_FRAME_BYTES, MIN_BITRATE, Payload, Result, SessionEvent, StreamConfig,
+    channel::{Channel, Connection},
     error::check_audio,
-    quic::{Connection, Job, SendFailure, header_bytes, packet_count},
+    quic::{Job, QuicConnection, SendFailure, header_bytes, packet_count},
     send::Sender,
     wire::{Malformed, control::Control, downlink::parse_audio, feedback::Feedback},
 };
@@ -82,7 +83,7 @@ impl SessionState {
     pub fn set_stream(
         &mut self,
         now: Instant,
-        connection: &mut Connection,
+        channel: &mut Channel<QuicConnection>,
         stream: StreamConfig,
     ) -> Result<()> {
         if stream.frame_interval.is_zero() || stream.frame_interval > MAX_FRAME_INTERVAL {
@@ -98,10 +99,14 @@ impl SessionState {
         }
         let parameters = stream.parameters.clone();
         let message = Control::Stream { epoch: self.sender.next_epoch(), parameters };
-        connection.try_send(Payload::Parameters, stream.parameters.len(), &message)?;
+        channel.try_send(Payload::Parameters, stream.parameters.len(), &message)?;
         self.copies_due = COPY_DELAYS.map(|delay| now + delay).into();
         self.sender.set_stream(stream);
         Ok(())
+    }
+
+    pub fn set_bitrate(&mut self, bitrate: Option<u64>) {
+        self.ceiling = bitrate.map_or(f64::INFINITY, |rate| rate.max(MIN_BITRATE) as f64 / 8.0);
     }
 
     pub fn send_audio(&mut self, now: Instant, packet: &[u8]) -> Result<()> {
@@ -122,26 +127,35 @@ impl SessionState {
         self.ending != Ending::No
     }
 
-    pub fn read_datagrams(&mut self, now: Instant, arrived: Instant, connection: &mut Connection) {
-        let address = connection.quic.remote_address();
+    pub fn read_datagrams(
+        &mut self,
+        now: Instant,
+        arrived: Instant,
+        channel: &mut Channel<QuicConnection>,
+    ) {
+        let address = channel.connection.quic.remote_address();
         if std::mem::replace(&mut self.address, address).ip() != address.ip() {
             self.sender.forget_delay();
         }
-        while let Some(datagram) = connection.quic.datagrams().recv() {
+        while let Some(datagram) = channel.connection.next_datagram() {
             if let Some(packet) = parse_audio(&datagram) {
                 if self.audio.len() == MAX_AUDIO_PACKETS {
                     self.audio.pop_front();
                 }
                 self.audio.push_back(packet);
             } else if let Ok(feedback) = Feedback::parse(datagram) {
-                connection.last_heard = now;
+                channel.last_heard = now;
                 self.sender.on_feedback(now, arrived, &feedback);
             }
         }
     }
 
-    pub fn advance(&mut self, now: Instant, connection: &mut Connection) -> Result<(), Malformed> {
-        let is_silent = now >= connection.last_heard + SILENCE;
+    pub fn advance(
+        &mut self,
+        now: Instant,
+        channel: &mut Channel<QuicConnection>,
+    ) -> Result<(), Malformed> {
+        let is_silent = now >= channel.last_heard + SILENCE;
         if is_silent != self.is_silent && self.events.len() < MAX_EVENTS {
             self.is_silent = is_silent;
             self.events.push_back(if is_silent {
@@ -152,27 +166,27 @@ impl SessionState {
         }
         // A message read during silence could press a key that nothing would then release.
         while !self.is_silent && self.events.len() < MAX_EVENTS {
-            match connection.next_message()? {
+            match channel.next_message()? {
                 Some(Control::Message(message)) => {
                     self.events.push_back(SessionEvent::Message(message));
                 }
                 Some(_) => return Err(Malformed),
-                None => match connection.bulk.next_message(&mut connection.quic, self.untaken())? {
+                None => match channel.bulk.next_message(&mut channel.connection, self.untaken())? {
                     Some(message) => self.events.push_back(SessionEvent::Message(message)),
                     None => break,
                 },
             }
         }
         let bulk_rate = BULK_SHARE * self.sender.stats().target_bitrate as f64 / 8.0;
-        connection.bulk.write(now, &mut connection.quic, bulk_rate);
+        channel.bulk.write(now, &mut channel.connection, bulk_rate);
         if self.sender.take_black_hole() {
-            let packet_bytes = connection.quic.current_mtu().into();
-            connection.on_too_large(now, packet_bytes);
+            let packet_bytes = channel.connection.quic.current_mtu().into();
+            channel.connection.on_too_large(now, packet_bytes);
         }
-        self.update_path(now, connection);
+        self.update_path(now, channel);
         if self.ending == Ending::Flushing && self.sender.is_flushed() {
             self.ending = Ending::Announced;
-            connection.send(&Control::End);
+            channel.send(&Control::End);
         }
         Ok(())
     }
@@ -186,7 +200,7 @@ impl SessionState {
     }
 
     /// Computing a frame's parity is put off until QUIC has sent all of the frame's data.
-    pub fn poll_job(&self, connection: &mut Connection) -> Option<Job> {
+    pub fn poll_job(&self, connection: &mut QuicConnection) -> Option<Job> {
         let shards = self.sender.awaited_parity().filter(|_| !connection.has_queued_datagrams())?;
         Some(Box::new(move || shards.compute_parity()))
     }
@@ -196,14 +210,15 @@ impl SessionState {
     pub fn poll_transmit(
         &mut self,
         now: Instant,
-        connection: &mut Connection,
+        channel: &mut Channel<QuicConnection>,
         max_packets: usize,
         buffer: &mut Vec<u8>,
     ) -> Option<Transmit> {
-        let transmit = connection.quic.poll_transmit(now, max_packets, buffer).or_else(|| {
-            self.queue_datagrams(now, connection, max_packets);
-            connection.quic.poll_transmit(now, max_packets, buffer)
-        })?;
+        let transmit =
+            channel.connection.quic.poll_transmit(now, max_packets, buffer).or_else(|| {
+                self.queue_datagrams(now, channel, max_packets);
+                channel.connection.quic.poll_transmit(now, max_packets, buffer)
+            })?;
         self.sender.on_wire(transmit.size + packet_count(&transmit) * header_bytes(self.address));
         Some(transmit)
     }
@@ -211,35 +226,39 @@ impl SessionState {
     pub fn on_send_failed(
         &mut self,
         now: Instant,
-        connection: &mut Connection,
+        channel: &mut Channel<QuicConnection>,
         transmit: &Transmit,
         cause: SendFailure,
     ) {
         self.sender.on_dropped(packet_count(transmit));
         if cause == SendFailure::TooLarge {
-            connection.on_too_large(now, transmit.segment_size.unwrap_or(transmit.size));
-            self.update_path(now, connection);
+            channel.connection.on_too_large(now, transmit.segment_size.unwrap_or(transmit.size));
+            self.update_path(now, channel);
         }
     }
 
-    fn update_path(&mut self, now: Instant, connection: &mut Connection) {
-        if let Some(path) = connection.path() {
+    fn update_path(&mut self, now: Instant, channel: &mut Channel<QuicConnection>) {
+        if let Some(path) = channel.connection.path() {
             self.sender.set_path(now, path);
         }
     }
 
-    fn queue_datagrams(&mut self, now: Instant, connection: &mut Connection, max_packets: usize) {
-        if connection.has_queued_datagrams() {
+    fn queue_datagrams(
+        &mut self,
+        now: Instant,
+        channel: &mut Channel<QuicConnection>,
+        max_packets: usize,
+    ) {
+        if channel.connection.has_queued_datagrams() {
             return;
         }
         if self.copies_due.pop_front_if(|due| *due <= now).is_some() {
-            let copy = connection.control_copy().encode();
-            if connection.quic.datagrams().send(copy, false).is_ok() {
+            let copy = channel.control_copy().encode();
+            if channel.connection.send_datagram(copy) {
                 return;
             }
         }
-        let mut datagrams = connection.quic.datagrams();
-        let room = datagrams.max_size().unwrap_or(0);
+        let room = channel.connection.path().map_or(0, |path| path.datagram_bytes);
         let mut queued = 0;
         while queued < max_packets
             && let Some(datagram) = self.sender.poll_datagram(now)
@@ -247,19 +266,19 @@ impl SessionState {
             // QUIC would put two short datagrams into one packet, and a single loss would then take
             // both a slice and its parity. So a short one ends the batch.
             let is_short = datagram.len() <= room / 2;
-            match datagrams.send(datagram, false) {
-                Ok(()) if is_short => break,
-                Ok(()) => queued += 1,
-                Err(_) => self.sender.on_dropped(1),
+            match channel.connection.send_datagram(datagram) {
+                true if is_short => break,
+                true => queued += 1,
+                false => self.sender.on_dropped(1),
             }
         }
     }
 
-    pub fn next_wake(&self, connection: &mut Connection) -> Option<Instant> {
+    pub fn next_wake(&self, channel: &mut Channel<QuicConnection>) -> Option<Instant> {
         // While QUIC holds datagrams back, only a packet or its own timer will release them.
-        let sending = (!connection.has_queued_datagrams()).then(|| self.sender.next_wake());
+        let sending = (!channel.connection.has_queued_datagrams()).then(|| self.sender.next_wake());
         let watching = !self.is_silent && self.events.len() < MAX_EVENTS;
-        let silence = watching.then(|| connection.last_heard + SILENCE);
-        crate::clock::earliest([sending, silence, connection.bulk.next_wake()])
+        let silence = watching.then(|| channel.last_heard + SILENCE);
+        crate::clock::earliest([sending, silence, channel.bulk.next_wake()])
     }
 }

@@ -1,11 +1,21 @@
 //! The player's side of authentication and pairing.
 
 use crate::{
-    Fingerprint, Keystore, Pin, Refusal, Role,
-    quic::Connection,
-    trust::pairing::{Binding, Exchange, Secret},
+    Fingerprint, Pin, Refusal, Role,
+    trust::pairing::{Binding, Credentials, Exchange, Secret},
     wire::control::Control,
 };
+
+/// Where a player keeps the hosts that it is paired with.
+pub(crate) trait HostStore {
+    fn own_key(&self) -> &Fingerprint;
+
+    /// The name of this host, if it is paired.
+    fn find_host(&self, host: &Fingerprint) -> Result<Option<String>, Refusal>;
+
+    /// Returns the name that the host is stored under.
+    fn add_host(&mut self, host: &Fingerprint, name: &str) -> Result<String, Refusal>;
+}
 
 /// What the player waits for.
 enum Step {
@@ -20,12 +30,15 @@ enum Step {
 }
 
 pub(super) struct Authentication {
-    host: Fingerprint,
+    host: Credentials,
     step: Step,
 }
 
 pub(super) enum Progress {
-    Continue(Authentication),
+    Continue {
+        authentication: Authentication,
+        reply: Option<Control>,
+    },
     NeedsPin,
     /// `name` is the one that the host is stored under, which no other host has.
     Welcomed {
@@ -35,65 +48,64 @@ pub(super) enum Progress {
 }
 
 impl Authentication {
-    /// Sends the hello. Returns `None` if this is a paired host but not the one `expected`, as
-    /// happens when another host has taken over its address.
+    /// Returns `None` if this is a paired host but not the one `expected`, as happens when another
+    /// host has taken over its address.
     pub fn begin(
-        connection: &mut Connection,
-        keystore: &Keystore,
-        name: &str,
-        receive_buffer_bytes: u32,
+        host: Credentials,
+        store: &impl HostStore,
         expected: Option<&Fingerprint>,
     ) -> Result<Option<Self>, Refusal> {
-        let host = connection.peer().ok_or(Refusal::Protocol)?;
-        let known_as = keystore.find(Role::Host, &host)?;
-        let trusts_host = known_as.is_some();
-        if trusts_host && expected.is_some_and(|expected| *expected != host) {
+        let known_as = store.find_host(&host.fingerprint)?;
+        if known_as.is_some() && expected.is_some_and(|expected| *expected != host.fingerprint) {
             return Ok(None);
         }
-        connection.send(&Control::Hello { trusts_host, receive_buffer_bytes, name: name.into() });
         Ok(Some(Self { host, step: Step::Answer { known_as } }))
+    }
+
+    /// What the hello is to say.
+    pub fn trusts_host(&self) -> bool {
+        matches!(self.step, Step::Answer { known_as: Some(_) })
     }
 
     /// The PIN is used up by one exchange, so that a false host gets one guess at it and no more.
     pub fn step(
         self,
         message: Control,
-        connection: &mut Connection,
-        keystore: &Keystore,
+        store: &mut impl HostStore,
         pin: &mut Option<Pin>,
     ) -> Result<Progress, Refusal> {
-        let step = match (self.step, message) {
+        let Self { host, step } = self;
+        let (step, reply) = match (step, message) {
             (Step::Answer { known_as: Some(name) }, Control::Welcome { .. }) => {
-                return Ok(Progress::Welcomed { name, key: self.host });
+                return Ok(Progress::Welcomed { name, key: host.fingerprint });
             }
             (Step::Answer { .. }, Control::PinWanted) => {
                 let Some(pin) = pin.take() else { return Ok(Progress::NeedsPin) };
                 let binding = Binding {
-                    player: keystore.fingerprint(),
-                    host: &self.host,
-                    session: connection.session_secret().ok_or(Refusal::Protocol)?,
+                    player: store.own_key(),
+                    host: &host.fingerprint,
+                    session: host.session,
                 };
                 let (exchange, ours) = Exchange::start(Role::Player, &pin, &binding);
-                connection.send(&Control::KeyShare(ours));
-                Step::KeyShare(Box::new(exchange))
+                (Step::KeyShare(Box::new(exchange)), Some(Control::KeyShare(ours)))
             }
             (Step::KeyShare(exchange), Control::KeyShare(theirs)) => {
                 let secret = exchange.finish(&theirs).ok_or(Refusal::Protocol)?;
-                connection.send(&Control::Proof(secret.prove(Role::Player)));
-                Step::Proof(Box::new(secret))
+                let proof = secret.prove(Role::Player);
+                (Step::Proof(Box::new(secret)), Some(Control::Proof(proof)))
             }
             (Step::Proof(secret), Control::Proof(proof)) => {
                 if !secret.verify(Role::Host, &proof) {
                     return Err(Refusal::WrongPin);
                 }
-                Step::Welcome
+                (Step::Welcome, None)
             }
             (Step::Welcome, Control::Welcome { name }) => {
-                let name = keystore.add(Role::Host, &self.host, &name)?;
-                return Ok(Progress::Welcomed { name, key: self.host });
+                let name = store.add_host(&host.fingerprint, &name)?;
+                return Ok(Progress::Welcomed { name, key: host.fingerprint });
             }
             _ => return Err(Refusal::Protocol),
         };
-        Ok(Progress::Continue(Self { step, ..self }))
+        Ok(Progress::Continue { authentication: Self { host, step }, reply })
     }
 }

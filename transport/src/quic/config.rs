@@ -12,15 +12,20 @@ use quinn_proto::{
     congestion::{Controller, ControllerFactory},
 };
 
-use crate::trust::{Identity, tls};
+use super::web::{ByAlpn, ShortLivedCertificate};
+use crate::{
+    channel::IDLE_TIMEOUT,
+    trust::{Identity, tls},
+};
 
-/// A connection survives an outage up to this long.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(6);
 /// What QUIC holds of all streams together in each direction.
 const CONNECTION_WINDOW: u32 = 64 << 10;
 /// What one stream may have in flight. It bounds the queue that a long message builds on a slow
 /// path, where a key would wait behind it, and leaves the control stream room.
 const STREAM_WINDOW: u32 = 16 << 10;
+/// A browser opens three streams for HTTP/3 and one for long messages, and may add some that mean
+/// nothing, to keep servers tolerant (RFC 9114, section 6.2.3).
+const BROWSER_UNIDIRECTIONAL_STREAMS: u8 = 8;
 /// Room for one batch of datagrams.
 pub(super) const DATAGRAM_BUFFER: usize = 256 << 10;
 
@@ -89,19 +94,38 @@ fn endpoint_config(id_bytes: usize, seed: Option<u64>) -> EndpointConfig {
     config
 }
 
+/// With a certificate for them, the host takes browsers too.
+pub(crate) fn server_config(
+    identity: &Identity,
+    for_browsers: Option<&ShortLivedCertificate>,
+) -> ServerConfig {
+    // Heavy loss can be mistaken for a path that has shrunk, so look again soon.
+    let mut discovery = MtuDiscoveryConfig::default();
+    discovery.black_hole_cooldown(Duration::from_secs(1)).interval(Duration::from_secs(10));
+    let mut transport = transport(1);
+    transport.mtu_discovery_config(Some(discovery));
+    let native = tls::host_config(identity);
+    let mut server = match for_browsers {
+        None => ServerConfig::with_crypto(native),
+        Some(certificate) => {
+            // The session's request has a stream beside the control stream.
+            transport
+                .max_concurrent_bidi_streams(2u8.into())
+                .max_concurrent_uni_streams(BROWSER_UNIDIRECTIONAL_STREAMS.into());
+            ServerConfig::with_crypto(Arc::new(ByAlpn { native, web: certificate.tls.clone() }))
+        }
+    };
+    server.transport_config(Arc::new(transport));
+    server
+}
+
 /// `seed` makes a simulation repeatable. Path MTU discovery needs a socket that does not fragment.
 pub(crate) fn host_endpoint(
     identity: &Identity,
     discover_mtu: bool,
     seed: Option<u64>,
 ) -> Endpoint {
-    // Heavy loss can be mistaken for a path that has shrunk, so look again soon.
-    let mut discovery = MtuDiscoveryConfig::default();
-    discovery.black_hole_cooldown(Duration::from_secs(1)).interval(Duration::from_secs(10));
-    let mut transport = transport(1);
-    transport.mtu_discovery_config(Some(discovery));
-    let mut server = ServerConfig::with_crypto(tls::host_config(identity));
-    server.transport_config(Arc::new(transport));
+    let server = server_config(identity, None);
     let mut config = endpoint_config(8, seed);
     config.reset_key(Arc::new(identity.reset_key()));
     Endpoint::new(Arc::new(config), Some(Arc::new(server)), discover_mtu, None)

@@ -1,70 +1,78 @@
-//! One QUIC connection with its streams.
+//! One QUIC connection, which carries our streams and datagrams directly or, for a browser, within a
+//! WebTransport session.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use bytes::{Buf, Bytes, BytesMut};
+use bytes::{Buf, Bytes};
 use quinn_proto::{
-    ConnectionError, ConnectionHandle, Dir, Endpoint, EndpointEvent, Event, StreamId,
+    ConnectionError, ConnectionHandle, Dir, Endpoint, EndpointEvent, Event, ReadError, Side,
+    StreamId, crypto::rustls::HandshakeData,
 };
 use rustls::pki_types::CertificateDer;
 
 use super::{
     StatelessPackets,
-    bulk::{BulkStreams, read_more},
     config::DATAGRAM_BUFFER,
-    control_copy::{Merger, SentTail},
     header_bytes,
+    web::{self, WebSession},
 };
 use crate::{
-    Error, Fingerprint, MAX_MESSAGE_BYTES, PROTOCOL_VERSION, Payload, Result,
+    Fingerprint, MAX_MESSAGE_BYTES, PROTOCOL_VERSION,
+    channel::{Channel, Connection, Stream},
+    clock::earliest,
     send::Path,
+    trust::pairing::Credentials,
     wire::{
         Malformed,
         control::{Close, Control},
-        downlink::ControlCopy,
     },
 };
 
-/// The most bytes of messages that wait for the peer to read them. Beyond it, sending fails.
-const MAX_UNSENT_BYTES: usize = 256 << 10;
 /// The UDP payload that every path must take (RFC 9000, section 14).
 const MIN_PACKET_BYTES: usize = 1200;
 /// What QUIC adds to a datagram: flags, a packet number, a datagram frame's header and the
 /// authentication tag.
 const PACKET_OVERHEAD: usize = 1 + 2 + 3 + 16;
+/// Below the control stream's, which is 0.
+const BULK_PRIORITY: i32 = -1;
+/// How long a browser has to read why it is being closed, and to close the session itself.
+const BROWSER_CLOSING_TIME: Duration = Duration::from_secs(3);
+/// HTTP/3's code for closing a connection without a fault (RFC 9114, section 8.1).
+const H3_NO_ERROR: u32 = 0x100;
 
-pub(crate) struct Connection {
+pub(crate) struct QuicConnection {
     pub handle: ConnectionHandle,
     pub quic: quinn_proto::Connection,
-    /// When the peer's last authentic datagram came.
-    pub last_heard: Instant,
     /// Why the peer or the network ended the connection.
     pub lost: Option<ConnectionError>,
-    pub bulk: BulkStreams,
+    /// The hash of the certificate that the peer is shown if it is a browser. It is taken when the
+    /// handshake has told whether it is one.
+    pub web_certificate_hash: Option<[u8; 32]>,
+    /// The session, if the peer is a browser.
+    pub web: Option<Box<WebSession>>,
     control: Option<StreamId>,
-    input: BytesMut,
-    output: BytesMut,
-    sent_tail: SentTail,
-    merger: Merger,
+    incoming_bulk: Option<StreamId>,
+    /// With what has yet to be written of its header.
+    outgoing_bulk: Option<(StreamId, &'static [u8])>,
+    close_at: Option<Instant>,
 }
 
-impl Connection {
-    pub fn new(now: Instant, handle: ConnectionHandle, quic: quinn_proto::Connection) -> Self {
+impl QuicConnection {
+    pub fn new(handle: ConnectionHandle, quic: quinn_proto::Connection) -> Self {
         Self {
             handle,
             quic,
-            last_heard: now,
             lost: None,
-            bulk: BulkStreams::new(now),
+            web_certificate_hash: None,
+            web: None,
             control: None,
-            input: BytesMut::new(),
-            output: BytesMut::new(),
-            sent_tail: SentTail::default(),
-            merger: Merger::default(),
+            incoming_bulk: None,
+            outgoing_bulk: None,
+            close_at: None,
         }
     }
 
-    /// Runs QUIC's timers and events.
+    /// Runs QUIC's timers and events, and finds the streams.
     pub fn advance(&mut self, now: Instant, endpoint: &mut Endpoint) {
         if self.quic.poll_timeout().is_some_and(|timeout| timeout <= now) {
             self.quic.handle_timeout(now);
@@ -79,40 +87,63 @@ impl Connection {
                 self.lost = Some(reason);
             }
         }
-        if self.control.is_none() && self.is_established() {
-            self.control = match self.quic.side() {
-                quinn_proto::Side::Client => self.quic.streams().open(Dir::Bi),
-                quinn_proto::Side::Server => self.quic.streams().accept(Dir::Bi),
-            };
+        if self.is_established() {
+            self.find_streams();
         }
-        self.write();
+        let is_due = self.close_at.take_if(|time| now >= *time).is_some();
+        if is_due || self.web.as_ref().is_some_and(|session| session.is_over) {
+            self.close(now, Close::Leaving);
+        }
+    }
+
+    fn find_streams(&mut self) {
+        if let Some(hash) = self.web_certificate_hash.take().filter(|_| self.speaks_http3()) {
+            self.web = Some(Box::new(WebSession::new(&mut self.quic, hash)));
+        }
+        if let Some(session) = &mut self.web {
+            session.advance(&mut self.quic);
+            (self.control, self.incoming_bulk) = (session.control, session.bulk);
+            return;
+        }
+        self.control = self.control.or_else(|| match self.quic.side() {
+            Side::Client => self.quic.streams().open(Dir::Bi),
+            Side::Server => self.quic.streams().accept(Dir::Bi),
+        });
+        self.incoming_bulk = self.incoming_bulk.or_else(|| self.quic.streams().accept(Dir::Uni));
+    }
+
+    fn speaks_http3(&self) -> bool {
+        let data = self.quic.crypto_session().handshake_data();
+        let protocol = data.and_then(|data| data.downcast::<HandshakeData>().ok()?.protocol);
+        protocol.is_some_and(|protocol| protocol == web::ALPN)
     }
 
     pub fn is_established(&self) -> bool {
         !self.quic.is_handshaking() && !self.quic.is_closed()
     }
 
-    /// The key that the peer proved in the handshake.
-    pub fn peer(&self) -> Option<Fingerprint> {
-        let identity = self.quic.crypto_session().peer_identity()?;
-        Fingerprint::of(identity.downcast::<Vec<CertificateDer>>().ok()?.first()?)
+    /// The key that a native peer proved in the handshake, and a secret exported from this TLS
+    /// session (RFC 5705).
+    pub fn credentials(&self) -> Option<Credentials> {
+        let tls = self.quic.crypto_session();
+        let certificates = tls.peer_identity()?.downcast::<Vec<CertificateDer>>().ok()?;
+        let mut session = [0; 32];
+        tls.export_keying_material(&mut session, b"EXPORTER-ondine-pairing", &[]).ok()?;
+        Some(Credentials { fingerprint: Fingerprint::of(certificates.first()?)?, session })
     }
 
-    /// A secret exported from this TLS session (RFC 5705), which ties a pairing to the connection.
-    pub fn session_secret(&self) -> Option<[u8; 32]> {
-        let mut secret = [0; 32];
-        let session = self.quic.crypto_session();
-        session.export_keying_material(&mut secret, b"EXPORTER-ondine-pairing", &[]).ok()?;
-        Some(secret)
+    fn datagram_prefix(&self) -> &'static [u8] {
+        if self.web.is_some() { WebSession::DATAGRAM_PREFIX } else { &[] }
     }
 
     pub fn overhead_bytes(&self) -> usize {
-        header_bytes(self.quic.remote_address()) + PACKET_OVERHEAD
+        header_bytes(self.quic.remote_address()) + PACKET_OVERHEAD + self.datagram_prefix().len()
     }
 
     /// What the path takes, or `None` if the peer accepts no datagrams.
     pub fn path(&mut self) -> Option<Path> {
-        let datagram_bytes = self.quic.datagrams().max_size()?;
+        let room = self.quic.datagrams().max_size()?;
+        let datagram_bytes = room.checked_sub(self.datagram_prefix().len())?;
         Some(Path { datagram_bytes, overhead_bytes: self.overhead_bytes() })
     }
 
@@ -132,76 +163,42 @@ impl Connection {
             < DATAGRAM_BUFFER
     }
 
-    pub fn send(&mut self, message: &Control) {
-        let start = self.output.len();
-        message.encode(&mut self.output);
-        self.sent_tail.push(&self.output[start..]);
-        self.write();
+    pub fn next_datagram(&mut self) -> Option<Bytes> {
+        let prefix = self.datagram_prefix();
+        let mut datagram = std::iter::from_fn(|| self.quic.datagrams().recv())
+            .find(|datagram| datagram.starts_with(prefix))?;
+        datagram.advance(prefix.len());
+        Some(datagram)
     }
 
-    /// The newest bytes that were sent on the control stream.
-    pub fn control_copy(&self) -> ControlCopy {
-        self.sent_tail.copy()
-    }
-
-    /// Takes from the peer's copy whatever its control stream has yet to bring.
-    pub fn on_control_copy(&mut self, copy: &ControlCopy) {
-        self.merger.on_copy(copy.offset, &copy.bytes, &mut self.input);
-    }
-
-    #[cfg(test)]
-    pub fn send_raw(&mut self, bytes: &[u8]) {
-        self.output.extend_from_slice(bytes);
-    }
-
-    /// Sends on the application's behalf, unless too much is waiting already.
-    pub fn try_send(&mut self, what: Payload, bytes: usize, message: &Control) -> Result<()> {
-        if bytes > MAX_MESSAGE_BYTES {
-            return Err(Error::TooLarge { what, bytes, limit: MAX_MESSAGE_BYTES });
+    fn write_bulk(&mut self, bytes: &[u8]) -> usize {
+        if self.outgoing_bulk.is_none() {
+            let header = if self.web.is_some() { WebSession::STREAM_PREFIX } else { &[] };
+            self.outgoing_bulk = self.quic.streams().open(Dir::Uni).map(|id| (id, header));
         }
-        if self.output.len() > MAX_UNSENT_BYTES {
-            return Err(Error::Backlog);
+        // A peer that allows no such stream does without these messages.
+        let Some((id, header)) = &mut self.outgoing_bulk else { return bytes.len() };
+        let mut stream = self.quic.send_stream(*id);
+        if stream.set_priority(BULK_PRIORITY).is_err() {
+            return 0;
         }
-        self.send(message);
-        Ok(())
-    }
-
-    pub fn send_message(&mut self, message: &[u8]) -> Result<()> {
-        self.try_send(
-            Payload::Message,
-            message.len(),
-            &Control::Message(Bytes::copy_from_slice(message)),
-        )
-    }
-
-    fn write(&mut self) {
-        if let Some(control) = self.control
-            && !self.output.is_empty()
-            && let Ok(written) = self.quic.send_stream(control).write(&self.output)
-        {
-            self.output.advance(written);
+        if !header.is_empty() {
+            header.advance(stream.write(header).unwrap_or(0));
         }
+        if header.is_empty() { stream.write(bytes).unwrap_or(0) } else { 0 }
     }
 
-    /// The next control message. It reads no further ahead than it must, so that QUIC's flow control
-    /// holds back a peer that sends faster than the caller asks.
-    pub fn next_message(&mut self) -> Result<Option<Control>, Malformed> {
-        let Some(control) = self.control else { return Ok(None) };
-        loop {
-            if let Some(message) = Control::take(&mut self.input)? {
-                return Ok(Some(message));
-            }
-            let Some(bytes) = read_more(&mut self.quic, control)? else { return Ok(None) };
-            self.merger.on_stream(&bytes, &mut self.input);
-        }
+    pub fn next_wake(&mut self) -> Option<Instant> {
+        earliest([self.quic.poll_timeout(), self.close_at])
     }
 
-    pub fn close(&mut self, now: Instant, close: Close) {
-        let reason = match close {
-            Close::Version => Bytes::copy_from_slice(&PROTOCOL_VERSION.to_be_bytes()),
-            _ => Bytes::new(),
+    fn close(&mut self, now: Instant, close: Close) {
+        let (code, reason) = match close {
+            _ if self.web.is_some() => (H3_NO_ERROR, Bytes::new()),
+            Close::Version => (close.code(), PROTOCOL_VERSION.to_be_bytes().to_vec().into()),
+            _ => (close.code(), Bytes::new()),
         };
-        self.quic.close(now, close.code().into(), reason);
+        self.quic.close(now, code.into(), reason);
     }
 
     /// Sends the closing packet once, and frees everything without waiting for an answer.
@@ -221,5 +218,67 @@ impl Connection {
             stateless.push(transmit, bytes);
         }
         endpoint.handle_event(self.handle, EndpointEvent::drained());
+    }
+}
+
+impl Connection for QuicConnection {
+    fn write(&mut self, stream: Stream, bytes: &[u8]) -> usize {
+        match (stream, self.control) {
+            (Stream::Control, Some(id)) => self.quic.send_stream(id).write(bytes).unwrap_or(0),
+            (Stream::Control, None) => 0,
+            (Stream::Bulk, _) => self.write_bulk(bytes),
+        }
+    }
+
+    fn read(&mut self, stream: Stream) -> Result<Option<Bytes>, Malformed> {
+        let id = if stream == Stream::Control { self.control } else { self.incoming_bulk };
+        let Some(id) = id else { return Ok(None) };
+        match (read_more(&mut self.quic, id, MAX_MESSAGE_BYTES), &mut self.web) {
+            // A browser that leaves resets its streams, and that may come before the session's end.
+            (Err(_), Some(session)) => {
+                session.is_over = true;
+                Ok(None)
+            }
+            (result, _) => result,
+        }
+    }
+
+    /// A player's new datagram displaces the oldest that QUIC holds. A host never fills the buffer.
+    fn send_datagram(&mut self, datagram: Bytes) -> bool {
+        let datagram = match self.datagram_prefix() {
+            [] => datagram,
+            prefix => [prefix, &datagram].concat().into(),
+        };
+        self.quic.datagrams().send(datagram, true).is_ok()
+    }
+}
+
+impl Channel<QuicConnection> {
+    /// A page is not shown QUIC's closing code, and browsers often lose WebTransport's. So a browser
+    /// is told the reason on the control stream, and the connection stays until it has read that.
+    pub fn close(&mut self, now: Instant, close: Close) {
+        if self.connection.web.is_some() && !self.connection.quic.is_closed() {
+            self.send(&Control::Close { close, version: PROTOCOL_VERSION });
+            self.connection.close_at = Some(now + BROWSER_CLOSING_TIME);
+        } else {
+            self.connection.close(now, close);
+        }
+    }
+}
+
+/// Up to `limit` more bytes of a stream, if any have come. It fails if the stream has ended.
+pub(crate) fn read_more(
+    quic: &mut quinn_proto::Connection,
+    id: StreamId,
+    limit: usize,
+) -> Result<Option<Bytes>, Malformed> {
+    let mut stream = quic.recv_stream(id);
+    let mut chunks = stream.read(true).map_err(|_| Malformed)?;
+    let chunk = chunks.next(limit);
+    let _ = chunks.finalize();
+    match chunk {
+        Ok(Some(chunk)) => Ok(Some(chunk.bytes)),
+        Err(ReadError::Blocked) => Ok(None),
+        Ok(None) | Err(ReadError::Reset(_)) => Err(Malformed),
     }
 }

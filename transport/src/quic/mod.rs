@@ -3,13 +3,12 @@
 //! Each is a [`Node`]: a state machine that is given packets and the time, and touches no socket.
 //! So the same code runs under the [`driver`] on a real socket, and on the simulated link.
 
-mod bulk;
 pub(crate) mod config;
 mod connection;
-mod control_copy;
 pub(crate) mod driver;
 mod poller;
 pub(crate) mod socket;
+pub(crate) mod web;
 
 use std::{
     collections::VecDeque,
@@ -20,7 +19,9 @@ use std::{
 use bytes::BytesMut;
 use quinn_proto::Transmit;
 
-pub(crate) use connection::Connection;
+pub(crate) use connection::QuicConnection;
+#[cfg(test)]
+pub(crate) use connection::read_more;
 
 /// One UDP datagram that came in.
 pub(crate) struct Packet {

@@ -153,11 +153,11 @@ impl Stream {
         let Some(CaptureTimes { first, .. }) = self.captures else { return };
         let elapsed = world.now - first;
         let (player, now) = world.node::<PlayerNode>(self.player);
-        for packet in player.inbox.audio.drain(..) {
+        for packet in player.protocol.inbox.audio.drain(..) {
             let sent = packet.first_chunk().map_or(0, |&micros| u64::from_le_bytes(micros));
             self.report.audio_delays.push(elapsed - Duration::from_micros(sent));
         }
-        let Some(frame) = player.inbox.frame.take() else { return };
+        let Some(frame) = player.protocol.inbox.frame.take() else { return };
         let (decoding, decoded) = (now..now + scenario.coding_time, elapsed + scenario.coding_time);
         self.report.frames[frame.number as usize].shown =
             Some(Shown::new(&frame, decoding, decoded));
@@ -319,7 +319,7 @@ pub fn run(scenario: &Scenario, media: &mut impl Media) -> Report {
     if let Some(id) = own.session {
         own.report.host = world.node::<HostNode>(own.host).0.session_stats(id);
     }
-    own.report.player = world.node::<PlayerNode>(own.player).0.inbox.stats;
+    own.report.player = world.node::<PlayerNode>(own.player).0.protocol.inbox.stats;
     own.report.overflows = world.congestion(link).overflows + world.machines[own.player].overflows;
     own.report
 }

@@ -1,41 +1,19 @@
 //! A key and its self-signed certificate.
 
-use std::fmt;
-
-use ring::{digest, hkdf, hmac};
-use rustls::{
-    pki_types::{CertificateDer, PrivatePkcs8KeyDer},
-    server::ParsedCertificate,
+use ring::{
+    hkdf, hmac,
+    signature::{Ed25519KeyPair, KeyPair},
 };
-use serde::{Deserialize, Serialize};
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 
-/// The SHA-256 of a public key, in hexadecimal.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fingerprint(String);
-
-impl Fingerprint {
-    pub(crate) fn of(certificate: &CertificateDer) -> Option<Self> {
-        let key = ParsedCertificate::try_from(certificate).ok()?.subject_public_key_info();
-        let hash = digest::digest(&digest::SHA256, &key);
-        Some(Self(hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()))
-    }
-
-    pub(crate) fn as_bytes(&self) -> &[u8] {
-        self.0.as_bytes()
-    }
-}
-
-impl fmt::Display for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        // It may come from a file that was edited.
-        f.pad(&self.0.replace(|letter: char| !letter.is_ascii_hexdigit(), ""))
-    }
-}
+use super::Fingerprint;
+use crate::wire::control::{HostKey, Signature};
 
 pub(crate) struct Identity {
     pub key: PrivatePkcs8KeyDer<'static>,
     pub certificate: CertificateDer<'static>,
     pub fingerprint: Fingerprint,
+    signer: Ed25519KeyPair,
 }
 
 impl Identity {
@@ -50,7 +28,16 @@ impl Identity {
         let pair = rcgen::KeyPair::from_pkcs8_der_and_sign_algo(&key, &rcgen::PKCS_ED25519).ok()?;
         let parameters = rcgen::CertificateParams::new([super::tls::SERVER_NAME.into()]).ok()?;
         let certificate = parameters.self_signed(&pair).ok()?.der().clone();
-        Some(Self { key, fingerprint: Fingerprint::of(&certificate)?, certificate })
+        let signer = Ed25519KeyPair::from_pkcs8_maybe_unchecked(key.secret_pkcs8_der()).ok()?;
+        Some(Self { key, fingerprint: Fingerprint::of(&certificate)?, certificate, signer })
+    }
+
+    pub fn public_key(&self) -> HostKey {
+        self.signer.public_key().as_ref().try_into().expect("an Ed25519 key has 32 bytes")
+    }
+
+    pub fn sign(&self, statement: &[u8]) -> Signature {
+        self.signer.sign(statement).as_ref().try_into().expect("its signature has 64 bytes")
     }
 
     /// The key of QUIC's stateless resets. It is the same after a restart, so that a restarted host

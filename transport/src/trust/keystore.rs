@@ -13,7 +13,7 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
-use super::{Fingerprint, Identity, Offer, Pin, folder::Folder};
+use super::{Fingerprint, Identity, Offer, Pin, Role, folder::Folder};
 use crate::{Error, Result, name::printable_name};
 
 const KEY_FILE: &str = "identity.key";
@@ -21,16 +21,6 @@ const PEERS_FILE: &str = "peers.json";
 /// The format version of [`PEERS_FILE`]. A newer file is refused, since rewriting it would lose
 /// what it adds.
 const VERSION: u64 = 1;
-
-/// What a peer is to us. To be paired with a host gives it no right to play here.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    /// We may play from it.
-    Host,
-    /// It may play from us.
-    Player,
-}
 
 /// A paired machine.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -229,6 +219,23 @@ impl Keystore {
             }
             _ => Invitation::Closed,
         })
+    }
+
+    /// The bytes of a further private file in the config folder. `make` gives them if the file is
+    /// missing or `is_stale`, and every time for a store in memory.
+    pub fn secret_file(
+        &self,
+        name: &str,
+        is_stale: impl Fn(&[u8]) -> bool,
+        make: impl Fn() -> Vec<u8>,
+    ) -> Result<Vec<u8>> {
+        let Storage::Folder(folder) = &*self.storage else { return Ok(make()) };
+        let mut bytes = folder.read_or_create(name, &make)?;
+        if is_stale(&bytes) {
+            bytes = make();
+            folder.replace(name, &bytes)?;
+        }
+        Ok(bytes)
     }
 
     pub(crate) fn identity(&self) -> &Identity {

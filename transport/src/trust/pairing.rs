@@ -1,19 +1,30 @@
-//! SPAKE2 on the PIN, bound to both keys and to the TLS session.
+//! SPAKE2 on the PIN, bound to both keys and to the connection.
 //!
 //! The player proves itself first, so the host knows of every guess before anyone learns whether it
-//! was right. A relay in the middle has two TLS sessions, and fails both proofs.
+//! was right. A relay in the middle has two connections, and fails both proofs.
 
-use ring::hmac;
+use hmac::{Hmac, Mac};
+use sha2::Sha256;
 use spake2::{Ed25519Group, Identity, Password, Spake2};
 
 use super::{Fingerprint, Pin, Role};
 use crate::wire::control::{KeyShare, Proof};
 
+/// What the peer has proved on one connection.
+#[derive(Clone)]
+pub(crate) struct Credentials {
+    /// The key that it holds.
+    pub fingerprint: Fingerprint,
+    /// A value that the two ends of this connection share, and no other connection has. It comes
+    /// from TLS's exporter, or with a browser from the [transcript](super::transcript).
+    pub session: [u8; 32],
+}
+
 /// What both sides must agree on for a pairing to succeed, besides the PIN.
 pub(crate) struct Binding<'a> {
     pub player: &'a Fingerprint,
     pub host: &'a Fingerprint,
-    /// Exported from the TLS session.
+    /// See [`Credentials::session`].
     pub session: [u8; 32],
 }
 
@@ -39,32 +50,31 @@ impl Exchange {
 
     /// Fails only if the share is not a point; a wrong PIN shows in the proofs.
     pub fn finish(self, share: &KeyShare) -> Option<Secret> {
-        let key = hmac::Key::new(hmac::HMAC_SHA256, &self.spake.finish(share).ok()?);
+        let key = Hmac::new_from_slice(&self.spake.finish(share).ok()?).ok()?;
         Some(Secret { key, session: self.session })
     }
 }
 
 pub(crate) struct Secret {
-    key: hmac::Key,
+    key: Hmac<Sha256>,
     session: [u8; 32],
 }
 
 impl Secret {
-    fn statement(&self, prover: Role) -> Vec<u8> {
+    fn tag(&self, prover: Role) -> Hmac<Sha256> {
         let label: &[u8] = match prover {
             Role::Player => b"player",
             Role::Host => b"host",
         };
-        [label, &self.session].concat()
+        self.key.clone().chain_update(label).chain_update(self.session)
     }
 
     pub fn prove(&self, prover: Role) -> Proof {
-        let tag = hmac::sign(&self.key, &self.statement(prover));
-        tag.as_ref().try_into().expect("SHA-256 gives 32 bytes")
+        self.tag(prover).finalize().into_bytes().into()
     }
 
     pub fn verify(&self, prover: Role, proof: &Proof) -> bool {
-        hmac::verify(&self.key, &self.statement(prover), proof).is_ok()
+        self.tag(prover).verify_slice(proof).is_ok()
     }
 }
 

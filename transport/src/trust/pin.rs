@@ -1,29 +1,19 @@
-//! PINs, and how long one lasts.
+//! PINs.
 
-use std::{
-    fmt,
-    str::FromStr,
-    time::{Duration, SystemTime},
-};
-
-use serde::{Deserialize, Serialize};
+use std::{fmt, str::FromStr};
 
 use crate::Error;
 
-pub(crate) const LIFETIME: Duration = Duration::from_secs(5 * 60);
-const GUESSES: u8 = 3;
-
 /// The secret that pairs a player with a host: 6 to 32 digits.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "quic", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "quic", serde(try_from = "String"))]
 pub struct Pin(String);
 
 impl Pin {
     /// Six digits from the system's source of randomness.
     pub fn random() -> Self {
-        let bytes = ring::rand::generate(&ring::rand::SystemRandom::new());
-        let bytes = bytes.expect("the system has a source of randomness").expose();
-        Self(format!("{:06}", u128::from_le_bytes(bytes) % 1_000_000))
+        Self(format!("{:06}", u128::from_le_bytes(super::random()) % 1_000_000))
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {
@@ -63,35 +53,6 @@ impl fmt::Debug for Pin {
     }
 }
 
-/// A PIN that a host takes for five minutes, three wrong guesses or one success.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Offer {
-    pub pin: Pin,
-    pub opened: SystemTime,
-    guesses: u8,
-}
-
-impl Offer {
-    pub fn new(pin: Pin, now: SystemTime) -> Self {
-        Self { pin, opened: now, guesses: GUESSES }
-    }
-
-    pub fn is_open(&self, now: SystemTime) -> bool {
-        // A clock that is set back must not lengthen the PIN's life.
-        self.guesses > 0 && now.duration_since(self.opened).is_ok_and(|age| age < LIFETIME)
-    }
-
-    /// Counts a guess that was made at `tried`. Returns false if that offer is no longer open, so
-    /// guesses made in parallel gain nothing.
-    pub fn count_guess(&mut self, tried: &Offer, correct: bool, now: SystemTime) -> bool {
-        let counts = self.is_open(now) && self.opened == tried.opened && self.pin == tried.pin;
-        if counts {
-            self.guesses = if correct { 0 } else { self.guesses - 1 };
-        }
-        counts
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -105,24 +66,5 @@ mod tests {
             assert!(text.parse::<Pin>().is_err(), "{text}");
         }
         assert!(Pin::random().to_string().parse::<Pin>().is_ok());
-    }
-
-    #[test]
-    fn a_pin_lasts_five_minutes() {
-        let now = SystemTime::now();
-        let mut offer = Offer::new(Pin::random(), now);
-        assert!(offer.is_open(now + Duration::from_secs(299)));
-        assert!(!offer.is_open(now - Duration::from_secs(1)));
-        assert!(!offer.count_guess(&offer.clone(), true, now + Duration::from_secs(300)));
-    }
-
-    #[test]
-    fn guesses_begun_together_still_number_three() {
-        let now = SystemTime::now();
-        let mut offer = Offer::new(Pin::random(), now);
-        let begun = offer.clone();
-        let counted =
-            [false, false, false, true].map(|right| offer.count_guess(&begun, right, now));
-        assert_eq!(counted, [true, true, true, false]);
     }
 }

@@ -11,7 +11,7 @@ use rustls::{
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     },
     crypto::{CryptoProvider, verify_tls13_signature},
-    pki_types::{CertificateDer, ServerName, UnixTime},
+    pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime},
     server::danger::{ClientCertVerified, ClientCertVerifier},
     sign::{CertifiedKey, SingleCertAndKey},
 };
@@ -21,7 +21,7 @@ use super::Identity;
 pub(crate) const SERVER_NAME: &str = "ondine";
 /// The same in every version, so that a peer of another version can be told so.
 const ALPN: &[u8] = b"ondine";
-const SUPPORTED: &str = "ring supports TLS 1.3 for QUIC with an Ed25519 key";
+const SUPPORTED: &str = "ring supports TLS 1.3 for QUIC with Ed25519 and P-256 keys";
 
 fn provider() -> Arc<CryptoProvider> {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds in seconds")]
@@ -46,6 +46,23 @@ pub(crate) fn host_config(identity: &Identity) -> Arc<QuicServerConfig> {
     Arc::new(config.try_into().expect(SUPPORTED))
 }
 
+/// A browser has no certificate. It proves its key on the control stream.
+pub(crate) fn browser_config(
+    certificate: CertificateDer<'static>,
+    key: PrivatePkcs8KeyDer<'static>,
+    alpn: &[u8],
+) -> Arc<QuicServerConfig> {
+    let mut config = rustls::ServerConfig::builder_with_provider(provider())
+        .with_protocol_versions(&[&rustls::version::TLS13])
+        .expect(SUPPORTED)
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate], key.into())
+        .expect(SUPPORTED);
+    config.alpn_protocols = vec![alpn.into()];
+    config.send_tls13_tickets = 0;
+    Arc::new(config.try_into().expect(SUPPORTED))
+}
+
 pub(crate) fn player_config(identity: &Identity) -> Arc<QuicClientConfig> {
     borrowed_config(identity, identity)
 }
@@ -62,6 +79,20 @@ pub(crate) fn borrowed_config(signer: &Identity, owner: &Identity) -> Arc<QuicCl
         .with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key)));
     config.alpn_protocols = vec![ALPN.into()];
     config.resumption = Resumption::disabled();
+    Arc::new(config.try_into().expect(SUPPORTED))
+}
+
+/// A browser's settings, but for the check of the certificate's hash.
+#[cfg(test)]
+pub(crate) fn page_config() -> Arc<QuicClientConfig> {
+    let mut config = rustls::ClientConfig::builder_with_provider(provider())
+        .with_protocol_versions(&[&rustls::version::TLS13])
+        .expect(SUPPORTED)
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(KeyHolder(provider())))
+        .with_no_client_auth();
+    // The long names spread the `ClientHello` over two packets, as a post-quantum key share does.
+    config.alpn_protocols = [vec![vec![b'x'; 255]; 6], vec![b"h3".into()]].concat();
     Arc::new(config.try_into().expect(SUPPORTED))
 }
 

@@ -13,6 +13,10 @@ const WELCOME: u8 = 5;
 const STREAM: u8 = 6;
 const MESSAGE: u8 = 7;
 const END: u8 = 8;
+const CHALLENGE: u8 = 9;
+const HOST_KEY: u8 = 10;
+const SIGNATURE: u8 = 11;
+const CLOSE: u8 = 12;
 
 /// The longest message, without its length: a kind, an epoch and the largest payload.
 const MAX_BODY_BYTES: usize = 1 + 8 + MAX_MESSAGE_BYTES;
@@ -21,6 +25,14 @@ const MAX_BODY_BYTES: usize = 1 + 8 + MAX_MESSAGE_BYTES;
 pub type KeyShare = [u8; 33];
 /// An HMAC which shows that its sender derived the same key from the PIN.
 pub type Proof = [u8; 32];
+/// A browser's public key: an uncompressed point of P-256.
+pub type BrowserKey = [u8; 65];
+/// A host's public Ed25519 key.
+pub type HostKey = [u8; 32];
+/// Random bytes that make a signature worthless on any other connection.
+pub type Nonce = [u8; 32];
+/// By a host's Ed25519 key, or by a browser's ECDSA key as `r` and then `s`.
+pub type Signature = [u8; 64];
 
 /// A message on the control stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,6 +73,31 @@ pub enum Control {
     Message(Bytes),
     /// The host's source has ended, and every frame has been sent.
     End,
+    /// A browser's first message, which asks the host to prove its key.
+    Challenge {
+        /// The browser's key.
+        key: BrowserKey,
+        /// The browser's nonce.
+        nonce: Nonce,
+    },
+    /// The host proves its key to a browser.
+    HostKey {
+        /// The host's lasting key.
+        key: HostKey,
+        /// The host's nonce.
+        nonce: Nonce,
+        /// Over both keys, both nonces and the connection's certificate.
+        signature: Signature,
+    },
+    /// A browser proves its key. Its hello follows.
+    Signature(Signature),
+    /// The host tells a browser what it tells a native player by closing the connection.
+    Close {
+        /// The reason.
+        close: Close,
+        /// The host's version of the protocol.
+        version: u16,
+    },
 }
 
 impl Control {
@@ -90,6 +127,16 @@ impl Control {
             }
             Self::Message(message) => body = [&[MESSAGE], &message[..]].concat(),
             Self::End => body.put_u8(END),
+            Self::Challenge { key, nonce } => body = [&[CHALLENGE], &key[..], nonce].concat(),
+            Self::HostKey { key, nonce, signature } => {
+                body = [&[HOST_KEY], &key[..], nonce, signature].concat();
+            }
+            Self::Signature(signature) => body = [&[SIGNATURE], &signature[..]].concat(),
+            Self::Close { close, version } => {
+                body.put_u8(CLOSE);
+                body.put_u8(*close as u8);
+                body.put_u16(*version);
+            }
         }
         out.put_u16(body.len() as u16);
         out.put_slice(&body);
@@ -137,6 +184,19 @@ impl Control {
             STREAM => Self::Stream { epoch: get_varint(&mut body)?, parameters: rest(&mut body)? },
             MESSAGE => Self::Message(rest(&mut body)?),
             END => Self::End,
+            CHALLENGE => {
+                Self::Challenge { key: get_array(&mut body)?, nonce: get_array(&mut body)? }
+            }
+            HOST_KEY => Self::HostKey {
+                key: get_array(&mut body)?,
+                nonce: get_array(&mut body)?,
+                signature: get_array(&mut body)?,
+            },
+            SIGNATURE => Self::Signature(get_array(&mut body)?),
+            CLOSE => Self::Close {
+                close: Close::from_code(body.try_get_u8()?.into()),
+                version: body.try_get_u16()?,
+            },
             _ => return Ok(None),
         };
         require(body.is_empty())?;

@@ -54,6 +54,16 @@ fn control_messages_keep_their_bytes() {
         (Control::Stream { epoch: 300, parameters: hex("010203") }, "0006 06 412c 010203"),
         (Control::Message(hex("0a0b")), "0003 07 0a0b"),
         (Control::End, "0001 08"),
+        (
+            Control::Challenge { key: [4; 65], nonce: [0xab; 32] },
+            &format!("0062 09 {} {}", "04".repeat(65), "ab".repeat(32)),
+        ),
+        (
+            Control::HostKey { key: [1; 32], nonce: [2; 32], signature: [3; 64] },
+            &format!("0081 0a {} {} {}", "01".repeat(32), "02".repeat(32), "03".repeat(64)),
+        ),
+        (Control::Signature([0xcd; 64]), &format!("0041 0b {}", "cd".repeat(64))),
+        (Control::Close { close: Close::WrongPin, version: 2 }, "0004 0c 04 0002"),
     ] {
         let mut stream = BytesMut::new();
         message.encode(&mut stream);
@@ -67,7 +77,7 @@ fn control_messages_keep_their_bytes() {
 fn control_messages_of_unknown_kinds_are_skipped_up_to_the_largest_length() {
     let largest = format!("1009 ff {}", "00".repeat(4104));
     let mut stream =
-        BytesMut::from(hex(&format!("0001 00 0003 09 0102 {largest} 0001 08 0002 40")));
+        BytesMut::from(hex(&format!("0001 00 0003 7f 0102 {largest} 0001 08 0002 40")));
     assert_eq!(Control::take(&mut stream), Ok(Some(Control::End)));
     assert_eq!(Control::take(&mut stream), Ok(None));
     stream.extend_from_slice(&hex("00 0001 02"));

@@ -1,14 +1,12 @@
 //! Long messages, on a QUIC stream of their own in each direction, so that input never waits for
 //! them. They are paced, because QUIC's own congestion control is off.
 
-use std::{
-    collections::VecDeque,
-    time::{Duration, Instant},
-};
+use std::{collections::VecDeque, time::Duration};
 
 use bytes::{Buf, Bytes, BytesMut};
-use quinn_proto::{Connection, Dir, ReadError, StreamId};
+use web_time::Instant;
 
+use super::{Connection, Stream};
 use crate::{
     Error, MAX_BULK_BYTES, MAX_MESSAGE_BYTES, Payload, Result,
     wire::{Malformed, bulk},
@@ -18,12 +16,8 @@ use crate::{
 const MAX_RATE: f64 = 1e6;
 /// How much is handed to QUIC at a time. It holds the usual shape of a pointer.
 const PIECE_BYTES: usize = 4200;
-/// Below the control stream's, which is 0.
-const PRIORITY: i32 = -1;
 
 pub(crate) struct BulkStreams {
-    outgoing: Option<StreamId>,
-    incoming: Option<StreamId>,
     /// Messages that have not begun to leave, at most one for each topic.
     waiting: VecDeque<(u8, Bytes)>,
     /// What is left of the message that is leaving.
@@ -35,8 +29,6 @@ pub(crate) struct BulkStreams {
 impl BulkStreams {
     pub fn new(now: Instant) -> Self {
         Self {
-            outgoing: None,
-            incoming: None,
             waiting: VecDeque::new(),
             output: Bytes::new(),
             write_at: now,
@@ -55,7 +47,7 @@ impl BulkStreams {
     }
 
     /// Hands QUIC the next piece if it is due, at a pace of up to `rate` bytes a second.
-    pub fn write(&mut self, now: Instant, quic: &mut Connection, rate: f64) {
+    pub fn write(&mut self, now: Instant, connection: &mut impl Connection, rate: f64) {
         if self.next_wake().is_none_or(|due| now < due) {
             return;
         }
@@ -65,17 +57,8 @@ impl BulkStreams {
         let piece = &self.output[..self.output.len().min(PIECE_BYTES)];
         // The time passes even if the peer has no room, so that trying again is no busy loop.
         self.write_at = now + Duration::from_secs_f64(piece.len() as f64 / rate.min(MAX_RATE));
-        self.outgoing = self.outgoing.or_else(|| quic.streams().open(Dir::Uni));
-        let Some(id) = self.outgoing else {
-            // This peer allows no such stream.
-            return self.output.clear();
-        };
-        let mut stream = quic.send_stream(id);
-        if stream.set_priority(PRIORITY).is_ok()
-            && let Ok(written) = stream.write(piece)
-        {
-            self.output.advance(written);
-        }
+        let written = connection.write(Stream::Bulk, piece);
+        self.output.advance(written);
     }
 
     pub fn next_wake(&self) -> Option<Instant> {
@@ -86,11 +69,9 @@ impl BulkStreams {
     /// `untaken`, so that a peer cannot fill the memory faster than the application empties it.
     pub fn next_message<'a>(
         &mut self,
-        quic: &mut Connection,
+        connection: &mut impl Connection,
         mut untaken: impl Iterator<Item = &'a Bytes>,
     ) -> Result<Option<Bytes>, Malformed> {
-        self.incoming = self.incoming.or_else(|| quic.streams().accept(Dir::Uni));
-        let Some(id) = self.incoming else { return Ok(None) };
         if untaken.any(|message| message.len() > MAX_MESSAGE_BYTES) {
             return Ok(None);
         }
@@ -98,21 +79,8 @@ impl BulkStreams {
             if let Some(message) = bulk::take(&mut self.input)? {
                 return Ok(Some(message));
             }
-            let Some(bytes) = read_more(quic, id)? else { return Ok(None) };
+            let Some(bytes) = connection.read(Stream::Bulk)? else { return Ok(None) };
             self.input.extend_from_slice(&bytes);
         }
-    }
-}
-
-/// The next few bytes of a stream that never ends, if any have come.
-pub(super) fn read_more(quic: &mut Connection, id: StreamId) -> Result<Option<Bytes>, Malformed> {
-    let mut stream = quic.recv_stream(id);
-    let mut chunks = stream.read(true).map_err(|_| Malformed)?;
-    let chunk = chunks.next(MAX_MESSAGE_BYTES);
-    let _ = chunks.finalize();
-    match chunk {
-        Ok(Some(chunk)) => Ok(Some(chunk.bytes)),
-        Err(ReadError::Blocked) => Ok(None),
-        Ok(None) | Err(ReadError::Reset(_)) => Err(Malformed),
     }
 }

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 
 use bytes::BytesMut;
 
+#[cfg(feature = "quic")]
 use crate::wire::downlink::ControlCopy;
 
 /// This holds `Welcome`, `Stream` and the few short messages between them.
@@ -25,6 +26,7 @@ impl SentTail {
         self.offset += excess as u64;
     }
 
+    #[cfg(feature = "quic")]
     pub fn copy(&self) -> ControlCopy {
         ControlCopy { offset: self.offset, bytes: self.bytes.iter().copied().collect() }
     }

@@ -1,0 +1,177 @@
+//! The certificate that the page is served under: the host's own, or one of the user's.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use ondine_transport::{Keystore, machine_name};
+use ring::digest::{SHA256, digest};
+use rustls::client::verify_server_cert_signed_by_trust_anchor;
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{CertificateError, RootCertStore, ServerConfig, SignatureAlgorithm};
+
+use super::{WebError, addresses};
+
+/// The host's own certificate and its key, in the config folder.
+const OWN_FILE: &str = "web.pem";
+const DAY: Duration = Duration::from_secs(24 * 3600);
+/// Apple's systems refuse a certificate that is valid for more than 825 days in all.
+const VALID_AFTER: Duration = DAY.saturating_mul(815);
+/// This allows for a browser whose clock is behind.
+const VALID_BEFORE: Duration = DAY.saturating_mul(7);
+/// A host that starts with less than this left makes a new certificate.
+const RENEWAL_MARGIN: Duration = DAY.saturating_mul(30);
+/// A long chain takes about 10 kB.
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+/// A certificate for HTTPS, with its key.
+pub struct WebCertificate {
+    pub(super) tls: Arc<ServerConfig>,
+    fingerprint: String,
+}
+
+impl WebCertificate {
+    /// The host's self-signed certificate. A browser remembers that its user accepted this very one,
+    /// so it is kept in the config folder, and is replaced only when it is damaged or about to expire.
+    pub fn own(keystore: &Keystore, now: SystemTime) -> ondine_transport::Result<Self> {
+        let parse = |pem: &[u8]| Self::parse(OWN_FILE.as_ref(), pem, OWN_FILE.as_ref(), pem);
+        let is_stale = |pem: &[u8]| parse(pem).is_err() || expires_by(pem, now + RENEWAL_MARGIN);
+        let pem = keystore.secret_file(OWN_FILE, is_stale, || generate(now).into_bytes())?;
+        Ok(parse(&pem).expect("a file that cannot be used has been replaced"))
+    }
+
+    /// A chain of certificates that starts with the server's, and its key. They may share one file.
+    pub fn from_files(certificate: &Path, key: &Path) -> Result<Self, WebError> {
+        let chain = read(certificate)?;
+        let key_bytes = if key == certificate { chain.clone() } else { read(key)? };
+        Self::parse(certificate, &chain, key, &key_bytes)
+    }
+
+    /// The SHA-256 of the certificate, as browsers show it.
+    pub fn fingerprint(&self) -> &str {
+        &self.fingerprint
+    }
+
+    fn parse(
+        chain_path: &Path,
+        chain: &[u8],
+        key_path: &Path,
+        key: &[u8],
+    ) -> Result<Self, WebError> {
+        let chain = parse_chain(chain).ok_or_else(|| WebError::NoCertificate(chain_path.into()))?;
+        let hash = digest(&SHA256, &chain[0]);
+        let pairs: Vec<_> = hash.as_ref().iter().map(|byte| format!("{byte:02X}")).collect();
+        let key = provider().key_provider.load_private_key(parse_key(key_path, key)?).ok();
+        // No browser takes Ed25519 for HTTPS.
+        let key = key.filter(|key| key.algorithm() != SignatureAlgorithm::ED25519);
+        let key = key.ok_or_else(|| WebError::UnsupportedKey(key_path.into()))?;
+        let certified = CertifiedKey::new(chain, key);
+        certified.keys_match().map_err(|_| WebError::WrongKey {
+            certificate: chain_path.into(),
+            key: key_path.into(),
+        })?;
+        let mut tls = ServerConfig::builder_with_provider(Arc::new(provider()))
+            .with_safe_default_protocol_versions()
+            .expect("ring supports the default versions")
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(SingleCertAndKey::from(certified)));
+        tls.alpn_protocols = vec![b"http/1.1".into()];
+        Ok(Self { tls: Arc::new(tls), fingerprint: pairs.join(":") })
+    }
+}
+
+pub(super) fn provider() -> CryptoProvider {
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds in seconds")]
+    rustls::crypto::ring::default_provider()
+}
+
+/// A new certificate and its key, in PEM. Its names matter only to a user who installs it as trusted,
+/// since a browser's warning can be accepted under any name.
+fn generate(now: SystemTime) -> String {
+    let machine = machine_name().to_lowercase();
+    let machine = machine.trim_end_matches(".local");
+    let mut names = vec![machine.into(), format!("{machine}.local"), "localhost".into()];
+    let addresses = addresses::reachable(std::net::Ipv6Addr::UNSPECIFIED.into());
+    names.extend(addresses.iter().map(ToString::to_string));
+    names.retain(|name| name.is_ascii());
+    let make = || {
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+        let mut parameters = rcgen::CertificateParams::new(names)?;
+        parameters
+            .distinguished_name
+            .push(rcgen::DnType::CommonName, format!("Ondine on {machine}"));
+        parameters.extended_key_usages = vec![rcgen::ExtendedKeyUsagePurpose::ServerAuth];
+        parameters.not_before = (now - VALID_BEFORE).into();
+        parameters.not_after = (now + VALID_AFTER).into();
+        parameters.self_signed(&key).map(|certificate| certificate.pem() + &key.serialize_pem())
+    };
+    make().expect("the system has a source of randomness")
+}
+
+/// rustls gives a certificate's dates only as the result of checking it, here against itself.
+fn expires_by(pem: &[u8], time: SystemTime) -> bool {
+    let check = || {
+        let certificate = parse_chain(pem)?.swap_remove(0);
+        let mut roots = RootCertStore::empty();
+        roots.add(certificate.clone()).ok()?;
+        let time = UnixTime::since_unix_epoch(time.duration_since(SystemTime::UNIX_EPOCH).ok()?);
+        let parsed = ParsedCertificate::try_from(&certificate).ok()?;
+        let algorithms = provider().signature_verification_algorithms.all;
+        verify_server_cert_signed_by_trust_anchor(&parsed, &roots, &[], time, algorithms).err()
+    };
+    matches!(
+        check(),
+        Some(rustls::Error::InvalidCertificate(CertificateError::ExpiredContext { .. }))
+    )
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, WebError> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|cause| WebError::Unreadable { path: path.into(), cause })?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        Err(WebError::TooLarge(path.into()))
+    } else {
+        Ok(bytes)
+    }
+}
+
+/// The file's text, if it is PEM. That is all ASCII, so dropping every other byte and every zero
+/// undoes both a byte order mark and UTF-16. Indentation goes too.
+fn pem_text(file: &[u8]) -> Option<String> {
+    let ascii = file.iter().filter(|byte| (1..0x80).contains(*byte));
+    let text: String = ascii.map(|&byte| char::from(byte)).collect();
+    let lines: Vec<_> = text.split(['\r', '\n']).map(str::trim).collect();
+    text.contains("-----BEGIN ").then(|| lines.join("\n"))
+}
+
+/// It has at least one certificate, and the first can be read.
+fn parse_chain(file: &[u8]) -> Option<Vec<CertificateDer<'static>>> {
+    let chain: Vec<_> = match pem_text(file) {
+        Some(text) => {
+            CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<_, _>>().ok()?
+        }
+        None => vec![file.to_vec().into()],
+    };
+    ParsedCertificate::try_from(chain.first()?).ok()?;
+    Some(chain)
+}
+
+fn parse_key(path: &Path, file: &[u8]) -> Result<PrivateKeyDer<'static>, WebError> {
+    let key = match pem_text(file) {
+        // These are the marks of PKCS #8 and of OpenSSL's older format.
+        Some(text) if text.contains("BEGIN ENCRYPTED") || text.contains("4,ENCRYPTED") => {
+            return Err(WebError::EncryptedKey(path.into()));
+        }
+        Some(text) => PrivateKeyDer::from_pem_slice(text.as_bytes()).ok(),
+        None => PrivateKeyDer::try_from(file.to_vec()).ok(),
+    };
+    key.ok_or_else(|| WebError::NoKey(path.into()))
+}

@@ -1,0 +1,108 @@
+//! Accepts connections, and bounds the memory and time that each can take. A connection carries one
+//! request, so that its deadline never cuts into a later one.
+
+use std::convert::Infallible;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::body::Incoming;
+use hyper::rt::{Read, Write};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinHandle;
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
+
+use super::site::{self, Response, Site};
+
+/// A browser opens at most six at a time. Beyond this many, a new one displaces an old one.
+pub const MAX_CONNECTIONS: usize = 128;
+/// For all of a connection. The page's largest file takes this long at about 200 kbit/s.
+const CONNECTION_TIMEOUT: Duration = Duration::from_secs(60);
+/// The longest request. It leaves room for the cookies of other servers on this machine, which a
+/// browser sends to every port.
+const MAX_REQUEST_BYTES: usize = 32 << 10;
+/// The pause after each new connection, which keeps a flood of handshakes from taking a whole core
+/// from the encoder. It also keeps a lack of file descriptors from causing a busy loop.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(2);
+/// The first byte that a TLS client sends (RFC 8446, section 5.1).
+const TLS_HANDSHAKE: u8 = 22;
+
+/// What every connection is served with.
+pub struct Service {
+    pub site: Site,
+    pub tls: TlsAcceptor,
+    /// For each of a connection's first byte, its TLS handshake and its request.
+    pub step_timeout: Duration,
+}
+
+struct Connection {
+    peer: IpAddr,
+    task: JoinHandle<()>,
+}
+
+pub async fn accept(listener: TcpListener, service: Service) {
+    let (service, mut open) = (Arc::new(service), Vec::<Connection>::new());
+    loop {
+        if let Ok((stream, peer)) = listener.accept().await {
+            open.retain(|connection| !connection.task.is_finished());
+            if open.len() == MAX_CONNECTIONS {
+                let peers: Vec<_> = open.iter().map(|connection| connection.peer).collect();
+                open.remove(to_displace(&peers)).task.abort();
+            }
+            let serving = timeout(CONNECTION_TIMEOUT, service.clone().serve(stream));
+            let task = tokio::spawn(async { drop(serving.await) });
+            open.push(Connection { peer: peer.ip(), task });
+        }
+        sleep(ACCEPT_PAUSE).await;
+    }
+}
+
+/// The oldest connection of the peer that has the most, so that one machine cannot crowd out another.
+fn to_displace(oldest_first: &[IpAddr]) -> usize {
+    let count =
+        |index: &usize| oldest_first.iter().filter(|&&it| it == oldest_first[*index]).count();
+    // Of equal ones, `max_by_key` takes the last.
+    (0..oldest_first.len()).rev().max_by_key(count).unwrap_or(0)
+}
+
+impl Service {
+    /// Failures are not reported, since every browser fails a handshake before its user accepts the
+    /// certificate.
+    async fn serve(self: Arc<Self>, stream: TcpStream) -> Option<()> {
+        stream.set_nodelay(true).ok()?;
+        let mut first = [0];
+        timeout(self.step_timeout, stream.peek(&mut first)).await.ok()?.ok()?;
+        if first != [TLS_HANDSHAKE] {
+            return self.answer(TokioIo::new(stream), site::redirect_to_https).await;
+        }
+        let stream = timeout(self.step_timeout, self.tls.accept(stream)).await.ok()?.ok()?;
+        self.answer(TokioIo::new(stream), |request| self.site.respond(request)).await
+    }
+
+    async fn answer(
+        &self,
+        stream: impl Read + Write + Unpin,
+        respond: impl Fn(&hyper::Request<Incoming>) -> Response,
+    ) -> Option<()> {
+        let service =
+            service_fn(|request| std::future::ready(Ok::<_, Infallible>(respond(&request))));
+        let connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(self.step_timeout)
+            .max_buf_size(MAX_REQUEST_BYTES)
+            .keep_alive(false)
+            .serve_connection(stream, service);
+        connection.await.ok()
+    }
+}
+
+#[test]
+fn the_peer_with_the_most_connections_loses_its_oldest() {
+    let [sofa, flood] = [1, 2].map(|last| IpAddr::from([192, 0, 2, last]));
+    assert_eq!(to_displace(&[sofa, flood, flood, sofa, flood]), 1);
+    assert_eq!(to_displace(&[sofa, flood]), 0);
+}
