@@ -5,13 +5,15 @@
 //! mix them. Without PipeWire, speakers and microphones are reached through the system's own API.
 
 #[cfg(target_os = "linux")]
+mod event_loop;
+#[cfg(target_os = "linux")]
 mod pipewire;
 mod playout;
 mod stream;
 mod system;
 
 #[cfg(target_os = "linux")]
-pub use self::pipewire::start_pipewire;
+pub use self::event_loop::EventLoop;
 pub use self::playout::Playout;
 pub use self::stream::{Endpoint, Stream};
 

@@ -3,9 +3,6 @@
 use std::time::{Duration, Instant};
 
 use ondine_stream::sound::{ChannelLayout, DEVICE_SAMPLES, RATE};
-use pipewire::context::ContextRc;
-use pipewire::loop_::Timeout;
-use pipewire::main_loop::MainLoopRc;
 use pipewire::properties::{PropertiesBox, properties};
 use pipewire::spa::param::ParamType;
 use pipewire::spa::param::audio::{AudioFormat, AudioInfoRaw};
@@ -16,7 +13,7 @@ use pipewire::spa::utils::{Direction, SpaTypes};
 use pipewire::stream::{Stream, StreamFlags, StreamRc, StreamState};
 
 use crate::stream::{POLL_INTERVAL, Process, Worker};
-use crate::{Endpoint, Error};
+use crate::{Endpoint, Error, EventLoop};
 
 /// In the order of [`ChannelLayout::Surround`], of which stereo is the first two.
 const POSITIONS: [u32; 6] = [
@@ -31,26 +28,11 @@ const POSITIONS: [u32; 6] = [
 const LINK_TIMEOUT: Duration = Duration::from_secs(5);
 const SAMPLE_BYTES: usize = size_of::<f32>();
 
-/// Initialises PipeWire's library, and keeps it from writing to the terminal unless the user has
-/// set `PIPEWIRE_DEBUG`. Its failures still reach the caller as errors.
-#[allow(unsafe_code, reason = "the bindings have no safe form of this call")]
-pub fn start_pipewire() {
-    static STARTED: std::sync::Once = std::sync::Once::new();
-    STARTED.call_once(|| {
-        pipewire::init();
-        if std::env::var_os("PIPEWIRE_DEBUG").is_none() {
-            // SAFETY: the library is initialised, and this only sets its level to one that it defines.
-            unsafe { pipewire::sys::pw_log_set_level(sys::SPA_LOG_LEVEL_NONE) };
-        }
-    });
-}
-
 /// Runs the stream until it is stopped or fails.
 pub(crate) fn run(worker: &mut Worker) -> Result<(), Error> {
     let refused = |error: pipewire::Error| Error::PipeWire(error.to_string());
-    start_pipewire();
-    let main_loop = MainLoopRc::new(None).map_err(|_| Error::NotInstalled)?;
-    let context = ContextRc::new(&main_loop, None).map_err(|_| Error::NotInstalled)?;
+    let event_loop = EventLoop::new().map_err(|_| Error::NotInstalled)?;
+    let context = event_loop.context().map_err(|_| Error::NotInstalled)?;
     let core = context.connect_rc(None).map_err(|_| Error::NoServer)?;
     let stream = StreamRc::new(core, "ondine", describe(worker.endpoint)).map_err(refused)?;
 
@@ -70,7 +52,7 @@ pub(crate) fn run(worker: &mut Worker) -> Result<(), Error> {
 
     let mut link_by = Some(Instant::now() + LINK_TIMEOUT);
     while !worker.is_stopped_within(Duration::ZERO) {
-        main_loop.loop_().iterate(Timeout::Finite(POLL_INTERVAL));
+        event_loop.dispatch(POLL_INTERVAL);
         let is_running = match stream.state() {
             StreamState::Error(reason) => return Err(Error::PipeWire(reason)),
             StreamState::Unconnected => return Err(Error::NoServer),

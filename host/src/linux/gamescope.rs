@@ -5,10 +5,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use pipewire::context::ContextRc;
-use pipewire::loop_::Timeout;
-use pipewire::main_loop::MainLoopRc;
-
+use super::pipewire::Connection;
 use crate::error::Cause;
 use crate::{Error, POLL_INTERVAL};
 
@@ -20,9 +17,7 @@ pub fn node() -> Result<u32, Error> {
 }
 
 fn find_node() -> Result<Option<u32>, Cause> {
-    ondine_audio::start_pipewire();
-    let main_loop = MainLoopRc::new(None)?;
-    let core = ContextRc::new(&main_loop, None)?.connect_rc(None)?;
+    let Connection { core, event_loop } = &Connection::new(None)?;
     let registry = core.get_registry()?;
     let (node, is_listed) = (Rc::new(Cell::new(None)), Rc::new(Cell::new(false)));
     let (found, listed) = (node.clone(), is_listed.clone());
@@ -39,7 +34,7 @@ fn find_node() -> Result<Option<u32>, Cause> {
     core.sync(0)?;
     let deadline = Instant::now() + ANSWER_TIMEOUT;
     while !is_listed.get() && Instant::now() < deadline {
-        main_loop.loop_().iterate(Timeout::Finite(POLL_INTERVAL));
+        event_loop.dispatch(POLL_INTERVAL);
     }
     Ok(node.get())
 }

@@ -5,10 +5,8 @@ use std::os::fd::OwnedFd;
 use std::rc::Rc;
 use std::time::Duration;
 
-use pipewire::context::ContextRc;
+use ondine_audio::EventLoop;
 use pipewire::core::{CoreRc, PW_ID_CORE};
-use pipewire::loop_::Timeout;
-use pipewire::main_loop::MainLoopRc;
 use pipewire::properties::PropertiesBox;
 use pipewire::spa::pod::serialize::PodSerializer;
 use pipewire::spa::pod::{Object, Pod, Value};
@@ -42,21 +40,20 @@ pub enum PipeWireError {
 }
 
 pub struct Connection {
-    core: CoreRc,
-    main_loop: MainLoopRc,
+    pub core: CoreRc,
+    pub event_loop: EventLoop,
 }
 
 impl Connection {
     /// Connects through `remote`, or else to the user's daemon.
     pub fn new(remote: Option<OwnedFd>) -> Result<Self, Cause> {
-        ondine_audio::start_pipewire();
-        let main_loop = MainLoopRc::new(None)?;
-        let context = ContextRc::new(&main_loop, None).map_err(|_| PipeWireError::NotInstalled)?;
+        let event_loop = EventLoop::new()?;
+        let context = event_loop.context().map_err(|_| PipeWireError::NotInstalled)?;
         let core = match remote {
             Some(remote) => context.connect_fd_rc(remote, None),
             None => context.connect_rc(None),
         };
-        Ok(Self { core: core.map_err(|_| PipeWireError::NoAnswer)?, main_loop })
+        Ok(Self { core: core.map_err(|_| PipeWireError::NoAnswer)?, event_loop })
     }
 }
 
@@ -162,9 +159,7 @@ impl InputStream {
 
     /// Waits up to `timeout` for events, and runs their callbacks.
     pub fn dispatch(&self, timeout: Duration) -> Result<(), Cause> {
-        // PipeWire counts whole milliseconds, and rounding down would spin.
-        let timeout = Duration::from_millis(timeout.as_micros().div_ceil(1000) as u64);
-        self.connection.main_loop.loop_().iterate(Timeout::Finite(timeout));
+        self.connection.event_loop.dispatch(timeout);
         self.failure.borrow().clone().map_or(Ok(()), |reason| Err(reason.into()))
     }
 }

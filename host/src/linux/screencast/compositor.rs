@@ -15,9 +15,6 @@ use std::time::Duration;
 
 use ondine_codec::Picture;
 use ondine_tests::{Run, Running};
-use pipewire::context::ContextRc;
-use pipewire::loop_::Timeout;
-use pipewire::main_loop::MainLoopRc;
 use pipewire::spa::param::ParamType;
 use pipewire::spa::param::format::{FormatProperties, MediaSubtype, MediaType};
 use pipewire::spa::param::video::{VideoFormat, VideoInfoRaw};
@@ -32,7 +29,7 @@ use pipewire::stream::{Stream, StreamFlags, StreamListener, StreamRc, StreamStat
 use pipewire::sys::pw_buffer;
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 
-use crate::linux::pipewire::update_params;
+use crate::linux::pipewire::{Connection, update_params};
 
 /// Wider than any row, as compositors pad theirs.
 const STRIDE: usize = 1024;
@@ -65,6 +62,8 @@ struct State {
     mode: Mode,
     /// The limit on the rate that was agreed on, and whether buffers are dma-bufs.
     agreed: Option<(u32, bool)>,
+    /// How often the stream has started to run.
+    starts: usize,
     /// The memory of each buffer, and the dma-buf over it.
     buffers: HashMap<*mut pw_buffer, (File, Option<OwnedFd>)>,
 }
@@ -72,7 +71,7 @@ struct State {
 pub struct Compositor {
     _listener: StreamListener<Rc<RefCell<State>>>,
     stream: StreamRc,
-    main_loop: MainLoopRc,
+    connection: Connection,
     state: Rc<RefCell<State>>,
     _daemon: Running,
     folder: tempfile::TempDir,
@@ -84,18 +83,21 @@ impl Compositor {
         let mut daemon = command(&folder, "pipewire").start();
         let socket =
             daemon.wait_until(|_| UnixStream::connect(folder.path().join("pipewire-0")).ok());
-        ondine_audio::start_pipewire();
-        let main_loop = MainLoopRc::new(None).unwrap();
-        let core =
-            ContextRc::new(&main_loop, None).unwrap().connect_fd_rc(socket.into(), None).unwrap();
+        let connection = Connection::new(Some(socket.into())).unwrap();
         let properties = pipewire::properties::properties! { "media.class" => "Video/Source", "node.name" => "monitor" };
-        let stream = StreamRc::new(core, "monitor", properties).unwrap();
-        let state = Rc::new(RefCell::new(State { mode, agreed: None, buffers: HashMap::new() }));
+        let stream = StreamRc::new(connection.core.clone(), "monitor", properties).unwrap();
+        let state =
+            Rc::new(RefCell::new(State { mode, agreed: None, starts: 0, buffers: HashMap::new() }));
         let listener = stream
             .add_local_listener_with_user_data(state.clone())
             .param_changed(|stream, state, id, format| {
                 if let Some(format) = format.filter(|_| id == ParamType::Format.as_raw()) {
                     answer(stream, state, format);
+                }
+            })
+            .state_changed(|_, state, _, new| {
+                if new == StreamState::Streaming {
+                    state.borrow_mut().starts += 1;
                 }
             })
             .add_buffer(|_, state, buffer| state.borrow_mut().allocate(buffer))
@@ -108,9 +110,9 @@ impl Compositor {
         })
         .unwrap();
         let compositor =
-            Self { _listener: listener, stream, main_loop, state, _daemon: daemon, folder };
+            Self { _listener: listener, stream, connection, state, _daemon: daemon, folder };
         while compositor.node() == u32::MAX {
-            compositor.main_loop.loop_().iterate(Timeout::Finite(Duration::from_secs(1)));
+            compositor.connection.event_loop.dispatch(Duration::from_secs(1));
         }
         compositor
     }
@@ -129,12 +131,17 @@ impl Compositor {
     }
 
     pub fn dispatch(&self) {
-        while self.main_loop.loop_().iterate(Timeout::None) > 0 {}
+        while self.connection.event_loop.dispatch(Duration::ZERO) {}
     }
 
     /// The limit on the rate that was agreed on, and whether buffers are dma-bufs.
     pub fn agreed(&self) -> Option<(u32, bool)> {
         self.state.borrow().agreed
+    }
+
+    /// How often the stream has started to run. Mutter sends its whole screen each time.
+    pub fn starts(&self) -> usize {
+        self.state.borrow().starts
     }
 
     pub fn set_mode(&self, mode: Mode) {

@@ -5,6 +5,7 @@ mod buffer;
 mod compositor;
 mod metadata;
 mod params;
+mod repaint;
 #[cfg(test)]
 mod tests;
 
@@ -22,16 +23,17 @@ use ondine_stream::DisplayTransform;
 use pipewire::properties::properties;
 use pipewire::spa::param::ParamType;
 use pipewire::spa::sys::{SPA_META_Cursor, SPA_META_VideoTransform};
-use pipewire::stream::{Stream, StreamListener};
+use pipewire::stream::{Stream, StreamListener, StreamState};
 use pipewire::sys::pw_buffer;
 
 use self::buffer::{Buffer, Import};
 use self::metadata::CursorTracker;
 use self::params::{Agreed, Offer};
+use self::repaint::RepaintTimer;
 use super::pipewire::{Connection, InputStream, PipeWireError, update_params};
-use crate::Error;
 use crate::error::Cause;
 use crate::source::{Frame, PointerSink, Source, SourceState, Wishes};
+use crate::{Error, POLL_INTERVAL};
 
 pub struct Capture {
     _listener: StreamListener<Rc<RefCell<Arrivals>>>,
@@ -54,9 +56,12 @@ pub struct Capture {
 struct Arrivals {
     agreed: Option<Agreed>,
     newest: Option<Picture>,
+    /// How many buffers the stream has.
+    buffers: usize,
     /// Buffers that no longer exist.
     removed: Vec<*mut pw_buffer>,
     cursor: CursorTracker,
+    repaint: RepaintTimer,
     on_pointer: PointerSink,
 }
 
@@ -81,8 +86,16 @@ impl Capture {
             "media.role" => "Screen",
         };
         let input = InputStream::new(Connection::new(remote)?, properties)?;
-        let (cursor, removed) = Default::default();
-        let arrivals = Arrivals { agreed: None, newest: None, removed, cursor, on_pointer };
+        let (cursor, removed, repaint) = Default::default();
+        let arrivals = Arrivals {
+            agreed: None,
+            newest: None,
+            buffers: 0,
+            removed,
+            cursor,
+            repaint,
+            on_pointer,
+        };
         let arrivals = Rc::new(RefCell::new(arrivals));
         let listener = input
             .stream
@@ -98,9 +111,11 @@ impl Capture {
                     }
                 }
             })
+            .add_buffer(|_, arrivals, _| arrivals.borrow_mut().buffers += 1)
             .remove_buffer(|_, arrivals, removed| {
                 let mut arrivals = arrivals.borrow_mut();
                 arrivals.newest.take_if(|picture| picture.buffer.raw() == removed);
+                arrivals.buffers = arrivals.buffers.saturating_sub(1);
                 arrivals.removed.push(removed);
             })
             .process(|stream, arrivals| arrivals.borrow_mut().keep_newest(stream))
@@ -152,6 +167,26 @@ impl Capture {
         }
     }
 
+    /// Pauses the stream for an instant if a picture may have been lost. A compositor sends its whole
+    /// screen whenever a stream starts to run.
+    fn repaint_if_due(&self) -> Result<(), Cause> {
+        let (stream, now) = (&self.input.stream, Instant::now());
+        if stream.state() != StreamState::Streaming {
+            return Ok(());
+        }
+        let mut arrivals = self.arrivals.borrow_mut();
+        if self.held.is_none() {
+            arrivals.repaint.doubt(now);
+        }
+        let is_due = arrivals.repaint.take_due(now);
+        drop(arrivals);
+        if is_due {
+            stream.set_active(false)?;
+            stream.set_active(true)?;
+        }
+        Ok(())
+    }
+
     /// Makes the held picture readable, and returns whether there is one that is. A dma-buf that cannot be
     /// imported, as one from another GPU may not, is no longer offered. In the end that leaves memory.
     fn import_held(&mut self) -> Result<bool, Error> {
@@ -197,7 +232,8 @@ impl Source for Capture {
         self.use_device(wishes.device).map_err(Error::Screencast)?;
         loop {
             let is_ready = self.is_new && self.held.is_some();
-            let left = deadline.saturating_duration_since(Instant::now());
+            self.repaint_if_due().map_err(Error::Screencast)?;
+            let left = deadline.saturating_duration_since(Instant::now()).min(POLL_INTERVAL);
             let dispatched = self.input.dispatch(if is_ready { Duration::ZERO } else { left });
             self.take_arrivals();
             dispatched.map_err(Error::Screencast)?;
@@ -229,8 +265,11 @@ impl Arrivals {
     /// Takes the cursor from every buffer that has come, and keeps the last that has a picture.
     #[expect(unsafe_code, reason = "the safe wrapper cannot keep a buffer between calls")]
     fn keep_newest(&mut self, stream: &Stream) {
+        // The capture holds one more.
+        let mut taken = 1 + usize::from(self.newest.is_some());
         // SAFETY: `give_back` consumes a buffer, and one that is removed is dropped before its next use.
         while let Some(buffer) = unsafe { Buffer::new(stream.dequeue_raw_buffer()) } {
+            taken += 1;
             let Some(agreed) = self.agreed else {
                 give_back(stream, buffer);
                 continue;
@@ -244,13 +283,20 @@ impl Arrivals {
             }
             let spare = match buffer.has_picture() {
                 true => {
+                    self.repaint.picture_arrived(Instant::now());
                     self.newest.replace(Picture { buffer, agreed, transform }).map(|old| old.buffer)
                 }
-                false => Some(buffer),
+                false => {
+                    self.repaint.doubt(Instant::now());
+                    Some(buffer)
+                }
             };
             if let Some(spare) = spare {
                 give_back(stream, spare);
             }
+        }
+        if taken >= self.buffers {
+            self.repaint.doubt(Instant::now());
         }
     }
 }

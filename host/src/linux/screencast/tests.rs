@@ -27,7 +27,11 @@ struct Cast {
 impl Cast {
     fn new(mode: Mode, device: Option<Arc<Device>>) -> Self {
         let (compositor, (sender, pointers)) = (Compositor::new(mode), channel());
-        let sink = Arc::new(move |pointer| sender.send(pointer).unwrap());
+        let owner = std::thread::current().id();
+        let sink = Arc::new(move |pointer| {
+            assert_eq!(std::thread::current().id(), owner, "a callback races with the capture");
+            sender.send(pointer).unwrap();
+        });
         let capture = Capture::new(Some(compositor.remote()), compositor.node(), sink).unwrap();
         let mut cast = Self { capture, compositor, pointers, device };
         let mut linker = cast.compositor.start_linking();
@@ -128,6 +132,22 @@ fn a_buffer_with_only_a_cursor_is_no_picture() {
             true
         });
     }
+}
+
+#[test]
+fn a_picture_that_may_have_been_lost_is_asked_for_again() {
+    let mut cast = Cast::new(MODE, None);
+    cast.until(|cast, _| cast.compositor.starts() >= 2);
+    let picture = picture(MODE.size, Layout::Bgra, 0);
+    cast.show(&Contents { picture: Some(&picture), ..Contents::default() }, |it| {
+        holds(it, &picture)
+    });
+    let starts = cast.compositor.starts();
+    cast.until(|cast, _| {
+        cast.compositor.send(&Contents::default());
+        cast.compositor.starts() > starts
+    });
+    assert!(holds(cast.capture.frame().unwrap().pixels, &picture));
 }
 
 #[test]
