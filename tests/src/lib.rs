@@ -9,7 +9,7 @@ mod sandbox;
 use std::io::Write;
 use std::path::PathBuf;
 
-pub use process::{Finished, Run, Running};
+pub use process::{Finished, Run, Running, eventually};
 pub use sandbox::Sandbox;
 
 /// `relative` under `$ONDINE_TEST_DATA`, or `None` after saying that the test is skipped.

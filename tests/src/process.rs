@@ -9,6 +9,19 @@ use std::time::{Duration, Instant};
 const PATIENCE: Duration = Duration::from_secs(180);
 const POLL: Duration = Duration::from_millis(5);
 
+/// Polls until `find` gives a value, for what has no event.
+#[track_caller]
+pub fn eventually<T>(mut find: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(found) = find() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "it never happened");
+        std::thread::sleep(POLL);
+    }
+}
+
 /// Ways to run a [`Command`] in a test.
 pub trait Run {
     /// Starts the program, with its output captured.

@@ -2,29 +2,19 @@
 //! `scripts/test-kernel` runs these in a virtual machine.
 
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use evdev::{
     Device, EventType, FFEffectData, FFEffectKind, FFEnvelope, FFReplay, FFTrigger, FFWaveform,
 };
 use ondine_stream::{Button, Input, Key, PAD_NAME, Pad, Rumble};
+use ondine_tests::eventually;
 
 use super::gamepads::Gamepads;
 use super::uinput::KeyboardAndMouse;
 use crate::input::Injector;
 
 const PATIENCE: Duration = Duration::from_secs(60);
-
-fn eventually<T>(mut find: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
-    loop {
-        if let Some(found) = find() {
-            return found;
-        }
-        assert!(Instant::now() < deadline, "it never happened");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
 
 fn find(name: &str) -> Option<Device> {
     evdev::enumerate().map(|(_, device)| device).find(|device| device.name() == Some(name))

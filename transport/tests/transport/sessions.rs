@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use ondine_tests::eventually;
 use ondine_transport::{
     sim::{Link, Loss, Media, Noise, Relay},
     *,
@@ -15,18 +16,6 @@ use crate::support::*;
 
 fn stream(parameters: &'static [u8]) -> StreamConfig {
     StreamConfig { parameters: Bytes::from_static(parameters), ..Noise::new(64, 64).stream }
-}
-
-/// Polls, for what has no event.
-fn eventually<T>(mut find: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
-    loop {
-        if let Some(found) = find() {
-            return found;
-        }
-        assert!(Instant::now() < deadline, "it never happened");
-        thread::sleep(ms(5));
-    }
 }
 
 #[test]
