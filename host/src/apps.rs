@@ -83,15 +83,17 @@ impl<'a> Apps<'a> {
         }
     }
 
-    /// Asks all of the app's processes to end, if it is running.
-    pub fn end(&self, name: &AppName) {
+    /// Asks all of the app's processes to end, and returns whether it ran and had not been asked before.
+    pub fn end(&self, name: &AppName) -> bool {
         let mut running = self.running();
-        let Some(app) = running.get_mut(name) else { return };
+        let Some(app) = running.get_mut(name) else { return false };
         app.restart = None;
-        if app.kill_at.is_none() {
+        let is_news = app.kill_at.is_none();
+        if is_news {
             app.processes.terminate();
             app.kill_at = Some(Instant::now() + ENDING_TIME);
         }
+        is_news
     }
 
     /// Notices apps that have ended, and kills those that have outstayed their time.

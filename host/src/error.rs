@@ -72,6 +72,9 @@ pub enum Error {
     /// The user or the desktop said no.
     #[error("{0} was refused")]
     PortalRefused(Permission),
+    /// The user has pressed the desktop's button that stops the sharing.
+    #[error("the sharing was stopped on the desktop")]
+    SharingStopped,
     /// The desktop has ended what it had granted.
     #[error("the desktop closed the portal's session")]
     SessionClosed,
@@ -143,6 +146,9 @@ pub enum Warning {
     /// A player must do without a part of its stream for now.
     #[error("{0}")]
     Degraded(#[from] Error),
+    /// A host that runs as a service has started without its monitor.
+    #[error("{0}, so players get no picture until there is")]
+    AwaitingMonitor(#[source] Error),
     /// The rest of the source file cannot be read.
     #[error("the stream ends early: {0}")]
     EndsEarly(#[source] ondine_media::Error),

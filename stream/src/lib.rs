@@ -80,5 +80,5 @@ pub use ondine_transport::percentile;
 pub use pointer::{Pointer, PointerShape};
 pub use receiver::{Decoded, Receiver};
 pub use sender::{Permit, Purpose, Sender};
-pub use status::{NoInput, NoPicture, NoSound, Status};
+pub use status::{NoInput, NoMicrophone, NoPicture, NoSound, Status};
 pub use wishes::Wishes;

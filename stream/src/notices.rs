@@ -3,16 +3,18 @@
 use crate::{NoInput, Status};
 
 impl Status {
-    /// A sentence for each kind of input, and for sound, that has gone missing since `old`.
+    /// A sentence for each kind of input, for sound and for the microphone, that has gone missing since `old`.
     pub fn news_since(self, old: Self) -> impl Iterator<Item = String> {
         let input = self.input.filter(|_| self.input != old.input);
         let is_news = self.gamepads != old.gamepads && self.gamepads != self.input;
         let gamepads = self.gamepads.filter(|_| is_news);
         let sound = self.sound.filter(|_| self.sound != old.sound);
+        let microphone = self.microphone.filter(|_| self.microphone != old.microphone);
         let news = [
             input.map(|reason| reason.to_string()),
             gamepads.map(|reason| format!("Gamepads will not work. {reason}")),
             sound.map(|reason| reason.to_string()),
+            microphone.map(|reason| reason.to_string()),
         ];
         news.into_iter().flatten()
     }

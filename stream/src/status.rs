@@ -15,6 +15,8 @@ pub struct Status {
     pub gamepads: Option<NoInput>,
     /// Why no sound comes.
     pub sound: Option<NoSound>,
+    /// Why the player's microphone is not heard.
+    pub microphone: Option<NoMicrophone>,
 }
 
 /// Why a host sends no pictures.
@@ -35,6 +37,8 @@ pub enum NoPicture {
     CaptureFailed = 6,
     #[error("The host cannot encode at the moment")]
     EncoderFailed = 7,
+    #[error("Someone at the host has stopped the sharing")]
+    Stopped = 8,
 }
 
 /// Why a host does not act on input.
@@ -51,6 +55,8 @@ pub enum NoInput {
     NotPermitted = 4,
     #[error("The host has no way to pass on input")]
     Unavailable = 5,
+    #[error("Someone at the host has turned down remote control")]
+    Refused = 6,
 }
 
 /// Why a host sends no sound.
@@ -63,6 +69,16 @@ pub enum NoSound {
     NoServer = 2,
     #[error("The sound is off, since it would echo on the host's own desktop")]
     SameDesktop = 3,
+    #[error("The sound is off while the host's screen is not shared")]
+    NotShared = 4,
+}
+
+/// Why a host's programs do not hear the player's microphone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it all")]
+pub enum NoMicrophone {
+    #[error("The host cannot offer the microphone to its programs")]
+    Other = 1,
 }
 
 impl Status {
@@ -71,6 +87,7 @@ impl Status {
         out.put_u8(self.input.map_or(0, |reason| reason as u8));
         out.put_u8(self.gamepads.map_or(0, |reason| reason as u8));
         out.put_u8(self.sound.map_or(0, |reason| reason as u8));
+        out.put_u8(self.microphone.map_or(0, |reason| reason as u8));
     }
 
     /// A reason from a later release reads as `Other`.
@@ -80,6 +97,7 @@ impl Status {
             input: NoInput::from_code(bytes.try_get_u8()?),
             gamepads: NoInput::from_code(bytes.try_get_u8()?),
             sound: NoSound::from_code(bytes.try_get_u8()?),
+            microphone: (bytes.try_get_u8()? != 0).then_some(NoMicrophone::Other),
         })
     }
 }
@@ -87,8 +105,15 @@ impl Status {
 impl NoPicture {
     fn from_code(code: u8) -> Option<Self> {
         use NoPicture::*;
-        let known =
-            [AwaitingConsent, ConsentRefused, Locked, NoMonitor, CaptureFailed, EncoderFailed];
+        let known = [
+            AwaitingConsent,
+            ConsentRefused,
+            Locked,
+            NoMonitor,
+            CaptureFailed,
+            EncoderFailed,
+            Stopped,
+        ];
         (code != 0).then(|| known.into_iter().find(|&it| it as u8 == code).unwrap_or(Other))
     }
 }
@@ -96,7 +121,7 @@ impl NoPicture {
 impl NoInput {
     fn from_code(code: u8) -> Option<Self> {
         use NoInput::*;
-        let known = [ViewOnly, AwaitingConsent, NotPermitted, Unavailable];
+        let known = [ViewOnly, AwaitingConsent, NotPermitted, Unavailable, Refused];
         (code != 0).then(|| known.into_iter().find(|&it| it as u8 == code).unwrap_or(Other))
     }
 }
@@ -104,7 +129,7 @@ impl NoInput {
 impl NoSound {
     fn from_code(code: u8) -> Option<Self> {
         use NoSound::*;
-        let known = [NoServer, SameDesktop];
+        let known = [NoServer, SameDesktop, NotShared];
         (code != 0).then(|| known.into_iter().find(|&it| it as u8 == code).unwrap_or(Other))
     }
 }

@@ -41,6 +41,7 @@ fn host(error: &ondine_host::Error) -> Option<Cure> {
         PortalRefused(Control) => {
             "start the host again, allow remote interaction and pick the monitor, or use --view-only"
         }
+        SharingStopped => "allow the next player in the desktop's dialog, or start the host again",
         Locked => "players get the picture once it is unlocked",
         MonitorOff => "turn it on, or start the host again to choose another",
         NoPicture => "check that the monitor is on, and that WirePlumber is running",

@@ -35,7 +35,7 @@ use crate::input::Injector;
 use crate::screen::Screen;
 use crate::sound::SoundSource;
 use crate::source::PointerSink;
-use crate::{Error, Pause, Warn};
+use crate::{Error, Pause, Permission, Warn, Warning};
 
 /// The screen, sound and controls of this user's desktop.
 pub struct Desktop {
@@ -63,7 +63,13 @@ impl Desktop {
         let desktop = Self::find(monitor, config_dir, view_only)?;
         match &desktop.server {
             DisplayServer::Wayland(wayland) => wayland.ask_consent(warn)?,
-            DisplayServer::X11 { .. } => drop(desktop.try_capture()?),
+            DisplayServer::X11 { .. } => match desktop.try_capture() {
+                // A television may be off at login, and nobody reads a service's error in time.
+                Err(absent @ Error::NoMonitor { .. }) if is_service() => {
+                    warn(Warning::AwaitingMonitor(absent));
+                }
+                captured => drop(captured?),
+            },
             // It sends a picture only when its game draws one.
             DisplayServer::Gamescope => drop(gamescope::node()?),
         }
@@ -96,6 +102,14 @@ impl Desktop {
     /// Keeps the desktop from blanking, locking and sleeping, until `pause` says to stop.
     pub(crate) fn keep_awake(&self, pause: Pause<'_>) {
         awake::keep_awake(!matches!(self.server, DisplayServer::Wayland(_)), pause);
+    }
+
+    /// Fails while the user at the machine has refused `permission`, or has stopped the sharing.
+    pub(crate) fn check_consent(&self, permission: Permission) -> Result<(), Error> {
+        match &self.server {
+            DisplayServer::Wayland(wayland) => wayland.check_consent(permission),
+            DisplayServer::X11 { .. } | DisplayServer::Gamescope => Ok(()),
+        }
     }
 
     pub(crate) fn player_joined(&self) {
@@ -140,4 +154,9 @@ impl Desktop {
     pub(crate) fn gamepads(&self, rumble: Arc<dyn Fn(Rumble) + Send + Sync>) -> Box<dyn Injector> {
         Box::new(gamepads::Gamepads::new(rumble))
     }
+}
+
+/// Whether systemd started this very process. What runs in a terminal may inherit the variable too.
+fn is_service() -> bool {
+    std::env::var("SYSTEMD_EXEC_PID").is_ok_and(|pid| pid == std::process::id().to_string())
 }

@@ -65,6 +65,12 @@ impl<'a> Controls<'a> {
         self.filter.release().for_each(|input| self.inject(input, now));
     }
 
+    /// Lets go of everything and removes the devices. Using one opens it again, if that is allowed.
+    pub fn close(&mut self) {
+        self.keyboard_and_mouse.close(self.filter.held());
+        self.gamepads.close(self.filter.held());
+    }
+
     fn inject(&mut self, input: Input, now: Instant) {
         let device = match input {
             Input::Pad { .. } => &mut self.gamepads,
@@ -76,8 +82,7 @@ impl<'a> Controls<'a> {
 
 impl Drop for Controls<'_> {
     fn drop(&mut self) {
-        self.keyboard_and_mouse.close(self.filter.held());
-        self.gamepads.close(self.filter.held());
+        self.close();
     }
 }
 

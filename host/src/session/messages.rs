@@ -15,7 +15,7 @@ use ondine_transport::measure::send_filler;
 use super::controls::{Controls, Device};
 use super::status::no_picture;
 use super::{PlayerSession, lock, tell};
-use crate::{Desktop, Error, POLL_INTERVAL, SourceChoice};
+use crate::{Desktop, Error, POLL_INTERVAL, Permission, SourceChoice};
 
 /// The most messages that are handled before the loop's other duties have their turn.
 const BATCH: usize = 64;
@@ -46,8 +46,8 @@ pub struct MessageLoop<'scope, 'env> {
     microphone: Option<ScopedJoinHandle<'scope, ()>>,
     clipboard: Option<ScopedJoinHandle<'scope, ()>>,
     wake_at: Option<Instant>,
-    /// The count of the apps' changes at the last offer.
-    offered: Option<u64>,
+    /// The count of the apps' changes at the last offer, and whether the player had control then.
+    offered: Option<(u64, bool)>,
     sent_pointer: Pointer,
     pointer_due: Instant,
     app_due: Instant,
@@ -158,7 +158,7 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
                 self.start_microphone();
             }
             ToHost::StartApp(name) => self.start_app(name),
-            ToHost::EndApp(name) => player.host.apps.end(&name),
+            ToHost::EndApp(name) => self.end_app(&name),
             ToHost::MeasureLink => self.measure_link(),
         }
     }
@@ -175,7 +175,13 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
         }
 
         let controlled = settings.controlled_desktop();
-        let rights = controlled.map_or("is watching", |_| "sees and controls this screen");
+        let rights = match player.check_consent(Permission::Screen) {
+            Err(_) => "asks to see this screen",
+            Ok(()) if controlled.is_some() && player.may_control() => {
+                "sees and controls this screen"
+            }
+            Ok(()) => "is watching",
+        };
         let (name, address) = (player.session.name(), player.session.address());
         let notice = format!("{name} connected from {address} and {rights}");
         tracing::info!("{notice}");
@@ -207,6 +213,7 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
     fn start_controls(&mut self, desktop: &'env Desktop) {
         let PlayerSession { session, status, has_control, .. } = self.player;
         let gamepads = move || {
+            desktop.check_consent(Permission::Control)?;
             let session = (*session).clone();
             Ok(desktop.gamepads(Arc::new(move |rumble| tell(&session, &ToPlayer::Rumble(rumble)))))
         };
@@ -266,33 +273,50 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
         self.app_due = Instant::now() + APP_INTERVAL;
         let (host, session, failed) = (self.player.host, self.player.session.clone(), name.clone());
         let report = move |failure| tell(&session, &ToPlayer::AppFailed { name: failed, failure });
-        if host.settings.view_only {
-            report(AppFailure::ViewOnly);
-        } else {
+        self.log_request("start", &name);
+        if self.player.may_control() {
             host.apps.start(&name, Box::new(report));
+        } else {
+            report(AppFailure::ViewOnly);
         }
+    }
+
+    fn end_app(&self, name: &AppName) {
+        if self.player.may_control() && self.player.host.apps.end(name) {
+            self.log_request("end", name);
+        }
+    }
+
+    /// A launcher starts and ends apps without playing, so this may be its only trace in the log.
+    fn log_request(&self, verb: &str, app: &AppName) {
+        let session = self.player.session;
+        tracing::info!("{} at {} asks to {verb} {app}", session.name(), session.address());
     }
 
     fn update_offer(&mut self) {
         let host = self.player.host;
-        let changes = Some(host.apps.changes());
-        if std::mem::replace(&mut self.offered, changes) == changes {
+        let may_control = self.player.may_control();
+        let state = Some((host.apps.changes(), may_control));
+        if std::mem::replace(&mut self.offered, state) == state {
             return;
         }
-        let is_controlled = host.settings.controlled_desktop().is_some();
+        let is_controlled = may_control && host.settings.desktop().is_some();
         let offer = Offer {
             limits: host.settings.limits,
             input: is_controlled,
             sound: !matches!(host.settings.source, SourceChoice::Demo),
             clipboard: is_controlled,
             microphone: is_controlled,
-            apps: if host.settings.view_only { Vec::new() } else { host.apps.list() },
+            apps: if may_control { host.apps.list() } else { Vec::new() },
         };
         tell(self.player.session, &ToPlayer::Offer(offer));
     }
 
     fn update_controls(&mut self, now: Instant) {
         let Some(controls) = &mut self.controls else { return };
+        if !self.player.may_control() {
+            controls.close();
+        }
         if self.player.clipboard.take_ready_paste() {
             controls.paste(now);
         }

@@ -24,7 +24,7 @@ use self::status::StatusReporter;
 use crate::apps::Apps;
 use crate::source::SharedPlayhead;
 use crate::video::VideoRequest;
-use crate::{Error, POLL_INTERVAL, Settings, Warn};
+use crate::{Error, POLL_INTERVAL, Permission, Settings, Warn};
 
 /// How long a part that has failed rests before it is tried again.
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);
@@ -86,6 +86,16 @@ impl PlayerSession<'_> {
         self.session.is_closed()
             || self.host.closing.load(Ordering::Relaxed)
             || self.has_ended.load(Ordering::Relaxed)
+    }
+
+    /// Fails while the user at the desktop withholds `permission`.
+    fn check_consent(&self, permission: Permission) -> Result<(), Error> {
+        self.host.settings.desktop().map_or(Ok(()), |desktop| desktop.check_consent(permission))
+    }
+
+    /// Whether the player may act on this machine at all, be it by input, a microphone or an app.
+    fn may_control(&self) -> bool {
+        !self.host.settings.view_only && self.check_consent(Permission::Control).is_ok()
     }
 
     /// See [`crate::Pause`].

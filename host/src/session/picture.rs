@@ -11,13 +11,14 @@ use super::{PlayerSession, RETRY_INTERVAL, lock};
 use crate::screen::{MustReopen, Screen};
 use crate::source::{Demo, File, FileOptions};
 use crate::video::{VideoLoop, VideoOptions};
-use crate::{Desktop, Error, SourceChoice};
+use crate::{Desktop, Error, Permission, SourceChoice};
 
 /// How often a screen that the desktop is about to grant is asked for.
 const STARTING_POLL_INTERVAL: Duration = Duration::from_millis(5);
 /// Making an encoder can take seconds of a game's processor time, so one that fails rests for longer.
 const ENCODER_RETRY_INTERVAL: Duration = Duration::from_secs(5);
-/// A capture that has sent nothing by this time is reported, though it is still waited for.
+/// A capture that has sent nothing by this time is reported and opened anew. The session manager may
+/// have failed to link it, and does not try again.
 const FIRST_PICTURE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The capture that the video loop is running on.
@@ -87,14 +88,16 @@ impl PlayerSession<'_> {
         desktop.screen(local_pointer, Arc::new(move |shape| *lock(&pointer) = Some(shape)))
     }
 
-    /// Whether to leave `screen` for another. This also reports one that stays without a picture.
+    /// Whether to leave `screen` for another.
     fn is_outdated(&self, screen: &OpenScreen) -> bool {
         if !self.has_picture.load(Ordering::Relaxed)
             && screen.opened.elapsed() > FIRST_PICTURE_TIMEOUT
         {
             self.status.picture(Err(Error::NoPicture));
+            return true;
         }
-        (screen.must_reopen)(self.has_local_pointer()).unwrap_or(true)
+        self.check_consent(Permission::Screen).is_err()
+            || (screen.must_reopen)(self.has_local_pointer()).unwrap_or(true)
     }
 
     fn has_local_pointer(&self) -> bool {

@@ -7,7 +7,7 @@ use ondine_stream::sound::{ChannelLayout, Encoder};
 use super::{PlayerSession, RETRY_INTERVAL, lock};
 use crate::sound::SoundSource;
 use crate::source::FileSound;
-use crate::{Desktop, Error, POLL_INTERVAL, SourceChoice};
+use crate::{Desktop, Error, POLL_INTERVAL, Permission, SourceChoice};
 
 impl PlayerSession<'_> {
     /// A desktop's sound is opened again whenever its server comes back, or the player wants other
@@ -28,9 +28,11 @@ impl PlayerSession<'_> {
     }
 
     fn send_desktop_sound(&self, desktop: &Desktop) -> Result<(), Error> {
+        self.check_consent(Permission::Screen)?;
         let wanted = || *lock(&self.sound_layout);
         let layout = wanted();
-        self.encode_sound(&mut *desktop.sound(layout)?, layout, || wanted() == layout)
+        let is_wanted = || wanted() == layout && self.check_consent(Permission::Screen).is_ok();
+        self.encode_sound(&mut *desktop.sound(layout)?, layout, is_wanted)
     }
 
     fn send_file_sound(&self, path: &std::path::Path) -> Result<(), Error> {
@@ -58,25 +60,26 @@ impl PlayerSession<'_> {
 
     /// The host has the microphone as a source only while the player sends it.
     pub(super) fn receive_microphone(&self, desktop: &Desktop) {
-        let mut has_warned = false;
         while self.pause(POLL_INTERVAL) {
-            if !self.wants_microphone.load(Ordering::Relaxed) {
-                continue;
-            }
-            if let Err(error) = self.feed_microphone(desktop) {
-                if !std::mem::replace(&mut has_warned, true) {
-                    (self.host.warn)(error.into());
-                }
+            if !self.takes_microphone() {
+                self.status.update(|status| status.microphone = None);
+            } else if let Err(error) = self.feed_microphone(desktop) {
+                self.status.microphone(Err(error));
                 self.pause(RETRY_INTERVAL);
             }
         }
     }
 
+    fn takes_microphone(&self) -> bool {
+        self.wants_microphone.load(Ordering::Relaxed) && self.may_control()
+    }
+
     fn feed_microphone(&self, desktop: &Desktop) -> Result<(), Error> {
         let mut microphone = desktop.microphone()?;
+        self.status.microphone(Ok(()));
         // What arrived before now is too old to be heard.
         while self.session.next_audio(std::time::Duration::ZERO).is_some() {}
-        while self.wants_microphone.load(Ordering::Relaxed) && !self.is_over() {
+        while self.takes_microphone() && !self.is_over() {
             if let Some(packet) = self.session.next_audio(POLL_INTERVAL) {
                 microphone.push(&packet)?;
             }

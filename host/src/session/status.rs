@@ -3,11 +3,13 @@
 use std::io::ErrorKind;
 use std::sync::Mutex;
 
-use ondine_stream::{NoInput, NoPicture, NoSound, Status, ToPlayer};
+use ondine_stream::{NoInput, NoMicrophone, NoPicture, NoSound, Status, ToPlayer};
 use ondine_transport::Session;
 
 use super::{lock, tell};
-use crate::{Error, Warn};
+use crate::{Error, Permission, Warn};
+
+const PICTURE: &str = "the picture";
 
 pub struct StatusReporter<'a> {
     session: &'a Session,
@@ -37,7 +39,7 @@ impl<'a> StatusReporter<'a> {
 
     pub fn picture(&self, state: Result<(), Error>) {
         let reason = state.as_ref().err().map(no_picture);
-        self.report("the picture", state, |status| status.picture = reason);
+        self.report(PICTURE, state, |status| status.picture = reason);
     }
 
     pub fn keyboard_and_mouse(&self, state: Result<(), Error>) {
@@ -56,25 +58,38 @@ impl<'a> StatusReporter<'a> {
                 Some(ondine_audio::Error::NoDevice) => NoSound::Other,
                 _ => NoSound::NoServer,
             },
+            error if is_not_shared(error) => NoSound::NotShared,
             _ => NoSound::Other,
         });
         self.report("sound", state, |status| status.sound = reason);
+    }
+
+    pub fn microphone(&self, state: Result<(), Error>) {
+        let reason = state.is_err().then_some(NoMicrophone::Other);
+        self.report("a microphone here", state, |status| status.microphone = reason);
     }
 
     fn report(&self, part: &str, state: Result<(), Error>, change: impl FnOnce(&mut Status)) {
         if self.update(change) {
             match state {
                 Ok(()) => tracing::info!("{} now has {part}", self.session.name()),
+                // That takes every part away, and is said once.
+                Err(error) if is_not_shared(&error) && part != PICTURE => {}
                 Err(error) => (self.warn)(error.into()),
             }
         }
     }
 }
 
+fn is_not_shared(error: &Error) -> bool {
+    matches!(error, Error::SharingStopped | Error::PortalRefused(Permission::Screen))
+}
+
 pub fn no_picture(error: &Error) -> NoPicture {
     match error {
         Error::AwaitingConsent(_) => NoPicture::AwaitingConsent,
         Error::PortalRefused(_) => NoPicture::ConsentRefused,
+        Error::SharingStopped => NoPicture::Stopped,
         Error::Locked => NoPicture::Locked,
         Error::NoMonitor { .. } | Error::MonitorOff => NoPicture::NoMonitor,
         Error::Codec(_) | Error::Stream(_) => NoPicture::EncoderFailed,
@@ -86,7 +101,7 @@ pub fn no_picture(error: &Error) -> NoPicture {
 fn no_input(error: &Error) -> NoInput {
     match error {
         Error::AwaitingConsent(_) => NoInput::AwaitingConsent,
-        Error::PortalRefused(_) => NoInput::NotPermitted,
+        Error::PortalRefused(_) | Error::SharingStopped => NoInput::Refused,
         Error::Uinput { cause, .. } if cause.kind() == ErrorKind::PermissionDenied => {
             NoInput::NotPermitted
         }

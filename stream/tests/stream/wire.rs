@@ -70,6 +70,7 @@ fn to_player() -> Vec<(ToPlayer, &'static str)> {
         input: None,
         gamepads: Some(NoInput::NotPermitted),
         sound: Some(NoSound::NoServer),
+        microphone: None,
     };
     let dot = PointerShape::new(Size { width: 1, height: 1 }, (0, 0), 1920, vec![255, 0, 0, 128]);
     vec![
@@ -78,7 +79,7 @@ fn to_player() -> Vec<(ToPlayer, &'static str)> {
             ToPlayer::Offer(offer),
             "81 000000000bebc200 0000003c 00000001 00000000 00000000 0000 0000 00 0b 0001 01 03 747578",
         ),
-        (ToPlayer::Status(status), "82 04 00 04 02"),
+        (ToPlayer::Status(status), "82 04 00 04 02 00"),
         (
             ToPlayer::AppFailed { name: tux(), failure: AppFailure::Exited(3) },
             "83 03 747578 06 00000003",
@@ -186,8 +187,9 @@ fn messages_to_the_player_keep_their_bytes() {
 #[test]
 fn reasons_of_a_later_release_still_say_that_something_is_missing() {
     let (picture, sound) = (Some(NoPicture::Other), Some(NoSound::Other));
-    let status = Status { picture, input: Some(NoInput::Other), gamepads: None, sound };
-    assert_eq!(ToPlayer::parse(&hex("82 ff ff 00 ff")), Ok(ToPlayer::Status(status)));
+    let (input, microphone) = (Some(NoInput::Other), Some(ondine_stream::NoMicrophone::Other));
+    let status = Status { picture, input, gamepads: None, sound, microphone };
+    assert_eq!(ToPlayer::parse(&hex("82 ff ff 00 ff ff")), Ok(ToPlayer::Status(status)));
 }
 
 #[test]

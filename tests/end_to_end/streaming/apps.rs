@@ -81,6 +81,9 @@ fn an_app_starts_once_ends_with_its_children_and_outlives_the_host() {
     let children = format!("/proc/{0}/task/{0}/children", host.process.child.id());
     assert_eq!(std::fs::read_to_string(children).unwrap_or_default(), "", "zombies");
     assert!(client.epochs.is_empty() && !host.process.output().contains("connected from"));
+    for request in ["asks to start game", "asks to end game"] {
+        assert!(host.process.wait_for_line(request).starts_with("client at 127.0.0.1:"));
+    }
 
     client.send(ToHost::StartApp(name("game")));
     client.wait_until(&mut host, |_| games(&sandbox).len() == 2);

@@ -4,6 +4,7 @@ mod apps;
 mod capture;
 mod client;
 mod colour;
+mod consent;
 mod desktop;
 mod discovery;
 mod display;

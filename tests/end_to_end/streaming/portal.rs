@@ -6,12 +6,12 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use dbus::arg::{ArgType, PropMap, RefArg, Variant};
 use dbus::blocking::Connection;
 use dbus::{Message, MessageType, Path};
-use ondine_stream::{Key, Limits, NoInput, NoPicture, Status, ToHost};
+use ondine_stream::{Key, Limits, NoPicture, Status, ToHost};
 use ondine_tests::{Run, Sandbox};
 use pipewire::spa::param::ParamType;
 use pipewire::spa::param::format::{FormatProperties, MediaSubtype, MediaType};
@@ -34,25 +34,25 @@ const POLL: Duration = Duration::from_millis(10);
 
 /// What the test, the compositor's thread and the portal's thread share.
 #[derive(Default)]
-struct Desktop {
+pub struct Desktop {
     width: AtomicU32,
     node: AtomicU32,
     refuses: AtomicBool,
     /// Makes the user close the dialog about remote control, after a while.
-    dismisses_control: AtomicBool,
+    pub dismisses_control: AtomicBool,
     is_locked: AtomicBool,
     /// Makes the portal close its sessions.
-    closes: AtomicBool,
+    pub closes: AtomicBool,
     /// How many tokens the portal has given out.
     tokens: AtomicU32,
     /// The paths of the sessions that have started, whose clients are still on the bus.
-    sessions: Mutex<Vec<String>>,
+    pub sessions: Mutex<Vec<String>>,
     /// The calls that a test may look for, each with its telling argument.
     calls: Mutex<Vec<String>>,
 }
 
 impl Desktop {
-    fn calls(&self, start: &str) -> Vec<String> {
+    pub fn calls(&self, start: &str) -> Vec<String> {
         let calls = self.calls.lock().unwrap();
         calls.iter().filter_map(|call| Some(call.strip_prefix(start)?.trim().into())).collect()
     }
@@ -272,7 +272,7 @@ fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::
     }
 }
 
-fn start_desktop(sandbox: &Sandbox) -> Arc<Desktop> {
+pub fn start_desktop(sandbox: &Sandbox) -> Arc<Desktop> {
     let desktop =
         Arc::new(Desktop { width: 320.into(), node: u32::MAX.into(), ..Desktop::default() });
     let bus =
@@ -298,7 +298,7 @@ fn start_desktop(sandbox: &Sandbox) -> Arc<Desktop> {
     desktop
 }
 
-fn wayland_host(sandbox: &Sandbox, words: &str) -> std::process::Command {
+pub fn wayland_host(sandbox: &Sandbox, words: &str) -> std::process::Command {
     let mut command = Host::pairing(sandbox, words);
     command.env("WAYLAND_DISPLAY", "wayland-0");
     command
@@ -376,25 +376,6 @@ fn sessions_last_only_while_needed_and_a_locked_screen_costs_no_token() {
     tokens.retain(|token| token != "dialog");
     tokens.dedup();
     assert_eq!(tokens.len(), count - 2, "each token serves once, after one dialog of each kind");
-}
-
-#[test]
-fn closing_the_dialog_refuses_control_and_the_clipboard_with_it() {
-    let session = Session::new();
-    let desktop = start_desktop(&session.sandbox);
-    desktop.dismisses_control.store(true, Relaxed);
-    let mut host = Host::start(&mut wayland_host(&session.sandbox, ""));
-    let mut client = Client::play(&session.sandbox, &mut host);
-    client.wait_until(&mut host, |client| {
-        client.picture.is_some() && client.status.input == Some(NoInput::NotPermitted)
-    });
-
-    // This desktop has no clipboard, so the host would warn if it tried to read one.
-    client.send(ToHost::ShareClipboard(true));
-    let end = Instant::now() + Duration::from_secs(1);
-    client.wait_until(&mut host, |_| end < Instant::now());
-    assert!(!host.process.output().contains("clipboard"));
-    assert_eq!(desktop.calls("SelectDevices"), ["dialog"]);
 }
 
 #[test]

@@ -138,12 +138,32 @@ fn the_picture_returns_with_the_monitor_and_keys_work_meanwhile() {
 }
 
 #[test]
+fn an_absent_monitor_is_an_error_at_a_terminal_and_is_waited_for_by_a_service() {
+    let sandbox = Sandbox::new();
+    let display = Display::new(&sandbox, 128, 64);
+    let mut command = display.with(Host::pairing(&sandbox, "--monitor tv"));
+    // A terminal may have inherited this from its own service.
+    assert!(command.env("SYSTEMD_EXEC_PID", "1").fails().contains("give --monitor one of"));
+
+    let mut service = display.with(sandbox.command("sh", "-c"));
+    service.arg(r#"SYSTEMD_EXEC_PID=$$ exec "$0" "$@""#).arg(command.get_program());
+    let mut host = Host::start(service.args(command.get_args()));
+    assert!(host.process.output().contains(r#"no monitor "tv", so players get no picture"#));
+    let mut client = Client::play(&sandbox, &mut host);
+    client.wait_until(&mut host, |client| client.status.picture == Some(NoPicture::NoMonitor));
+    set_monitor(&display, true);
+    client.wait_until(&mut host, |client| client.picture.is_some());
+}
+
+#[test]
 fn sound_follows_the_players_channels_and_returns_with_its_server_as_does_the_microphone() {
     let mut service = Service::playing("");
     service.client.send(ToHost::Listen(ChannelLayout::Stereo));
     for _ in 0..2 {
         service.client.send(ToHost::Microphone(true));
-        service.wait_until(|client| client.status.sound == Some(NoSound::NoServer));
+        service.wait_until(|Client { status, .. }| {
+            status.sound == Some(NoSound::NoServer) && status.microphone.is_some()
+        });
         let (server, socket) = (Session::new(), service.sandbox.path("pipewire-0"));
         std::os::unix::fs::symlink(server.sandbox.path("pipewire-0"), &socket).unwrap();
         for layout in [ChannelLayout::Surround, ChannelLayout::Stereo] {
@@ -154,7 +174,7 @@ fn sound_follows_the_players_channels_and_returns_with_its_server_as_does_the_mi
         let has_source = || {
             server.sandbox.command("pw-cli", "ls Node").succeeds().text().contains("Audio/Source")
         };
-        service.wait_until(|_| has_source());
+        service.wait_until(|client| client.status.microphone.is_none() && has_source());
         service.client.send(ToHost::Microphone(false));
         service.wait_until(|_| !has_source());
         std::fs::remove_file(socket).unwrap();

@@ -2,20 +2,24 @@
 //!
 //! The portal uses up a restore token as soon as it is shown one, and gives the next only when the
 //! session has started. So requests run one at a time, and each runs to its end on a thread of its
-//! own, even if the player that wanted it has left.
+//! own, even if the player that wanted it has left. That thread then watches how the session ends.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::os::fd::OwnedFd;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+use super::stop::StopDetector;
 use super::tokens::StoredToken;
-use crate::{Error, Permission};
+use crate::{Error, POLL_INTERVAL, Permission};
 
 /// The portal does not say whether it shows a dialog. A request that takes this long is taken to.
 const DIALOG_DELAY: Duration = Duration::from_secs(1);
 /// The same for a request with a token, which seldom needs one.
 const RESTORED_DIALOG_DELAY: Duration = Duration::from_secs(5);
-/// A session that nobody has taken by this time is no longer wanted, and is closed.
-const UNCLAIMED_TIME: Duration = Duration::from_secs(2);
+/// A session that nobody has had for this long is closed. It is not closed at once, because its picture
+/// ends before the portal says that the user has stopped it.
+const UNUSED_TIME: Duration = Duration::from_secs(2);
 const ANSWER_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// A session that the portal has started. Dropping it closes it.
@@ -23,11 +27,19 @@ pub trait PortalSession: Send + Sync + 'static {
     /// What the user allows by it.
     const PERMISSION: Permission;
 
-    /// Whether the desktop has closed it.
+    /// Whether the desktop has closed it, or the portal has quit.
     fn is_closed(&self) -> bool;
 
+    fn has_portal_quit(&self) -> bool;
+
     fn restore_token(&self) -> Option<&str>;
+
+    /// A new connection to PipeWire that may see the session's streams.
+    fn pipewire(&self) -> Result<OwnedFd, Error>;
 }
+
+/// How often the user has stopped a session. Stopping one of any kind takes back every consent.
+pub type StopCount = Arc<AtomicU64>;
 
 /// The user's consent to one kind of session.
 pub struct Consent<S>(Arc<Mutex<State<S>>>);
@@ -38,18 +50,44 @@ struct State<S> {
     /// A session that came with no token. It stays open and serves every player, because another
     /// would need a dialog.
     kept: Option<Arc<S>>,
+    /// The sessions that are open, or of which it is not yet known why they closed.
+    watched: Vec<Weak<S>>,
+    /// It stands until the user says yes in a dialog. The token is not used meanwhile.
+    denial: Option<Denial>,
+    /// Whether that dialog may be shown.
+    may_ask_again: bool,
+    stops: StopCount,
+    /// How many of those have been acted on.
+    seen_stops: u64,
+}
+
+/// How the user said no.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Denial {
+    /// In a dialog.
+    Refused,
+    /// With the desktop's button that stops the sharing.
+    Stopped,
 }
 
 enum Request<S> {
     Idle,
     Running { shows_dialog_from: Instant },
     Answered { at: Instant, answer: Result<Arc<S>, Error> },
-    Refused,
 }
 
 impl<S: PortalSession> Consent<S> {
-    pub fn new(token: StoredToken) -> Self {
-        Self(Arc::new(Mutex::new(State { token, request: Request::Idle, kept: None })))
+    pub fn new(token: StoredToken, stops: StopCount) -> Self {
+        Self(Arc::new(Mutex::new(State {
+            token,
+            request: Request::Idle,
+            kept: None,
+            watched: Vec::new(),
+            denial: None,
+            may_ask_again: false,
+            stops,
+            seen_stops: 0,
+        })))
     }
 
     /// A session, if one is ready. Otherwise this has `start` make one from the token, and fails with
@@ -59,16 +97,21 @@ impl<S: PortalSession> Consent<S> {
         start: impl FnOnce(Option<&str>) -> Result<S, Error> + Send + 'static,
     ) -> Result<Arc<S>, Error> {
         let mut state = lock(&self.0);
-        state.kept.take_if(|session| session.is_closed());
+        if !state.may_ask_again {
+            state.check()?;
+        }
+        if state.watched.iter().filter_map(Weak::upgrade).any(|session| session.is_closed()) {
+            return Err(Error::Starting);
+        }
         match (std::mem::replace(&mut state.request, Request::Idle), &state.kept) {
             (Request::Answered { answer, .. }, _) => answer,
             (Request::Idle, Some(session)) => Ok(session.clone()),
             (Request::Idle, None) => {
-                let token = state.token.get();
+                let token = state.token.get().filter(|_| state.denial.is_none());
                 let delay = if token.is_some() { RESTORED_DIALOG_DELAY } else { DIALOG_DELAY };
                 state.request = Request::Running { shows_dialog_from: Instant::now() + delay };
-                let state = self.0.clone();
-                std::thread::spawn(move || deliver(&state, start(token.as_deref())));
+                let (shared, stops) = (self.0.clone(), state.seen_stops);
+                std::thread::spawn(move || run_request(&shared, stops, || start(token.as_deref())));
                 Err(Error::Starting)
             }
             (running @ Request::Running { shows_dialog_from }, _) => {
@@ -80,10 +123,6 @@ impl<S: PortalSession> Consent<S> {
                     Error::Starting
                 })
             }
-            (Request::Refused, _) => {
-                state.request = Request::Refused;
-                Err(Error::PortalRefused(S::PERMISSION))
-            }
         }
     }
 
@@ -92,16 +131,15 @@ impl<S: PortalSession> Consent<S> {
         lock(&self.0).token.get().is_some()
     }
 
-    /// Whether the user said no, after which nothing is asked before [`Self::ask_again`].
-    pub fn is_refused(&self) -> bool {
-        matches!(lock(&self.0).request, Request::Refused)
+    /// Fails from when the user says no until the user says yes.
+    pub fn check(&self) -> Result<(), Error> {
+        lock(&self.0).check()
     }
 
-    pub fn ask_again(&self) {
+    /// Lets the dialog be shown once more, if the user has said no in one of these ways.
+    pub fn ask_again_after(&self, denials: &[Denial]) {
         let mut state = lock(&self.0);
-        if matches!(state.request, Request::Refused) {
-            state.request = Request::Idle;
-        }
+        state.may_ask_again = state.denial.is_some_and(|denial| denials.contains(&denial));
     }
 
     /// Stops giving out `session`, if it is the one that is kept open.
@@ -118,38 +156,102 @@ impl<S> Drop for Consent<S> {
         {
             std::thread::sleep(ANSWER_POLL_INTERVAL);
         }
+        lock(&self.0).kept = None;
     }
 }
 
-/// Leaves a request's answer for the next poll.
-fn deliver<S: PortalSession>(shared: &Mutex<State<S>>, answer: Result<S, Error>) {
-    let (answer, answered) = (answer.map(Arc::new), Instant::now());
-    let mut state = lock(shared);
-    if let Ok(session) = &answer {
-        state.token.set(session.restore_token().map(Into::into));
-        state.kept = session.restore_token().is_none().then(|| session.clone());
-    }
-    let had_dialog = matches!(state.request,
-        Request::Running { shows_dialog_from } if shows_dialog_from <= answered);
-    state.request = match answer {
-        Err(Error::PortalRefused(_)) => Request::Refused,
-        // GNOME reports a dialog that its user has closed as a failure, and not as cancelled.
-        Err(Error::Portal(cause))
-            if had_dialog && matches!(cause.downcast_ref(), Some(ashpd::Error::Response(_))) =>
-        {
-            Request::Refused
+impl<S: PortalSession> State<S> {
+    fn check(&self) -> Result<(), Error> {
+        match self.denial {
+            None => Ok(()),
+            Some(Denial::Refused) => Err(Error::PortalRefused(S::PERMISSION)),
+            Some(Denial::Stopped) => Err(Error::SharingStopped),
         }
-        answer => Request::Answered { at: answered, answer },
-    };
-    drop(state);
+    }
 
-    std::thread::sleep(UNCLAIMED_TIME);
-    let mut state = lock(shared);
-    if matches!(state.request, Request::Answered { at, .. } if at == answered) {
-        state.request = Request::Idle;
+    /// Leaves the answer for the next poll. Its request began after `stops` stops.
+    fn deliver(&mut self, answer: Result<Arc<S>, Error>, stops: u64, at: Instant) {
+        let had_dialog = matches!(std::mem::replace(&mut self.request, Request::Idle),
+            Request::Running { shows_dialog_from } if shows_dialog_from <= at);
+        let is_refusal = match &answer {
+            Err(Error::PortalRefused(_)) => true,
+            // GNOME reports a dialog that its user has closed as a failure, and not as cancelled.
+            Err(Error::Portal(cause)) => {
+                had_dialog && matches!(cause.downcast_ref(), Some(ashpd::Error::Response(_)))
+            }
+            _ => false,
+        };
+        if let Ok(session) = &answer {
+            self.token.set(session.restore_token().map(Into::into));
+        }
+        if is_refusal {
+            (self.denial, self.may_ask_again) = (Some(Denial::Refused), false);
+        } else if stops == self.seen_stops {
+            if let Ok(session) = &answer {
+                self.kept = session.restore_token().is_none().then(|| session.clone());
+                self.watched.push(Arc::downgrade(session));
+                self.denial = None;
+            }
+            self.request = Request::Answered { at, answer };
+        }
     }
 }
 
+/// Starts a session, and stays until it has ended and nobody can be given it any more.
+fn run_request<S: PortalSession>(
+    shared: &Mutex<State<S>>,
+    stops: u64,
+    start: impl FnOnce() -> Result<S, Error>,
+) {
+    let detector = StopDetector::new();
+    let (answer, answered) = (start().map(Arc::new), Instant::now());
+    let session = answer.as_ref().ok().cloned();
+    lock(shared).deliver(answer, stops, answered);
+    let withdraw_answer = || {
+        let mut state = lock(shared);
+        if matches!(state.request, Request::Answered { at, .. } if at == answered) {
+            state.request = Request::Idle;
+        }
+    };
+    let Some(session) = session else {
+        std::thread::sleep(UNUSED_TIME);
+        return withdraw_answer();
+    };
+
+    let mut detector = detector.and_then(|detector| Some((detector, session.pipewire().ok()?)));
+    let mut last_used = answered;
+    while !session.is_closed() && last_used.elapsed() < UNUSED_TIME {
+        std::thread::sleep(POLL_INTERVAL);
+        detector.iter_mut().for_each(|(detector, _)| detector.update());
+        let state = lock(shared);
+        let is_unclaimed = matches!(state.request, Request::Answered { at, .. } if at == answered);
+        if !is_unclaimed && Arc::strong_count(&session) > 1 {
+            last_used = Instant::now();
+        }
+    }
+    let was_stopped = session.is_closed()
+        && detector.is_some_and(|(detector, pipewire)| detector.was_stopped(&pipewire))
+        && !session.has_portal_quit();
+    withdraw_answer();
+    let mut state = lock(shared);
+    // A stop closes several sessions, and counts once.
+    if was_stopped {
+        state.stops.fetch_max(stops + 1, Ordering::Relaxed);
+    }
+    state.kept.take_if(|kept| Arc::ptr_eq(kept, &session));
+    state.watched.retain(|watched| watched.as_ptr() != Arc::as_ptr(&session));
+}
+
+/// This also acts on a stop, which may have come from a session of another kind.
 fn lock<S>(state: &Mutex<State<S>>) -> MutexGuard<'_, State<S>> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
+    let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
+    let stops = state.stops.load(Ordering::Relaxed);
+    if std::mem::replace(&mut state.seen_stops, stops) != stops {
+        state.denial.get_or_insert(Denial::Stopped);
+        (state.may_ask_again, state.kept) = (false, None);
+        if matches!(state.request, Request::Answered { .. }) {
+            state.request = Request::Idle;
+        }
+    }
+    state
 }

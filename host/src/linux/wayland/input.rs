@@ -9,14 +9,14 @@ use evdev::KeyCode;
 use ondine_stream::{Button, Input, Key, Locks};
 
 use super::SharedMonitor;
-use super::consent::{Consent, PortalSession};
+use super::consent::PortalSession;
 use super::monitors::{self, Monitor, StreamPlace};
 use super::mutter::{self, Mutter};
 use super::placement::{Area, Motion, Point, PointerStream, motions};
 use super::portal::Control;
+use crate::Error;
 use crate::input::{Injector, Notches};
 use crate::linux::uinput::KeyboardAndMouse;
-use crate::{Error, Permission};
 
 const CAPS_LOCK: Key = Key(0x07_0039);
 const NUM_LOCK: Key = Key(0x07_0053);
@@ -185,25 +185,14 @@ fn button_code(button: Button) -> KeyCode {
 pub struct UinputInput {
     devices: KeyboardAndMouse,
     monitor: Arc<SharedMonitor>,
-    /// The portal's consent, if this stands in for it.
-    consent: Option<Arc<Consent<Control>>>,
     monitors: Vec<Monitor>,
     monitors_expire: Instant,
 }
 
 impl UinputInput {
-    pub fn new(
-        monitor: Arc<SharedMonitor>,
-        consent: Option<Arc<Consent<Control>>>,
-    ) -> Result<Self, Error> {
+    pub fn new(monitor: Arc<SharedMonitor>) -> Result<Self, Error> {
         let devices = KeyboardAndMouse::new()?;
-        Ok(Self {
-            devices,
-            monitor,
-            consent,
-            monitors: Vec::new(),
-            monitors_expire: Instant::now(),
-        })
+        Ok(Self { devices, monitor, monitors: Vec::new(), monitors_expire: Instant::now() })
     }
 
     fn position_on_desktop(&mut self, position: [u16; 2]) -> Option<[u16; 2]> {
@@ -224,13 +213,6 @@ impl Injector for UinputInput {
             [*x, *y] = self.position_on_desktop([*x, *y]).unwrap_or([*x, *y]);
         }
         self.devices.inject(input)
-    }
-
-    fn flush(&mut self) -> Result<(), Error> {
-        match self.consent.as_ref().is_some_and(|consent| consent.is_refused()) {
-            true => Err(Error::PortalRefused(Permission::Control)),
-            false => Ok(()),
-        }
     }
 
     fn set_locks(&mut self, locks: Locks) -> Result<(), Error> {

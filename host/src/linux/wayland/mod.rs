@@ -6,6 +6,7 @@ mod monitors;
 mod mutter;
 mod placement;
 mod portal;
+mod stop;
 mod tokens;
 
 use std::path::Path;
@@ -13,7 +14,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::sleep;
 use std::time::Duration;
 
-use self::consent::{Consent, PortalSession};
+use self::consent::{Consent, Denial, PortalSession, StopCount};
 use self::input::{PortalInput, UinputInput};
 use self::monitors::StreamPlace;
 use self::mutter::Mutter;
@@ -24,7 +25,7 @@ use super::{screencast, uinput};
 use crate::input::Injector;
 use crate::screen::Screen;
 use crate::source::PointerSink;
-use crate::{Error, POLL_INTERVAL, VirtualDevices, Warn};
+use crate::{Error, POLL_INTERVAL, Permission, VirtualDevices, Warn};
 
 const SCREEN_TOKENS_FILE: &str = "screen-consent.json";
 const CONTROL_TOKENS_FILE: &str = "control-consent.json";
@@ -34,7 +35,7 @@ const MONITOR_SETTLING_TIME: Duration = Duration::from_millis(500);
 pub struct Wayland {
     screen: Consent<Cast>,
     /// Absent if input does not go through the portal.
-    control: Option<Arc<Consent<Control>>>,
+    control: Option<Consent<Control>>,
     monitor: Arc<SharedMonitor>,
     pub screencast_version: u32,
 }
@@ -59,6 +60,7 @@ impl Wayland {
     /// Finds the portal, and asks the user nothing yet.
     pub fn new(label: &str, config_dir: &Path, view_only: bool) -> Result<Self, Error> {
         let portal = Portal::connect()?;
+        let stops = StopCount::default();
         let token = |file| StoredToken::new(config_dir.join(file), label);
         // A portal that would ask again at every start is used only where uinput is not allowed.
         let is_usable = |version| {
@@ -67,8 +69,8 @@ impl Wayland {
         };
         let has_control = !view_only && portal.remote_desktop_version().is_some_and(is_usable);
         Ok(Self {
-            screen: Consent::new(token(SCREEN_TOKENS_FILE)),
-            control: has_control.then(|| Arc::new(Consent::new(token(CONTROL_TOKENS_FILE)))),
+            screen: Consent::new(token(SCREEN_TOKENS_FILE), stops.clone()),
+            control: has_control.then(|| Consent::new(token(CONTROL_TOKENS_FILE), stops)),
             monitor: Arc::new(SharedMonitor { label: label.into(), last_seen: Mutex::default() }),
             screencast_version: portal.screencast_version(),
         })
@@ -117,9 +119,19 @@ impl Wayland {
         self.control.is_some()
     }
 
-    /// A new player may ask for the screen though it was refused before. A refusal of control stands.
+    /// Fails while the user withholds `permission`. Whoever may not see the screen may not control it.
+    pub fn check_consent(&self, permission: Permission) -> Result<(), Error> {
+        self.screen.check()?;
+        match (permission, &self.control) {
+            (Permission::Control, Some(control)) => control.check(),
+            _ => Ok(()),
+        }
+    }
+
+    /// A new player has the user asked again, except that a refusal of control stands.
     pub fn player_joined(&self) {
-        self.screen.ask_again();
+        self.screen.ask_again_after(&[Denial::Refused, Denial::Stopped]);
+        self.control.iter().for_each(|control| control.ask_again_after(&[Denial::Stopped]));
     }
 
     /// Each player has a cast of its own where consent is remembered, since a compositor sends a still
@@ -132,7 +144,7 @@ impl Wayland {
         }
         let on_pointer = if cast.has_pointer_apart { on_pointer } else { Arc::new(drop) };
         let node = cast.stream.pipe_wire_node_id();
-        let source = Box::new(screencast::Capture::new(Some(cast.remote()?), node, on_pointer)?);
+        let source = Box::new(screencast::Capture::new(Some(cast.pipewire()?), node, on_pointer)?);
         // Where the pointer goes is fixed when a cast starts.
         let can_take_out_pointer = cast.offers_pointer_apart && cast.restore_token().is_some();
         let must_reopen = move |local_pointer: bool| match cast.has_pointer_apart {
@@ -144,11 +156,13 @@ impl Wayland {
     }
 
     pub fn keyboard_and_mouse(&self) -> Result<Box<dyn Injector>, Error> {
-        let uinput = || UinputInput::new(self.monitor.clone(), self.control.clone());
+        self.screen.check()?;
+        let uinput = || UinputInput::new(self.monitor.clone());
         match self.control() {
             None => Ok(Box::new(uinput()?)),
             Some(Ok(control)) => Ok(Box::new(PortalInput::new(control, self.monitor.clone()))),
-            Some(Err(error @ (Error::Starting | Error::PortalRefused(_)))) => Err(error),
+            Some(Err(error @ Error::Starting)) => Err(error),
+            Some(Err(error)) if self.check_consent(Permission::Control).is_err() => Err(error),
             // Where the user has allowed uinput, it can wake a desktop that the portal cannot reach.
             Some(Err(error)) => Ok(Box::new(uinput().or(Err(error))?)),
         }

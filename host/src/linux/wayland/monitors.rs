@@ -6,7 +6,7 @@ use smithay_client_toolkit::output::{OutputHandler, OutputInfo, OutputState};
 use smithay_client_toolkit::reexports::client::globals::{GlobalListContents, registry_queue_init};
 use smithay_client_toolkit::reexports::client::protocol::wl_output::WlOutput;
 use smithay_client_toolkit::reexports::client::protocol::wl_registry::{self, WlRegistry};
-use smithay_client_toolkit::reexports::client::{Connection, Dispatch, QueueHandle};
+use smithay_client_toolkit::reexports::client::{Connection, Dispatch, EventQueue, QueueHandle};
 
 use super::placement::Area;
 
@@ -69,11 +69,29 @@ impl StreamPlace {
 
 /// The monitors that are on, or nothing if the compositor does not tell.
 pub fn list() -> Option<Vec<Monitor>> {
-    let connection = Connection::connect_to_env().ok()?;
-    let (globals, mut queue) = registry_queue_init(&connection).ok()?;
-    let mut outputs = Outputs(OutputState::new(&globals, &queue.handle()));
-    queue.roundtrip(&mut outputs).ok()?;
-    outputs.0.outputs().map(|output| Monitor::from_output(outputs.0.info(&output)?)).collect()
+    let Outputs(outputs) = MonitorWatch::new()?.outputs;
+    outputs.outputs().map(|output| Monitor::from_output(outputs.info(&output)?)).collect()
+}
+
+/// A connection to the compositor that hears of nothing but monitors.
+pub struct MonitorWatch {
+    queue: EventQueue<Outputs>,
+    outputs: Outputs,
+}
+
+impl MonitorWatch {
+    pub fn new() -> Option<Self> {
+        let connection = Connection::connect_to_env().ok()?;
+        let (globals, mut queue) = registry_queue_init(&connection).ok()?;
+        let mut outputs = Outputs(OutputState::new(&globals, &queue.handle()));
+        queue.roundtrip(&mut outputs).ok()?;
+        Some(Self { queue, outputs })
+    }
+
+    /// Whether a monitor has come, gone or changed since the last call, or the compositor has gone.
+    pub fn has_changed(&mut self) -> bool {
+        !matches!(self.queue.roundtrip(&mut self.outputs), Ok(0))
+    }
 }
 
 /// The list is read once, so the events that would keep it up to date are ignored.

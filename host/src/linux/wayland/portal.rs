@@ -7,7 +7,7 @@ use std::os::fd::OwnedFd;
 
 use ashpd::desktop::remote_desktop::{DeviceType, RemoteDesktop, SelectDevicesOptions};
 use ashpd::desktop::screencast::{
-    CursorMode, Screencast, SelectSourcesOptions, SourceType, Stream,
+    CursorMode, IsScreencastSession, Screencast, SelectSourcesOptions, SourceType, Stream,
 };
 use ashpd::desktop::{PersistMode, ResponseError, Session};
 use ashpd::zbus::message::Type as MessageType;
@@ -76,9 +76,16 @@ impl Portal {
     }
 
     fn is_closed(&self) -> bool {
-        [&self.has_quit, &self.has_closed_session]
-            .into_iter()
-            .any(|happening| happening.clone().now_or_never().is_some())
+        self.has_quit() || self.has_closed_session.clone().now_or_never().is_some()
+    }
+
+    fn has_quit(&self) -> bool {
+        self.has_quit.clone().now_or_never().is_some()
+    }
+
+    fn pipewire(&self, session: &Session<impl IsScreencastSession>) -> Result<OwnedFd, Error> {
+        block_on(self.screencast.open_pipe_wire_remote(session, Default::default()))
+            .map_err(|error| Error::Screencast(error.into()))
     }
 
     /// Waits for `request` for as long as its dialog stays open and the portal runs.
@@ -135,12 +142,6 @@ impl Cast {
         let restore_token = started.restore_token().map(Into::into);
         Ok(Self { portal, session, restore_token, stream, has_pointer_apart, offers_pointer_apart })
     }
-
-    /// A new connection to PipeWire that may see the stream's node.
-    pub fn remote(&self) -> Result<OwnedFd, Error> {
-        block_on(self.portal.screencast.open_pipe_wire_remote(&self.session, Default::default()))
-            .map_err(|error| Error::Screencast(error.into()))
-    }
 }
 
 impl PortalSession for Cast {
@@ -150,8 +151,16 @@ impl PortalSession for Cast {
         self.portal.is_closed()
     }
 
+    fn has_portal_quit(&self) -> bool {
+        self.portal.has_quit()
+    }
+
     fn restore_token(&self) -> Option<&str> {
         self.restore_token.as_deref()
+    }
+
+    fn pipewire(&self) -> Result<OwnedFd, Error> {
+        self.portal.pipewire(&self.session)
     }
 }
 
@@ -201,7 +210,15 @@ impl PortalSession for Control {
         self.portal.is_closed()
     }
 
+    fn has_portal_quit(&self) -> bool {
+        self.portal.has_quit()
+    }
+
     fn restore_token(&self) -> Option<&str> {
         self.restore_token.as_deref()
+    }
+
+    fn pipewire(&self) -> Result<OwnedFd, Error> {
+        self.portal.pipewire(&self.session)
     }
 }

@@ -1,0 +1,60 @@
+//! Telling the desktop's button that stops the sharing from its other reasons to close a session.
+//!
+//! The portal gives no reason. So the user is taken to have stopped a session if nothing else explains
+//! its end: no lock, no change of monitors, and no service that has gone.
+
+use std::os::fd::OwnedFd;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::monitors::MonitorWatch;
+use super::mutter::{self, Mutter};
+
+/// The desktops that are known to have such a button. Others also close a session when capturing fails.
+const DESKTOPS: [&str; 2] = ["GNOME", "KDE"];
+const MONITORS_INTERVAL: Duration = Duration::from_secs(1);
+/// A session that closes within this time of a change of monitors has been closed by that.
+const CHANGE_WINDOW: Duration = Duration::from_secs(5);
+/// A PipeWire daemon that quits may drop the compositor a moment before it drops the host.
+const HANG_UP_TIMEOUT: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+
+/// Follows what goes on around one session.
+pub struct StopDetector {
+    monitors: MonitorWatch,
+    next_look: Instant,
+    last_change: Option<Instant>,
+}
+
+impl StopDetector {
+    /// It must be made before its session starts. There is none on a desktop with no such button.
+    pub fn new() -> Option<Self> {
+        let desktops = std::env::var("XDG_CURRENT_DESKTOP").ok()?;
+        desktops.split(':').find(|name| DESKTOPS.contains(name))?;
+        Some(Self { monitors: MonitorWatch::new()?, next_look: Instant::now(), last_change: None })
+    }
+
+    /// Is called often while the session is open, so that a change which it outlives is soon forgotten.
+    pub fn update(&mut self) {
+        if self.next_look <= Instant::now() {
+            self.look_at_monitors();
+        }
+    }
+
+    /// Whether the user has stopped the session that has just closed. `pipewire` is a connection to the
+    /// daemon from when it was open.
+    pub fn was_stopped(mut self, pipewire: &OwnedFd) -> bool {
+        let is_locked = mutter::ask() == Mutter::Locked;
+        self.look_at_monitors();
+        let has_changed = self.last_change.is_some_and(|time| time.elapsed() < CHANGE_WINDOW);
+        let hang_up = || poll(&mut [PollFd::new(pipewire, PollFlags::HUP)], Some(&HANG_UP_TIMEOUT));
+        !is_locked && !has_changed && rustix::io::retry_on_intr(hang_up) == Ok(0)
+    }
+
+    fn look_at_monitors(&mut self) {
+        if self.monitors.has_changed() {
+            self.last_change = Some(Instant::now());
+        }
+        self.next_look = Instant::now() + MONITORS_INTERVAL;
+    }
+}
