@@ -1,13 +1,12 @@
 // The colours of a decoded picture, as a display shows them.
-// Scalar twin: the player's present/light.rs, for the tone mapping.
 
 const uint GREY = 0, YUV420 = 1, YUV422 = 2, RGB = 4;
-const uint DISPLAY = 0, PQ = 1, HLG = 2;
-const uint BT2020 = 1, P3 = 2;
 layout(constant_id = 0) const uint SAMPLING = YUV420;
 layout(constant_id = 1) const bool IS_DEEP = false;
-layout(constant_id = 2) const uint TRANSFER = DISPLAY;
-layout(constant_id = 3) const uint GAMUT = DISPLAY;
+layout(constant_id = 2) const uint TRANSFER = 0;
+layout(constant_id = 3) const uint GAMUT = 0;
+
+#include "present_light.glsl"
 
 // The flags of an orientation, which lead from an upright pixel to the stored one in this order.
 const uint SWAP_AXES = 1, REVERSE_ACROSS = 2, REVERSE_DOWN = 4;
@@ -29,12 +28,6 @@ struct ShownPicture {
     float factors[4];
     uint unused;
 };
-
-const float REFERENCE_WHITE = 203.0;
-const float KNEE = 0.5;
-const mat3 BT2020_TO_BT709 =
-    mat3(1.6605, -0.1246, -0.0182, -0.5876, 1.1329, -0.1006, -0.0728, -0.0083, 1.1187);
-const mat3 P3_TO_BT709 = mat3(1.2249, -0.0421, -0.0196, -0.2249, 1.0421, -0.0786, 0.0, 0.0, 1.0983);
 
 float fetch(Bytes plane, uint index) {
     return IS_DEEP ? uint(Halves(plane).at[index]) : uint(plane.at[index]);
@@ -68,39 +61,6 @@ vec3 signal(ShownPicture picture, ivec2 at) {
     vec2 differences = chroma(picture, at) - picture.neutral;
     float green = picture.factors[1] * differences.x + picture.factors[2] * differences.y;
     return luma + vec3(picture.factors[0] * differences.y, green, picture.factors[3] * differences.x);
-}
-
-// `pow` is undefined at zero on some devices.
-vec3 power(vec3 base, float exponent) {
-    return pow(max(base, 1e-20), vec3(exponent));
-}
-
-// Light as a share of reference white.
-vec3 linear(vec3 value) {
-    if (TRANSFER == PQ) {
-        vec3 root = power(value, 1.0 / 78.84375);
-        vec3 ratio = (root - 0.8359375) / (18.8515625 - 18.6875 * root);
-        return power(ratio, 1.0 / 0.15930176) * 10000.0 / REFERENCE_WHITE;
-    }
-    if (TRANSFER == HLG) {
-        vec3 bright = (exp((value - 0.5599107) / 0.17883277) + 0.28466892) / 12.0;
-        vec3 scene = mix(bright, value * value / 3.0, lessThanEqual(value, vec3(0.5)));
-        return scene * power(vec3(dot(vec3(0.2627, 0.6780, 0.0593), scene)), 0.2) * 1000.0 / REFERENCE_WHITE;
-    }
-    return mix(power((value + 0.055) / 1.055, 2.4), value / 12.92, lessThanEqual(value, vec3(0.04045)));
-}
-
-vec3 toneMapped(vec3 value) {
-    vec3 light = linear(value);
-    if (GAMUT == BT2020) light = BT2020_TO_BT709 * light;
-    if (GAMUT == P3) light = P3_TO_BT709 * light;
-    float peak = max(light.r, max(light.g, light.b));
-    if (TRANSFER != DISPLAY && peak > KNEE) {
-        float excess = (peak - KNEE) / (1.0 - KNEE);
-        light *= (KNEE + (1.0 - KNEE) * excess / (1.0 + excess)) / peak;
-    }
-    light = clamp(light, 0.0, 1.0);
-    return mix(1.055 * power(light, 1.0 / 2.4) - 0.055, 12.92 * light, lessThanEqual(light, vec3(0.0031308)));
 }
 
 uvec2 uprightSize(ShownPicture picture) {
