@@ -53,7 +53,7 @@ pub struct Prediction<'a> {
     /// The buffer to predict from.
     pub reference: Option<usize>,
     pub search: Settings,
-    /// The most bytes for the motion, as [`Totals`](crate::motion::search::Totals) counts them.
+    /// The most bytes for the motion, as [`Totals`](crate::motion::Totals) counts them.
     pub motion_room: u32,
     pub orders: Option<Orders<'a>>,
 }

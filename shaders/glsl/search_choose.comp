@@ -5,7 +5,7 @@
 // Outputs: each block's motion and curvature, and the gain and the copies in the frame's totals.
 // Threads: four lanes take a block (see search_block.glsl).
 // Subgroups: a workgroup is exactly one full subgroup, of any size from 4 to 128 (see lanes.glsl).
-// Scalar twin: `choose` and `choose_in_place` in motion/search.rs.
+// Scalar twin: `choose` in motion/search.rs, and motion/mode.rs.
 #version 450
 #include "include/memory.glsl"
 #include "include/lanes.glsl"
@@ -52,6 +52,47 @@ bool hasChanged(ivec2 vector) {
     return changed;
 }
 
+// The top eight bits of four samples in a row of a window, a byte for each.
+uint topBytes(Words picture, Window window, int row) {
+    uvec4 words = loadRow(picture, window, row, DEEP ? 3 : 2);
+    return DEEP ? packBytes(min(ivec4(halves(words.x), halves(words.y)), MAX_SAMPLE) >> DEPTH - 8) : words.x;
+}
+
+// Over this lane's square in a plane, the absolute differences between the source and the reference, and
+// then those between each of the two and `level`.
+uvec3 squareSums(Plane plane, ivec2 shifts, ivec2 vector, uint level, bool asked) {
+    uvec2 levels = uvec2(level * EACH_HALF);
+    uvec3 sums = uvec3(0);
+    ivec2 size = asked ? ivec2(SIDE) >> shifts : ivec2(0);
+    [[dont_unroll]] for (int x = 0; x < size.x; x += 4) {
+        ivec2 place = (corner >> shifts) + ivec2(x, 0);
+        Window own = windowAt(plane, place, DEEP);
+        Window moved = windowAt(plane, place + (vector >> 2 + shifts), DEEP);
+        [[dont_unroll]] for (int y = 0; y < size.y; y++) {
+            uvec2 now = pairsOf(topBytes(source, own, y));
+            uvec2 before = pairsOf(topBytes(reference, moved, y));
+            sums += uvec3(distances(now, before), distances(now, levels), distances(before, levels));
+        }
+    }
+    return ((sums & 0xffffu) + (sums >> 16)) << shifts.x + shifts.y;
+}
+
+// The block's `PlaneErrors`, if they are `asked` for: the sums of the planes' deviations and of their
+// absolute differences, and the largest bias.
+uvec3 planeErrors(ivec2 vector, bool asked) {
+    uvec3 errors = uvec3(0);
+    [[dont_unroll]] for (uint index = 0; index < 3 && planes[index].size != 0; index++) {
+        // Differences from zero are the samples themselves.
+        uvec3 sums = squareSums(planes[index], shiftsOf(index), vector, 0, asked);
+        uint total = sumOfFour(sums.y);
+        errors.y += sumOfFour(sums.x);
+        errors.z = max(errors.z, abs(int(total - sumOfFour(sums.z))));
+        uint mean = (total + BLOCK_AREA / 2) / BLOCK_AREA;
+        errors.x += sumOfFour(squareSums(planes[index], shiftsOf(index), vector, mean, asked).y);
+    }
+    return errors;
+}
+
 int gainOf(uint deviation, uint sad) {
     return int(BLOCK_AREA * (deviation - min(deviation, sad)) / (deviation + GAIN_FLOOR * step));
 }
@@ -76,9 +117,19 @@ void main() {
     // An exact match was with the reference's source, and the residual is taken from the reference.
     bool lacksSad = best.isExact && (isUnchanged || isMoving != 0);
     uint sad = best.sad + sumOfFour(lacksSad ? wholeSad(reference, vector) : 0);
-    uint mode = INTER;
-    bool isDirty = vector != ivec2(0) && 4 * (deviation + BLOCK_AREA) + FLAT_PENALTY * step < 4 * sad;
-    if (isUnchanged && sad <= refreshAbove) mode = isDirty ? FLAT : COPY;
+    bool refines = refreshAbove != ~0u;
+    bool moves = vector != ivec2(0);
+    bool isCoarse = sad > refreshAbove || refines && !moves && sad > MOST_STILL_SAD;
+    uint mode = isUnchanged && !isCoarse ? COPY : INTER;
+    bool mayBePoor = 2 * sad > step || !isWhole(vector, ivec2(1));
+    bool isInspected = isUnchanged && deviation < SMOOTH_BELOW && mayBePoor && (refines || moves);
+    if (anyLane(isInspected)) {
+        // They are all zero for a block that is not inspected.
+        uvec3 errors = planeErrors(vector, isInspected);
+        if (refines && errors.z > max(BLOCK_AREA, STAIN_ABOVE * step)) mode = INTER;
+        uint detail = errors.x * (moves ? 1 : STILL_DETAIL_WEIGHT);
+        if (detail + DIRT_MARGIN * step + (refines ? 0 : BLOCK_AREA) < errors.y) mode = FLAT;
+    }
     if (!isUnchanged && (isMoving == 0 || 4 * deviation + FLAT_PENALTY * step < 4 * sad)) mode = FLAT;
     int gain = mode == FLAT ? FLAT_GAIN : gainOf(deviation, mode == COPY ? 0 : sad) + (mode == COPY ? COPY_GAIN : 0);
 

@@ -4,6 +4,7 @@ use crate::geometry::MOTION_BLOCK;
 use crate::motion::Totals;
 use crate::motion::coding::{ERROR_WEIGHT, FIRST_BITS, FURTHEST};
 use crate::motion::filter::{ACROSS_SHIFT, DOWN_SHIFT, FRACTION_BITS, TAPS, WINDOW_BITS, window};
+use crate::motion::mode::*;
 use crate::motion::search::*;
 use crate::software::resolve::HEADS;
 
@@ -37,13 +38,20 @@ pub fn values() -> impl Iterator<Item = u32> {
         FAR as u32,
         MOST_SAD,
         CURVATURE_FLOOR,
+        Totals::GAIN_FOR_A_BYTE as u32,
+        BLUNT_BELOW,
+    ];
+    let mode = [
         FLAT_PENALTY,
         GAIN_FLOOR,
         COPY_GAIN as u32,
         FLAT_GAIN as u32,
-        Totals::GAIN_FOR_A_BYTE as u32,
-        BLUNT_BELOW,
+        SMOOTH_BELOW,
+        STILL_DETAIL_WEIGHT,
+        DIRT_MARGIN,
+        STAIN_ABOVE,
+        MOST_STILL_SAD,
     ];
     let coding = [FURTHEST, FIRST_BITS, ERROR_WEIGHT];
-    taps.chain(windows.map(move |&four| pack(four))).chain(search).chain(coding)
+    taps.chain(windows.map(move |&four| pack(four))).chain(search).chain(mode).chain(coding)
 }

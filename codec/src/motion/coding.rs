@@ -1,7 +1,8 @@
 //! Between a motion tile and the values of its three trees, and what the encoder does to make those
 //! values cheap. The trees themselves are coded as any others are.
 
-use super::search::{Choice, Settings};
+use super::mode::Choice;
+use super::search::Settings;
 use super::{BlockMode, Field, Motion, Vector};
 use crate::geometry::{TILE, TILE_AREA};
 

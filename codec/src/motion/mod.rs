@@ -4,6 +4,7 @@
 pub mod coding;
 mod field;
 pub mod filter;
+pub mod mode;
 pub mod search;
 mod verdict;
 

@@ -7,13 +7,14 @@
 //! 2. [`whole`] finds a vector of whole pixels, and notes whether it matches exactly.
 //! 3. [`spread`] tries the neighbours' vectors and the frame's commonest, and estimates the fraction.
 //! 4. [`refine`] tries a vector from further off, and then a quarter pixel across and down.
-//! 5. [`choose`] tries a neighbour's vector once more, and picks the block's mode.
+//! 5. [`choose`] tries a neighbour's vector once more, and picks the block's [mode].
 //!
 //! Whole pixels are matched against the reference's *source*, in which scrolled text matches exactly.
 //! Fractions are matched against the reference itself, since that is what the residual is taken from.
 //! Of candidates that cost the same, the first counts.
 
-use super::{BlockMode, Field, Motion, Vector};
+use super::mode::{self, Choice, PlaneErrors};
+use super::{Field, Vector};
 use crate::geometry::MOTION_BLOCK;
 use crate::rate::GOLDEN;
 
@@ -50,17 +51,7 @@ pub const MOST_SAD: u32 = 16383;
 pub const BLUNT_BELOW: u32 = 4;
 /// The least curvature. It keeps the vector of a flat block from being replaced by any other at all.
 pub const CURVATURE_FLOOR: u32 = 30;
-/// A flat block must beat its prediction by this many quarter steps, since changes of mode cost bits.
-pub const FLAT_PENALTY: u32 = 5;
-/// Errors that sum to less than this many quarter steps hardly survive the quantiser.
-pub const GAIN_FLOOR: u32 = 32;
-/// The gain of a copied block beyond that of its samples: it stays exact, and gathers no ringing.
-pub const COPY_GAIN: i32 = 2;
-/// The gain of a flat block, which is a loss: its level adds noise to the coarse bands.
-pub const FLAT_GAIN: i32 = -4;
 
-/// The samples in a block.
-const BLOCK_AREA: u32 = (MOTION_BLOCK * MOTION_BLOCK) as u32;
 /// Left, right, above and below, and then the four diagonals.
 const AROUND: [(i16, i16); 8] =
     [(-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, -1), (-1, 1), (1, 1)];
@@ -71,13 +62,13 @@ pub struct Settings {
     /// The quantiser's step that is expected, in quarters of an 8-bit code value, from 1 to 4095.
     pub step: u32,
     /// A block whose source has not changed is copied, unless the reference differs from it by a sum
-    /// of more than this. It then takes a residual that refines it.
+    /// of more than this. It then takes a residual that refines it. `u32::MAX` means that none is refined.
     pub refresh_above: u32,
     /// How many frames old the reference is, from 1 to 255.
     pub age: u32,
     /// The same of the last search. That one's vectors are scaled by the ratio.
     pub last_age: u32,
-    /// Whether vectors are sought at all. If not, the only pass is [`choose_in_place`].
+    /// Whether vectors are sought at all. If not, the only pass is [`mode::decide_in_place`].
     pub is_moving: bool,
 }
 
@@ -86,7 +77,7 @@ pub type Place = (usize, usize);
 
 /// Compares parts of the picture with parts of the reference.
 ///
-/// All but [`Self::is_unchanged`] work on 8-bit luma: the top eight bits of the first plane, or in RGB
+/// All but the last two methods work on 8-bit luma: the top eight bits of the first plane, or in RGB
 /// of `(R + 2 * G + B + 2) / 4`. Each smaller copy holds the rounded means of 2x2 samples of the one
 /// before. Every picture and copy repeats its edges for ever, and whole squares are always compared.
 pub trait Matcher {
@@ -105,6 +96,9 @@ pub trait Matcher {
     /// Whether the block's samples inside the picture equal those of the reference's source, at full
     /// depth and in every plane in which the vector is whole.
     fn is_unchanged(&self, block: Place, vector: Vector) -> bool;
+    /// Compares the top eight bits of the block's samples with those of the reference itself, in each
+    /// plane that there is. The vector is rounded down to that plane's samples.
+    fn plane_errors(&self, block: Place, vector: Vector) -> [PlaneErrors; 3];
 }
 
 /// A block's best vector so far.
@@ -119,16 +113,6 @@ pub struct Estimate {
     pub is_blunt: bool,
     /// See [`Choice::curvature`].
     pub curvature: [u16; 2],
-}
-
-/// What the search makes of a block.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Choice {
-    pub motion: Motion,
-    /// How fast the squared error grows as the vector is moved across, and down.
-    pub curvature: [u16; 2],
-    /// Roughly the bits that predicting the block saves.
-    pub gain: i32,
 }
 
 /// The cheapest of a block's candidates so far.
@@ -509,51 +493,5 @@ pub fn choose(
     }
     let Estimate { vector, sad, .. } = smoother.best;
     let sad = if own.is_exact { matcher.reference_sad(block, vector) } else { sad };
-    let deviation = matcher.deviation(block);
-    if vector.is_whole((0, 0)) && matcher.is_unchanged(block, vector) {
-        return unchanged(vector, sad, deviation, settings);
-    }
-    let (mode, gain) = match is_flatter(deviation, sad, settings) {
-        true => (BlockMode::Flat, FLAT_GAIN),
-        false => (BlockMode::Inter, gain(deviation, sad, settings)),
-    };
-    Choice { motion: Motion { vector, mode }, curvature: own.curvature, gain }
-}
-
-/// Decides a block's mode with no search: it takes from the reference only if it has not changed.
-#[inline(always)]
-pub fn choose_in_place(matcher: &impl Matcher, block: Place, settings: &Settings) -> Choice {
-    if matcher.is_unchanged(block, Vector::ZERO) {
-        let sad = matcher.reference_sad(block, Vector::ZERO);
-        return unchanged(Vector::ZERO, sad, matcher.deviation(block), settings);
-    }
-    let motion = Motion { vector: Vector::ZERO, mode: BlockMode::Flat };
-    Choice { motion, curvature: [0; 2], gain: FLAT_GAIN }
-}
-
-#[inline(always)]
-fn unchanged(vector: Vector, sad: u32, deviation: u32, settings: &Settings) -> Choice {
-    // A flat area matches anywhere, so copies would carry any ringing in it across the picture. It is
-    // flattened again once that adds more than a code value to each sample's error.
-    let is_dirty = vector != Vector::ZERO && is_flatter(deviation + BLOCK_AREA, sad, settings);
-    let (mode, gain) = if sad > settings.refresh_above {
-        (BlockMode::Inter, gain(deviation, sad, settings))
-    } else if is_dirty {
-        (BlockMode::Flat, FLAT_GAIN)
-    } else {
-        (BlockMode::Copy, gain(deviation, 0, settings) + COPY_GAIN)
-    };
-    Choice { motion: Motion { vector, mode }, curvature: [u16::MAX; 2], gain }
-}
-
-/// Whether one flat value would predict a block better than the reference does.
-#[inline(always)]
-fn is_flatter(deviation: u32, sad: u32, settings: &Settings) -> bool {
-    4 * deviation + FLAT_PENALTY * settings.step < 4 * sad
-}
-
-/// About a bit for each sample, times the share of its deviation that prediction removes.
-#[inline(always)]
-fn gain(deviation: u32, sad: u32, settings: &Settings) -> i32 {
-    (BLOCK_AREA * deviation.saturating_sub(sad) / (deviation + GAIN_FLOOR * settings.step)) as i32
+    mode::decide(matcher, block, Estimate { vector, sad, ..own }, settings)
 }

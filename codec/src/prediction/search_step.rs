@@ -18,9 +18,10 @@ const STEP_DECAY: u8 = 4;
 /// The search expects at least this step code when the budget has a bit for each block, and eight less
 /// for each doubling. Otherwise the first moving frame after a still picture would be all vectors.
 const STEP_AT_ONE_BIT: u32 = 140;
-/// Under a budget, an unchanged block takes a residual unless its errors sum to at most this many quarter
-/// steps, which is nearly nothing. With eight times this, smooth areas keep the stains of a coarse frame.
-const REFRESH_ABOVE: u32 = 2;
+/// Under a budget, an unchanged block takes a residual while its errors sum to more than this many steps in
+/// quarters, which is about twice what coding it afresh would leave. Refining better blocks than that
+/// mostly codes the reference's noise again, and costs scrolling text 3 to 7 dB at 10 Mbit/s.
+const REFRESH_ABOVE: u32 = 32;
 /// While the motion takes more than this many eighths of the budget, the search's step is made coarser.
 /// Between three and five eighths, the split hardly matters to the picture.
 const MOST_MOTION_EIGHTHS: u64 = 5;

@@ -4,21 +4,26 @@ use super::Grid;
 use super::compensate::interpolate;
 use crate::geometry::MOTION_BLOCK;
 use crate::motion::filter::{DOWN_SHIFT, FRACTION_BITS};
-use crate::motion::search::{self, COARSE_SIDE, Choice, LEVELS, Matcher, Place, Settings};
+use crate::motion::mode::{self, Choice, PlaneErrors};
+use crate::motion::search::{self, COARSE_SIDE, LEVELS, Matcher, Place, Settings};
 use crate::motion::{Field, Vector};
 use crate::{Format, Sampling};
+
+/// The samples in a block.
+const AREA: u32 = (MOTION_BLOCK * MOTION_BLOCK) as u32;
 
 /// The planes that the search looks at.
 pub struct Pictures<'a> {
     format: &'a Format,
     source: &'a [Grid],
     reference_source: &'a [Grid],
+    reference: &'a [Grid],
     /// The 8-bit luma of the source, at full size and then at each smaller one.
     pyramid: Vec<Grid>,
     /// The same of the reference's source.
     reference_pyramid: Vec<Grid>,
     /// The 8-bit luma of the reference.
-    reference: Grid,
+    reference_luma: Grid,
 }
 
 impl<'a> Pictures<'a> {
@@ -26,7 +31,7 @@ impl<'a> Pictures<'a> {
         format: &'a Format,
         source: &'a [Grid],
         reference_source: &'a [Grid],
-        reference: &[Grid],
+        reference: &'a [Grid],
     ) -> Self {
         let pyramid = |planes| {
             let halves =
@@ -34,13 +39,21 @@ impl<'a> Pictures<'a> {
             halves.take(1 + LEVELS as usize).collect()
         };
         let (pyramid, reference_pyramid) = (pyramid(source), pyramid(reference_source));
-        let reference = luma(format, reference);
-        Self { format, source, reference_source, pyramid, reference_pyramid, reference }
+        let reference_luma = luma(format, reference);
+        Self {
+            format,
+            source,
+            reference_source,
+            pyramid,
+            reference_pyramid,
+            reference,
+            reference_luma,
+        }
     }
 
     pub fn search(&self, settings: &Settings, last: &Field) -> Field<Choice> {
         if !settings.is_moving {
-            return self.pass(MOTION_BLOCK, |block| search::choose_in_place(self, block, settings));
+            return self.pass(MOTION_BLOCK, |block| mode::decide_in_place(self, block, settings));
         }
         let mut coarse = self.pass(COARSE_SIDE << LEVELS, |square| search::coarsest(self, square));
         for level in (1..LEVELS).rev() {
@@ -100,13 +113,12 @@ impl Matcher for Pictures<'_> {
     fn reference_sad(&self, block: Place, vector: Vector) -> u32 {
         const SHIFT: u32 = FRACTION_BITS + DOWN_SHIFT;
         self.sad(0, block, |x, y| {
-            let value = interpolate(&self.reference, (0, 0), (x, y), vector);
+            let value = interpolate(&self.reference_luma, (0, 0), (x, y), vector);
             ((value + (1 << SHIFT >> 1)) >> SHIFT).clamp(0, 255)
         })
     }
 
     fn deviation(&self, block: Place) -> u32 {
-        const AREA: u32 = (MOTION_BLOCK * MOTION_BLOCK) as u32;
         let mean = (self.sad(0, block, |_, _| 0) + AREA / 2) / AREA;
         self.sad(0, block, |_, _| mean as i32)
     }
@@ -120,6 +132,30 @@ impl Matcher for Pictures<'_> {
                     .filter(|&(x, y)| x < now.width as isize && y < now.height as isize)
                     .all(|(x, y)| now.nearest(x, y) == before.nearest(x + right, y + down))
         })
+    }
+
+    fn plane_errors(&self, block: Place, vector: Vector) -> [PlaneErrors; 3] {
+        let mut errors = [PlaneErrors::default(); 3];
+        for (plane, (source, reference)) in self.source.iter().zip(self.reference).enumerate() {
+            let shifts = self.format.sampling.shifts(plane);
+            let ((right, down), scale) = (vector.samples(shifts), 1 << (shifts.0 + shifts.1));
+            let top_bits = |grid: &Grid, x, y| grid.nearest(x, y) >> (self.format.depth - 8);
+            let sum = |term: &dyn Fn(i32, i32) -> i32| -> i32 {
+                places(block, (MOTION_BLOCK >> shifts.0, MOTION_BLOCK >> shifts.1))
+                    .map(|(x, y)| {
+                        term(top_bits(source, x, y), top_bits(reference, x + right, y + down))
+                    })
+                    .sum::<i32>()
+                    * scale
+            };
+            let mean = (sum(&|own, _| own) + AREA as i32 / 2) / AREA as i32;
+            errors[plane] = PlaneErrors {
+                deviation: sum(&|own, _| (own - mean).abs()) as u32,
+                sad: sum(&|own, other| (own - other).abs()) as u32,
+                bias: sum(&|own, other| own - other).unsigned_abs(),
+            };
+        }
+        errors
     }
 }
 

@@ -8,6 +8,7 @@ mod cpu;
 mod damage;
 mod equality;
 mod images;
+mod long_runs;
 mod lossless;
 mod prediction;
 mod pyrowave;

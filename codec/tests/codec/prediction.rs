@@ -13,11 +13,22 @@ fn encode_clip(
     interval: u32,
     frames: usize,
 ) -> Vec<Vec<u8>> {
+    let pictures: Vec<_> = (0..frames).map(|number| clip.frame(number)).collect();
+    encode_pictures(backend, &pictures, rate, interval)
+}
+
+fn encode_pictures(
+    backend: &Backend,
+    pictures: &[Picture],
+    rate: Rate,
+    interval: u32,
+) -> Vec<Vec<u8>> {
+    let (format, layout) = (*pictures[0].format(), pictures[0].layout());
     let interval = interval.try_into().unwrap();
-    let mut encoder =
-        Encoder::with_keyframes(backend, clip.format, clip.layout, rate, interval).unwrap();
-    (0..frames)
-        .map(|number| encoder.encode(&clip.frame(number).view()).unwrap().bytes().to_vec())
+    let mut encoder = Encoder::with_keyframes(backend, format, layout, rate, interval).unwrap();
+    pictures
+        .iter()
+        .map(|picture| encoder.encode(&picture.view()).unwrap().bytes().to_vec())
         .collect()
 }
 
@@ -38,18 +49,32 @@ pub fn assert_clips_alike(
     rate: Rate,
     frames: usize,
 ) {
-    let coded = encode_clip(expected, clip, rate, 5, frames);
+    let pictures: Vec<_> = (0..frames).map(|number| clip.frame(number)).collect();
+    assert_pictures_alike(expected, backends, &pictures, rate, 5);
+}
+
+/// The same for any pictures, with a key frame at this interval.
+pub fn assert_pictures_alike(
+    expected: &Backend,
+    backends: &[Backend],
+    pictures: &[Picture],
+    rate: Rate,
+    interval: u32,
+) {
+    let (coded, format) =
+        (encode_pictures(expected, pictures, rate, interval), pictures[0].format());
     let decoded = decode_clip(expected, &coded);
     for backend in backends {
         for (number, picture) in decode_clip(backend, &coded).iter().enumerate() {
-            let context = format!("{backend}, decoding frame {number} of {clip:?}, {rate:?}");
+            let context = format!("{backend}, decoding frame {number} of {format:?}, {rate:?}");
             assert_same_bytes(picture.bytes(), decoded[number].bytes(), &context);
         }
-        for (number, frame) in encode_clip(backend, clip, rate, 5, frames).iter().enumerate() {
+        for (number, frame) in encode_pictures(backend, pictures, rate, interval).iter().enumerate()
+        {
             assert_same_bytes(
                 frame,
                 &coded[number],
-                &format!("{backend}, frame {number} of {clip:?}, {rate:?}"),
+                &format!("{backend}, frame {number} of {format:?}, {rate:?}"),
             );
         }
     }

@@ -24,10 +24,11 @@ fn repaint(picture: &Picture, [left, top, width, height]: [usize; 4], seed: u64)
 /// The next picture of a screen that is mostly still, and changes a little or a lot now and then.
 fn evolve(picture: &Picture, seed: u64) -> Picture {
     let random = |index, limit: usize| hash(seed, 0, index, 0) as usize % limit;
+    let height = picture.format().height as usize;
     match random(0, 8) {
         0 => repaint(picture, [0, 0, 1000, 1000], seed),
         1 => repaint(picture, [random(1, 100), random(2, 60), 70, 50], seed),
-        2 | 3 => repaint(picture, [random(1, 100), random(2, 60), 4, 6], seed),
+        2 | 3 => repaint(picture, [random(1, 100), random(2, height), 4, 6], seed),
         _ => picture.clone(),
     }
 }
@@ -83,6 +84,16 @@ fn every_back_end_gives_the_same_stream() {
     check(25, (any_format(), any::<u64>()), |(format, seed)| {
         assert_streams_alike(&others(), format, seed, 30)
     });
+}
+
+/// The CPU leaves out the rows that have not changed, in strips of 64.
+#[test]
+fn the_cpu_agrees_on_tall_screens_of_which_few_rows_change() {
+    for (seed, sampling) in (0..8).zip(Sampling::ALL.into_iter().cycle()) {
+        let format =
+            format(40, 250 + 7 * seed as u32, if seed % 3 == 0 { 10 } else { 8 }, sampling);
+        assert_streams_alike(std::slice::from_ref(&CPU), format, seed, 48);
+    }
 }
 
 /// The GPU allocates 256 slots to a workgroup, so here the first offer that is refused moves from one

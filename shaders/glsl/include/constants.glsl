@@ -29,14 +29,21 @@ layout(constant_id = 28) const uint COMMON_BONUS = 0;
 layout(constant_id = 29) const int FAR = 0;
 layout(constant_id = 30) const uint MOST_SAD = 0;
 layout(constant_id = 31) const uint CURVATURE_FLOOR = 0;
-layout(constant_id = 32) const uint FLAT_PENALTY = 0;
-layout(constant_id = 33) const uint GAIN_FLOOR = 0;
-layout(constant_id = 34) const int COPY_GAIN = 0;
-layout(constant_id = 35) const int FLAT_GAIN = 0;
-layout(constant_id = 36) const int GAIN_FOR_A_BYTE = 0;
-layout(constant_id = 37) const uint BLUNT_BELOW = 0;
+layout(constant_id = 32) const int GAIN_FOR_A_BYTE = 0;
+layout(constant_id = 33) const uint BLUNT_BELOW = 0;
+
+// motion/mode.rs.
+layout(constant_id = 34) const uint FLAT_PENALTY = 0;
+layout(constant_id = 35) const uint GAIN_FLOOR = 0;
+layout(constant_id = 36) const int COPY_GAIN = 0;
+layout(constant_id = 37) const int FLAT_GAIN = 0;
+layout(constant_id = 38) const uint SMOOTH_BELOW = 0;
+layout(constant_id = 39) const uint STILL_DETAIL_WEIGHT = 0;
+layout(constant_id = 40) const uint DIRT_MARGIN = 0;
+layout(constant_id = 41) const uint STAIN_ABOVE = 0;
+layout(constant_id = 42) const uint MOST_STILL_SAD = 0;
 
 // motion/coding.rs.
-layout(constant_id = 38) const uint FURTHEST = 0;
-layout(constant_id = 39) const uint FIRST_BITS = 0;
-layout(constant_id = 40) const uint ERROR_WEIGHT = 0;
+layout(constant_id = 43) const uint FURTHEST = 0;
+layout(constant_id = 44) const uint FIRST_BITS = 0;
+layout(constant_id = 45) const uint ERROR_WEIGHT = 0;

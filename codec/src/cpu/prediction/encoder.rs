@@ -2,45 +2,34 @@
 
 use super::compensate::{cell_rows, compensate_row};
 use super::lanes::Targets;
-use super::luma::Luma;
 use super::matcher::Pictures;
 use super::plane::{Planes, Strip, View};
 use super::reconstruct::{GreyRow, Reconstruction};
 use super::search::Search;
+use super::source::{Loader, Source, strips_equal};
+use super::version::{STRIP_BLOCKS, STRIP_ROWS, Version};
 use crate::cpu::block::{Base, Relation};
-use crate::cpu::colour::Converter;
 use crate::cpu::encoder::{CpuKernels, block_batches, payload_batches};
 use crate::cpu::pyramid::Samples;
-use crate::cpu::samples::{read_row, write_row};
 use crate::cpu::simd::vectorised;
 use crate::cpu::strips::{block_rows, blocks_in_row, row_bytes};
 use crate::cpu::threads::{Height, WorkerPool};
 use crate::cpu::{Coder, Cpu, InstructionSet};
 use crate::geometry::{Block, Geometry, TILE, TILE_AREA};
 use crate::job::{BlockStatus, Order, Orders};
-use crate::motion::Field;
 use crate::motion::coding::Differences;
-use crate::motion::search::{Choice, Settings};
+use crate::motion::mode::Choice;
+use crate::motion::search::Settings;
+use crate::motion::{BlockMode, Field, Motion, Vector};
 use crate::rate::{Mode, Placement};
 use crate::slots::Slots;
 use crate::software::predicted::PredictionKernels;
 use crate::syntax::record::Coding;
 use crate::{Error, Layout, PictureRef, PlaneRef, Sampling};
 
-/// What an encoder's buffer holds beside the decoder's picture.
-struct Source {
-    planes: Planes,
-    luma: Luma,
-    /// The luma of the decoder's picture.
-    picture_luma: Luma,
-}
-
 struct Worker {
     coder: Coder,
-    /// If pictures come as RGB and are coded as YCbCr.
-    converter: Option<Converter>,
-    /// Room for a row of samples.
-    row: Vec<u16>,
+    loader: Loader,
 }
 
 pub struct CpuPredictionKernels {
@@ -51,6 +40,10 @@ pub struct CpuPredictionKernels {
     /// By buffer.
     sources: Vec<Source>,
     target: usize,
+    /// The last version that was given out.
+    version: Version,
+    /// Room for the versions of a prediction.
+    next_versions: Vec<Version>,
     /// The frame's prediction at the stream's precision, in the blocks that are not copied.
     precise: Planes,
     /// Whether the frame has a reference. If not, `precise` has not been written.
@@ -60,12 +53,8 @@ pub struct CpuPredictionKernels {
 impl CpuPredictionKernels {
     pub fn new(cpu: &Cpu, geometry: &Geometry, layout: Layout) -> Result<Self, Error> {
         let format = &geometry.parameters.format;
-        let converts = layout.holds_rgb(format) && format.sampling != Sampling::Rgb;
-        let worker = || Worker {
-            coder: Coder::new(cpu.set),
-            converter: converts.then(|| Converter::new(cpu.set, format, layout)),
-            row: vec![0; format.width as usize],
-        };
+        let worker =
+            || Worker { coder: Coder::new(cpu.set), loader: Loader::new(cpu.set, format, layout) };
         Ok(Self {
             set: cpu.set,
             pool: WorkerPool::new(&cpu.threads, geometry.tiles, worker),
@@ -73,6 +62,8 @@ impl CpuPredictionKernels {
             search: Search::new(cpu.set, format),
             sources: Vec::new(),
             target: 0,
+            version: Version::default(),
+            next_versions: Version::unwritten(format),
             precise: Planes::new(&geometry.residual().parameters.format),
             is_predicted: false,
         })
@@ -88,33 +79,23 @@ impl PredictionKernels for CpuPredictionKernels {
     type Wavelet = CpuKernels;
 
     fn load(&mut self, picture: &PictureRef<'_>, target: usize) {
-        let (set, format) = (self.set, picture.format());
-        self.sources.resize_with(self.sources.len().max(target + 1), || Source {
-            planes: Planes::new(format),
-            luma: Luma::new(format, true),
-            picture_luma: Luma::new(format, false),
-        });
-        self.target = target;
-        let Source { planes, luma, picture_luma } = &mut self.sources[target];
-        luma.invalidate();
-        picture_luma.invalidate();
-        let strips = planes.strips(|plane| (TILE >> format.sampling.shifts(plane).1, 0));
-        let tasks = Height::by_row(strips, (format.height as usize).div_ceil(TILE));
-        self.pool.share(tasks, |worker, (_, mut strips)| {
-            if let Some(converter) = &mut worker.converter {
-                let (rows, strides) =
-                    (strips[0].rows.clone(), strips.each_ref().map(|it| it.shape.stride));
-                converter.make_ycbcr(
-                    picture,
-                    format,
-                    rows,
-                    strips.each_mut().map(Strip::inside),
-                    strides,
-                );
-            } else {
-                copy_rows(set, picture, &mut worker.row, &mut strips);
-            }
-            strips.iter_mut().for_each(Strip::extend_edges);
+        let (format, fresh) = (picture.format(), self.version.advance());
+        self.sources.resize_with(self.sources.len().max(target + 1), || Source::new(format));
+        let last = std::mem::replace(&mut self.target, target);
+        let (source, last) = match self.sources.get_disjoint_mut([target, last]) {
+            Ok([source, last]) => (source, Some((last.planes.views(), &last.versions))),
+            Err(_) => (&mut self.sources[target], None),
+        };
+        let count = source.versions.len();
+        let strips =
+            source.planes.strips(|plane| (STRIP_ROWS >> format.sampling.shifts(plane).1, 0));
+        let tasks = Height::by_row(strips.zip(&mut source.versions), count);
+        self.pool.share(tasks, |worker, (index, (mut strips, version))| {
+            worker.loader.load(picture, &mut strips);
+            *version = match &last {
+                Some((planes, versions)) if strips_equal(&mut strips, planes) => versions[index],
+                _ => fresh,
+            };
         });
     }
 
@@ -130,24 +111,29 @@ impl PredictionKernels for CpuPredictionKernels {
         } = self;
         let set = self.set;
         let (format, picture) = (&geometry.parameters.format, &pictures.buffers[reference]);
-        sources[reference].picture_luma.make_full(set, pool, format, picture);
+        let Source { picture_luma, picture_versions, .. } = &mut sources[reference];
+        picture_luma.make_full(set, pool, format, picture, picture_versions);
         for buffer in [self.target, reference] {
-            let Source { planes, luma, .. } = &mut sources[buffer];
-            luma.make_full(set, pool, format, planes);
+            let Source { planes, versions, luma, .. } = &mut sources[buffer];
+            luma.make_full(set, pool, format, planes, versions);
             if settings.is_moving {
-                luma.make_smaller(set, pool, planes);
+                luma.make_smaller(set, pool, planes, versions);
             }
         }
         let (now, before) = (&sources[self.target], &sources[reference]);
         let pictures = Pictures {
-            sampling: format.sampling,
+            format,
             source: now.planes.views(),
             reference_source: before.planes.views(),
             pyramid: std::array::from_fn(|level| now.luma.level(&now.planes, level as u32)),
             reference_pyramid: std::array::from_fn(|level| {
                 before.luma.level(&before.planes, level as u32)
             }),
-            reference: before.picture_luma.level(picture, 0),
+            reference: picture.views(),
+            reference_luma: before.picture_luma.level(picture, 0),
+            source_versions: &now.versions,
+            reference_source_versions: &before.versions,
+            reference_versions: &before.picture_versions,
         };
         self.search.run(pool, &pictures, settings, last, choices);
     }
@@ -162,15 +148,37 @@ impl PredictionKernels for CpuPredictionKernels {
         let Reconstruction { geometry: Geometry { parameters, .. }, pictures, .. } =
             &mut self.reconstruction;
         self.is_predicted = reference.is_some();
+        // A strip in which every block is copied in place becomes the reference's. It may be that already.
+        let (fresh, strips) = (self.version.advance(), self.sources[self.target].versions.len());
+        let version_of = |strip: usize| {
+            let (buffer, field) = reference?;
+            let motions = field.cells.chunks(STRIP_BLOCKS * field.across).nth(strip)?;
+            let copy = Motion { vector: Vector::ZERO, mode: BlockMode::Copy };
+            motions
+                .iter()
+                .all(|&motion| motion == copy)
+                .then(|| self.sources[buffer].picture_versions[strip])
+        };
+        self.next_versions.clear();
+        self.next_versions.extend((0..strips).map(|strip| version_of(strip).unwrap_or(fresh)));
+        let (old, new) = (&mut self.sources[self.target].picture_versions, &self.next_versions);
+        // A row of cells lies in two rows of blocks.
+        let is_outdated = |row: usize| {
+            let strips = [row.saturating_sub(1), row].map(|it| (it / STRIP_BLOCKS).min(strips - 1));
+            strips.iter().any(|&strip| old[strip] != new[strip])
+        };
+
         let (target, reference) = pictures.start(self.target, reference);
         let rows = cell_rows(target, &parameters.format)
             .zip(cell_rows(&mut self.precise, &parameters.format));
         let tasks = rows.map(|((height, (row, rounded)), (_, (_, precise)))| {
             (height, (row, Targets { rounded, precise, residual: None }))
         });
+        let tasks = tasks.filter(|&(_, (row, _))| is_outdated(row));
         self.pool.share(tasks, |_, (row, mut targets)| {
             compensate_row(self.set, parameters, reference.as_ref(), row, &mut targets);
         });
+        old.copy_from_slice(new);
     }
 
     fn compare_blocks(
@@ -180,14 +188,20 @@ impl PredictionKernels for CpuPredictionKernels {
         statuses: &mut [BlockStatus],
     ) {
         let Reconstruction { geometry, pictures, .. } = &self.reconstruction;
-        let (source, prediction) =
-            (self.sources[self.target].planes.views(), pictures.buffers[self.target].views());
-        let previous = orders.previous.map(|buffer| self.sources[buffer].planes.views());
+        let Source { planes, versions, picture_versions, .. } = &self.sources[self.target];
+        let source = planes.views();
+        let prediction = (pictures.buffers[self.target].views(), picture_versions);
+        let previous = orders.previous.map(|buffer| &self.sources[buffer]);
+        let previous = previous.map(|it| (it.planes.views(), &it.versions));
         let sampling = geometry.parameters.format.sampling;
         self.pool.share(block_batches(geometry, statuses), |_, batch| {
             for (slot, status) in batch {
                 let block = geometry.block(slot);
-                let equals = |other| blocks_equal(self.set, &source, other, &block);
+                let strip = strip_of(&block, sampling);
+                let equals = |(other, other_versions): &(_, &Vec<Version>)| {
+                    versions[strip] == other_versions[strip]
+                        || blocks_equal(self.set, &source, other, &block)
+                };
                 let is_exact_copy = orders.blocks[slot - geometry.tiles] != Order::Empty
                     && Relation::new(Coding::Partial, &block, sampling, field).is_all_predicted()
                     && equals(&prediction);
@@ -197,6 +211,16 @@ impl PredictionKernels for CpuPredictionKernels {
                 );
             }
         });
+
+        // Where all blocks are exact copies, the prediction is the source.
+        self.next_versions.copy_from_slice(versions);
+        for (slot, status) in geometry.blocks().zip(statuses) {
+            if !status.has(BlockStatus::EXACT_COPY) {
+                let strip = strip_of(&geometry.block(slot), sampling);
+                self.next_versions[strip] = picture_versions[strip];
+            }
+        }
+        self.sources[self.target].picture_versions.copy_from_slice(&self.next_versions);
     }
 
     fn count_blocks(&mut self, field: Option<&Field>, blocks: &mut [Mode]) {
@@ -311,6 +335,13 @@ impl PredictionKernels for CpuPredictionKernels {
             }
             strips.iter_mut().for_each(Strip::extend_edges);
         });
+
+        // A residual changes only blocks that are not copied, whose strips have a version of their own already.
+        let (fresh, sampling) = (self.version.advance(), geometry.parameters.format.sampling);
+        for (slot, _) in geometry.blocks().zip(blocks).filter(|(_, mode)| mode.is_exact()) {
+            let strip = strip_of(&geometry.block(slot), sampling);
+            self.sources[self.target].picture_versions[strip] = fresh;
+        }
         Ok(())
     }
 }
@@ -324,31 +355,8 @@ fn prediction_rows<'a>(
     move |plane, y| planes.as_ref().map_or(grey.rows(), |planes| planes[plane].rows_from(y))
 }
 
-/// Fills strips with their rows of a picture that needs no conversion. `samples` is room for a row.
-fn copy_rows(
-    set: InstructionSet,
-    picture: &PictureRef<'_>,
-    samples: &mut [u16],
-    strips: &mut [Strip<'_>; 3],
-) {
-    let (depth, layout) = (picture.format().depth, picture.layout());
-    vectorised!(set, |_| {
-        for (plane, strip) in strips.iter_mut().enumerate() {
-            let is_planar = matches!(
-                (layout, plane),
-                (Layout::Planar | Layout::PlanarRgb, _) | (Layout::SemiPlanar, 0)
-            );
-            let samples = &mut samples[..strip.shape.width];
-            for y in strip.rows.clone() {
-                if is_planar && depth == 8 {
-                    strip.row(y).copy_from_slice(picture.row(plane, y));
-                } else {
-                    read_row(picture, plane, (0, y), samples);
-                    write_row(samples, depth, strip.row(y));
-                }
-            }
-        }
-    });
+fn strip_of(block: &Block, sampling: Sampling) -> usize {
+    (block.origin.1 << sampling.shifts(block.planes.start).1) / STRIP_ROWS
 }
 
 fn blocks_equal(set: InstructionSet, a: &[View<'_>; 3], b: &[View<'_>; 3], block: &Block) -> bool {

@@ -1,23 +1,22 @@
 //! The 8-bit luma that the search compares, at full size and at each smaller one.
 
 use super::plane::{Plane, Planes, Strip, View};
+use super::version::{STRIP_ROWS, Version};
 use crate::cpu::InstructionSet;
 use crate::cpu::simd::{VECTOR_BYTES, vectorised, vectors, vectors_mut};
 use crate::cpu::threads::{Height, WorkerPool};
 use crate::motion::search::LEVELS;
 use crate::{Format, Sampling};
 
-/// The rows of the picture that a thread takes at a time. They make whole rows at every level.
-const STRIP_ROWS: usize = 4 << LEVELS;
-
 /// A picture's luma, which is made when a search first needs it.
 pub struct Luma {
     /// None if the picture's own first plane serves.
     full: Option<Plane>,
-    is_full_made: bool,
+    /// For each strip, the version that `full` was made from.
+    full_versions: Vec<Version>,
     /// The copies from half size on, in the luma of a source.
     smaller: [Plane; LEVELS as usize],
-    is_smaller_made: bool,
+    smaller_versions: Vec<Version>,
 }
 
 impl Luma {
@@ -30,12 +29,8 @@ impl Luma {
             std::array::from_fn(
                 |index| if has_smaller { plane(index + 1) } else { Plane::default() },
             );
-        Self { full, is_full_made: false, smaller, is_smaller_made: false }
-    }
-
-    /// Notes that the picture has changed.
-    pub fn invalidate(&mut self) {
-        (self.is_full_made, self.is_smaller_made) = (false, false);
+        let versions = Version::unwritten(format);
+        Self { full, full_versions: versions.clone(), smaller, smaller_versions: versions }
     }
 
     /// The luma of `planes` at a level that has been made.
@@ -46,19 +41,19 @@ impl Luma {
         }
     }
 
-    /// Makes the full-size luma of `planes`, unless that has been done.
+    /// Brings the full-size luma up to date with `planes`, whose strips have these `versions`.
     pub fn make_full<W: Send>(
         &mut self,
         set: InstructionSet,
         pool: &mut WorkerPool<W>,
         format: &Format,
         planes: &Planes,
+        versions: &[Version],
     ) {
-        let is_made = std::mem::replace(&mut self.is_full_made, true);
-        let Some(full) = self.full.as_mut().filter(|_| !is_made) else { return };
-        let (planes, count) = (planes.views(), full.shape.height.div_ceil(STRIP_ROWS));
+        let Some(full) = &mut self.full else { return };
+        let planes = planes.views();
         pool.share(
-            Height::by_row(full.strips(STRIP_ROWS, 0).take(count), count),
+            outdated(full.strips(STRIP_ROWS, 0), &mut self.full_versions, versions),
             |_, (_, mut strip)| {
                 for y in strip.rows.clone() {
                     let rows = [0, 1, 2]
@@ -72,25 +67,23 @@ impl Luma {
         );
     }
 
-    /// Makes the smaller copies from the full-size luma, unless that has been done.
+    /// Then does the same for the smaller copies.
     pub fn make_smaller<W: Send>(
         &mut self,
         set: InstructionSet,
         pool: &mut WorkerPool<W>,
         planes: &Planes,
+        versions: &[Version],
     ) {
-        if std::mem::replace(&mut self.is_smaller_made, true) {
-            return;
-        }
         let full = self.full.as_ref().unwrap_or(&planes.0[0]).view();
-        let (count, mut rows) = (full.shape.height.div_ceil(STRIP_ROWS), STRIP_ROWS);
+        let mut rows = STRIP_ROWS;
         let mut levels = self.smaller.each_mut().map(|plane| {
             rows /= 2;
             plane.strips(rows, 0)
         });
-        let tasks = (0..count)
+        let tasks = (0..versions.len())
             .map(|_| levels.each_mut().map(|strips| strips.next().expect("strips never end")));
-        pool.share(Height::by_row(tasks, count), |_, (_, mut strips)| {
+        pool.share(outdated(tasks, &mut self.smaller_versions, versions), |_, (_, mut strips)| {
             let mut larger = (full.from((0, 2 * strips[0].rows.start as isize)), full.shape.stride);
             for strip in &mut strips {
                 halve(set, larger, strip);
@@ -100,6 +93,17 @@ impl Luma {
             }
         });
     }
+}
+
+/// Picks the strips that were `made` from other versions than the `wanted` ones, and counts them as made.
+fn outdated<T>(
+    strips: impl Iterator<Item = T>,
+    made: &mut [Version],
+    wanted: &[Version],
+) -> impl Iterator<Item = (Height, (usize, T))> {
+    Height::by_row(strips, wanted.len()).take(wanted.len()).filter(|&(_, (index, _))| {
+        std::mem::replace(&mut made[index], wanted[index]) != wanted[index]
+    })
 }
 
 /// The top eight bits of `(red + 2 * green + blue + 2) / 4`. Given the same row three times, that is the

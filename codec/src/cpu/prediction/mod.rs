@@ -13,6 +13,8 @@ mod plane;
 mod reconstruct;
 mod residual;
 mod search;
+mod source;
+mod version;
 
 pub use decoder::CpuPredictedDecoder;
 pub use encoder::CpuPredictionKernels;

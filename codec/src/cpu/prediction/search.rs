@@ -5,7 +5,8 @@ use crate::Format;
 use crate::cpu::InstructionSet;
 use crate::cpu::simd::vectorised;
 use crate::cpu::threads::{Height, WorkerPool};
-use crate::motion::search::{self, COARSE_SIDE, Choice, Estimate, LEVELS, Settings};
+use crate::motion::mode::{self, Choice};
+use crate::motion::search::{self, COARSE_SIDE, Estimate, LEVELS, Settings};
 use crate::motion::{Field, Vector};
 
 /// What the passes hand to each other.
@@ -49,11 +50,11 @@ impl Search {
                 });
             }};
         }
-        let (before, reference) = (&pictures.reference_pyramid[0], &pictures.reference);
+        let (before, reference) = (&pictures.reference_pyramid[0], &pictures.reference_luma);
         if !settings.is_moving {
             return pass!(choices, block(), |matcher, block| {
                 matcher.prefetch(&[before]);
-                search::choose_in_place(matcher, block, settings)
+                mode::decide_in_place(matcher, block, settings)
             });
         }
         let [.., smallest] = coarse;
