@@ -2,4 +2,8 @@
 #![cfg(target_arch = "wasm32")]
 
 mod conformance;
+mod connection;
+mod handoff;
+mod playback;
+mod sound;
 mod threads;
