@@ -1,0 +1,27 @@
+// What the player needs of a browser.
+
+import { canRunModule } from "./module";
+
+export const OPUS: AudioDecoderConfig = { codec: "opus", sampleRate: 48000, numberOfChannels: 2 };
+
+/** The features without which there can be no picture, in words for the user. */
+export function missingFeatures(): string[] {
+  const features: [boolean, string][] = [
+    ["WebTransport" in self, "WebTransport, which carries the stream"],
+    [canRunModule(), "WebAssembly with SIMD and threads, which decodes it"],
+    [self.crossOriginIsolated, "Shared memory, which needs HTTPS and the host's own headers"],
+    [hasWebGl(), "WebGL 2 on an offscreen canvas, which draws the picture"],
+  ];
+  return features.filter(([isPresent]) => !isPresent).map(([, name]) => name);
+}
+
+function hasWebGl(): boolean {
+  const gl = "OffscreenCanvas" in self ? new OffscreenCanvas(1, 1).getContext("webgl2") : null;
+  gl?.getExtension("WEBGL_lose_context")?.loseContext();
+  return gl !== null;
+}
+
+export async function canPlaySound(): Promise<boolean> {
+  if (!("AudioDecoder" in self && "AudioWorkletNode" in self)) return false;
+  return (await AudioDecoder.isConfigSupported(OPUS)).supported === true;
+}
