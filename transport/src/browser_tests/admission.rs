@@ -1,12 +1,21 @@
 //! Which browsers are served.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::BytesMut;
+use rustls::{
+    RootCertStore,
+    client::verify_server_cert_signed_by_trust_anchor,
+    pki_types::{CertificateDer, UnixTime},
+};
 
 use super::{Fixture, HOST, Key, Page, connected, pin};
 use crate::{
-    Fingerprint, Keystore, PlayerConfig, Refusal, SessionEvent, State, host::node::HostNode,
+    Fingerprint, Keystore, PlayerConfig, Refusal, SessionEvent, State,
+    host::node::HostNode,
+    quic::Node,
+    sim::{stream::address, world::Machine},
+    trust::tls,
     wire::control::Control,
 };
 
@@ -122,6 +131,17 @@ fn no_step_of_proving_a_key_can_be_left_out() {
     }
 }
 
+/// Whether it is signed by its own P-256 key, and is valid at that time.
+fn is_valid(certificate: &CertificateDer, time: SystemTime) -> bool {
+    let mut roots = RootCertStore::empty();
+    roots.add(certificate.clone()).unwrap();
+    let time = UnixTime::since_unix_epoch(time.duration_since(SystemTime::UNIX_EPOCH).unwrap());
+    let mapping = tls::provider().signature_verification_algorithms.mapping;
+    let p256 = mapping.iter().find(|it| it.0 == rustls::SignatureScheme::ECDSA_NISTP256_SHA256);
+    let parsed = certificate.try_into().unwrap();
+    verify_server_cert_signed_by_trust_anchor(&parsed, &roots, &[], time, p256.unwrap().1).is_ok()
+}
+
 #[test]
 fn the_certificate_is_renewed_daily_with_no_new_pairing_and_no_session_lost() {
     let (mut fixture, first) = Fixture::with_paired_page();
@@ -133,6 +153,9 @@ fn the_certificate_is_renewed_daily_with_no_new_pairing_and_no_session_lost() {
         fixture.today = today;
         let page = fixture.reload(|_| {});
         assert_eq!(fixture.state(page), connected());
+        let certificate = fixture.page(page).certificate.clone().unwrap();
+        let times = [today - 7 * DAY, today - 5 * DAY, today + 6 * DAY, today + 7 * DAY];
+        assert_eq!(times.map(|time| is_valid(&certificate, time)), [false, true, true, false]);
         let hash = fixture.certificate_hash();
         assert!(!hashes.contains(&hash));
         hashes.push(hash);
@@ -146,8 +169,7 @@ fn a_renewal_during_a_handshake_does_not_spoil_it() {
     let mut fixture = Fixture::new();
     let hash = fixture.certificate_hash();
     let page = Page::new(fixture.world.now, &fixture.key, None, pin("123456"), hash);
-    let at = crate::sim::stream::address(1);
-    let page = fixture.world.add(super::Machine::new(at, page, Some(fixture.link)));
+    let page = fixture.world.add(Machine::new(address(1), page, Some(fixture.link)));
     while fixture.host().connections() == 0 {
         fixture.world.run_until(fixture.world.now + Duration::from_micros(20));
     }
@@ -159,7 +181,6 @@ fn a_renewal_during_a_handshake_does_not_spoil_it() {
 
 #[test]
 fn a_browser_hears_that_the_host_quits_and_finds_it_again() {
-    use crate::quic::Node;
     let (mut fixture, page) = Fixture::with_paired_page();
     let now = fixture.world.now;
     fixture.host().shut_down(now, true);

@@ -100,6 +100,8 @@ pub struct Page {
     /// All that the player has written to its control streams.
     pub written: Vec<u8>,
     pub stored: Option<PairedHost>,
+    /// The one that the host has shown.
+    pub certificate: Option<CertificateDer<'static>>,
     /// The time that the page needs for each datagram. The others wait in a queue without a limit.
     pub datagram_time: Duration,
     datagrams: VecDeque<(Instant, Bytes)>,
@@ -127,6 +129,7 @@ impl Page {
             script: None,
             written: Vec::new(),
             stored: None,
+            certificate: None,
             datagram_time: Duration::ZERO,
             datagrams: VecDeque::new(),
             endpoint: Endpoint::new(EndpointConfig::default().into(), None, false, None),
@@ -144,7 +147,8 @@ impl Page {
         }
         if session.request.is_none() && !session.quic.is_handshaking() {
             let chain = session.quic.crypto_session().peer_identity()?;
-            let hash = Sha256::digest(&chain.downcast::<Vec<CertificateDer>>().ok()?[0]);
+            let certificate = chain.downcast::<Vec<CertificateDer>>().ok()?.remove(0);
+            let hash = Sha256::digest(self.certificate.insert(certificate));
             if hash[..] != self.certificate_hash {
                 return None;
             }

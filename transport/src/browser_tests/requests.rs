@@ -1,5 +1,6 @@
 //! What the host does with HTTP/3 that its own page would not send.
 
+use proptest::{collection::vec, prelude::*, sample::Index};
 use quinn_proto::Dir;
 use web_transport_proto::http::StatusCode;
 
@@ -8,7 +9,7 @@ use super::{
     page::{OWN_ORIGIN, URL, request},
     pin,
 };
-use crate::{Refusal, quic::web::check_request};
+use crate::{Refusal, harness, quic::web::check_request};
 
 #[test]
 fn only_a_page_from_the_name_and_port_that_it_connects_to_is_let_in() {
@@ -86,4 +87,15 @@ fn further_streams_are_few_and_what_they_bring_is_discarded() {
     fixture.wait(1000);
     let message = crate::SessionEvent::Message(b"key down"[..].into());
     assert_eq!(fixture.host().session_event(0), Some(message));
+}
+
+proptest! {
+    #[test]
+    fn a_damaged_request_is_answered_or_awaited(changes in vec(any::<(Index, u8)>(), 1..5)) {
+        let mut bytes = request(URL, &[OWN_ORIGIN]);
+        for (index, byte) in changes {
+            *index.get_mut(&mut bytes) = byte;
+        }
+        harness::fuzz_web(&bytes);
+    }
 }

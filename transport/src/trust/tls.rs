@@ -23,7 +23,7 @@ pub(crate) const SERVER_NAME: &str = "ondine";
 const ALPN: &[u8] = b"ondine";
 const SUPPORTED: &str = "ring supports TLS 1.3 for QUIC with Ed25519 and P-256 keys";
 
-fn provider() -> Arc<CryptoProvider> {
+pub(crate) fn provider() -> Arc<CryptoProvider> {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds in seconds")]
     let mut provider = rustls::crypto::ring::default_provider();
     // The cheapest cipher where the processor has AES.

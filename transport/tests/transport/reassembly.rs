@@ -192,7 +192,7 @@ proptest! {
     #[test]
     fn control_messages_of_any_bytes_are_read_or_refused(
         piece in any::<u8>(),
-        messages in vec((1..10u8, vec(prop_oneof![0..2u8, any::<u8>()], 0..40)), 1..4)
+        messages in vec((1..14u8, vec(prop_oneof![0..2u8, any::<u8>()], 0..40)), 1..4)
     ) {
         let framed = messages.iter().map(|(kind, body)| [&[0, 1 + body.len() as u8, *kind], &body[..]].concat());
         harness::fuzz_control(&[vec![piece], framed.collect::<Vec<_>>().concat()].concat());
