@@ -51,6 +51,9 @@ impl Web {
                 anyhow::bail!("--web-key needs its certificate; add --web-certificate")
             }
         };
+        if certificate.is_expired(SystemTime::now()) {
+            tracing::warn!("the certificate has expired, so browsers will warn; renew it");
+        }
         Ok(Some(Self { files, certificate }))
     }
 

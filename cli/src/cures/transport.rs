@@ -70,6 +70,8 @@ pub fn cure_web(error: &ondine_host::WebError) -> Option<Cure> {
     use ondine_host::WebError::*;
     let advice = match error {
         PortBusy(_) => "stop the program that has it, or choose another port with --listen",
+        Store(error) => return cure(error),
+        DamagedOwn(_) => "delete it, and accept the new certificate in each browser",
         NoCertificate(_) => "give --web-certificate a file such as fullchain.pem",
         NoKey(_) => "give --web-key a file such as privkey.pem",
         EncryptedKey(_) => {

@@ -20,6 +20,8 @@ use super::{WebError, addresses};
 
 /// The host's own certificate and its key, in the config folder.
 const OWN_FILE: &str = "web.pem";
+/// Its common name is this and then the machine's name.
+const OWN_NAME_PREFIX: &str = "Ondine on ";
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// Apple's systems refuse a certificate that is valid for more than 825 days in all.
 const VALID_AFTER: Duration = DAY.saturating_mul(815);
@@ -33,17 +35,20 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 /// A certificate for HTTPS, with its key.
 pub struct WebCertificate {
     pub(super) tls: Arc<ServerConfig>,
-    fingerprint: String,
+    leaf: CertificateDer<'static>,
 }
 
 impl WebCertificate {
     /// The host's self-signed certificate. A browser remembers that its user accepted this very one,
-    /// so it is kept in the config folder, and is replaced only when it is damaged or about to expire.
-    pub fn own(keystore: &Keystore, now: SystemTime) -> ondine_transport::Result<Self> {
+    /// so it is kept in the config folder, and is replaced only when it is about to expire.
+    pub fn own(keystore: &Keystore, now: SystemTime) -> Result<Self, WebError> {
         let parse = |pem: &[u8]| Self::parse(OWN_FILE.as_ref(), pem, OWN_FILE.as_ref(), pem);
-        let is_stale = |pem: &[u8]| parse(pem).is_err() || expires_by(pem, now + RENEWAL_MARGIN);
+        // A certificate that the user has put in its place is never overwritten.
+        let is_stale = |pem: &[u8]| {
+            parse(pem).is_ok_and(|it| it.is_own() && it.is_expired(now + RENEWAL_MARGIN))
+        };
         let pem = keystore.secret_file(OWN_FILE, is_stale, || generate(now).into_bytes())?;
-        Ok(parse(&pem).expect("a file that cannot be used has been replaced"))
+        parse(&pem).map_err(|_| WebError::DamagedOwn(OWN_FILE))
     }
 
     /// A chain of certificates that starts with the server's, and its key. They may share one file.
@@ -54,8 +59,29 @@ impl WebCertificate {
     }
 
     /// The SHA-256 of the certificate, as browsers show it.
-    pub fn fingerprint(&self) -> &str {
-        &self.fingerprint
+    pub fn fingerprint(&self) -> String {
+        let hash = digest(&SHA256, &self.leaf);
+        hash.as_ref().iter().map(|byte| format!("{byte:02X}")).collect::<Vec<_>>().join(":")
+    }
+
+    /// Whether its validity ends before `time`.
+    pub fn is_expired(&self, time: SystemTime) -> bool {
+        // rustls tells of dates only when it checks a certificate, and looks at them before the issuer.
+        let check = || {
+            let time = time.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+            let (leaf, roots) =
+                (ParsedCertificate::try_from(&self.leaf).ok()?, RootCertStore::empty());
+            let time = UnixTime::since_unix_epoch(time);
+            verify_server_cert_signed_by_trust_anchor(&leaf, &roots, &[], time, &[]).err()
+        };
+        matches!(
+            check(),
+            Some(rustls::Error::InvalidCertificate(CertificateError::ExpiredContext { .. }))
+        )
+    }
+
+    fn is_own(&self) -> bool {
+        self.leaf.windows(OWN_NAME_PREFIX.len()).any(|bytes| bytes == OWN_NAME_PREFIX.as_bytes())
     }
 
     fn parse(
@@ -65,8 +91,7 @@ impl WebCertificate {
         key: &[u8],
     ) -> Result<Self, WebError> {
         let chain = parse_chain(chain).ok_or_else(|| WebError::NoCertificate(chain_path.into()))?;
-        let hash = digest(&SHA256, &chain[0]);
-        let pairs: Vec<_> = hash.as_ref().iter().map(|byte| format!("{byte:02X}")).collect();
+        let leaf = chain[0].clone();
         let key = provider().key_provider.load_private_key(parse_key(key_path, key)?).ok();
         // No browser takes Ed25519 for HTTPS.
         let key = key.filter(|key| key.algorithm() != SignatureAlgorithm::ED25519);
@@ -82,7 +107,7 @@ impl WebCertificate {
             .with_no_client_auth()
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(certified)));
         tls.alpn_protocols = vec![b"http/1.1".into()];
-        Ok(Self { tls: Arc::new(tls), fingerprint: pairs.join(":") })
+        Ok(Self { tls: Arc::new(tls), leaf })
     }
 }
 
@@ -105,30 +130,13 @@ fn generate(now: SystemTime) -> String {
         let mut parameters = rcgen::CertificateParams::new(names)?;
         parameters
             .distinguished_name
-            .push(rcgen::DnType::CommonName, format!("Ondine on {machine}"));
+            .push(rcgen::DnType::CommonName, format!("{OWN_NAME_PREFIX}{machine}"));
         parameters.extended_key_usages = vec![rcgen::ExtendedKeyUsagePurpose::ServerAuth];
         parameters.not_before = (now - VALID_BEFORE).into();
         parameters.not_after = (now + VALID_AFTER).into();
         parameters.self_signed(&key).map(|certificate| certificate.pem() + &key.serialize_pem())
     };
     make().expect("the system has a source of randomness")
-}
-
-/// rustls gives a certificate's dates only as the result of checking it, here against itself.
-fn expires_by(pem: &[u8], time: SystemTime) -> bool {
-    let check = || {
-        let certificate = parse_chain(pem)?.swap_remove(0);
-        let mut roots = RootCertStore::empty();
-        roots.add(certificate.clone()).ok()?;
-        let time = UnixTime::since_unix_epoch(time.duration_since(SystemTime::UNIX_EPOCH).ok()?);
-        let parsed = ParsedCertificate::try_from(&certificate).ok()?;
-        let algorithms = provider().signature_verification_algorithms.all;
-        verify_server_cert_signed_by_trust_anchor(&parsed, &roots, &[], time, algorithms).err()
-    };
-    matches!(
-        check(),
-        Some(rustls::Error::InvalidCertificate(CertificateError::ExpiredContext { .. }))
-    )
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, WebError> {

@@ -6,12 +6,13 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper::rt::{Read, Write};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
@@ -28,6 +29,11 @@ const MAX_REQUEST_BYTES: usize = 32 << 10;
 /// The pause after each new connection, which keeps a flood of handshakes from taking a whole core
 /// from the encoder. It also keeps a lack of file descriptors from causing a busy loop.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(2);
+/// In bytes a second, for all large responses together, so that asking for the WebAssembly module
+/// over and over cannot take the network from the players.
+pub const DOWNLOAD_RATE: f64 = 5e6;
+/// A response up to this size never waits behind large ones, so a page that is open can reconnect.
+const UNPACED_BYTES: u64 = 8 << 10;
 /// The first byte that a TLS client sends (RFC 8446, section 5.1).
 const TLS_HANDSHAKE: u8 = 22;
 
@@ -37,6 +43,7 @@ pub struct Service {
     pub tls: TlsAcceptor,
     /// For each of a connection's first byte, its TLS handshake and its request.
     pub step_timeout: Duration,
+    pub download_turn: Mutex<()>,
 }
 
 struct Connection {
@@ -83,13 +90,22 @@ impl Service {
         self.answer(TokioIo::new(stream), |request| self.site.respond(request)).await
     }
 
+    /// Holds a large response back until its turn has come and has lasted for its size.
+    async fn pace(&self, response: Response) -> Result<Response, Infallible> {
+        let bytes = response.body().size_hint().lower();
+        if bytes > UNPACED_BYTES {
+            let _turn = self.download_turn.lock().await;
+            sleep(Duration::from_secs_f64(bytes as f64 / DOWNLOAD_RATE)).await;
+        }
+        Ok(response)
+    }
+
     async fn answer(
         &self,
         stream: impl Read + Write + Unpin,
         respond: impl Fn(&hyper::Request<Incoming>) -> Response,
     ) -> Option<()> {
-        let service =
-            service_fn(|request| std::future::ready(Ok::<_, Infallible>(respond(&request))));
+        let service = service_fn(|request| self.pace(respond(&request)));
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(self.step_timeout)

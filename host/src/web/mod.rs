@@ -45,6 +45,12 @@ pub enum WebError {
         /// What the system said.
         cause: io::Error,
     },
+    /// The config folder cannot be read or written.
+    #[error(transparent)]
+    Store(#[from] ondine_transport::Error),
+    /// The file with the host's own certificate cannot be used.
+    #[error("{0} in the config folder is damaged")]
+    DamagedOwn(&'static str),
     /// The file of a certificate or a key cannot be read.
     #[error("cannot read {path:?} ({cause})")]
     Unreadable {
@@ -57,7 +63,7 @@ pub enum WebError {
     #[error("{0:?} is too large to be a certificate or a key")]
     TooLarge(PathBuf),
     /// The file has no certificate, or a damaged one.
-    #[error("{0:?} holds no readable certificate in PEM or DER")]
+    #[error("{0:?} holds no readable X.509 v3 certificate in PEM or DER")]
     NoCertificate(PathBuf),
     /// The file has no private key, or a damaged one.
     #[error("{0:?} holds no readable private key in PEM or DER")]
@@ -115,7 +121,8 @@ impl WebServer {
                 tokio::net::TcpListener::from_std(listener)?
             };
             let (site, tls) = (Site::new(host.clone(), files), certificate.tls.clone().into());
-            runtime.spawn(connections::accept(listener, Service { site, tls, step_timeout }));
+            let service = Service { site, tls, step_timeout, download_turn: Default::default() };
+            runtime.spawn(connections::accept(listener, service));
             Ok(Self { _runtime: runtime, address })
         };
         start().map_err(|cause: io::Error| match cause.kind() {

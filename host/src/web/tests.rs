@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use ondine_transport::{HostConfig, Keystore};
 use rustls::pki_types::CertificateDer;
@@ -13,6 +13,7 @@ use rustls::pki_types::pem::PemObject;
 use super::*;
 
 const PATIENCE: Duration = Duration::from_secs(120);
+static LARGE: [u8; 200_000] = [0; _];
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
 struct Fixture {
@@ -33,7 +34,7 @@ impl Fixture {
             .unwrap()
             .with_root_certificates(roots)
             .with_no_client_auth();
-        let files = [("index.html", &b"<p>page"[..]), ("ondine.wasm", b"\0asm")]
+        let files = [("index.html", &b"<p>page"[..]), ("ondine.wasm", b"\0asm"), ("large", &LARGE)]
             .map(|(name, bytes)| (name.into(), bytes.into()));
         loop {
             let host = Host::listen(HostConfig {
@@ -139,6 +140,18 @@ fn huge_malformed_and_many_requests_are_cut_off_and_keep_nobody_out() {
 }
 
 #[test]
+fn downloads_side_by_side_share_one_rate() {
+    let (fixture, start) = (Fixture::new(PATIENCE), Instant::now());
+    std::thread::scope(|scope| {
+        for _ in 0..5 {
+            scope.spawn(|| assert!(fixture.ask("GET /large HTTP/1.1").1 == LARGE));
+        }
+    });
+    // A slow machine only lengthens the time.
+    assert!(start.elapsed().as_secs_f64() >= 5.0 * LARGE.len() as f64 / connections::DOWNLOAD_RATE);
+}
+
+#[test]
 fn a_client_that_stalls_at_any_step_is_cut_off() {
     let fixture = Fixture::new(Duration::from_millis(200));
     for start in ["", "\x16\x03", "GET / HT"] {
@@ -150,16 +163,25 @@ fn a_client_that_stalls_at_any_step_is_cut_off() {
 #[test]
 fn the_hosts_own_certificate_is_private_and_lasts_until_it_nearly_expires() {
     let (folder, now) = (tempfile::tempdir().unwrap(), SystemTime::now());
-    let fingerprint = |time| own(folder.path(), time).fingerprint().to_owned();
+    let fingerprint = |time| own(folder.path(), time).fingerprint();
     let (first, file) = (fingerprint(now), folder.path().join("web.pem"));
     assert_eq!([fingerprint(now + 780 * DAY), fingerprint(now - 60 * DAY)], [&*first; 2]);
     let second = fingerprint(now + 790 * DAY);
     assert_ne!(second, first);
     assert_eq!(fingerprint(now + 800 * DAY), second);
-    std::fs::write(&file, "damaged").unwrap();
-    assert_eq!(fingerprint(now), fingerprint(now));
     #[cfg(unix)]
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777, 0o600);
+
+    let key = rcgen::KeyPair::generate().unwrap();
+    let mut parameters = rcgen::CertificateParams::default();
+    parameters.not_after = (now - DAY).into();
+    let users = parameters.self_signed(&key).unwrap().pem() + &key.serialize_pem();
+    for (contents, is_expired) in [(&*users, Some(true)), ("damaged", None)] {
+        std::fs::write(&file, contents).unwrap();
+        let loaded = WebCertificate::own(&Keystore::open(folder.path()).unwrap(), now);
+        assert_eq!(loaded.ok().map(|it| it.is_expired(now)), is_expired);
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), contents);
+    }
 }
 
 #[test]
@@ -174,7 +196,7 @@ fn a_users_certificate_is_read_however_it_was_saved_or_its_fault_is_named() {
         std::fs::write(&paths[0], certificate).unwrap();
         std::fs::write(&paths[1], key).unwrap();
         let loaded = WebCertificate::from_files(&paths[0], &paths[1]);
-        loaded.map(|it| it.fingerprint().to_owned()).map_err(|error| error.to_string())
+        loaded.map(|it| it.fingerprint()).map_err(|error| error.to_string())
     };
     let (certificate, key) = make(&rcgen::PKCS_ECDSA_P256_SHA256);
     let expected = load(certificate.der(), &key.serialize_der());
@@ -192,9 +214,9 @@ fn a_users_certificate_is_read_however_it_was_saved_or_its_fault_is_named() {
     let other_key = make(&rcgen::PKCS_ECDSA_P256_SHA256).1.serialize_pem();
     let (edwards, edwards_key) = make(&rcgen::PKCS_ED25519);
     for (certificate, key, cause) in [
-        (&*key, &*certificate, "certificate\" holds no readable certificate"),
-        ("", &key, "no readable certificate"),
-        (&certificate[..200], &key, "no readable certificate"),
+        (&*key, &*certificate, "certificate\" holds no readable X.509"),
+        ("", &key, "no readable X.509"),
+        (&certificate[..200], &key, "no readable X.509"),
         (&certificate, &certificate, "key\" holds no readable private key"),
         (&certificate, &other_key, "does not belong"),
         (&certificate, &key.replace("PRIVATE", "ENCRYPTED PRIVATE"), "is encrypted"),

@@ -61,7 +61,7 @@ fn what_keeps_the_page_from_being_served_is_named() {
     sandbox.write("notes.txt", "no certificate");
     for (words, cause) in [
         ("--web-certificate absent.pem", "absent.pem"),
-        ("--web-certificate notes.txt", "holds no readable certificate"),
+        ("--web-certificate notes.txt", "holds no readable X.509"),
         ("--web-key notes.txt", "add --web-certificate"),
     ] {
         let error = host(&sandbox, &format!("--web {words}")).fails();
