@@ -232,8 +232,8 @@ impl<T: Coded> Sink for Rebuilt<'_, T> {
         &mut self,
         simd: S,
         index: usize,
-        magnitudes: Planes<S::V>,
-        signs: Planes<S::V>,
+        magnitudes: &Planes<S::V>,
+        signs: &Planes<S::V>,
     ) {
         let Self { stride, step, .. } = *self;
         let rows = self.rows_of(index);

@@ -64,39 +64,48 @@ impl<'a> Columns<'a> {
 
     #[inline(always)]
     fn across<S: Simd>(&self, simd: S, y: usize, taps: [S::V; 2]) -> S::V {
-        const EARLY: [u8; 16] = [0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8];
-        const LATE: [u8; 16] = [2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9, 9, 10];
-        let bytes = simd.join(self.windows[0].row(y), self.windows[1].row(y));
-        let early = simd.mul_add_u8(simd.lookup(bytes, simd.table(EARLY)), taps[0]);
-        let late = simd.mul_add_u8(simd.lookup(bytes, simd.table(LATE)), taps[1]);
+        let sums = simd.filter_u8([self.windows[0].row(y), self.windows[1].row(y)], taps);
         let offset = (1u16 << ACROSS_SHIFT >> 1).wrapping_sub(BYTE_CENTRE << TAP_BITS);
         simd.shift_right_i16(
-            simd.add16(simd.add16(early, simd.splat16(offset)), late),
+            simd.add16(sums, simd.splat16(offset)),
             ACROSS_SHIFT,
         )
     }
 
-    /// Gives `emit` each four rows with their number. They are centred sums of [`SUM_BITS`] fraction
-    /// bits, in 16-bit lanes.
+    /// Gives `emit` each four rows with their number. They are as for [`Self::filter_rows`].
     #[inline(always)]
-    pub fn filter<S: Simd>(
+    pub fn filter<S: Simd>(&self, simd: S, phases: Phases, mut emit: impl FnMut(usize, [S::V; 4])) {
+        let mut rows = [simd.zero(); 4];
+        self.filter_rows(
+            simd,
+            phases,
+            #[inline(always)]
+            |four, y, row| {
+                rows[y] = row;
+                if y == 3 {
+                    emit(four, rows);
+                }
+            },
+        );
+    }
+
+    /// Gives `emit` each row, with the number of its four and its own number among those. It holds centred
+    /// sums of [`SUM_BITS`] fraction bits, in 16-bit lanes.
+    #[inline(always)]
+    pub fn filter_rows<S: Simd>(
         &self,
         simd: S,
         (across, down): Phases,
-        mut emit: impl FnMut(usize, [S::V; 4]),
+        mut emit: impl FnMut(usize, usize, S::V),
     ) {
         let [early, late] = BYTE_TAPS[across % 8];
         let taps = [simd.splat32(early), simd.splat32(late)];
         if down == 0 {
             for four in 0..self.rows / 4 {
-                let mut rows = [simd.zero(); 4];
-                for (y, row) in rows.iter_mut().enumerate() {
-                    *row = simd.mul16(
-                        self.across(simd, 4 * four + y + 1, taps),
-                        simd.splat16(1 << TAP_BITS),
-                    );
+                for y in 0..4 {
+                    let row = self.across(simd, 4 * four + y + 1, taps);
+                    emit(four, y, simd.mul16(row, simd.splat16(1 << TAP_BITS)));
                 }
-                emit(four, rows);
             }
             return;
         }
@@ -105,14 +114,13 @@ impl<'a> Columns<'a> {
         let mut last =
             [self.across(simd, 0, taps), self.across(simd, 1, taps), self.across(simd, 2, taps)];
         for four in 0..self.rows / 4 {
-            let mut rows = [simd.zero(); 4];
-            for (y, row) in rows.iter_mut().enumerate() {
+            for y in 0..4 {
                 let next = self.across(simd, 4 * four + y + 3, taps);
                 let upper = simd.add16(simd.mul16(last[0], a), simd.mul16(last[1], b));
                 let lower = simd.add16(simd.mul16(last[2], c), simd.mul16(next, d));
-                (*row, last) = (simd.add16(upper, lower), [last[1], last[2], next]);
+                emit(four, y, simd.add16(upper, lower));
+                last = [last[1], last[2], next];
             }
-            emit(four, rows);
         }
     }
 }
@@ -207,7 +215,7 @@ pub fn filter_words<S: Simd>(
 /// Drops from 1 to 14 `bits` of 16-bit lanes, rounding halves up.
 #[inline(always)]
 pub fn rounded16<S: Simd>(simd: S, values: S::V, bits: u32) -> S::V {
-    simd.mul_q15(values, simd.splat16(1 << (15 - bits)))
+    simd.round_i16(values, bits)
 }
 
 /// Drops any number of `bits` of 32-bit lanes, rounding halves up.

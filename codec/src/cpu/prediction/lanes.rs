@@ -150,15 +150,11 @@ impl Lanes for Bytes {
     ) {
         let reference = [&planes.reference[0], &planes.reference[ACROSS as usize]];
         Columns::new(reference, point, CellPlanes::<ACROSS, DOWN>::GAP, MOTION_BLOCK >> DOWN)
-            .filter(
+            .filter_rows(
                 simd,
                 phases,
                 #[inline(always)]
-                |four, sums| {
-                    for (row, sum) in rows[4 * four..][..4].iter_mut().zip(sums) {
-                        *row = rounded16(simd, sum, DOWN_SHIFT);
-                    }
-                },
+                |four, y, sum| rows[4 * four + y] = rounded16(simd, sum, DOWN_SHIFT),
             );
     }
 

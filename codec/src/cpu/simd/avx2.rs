@@ -181,6 +181,11 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn deposit32(self, bits: u32, mask: u32) -> u32 {
+        self.deposit(bits.into(), mask.into()) as u32
+    }
+
+    #[inline(always)]
     fn extract(self, bits: u64, mask: u64) -> u64 {
         // SAFETY: `self` proves that the instruction exists.
         if self.uses_pdep { unsafe { _pext_u64(bits, mask) } } else { deposit::extract(bits, mask) }

@@ -41,6 +41,16 @@ pub fn deposit(bits: u64, mask: u64) -> u64 {
     })
 }
 
+#[inline(always)]
+pub fn deposit32(bits: u32, mask: u32) -> u32 {
+    let (mut result, mut rest) = (0, bits);
+    for (byte, mask) in mask.to_le_bytes().into_iter().enumerate() {
+        result |= u32::from(TABLES[0][usize::from(mask)][usize::from(rest as u8)]) << (8 * byte);
+        rest >>= mask.count_ones();
+    }
+    result
+}
+
 pub fn extract(bits: u64, mask: u64) -> u64 {
     if mask == 0 {
         return 0;

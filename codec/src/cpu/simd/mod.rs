@@ -73,7 +73,7 @@ impl InstructionSet {
     #[cfg(not(target_feature = "simd128"))]
     const BASELINE: Self = Self(Token::Portable(portable::Portable));
     #[cfg(target_feature = "simd128")]
-    const BASELINE: Self = Self(Token::Simd128(simd128::Simd128));
+    const BASELINE: Self = Self(Token::Simd128(simd128::Simd128::NEW));
 
     /// Every one that this processor can run, fastest first.
     pub fn available() -> impl Iterator<Item = Self> {
@@ -164,6 +164,9 @@ macro_rules! binary {
 pub trait Simd: Copy {
     type V: Pod;
 
+    /// Whether a few [lookups](Self::lookup) take less time than a [deposit](Self::deposit) of 64 bits.
+    const PREFERS_LOOKUPS: bool = false;
+
     /// Calls `kernel` in a function of its own that may use the instructions.
     fn enter<R>(self, kernel: impl FnOnce(Self) -> R) -> R;
 
@@ -225,6 +228,24 @@ pub trait Simd: Copy {
         bytemuck::cast([*first, *second])
     }
 
+    /// Drops from 1 to 14 `bits` of signed 16-bit lanes, rounding halves up. Adding a half must not overflow.
+    #[inline(always)]
+    fn round_i16(self, a: Self::V, bits: u32) -> Self::V {
+        self.mul_q15(a, self.splat16(1 << (15 - bits)))
+    }
+
+    /// For each of the first eight bytes of two rows, a 16-bit lane in that row's half: the sum of that byte
+    /// and the next three, each times its tap. `taps` hold the first two and the last two as signed bytes, in
+    /// every lane. Each two products' sum must fit.
+    #[inline(always)]
+    fn filter_u8(self, [first, second]: [&[u8; 16]; 2], taps: [Self::V; 2]) -> Self::V {
+        const EARLY: [u8; 16] = [0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8];
+        const LATE: [u8; 16] = [2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9, 9, 10];
+        let bytes = self.join(first, second);
+        let early = self.mul_add_u8(self.lookup(bytes, self.table(EARLY)), taps[0]);
+        self.add16(early, self.mul_add_u8(self.lookup(bytes, self.table(LATE)), taps[1]))
+    }
+
     /// Swaps the middle two of the four 64-bit words. After a narrowing, that puts all the lanes of
     /// its first vector before those of its second.
     fn swap_middle64(self, a: Self::V) -> Self::V;
@@ -233,6 +254,12 @@ pub trait Simd: Copy {
     #[inline(always)]
     fn deposit(self, bits: u64, mask: u64) -> u64 {
         deposit::deposit(bits, mask)
+    }
+
+    /// The same for half as many bits.
+    #[inline(always)]
+    fn deposit32(self, bits: u32, mask: u32) -> u32 {
+        deposit::deposit32(bits, mask)
     }
 
     /// Gathers the bits that `mask` selects at the low end.

@@ -22,6 +22,8 @@ type V = [uint8x16_t; 2];
 impl Simd for Neon {
     type V = V;
 
+    const PREFERS_LOOKUPS: bool = true;
+
     #[inline(never)]
     fn enter<R>(self, kernel: impl FnOnce(Self) -> R) -> R {
         kernel(self)

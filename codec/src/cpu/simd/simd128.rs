@@ -8,7 +8,16 @@ use std::arch::wasm32::*;
 use super::Simd;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Simd128;
+pub struct Simd128 {
+    /// A zero that the compiler cannot see, which is mixed into every constant vector. An engine builds a
+    /// constant anew wherever it is used, in three or four instructions. What it takes for a variable is made
+    /// once before a loop, and then stays in a register.
+    zero: u32,
+}
+
+impl Simd128 {
+    pub(super) const NEW: Self = Self { zero: 0 };
+}
 
 type V = [v128; 2];
 
@@ -47,9 +56,11 @@ fn sum_u16(lanes: v128) -> u32 {
 impl Simd for Simd128 {
     type V = V;
 
+    const PREFERS_LOOKUPS: bool = true;
+
     #[inline(never)]
     fn enter<R>(self, kernel: impl FnOnce(Self) -> R) -> R {
-        kernel(self)
+        kernel(Self { zero: std::hint::black_box(0) })
     }
 
     by_halves! {
@@ -113,9 +124,6 @@ impl Simd for Simd128 {
         shift_right_u16(a: V, bits: u32) = each_half!(a => u16x8_shr(a, bits));
         shift_right_i16(a: V, bits: u32) = each_half!(a => i16x8_shr(a, bits));
         shift_right_i32(a: V, bits: u32) = each_half!(a => i32x4_shr(a, bits));
-        splat8(value: u8) = [u8x16_splat(value); 2];
-        splat16(value: u16) = [u16x8_splat(value); 2];
-        splat32(value: u32) = [u32x4_splat(value); 2];
         splat_words(words: [u64; 2]) = [u64x2_splat(words[0]), u64x2_splat(words[1])];
     }
 
@@ -126,6 +134,51 @@ impl Simd for Simd128 {
             let pairs: V = each_half!(a => u16x8_extadd_pairwise_u8x16(a));
             sum_u16(u16x8_add(pairs[0], pairs[1]))
         };
+    }
+
+    #[inline(always)]
+    fn zero(self) -> V {
+        [u32x4_splat(0); 2]
+    }
+
+    #[inline(always)]
+    fn splat8(self, value: u8) -> V {
+        [u8x16_splat(value ^ self.zero as u8); 2]
+    }
+
+    #[inline(always)]
+    fn splat16(self, value: u16) -> V {
+        [u16x8_splat(value ^ self.zero as u16); 2]
+    }
+
+    #[inline(always)]
+    fn splat32(self, value: u32) -> V {
+        [u32x4_splat(value ^ self.zero); 2]
+    }
+
+    #[inline(always)]
+    fn table(self, bytes: [u8; 16]) -> V {
+        [v128_xor(bytemuck::cast(bytes), u32x4_splat(self.zero)); 2]
+    }
+
+    /// On x86 the rounding multiplication takes five instructions, since it must also saturate.
+    #[inline(always)]
+    fn round_i16(self, a: V, bits: u32) -> V {
+        self.shift_right_i16(self.add16(a, self.splat16(1 << bits >> 1)), bits)
+    }
+
+    /// No instruction multiplies bytes, but a load can widen them.
+    #[inline(always)]
+    fn filter_u8(self, rows: [&[u8; 16]; 2], taps: [V; 2]) -> V {
+        let mut sums = self.zero();
+        for (sum, row) in sums.iter_mut().zip(rows) {
+            for tap in 0..4 {
+                let bytes = u64x2(bytemuck::pod_read_unaligned(&row[tap..][..8]), 0);
+                let factor = i16x8_shr(i16x8_shl(taps[tap / 2][0], [8, 0][tap % 2]), 8);
+                *sum = i16x8_add(*sum, i16x8_mul(u16x8_extend_low_u8x16(bytes), factor));
+            }
+        }
+        sums
     }
 
     #[inline(always)]

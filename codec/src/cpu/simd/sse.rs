@@ -33,6 +33,8 @@ fn opaque(mut half: __m128i) -> __m128i {
 impl Simd for Sse {
     type V = V;
 
+    const PREFERS_LOOKUPS: bool = true;
+
     #[inline(always)]
     fn enter<R>(self, kernel: impl FnOnce(Self) -> R) -> R {
         #[target_feature(enable = "sse4.1,popcnt")]

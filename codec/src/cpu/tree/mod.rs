@@ -5,6 +5,7 @@
 //! known of each quad comes out as one byte, in Z order.
 
 mod bits;
+mod fields;
 mod measure;
 mod read;
 mod write;

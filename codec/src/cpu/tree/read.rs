@@ -1,5 +1,6 @@
 //! Reads a tree. Any bits are a valid one.
 
+use super::fields::take_fields;
 use super::{CODES, PAIRS, Planes, QUADS, Reader, Tree, nonzero, suffix_mask, top_bits};
 use crate::cpu::simd::{Ones, Simd};
 
@@ -10,8 +11,8 @@ pub trait Sink {
         &mut self,
         simd: S,
         index: usize,
-        magnitudes: Planes<S::V>,
-        signs: Planes<S::V>,
+        magnitudes: &Planes<S::V>,
+        signs: &Planes<S::V>,
     );
     fn zeros<S: Simd>(&mut self, simd: S, index: usize);
 }
@@ -25,6 +26,27 @@ const PLACES: [u16; 256] = {
         quad += 1;
     }
     places
+};
+
+/// How a quad's signs are packed. The tables are indexed by which of its values are not zero.
+struct Signs {
+    counts: [u8; 16],
+    /// For each value, the bit that holds its sign, if it has one.
+    places: [[u8; 16]; 4],
+}
+
+const SIGNS: Signs = {
+    let mut signs = Signs { counts: [0; 16], places: [[0; 16]; 4] };
+    let mut index = 0;
+    while index < 64 {
+        let (nonzero, child) = (index / 4, index % 4);
+        if nonzero >> child & 1 == 1 {
+            signs.places[child][nonzero] = 1 << signs.counts[nonzero];
+            signs.counts[nonzero] += 1;
+        }
+        index += 1;
+    }
+    signs
 };
 
 impl Tree {
@@ -53,7 +75,7 @@ impl Tree {
         }
         for pair in Ones(live.into()) {
             let magnitudes = self.magnitudes(simd, pair);
-            sink.pair(simd, pair, magnitudes, read_signs(simd, &magnitudes, bits));
+            sink.pair(simd, pair, &magnitudes, &read_signs(simd, &magnitudes, bits));
         }
     }
 
@@ -67,6 +89,9 @@ impl Tree {
         live: u8,
         bits: &mut Reader<'_>,
     ) {
+        if S::PREFERS_LOOKUPS {
+            return self.look_up_patterns::<S, HALVES>(simd, depth, live, bits);
+        }
         let mut prefixes = [[0; 2]; PAIRS];
         for index in Ones(live.into()) {
             let present = simd.greater_i8(simd.load(&self.lengths[depth][index]), simd.zero());
@@ -84,6 +109,35 @@ impl Tree {
             let firsts =
                 simd.lookup(simd.table(CODES.firsts), simd.unpack_nibbles(prefixes[index]));
             let numbers = simd.add8(firsts, simd.unpack_nibbles(suffixes));
+            let patterns = simd.lookup(simd.table(CODES.patterns), numbers);
+            simd.store(&mut self.patterns[depth][index], patterns);
+        }
+    }
+
+    /// The same as [`Self::read_patterns`], without PDEP.
+    #[inline(always)]
+    fn look_up_patterns<S: Simd, const HALVES: usize>(
+        &mut self,
+        simd: S,
+        depth: usize,
+        live: u8,
+        bits: &mut Reader<'_>,
+    ) {
+        const SUFFIX_BITS: u128 = 0x0202_0101_0000_0000;
+        const SUFFIX_MASKS: u128 = 0x0303_0101_0000_0000;
+        // The prefixes wait in the patterns' place until their suffixes have been read.
+        for index in Ones(live.into()) {
+            let present = simd.greater_i8(simd.load(&self.lengths[depth][index]), simd.zero());
+            let fields = take_fields::<S, HALVES>(simd, bits, simd.and(present, simd.splat8(3)));
+            let prefixes = simd.and(fields, simd.and(present, simd.splat8(7)));
+            simd.store(&mut self.patterns[depth][index], prefixes);
+        }
+        for index in Ones(live.into()) {
+            let prefixes = simd.load(&self.patterns[depth][index]);
+            let widths = simd.lookup(simd.table(SUFFIX_BITS.to_le_bytes()), prefixes);
+            let masks = simd.lookup(simd.table(SUFFIX_MASKS.to_le_bytes()), prefixes);
+            let suffixes = simd.and(take_fields::<S, HALVES>(simd, bits, widths), masks);
+            let numbers = simd.add8(simd.lookup(simd.table(CODES.firsts), prefixes), suffixes);
             let patterns = simd.lookup(simd.table(CODES.patterns), numbers);
             simd.store(&mut self.patterns[depth][index], patterns);
         }
@@ -113,7 +167,12 @@ impl Tree {
         while any_open != 0 {
             (any_open, round) = (0, simd.add8(round, simd.splat8(1)));
             for index in 0..VECTORS {
-                let settled = take_short_selected(simd, bits, open[index].into()) as u32;
+                // PDEP takes less time than this branch would when it is mispredicted.
+                if S::PREFERS_LOOKUPS && open[index] == 0 {
+                    continue;
+                }
+                let fields = bits.take_short(open[index].count_ones());
+                let settled = simd.deposit32(fields as u32, open[index]);
                 let falling = open[index] ^ settled;
                 let lengths = &mut self.lengths[depth + 1][index];
                 let fallen = simd.add8(simd.load(lengths), simd.unmask8(falling));
@@ -164,15 +223,25 @@ impl Tree {
 #[inline(always)]
 fn read_signs<S: Simd>(simd: S, magnitudes: &Planes<S::V>, bits: &mut Reader<'_>) -> Planes<S::V> {
     let nonzero = nonzero(simd, magnitudes);
-    let mut words = simd.pack_nibbles(nonzero);
-    for word in &mut words {
-        *word = simd.deposit(bits.take(word.count_ones()), *word);
-    }
-    let negative = simd.unpack_nibbles(words);
+    // Each quad's signs lie either at their values' own bits, or packed together at the low end.
+    let negative = if S::PREFERS_LOOKUPS {
+        take_fields::<S, 2>(simd, bits, simd.lookup(simd.table(SIGNS.counts), nonzero))
+    } else {
+        let mut words = simd.pack_nibbles(nonzero);
+        for word in &mut words {
+            *word = simd.deposit(bits.take(word.count_ones()), *word);
+        }
+        simd.unpack_nibbles(words)
+    };
     let mut signs = [[simd.zero(); 2]; 4];
     for (child, signs) in signs.iter_mut().enumerate() {
-        let own = simd.splat8(1 << child);
-        let high = simd.equal8(simd.and(negative, own), own);
+        let high = if S::PREFERS_LOOKUPS {
+            let own = simd.lookup(simd.table(SIGNS.places[child]), nonzero);
+            simd.greater_i8(simd.and(negative, own), simd.zero())
+        } else {
+            let own = simd.splat8(1 << child);
+            simd.equal8(simd.and(negative, own), own)
+        };
         let unit = simd.and(simd.shift_right_u16(nonzero, child as u32), simd.splat8(1));
         *signs = simd.zip8(simd.or(high, unit), high);
     }
