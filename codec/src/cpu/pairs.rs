@@ -155,24 +155,29 @@ impl Coded for i32 {
 
     #[inline(always)]
     fn rebuild<S: Simd>(simd: S, places: [[S::V; 2]; 2], step: u32, rows: [&mut [Self]; 2]) {
-        let (scale, offset) = (simd.splat32(step), simd.splat32(step / 8));
-        let mut values = [[simd.zero(); 2]; 2];
-        for (values, [magnitudes, signs]) in values.iter_mut().zip(places) {
-            let magnitudes = simd.zip16(magnitudes, simd.zero());
-            let signs = simd.zip16(signs, simd.shift_right_i16(signs, 15));
-            for part in 0..2 {
-                let size = simd.add32(simd.mul32(magnitudes[part], scale), offset);
-                values[part] = simd.mul32(size, signs[part]);
-            }
-        }
-        let [left, right] = values;
+        // For WebAssembly the compiler unrolls no loop over these arrays, and copies them through memory.
+        let (left, right) = (widened(simd, places[0], step), widened(simd, places[1], step));
         let (first, second) = (simd.zip32(left[0], right[0]), simd.zip32(left[1], right[1]));
-        for (index, row) in rows.into_iter().enumerate() {
-            let subtiles = simd.zip_halves(first[index], second[index]);
-            simd.store(row, subtiles[0]);
-            simd.store(&mut row[8..], subtiles[1]);
-        }
+        let (upper, lower) =
+            (simd.zip_halves(first[0], second[0]), simd.zip_halves(first[1], second[1]));
+        simd.store(rows[0], upper[0]);
+        simd.store(&mut rows[0][8..], upper[1]);
+        simd.store(rows[1], lower[0]);
+        simd.store(&mut rows[1][8..], lower[1]);
     }
+}
+
+/// The 32-bit coefficients that 16-bit magnitudes and signs stand for.
+#[inline(always)]
+fn widened<S: Simd>(simd: S, [magnitudes, signs]: [S::V; 2], step: u32) -> [S::V; 2] {
+    let (scale, offset) = (simd.splat32(step), simd.splat32(step / 8));
+    let mut values = simd.zip16(magnitudes, simd.zero());
+    let signs = simd.zip16(signs, simd.shift_right_i16(signs, 15));
+    for part in 0..2 {
+        let size = simd.add32(simd.mul32(values[part], scale), offset);
+        values[part] = simd.mul32(size, signs[part]);
+    }
+    values
 }
 
 /// The largest coefficient of a quad that is dropped, and of a group.
@@ -237,8 +242,9 @@ impl<T: Coded> Sink for Rebuilt<'_, T> {
     ) {
         let Self { stride, step, .. } = *self;
         let rows = self.rows_of(index);
-        for row in [0, 1, 4, 5] {
-            let (left, right, part) = (row % 2 * 2, row % 2 * 2 + 1, row / 4);
+        for turn in 0..4 {
+            let (part, left, right) = (turn / 2, turn % 2 * 2, turn % 2 * 2 + 1);
+            let row = 4 * part + turn % 2;
             let places = [
                 [magnitudes[left][part], signs[left][part]],
                 [magnitudes[right][part], signs[right][part]],

@@ -2,7 +2,7 @@
 
 use super::InstructionSet;
 use super::pairs::{Coded, Divider, Rebuilt};
-use super::simd::{Simd, vectorised};
+use super::simd::{Simd, vectorised, vectors_mut};
 use super::tile_store::Tile;
 use super::tree::{Pair, Payload, Reader, Tree, Values, Writer};
 use crate::geometry::TILE;
@@ -92,8 +92,12 @@ impl Coder {
                 }
             }
             let Some((step, bytes)) = coded else {
+                // In WebAssembly, `fill` would call into the engine for each row.
+                let zeros = simd.splat8(0);
                 for y in 0..TILE {
-                    rows[y * stride..][..TILE].fill(T::zeroed());
+                    for vector in vectors_mut(&mut rows[y * stride..], TILE / T::LANES) {
+                        simd.store(vector, zeros);
+                    }
                 }
                 return;
             };

@@ -12,6 +12,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let mut bindgen = Bindgen::new();
     bindgen.input_path(module).out_name("ondine").web(true)?.typescript(true);
-    // Functions keep their names, which make a panic's trace and a browser's profiler readable.
+    // The functions' names would be over a third of the module. A profiler needs them, but a panic's message
+    // says where it happened without them.
+    bindgen.remove_name_section(true);
     Ok(bindgen.omit_default_module_path(true).remove_producers_section(true).generate(folder)?)
 }

@@ -66,10 +66,7 @@ impl<'a> Columns<'a> {
     fn across<S: Simd>(&self, simd: S, y: usize, taps: [S::V; 2]) -> S::V {
         let sums = simd.filter_u8([self.windows[0].row(y), self.windows[1].row(y)], taps);
         let offset = (1u16 << ACROSS_SHIFT >> 1).wrapping_sub(BYTE_CENTRE << TAP_BITS);
-        simd.shift_right_i16(
-            simd.add16(sums, simd.splat16(offset)),
-            ACROSS_SHIFT,
-        )
+        simd.shift_right_i16(simd.add16(sums, simd.splat16(offset)), ACROSS_SHIFT)
     }
 
     /// Gives `emit` each four rows with their number. They are as for [`Self::filter_rows`].

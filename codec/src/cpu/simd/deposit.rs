@@ -4,7 +4,8 @@
 type Table = [[u8; 256]; 256];
 
 /// The tables for depositing and for extracting. Each row follows from the one without its lowest bit.
-static TABLES: [Table; 2] = {
+#[expect(clippy::large_const_arrays, reason = "only the two statics use it")]
+const TABLES: [Table; 2] = {
     let [mut deposit, mut extract] = [[[0; 256]; 256]; 2];
     let mut mask = 1;
     while mask < 256 {
@@ -20,6 +21,10 @@ static TABLES: [Table; 2] = {
     }
     [deposit, extract]
 };
+
+// They are apart, so that a program with no encoder leaves the second out.
+static DEPOSIT: Table = TABLES[0];
+static EXTRACT: Table = TABLES[1];
 
 /// For each byte of `mask`, how many ones lie below it.
 #[inline(always)]
@@ -37,7 +42,7 @@ pub fn deposit(bits: u64, mask: u64) -> u64 {
     let (below, masks) = (ones_below(mask), mask.to_le_bytes());
     (0..8).fold(0, |result, byte| {
         let own = bits.wrapping_shr(below[byte].into()) as u8;
-        result | u64::from(TABLES[0][usize::from(masks[byte])][usize::from(own)]) << (8 * byte)
+        result | u64::from(DEPOSIT[usize::from(masks[byte])][usize::from(own)]) << (8 * byte)
     })
 }
 
@@ -45,7 +50,7 @@ pub fn deposit(bits: u64, mask: u64) -> u64 {
 pub fn deposit32(bits: u32, mask: u32) -> u32 {
     let (mut result, mut rest) = (0, bits);
     for (byte, mask) in mask.to_le_bytes().into_iter().enumerate() {
-        result |= u32::from(TABLES[0][usize::from(mask)][usize::from(rest as u8)]) << (8 * byte);
+        result |= u32::from(DEPOSIT[usize::from(mask)][usize::from(rest as u8)]) << (8 * byte);
         rest >>= mask.count_ones();
     }
     result
@@ -57,7 +62,7 @@ pub fn extract(bits: u64, mask: u64) -> u64 {
     }
     let (below, masks, bits) = (ones_below(mask), mask.to_le_bytes(), (bits & mask).to_le_bytes());
     (0..8).fold(0, |result, byte| {
-        let own = TABLES[1][usize::from(masks[byte])][usize::from(bits[byte])];
+        let own = EXTRACT[usize::from(masks[byte])][usize::from(bits[byte])];
         result | u64::from(own).wrapping_shl(below[byte].into())
     })
 }
