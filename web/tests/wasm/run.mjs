@@ -54,13 +54,16 @@ const options = program.includes("firefox")
       ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
     ];
 const browser = spawn(program, ["--headless", ...options, url], {
-  stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"],
+  stdio: ["ignore", "ignore", "pipe", "pipe", "pipe"],
 });
-const exited = once(browser, "exit");
+// The browser's helpers share its standard error, so this comes only once none of them can write to the profile.
+const closed = once(browser, "close");
+const log = text(browser.stderr);
+browser.stdio[4].resume();
 
 const report = new Promise((resolve, reject) => {
   setTimeout(reject, DEADLINE_MS, new Error("the browser did not answer in time")).unref();
-  exited.then(() => reject(new Error(`${program} left early`)), reject);
+  closed.then(async () => reject(new Error(`${program} left early:\n${await log}`)), reject);
   server.on("request", async (request, response) => {
     const { pathname } = new URL(request.url, url);
     if (pathname === "/done") resolve(await text(request));
@@ -75,9 +78,8 @@ try {
   console.log(await report);
 } finally {
   browser.kill();
-  await exited.catch(() => {});
+  await closed.catch(() => {});
   server.close();
   server.closeAllConnections();
-  // The browser's helpers may still be writing for a moment.
-  rmSync(profile, { recursive: true, maxRetries: 20 });
+  rmSync(profile, { recursive: true });
 }
