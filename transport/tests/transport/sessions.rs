@@ -2,7 +2,6 @@
 
 use std::{
     net::UdpSocket,
-    thread,
     time::{Duration, Instant},
 };
 
