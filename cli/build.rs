@@ -53,8 +53,15 @@ fn sources_match(root: &Path) -> bool {
 }
 
 fn build_page(root: &Path) -> bool {
-    // Under `cargo clippy`, this wrapper would have the page's crates linted and then built afresh.
-    succeeds(Command::new(root.join("scripts/build-page")).env_remove("RUSTC_WORKSPACE_WRAPPER"))
+    let mut script = Command::new(root.join("scripts/build-page"));
+    // These describe the native build, and would mislead the build scripts of the page's crates.
+    const NATIVE: [&str; 3] = ["CARGO_CFG_", "CARGO_FEATURE_", "RUSTC_WORKSPACE_WRAPPER"];
+    for (name, _) in env::vars_os() {
+        if NATIVE.iter().any(|start| name.to_string_lossy().starts_with(start)) {
+            script.env_remove(name);
+        }
+    }
+    succeeds(&mut script)
 }
 
 fn succeeds(command: &mut Command) -> bool {
