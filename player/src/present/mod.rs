@@ -2,7 +2,6 @@
 
 mod kernel;
 mod layer;
-mod light;
 mod passes;
 mod software;
 mod surface;

@@ -1,6 +1,6 @@
-//! Fitting HDR and wide-gamut pictures to an ordinary display. `present_picture.glsl` does the same.
+//! Fitting HDR and wide-gamut pictures to an ordinary display. `present_light.glsl` does the same.
 
-use ondine_stream::display::{ColourSpace, Gamut, Transfer};
+use super::{ColourSpace, Gamut, Transfer};
 
 /// What ITU-R BT.2408 takes for the white of paper in HDR, in cd/m².
 const REFERENCE_WHITE: f32 = 203.0;
