@@ -163,6 +163,7 @@ pub struct Player {
     attempt: Option<Attempt>,
     /// These come before any that the present session holds.
     actions: VecDeque<Action>,
+    holds_feedback: bool,
 }
 
 impl Player {
@@ -176,7 +177,13 @@ impl Player {
             connect_timeout: CONNECT_TIMEOUT,
         };
         let protocol = Protocol::new(now, store, settings, pin);
-        Self { protocol, public_key, attempt: None, actions: VecDeque::new() }
+        Self {
+            protocol,
+            public_key,
+            attempt: None,
+            holds_feedback: false,
+            actions: VecDeque::new(),
+        }
     }
 
     /// The session and its bidirectional stream are open, under the certificate with this hash.
@@ -225,6 +232,13 @@ impl Player {
         }
     }
 
+    /// Holds feedback back while the browser has not taken the last datagram. A busy browser takes them
+    /// slowly, and reports that queued there would hide its trouble from the host for seconds. The next
+    /// report covers all that has arrived meanwhile.
+    pub fn hold_feedback(&mut self, holds: bool) {
+        self.holds_feedback = holds;
+    }
+
     /// Acts on what has come, and on the time.
     pub fn advance(&mut self, now: Instant) {
         if let Some(attempt) = self.attempt.take()
@@ -237,7 +251,9 @@ impl Player {
             // Browsers differ in how long they keep a session whose host is gone.
             let lost = (now >= channel.last_heard + IDLE_TIMEOUT).then_some(Disconnect::Lost);
             self.protocol.advance(now, lost);
-            self.protocol.send_feedback(now);
+            if !self.holds_feedback {
+                self.protocol.send_feedback(now);
+            }
         } else if self.protocol.is_out_of_time(now) {
             self.disconnect(now, Refusal::Unreachable.into());
         } else if self.protocol.start_attempt(now, CONNECT_TIMEOUT) {
