@@ -22,7 +22,7 @@ function start(canvas: HTMLCanvasElement, stage: HTMLElement): void {
   const pairByAddress = (): void => {
     const pin = new URLSearchParams(location.hash.slice(1)).get("pin");
     if (pin === null) return;
-    history.replaceState(null, "", location.pathname);
+    history.replaceState(null, "", location.pathname + location.search);
     if (gate.isShown) gate.pair(pin);
   };
   addEventListener("hashchange", pairByAddress);

@@ -1,7 +1,6 @@
 // What the page and its workers say to each other. The types from `pkg` are generated from web/src.
 
 import type { Command, FrameFigures, LinkFigures, Placement, Report } from "../pkg/ondine";
-import type { Scaling } from "./settings";
 
 /** A port that takes `Sent` and delivers `Received`. */
 export interface Port<Sent, Received> extends MessagePort {
@@ -24,13 +23,15 @@ export type Samples = [Float32Array, Float32Array];
 export interface PictureStart {
   module: WebAssembly.Module;
   canvas: OffscreenCanvas;
+  /** The parameter of that name in the page's address. */
+  presenter: string | null;
   page: Port<FromPicture, ToPicture>;
   network: Wake;
 }
 
 export type ToPicture =
   /** The area for the picture, in device pixels. */
-  { type: "layout"; width: number; height: number; scaling: Scaling } | { type: "clear" };
+  { type: "layout"; width: number; height: number } | { type: "clear" };
 
 export interface ShownFrame extends FrameFigures {
   /** Milliseconds from decoded to handed to the GPU. */

@@ -62,9 +62,13 @@ class Driver {
         this.transport?.answer(this.identity.sign(task.bytes));
         break;
       case "control":
+        this.transport?.sendControl(task.bytes);
+        break;
       case "bulk":
+        this.transport?.sendBulk(task.bytes);
+        break;
       case "datagram":
-        this.transport?.send(task.type, task.bytes);
+        this.transport?.sendDatagram(task.bytes);
         break;
       case "store":
         this.identity.storeHost(task.host).catch(() => {

@@ -3,7 +3,7 @@
 import { type FrameFigures, type Plane, Playback } from "../pkg/ondine";
 import { type PictureStart, type ShownFrame, startWorker, type ToPicture } from "./messages";
 import { loadModule, wasmMemory } from "./module";
-import { Presenter } from "./picture/presenter";
+import { makePresenter, type Presenter } from "./picture/presenter";
 
 const FIGURES_INTERVAL_MS = 250;
 /** How soon a GPU that was busy is asked again. */
@@ -24,7 +24,7 @@ class Viewer {
     private readonly ports: PictureStart,
     private readonly threads: number,
   ) {
-    this.presenter = new Presenter(ports.canvas, () => this.draw());
+    this.presenter = makePresenter(ports.canvas, ports.presenter, this.playback, () => this.draw());
     ports.network.onmessage = (): void => this.decode();
     ports.page.onmessage = ({ data }): void => {
       if (data.type === "clear") {
@@ -49,7 +49,7 @@ class Viewer {
     this.waiting = { figures: frame.figures, decodedAt: performance.now() };
     if (frame.newFormat) {
       const { name, isInteractive } = frame.newFormat;
-      const heading = `${name}, ${this.threads} ${this.threads === 1 ? "thread" : "threads"}`;
+      const heading = `${name}, ${this.threads} ${this.threads === 1 ? "thread" : "threads"}, ${this.presenter.name}`;
       this.presenter.setFormat(frame.newFormat);
       this.place();
       this.ports.page.postMessage({ type: "stream", heading, isInteractive });
@@ -61,7 +61,7 @@ class Viewer {
     if (!this.layout) return;
     const placement = this.playback.place(this.layout.width, this.layout.height);
     if (!placement) return;
-    this.presenter.setSize([placement.width, placement.height], this.layout.scaling);
+    this.presenter.setSize([placement.width, placement.height]);
     this.ports.page.postMessage({ type: "placed", placement });
   }
 

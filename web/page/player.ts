@@ -220,13 +220,13 @@ export class Player {
   }
 
   private layOut(): void {
-    this.workers.picture.postMessage({ type: "layout", ...this.stage.size, scaling: this.settings.scaling });
+    this.workers.picture.postMessage({ type: "layout", ...this.stage.size });
     this.update();
   }
 
   private applySettings(): void {
     saveSettings(this.settings);
-    this.layOut();
+    this.update();
   }
 
   private drawPointer(): void {

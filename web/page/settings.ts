@@ -8,14 +8,12 @@ export const CHOICES = {
   frameRate: [0, 30, 40, 60, 90, 120, 144, 165, 240],
   size: ["screen", "960x540", "1280x720", "1280x800", "1920x1080", "2560x1440", "3840x2160"],
   chroma: [0, 420, 444],
-  scaling: ["automatic", "sharp", "fast"],
   touch: ["direct", "trackpad"],
   sound: [true, false],
   statistics: [false, true],
 } as const;
 
 export type Settings = { -readonly [Name in keyof typeof CHOICES]: (typeof CHOICES)[Name][number] };
-export type Scaling = Settings["scaling"];
 
 /** A value that is missing, or is not one of its choices, gives way to the default. */
 export function loadSettings(): Settings {

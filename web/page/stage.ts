@@ -33,10 +33,14 @@ export class Stage {
   }
 
   /** Puts the canvas on whole device pixels, so that a picture at its own size is not resampled. */
-  place(placement: Placement): void {
-    for (const side of ["left", "top", "width", "height"] as const) {
-      this.canvas.style[side] = `${placement[side] / devicePixelRatio}px`;
-    }
+  place({ left, top, width, height }: Placement): void {
+    const side = (pixels: number): number => pixels / devicePixelRatio;
+    // Some browsers round a corner to whole CSS pixels. At a whole ratio, those are whole device pixels too.
+    const offset = (pixels: number): number =>
+      Number.isInteger(devicePixelRatio) ? Math.floor(side(pixels)) : side(pixels);
+    this.canvas.style.inset = `${offset(top)}px auto auto ${offset(left)}px`;
+    this.canvas.style.width = `${side(width)}px`;
+    this.canvas.style.height = `${side(height)}px`;
   }
 
   /** The middle of the picture's device pixel at a point of the page. */

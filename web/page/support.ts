@@ -10,15 +10,9 @@ export function missingFeatures(): string[] {
     ["WebTransport" in self, "WebTransport, which carries the stream"],
     [canRunModule(), "WebAssembly with SIMD and threads, which decodes it"],
     [self.crossOriginIsolated, "Shared memory, which needs HTTPS and the host's own headers"],
-    [hasWebGl(), "WebGL 2 on an offscreen canvas, which draws the picture"],
+    ["OffscreenCanvas" in self, "The offscreen canvas, on which it is drawn"],
   ];
   return features.filter(([isPresent]) => !isPresent).map(([, name]) => name);
-}
-
-function hasWebGl(): boolean {
-  const gl = "OffscreenCanvas" in self ? new OffscreenCanvas(1, 1).getContext("webgl2") : null;
-  gl?.getExtension("WEBGL_lose_context")?.loseContext();
-  return gl !== null;
 }
 
 export async function canPlaySound(): Promise<boolean> {

@@ -44,7 +44,8 @@ export function startWorkers(
   module.then(
     (module) => {
       const canvas = element.transferControlToOffscreen();
-      const start: PictureStart = { module, canvas, page: pictureToPage, network: toNetwork };
+      const presenter = new URLSearchParams(location.search).get("presenter");
+      const start: PictureStart = { module, canvas, presenter, page: pictureToPage, network: toNetwork };
       pictureWorker.postMessage(start, [canvas, pictureToPage, toNetwork]);
       // The picture's worker makes the memory, which the network's then shares.
       picture.addEventListener("message", ({ data }: MessageEvent<FromPicture>) => {

@@ -1,9 +1,9 @@
-//! Decoding frames in the picture's worker, and describing the result to its WebGL presenter.
+//! Decoding frames in the picture's worker, and describing the result to its presenter.
 
 use std::time::Duration;
 
 use ondine_codec::{Format, PictureRef, Sampling};
-use ondine_stream::display::{ColourSpace, Geometry, ToRgb};
+use ondine_stream::display::{ColourSpace, Converter, Geometry, ToRgb};
 use ondine_stream::{Description, Receiver};
 use ondine_transport::FrameTimes;
 use serde::Serialize;
@@ -94,16 +94,17 @@ pub struct Placement {
 pub struct Playback {
     receiver: Receiver,
     geometry: Option<Geometry>,
+    converter: Converter,
 }
 
 #[wasm_bindgen]
 impl Playback {
     /// Decodes on the threads that have been started.
     #[wasm_bindgen(constructor)]
-    #[expect(clippy::new_without_default, reason = "only JavaScript calls it")]
     pub fn new() -> Self {
         console_error_panic_hook::set_once();
-        Self { receiver: Receiver::new(&threads::backend()), geometry: None }
+        let receiver = Receiver::new(&threads::backend());
+        Self { receiver, geometry: None, converter: Converter::default() }
     }
 
     /// Decodes the newest frame, if one waits. Wake the network's worker afterwards, to confirm it.
@@ -129,6 +130,15 @@ impl Playback {
         let sound = handoff::lock().sound;
         self.receiver.announce_ready(&Link, sound);
         Ok(Some(DecodedFrame { new_format, planes, figures }.into_ts()?))
+    }
+
+    /// For a browser with no GPU: converts the last picture to upright RGBA, and returns its address.
+    #[wasm_bindgen(js_name = convertToRgba)]
+    pub fn convert_to_rgba(&mut self) -> Result<Option<usize>, JsError> {
+        let Some((decoder, geometry)) = self.receiver.decoder().zip(self.geometry) else {
+            return Ok(None);
+        };
+        Ok(Some(self.converter.to_rgba(&decoder.picture()?, geometry)?.as_ptr().addr()))
     }
 
     /// Where the last picture goes in an area of this size.

@@ -16,7 +16,6 @@ pub struct SoundBuffer {
 impl SoundBuffer {
     /// An empty buffer, which gives silence.
     #[wasm_bindgen(constructor)]
-    #[expect(clippy::new_without_default, reason = "only JavaScript calls it")]
     pub fn new() -> Self {
         Self { buffer: DriftBuffer::new(CHANNELS, RATE), interleaved: Vec::new() }
     }

@@ -1,14 +1,12 @@
 // One WebTransport session with the host that served the page.
 
 import type { Connection } from "../../pkg/ondine";
+import { StreamWriter } from "./writer";
 
 /** A frame's datagrams come in one burst, and a browser's own queue holds very few. */
 const QUEUED_DATAGRAMS = 1024;
 /** A datagram that has waited this long belongs to a frame that is no longer worth showing. */
 const STALE_AFTER_MS = 100;
-
-type Writer = WritableStreamDefaultWriter<Uint8Array>;
-type Lane = "control" | "bulk" | "datagram";
 
 /** Browsers differ in which of these they have, since the specification has renamed them. */
 interface Datagrams extends WebTransportDatagramDuplexStream {
@@ -21,8 +19,9 @@ function ignore(): void {}
 
 export class Transport {
   private session: WebTransport | undefined;
-  private readonly writers: Partial<Record<Lane, Writer>> = {};
-  private bulk: Promise<Writer> | undefined;
+  private control: StreamWriter | undefined;
+  private bulk: StreamWriter | undefined;
+  private datagrams: WritableStreamDefaultWriter<Uint8Array> | undefined;
   private readonly closing = new AbortController();
 
   /** Starts to connect. `onInput` is called each time that `connection` has been given something. */
@@ -30,6 +29,7 @@ export class Transport {
     private readonly connection: Connection,
     private readonly onInput: () => void,
   ) {
+    connection.holdFeedback(false);
     const onClosed = (): void => this.deliver(() => connection.onClosed());
     this.run().then(onClosed, onClosed);
   }
@@ -38,13 +38,20 @@ export class Transport {
     return this.closing.signal.aborted;
   }
 
-  send(lane: Lane, bytes: Uint8Array): void {
-    if (lane !== "bulk") {
-      this.writers[lane]?.write(bytes).catch(ignore);
-      return;
-    }
-    this.bulk ??= this.session?.createUnidirectionalStream({ sendOrder: -1 }).then((it) => it.getWriter());
-    this.bulk?.then((writer) => writer.write(bytes)).catch(ignore);
+  sendControl(bytes: Uint8Array): void {
+    this.control?.write(bytes);
+  }
+
+  sendBulk(bytes: Uint8Array): void {
+    if (!this.session) return;
+    this.bulk ??= new StreamWriter(this.session.createUnidirectionalStream({ sendOrder: -1 }));
+    this.bulk.write(bytes);
+  }
+
+  sendDatagram(bytes: Uint8Array): void {
+    const onWritten = (): void => this.deliver(() => this.connection.holdFeedback(false));
+    this.connection.holdFeedback(true);
+    this.datagrams?.write(bytes).then(onWritten, onWritten);
   }
 
   /** Gives the connection a signature, unless the session that asked for it has gone by then. */
@@ -84,8 +91,8 @@ export class Transport {
     if (datagrams.incomingMaxBufferedDatagrams === undefined) datagrams.incomingHighWaterMark = QUEUED_DATAGRAMS;
     else datagrams.incomingMaxBufferedDatagrams = QUEUED_DATAGRAMS;
     datagrams.incomingMaxAge = STALE_AFTER_MS;
-    this.writers.control = control.writable.getWriter();
-    this.writers.datagram = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
+    this.control = new StreamWriter(Promise.resolve(control.writable));
+    this.datagrams = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
 
     const { connection } = this;
     this.deliver(() => connection.onConnected(hash));

@@ -1,92 +1,47 @@
-// Draws decoded pictures on the canvas with WebGL 2, and outlives the loss of its context.
+// The two ways to draw a decoded picture on the canvas.
 
-import type { PictureFormat, Plane } from "../../pkg/ondine";
-import type { Scaling } from "../settings";
-import { ColourPass } from "./colour";
+import type { PictureFormat, Plane, Playback } from "../../pkg/ondine";
 import type { Size } from "./gl";
-import { Scaler } from "./scaler";
+import { SoftwarePresenter } from "./software";
+import { WebGlPresenter } from "./webgl";
 
-/** One picture may be handed to the GPU while it draws another. More would be a queue. */
-const MOST_IN_FLIGHT = 2;
+export interface Presenter {
+  /** For the overlay. */
+  readonly name: string;
+  setFormat(format: PictureFormat): void;
+  /** The picture's size on the screen, in device pixels. */
+  setSize(size: Size): void;
+  /** Whether another picture would have to queue behind earlier ones. */
+  isBusy(): boolean;
+  /** Draws the last decoded picture. Returns false if nothing can be drawn at present. */
+  draw(planes: Plane[]): boolean;
+  clear(): void;
+}
+
 const SOFTWARE_RENDERERS = /SwiftShader|llvmpipe|softpipe|Basic Render/i;
 
-export class Presenter {
-  private readonly gl: WebGL2RenderingContext;
-  private readonly isSoftware: boolean;
-  private format: PictureFormat | undefined;
-  private size: Size | undefined;
-  private scaling: Scaling = "automatic";
-  /** These are made when they are first needed, and so again after the context was lost. */
-  private colour: ColourPass | undefined;
-  private scaler: Scaler | undefined;
-  private fences: WebGLSync[] = [];
+/**
+ * Takes WebGL if a real GPU is behind it, since a software one needs several times as long as the module's
+ * own conversion. `wanted` may overrule that with `webgl` or `cpu`. `onRestored` is called when the canvas
+ * has lost its picture, and can take it again.
+ */
+export function makePresenter(
+  canvas: OffscreenCanvas,
+  wanted: string | null,
+  playback: Playback,
+  onRestored: () => void,
+): Presenter {
+  const usesWebGl = wanted === "webgl" || (wanted !== "cpu" && hasGpu());
+  const gl = usesWebGl && canvas.getContext("webgl2", { alpha: false, antialias: false, depth: false });
+  return gl ? new WebGlPresenter(gl, onRestored) : new SoftwarePresenter(canvas, playback);
+}
 
-  constructor(
-    private readonly canvas: OffscreenCanvas,
-    onRestored: () => void,
-  ) {
-    const gl = canvas.getContext("webgl2", { alpha: false, antialias: false, depth: false });
-    if (!gl) throw new Error("WebGL 2 could not be started");
-    this.gl = gl;
-    const details = gl.getExtension("WEBGL_debug_renderer_info");
-    this.isSoftware = SOFTWARE_RENDERERS.test(gl.getParameter(details?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER));
-    canvas.addEventListener("webglcontextlost", (event) => {
-      // This asks the browser to restore the context.
-      event.preventDefault();
-      [this.colour, this.scaler, this.fences] = [undefined, undefined, []];
-    });
-    canvas.addEventListener("webglcontextrestored", onRestored);
-  }
-
-  setFormat(format: PictureFormat): void {
-    if (JSON.stringify(format) === JSON.stringify(this.format)) return;
-    this.format = format;
-    this.colour?.delete();
-    this.colour = undefined;
-  }
-
-  /** The picture's size on the screen, in device pixels. */
-  setSize(size: Size, scaling: Scaling): void {
-    [this.size, this.scaling] = [size, scaling];
-  }
-
-  isBusy(): boolean {
-    const { gl } = this;
-    this.fences = this.fences.filter((fence) => {
-      const isPending = gl.getSyncParameter(fence, gl.SYNC_STATUS) === gl.UNSIGNALED;
-      if (!isPending) gl.deleteSync(fence);
-      return isPending;
-    });
-    return this.fences.length >= MOST_IN_FLIGHT;
-  }
-
-  /** Returns false if nothing can be drawn at present. */
-  draw(planes: Plane[]): boolean {
-    const { gl, canvas, format, size } = this;
-    if (!format || !size || gl.isContextLost()) return false;
-    // With fast scaling the canvas has the picture's own size, and the browser stretches it bilinearly.
-    const isSharp = this.scaling === "automatic" ? !this.isSoftware : this.scaling === "sharp";
-    const source = format.uprightSize;
-    const [width, height] = isSharp ? size : source;
-    if (canvas.width !== width) canvas.width = width;
-    if (canvas.height !== height) canvas.height = height;
-
-    const colour = this.colour ?? new ColourPass(gl, format);
-    this.colour = colour;
-    if (width === source[0] && height === source[1]) {
-      colour.draw(planes, null);
-    } else {
-      this.scaler ??= new Scaler(gl);
-      this.scaler.draw(source, [width, height], (target) => colour.draw(planes, target));
-    }
-    const fence = gl.fenceSync(gl.SYNC_GPU_COMMANDS_COMPLETE, 0);
-    if (fence) this.fences.push(fence);
-    gl.flush();
-    return true;
-  }
-
-  clear(): void {
-    this.gl.bindFramebuffer(this.gl.FRAMEBUFFER, null);
-    this.gl.clear(this.gl.COLOR_BUFFER_BIT);
-  }
+/** A canvas keeps the first kind of context that it gives, so this asks another. */
+function hasGpu(): boolean {
+  const gl = new OffscreenCanvas(1, 1).getContext("webgl2");
+  if (!gl) return false;
+  const details = gl.getExtension("WEBGL_debug_renderer_info");
+  const renderer: string = gl.getParameter(details?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER);
+  gl.getExtension("WEBGL_lose_context")?.loseContext();
+  return !SOFTWARE_RENDERERS.test(renderer);
 }

@@ -65,6 +65,7 @@ export class Gate {
   }
 
   pair(pin: string): void {
+    if (this.form.hidden) this.askForPin();
     this.pin.value = pin;
     this.setPairing(true);
     this.actions.pair(pin);
@@ -72,14 +73,16 @@ export class Gate {
 
   /** `hasLeft` says that it was the user who ended the stream. */
   follow(phase: Phase, hasLeft = false): void {
-    if (phase.type === "connecting") {
-      if (this.element.hidden || this.form.hidden) this.showConnecting();
+    // The form may be up before the host has answered. What it says by then, and a PIN on its way, both stand.
+    const isAsking = this.isShown && !this.form.hidden;
+    if (phase.type === "connecting" || phase.type === "needsPin") {
+      if (isAsking) return;
+      if (phase.type === "connecting") this.showConnecting();
+      else this.askForPin();
       return;
     }
     this.setPairing(false);
-    if (phase.type === "needsPin") {
-      this.askForPin();
-    } else if (phase.type === "refused") {
+    if (phase.type === "refused") {
       this.showRefusal(phase);
     } else if (phase.type === "ended") {
       const title = hasLeft ? "Disconnected" : "The stream has ended";
@@ -131,7 +134,7 @@ export class Gate {
         this.showForm(PIN_TITLE, ["The host has removed this browser. ", ...forNewPin()], true);
         break;
       case "unreachable": {
-        const text = `The host does not answer. If it is running, a firewall may be blocking UDP port ${location.port || 443}.`;
+        const text = `Check that it is running, that its firewall lets in UDP port ${location.port || 443}, that this is the address which it prints, and that this device’s clock is right.`;
         this.show("Cannot reach the host", [text], tryAgain);
         break;
       }

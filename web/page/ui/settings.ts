@@ -32,11 +32,6 @@ const WORDING: { [Name in keyof Settings]: Wording<Settings[Name]> } = {
     help: "Full keeps coloured text sharp.",
     name: (chroma) => ({ 0: "As the host", 420: "Reduced (4:2:0)", 444: "Full (4:4:4)" })[chroma],
   },
-  scaling: {
-    title: "Scaling",
-    help: "Fast is softer, and spares a weak GPU.",
-    name: (scaling) => ({ automatic: "Automatic", sharp: "Sharp", fast: "Fast" })[scaling],
-  },
   touch: {
     title: "Touch",
     help: "Point at the picture, or push the pointer.",

@@ -105,6 +105,12 @@ impl Connection {
         self.player.on_closed(Instant::now());
     }
 
+    /// Whether a datagram is still being written, so that no more feedback should be made yet.
+    #[wasm_bindgen(js_name = holdFeedback)]
+    pub fn hold_feedback(&mut self, holds: bool) {
+        self.player.hold_feedback(holds);
+    }
+
     /// Does what the page asks.
     pub fn command(&mut self, command: Ts<Command>) -> Result<(), JsError> {
         match command.to_rust()? {
