@@ -22,6 +22,15 @@ const JITTER_FRAMES: u32 = 32;
 const NOISE_PER_JITTER: u32 = 5;
 /// The weight of one frame's measurement in the estimate of the capacity.
 const CAPACITY_WEIGHT: f64 = 0.25;
+/// A measurement gets that weight in full if it spans this share of its frame.
+const USUAL_SPAN: f64 = 0.4;
+/// Each time this much noise adds the usual number of frames to the estimate of the capacity.
+const SMOOTHING_NOISE: Duration = Duration::from_micros(1500);
+/// Even behind a bottleneck this much of a frame's spread is put down to noise, since the small
+/// packets that get between its slices only ever add to it.
+const MIN_JITTER_ALLOWANCE: Duration = Duration::from_micros(100);
+/// The frames' spread is averaged over about this many frames, which removes most of its jitter.
+const SPREAD_FRAMES: u32 = 8;
 
 /// What the rate controller knows of how a frame was sent.
 pub(super) struct FrameContext {
@@ -48,6 +57,8 @@ pub(super) struct PathEstimate {
     /// The mean fall of the shortest wait from one frame to the next. Rises would count the growth
     /// of a real queue too.
     jitter: Duration,
+    /// The mean rise of the wait from a frame's start to its end, in seconds.
+    mean_spread: f64,
     /// The mean time that the path takes for a byte, in seconds. A mean of rates would be inflated
     /// by bunched arrivals.
     byte_time: Option<f64>,
@@ -75,14 +86,36 @@ impl PathEstimate {
         if let Some(growth) = frame.growth {
             self.unmeasured = Duration::ZERO;
             // A path faster than the pace shows no growth, and is taken to be as fast as the pace.
-            let (paced, from_jitter) = (1.0 / frame.pace, self.noise().as_secs_f64() / 2.0);
+            let paced = 1.0 / frame.pace;
+            let from_jitter = self.jitter_allowance(growth * frame.growth_bytes);
             let measured = paced + (growth - from_jitter / frame.bytes as f64).max(0.0);
             let is_unlimited = frame.lost == 0 && growth < UNLIMITED_GROWTH * paced;
             self.unlimited_frames = if is_unlimited { self.unlimited_frames + 1 } else { 0 };
-            let weight = if is_starting { 1.0 } else { CAPACITY_WEIGHT };
+            let weight = if is_starting { 1.0 } else { CAPACITY_WEIGHT / self.smoothing() };
+            // If a frame arrives in bunches, only a few of its slices may have been sampled, and the
+            // jitter between those would pass for a very slow path.
+            let weight = weight * (frame.growth_bytes / frame.bytes as f64 / USUAL_SPAN).min(1.0);
             let known = self.byte_time.unwrap_or(measured);
             self.byte_time = Some(known + weight * (measured - known));
         }
+    }
+
+    /// How many seconds of a frame's `spread` to put down to jitter. A spread below zero counts as
+    /// none, so jitter alone would make a fast path seem slow. Behind a bottleneck that spreads every
+    /// frame out it cancels in the mean, and allowing for it there would overrate the capacity. So the
+    /// allowance shrinks as the mean spread outgrows the noise.
+    fn jitter_allowance(&mut self, spread: f64) -> f64 {
+        self.mean_spread += (spread - self.mean_spread) / f64::from(SPREAD_FRAMES);
+        let noise = self.noise().as_secs_f64();
+        let least = MIN_JITTER_ALLOWANCE.as_secs_f64().min(noise / 2.0);
+        ((noise - self.mean_spread.max(0.0)) / 2.0).max(least)
+    }
+
+    /// How many times more frames than usual it takes to tell the capacity. Behind a bottleneck with
+    /// jitter, the rate would otherwise follow each chance peak of the estimate up, and build a queue.
+    pub fn smoothing(&self) -> f64 {
+        let noise = self.noise().as_secs_f64().min(self.mean_spread.max(0.0));
+        1.0 + noise / SMOOTHING_NOISE.as_secs_f64()
     }
 
     /// How long a queue may seem to stand from jitter alone.

@@ -58,6 +58,8 @@ pub(crate) struct FrameMeasurement {
     /// How much longer each byte waited than the one before, in seconds. It is `None` for a frame
     /// too small to tell.
     pub growth: Option<f64>,
+    /// The bytes over which that was measured.
+    pub growth_bytes: f64,
 }
 
 impl FrameMeasurement {
@@ -163,6 +165,7 @@ impl FrameMeter {
             throughput: None,
             lossy_throughput: None,
             growth: None,
+            growth_bytes: 0.0,
         };
         Self { number, frame, in_run: false, full_bytes: 0, first_loss: None, points: Vec::new() }
     }
@@ -232,7 +235,8 @@ impl FrameMeter {
             let tail = points.filter(|at| at.sent_bytes >= last.sent_bytes - quarter);
             let (head, tail) = (head.min_by_key(|at| at.queue)?, tail.min_by_key(|at| at.queue)?);
             let growth = tail.queue.as_secs_f64() - head.queue.as_secs_f64();
-            self.frame.growth = Some(growth / (tail.sent_bytes - head.sent_bytes) as f64);
+            self.frame.growth_bytes = (tail.sent_bytes - head.sent_bytes) as f64;
+            self.frame.growth = Some(growth / self.frame.growth_bytes);
         }
         Some(self.frame)
     }

@@ -33,8 +33,8 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 /// A probe overdraws a shaper so far that its last slice waits this long, which stands out from
 /// scheduling delays.
 const PROBE_WAIT: Duration = Duration::from_millis(5);
-/// Jitter calls for a longer wait, up to this, which is about the most that one frame can cause.
-const LONGEST_PROBE_WAIT: Duration = Duration::from_millis(20);
+/// Jitter calls for a longer wait, by up to this. More would overflow a shaper's usual queue.
+const MAX_JITTER_ALLOWANCE: Duration = Duration::from_millis(15);
 /// A probe overdraws a policer by this much, since its tokens are known only to within a packet.
 const PROBE_LOSS_BYTES: f64 = 4.0 * PACKET_BYTES;
 /// Behind a slow policer that much would hold up several frames. There it overdraws by the tokens of
@@ -158,6 +158,8 @@ pub(super) struct TokenBucketModel {
     pub found: Instant,
     pub rate: f64,
     pub limiter: Limiter,
+    /// How many frames in a row have been spread out as if it let no burst through.
+    pub spread_frames: u32,
     /// The most tokens that it holds.
     depth: f64,
     /// The tokens when the last reported frame had passed, and that time.
@@ -210,6 +212,7 @@ impl TokenBucketModel {
             found: now,
             rate: rate.clamp(RATES.start, RATES.end),
             limiter,
+            spread_frames: 0,
             depth,
             tokens: 0.0,
             counted: last_empty,
@@ -242,17 +245,19 @@ impl TokenBucketModel {
 
     /// By how much a probe overdraws after this many have passed.
     fn overdraft(&self, passed: i32, jitter: Duration) -> f64 {
-        let first = match self.limiter {
-            Limiter::Shaper => (self.rate
-                * (PROBE_WAIT + 2 * jitter).min(LONGEST_PROBE_WAIT).as_secs_f64())
-            .max(PACKET_BYTES),
+        let growth = PROBE_GROWTH.powi(passed);
+        match self.limiter {
+            Limiter::Shaper => {
+                let for_jitter = self.rate * (2 * jitter).min(MAX_JITTER_ALLOWANCE).as_secs_f64();
+                let wait = self.rate * PROBE_WAIT.as_secs_f64();
+                (wait * growth + for_jitter).max(PACKET_BYTES * growth)
+            }
             Limiter::Policer => {
                 let least = (self.rate * PROBE_LOSS_TIME.as_secs_f64())
                     .clamp(PROBE_LOSS_BYTES / 2.0, PROBE_LOSS_BYTES);
-                (self.rate * PROBE_WAIT.as_secs_f64() / 4.0).max(least)
+                (self.rate * PROBE_WAIT.as_secs_f64() / 4.0).max(least) * growth
             }
-        };
-        first * PROBE_GROWTH.powi(passed)
+        }
     }
 
     /// Takes another rough measurement of the rate, unless there is a better one.
@@ -346,6 +351,25 @@ impl TokenBucketModel {
         SendPlan { pace, padding_bytes }
     }
 
+    /// The frame with the waits that it had for a shaper's tokens. Each measured wait may hold up to
+    /// `jitter` of other delay, so the true one is taken to be as near to the model's as that allows.
+    /// Taken as measured, 10 ms of jitter would put the count out by the whole of a usual bucket.
+    fn without_jitter(&self, frame: &FrameMeasurement, jitter: Duration) -> FrameMeasurement {
+        let at_start =
+            self.refilled(self.tokens - frame.other_bytes(), self.counted, frame.started);
+        let at_end = at_start + self.rate * seconds_between(frame.started, frame.finished)
+            - frame.received_bytes as f64;
+        let excess = |wait: Duration, tokens: f64| {
+            let expected = Duration::try_from_secs_f64(-tokens / self.rate).unwrap_or_default();
+            wait.saturating_sub(expected).min(jitter)
+        };
+        let (mut frame, last_excess) = (*frame, excess(frame.last_wait, at_end));
+        frame.first_wait -= excess(frame.first_wait, at_start);
+        frame.last_wait -= last_excess;
+        frame.passed = frame.finished + (frame.passed - frame.finished).saturating_sub(last_excess);
+        frame
+    }
+
     /// Counts the tokens that a frame took, and corrects the model by its delay and loss. A link that
     /// `is_noisy` loses packets at any rate.
     pub fn observe(
@@ -355,6 +379,7 @@ impl TokenBucketModel {
         is_noisy: bool,
     ) -> ModelFit {
         while self.in_flight.pop_front_if(|sent| sent.started <= frame.started).is_some() {}
+        let frame = &self.without_jitter(frame, jitter);
         let Range { start: entered, end: passed } = self.limiter.passage(frame);
         let before = self.refilled(self.tokens - frame.other_bytes(), self.counted, entered);
         self.peak = self.peak.max(before);
@@ -378,10 +403,9 @@ impl TokenBucketModel {
         let was_empty = match self.limiter {
             Limiter::Shaper if self.tokens > tolerance.max(frame.bytes as f64 / 4.0) => {
                 let least = UNEXPECTED_WAIT * frame.bytes as f64 / self.rate;
-                frame.last_wait > EMPTY_WAIT.max(Duration::from_secs_f64(least)) + jitter
+                frame.last_wait > EMPTY_WAIT.max(Duration::from_secs_f64(least))
             }
-            Limiter::Shaper if frame.is_probe => frame.last_wait > EMPTY_WAIT,
-            Limiter::Shaper => frame.last_wait > EMPTY_WAIT + jitter,
+            Limiter::Shaper => frame.last_wait > EMPTY_WAIT,
             // A frame that is paced only a little too fast loses slices as thinly as a noisy link does.
             Limiter::Policer => {
                 let is_near =
@@ -391,9 +415,7 @@ impl TokenBucketModel {
             }
         };
         // A frame that found a queue, or was sent before the bucket was known, proves nothing new.
-        if was_empty
-            && (entered > frame.started + EMPTY_WAIT + jitter || frame.started < self.found)
-        {
+        if was_empty && (entered > frame.started + EMPTY_WAIT || frame.started < self.found) {
             self.set_empty();
         } else if -self.tokens > tolerance {
             return self.on_excess_passed(source, is_noisy);

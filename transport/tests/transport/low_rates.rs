@@ -47,14 +47,28 @@ fn probing_a_slow_policer_costs_few_frames() {
     check!(frame_bitrate(&report), >= 1.6 * MEGABIT);
 }
 
-/// This much jitter still hides the shaper for a while with over half of all seeds, which
-/// `docs/network.md` gives as a limit. The seed is one with which it is found at once.
 #[test]
 fn jitter_does_not_hide_a_shaper() {
     let link = Link { jitter: ms(10), ..scenario("shaper", 0).link };
-    let (report, fixed) = (steady_with_seed(link, 100_000_000, 8), steady(link, 18_000_000));
-    check!(report.whole_share(), >= 0.95);
-    check!(report.latency(0.95), <= fixed.latency(0.95) + ms(8));
+    let fixed = steady(link, 18_000_000);
+    for seed in 1..=8 {
+        println!("seed {seed}");
+        let report = steady_with_seed(link, 100_000_000, seed);
+        check!(report.whole_share(), >= 0.95);
+        check!(report.latency(0.95), <= fixed.latency(0.95) + ms(8));
+        check!(frame_bitrate(&report), >= 0.85 * frame_bitrate(&fixed));
+    }
+}
+
+#[test]
+fn jitter_does_not_make_a_bottleneck_seem_wider() {
+    let link = Link { rate: 20_000_000, jitter: ms(10), ..Link::default() };
+    for seed in 1..=4 {
+        println!("seed {seed}");
+        let report = steady_with_seed(link, 100_000_000, seed);
+        check!(report.whole_share(), >= 0.95);
+        check!(frame_bitrate(&report), >= 16.0 * MEGABIT);
+    }
 }
 
 /// About one seed in sixteen loses the packet with `Welcome` or with `Stream`.

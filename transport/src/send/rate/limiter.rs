@@ -14,6 +14,9 @@ use crate::send::{
 /// If the frames' dispersion shows a capacity under this many times the bucket's rate, it lets no
 /// bursts through and is an ordinary bottleneck.
 const ORDINARY_CAPACITY: f64 = 1.08;
+/// They must show that this many times in a row. Jitter can spread one frame out so far that the
+/// estimate of the capacity takes several more to recover.
+const ORDINARY_FRAMES: u32 = 8;
 /// The frames take this long after a queue has gone to show the capacity again.
 const SETTLING_TIME: Duration = Duration::from_millis(100);
 /// A token bucket whose losses come with a longer wait than this is a shaper.
@@ -119,15 +122,15 @@ impl RateController {
         let Some(bucket) = &mut self.bucket else { return };
         self.is_overloaded |= frame.has_tail_loss() && !self.classifier.is_testing();
         // An ordinary bottleneck spreads every frame out, so the frames show the same rate.
-        let is_ordinary_bottleneck = bucket.limiter == Limiter::Shaper
-            && self.phase == Phase::Cruise
-            && !is_congested
-            && now > bucket.found + SETTLING_TIME
-            && frame.growth.is_some()
-            && self
-                .path
-                .capacity()
-                .is_some_and(|capacity| capacity < ORDINARY_CAPACITY * bucket.rate);
+        if frame.growth.is_some() {
+            let is_spread = bucket.limiter == Limiter::Shaper
+                && self.phase == Phase::Cruise
+                && !is_congested
+                && self.path.capacity().is_some_and(|it| it < ORDINARY_CAPACITY * bucket.rate);
+            bucket.spread_frames = if is_spread { bucket.spread_frames + 1 } else { 0 };
+        }
+        let is_ordinary_bottleneck =
+            bucket.spread_frames >= ORDINARY_FRAMES && now > bucket.found + SETTLING_TIME;
         match bucket.observe(frame, self.path.noise(), self.classifier.has_random_loss()) {
             _ if is_ordinary_bottleneck => self.bucket = None,
             ModelFit::LimitRemoved if !is_congested => {

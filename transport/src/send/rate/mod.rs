@@ -160,6 +160,8 @@ pub(crate) struct RateController {
     bucket_lifetime: Duration,
     /// The highest rate lately used to empty that bucket before a probe.
     peak: PeakRate,
+    /// When the last probe had left the bucket's queue.
+    probe_passed: Instant,
     drain_meter: DrainRateMeter,
     phase: Phase,
     /// Frames sent before the last cut say nothing about its effect.
@@ -184,6 +186,7 @@ impl RateController {
             bucket_before_test: None,
             bucket_lifetime: BUCKET_LIFETIME,
             peak: PeakRate { rate: 0.0, granted: now },
+            probe_passed: now,
             drain_meter: DrainRateMeter::default(),
             phase: Phase::Startup,
             last_cut: now,
@@ -292,8 +295,11 @@ impl RateController {
             (0, false) => self.queue_threshold(),
         };
         let is_congested = self.queue() > threshold + self.path.noise();
-        // The queue that a probe leaves behind is gone a frame or two later.
-        let is_congested = is_congested && (is_draining || !(frame.is_probe || previous.is_probe));
+        // The frames that follow a probe find its queue, which the model of the bucket soon drains.
+        if frame.is_probe {
+            self.probe_passed = frame.passed;
+        }
+        let is_congested = is_congested && (is_draining || previous.started >= self.probe_passed);
         if is_congested && !matches!(self.phase, Phase::Compete(_)) {
             self.drain_meter.add(&previous, &frame, self.path.noise());
         }
@@ -352,8 +358,9 @@ impl RateController {
             .min(MAX_GROWTH);
         let capacity = self.path.capacity().unwrap_or(f64::INFINITY);
         let limit = UTILISATION * self.bucket.as_ref().map_or(capacity, |it| it.rate.min(capacity));
-        let has_widened =
-            self.path.unlimited_frames >= UNLIMITED_FRAMES && since_cut > RECENT.as_secs_f64();
+        let has_widened = self.path.unlimited_frames
+            >= UNLIMITED_FRAMES * self.path.smoothing() as u32
+            && since_cut > RECENT.as_secs_f64();
         if has_widened && self.bucket.is_none() && self.rate < self.fair_share / 2.0 {
             self.phase = Phase::Startup;
             self.start(sample);
