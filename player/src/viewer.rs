@@ -182,6 +182,10 @@ impl Viewer {
     /// Shows the launcher or the menu, which `contents` lay out. Call it often while the page is open.
     pub fn show_page(&mut self, contents: impl FnMut(&mut egui::Ui)) {
         let Some(viewport) = self.viewport() else { return };
+        if self.page.is_none() {
+            // They would cover the foot of the page.
+            self.notices.dismiss();
+        }
         let (page, drawn) = self.page.get_or_insert_default();
         if page.is_busy() || drawn.is_none_or(|drawn| drawn.elapsed() >= REDRAW_INTERVAL) {
             self.is_stale |= page.draw(viewport, contents);

@@ -1,6 +1,6 @@
 //! The pages on which a paired host is forgotten.
 
-use egui::Ui;
+use egui::{PointerButton, Ui};
 use ondine_transport::Fingerprint;
 
 use super::backdrop::{COLUMN_WIDTH, column};
@@ -60,7 +60,9 @@ impl Forget {
         let id = key.to_string();
         let response = page.show(ui, column(ui, COLUMN_WIDTH), |ui| {
             is_done = Row::new(Icon::SCREEN, "Keep it").id(&id).show(ui);
-            if Row::new(Icon::CROSS, "Forget it").id(&id).show(ui) {
+            // A double click on the page before may end on this row.
+            let is_stray = ui.input(|it| it.pointer.button_double_clicked(PointerButton::Primary));
+            if Row::new(Icon::CROSS, "Forget it").id(&id).show(ui) && !is_stray {
                 let failure = hosts.forget(key).err();
                 self.trouble = failure.map(|error| format!("It is still paired: {error}."));
                 is_done = self.trouble.is_none();

@@ -9,7 +9,8 @@ use crate::connection::Connection;
 use crate::frontend::Frontend;
 use crate::window::Message;
 
-const MENU_HINT: &str = "For the menu, press Ctrl+Alt+Shift+M or a gamepad's LB+RB+Select+Start, or rest the pointer at the top, in the middle";
+const MENU_HINT: &str =
+    "Menu: Ctrl+Alt+Shift+M, LB+RB+Select+Start, or rest the pointer at the top centre";
 const CAPTURE_HINT: &str = "The mouse and the keyboard are captured. Ctrl+Alt+Shift+Z frees them, and the mouse's three buttons together open the menu";
 const GRAB_HINT: &str = "Every key goes to the host. Ctrl+Alt+Shift+F leaves fullscreen";
 

@@ -33,6 +33,11 @@ impl Notices {
         self.passing.retain(|(_, end)| now < *end);
     }
 
+    /// Takes away the passing ones before their time.
+    pub fn dismiss(&mut self) {
+        self.passing.clear();
+    }
+
     pub fn is_empty(&self) -> bool {
         self.lasting.is_none() && self.passing.is_empty()
     }

@@ -1,6 +1,7 @@
 //! What the launcher's and the menu's pages share: a heading, a body that scrolls, hints for the
 //! keys, and one focus that the keys, a pad and the mouse all move.
 
+use egui::scroll_area::{DragScroll, ScrollSource};
 use egui::{
     Align2, Color32, EventFilter, Id, Key, Rect, Response, ScrollArea, Sense, Stroke, StrokeKind,
     Ui, UiBuilder, Vec2, pos2, vec2,
@@ -64,9 +65,16 @@ impl Page<'_> {
         top += BODY_MARGIN;
 
         let inside = area.with_min_y(top).with_max_y(top.max(area.bottom() - FOOTER_HEIGHT));
-        let scrolled = ui
-            .scope_builder(UiBuilder::new().id(Id::new(self.id)).max_rect(inside), |ui| {
-                ScrollArea::vertical().auto_shrink(false).show(ui, body).content_size.y
+        let scrolled =
+            ui.scope_builder(UiBuilder::new().id(Id::new(self.id)).max_rect(inside), |ui| {
+                // A finger reaches egui as a mouse, and scrolls by dragging.
+                let source = ScrollSource { drag: DragScroll::Always, ..ScrollSource::default() };
+                ScrollArea::vertical()
+                    .scroll_source(source)
+                    .auto_shrink(false)
+                    .show(ui, body)
+                    .content_size
+                    .y
             });
         self.hints(ui, area.with_min_y(area.bottom() - FOOTER_HEIGHT + 2.0 * GAP));
         PageResponse {
