@@ -19,6 +19,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// Serves this machine's gamepads until `finished` is set.
 pub fn serve(controls: &Controls, commands: &Sender<Command>, finished: &AtomicBool) {
     let Some(mut gamepads) = Gamepads::open() else { return };
+    tracing::debug!("gamepads: {}", gamepads.present().count());
     let mut routers: [Router; MAX_PADS] = Default::default();
     let mut announced = None;
     while !finished.load(Ordering::Relaxed) {

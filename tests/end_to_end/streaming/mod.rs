@@ -10,6 +10,7 @@ mod discovery;
 mod display;
 mod embedded;
 mod file_player;
+mod gamepad;
 mod gnome;
 mod headless;
 mod interaction;
@@ -22,6 +23,7 @@ mod portal;
 mod presenting;
 mod service;
 mod settings;
+mod wayland;
 mod web;
 
 use std::process::Command;
