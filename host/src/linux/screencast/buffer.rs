@@ -14,6 +14,7 @@ use pipewire::spa::sys::{self, spa_buffer, spa_chunk, spa_data};
 use pipewire::sys::pw_buffer;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use super::linear::{LINEAR, LinearBuffer, PictureCopy};
 use super::metadata;
 use super::params::Agreed;
 use crate::error::Cause;
@@ -33,6 +34,7 @@ pub enum Import {
     Mapped,
     Memory(SharedMemory),
     Image(OwnedImage),
+    Linear(LinearBuffer),
 }
 
 impl Buffer {
@@ -92,6 +94,26 @@ impl Buffer {
         })
     }
 
+    /// Maps a dma-buf with this modifier.
+    pub fn map_dma_buf(&self, modifier: u64) -> Result<Import, Cause> {
+        let dma_buf = self.dma_buf().ok().filter(|_| modifier == LINEAR);
+        let dma_buf = dma_buf.ok_or(PipeWireError::UnreadableBuffer)?;
+        wait_for_drawing(dma_buf)?;
+        Ok(Import::Linear(LinearBuffer::map(dma_buf)?))
+    }
+
+    /// Copies the picture out of a dma-buf that has been mapped, once it has been drawn.
+    pub fn copy_linear(&self, mapped: &LinearBuffer, copy: &mut PictureCopy) -> Result<(), Cause> {
+        wait_for_drawing(self.dma_buf()?)?;
+        // SAFETY: the drawing has ended, and the compositor leaves a dequeued buffer alone.
+        Ok(unsafe { copy.read(mapped, self.dma_buf()?) }?)
+    }
+
+    fn dma_buf(&self) -> Result<BorrowedFd<'_>, PipeWireError> {
+        let block = self.blocks().next().filter(|(data, _)| data.type_ == sys::SPA_DATA_DmaBuf);
+        block.and_then(|(data, _)| descriptor(data)).ok_or(PipeWireError::UnreadableBuffer)
+    }
+
     /// Imports a dma-buf of this format and modifier.
     pub fn import(
         &self,
@@ -109,8 +131,14 @@ impl Buffer {
             .map(Import::Image)
     }
 
-    /// The picture, once it has been drawn. `import` was made from this buffer.
-    pub fn pixels<'a>(&'a self, import: &'a Import, agreed: &Agreed) -> Result<Pixels<'a>, Cause> {
+    /// The picture, once it has been drawn. `import` was made from this buffer, as was `copy`
+    /// if that is linear.
+    pub fn pixels<'a>(
+        &'a self,
+        import: &'a Import,
+        copy: &'a PictureCopy,
+        agreed: &Agreed,
+    ) -> Result<Pixels<'a>, Cause> {
         let Agreed { format, layout, .. } = *agreed;
         let (data, chunk) = self.blocks().next().ok_or(PipeWireError::UnreadableBuffer)?;
         // SAFETY: a mapped block has `maxsize` bytes, and the compositor leaves a dequeued one alone.
@@ -118,8 +146,9 @@ impl Buffer {
             match import {
                 Import::Mapped => (elements(data.data.cast(), data.maxsize), None),
                 Import::Memory(memory) => (memory.bytes(), memory.import()),
+                Import::Linear(_) => (&copy.bytes[..], None),
                 Import::Image(image) => {
-                    wait_for_drawing(descriptor(data).ok_or(PipeWireError::UnreadableBuffer)?)?;
+                    wait_for_drawing(self.dma_buf()?)?;
                     return Ok(Pixels::Image(image, format, layout));
                 }
             }

@@ -3,6 +3,7 @@
 mod buffer;
 #[cfg(test)]
 mod compositor;
+mod linear;
 mod metadata;
 mod params;
 mod repaint;
@@ -27,6 +28,7 @@ use pipewire::stream::{Stream, StreamListener, StreamState};
 use pipewire::sys::pw_buffer;
 
 use self::buffer::{Buffer, Import};
+use self::linear::PictureCopy;
 use self::metadata::CursorTracker;
 use self::params::{Agreed, Offer};
 use self::repaint::RepaintTimer;
@@ -43,6 +45,7 @@ pub struct Capture {
     /// Whether that has yet to be given to the encoder.
     is_new: bool,
     imports: HashMap<*mut pw_buffer, Import>,
+    copy: PictureCopy,
     input: InputStream,
     node: u32,
     /// The GPU that buffers are imported on.
@@ -126,6 +129,7 @@ impl Capture {
             held: None,
             is_new: false,
             imports: HashMap::new(),
+            copy: PictureCopy::default(),
             input,
             node,
             device: None,
@@ -142,6 +146,7 @@ impl Capture {
         }
         self.device = device.cloned();
         self.imports.clear();
+        self.is_new |= self.held.is_some();
         let offer = Offer::new(device);
         match self.offer.replace(offer.clone()) {
             None => self.input.connect(self.node, offer.to_params()),
@@ -188,7 +193,7 @@ impl Capture {
     }
 
     /// Makes the held picture readable, and returns whether there is one that is. A dma-buf that cannot be
-    /// imported, as one from another GPU may not, is no longer offered. In the end that leaves memory.
+    /// imported or mapped, as one from another GPU may not, is no longer offered. In the end that leaves memory.
     fn import_held(&mut self) -> Result<bool, Error> {
         let Some(Picture { buffer, agreed, .. }) = &self.held else { return Ok(false) };
         let import = match (self.imports.entry(buffer.raw()), agreed.dma_buf) {
@@ -197,10 +202,16 @@ impl Capture {
             (Entry::Vacant(entry), Some(dma_buf)) => {
                 let extent =
                     vk::Extent2D { width: agreed.format.width, height: agreed.format.height };
-                let device = self.device.as_ref().ok_or(vulkan::Error::Import);
-                match device.and_then(|device| buffer.import(device, dma_buf, extent)) {
+                let import = match self.device.as_ref().map(|it| buffer.import(it, dma_buf, extent))
+                {
+                    None => buffer.map_dma_buf(dma_buf.1),
+                    Some(Err(lost @ vulkan::Error::DeviceLost)) => {
+                        return Err(Error::Codec(lost.into()));
+                    }
+                    Some(import) => import.map_err(Into::into),
+                };
+                match import {
                     Ok(import) => entry.insert(import),
-                    Err(lost @ vulkan::Error::DeviceLost) => return Err(Error::Codec(lost.into())),
                     Err(error) => {
                         tracing::debug!("cannot import a dma-buf of {dma_buf:x?}: {error}");
                         return self.withdraw(dma_buf).map(|()| false).map_err(Error::Screencast);
@@ -230,6 +241,12 @@ impl Capture {
 impl Source for Capture {
     fn wait(&mut self, deadline: Instant, wishes: &Wishes<'_>) -> Result<SourceState, Error> {
         self.use_device(wishes.device).map_err(Error::Screencast)?;
+        if self.copy.take_is_too_slow() {
+            tracing::debug!("dma-bufs are too slow to read");
+            let memory_only = self.offer.insert(Offer::default());
+            update_params(&self.input.stream, memory_only.to_params())
+                .map_err(Error::Screencast)?;
+        }
         loop {
             let is_ready = self.is_new && self.held.is_some();
             self.repaint_if_due().map_err(Error::Screencast)?;
@@ -250,7 +267,11 @@ impl Source for Capture {
         let held =
             self.held.as_ref().and_then(|it| Some((it, self.imports.get(&it.buffer.raw())?)));
         let (picture, import) = held.ok_or(Error::Screencast(PipeWireError::NoPicture.into()))?;
-        let pixels = picture.buffer.pixels(import, &picture.agreed).map_err(Error::Screencast)?;
+        if let (Import::Linear(mapped), true) = (import, self.is_new) {
+            picture.buffer.copy_linear(mapped, &mut self.copy).map_err(Error::Screencast)?;
+        }
+        let pixels = picture.buffer.pixels(import, &self.copy, &picture.agreed);
+        let pixels = pixels.map_err(Error::Screencast)?;
         self.is_new = false;
         self.number += 1;
         Ok(Frame { pixels, number: self.number - 1 })

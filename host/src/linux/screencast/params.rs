@@ -13,6 +13,7 @@ use pipewire::spa::pod::{ChoiceValue, Object, Pod, Property, PropertyFlags, Valu
 use pipewire::spa::sys;
 use pipewire::spa::utils::{Choice, ChoiceEnum, ChoiceFlags, Fraction, Id, SpaTypes};
 
+use super::linear::LINEAR;
 use crate::source::screen_format;
 
 /// The formats that can be coded, best first, each with the Vulkan format of a dma-buf that holds it.
@@ -40,13 +41,13 @@ pub struct Offer {
 }
 
 impl Offer {
-    /// All that `device` can import.
+    /// All that `device` can import, or with none, all that can be mapped.
     pub fn new(device: Option<&Arc<Device>>) -> Self {
         let mut formats: Vec<_> = FORMATS.iter().filter_map(|&(.., format)| format).collect();
         formats.dedup();
         let modifiers = formats.into_iter().flat_map(|format| {
             let modifiers = device.map(|device| device.dma_buf_modifiers(format));
-            modifiers.unwrap_or_default().into_iter().map(move |modifier| (format, modifier))
+            modifiers.unwrap_or(vec![LINEAR]).into_iter().map(move |modifier| (format, modifier))
         });
         Self { modifiers: modifiers.collect() }
     }

@@ -169,6 +169,21 @@ fn shared_memory_is_imported_on_the_device_that_is_wished_for() {
 }
 
 #[test]
+#[ignore = "needs udmabuf: run scripts/test-dma-buf"]
+fn dma_bufs_are_mapped_if_no_gpu_encodes() {
+    let mut cast = Cast::new(Mode { has_dma_bufs: true, ..MODE }, None);
+    for seed in 0..6 {
+        // An emulated processor is slow at everything.
+        cast.capture.copy = PictureCopy::default();
+        let picture = picture(MODE.size, Layout::Bgra, seed);
+        cast.show(&Contents { picture: Some(&picture), ..Contents::default() }, |it| {
+            holds(it, &picture)
+        });
+        assert_eq!(cast.compositor.agreed(), Some((0, true)));
+    }
+}
+
+#[test]
 #[ignore = "needs udmabuf, and a driver that imports dma-bufs: run scripts/test-dma-buf"]
 fn dma_bufs_are_coded_where_they_lie_and_memory_takes_over_if_they_cannot_be() {
     let instance = Instance::with_validation().unwrap();
