@@ -51,6 +51,9 @@ pub enum Error {
     /// A capture has started, and stays empty.
     #[error("the desktop sends no picture")]
     NoPicture,
+    /// The daemon that carries a compositor's pictures cannot be reached.
+    #[error("the screen cannot be shared ({0})")]
+    NoPipeWire(#[source] Cause),
     /// Gamescope runs without its video node.
     #[error("gamescope offers no picture through PipeWire")]
     NoGamescopeNode,

@@ -47,7 +47,9 @@ fn host(error: &ondine_host::Error) -> Option<Cure> {
         NoPicture => "check that the monitor is on, and that WirePlumber is running",
         NoGamescopeNode => "start PipeWire before gamescope",
         Clipboard(_) => "on GNOME it needs Xwayland, with DISPLAY and XAUTHORITY set for the host",
-        Sound(_) | Microphone(_) => "check that PipeWire and WirePlumber are running",
+        NoPipeWire(_) | Sound(_) | Microphone(_) => {
+            "check that PipeWire and WirePlumber are running"
+        }
         Opus(_) => "reinstall libopus",
         Uinput { .. } => {
             "run `modprobe uinput`, install packaging/60-ondine.rules in /etc/udev/rules.d and log in again"

@@ -93,8 +93,8 @@ impl Desktop {
     }
 
     /// Tells the user at the machine, and takes some seconds over it.
-    pub(crate) fn notify(&self, text: &str, pause: Pause<'_>) {
-        if let Err(error) = notification::show(text, pause) {
+    pub(crate) fn notify(&self, summary: &str, body: &str, pause: Pause<'_>) {
+        if let Err(error) = notification::show(summary, body, pause) {
             tracing::debug!("cannot show a notification: {error}");
         }
     }

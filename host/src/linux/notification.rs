@@ -22,20 +22,26 @@ enum Urgency {
     Critical = 2,
 }
 
-/// Shows `text` as a notification's summary, which unlike its body is never read as markup.
+/// Shows a notification. Its `body` may be read as markup, so a player's name belongs in `summary`.
 ///
 /// Only a critical notification shows through Do Not Disturb, which KDE turns on while the screen is
 /// shared. But it would cover the game until it was dismissed, so an ordinary one soon replaces it.
-pub fn show(text: &str, pause: Pause<'_>) -> zbus::Result<()> {
+pub fn show(summary: &str, body: &str, pause: Pause<'_>) -> zbus::Result<()> {
     let bus = bus::connect()?;
-    let id = notify(&bus, 0, text, Urgency::Critical)?;
+    let id = notify(&bus, 0, summary, body, Urgency::Critical)?;
     pause(CRITICAL_TIME);
-    notify(&bus, id, text, Urgency::Normal).map(drop)
+    notify(&bus, id, summary, body, Urgency::Normal).map(drop)
 }
 
-fn notify(bus: &Connection, replaces: u32, text: &str, urgency: Urgency) -> zbus::Result<u32> {
-    let (icon, body, actions) = ("video-display", "", Vec::<&str>::new());
+fn notify(
+    bus: &Connection,
+    replaces: u32,
+    summary: &str,
+    body: &str,
+    urgency: Urgency,
+) -> zbus::Result<u32> {
+    let (icon, actions) = ("video-display", Vec::<&str>::new());
     let hints = HashMap::from([("urgency", Variant::from(urgency as u8))]);
-    let arguments = ("Ondine", replaces, icon, text, body, actions, hints, DEFAULT_EXPIRY);
+    let arguments = ("Ondine", replaces, icon, summary, body, actions, hints, DEFAULT_EXPIRY);
     bus::call(bus, "org.freedesktop.Notifications", "Notify", &arguments)?.body().deserialize()
 }

@@ -183,11 +183,12 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
             Ok(()) => "is watching",
         };
         let (name, address) = (player.session.name(), player.session.address());
-        let notice = format!("{name} connected from {address} and {rights}");
-        tracing::info!("{notice}");
+        tracing::info!("{name} connected from {address} and {rights}");
         if let Some(desktop) = settings.desktop() {
             desktop.player_joined();
-            self.scope.spawn(move || desktop.notify(&notice, &|time| player.pause(time)));
+            // Desktops cut a summary off at about fifty letters.
+            let (summary, body) = (format!("{name} {rights}"), format!("From {}", address.ip()));
+            self.scope.spawn(move || desktop.notify(&summary, &body, &|time| player.pause(time)));
             self.scope.spawn(move || desktop.keep_awake(&|time| player.pause(time)));
             match controlled {
                 Some(desktop) => self.start_controls(desktop),

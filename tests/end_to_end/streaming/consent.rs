@@ -102,6 +102,18 @@ fn closing_the_dialog_about_control_leaves_only_watching() {
 }
 
 #[test]
+fn control_that_ends_with_pipewire_comes_back_unasked() {
+    let session = Session::new();
+    let (desktop, mut host) = start(&session, |_| {});
+    let mut client = Client::play(&session.sandbox, &mut host);
+    client.wait_until(&mut host, |_| {
+        desktop.control_daemons.lock().unwrap().clear();
+        desktop.calls("SelectDevices").len() > 3
+    });
+    assert!(!desktop.calls("SelectDevices")[1..].contains(&"dialog".into()));
+}
+
+#[test]
 fn stopping_the_sharing_lasts_until_the_user_allows_a_new_player() {
     let session = Session::new();
     let (desktop, mut host) = start(&session, |_| {});

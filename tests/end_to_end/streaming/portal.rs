@@ -47,6 +47,8 @@ pub struct Desktop {
     tokens: AtomicU32,
     /// The paths of the sessions that have started, whose clients are still on the bus.
     pub sessions: Mutex<Vec<String>>,
+    /// The daemon's ends of the connections to PipeWire that sessions for control have opened.
+    pub control_daemons: Mutex<Vec<UnixStream>>,
     /// The calls that a test may look for, each with its telling argument.
     calls: Mutex<Vec<String>>,
 }
@@ -161,6 +163,7 @@ fn handle(call: &Message, kind: &str, token: &str) -> Path<'static> {
 
 fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::Weak<Desktop>) {
     let value = |name: &str, value: Box<dyn RefArg>| (name.to_owned(), Variant(value));
+    let mut control_sessions = Vec::new();
     while let Some(desktop) = desktop.upgrade() {
         let send = |message| bus.channel().send(message).map(drop).unwrap();
         if desktop.closes.swap(false, Relaxed) {
@@ -235,6 +238,9 @@ fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::
             }
             "CreateSession" => {
                 let session = handle(&call, "session", "session_handle_token").to_string();
+                if call.interface().unwrap().contains("RemoteDesktop") {
+                    control_sessions.push(session.clone());
+                }
                 respond(0, [value("session_handle", Box::new(session))].into());
             }
             "SelectSources" | "SelectDevices" => {
@@ -262,6 +268,13 @@ fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::
                     value("restore_token", Box::new(token)),
                 ];
                 respond(0, results.into());
+            }
+            "OpenPipeWireRemote"
+                if control_sessions.contains(&call.read1::<Path>().unwrap().to_string()) =>
+            {
+                let (daemon, client) = UnixStream::pair().unwrap();
+                desktop.control_daemons.lock().unwrap().push(daemon);
+                send(call.method_return().append1(std::fs::File::from(OwnedFd::from(client))))
             }
             "OpenPipeWireRemote" => {
                 send(call.method_return().append1(std::fs::File::from(socket(runtime))))
@@ -359,7 +372,14 @@ fn sessions_last_only_while_needed_and_a_locked_screen_costs_no_token() {
     client.wait_until(&mut host, |client| client.status.picture == Some(NoPicture::Locked));
     assert_eq!(desktop.tokens.load(Relaxed), 4);
 
+    // Nor can a session be restored while PipeWire is away.
+    let socket = ["pipewire-0", "away"].map(|name| session.sandbox.path(name));
+    std::fs::rename(&socket[0], &socket[1]).unwrap();
     desktop.is_locked.store(false, Relaxed);
+    host.process.wait_for_line("PipeWire does not answer");
+    assert_eq!(desktop.tokens.load(Relaxed), 4);
+
+    std::fs::rename(&socket[1], &socket[0]).unwrap();
     client.wait_until(&mut host, |client| client.status == Status::default() && sessions() >= 1);
     // Where uinput is allowed, it has taken over from the portal.
     if std::fs::File::options().write(true).open("/dev/uinput").is_err() {

@@ -53,6 +53,7 @@ pub struct Capture {
     /// There is none until the stream has been connected.
     offer: Option<Offer>,
     number: u64,
+    can_repaint: bool,
 }
 
 /// What the stream's callbacks have found since they were last asked.
@@ -79,6 +80,11 @@ impl Capture {
     /// A capture of `node`, through the portal's `remote` or else through the user's own daemon.
     pub fn new(remote: Option<OwnedFd>, node: u32, on_pointer: PointerSink) -> Result<Self, Error> {
         Self::open(remote, node, on_pointer).map_err(Error::Screencast)
+    }
+
+    /// Says that the compositor sends its whole screen whenever the stream starts to run again.
+    pub fn allow_repaints(&mut self) {
+        self.can_repaint = true;
     }
 
     fn open(remote: Option<OwnedFd>, node: u32, on_pointer: PointerSink) -> Result<Self, Cause> {
@@ -135,6 +141,7 @@ impl Capture {
             device: None,
             offer: None,
             number: 0,
+            can_repaint: false,
         })
     }
 
@@ -172,11 +179,10 @@ impl Capture {
         }
     }
 
-    /// Pauses the stream for an instant if a picture may have been lost. A compositor sends its whole
-    /// screen whenever a stream starts to run.
+    /// Pauses the stream for an instant if a picture may have been lost.
     fn repaint_if_due(&self) -> Result<(), Cause> {
         let (stream, now) = (&self.input.stream, Instant::now());
-        if stream.state() != StreamState::Streaming {
+        if !self.can_repaint || stream.state() != StreamState::Streaming {
             return Ok(());
         }
         let mut arrivals = self.arrivals.borrow_mut();

@@ -33,6 +33,9 @@ const FORMATS: [(VideoFormat, Layout, Option<vk::Format>); 10] = [
 const VARIABLE_RATE: Fraction = Fraction { num: 0, denom: 1 };
 /// The side of the largest cursor that there is room for. Mutter asks for 384.
 const MAX_CURSOR_SIDE: usize = 1024;
+/// The capture holds one buffer while the next waits for it, and the compositor needs a third to draw in.
+/// The portal of wlroots would make only two.
+const BUFFER_COUNTS: ChoiceEnum<i32> = ChoiceEnum::Range { default: 8, min: 3, max: 32 };
 
 /// The dma-bufs that are offered.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -138,7 +141,10 @@ impl Agreed {
         let buffers = Object {
             type_: SpaTypes::ObjectParamBuffers.as_raw(),
             id: ParamType::Buffers.as_raw(),
-            properties: vec![Property::new(sys::SPA_PARAM_BUFFERS_dataType, types)],
+            properties: vec![
+                Property::new(sys::SPA_PARAM_BUFFERS_buffers, int(BUFFER_COUNTS)),
+                Property::new(sys::SPA_PARAM_BUFFERS_dataType, types),
+            ],
         };
         let meta = |kind, size| Object {
             type_: SpaTypes::ObjectParamMeta.as_raw(),

@@ -137,6 +137,7 @@ fn a_buffer_with_only_a_cursor_is_no_picture() {
 #[test]
 fn a_picture_that_may_have_been_lost_is_asked_for_again() {
     let mut cast = Cast::new(MODE, None);
+    cast.capture.allow_repaints();
     cast.until(|cast, _| cast.compositor.starts() >= 2);
     let picture = picture(MODE.size, Layout::Bgra, 0);
     cast.show(&Contents { picture: Some(&picture), ..Contents::default() }, |it| {

@@ -4,7 +4,6 @@
 //! session has started. So requests run one at a time, and each runs to its end on a thread of its
 //! own, even if the player that wanted it has left. That thread then watches how the session ends.
 
-use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
@@ -27,15 +26,13 @@ pub trait PortalSession: Send + Sync + 'static {
     /// What the user allows by it.
     const PERMISSION: Permission;
 
-    /// Whether the desktop has closed it, or the portal has quit.
+    /// Whether the desktop has closed it, or it has lost a service.
     fn is_closed(&self) -> bool;
 
-    fn has_portal_quit(&self) -> bool;
+    /// Whether the portal or PipeWire has quit.
+    fn has_lost_service(&self) -> bool;
 
     fn restore_token(&self) -> Option<&str>;
-
-    /// A new connection to PipeWire that may see the session's streams.
-    fn pipewire(&self) -> Result<OwnedFd, Error>;
 }
 
 /// How often the user has stopped a session. Stopping one of any kind takes back every consent.
@@ -203,7 +200,7 @@ fn run_request<S: PortalSession>(
     stops: u64,
     start: impl FnOnce() -> Result<S, Error>,
 ) {
-    let detector = StopDetector::new();
+    let mut detector = StopDetector::new();
     let (answer, answered) = (start().map(Arc::new), Instant::now());
     let session = answer.as_ref().ok().cloned();
     lock(shared).deliver(answer, stops, answered);
@@ -218,20 +215,18 @@ fn run_request<S: PortalSession>(
         return withdraw_answer();
     };
 
-    let mut detector = detector.and_then(|detector| Some((detector, session.pipewire().ok()?)));
     let mut last_used = answered;
     while !session.is_closed() && last_used.elapsed() < UNUSED_TIME {
         std::thread::sleep(POLL_INTERVAL);
-        detector.iter_mut().for_each(|(detector, _)| detector.update());
+        detector.iter_mut().for_each(StopDetector::update);
         let state = lock(shared);
         let is_unclaimed = matches!(state.request, Request::Answered { at, .. } if at == answered);
         if !is_unclaimed && Arc::strong_count(&session) > 1 {
             last_used = Instant::now();
         }
     }
-    let was_stopped = session.is_closed()
-        && detector.is_some_and(|(detector, pipewire)| detector.was_stopped(&pipewire))
-        && !session.has_portal_quit();
+    let was_stopped =
+        session.is_closed() && detector.is_some_and(|detector| detector.was_stopped(&*session));
     withdraw_answer();
     let mut state = lock(shared);
     // A stop closes several sessions, and counts once.

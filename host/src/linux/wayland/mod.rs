@@ -21,7 +21,7 @@ use self::mutter::Mutter;
 use self::placement::Area;
 use self::portal::{Cast, Control, Portal, REMEMBERING_REMOTE_DESKTOP};
 use self::tokens::StoredToken;
-use super::{screencast, uinput};
+use super::{pipewire, screencast, uinput};
 use crate::input::Injector;
 use crate::screen::Screen;
 use crate::source::PointerSink;
@@ -144,7 +144,14 @@ impl Wayland {
         }
         let on_pointer = if cast.has_pointer_apart { on_pointer } else { Arc::new(drop) };
         let node = cast.stream.pipe_wire_node_id();
-        let source = Box::new(screencast::Capture::new(Some(cast.pipewire()?), node, on_pointer)?);
+        let mut source =
+            Box::new(screencast::Capture::new(Some(cast.pipewire()?), node, on_pointer)?);
+        // The portal of wlroots, which has no pointer apart, loses a picture at each pause of its stream.
+        // KWin 5 records every frame once more after each.
+        let is_kwin_5 = std::env::var("KDE_SESSION_VERSION").is_ok_and(|version| version == "5");
+        if cast.offers_pointer_apart && !is_kwin_5 {
+            source.allow_repaints();
+        }
         // Where the pointer goes is fixed when a cast starts.
         let can_take_out_pointer = cast.offers_pointer_apart && cast.restore_token().is_some();
         let must_reopen = move |local_pointer: bool| match cast.has_pointer_apart {
@@ -195,6 +202,7 @@ impl SharedMonitor {
         if mutter::ask() == Mutter::Locked {
             return Err(Error::Locked);
         }
+        pipewire::Connection::new(None).map_err(Error::NoPipeWire)?;
         let Some(monitors) = monitors::list() else { return Ok(()) };
         let mut last_seen = self.last_seen.lock().unwrap_or_else(PoisonError::into_inner);
         let name = last_seen.as_ref().and_then(|seen| seen.name.as_ref());

@@ -14,6 +14,7 @@ use ashpd::zbus::message::Type as MessageType;
 use ashpd::zbus::{self, Connection, MatchRule, MessageStream, block_on};
 use futures_util::future::{BoxFuture, Either, Shared, select};
 use futures_util::{FutureExt, StreamExt};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::consent::PortalSession;
 use crate::linux::bus;
@@ -31,6 +32,9 @@ pub struct Portal {
     screencast: Screencast,
     has_quit: Happening,
     has_closed_session: Happening,
+    /// An idle connection to PipeWire, once the session has started. A session's streams end with that
+    /// daemon, but GNOME leaves one for control open and then ignores the pointer's position.
+    daemon: Option<OwnedFd>,
 }
 
 impl Portal {
@@ -56,7 +60,7 @@ impl Portal {
             .build()?;
         let signals = MessageStream::for_match_rule(rule, &bus, None).await?;
         let has_closed_session = signals.into_future().map(drop).boxed().shared();
-        Ok(Self { screencast, has_quit, has_closed_session })
+        Ok(Self { screencast, has_quit, has_closed_session, daemon: None })
     }
 
     pub fn screencast_version(&self) -> u32 {
@@ -76,11 +80,14 @@ impl Portal {
     }
 
     fn is_closed(&self) -> bool {
-        self.has_quit() || self.has_closed_session.clone().now_or_never().is_some()
+        self.has_lost_service() || self.has_closed_session.clone().now_or_never().is_some()
     }
 
-    fn has_quit(&self) -> bool {
-        self.has_quit.clone().now_or_never().is_some()
+    fn has_lost_service(&self) -> bool {
+        let has_hung_up = |daemon| {
+            poll(&mut [PollFd::new(daemon, PollFlags::HUP)], Some(&Timespec::default())) == Ok(1)
+        };
+        self.has_quit.clone().now_or_never().is_some() || self.daemon.iter().any(has_hung_up)
     }
 
     fn pipewire(&self, session: &Session<impl IsScreencastSession>) -> Result<OwnedFd, Error> {
@@ -120,7 +127,7 @@ pub struct Cast {
 impl Cast {
     /// The desktop shows its dialog unless `restore_token` stands for an earlier consent.
     pub fn start(restore_token: Option<&str>, pointer_apart: bool) -> Result<Self, Error> {
-        let portal = Portal::connect()?;
+        let mut portal = Portal::connect()?;
         let screencast = &portal.screencast;
         let modes = block_on(screencast.available_cursor_modes()).unwrap_or_default();
         let offers_pointer_apart = modes.contains(CursorMode::METADATA);
@@ -140,7 +147,13 @@ impl Cast {
         let stream =
             started.streams().first().ok_or(Error::PortalRefused(Self::PERMISSION))?.clone();
         let restore_token = started.restore_token().map(Into::into);
+        portal.daemon = portal.pipewire(&session).ok();
         Ok(Self { portal, session, restore_token, stream, has_pointer_apart, offers_pointer_apart })
+    }
+
+    /// A new connection to PipeWire that may see the stream's node.
+    pub fn pipewire(&self) -> Result<OwnedFd, Error> {
+        self.portal.pipewire(&self.session)
     }
 }
 
@@ -151,16 +164,12 @@ impl PortalSession for Cast {
         self.portal.is_closed()
     }
 
-    fn has_portal_quit(&self) -> bool {
-        self.portal.has_quit()
+    fn has_lost_service(&self) -> bool {
+        self.portal.has_lost_service()
     }
 
     fn restore_token(&self) -> Option<&str> {
         self.restore_token.as_deref()
-    }
-
-    fn pipewire(&self) -> Result<OwnedFd, Error> {
-        self.portal.pipewire(&self.session)
     }
 }
 
@@ -177,7 +186,7 @@ pub struct Control {
 impl Control {
     /// The desktop shows its dialog unless `restore_token` stands for an earlier consent.
     pub fn start(restore_token: Option<&str>) -> Result<Self, Error> {
-        let portal = Portal::connect()?;
+        let mut portal = Portal::connect()?;
         let (remote, session, started) = portal.ask(Self::PERMISSION, async {
             let remote = portal.remote_desktop().await?;
             let session = remote.create_session(Default::default()).await?;
@@ -199,6 +208,7 @@ impl Control {
             return Err(Error::PortalRefused(Self::PERMISSION));
         }
         let restore_token = started.restore_token().map(Into::into);
+        portal.daemon = portal.pipewire(&session).ok();
         Ok(Self { portal, restore_token, remote, session, streams: started.streams().into() })
     }
 }
@@ -210,15 +220,11 @@ impl PortalSession for Control {
         self.portal.is_closed()
     }
 
-    fn has_portal_quit(&self) -> bool {
-        self.portal.has_quit()
+    fn has_lost_service(&self) -> bool {
+        self.portal.has_lost_service()
     }
 
     fn restore_token(&self) -> Option<&str> {
         self.restore_token.as_deref()
-    }
-
-    fn pipewire(&self) -> Result<OwnedFd, Error> {
-        self.portal.pipewire(&self.session)
     }
 }

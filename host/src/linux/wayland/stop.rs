@@ -3,11 +3,9 @@
 //! The portal gives no reason. So the user is taken to have stopped a session if nothing else explains
 //! its end: no lock, no change of monitors, and no service that has gone.
 
-use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-
+use super::consent::PortalSession;
 use super::monitors::MonitorWatch;
 use super::mutter::{self, Mutter};
 
@@ -17,7 +15,7 @@ const MONITORS_INTERVAL: Duration = Duration::from_secs(1);
 /// A session that closes within this time of a change of monitors has been closed by that.
 const CHANGE_WINDOW: Duration = Duration::from_secs(5);
 /// A PipeWire daemon that quits may drop the compositor a moment before it drops the host.
-const HANG_UP_TIMEOUT: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+const HANG_UP_DELAY: Duration = Duration::from_millis(100);
 
 /// Follows what goes on around one session.
 pub struct StopDetector {
@@ -41,14 +39,14 @@ impl StopDetector {
         }
     }
 
-    /// Whether the user has stopped the session that has just closed. `pipewire` is a connection to the
-    /// daemon from when it was open.
-    pub fn was_stopped(mut self, pipewire: &OwnedFd) -> bool {
-        let is_locked = mutter::ask() == Mutter::Locked;
+    /// Whether the user has stopped `session`, which has just closed.
+    pub fn was_stopped(mut self, session: &impl PortalSession) -> bool {
+        // This waits for a busy compositor, which might let the question about its lock time out.
         self.look_at_monitors();
+        let is_locked = mutter::ask() == Mutter::Locked;
         let has_changed = self.last_change.is_some_and(|time| time.elapsed() < CHANGE_WINDOW);
-        let hang_up = || poll(&mut [PollFd::new(pipewire, PollFlags::HUP)], Some(&HANG_UP_TIMEOUT));
-        !is_locked && !has_changed && rustix::io::retry_on_intr(hang_up) == Ok(0)
+        std::thread::sleep(HANG_UP_DELAY);
+        !is_locked && !has_changed && !session.has_lost_service()
     }
 
     fn look_at_monitors(&mut self) {
