@@ -26,14 +26,19 @@ export class Speaker {
   async open(): Promise<void> {
     const context = new AudioContext({ sampleRate: OPUS.sampleRate, latencyHint: "interactive" });
     this.context = context;
+    // A context that stays silent after a gesture has no device, and asking for another would not help.
+    let hasHadGesture = false;
     const check = (): void => {
-      this.needsGesture = context.state !== "running" && !navigator.userActivation.hasBeenActive;
+      this.needsGesture = context.state !== "running" && !hasHadGesture;
       this.onChange();
     };
     context.onstatechange = check;
     setTimeout(check, START_MS);
     const resume = (): void => {
-      if (context.state !== "running") context.resume().catch(console.warn);
+      if (context.state === "running") return;
+      context.resume().catch(console.warn);
+      hasHadGesture = navigator.userActivation.hasBeenActive;
+      check();
     };
     for (const gesture of ["pointerup", "keydown"]) addEventListener(gesture, resume, { capture: true });
 
