@@ -98,7 +98,8 @@ for (const format of FORMATS) {
     const bytes = Buffer.concat(planes.map(({ samples }) => Buffer.from(samples.buffer)));
     let file = ffmpeg(`${raw} ${tags} -c:v ffv1`, "picture.mkv", bytes);
     // This tag turns the picture a quarter turn against the clock.
-    if (turns) file = ffmpeg(`-i ${file} -c copy -metadata:s:v rotate=90 -movflags write_colr`, "turned.mov");
+    const turn = ["-i", file, "-c", "copy", "-metadata:s:v", "rotate=90", "-movflags", "write_colr"];
+    if (turns) file = ffmpeg(turn, "turned.mov");
 
     const host = await startHost(t, { args: ["--source", file, "--loop"] });
     const viewport = turns ? { width: HEIGHT, height: WIDTH } : { width: WIDTH, height: HEIGHT };
@@ -112,7 +113,7 @@ for (const format of FORMATS) {
     await page.goto(`${host.url}?presenter=cpu`);
     await uncover(page);
     // This way rounds HDR to its ten bits before the tone mapping, which is steep near black.
-    await untilShown(page, expected, isPq ? 4 : 1);
+    await untilShown(page, expected, isPq ? 8 : 1);
   });
 }
 

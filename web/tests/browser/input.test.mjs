@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
-import { chord, launch, play, uncover, untilText } from "./support/browser.mjs";
+import { choose, chord, launch, play, uncover, untilText } from "./support/browser.mjs";
 import { startDesktop, startHost } from "./support/host.mjs";
 import { eventually } from "./support/system.mjs";
 
@@ -133,6 +133,14 @@ test("a finger clicks and drags, and types on the on-screen keyboard", async (t)
   await page.$eval("[aria-label='On-screen keyboard']", (button) => button.click());
   for (const code of ["ShiftLeft", "KeyQ", "KeyW"]) await page.tap(`[data-code=${code}]`);
   await arrive("+Shift_L", "+Q", "-Q", "-Shift_L", "+w", "-w");
+
+  // As a trackpad, the finger moves the pointer twice as far as itself, from where the last touch left it.
+  await page.$eval("[aria-label^=Menu]", (button) => button.click());
+  await choose(page, "Settings");
+  await page.select("select[name=touch]", "trackpad");
+  await page.$eval("#menu", (menu) => menu.click());
+  await touch(["down", 1, 300, 100], ["move", 1, 320, 110], ["up", 1, 320, 110], ["down", 1, 9, 9], ["up", 1, 9, 9]);
+  await arrive("+1 at 70,60", "-1 at 70,60");
 });
 
 /** Runs in the page, in place of a real gamepad. */

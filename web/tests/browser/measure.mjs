@@ -1,9 +1,10 @@
 // Measures the browser player beside the native one, on the same host.
 //
-//     ONDINE=target/release/ondine node web/tests/browser/measure.mjs CLIP [HOST'S OPTIONS]
+//     ONDINE=target/release/ondine node web/tests/browser/measure.mjs CLIP --bitrate 10M
 //     ONDINE=target/release/ondine node web/tests/browser/measure.mjs --keys target/debug/examples/key_to_pixel
 //
-// The first loops a 720p clip, and gives the frame rate and the time from capture to the call that presents.
+// The first loops a short clip at 720p, and gives the frame rate and the time from capture to the call that presents.
+// Its options go to the host.
 // The second gives the time from a key press to a changed pixel of an X server, which includes the browser's
 // GPU work and its compositor.
 
@@ -12,6 +13,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { launch, play, shownFrames } from "./support/browser.mjs";
+import { ffmpeg } from "./support/clips.mjs";
 import { isolated, ONDINE, startDisplay, startHost } from "./support/host.mjs";
 import { start, temporaryFolder } from "./support/system.mjs";
 
@@ -43,7 +45,9 @@ function startNative(host, display, args) {
 }
 
 async function measureClip(clip, args) {
-  const host = await startHost(run, { args: ["--source", clip, "--loop", ...args] });
+  // Decoding a losslessly packed clip would take the host a whole core.
+  const source = ffmpeg(["-i", clip, "-s", `${width}x${height}`, "-pix_fmt", "yuv420p"], "clip.y4m");
+  const host = await startHost(run, { args: ["--source", source, "--loop", ...args] });
   const browser = await launch();
   run.after(() => browser.close());
   const page = await play(run, browser, host, { viewport: { width, height } });

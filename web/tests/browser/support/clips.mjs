@@ -5,9 +5,10 @@ import { join } from "node:path";
 
 import { temporaryFolder } from "./system.mjs";
 
-/** Runs FFmpeg with the words of `options`, and returns the path of the file `name` that it wrote. */
+/** Runs FFmpeg with `options`, a list or a line of words, and returns the path of the file `name` that it wrote. */
 export function ffmpeg(options, name, input) {
   const path = join(temporaryFolder(), name);
-  execFileSync("ffmpeg", ["-v", "error", ...options.split(" ").filter(Boolean), path], { input });
+  const words = Array.isArray(options) ? options : options.split(" ");
+  execFileSync("ffmpeg", ["-v", "error", ...words, path], { input });
   return path;
 }
