@@ -1,4 +1,4 @@
-//! Puts the browser player into the binary, if `scripts/build-page` has built it from today's sources.
+//! Puts the browser player into the binary, as `scripts/build-page` builds it from today's sources.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -7,6 +7,8 @@ use std::{env, fs, io};
 const PAGE: &str = "web/dist";
 /// The checksums of the sources that the page was built from, as `sha256sum` writes them.
 const SOURCES: &str = "web/dist/.sources";
+/// Cargo leaves this file in the copies of repositories that it keeps for itself.
+const CARGO_CHECKOUT_MARK: &str = ".cargo-ok";
 
 fn main() -> io::Result<()> {
     let variable = |name| PathBuf::from(env::var_os(name).expect("cargo sets it"));
@@ -28,18 +30,19 @@ fn main() -> io::Result<()> {
     fs::write(variable("OUT_DIR").join("page.rs"), format!("&[{list}]"))
 }
 
-/// Whether there is a page that matches its sources. A release build renews one that does not, so that
-/// whoever has had the page keeps it after pulling changes. Other builds would be slowed too much by that.
+/// Whether there is a page that matches its sources. A release build makes one if need be. Other builds would
+/// be slowed too much by that.
 fn has_current_page(root: &Path) -> bool {
-    if !root.join(SOURCES).exists() {
-        return false;
-    }
+    let was_built = root.join(SOURCES).exists();
     let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
-    let is_current = sources_match(root) || is_release && build_page(root);
-    if !is_current {
+    // Making the page writes into the source and may fetch a part of Rust, which `cargo install --git` must not.
+    let may_build = is_release && !root.join(CARGO_CHECKOUT_MARK).exists();
+    let is_current = was_built && sources_match(root) || may_build && build_page(root);
+    if !is_current && (was_built || may_build) {
+        let cause = if may_build { "it could not be built" } else { "its sources have changed" };
         println!(
-            "cargo::warning=the browser player is left out, because its sources have changed; \
-             run scripts/build-page and build again"
+            "cargo::warning=the browser player, which only `ondine host --web` needs, is left out \
+             because {cause}; run scripts/build-page and build again"
         );
     }
     let sums = fs::read_to_string(root.join(SOURCES)).unwrap_or_default();
