@@ -25,6 +25,8 @@ export interface PictureStart {
   canvas: OffscreenCanvas;
   /** The parameter of that name in the page's address. */
   presenter: string | null;
+  /** As in `LoadOptions`. */
+  failures: string;
   page: Port<FromPicture, ToPicture>;
   network: Wake;
 }

@@ -2,10 +2,14 @@
 
 import init, { startPool } from "../pkg/ondine";
 
-/** What a thread of the pool needs to join the worker that started it. */
-export interface ThreadStart {
+interface Instance {
   module: WebAssembly.Module;
   memory: WebAssembly.Memory;
+}
+
+/** What a thread of the pool needs to join the worker that started it. */
+export interface ThreadStart extends Instance {
+  failures: string | undefined;
 }
 
 /** WebAssembly counts memory in pages of 64 KiB. */
@@ -24,7 +28,7 @@ const SIMD_PROBE = new Uint8Array([
   ...[26, 11],
 ]);
 
-let loaded: ThreadStart | undefined;
+let loaded: Instance | undefined;
 
 /** Whether this browser has what the module needs: SIMD128, and memory that could be shared. */
 export function canRunModule(): boolean {
@@ -67,14 +71,16 @@ export interface LoadOptions {
   /** How many threads should decode, with the calling one. */
   threads?: number;
   limitMiB?: number;
+  /**
+   * The name of a `BroadcastChannel` that is told why a thread of the pool failed. This worker then waits for
+   * that thread for ever and sees no events, so whoever started it must listen there, and end it.
+   */
+  failures?: string;
 }
 
 /**
  * Instantiates the module in this worker, and returns how many threads will decode. That is fewer than was
  * asked if the page may not share memory, or a worker fails to start.
- *
- * A thread that fails later would leave this one waiting for ever. It reports an `error` event on its
- * `Worker`, which a waiting parent never sees, so whoever started this worker should watch its progress.
  */
 export async function loadModule(options: LoadOptions = {}): Promise<number> {
   const module = options.module ?? (await compileModule());
@@ -83,7 +89,8 @@ export async function loadModule(options: LoadOptions = {}): Promise<number> {
   loaded = { module, memory };
 
   const wanted = crossOriginIsolated ? (options.threads ?? defaultThreads()) : 1;
-  const starts = Array.from({ length: wanted - 1 }, () => startThread({ module, memory }));
+  const start = { module, memory, failures: options.failures };
+  const starts = Array.from({ length: wanted - 1 }, () => startThread(start));
   const others = (await Promise.allSettled(starts)).filter((it) => it.status === "fulfilled").length;
   startPool(others);
   return others + 1;
@@ -99,7 +106,7 @@ export function wasmModule(): WebAssembly.Module {
   return instance().module;
 }
 
-function instance(): ThreadStart {
+function instance(): Instance {
   if (!loaded) throw new Error("the module has not been loaded");
   return loaded;
 }

@@ -82,7 +82,7 @@ class Viewer {
 }
 
 startWorker(async (start: PictureStart) => {
-  const threads = await loadModule({ module: start.module });
+  const threads = await loadModule({ module: start.module, failures: start.failures });
   new Viewer(start, threads);
   start.page.postMessage({ type: "ready", memory: wasmMemory() });
 });

@@ -3,8 +3,14 @@
 import { initSync, runThread } from "../pkg/ondine";
 import type { ThreadStart } from "./module";
 
-self.onmessage = ({ data: { module, memory } }: MessageEvent<ThreadStart>): void => {
+self.onmessage = ({ data: { module, memory, failures } }: MessageEvent<ThreadStart>): void => {
   initSync({ module, memory });
+  const channel = failures === undefined ? undefined : new BroadcastChannel(failures);
   self.postMessage("ready");
-  runThread();
+  try {
+    runThread();
+  } catch (error) {
+    channel?.postMessage(String(error));
+    throw error;
+  }
 };

@@ -40,12 +40,22 @@ export function startWorkers(
   for (const worker of [pictureWorker, networkWorker]) {
     worker.onerror = (event): void => fail(event.message || "A part of the page did not load.");
   }
+  // The name keeps other tabs from hearing of this one's failures.
+  const failures = crypto.randomUUID();
+  new BroadcastChannel(failures).onmessage = ({ data }: MessageEvent<string>): void => fail(data);
 
   module.then(
     (module) => {
       const canvas = element.transferControlToOffscreen();
       const presenter = new URLSearchParams(location.search).get("presenter");
-      const start: PictureStart = { module, canvas, presenter, page: pictureToPage, network: toNetwork };
+      const start: PictureStart = {
+        module,
+        canvas,
+        presenter,
+        failures,
+        page: pictureToPage,
+        network: toNetwork,
+      };
       pictureWorker.postMessage(start, [canvas, pictureToPage, toNetwork]);
       // The picture's worker makes the memory, which the network's then shares.
       picture.addEventListener("message", ({ data }: MessageEvent<FromPicture>) => {
