@@ -35,6 +35,8 @@ fn only_a_page_from_the_name_and_port_that_it_connects_to_is_let_in() {
 
     let whole = request(URL, &[OWN_ORIGIN]);
     assert!((0..whole.len()).all(|length| check_request(&whole[..length]).is_none()));
+    let padded = |bytes: usize| check_request(&[&[0x21, 0].repeat(bytes / 2)[..], &whole].concat());
+    assert_eq!([padded(7000), padded(9000)], [Some(StatusCode::OK), Some(StatusCode::BAD_REQUEST)]);
 }
 
 #[test]

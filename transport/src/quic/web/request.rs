@@ -17,8 +17,9 @@ const MAX_REQUEST_BYTES: usize = 8 << 10;
 /// the host's names, so it holds for every address, alias and forwarded port. Another site cannot meet
 /// it by pointing its own name at the host (DNS rebinding), as it must pin the certificate's hash, and
 /// the server that gives the hash has no certificate for that name.
-pub(crate) fn check_request(mut bytes: &[u8]) -> Option<StatusCode> {
+pub(crate) fn check_request(bytes: &[u8]) -> Option<StatusCode> {
     let may_grow = bytes.len() < MAX_REQUEST_BYTES;
+    let mut bytes = bytes.get(..MAX_REQUEST_BYTES).unwrap_or(bytes);
     let request = match ConnectRequest::decode(&mut bytes) {
         Ok(request) => request,
         Err(ConnectError::UnexpectedEnd) if may_grow => return None,

@@ -110,15 +110,23 @@ impl WebSession {
     /// After the request, its stream brings only capsules. None of them matters here, since the one
     /// that closes the session is followed by the stream's end.
     fn read_request(&mut self, quic: &mut Connection, id: StreamId) {
-        loop {
-            let Ok(bytes) = read_more(quic, id, READ_BYTES) else { return self.is_over = true };
-            let Some(bytes) = bytes else { return };
+        let mut has_grown = false;
+        while let Some(bytes) = read_more(quic, id, READ_BYTES).unwrap_or_else(|_| {
+            self.is_over = true;
+            None
+        }) {
             if let Request::Arriving(request) = &mut self.request {
                 request.extend_from_slice(&bytes);
-                if let Some(status) = check_request(request) {
-                    self.respond(id, status);
-                }
+                has_grown = true;
             }
+        }
+        // One packet can bring hundreds of pieces. Parsing the request anew after each of them
+        // would hold up the thread that sends every player's video.
+        if has_grown
+            && let Request::Arriving(request) = &self.request
+            && let Some(status) = check_request(request)
+        {
+            self.respond(id, status);
         }
     }
 
