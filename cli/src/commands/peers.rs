@@ -49,11 +49,15 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
             }
             let width = peers.iter().map(|peer| peer.name.chars().count()).max().unwrap_or(0);
             for peer in peers {
-                let role = if peer.role == Role::Host { "host" } else { "player" };
+                let role = match peer.role {
+                    Role::Host => "host",
+                    Role::Player if peer.is_browser => "browser",
+                    Role::Player => "player",
+                };
                 let address =
                     peer.address.map(|address| format!("  {address}")).unwrap_or_default();
                 outln!(
-                    "{:width$}  {role:6}  {}{address}",
+                    "{:width$}  {role:7}  {}{address}",
                     printable(&peer.name),
                     peer.fingerprint
                 )?;

@@ -102,6 +102,7 @@ mod tests {
             role,
             fingerprint: Keystore::in_memory().unwrap().fingerprint().clone(),
             address: Some(address(1)),
+            is_browser: false,
         };
         let hosts = ["den", "den-2", "localhost"].map(|name| peer(name, Role::Host));
         let peers = [&hosts[..], &[peer("tv", Role::Player)]].concat();

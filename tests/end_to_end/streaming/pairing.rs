@@ -88,6 +88,17 @@ fn a_slip_in_the_list_of_peers_is_named_with_its_line() {
 }
 
 #[test]
+fn a_browser_is_listed_as_one_whatever_it_calls_itself() {
+    let sandbox = Sandbox::new();
+    let browser = r#"{"name": "den", "role": "player", "fingerprint": "0", "is_browser": true}"#;
+    write_peers(&sandbox, &format!(", {browser}"));
+    sandbox.ondine("peers remove settee --config-dir host").succeeds();
+    let listed = sandbox.ondine("peers --config-dir host").succeeds().text();
+    let kinds: Vec<_> = listed.lines().filter_map(|line| line.split_whitespace().nth(1)).collect();
+    assert_eq!(kinds, ["player", "browser"]);
+}
+
+#[test]
 fn a_player_can_be_removed_though_the_hosts_key_is_damaged() {
     let sandbox = Sandbox::new();
     write_peers(&sandbox, "");

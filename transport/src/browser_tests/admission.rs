@@ -38,7 +38,7 @@ fn a_browser_is_served_from_its_pairing_until_its_removal() {
     assert_eq!(&stored.fingerprint, fixture.host.keystore.fingerprint());
     let listed = fixture.host.keystore.peers().unwrap().pop().unwrap();
     let fingerprint = Fingerprint::of_browser(&fixture.key.public());
-    assert_eq!((&*listed.name, listed.fingerprint), (NAME, fingerprint));
+    assert_eq!((&*listed.name, listed.fingerprint, listed.is_browser), (NAME, fingerprint, true));
 
     let again = fixture.add_page(Some(stored), None, |_| {});
     assert_eq!(fixture.state(again), connected());

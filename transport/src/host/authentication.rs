@@ -33,6 +33,7 @@ pub(super) struct PlayerInfo {
     pub name: String,
     pub fingerprint: Fingerprint,
     pub receive_buffer_bytes: u32,
+    is_browser: bool,
 }
 
 /// The message that the host waits for.
@@ -42,7 +43,10 @@ pub(super) enum Step {
         certificate_hash: [u8; 32],
     },
     Signature(Box<Transcript>),
-    Hello(Credentials),
+    Hello {
+        credentials: Credentials,
+        is_browser: bool,
+    },
     KeyShare {
         player: PlayerInfo,
         session: [u8; 32],
@@ -109,19 +113,21 @@ impl Authenticator {
                 Ok(Response::Continue { reply, next: Step::Signature(transcript) })
             }
             (Step::Signature(transcript), Control::Signature(signature)) => {
-                let browser = verify_browser(&transcript, &signature).ok_or(Refusal::Protocol)?;
-                Ok(Response::Continue { reply: None, next: Step::Hello(browser) })
+                let credentials =
+                    verify_browser(&transcript, &signature).ok_or(Refusal::Protocol)?;
+                let next = Step::Hello { credentials, is_browser: true };
+                Ok(Response::Continue { reply: None, next })
             }
-            (Step::Hello(_), Control::ForeignHello { version }) => {
+            (Step::Hello { .. }, Control::ForeignHello { version }) => {
                 Err(Refusal::Version { host: PROTOCOL_VERSION, player: version })
             }
             (
-                Step::Hello(credentials),
+                Step::Hello { credentials, is_browser },
                 Control::Hello { trusts_host, receive_buffer_bytes, name },
             ) => {
                 let Credentials { fingerprint, session } = credentials;
                 let known_as = self.keystore.find(Role::Player, &fingerprint)?;
-                let player = PlayerInfo { name, fingerprint, receive_buffer_bytes };
+                let player = PlayerInfo { name, fingerprint, receive_buffer_bytes, is_browser };
                 if let Some(name) = known_as.filter(|_| trusts_host) {
                     return Ok(Response::Known(PlayerInfo { name, ..player }));
                 }
@@ -168,7 +174,11 @@ impl Authenticator {
         if !correct {
             return Err(Refusal::WrongPin);
         }
-        let name = self.keystore.add(Role::Player, &player.fingerprint, &player.name)?;
+        let name = if player.is_browser {
+            self.keystore.add_browser(&player.fingerprint, &player.name)?
+        } else {
+            self.keystore.add(Role::Player, &player.fingerprint, &player.name)?
+        };
         if !is_own {
             self.keystore.note_invited(&name)?;
         }

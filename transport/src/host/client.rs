@@ -99,7 +99,10 @@ impl Client {
             ClientState::Handshaking { deadline } if channel.connection.is_established() => {
                 let step = Some(match &channel.connection.web {
                     Some(web) => Step::Challenge { certificate_hash: web.certificate_hash },
-                    None => Step::Hello(channel.connection.credentials().ok_or(Refusal::Protocol)?),
+                    None => Step::Hello {
+                        credentials: channel.connection.credentials().ok_or(Refusal::Protocol)?,
+                        is_browser: false,
+                    },
                 });
                 self.state = ClientState::Authenticating { step, deadline: *deadline };
                 return self.advance(now);

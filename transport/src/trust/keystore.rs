@@ -34,6 +34,9 @@ pub struct Peer {
     /// Where a host last admitted this player.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub address: Option<SocketAddr>,
+    /// Whether it is a player in a web page.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_browser: bool,
 }
 
 /// What became of the last [`Keystore::invite`].
@@ -101,7 +104,13 @@ impl PeerList {
         if removed > 0 { Ok(()) } else { Err(Error::UnknownPeer(name.into())) }
     }
 
-    fn add(&mut self, role: Role, fingerprint: &Fingerprint, name: &str) -> String {
+    fn add(
+        &mut self,
+        role: Role,
+        fingerprint: &Fingerprint,
+        name: &str,
+        is_browser: bool,
+    ) -> String {
         self.peers.retain(|peer| (peer.role, &peer.fingerprint) != (role, fingerprint));
         let is_taken = |name: &str| {
             self.peers.iter().any(|peer| peer.name == name && peer.fingerprint != *fingerprint)
@@ -119,6 +128,7 @@ impl PeerList {
             role,
             fingerprint: fingerprint.clone(),
             address: None,
+            is_browser,
         });
         name
     }
@@ -251,7 +261,12 @@ impl Keystore {
 
     /// Returns the name that the peer is stored under.
     pub(crate) fn add(&self, role: Role, fingerprint: &Fingerprint, name: &str) -> Result<String> {
-        self.change(|list| list.add(role, fingerprint, name))
+        self.change(|list| list.add(role, fingerprint, name, false))
+    }
+
+    /// Like [`Self::add`], for a player in a web page.
+    pub(crate) fn add_browser(&self, fingerprint: &Fingerprint, name: &str) -> Result<String> {
+        self.change(|list| list.add(Role::Player, fingerprint, name, true))
     }
 
     /// Notes where a paired host is. The file is written only if that has changed.

@@ -49,7 +49,8 @@ fn a_pairing_outlasts_a_restart_of_both_and_spends_its_pin() {
             name: "desk".into(),
             role: Role::Host,
             fingerprint,
-            address: Some(second.local_addr())
+            address: Some(second.local_addr()),
+            is_browser: false,
         }]
     );
 }
