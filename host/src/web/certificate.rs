@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -27,22 +27,34 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 const VALID_AFTER: Duration = DAY.saturating_mul(815);
 /// This allows for a browser whose clock is behind.
 const VALID_BEFORE: Duration = DAY.saturating_mul(7);
-/// A host that starts with less than this left makes a new certificate.
+/// With less than this left, the host makes a new certificate.
 const RENEWAL_MARGIN: Duration = DAY.saturating_mul(30);
 /// A long chain takes about 10 kB.
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
+#[derive(Clone)]
+enum Source {
+    Own(Keystore),
+    Files { certificate: PathBuf, key: PathBuf },
+}
+
 /// A certificate for HTTPS, with its key.
+#[derive(Clone)]
 pub struct WebCertificate {
     pub(super) tls: Arc<ServerConfig>,
-    leaf: CertificateDer<'static>,
+    /// The server's own certificate is the first.
+    chain: Vec<CertificateDer<'static>>,
+    source: Source,
 }
 
 impl WebCertificate {
     /// The host's self-signed certificate. A browser remembers that its user accepted this very one,
     /// so it is kept in the config folder, and is replaced only when it is about to expire.
     pub fn own(keystore: &Keystore, now: SystemTime) -> Result<Self, WebError> {
-        let parse = |pem: &[u8]| Self::parse(OWN_FILE.as_ref(), pem, OWN_FILE.as_ref(), pem);
+        let parse = |pem: &[u8]| {
+            let path = OWN_FILE.as_ref();
+            Self::parse(Source::Own(keystore.clone()), path, pem, path, pem)
+        };
         // A certificate that the user has put in its place is never overwritten.
         let is_stale = |pem: &[u8]| {
             parse(pem).is_ok_and(|it| it.is_own() && it.is_expired(now + RENEWAL_MARGIN))
@@ -55,12 +67,28 @@ impl WebCertificate {
     pub fn from_files(certificate: &Path, key: &Path) -> Result<Self, WebError> {
         let chain = read(certificate)?;
         let key_bytes = if key == certificate { chain.clone() } else { read(key)? };
-        Self::parse(certificate, &chain, key, &key_bytes)
+        let source = Source::Files { certificate: certificate.into(), key: key.into() };
+        Self::parse(source, certificate, &chain, key, &key_bytes)
+    }
+
+    /// What is to replace it: the host's next one, or what the user's files hold if that has changed.
+    pub(super) fn renewed(&self, now: SystemTime) -> Result<Option<Self>, WebError> {
+        // A pipe has nothing more to give, and opening it again may wait for ever.
+        let is_pipe = |path: &Path| path.metadata().is_ok_and(|it| !it.is_file());
+        let latest = match &self.source {
+            Source::Own(_) if !self.is_expired(now + RENEWAL_MARGIN) => return Ok(None),
+            Source::Own(keystore) => Self::own(keystore, now)?,
+            Source::Files { certificate, key } if is_pipe(certificate) || is_pipe(key) => {
+                return Ok(None);
+            }
+            Source::Files { certificate, key } => Self::from_files(certificate, key)?,
+        };
+        Ok((latest.chain != self.chain).then_some(latest))
     }
 
     /// The SHA-256 of the certificate, as browsers show it.
     pub fn fingerprint(&self) -> String {
-        let hash = digest(&SHA256, &self.leaf);
+        let hash = digest(&SHA256, &self.chain[0]);
         hash.as_ref().iter().map(|byte| format!("{byte:02X}")).collect::<Vec<_>>().join(":")
     }
 
@@ -70,7 +98,7 @@ impl WebCertificate {
         let check = || {
             let time = time.duration_since(SystemTime::UNIX_EPOCH).ok()?;
             let (leaf, roots) =
-                (ParsedCertificate::try_from(&self.leaf).ok()?, RootCertStore::empty());
+                (ParsedCertificate::try_from(&self.chain[0]).ok()?, RootCertStore::empty());
             let time = UnixTime::since_unix_epoch(time);
             verify_server_cert_signed_by_trust_anchor(&leaf, &roots, &[], time, &[]).err()
         };
@@ -81,22 +109,24 @@ impl WebCertificate {
     }
 
     fn is_own(&self) -> bool {
-        self.leaf.windows(OWN_NAME_PREFIX.len()).any(|bytes| bytes == OWN_NAME_PREFIX.as_bytes())
+        self.chain[0]
+            .windows(OWN_NAME_PREFIX.len())
+            .any(|bytes| bytes == OWN_NAME_PREFIX.as_bytes())
     }
 
     fn parse(
+        source: Source,
         chain_path: &Path,
         chain: &[u8],
         key_path: &Path,
         key: &[u8],
     ) -> Result<Self, WebError> {
         let chain = parse_chain(chain).ok_or_else(|| WebError::NoCertificate(chain_path.into()))?;
-        let leaf = chain[0].clone();
         let key = provider().key_provider.load_private_key(parse_key(key_path, key)?).ok();
         // No browser takes Ed25519 for HTTPS.
         let key = key.filter(|key| key.algorithm() != SignatureAlgorithm::ED25519);
         let key = key.ok_or_else(|| WebError::UnsupportedKey(key_path.into()))?;
-        let certified = CertifiedKey::new(chain, key);
+        let certified = CertifiedKey::new(chain.clone(), key);
         certified.keys_match().map_err(|_| WebError::WrongKey {
             certificate: chain_path.into(),
             key: key_path.into(),
@@ -107,7 +137,7 @@ impl WebCertificate {
             .with_no_client_auth()
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(certified)));
         tls.alpn_protocols = vec![b"http/1.1".into()];
-        Ok(Self { tls: Arc::new(tls), leaf })
+        Ok(Self { tls: Arc::new(tls), chain, source })
     }
 }
 
@@ -121,9 +151,11 @@ pub(super) fn provider() -> CryptoProvider {
 fn generate(now: SystemTime) -> String {
     let machine = machine_name().to_lowercase();
     let machine = machine.trim_end_matches(".local");
-    let mut names = vec![machine.into(), format!("{machine}.local"), "localhost".into()];
+    let mut names = vec![machine.into(), format!("{machine}.local")];
+    names.extend(["localhost", "127.0.0.1"].map(String::from));
     let addresses = addresses::reachable(std::net::Ipv6Addr::UNSPECIFIED.into());
     names.extend(addresses.iter().map(ToString::to_string));
+    names.dedup();
     names.retain(|name| name.is_ascii());
     let make = || {
         let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;

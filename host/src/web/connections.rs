@@ -17,7 +17,8 @@ use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use super::site::{self, Response, Site};
+use super::renewal::CurrentCertificate;
+use super::site::{Response, Site};
 
 /// A browser opens at most six at a time. Beyond this many, a new one displaces an old one.
 pub const MAX_CONNECTIONS: usize = 128;
@@ -40,7 +41,6 @@ const TLS_HANDSHAKE: u8 = 22;
 /// What every connection is served with.
 pub struct Service {
     pub site: Site,
-    pub tls: TlsAcceptor,
     /// For each of a connection's first byte, its TLS handshake and its request.
     pub step_timeout: Duration,
     pub download_turn: Mutex<()>,
@@ -48,10 +48,13 @@ pub struct Service {
 
 struct Connection {
     peer: IpAddr,
+    /// All of a peer's connections share this. Only the one that holds it waits for the download
+    /// turn, so a peer that asks for many files delays another by one file at most.
+    peer_turn: Arc<Mutex<()>>,
     task: JoinHandle<()>,
 }
 
-pub async fn accept(listener: TcpListener, service: Service) {
+pub async fn accept(listener: TcpListener, service: Service, mut certificate: CurrentCertificate) {
     let (service, mut open) = (Arc::new(service), Vec::<Connection>::new());
     loop {
         if let Ok((stream, peer)) = listener.accept().await {
@@ -60,9 +63,12 @@ pub async fn accept(listener: TcpListener, service: Service) {
                 let peers: Vec<_> = open.iter().map(|connection| connection.peer).collect();
                 open.remove(to_displace(&peers)).task.abort();
             }
-            let serving = timeout(CONNECTION_TIMEOUT, service.clone().serve(stream));
-            let task = tokio::spawn(async { drop(serving.await) });
-            open.push(Connection { peer: peer.ip(), task });
+            let earlier = open.iter().find(|connection| connection.peer == peer.ip());
+            let peer_turn = earlier.map(|it| it.peer_turn.clone()).unwrap_or_default();
+            let serving =
+                service.clone().serve(stream, certificate.tls().into(), peer_turn.clone());
+            let task = tokio::spawn(async { drop(timeout(CONNECTION_TIMEOUT, serving).await) });
+            open.push(Connection { peer: peer.ip(), peer_turn, task });
         }
         sleep(ACCEPT_PAUSE).await;
     }
@@ -79,22 +85,31 @@ fn to_displace(oldest_first: &[IpAddr]) -> usize {
 impl Service {
     /// Failures are not reported, since every browser fails a handshake before its user accepts the
     /// certificate.
-    async fn serve(self: Arc<Self>, stream: TcpStream) -> Option<()> {
+    async fn serve(
+        self: Arc<Self>,
+        stream: TcpStream,
+        tls: TlsAcceptor,
+        peer_turn: Arc<Mutex<()>>,
+    ) -> Option<()> {
         stream.set_nodelay(true).ok()?;
         let mut first = [0];
         timeout(self.step_timeout, stream.peek(&mut first)).await.ok()?.ok()?;
         if first != [TLS_HANDSHAKE] {
-            return self.answer(TokioIo::new(stream), site::redirect_to_https).await;
+            return self.answer(TokioIo::new(stream), &peer_turn, Site::redirect_to_https).await;
         }
-        let stream = timeout(self.step_timeout, self.tls.accept(stream)).await.ok()?.ok()?;
-        self.answer(TokioIo::new(stream), |request| self.site.respond(request)).await
+        let stream = timeout(self.step_timeout, tls.accept(stream)).await.ok()?.ok()?;
+        self.answer(TokioIo::new(stream), &peer_turn, Site::respond).await
     }
 
     /// Holds a large response back until its turn has come and has lasted for its size.
-    async fn pace(&self, response: Response) -> Result<Response, Infallible> {
+    async fn pace(
+        &self,
+        response: Response,
+        peer_turn: &Mutex<()>,
+    ) -> Result<Response, Infallible> {
         let bytes = response.body().size_hint().lower();
         if bytes > UNPACED_BYTES {
-            let _turn = self.download_turn.lock().await;
+            let _turns = (peer_turn.lock().await, self.download_turn.lock().await);
             sleep(Duration::from_secs_f64(bytes as f64 / DOWNLOAD_RATE)).await;
         }
         Ok(response)
@@ -103,9 +118,10 @@ impl Service {
     async fn answer(
         &self,
         stream: impl Read + Write + Unpin,
-        respond: impl Fn(&hyper::Request<Incoming>) -> Response,
+        peer_turn: &Mutex<()>,
+        respond: fn(&Site, &hyper::Request<Incoming>) -> Response,
     ) -> Option<()> {
-        let service = service_fn(|request| self.pace(respond(&request)));
+        let service = service_fn(|request| self.pace(respond(&self.site, &request), peer_turn));
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(self.step_timeout)

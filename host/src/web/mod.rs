@@ -7,6 +7,7 @@
 mod addresses;
 mod certificate;
 mod connections;
+mod renewal;
 mod site;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use tokio::runtime::{self, Runtime};
 
 pub use self::certificate::WebCertificate;
 use self::connections::Service;
+use self::renewal::CurrentCertificate;
 use self::site::Site;
 
 /// How many connections the system holds until they are accepted.
@@ -94,6 +96,7 @@ pub struct WebServer {
 
 impl WebServer {
     /// Starts serving the page's `files`, given by name, and lets browsers connect to `host`.
+    /// When the certificate's files change, new connections get the new one.
     pub fn start(
         host: &Host,
         files: &[(String, Cow<'static, [u8]>)],
@@ -120,9 +123,10 @@ impl WebServer {
                 let _context = runtime.enter();
                 tokio::net::TcpListener::from_std(listener)?
             };
-            let (site, tls) = (Site::new(host.clone(), files), certificate.tls.clone().into());
-            let service = Service { site, tls, step_timeout, download_turn: Default::default() };
-            runtime.spawn(connections::accept(listener, service));
+            let site = Site::new(host.clone(), files);
+            let service = Service { site, step_timeout, download_turn: Default::default() };
+            let certificate = CurrentCertificate::new(certificate.clone());
+            runtime.spawn(connections::accept(listener, service, certificate));
             Ok(Self { _runtime: runtime, address })
         };
         start().map_err(|cause: io::Error| match cause.kind() {

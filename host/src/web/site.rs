@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use http_body_util::Full;
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, ETAG, HOST, IF_NONE_MATCH, LOCATION};
+use hyper::http::HeaderValue;
 use hyper::http::response::Builder;
 use hyper::http::uri::Authority;
 use hyper::{Method, StatusCode};
@@ -69,6 +70,9 @@ impl Site {
         if ![Method::GET, Method::HEAD].contains(request.method()) {
             return plain(start(StatusCode::METHOD_NOT_ALLOWED).header(ALLOW, "GET, HEAD"), "");
         }
+        if let Some(address) = self.in_place_of_localhost(request) {
+            return redirect(request, Some(address));
+        }
         let path = request.uri().path();
         if path == CERTIFICATE_HASH_PATH {
             let response = start(StatusCode::OK)
@@ -88,19 +92,37 @@ impl Site {
         let response = response(StatusCode::OK).header(CONTENT_TYPE, file.media_type);
         finish(response, file.contents.clone())
     }
+
+    /// A browser tries plain HTTP when its user types only the address and the port.
+    pub fn redirect_to_https(&self, request: &Request) -> Response {
+        let named = || Some(authority(request)?.to_string());
+        redirect(request, self.in_place_of_localhost(request).or_else(named))
+    }
+
+    /// Where to send a browser that opens `localhost` on a host without IPv6. For WebTransport,
+    /// Chromium tries only `::1` under that name, so the page would load and never connect.
+    fn in_place_of_localhost(&self, request: &Request) -> Option<String> {
+        let authority = authority(request)?;
+        let needs_address = self.host.local_addr().is_ipv4()
+            && authority.host() == "localhost"
+            && request.headers().get("sec-fetch-mode").is_some_and(|mode| mode == "navigate");
+        needs_address.then(|| authority.as_str().replace("localhost", "127.0.0.1"))
+    }
 }
 
-/// A browser tries plain HTTP when its user types only the address and the port. The redirection is
-/// temporary, since another program may have the port later.
-pub fn redirect_to_https(request: &Request) -> Response {
-    let host = request.headers().get(HOST);
-    let response = match host.and_then(|host| Authority::try_from(host.as_bytes()).ok()) {
-        Some(host) => {
-            start(StatusCode::TEMPORARY_REDIRECT).header(LOCATION, format!("https://{host}/"))
-        }
+fn authority(request: &Request) -> Option<Authority> {
+    request.headers().get(HOST)?.as_bytes().try_into().ok()
+}
+
+/// Leads to the page at `authority`. It is temporary, since another program may have the port later.
+fn redirect(request: &Request, authority: Option<String>) -> Response {
+    let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
+    let location = authority.map(|authority| format!("https://{authority}/{query}"));
+    let response = match location.and_then(|it| HeaderValue::try_from(it).ok()) {
+        Some(location) => start(StatusCode::TEMPORARY_REDIRECT).header(LOCATION, location),
         None => start(StatusCode::BAD_REQUEST),
     };
-    plain(response, "Ondine's address starts with https://\n")
+    plain(response, "Open the https:// address that the host has printed.\n")
 }
 
 fn media_type(name: &str) -> &'static str {
@@ -128,5 +150,5 @@ fn plain(response: Builder, text: &'static str) -> Response {
 }
 
 fn finish(response: Builder, body: impl Into<Bytes>) -> Response {
-    response.body(Full::new(body.into())).expect("every header is visible ASCII")
+    response.body(Full::new(body.into())).expect("every header is valid")
 }

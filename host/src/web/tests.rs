@@ -21,19 +21,16 @@ struct Fixture {
     host: Host,
     /// It trusts the host's own certificate, and checks its names and dates.
     client: Arc<rustls::ClientConfig>,
+    folder: tempfile::TempDir,
 }
 
 impl Fixture {
     fn new(step_timeout: Duration) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let certificate = own(folder.path(), SystemTime::now());
-        let mut roots = rustls::RootCertStore::empty();
-        roots.add(CertificateDer::from_pem_file(folder.path().join("web.pem")).unwrap()).unwrap();
-        let client = rustls::ClientConfig::builder_with_provider(certificate::provider().into())
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_root_certificates(roots)
-            .with_no_client_auth();
+        own(folder.path(), SystemTime::now());
+        let file = folder.path().join("web.pem");
+        let certificate = WebCertificate::from_files(&file, &file).unwrap();
+        let client = client_of(folder.path());
         let files = [("index.html", &b"<p>page"[..]), ("ondine.wasm", b"\0asm"), ("large", &LARGE)]
             .map(|(name, bytes)| (name.into(), bytes.into()));
         loop {
@@ -47,7 +44,7 @@ impl Fixture {
             let host = host.unwrap();
             match WebServer::start_with_timeout(&host, &files, &certificate, step_timeout) {
                 Err(WebError::PortBusy(_)) => {}
-                server => return Self { server: server.unwrap(), host, client: client.into() },
+                server => return Self { server: server.unwrap(), host, client, folder },
             }
         }
     }
@@ -70,6 +67,18 @@ impl Fixture {
         let end = response.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 4;
         (String::from_utf8_lossy(&response[..end]).into(), response[end..].into())
     }
+}
+
+/// Trusts only the certificate that is in this config folder now.
+fn client_of(folder: &Path) -> Arc<rustls::ClientConfig> {
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add(CertificateDer::from_pem_file(folder.join("web.pem")).unwrap()).unwrap();
+    let client = rustls::ClientConfig::builder_with_provider(certificate::provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    client.into()
 }
 
 /// All that comes until the server closes the connection, as it must.
@@ -126,6 +135,56 @@ fn plain_http_leads_to_https_and_gives_nothing() {
 }
 
 #[test]
+fn a_browser_that_opens_localhost_is_sent_to_the_address_that_has_the_stream() {
+    let fixture = Fixture::new(PATIENCE);
+    for (host, mode, is_moved) in [
+        ("localhost", "navigate", true),
+        ("localhost", "cors", false),
+        ("127.0.0.1", "navigate", false),
+    ] {
+        let request =
+            format!("GET /?a=b HTTP/1.1\r\nhost: {host}:9\r\nsec-fetch-mode: {mode}\r\n\r\n");
+        let response = String::from_utf8(exchange(fixture.connect_tls(), request)).unwrap();
+        let expected = if is_moved { "location: https://127.0.0.1:9/?a=b\r\n" } else { "<p>page" };
+        assert!(response.contains(expected), "{response}");
+    }
+}
+
+#[test]
+fn a_running_server_takes_up_a_new_certificate() {
+    let (mut fixture, other) = (Fixture::new(PATIENCE), tempfile::tempdir().unwrap());
+    own(other.path(), SystemTime::now());
+    fixture.client = client_of(other.path());
+    let is_served = || !exchange(fixture.connect_tls(), "GET / HTTP/1.1\r\n\r\n").is_empty();
+    assert!(!is_served());
+    std::fs::copy(other.path().join("web.pem"), fixture.folder.path().join("web.pem")).unwrap();
+    let start = Instant::now();
+    while !is_served() {
+        assert!(start.elapsed() < PATIENCE);
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+#[test]
+fn a_users_certificate_is_renewed_once_both_of_its_files_are() {
+    let (folder, now) = (tempfile::tempdir().unwrap(), SystemTime::now());
+    let [certificate, key] = ["certificate", "key"].map(|name| folder.path().join(name));
+    let issue = || {
+        let key = rcgen::KeyPair::generate().unwrap();
+        let issued = rcgen::CertificateParams::default().self_signed(&key).unwrap();
+        std::fs::write(&certificate, issued.pem()).unwrap();
+        key.serialize_pem()
+    };
+    std::fs::write(&key, issue()).unwrap();
+    let old = WebCertificate::from_files(&certificate, &key).unwrap();
+    assert!(matches!(old.renewed(now), Ok(None)));
+    let new_key = issue();
+    assert!(matches!(old.renewed(now), Err(WebError::WrongKey { .. })));
+    std::fs::write(&key, new_key).unwrap();
+    assert_ne!(old.renewed(now).unwrap().unwrap().fingerprint(), old.fingerprint());
+}
+
+#[test]
 fn huge_malformed_and_many_requests_are_cut_off_and_keep_nobody_out() {
     let fixture = Fixture::new(10 * PATIENCE);
     let endless = format!("GET / HTTP/1.1\r\ncookie: {}", "a".repeat(1 << 20));
@@ -166,7 +225,9 @@ fn the_hosts_own_certificate_is_private_and_lasts_until_it_nearly_expires() {
     let fingerprint = |time| own(folder.path(), time).fingerprint();
     let (first, file) = (fingerprint(now), folder.path().join("web.pem"));
     assert_eq!([fingerprint(now + 780 * DAY), fingerprint(now - 60 * DAY)], [&*first; 2]);
-    let second = fingerprint(now + 790 * DAY);
+    let running = own(folder.path(), now);
+    assert!(matches!(running.renewed(now + 780 * DAY), Ok(None)));
+    let second = running.renewed(now + 790 * DAY).unwrap().unwrap().fingerprint();
     assert_ne!(second, first);
     assert_eq!(fingerprint(now + 800 * DAY), second);
     #[cfg(unix)]

@@ -18,7 +18,7 @@ import {
   untilText,
 } from "./support/browser.mjs";
 import { PIN, startDesktop, startHost } from "./support/host.mjs";
-import { eventually } from "./support/system.mjs";
+import { eventually, PATIENCE_MS } from "./support/system.mjs";
 
 const viewport = { width: 640, height: 360 };
 const [ORANGE, BLUE] = [
@@ -140,6 +140,14 @@ test("the names of apps stay text, and an app starts and ends", async (t) => {
   assert.equal(await countMarkup(), markup);
   await choose(page, "End it");
   await untilRunning([]);
+});
+
+test("the page pairs under the name localhost, though the host has only IPv4", async (t) => {
+  const host = await startHost(t, { args: ["--source", "demo", "--size", "320x180"] });
+  const page = await browser.newPage();
+  t.after(() => page.close());
+  await page.goto(`${host.url.replace("127.0.0.1", "localhost")}#pin=${PIN}`, { timeout: PATIENCE_MS });
+  await eventually(() => assert.match(host.run("peers"), /Chrome-on-Linux +browser/));
 });
 
 test("a browser that lacks something is told what", async (t) => {
