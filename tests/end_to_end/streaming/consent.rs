@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use ondine_stream::sound::ChannelLayout;
 use ondine_stream::{
-    AppFailure, Input, Limits, NoInput, NoPicture, NoSound, Pad, Status, ToHost, ToPlayer,
+    AppFailure, Input, Key, Limits, NoInput, NoPicture, NoSound, Pad, Status, ToHost, ToPlayer,
 };
 use ondine_tests::{Run, Sandbox};
 
@@ -98,6 +98,22 @@ fn closing_the_dialog_about_control_leaves_only_watching() {
     assert_only_watches(&session, &mut client, &mut host);
     host.process
         .wait_until(|_| desktop.calls("Notify ").first()?.ends_with("is watching").then_some(()));
+    assert_eq!(desktop.calls("SelectDevices"), ["dialog"]);
+}
+
+#[test]
+fn control_that_is_not_remembered_waits_for_the_first_player() {
+    let session = Session::new();
+    let (desktop, mut host) = start(&session, |it| it.allows_control_once.store(true, Relaxed));
+    let has_started = || !desktop.control_daemons.lock().unwrap().is_empty();
+    host.process.wait_until(|_| has_started().then_some(()));
+    // A session that could be had again unasked would be closed by then.
+    std::thread::sleep(Duration::from_secs(3));
+    let mut client = Client::play(&session.sandbox, &mut host);
+    client.wait_until(&mut host, |client| {
+        client.tap(Key(0x07_001a));
+        !desktop.calls("NotifyKeyboardKeycode").is_empty()
+    });
     assert_eq!(desktop.calls("SelectDevices"), ["dialog"]);
 }
 

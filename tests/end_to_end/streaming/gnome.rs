@@ -358,6 +358,9 @@ fn gnome_is_seen_and_controlled_through_its_portal() {
     });
     second.signal("INT");
     assert!(second.wait().status.success());
+    // A cast that was still starting when the monitors changed would use up the token.
+    host.process.wait_for_line("disconnected");
+    client.wait_until(&mut host, |_| gnome.casts() == 2);
 
     // The picture comes back with no dialog. This portal must ask again for control.
     gnome.arrange_monitors(2, 1);

@@ -31,6 +31,8 @@ const HEIGHT: u32 = 100;
 /// Wider than any row, as compositors pad theirs.
 const STRIDE: u32 = 2048;
 const POLL: Duration = Duration::from_millis(10);
+/// Long enough for the host to take it that a dialog is open.
+const DIALOG_TIME: Duration = Duration::from_millis(1100);
 
 /// What the test, the compositor's thread and the portal's thread share.
 #[derive(Default)]
@@ -40,6 +42,10 @@ pub struct Desktop {
     refuses: AtomicBool,
     /// Makes the user close the dialog about remote control, after a while.
     pub dismisses_control: AtomicBool,
+    /// Makes the user accept that dialog after a while, without having it remembered.
+    pub allows_control_once: AtomicBool,
+    /// Makes the portal close the next session that is started, and never answer.
+    abandons_start: AtomicBool,
     is_locked: AtomicBool,
     /// Makes the portal close its sessions.
     pub closes: AtomicBool,
@@ -166,12 +172,12 @@ fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::
     let mut control_sessions = Vec::new();
     while let Some(desktop) = desktop.upgrade() {
         let send = |message| bus.channel().send(message).map(drop).unwrap();
+        let close = |session: String| {
+            send(Message::new_signal(session, "org.freedesktop.portal.Session", "Closed").unwrap())
+        };
         if desktop.closes.swap(false, Relaxed) {
             for session in desktop.sessions.lock().unwrap().drain(..) {
-                send(
-                    Message::new_signal(session, "org.freedesktop.portal.Session", "Closed")
-                        .unwrap(),
-                );
+                close(session);
             }
         }
         let Ok(call) = bus.channel().blocking_pop_message(POLL) else { return };
@@ -194,6 +200,7 @@ fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::
                 .append2(code, results),
             );
         };
+        let is_control = || call.interface().unwrap().contains("RemoteDesktop");
         match member.as_str() {
             "NameOwnerChanged" => {
                 let (name, _, owner): (&str, &str, &str) = call.read3().unwrap();
@@ -238,7 +245,7 @@ fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::
             }
             "CreateSession" => {
                 let session = handle(&call, "session", "session_handle_token").to_string();
-                if call.interface().unwrap().contains("RemoteDesktop") {
+                if is_control() {
                     control_sessions.push(session.clone());
                 }
                 respond(0, [value("session_handle", Box::new(session))].into());
@@ -251,23 +258,28 @@ fn run_portal(bus: &Connection, runtime: &std::path::Path, desktop: &std::sync::
                 respond(0, PropMap::new());
             }
             "Start" if desktop.refuses.load(Relaxed) => respond(1, PropMap::new()),
-            "Start"
-                if desktop.dismisses_control.load(Relaxed)
-                    && call.interface().unwrap().contains("RemoteDesktop") =>
-            {
-                std::thread::sleep(Duration::from_millis(1100));
+            "Start" if desktop.abandons_start.swap(false, Relaxed) => {
+                send(call.method_return().append1(handle(&call, "request", "handle_token")));
+                close(call.read1::<Path>().unwrap().to_string());
+            }
+            "Start" if desktop.dismisses_control.load(Relaxed) && is_control() => {
+                std::thread::sleep(DIALOG_TIME);
                 respond(2, PropMap::new());
             }
             "Start" => {
                 desktop.sessions.lock().unwrap().push(call.read1::<Path>().unwrap().to_string());
                 let streams = vec![(desktop.node.load(Relaxed), PropMap::new())];
                 let token = (desktop.tokens.fetch_add(1, Relaxed) + 1).to_string();
-                let results = [
+                let mut results = PropMap::from([
                     value("streams", Box::new(streams)),
                     value("devices", Box::new(3u32)),
                     value("restore_token", Box::new(token)),
-                ];
-                respond(0, results.into());
+                ]);
+                if desktop.allows_control_once.load(Relaxed) && is_control() {
+                    std::thread::sleep(2 * DIALOG_TIME);
+                    results.remove("restore_token");
+                }
+                respond(0, results);
             }
             "OpenPipeWireRemote"
                 if control_sessions.contains(&call.read1::<Path>().unwrap().to_string()) =>
@@ -346,7 +358,10 @@ fn a_screencast_reaches_the_window_and_consent_is_remembered() {
     let saved = sandbox.read("host/screen-consent.json");
     desktop.refuses.store(true, Relaxed);
     assert!(host().fails().contains("refused"));
-    assert_eq!(desktop.calls("SelectSources"), ["dialog", "1", "2"]);
+    // A capture that is slow to start is opened anew, with the next token.
+    let tokens = (1..=desktop.tokens.load(Relaxed).max(2)).map(|token| token.to_string());
+    let expected: Vec<_> = std::iter::once("dialog".into()).chain(tokens).collect();
+    assert_eq!(desktop.calls("SelectSources"), expected);
     assert!(desktop.calls("SelectDevices").is_empty());
     assert_eq!(sandbox.read("host/screen-consent.json"), saved);
     let saved = sandbox.path("host/screen-consent.json").metadata().unwrap();
@@ -367,17 +382,18 @@ fn sessions_last_only_while_needed_and_a_locked_screen_costs_no_token() {
     client.wait_until(&mut host, |client| {
         client.picture.is_some() && sessions() == 2 && desktop.calls("Inhibit").len() == 1
     });
+    let given = desktop.tokens.load(Relaxed);
     desktop.is_locked.store(true, Relaxed);
     desktop.closes.store(true, Relaxed);
     client.wait_until(&mut host, |client| client.status.picture == Some(NoPicture::Locked));
-    assert_eq!(desktop.tokens.load(Relaxed), 4);
+    assert_eq!(desktop.tokens.load(Relaxed), given);
 
     // Nor can a session be restored while PipeWire is away.
     let socket = ["pipewire-0", "away"].map(|name| session.sandbox.path(name));
     std::fs::rename(&socket[0], &socket[1]).unwrap();
     desktop.is_locked.store(false, Relaxed);
     host.process.wait_for_line("PipeWire does not answer");
-    assert_eq!(desktop.tokens.load(Relaxed), 4);
+    assert_eq!(desktop.tokens.load(Relaxed), given);
 
     std::fs::rename(&socket[1], &socket[0]).unwrap();
     client.wait_until(&mut host, |client| client.status == Status::default() && sessions() >= 1);
@@ -396,6 +412,17 @@ fn sessions_last_only_while_needed_and_a_locked_screen_costs_no_token() {
     tokens.retain(|token| token != "dialog");
     tokens.dedup();
     assert_eq!(tokens.len(), count - 2, "each token serves once, after one dialog of each kind");
+}
+
+#[test]
+fn a_session_that_is_closed_while_it_starts_is_asked_for_again() {
+    let session = Session::new();
+    let desktop = start_desktop(&session.sandbox);
+    let mut host = Host::start(&mut wayland_host(&session.sandbox, "--view-only"));
+    desktop.abandons_start.store(true, Relaxed);
+    let mut client = Client::play(&session.sandbox, &mut host);
+    client.wait_until(&mut host, |client| client.picture.is_some());
+    assert!(!desktop.abandons_start.load(Relaxed));
 }
 
 #[test]

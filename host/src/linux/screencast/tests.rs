@@ -51,6 +51,8 @@ impl Cast {
         let deadline = Instant::now() + PATIENCE;
         while Instant::now() < deadline {
             self.compositor.dispatch();
+            // An emulated or busy processor is slow at everything, which must not change the offer.
+            self.capture.copy.take_is_too_slow();
             let (device, rate) = (self.device.as_ref(), Ratio::DEFAULT_RATE);
             let wishes = Wishes { device, rate, sampling: None, local_pointer: true };
             let state = self.capture.wait(Instant::now() + Duration::from_millis(10), &wishes);
@@ -174,8 +176,6 @@ fn shared_memory_is_imported_on_the_device_that_is_wished_for() {
 fn dma_bufs_are_mapped_if_no_gpu_encodes() {
     let mut cast = Cast::new(Mode { has_dma_bufs: true, ..MODE }, None);
     for seed in 0..6 {
-        // An emulated processor is slow at everything.
-        cast.capture.copy = PictureCopy::default();
         let picture = picture(MODE.size, Layout::Bgra, seed);
         cast.show(&Contents { picture: Some(&picture), ..Contents::default() }, |it| {
             holds(it, &picture)

@@ -189,7 +189,10 @@ impl<S: PortalSession> State<S> {
                 self.watched.push(Arc::downgrade(session));
                 self.denial = None;
             }
-            self.request = Request::Answered { at, answer };
+            // An answer that nobody claims is soon closed, while a kept session waits for its players.
+            if self.kept.is_none() {
+                self.request = Request::Answered { at, answer };
+            }
         }
     }
 }
@@ -217,8 +220,8 @@ fn run_request<S: PortalSession>(
 
     let mut last_used = answered;
     while !session.is_closed() && last_used.elapsed() < UNUSED_TIME {
-        std::thread::sleep(POLL_INTERVAL);
         detector.iter_mut().for_each(StopDetector::update);
+        std::thread::sleep(POLL_INTERVAL);
         let state = lock(shared);
         let is_unclaimed = matches!(state.request, Request::Answered { at, .. } if at == answered);
         if !is_unclaimed && Arc::strong_count(&session) > 1 {

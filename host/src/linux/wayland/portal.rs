@@ -4,6 +4,7 @@
 //! of monitor, and held keys would be dropped whenever the picture was opened anew.
 
 use std::os::fd::OwnedFd;
+use std::time::Duration;
 
 use ashpd::desktop::remote_desktop::{DeviceType, RemoteDesktop, SelectDevicesOptions};
 use ashpd::desktop::screencast::{
@@ -23,6 +24,8 @@ use crate::{Error, Permission};
 /// The first version of `RemoteDesktop` that remembers consent.
 pub const REMEMBERING_REMOTE_DESKTOP: u32 = 2;
 const DEVICES: DeviceType = DeviceType::KEYBOARD.union(DeviceType::POINTER);
+/// A refusal also closes its session, so its answer is given this long to follow that news.
+const LATE_ANSWER_TIME: Duration = Duration::from_secs(1);
 
 /// Something that happens once, and can be checked for or awaited.
 type Happening = Shared<BoxFuture<'static, ()>>;
@@ -95,20 +98,27 @@ impl Portal {
             .map_err(|error| Error::Screencast(error.into()))
     }
 
-    /// Waits for `request` for as long as its dialog stays open and the portal runs.
+    /// Waits for `request` for as long as its dialog stays open and the portal runs. A session that
+    /// the desktop closes while it starts, as at a change of monitors, may never be answered.
     fn ask<T>(
         &self,
         permission: Permission,
         request: impl Future<Output = ashpd::Result<T>>,
     ) -> Result<T, Error> {
-        match block_on(select(std::pin::pin!(request), self.has_quit.clone())) {
-            Either::Left((Ok(answer), _)) => Ok(answer),
-            Either::Left((Err(ashpd::Error::Response(ResponseError::Cancelled)), _)) => {
-                Err(Error::PortalRefused(permission))
+        let has_ended = select(self.has_quit.clone(), self.has_closed_session.clone());
+        let answer = block_on(async {
+            match select(std::pin::pin!(request), has_ended).await {
+                Either::Left((answer, _)) => Some(answer),
+                Either::Right((_, request)) => {
+                    std::thread::sleep(LATE_ANSWER_TIME);
+                    request.now_or_never()
+                }
             }
-            Either::Left((Err(error), _)) => Err(Error::Portal(error.into())),
-            Either::Right(_) => Err(Error::SessionClosed),
-        }
+        });
+        answer.ok_or(Error::SessionClosed)?.map_err(|error| match error {
+            ashpd::Error::Response(ResponseError::Cancelled) => Error::PortalRefused(permission),
+            error => Error::Portal(error.into()),
+        })
     }
 }
 

@@ -21,6 +21,7 @@ const HANG_UP_DELAY: Duration = Duration::from_millis(100);
 pub struct StopDetector {
     monitors: MonitorWatch,
     next_look: Instant,
+    /// When the monitors last changed, unless the session has outlived that change.
     last_change: Option<Instant>,
 }
 
@@ -32,8 +33,10 @@ impl StopDetector {
         Some(Self { monitors: MonitorWatch::new()?, next_look: Instant::now(), last_change: None })
     }
 
-    /// Is called often while the session is open, so that a change which it outlives is soon forgotten.
+    /// Is called often, each time just after the session was found open. Only this forgets a change, so
+    /// the time that a busy compositor takes to answer cannot make a change look like a stop.
     pub fn update(&mut self) {
+        self.last_change.take_if(|time| time.elapsed() >= CHANGE_WINDOW);
         if self.next_look <= Instant::now() {
             self.look_at_monitors();
         }
@@ -44,9 +47,8 @@ impl StopDetector {
         // This waits for a busy compositor, which might let the question about its lock time out.
         self.look_at_monitors();
         let is_locked = mutter::ask() == Mutter::Locked;
-        let has_changed = self.last_change.is_some_and(|time| time.elapsed() < CHANGE_WINDOW);
         std::thread::sleep(HANG_UP_DELAY);
-        !is_locked && !has_changed && !session.has_lost_service()
+        !is_locked && self.last_change.is_none() && !session.has_lost_service()
     }
 
     fn look_at_monitors(&mut self) {
