@@ -8,13 +8,13 @@ import { startDesktop, startHost } from "./support/host.mjs";
 import { eventually } from "./support/system.mjs";
 
 test("Firefox pairs, shows the exact picture, sends a key, and needs no PIN after a reload", async (t) => {
-  const browser = await launch("firefox-esr");
   const desktop = await startDesktop(t, [640, 360]);
   const pixel = desktop.paintNoise([
     [250, 245, 230],
     [180, 20, 90],
   ]);
   const host = await startHost(t, { display: desktop.display });
+  const browser = await launch("firefox-esr");
   const page = await play(t, browser, host, { viewport: { width: 640, height: 360 } }).finally(() =>
     t.after(() => browser.close()),
   );

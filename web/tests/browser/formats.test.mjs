@@ -4,9 +4,9 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
-import { launch, play, uncover, untilShown } from "./support/browser.mjs";
+import { launch, open, play, uncover, untilShown } from "./support/browser.mjs";
 import { ffmpeg } from "./support/clips.mjs";
-import { startHost } from "./support/host.mjs";
+import { PIN, startHost } from "./support/host.mjs";
 import { eventually } from "./support/system.mjs";
 
 /** Odd sides leave half a chroma sample at each edge. */
@@ -129,12 +129,18 @@ function tapSpeakers() {
   };
 }
 
-test("sound is decoded, and reaches each speaker at its pitch", async (t) => {
+test("sound waits for a key and says so, and then reaches each speaker at its pitch", async (t) => {
   const tones = "aevalsrc=0.3*sin(2*PI*750*t)|0.3*sin(2*PI*3000*t):s=48000";
   const file = ffmpeg(`-f lavfi -i color=s=64x64:r=10 -f lavfi -i ${tones} -t 4 -c:v ffv1 -c:a flac`, "tones.mkv");
   const host = await startHost(t, { args: ["--source", file, "--loop"] });
-  const page = await play(t, browser, host, { prepare: tapSpeakers });
+  // Typing the PIN would count as the user's gesture, and so would Puppeteer's own way to run a script.
+  const page = await open(t, browser, host, { prepare: tapSpeakers, pin: PIN });
+  const session = await page.createCDPSession();
+  const shownText = async () =>
+    (await session.send("Runtime.evaluate", { expression: "document.body.innerText" })).result.value;
+  await eventually(async () => assert.match(await shownText(), /press a key for sound/));
   await page.keyboard.press("Space");
+  await eventually(async () => assert.doesNotMatch(await shownText(), /for sound/));
   const loudestPitches = () =>
     window.analysers.map((analyser) => {
       const levels = new Float32Array(analyser.frequencyBinCount);

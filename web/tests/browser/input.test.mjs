@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
-import { choose, chord, launch, play, uncover, untilText } from "./support/browser.mjs";
+import { choose, chord, launch, play, uncover, untilAnnounced, untilHeard, untilText } from "./support/browser.mjs";
 import { startDesktop, startHost } from "./support/host.mjs";
 import { eventually } from "./support/system.mjs";
 
@@ -14,6 +14,7 @@ after(() => browser.close());
 async function startPlaying(t, options) {
   const desktop = await startDesktop(t, [640, 360]);
   const page = await play(t, browser, await startHost(t, { display: desktop.display }), options);
+  await untilHeard(page, "offer");
   await uncover(page);
   let seen = desktop.events().length;
   const arrive = async (...events) => {
@@ -75,7 +76,7 @@ test("a captured mouse moves the pointer by its own movement, and the way out is
   await page.mouse.move(100, 100);
   await pointerIsAt(100, 100);
   await chord(page, "KeyZ");
-  await page.waitForFunction(() => /Shift\+Z frees/.test(document.querySelector("#notices").textContent));
+  await untilAnnounced(page, "Shift+Z frees");
   desktop.run("xdotool", "mousemove", "300", "200");
   await page.$eval("#stage", (stage) => {
     stage.dispatchEvent(new PointerEvent("pointerrawupdate", { movementX: 3, movementY: -2 }));
@@ -83,6 +84,19 @@ test("a captured mouse moves the pointer by its own movement, and the way out is
   await pointerIsAt(303, 198);
   await chord(page, "KeyZ");
   await page.waitForFunction(() => !document.pointerLockElement);
+});
+
+test("this device's clipboard is pasted on the host", async (t) => {
+  const { desktop, page } = await startPlaying(t, { viewport: { width: 640, height: 360 } });
+  const text = "Grüße, <b>世界</b>\nand a second line";
+  await page
+    .browserContext()
+    .overridePermissions(new URL(page.url()).origin, ["clipboard-read", "clipboard-sanitized-write"]);
+  await page.evaluate((text) => navigator.clipboard.writeText(text), text);
+  await chord(page, "KeyM");
+  await choose(page, "Paste on the host");
+  await eventually(() => assert.deepEqual(desktop.events().slice(-4), ["+Shift_L", "+Insert", "-Insert", "-Shift_L"]));
+  assert.equal(desktop.run("xclip", "-out", "-selection", "clipboard"), text);
 });
 
 /** Runs in the page. It notes the locks that the page asks the browser for. */
@@ -99,7 +113,7 @@ function noteLocks() {
 test("the screen is kept awake, and fullscreen locks the keyboard and shows its way out", async (t) => {
   const { page } = await startPlaying(t, { prepare: noteLocks });
   await chord(page, "KeyF");
-  await page.waitForFunction(() => /Shift\+F leaves/.test(document.querySelector("#notices").textContent));
+  await untilAnnounced(page, "Shift+F leaves");
   assert.deepEqual(await page.evaluate(() => [...new Set(window.locks)]), ["screen", "keyboard"]);
   await chord(page, "KeyF");
   await page.waitForFunction(() => !document.fullscreenElement);
@@ -143,16 +157,21 @@ test("a finger clicks and drags, and types on the on-screen keyboard", async (t)
   await arrive("+1 at 70,60", "-1 at 70,60");
 });
 
-/** Runs in the page, in place of a real gamepad. */
+/**
+ * Runs in the page, in place of a real gamepad. Each list of buttons in `toHold` is down for one reading, so
+ * that no delay can make a press repeat.
+ */
 function plugInPad() {
-  const buttons = Array.from({ length: 17 }, () => ({ pressed: false, value: 0 }));
   const vibrationActuator = { playEffect: async (_, effect) => window.effects.push(effect), reset: async () => {} };
   window.effects = [];
-  window.pad = { index: 2, axes: [0, 0, 0, 0], buttons, vibrationActuator };
-  window.polls = 0;
+  window.toHold = [];
   navigator.getGamepads = () => {
-    window.polls += 1;
-    return [null, null, window.pad];
+    const held = window.toHold.shift() ?? [];
+    const buttons = Array.from({ length: 17 }, (_, index) => ({
+      pressed: held.includes(index),
+      value: Number(held.includes(index)),
+    }));
+    return [null, null, { index: 2, axes: [0, 0, 0, 0], buttons, vibrationActuator }];
   };
   addEventListener("load", () => dispatchEvent(new Event("gamepadconnected")));
 }
@@ -161,13 +180,8 @@ test("a gamepad's state is sent, and its chord opens a menu that it can steer", 
   const { page } = await startPlaying(t, { viewport: { width: 480, height: 640 }, prepare: plugInPad });
   const press = (...held) =>
     page.evaluate(async (held) => {
-      for (const down of [held, []]) {
-        window.pad.buttons = window.pad.buttons.map((_, index) => ({
-          pressed: down.includes(index),
-          value: Number(down.includes(index)),
-        }));
-        for (const polls = window.polls; polls === window.polls; ) await new Promise((resolve) => setTimeout(resolve));
-      }
+      window.toHold.push(held, []);
+      while (window.toHold.length > 0) await new Promise((resolve) => setTimeout(resolve));
     }, held);
   const [A, B, RIGHT_TRIGGER, DOWN, RIGHT] = [0, 1, 7, 13, 15];
   const takeSent = () =>

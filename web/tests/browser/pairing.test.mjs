@@ -10,9 +10,9 @@ import {
   launch,
   open,
   play,
-  shownFrames,
   textOf,
   uncover,
+  untilAnnounced,
   untilPlaying,
   untilShown,
   untilText,
@@ -82,11 +82,14 @@ test("a removed browser loses the picture, and gets nothing until it pairs again
   assert.deepEqual(await privateNews(page), []);
 
   const [pin] = host.run("peers", "add").match(/\d{3} ?\d{3,}/);
-  // The host notices the new PIN in its own time.
+  // The host notices the new PIN in its own time. Each try waits for its answer, since a browser stops a page
+  // that changes its address too often.
   await eventually(async () => {
     await page.evaluate((pin) => location.assign(`#pin=${pin}`), pin.replace(" ", ""));
-    assert.notEqual((await shownFrames(page)).length, 0);
+    await page.waitForFunction(() => !location.hash && document.querySelector("#gate .primary").textContent === "Pair");
+    assert.ok(await page.$eval("#gate", (gate) => gate.hidden));
   });
+  await untilPlaying(page);
   await eventually(() => assert.equal(page.url(), host.url));
 });
 
@@ -131,7 +134,7 @@ test("the names of apps stay text, and an app starts and ends", async (t) => {
     });
 
   await chooseApp(fails);
-  await eventually(async () => assert.ok((await textOf(page)).includes(`${fails} failed: it exited with status 1`)));
+  await untilAnnounced(page, `${fails} failed: it exited with status 1`);
   assert.equal(await countMarkup(), markup);
   await chooseApp(runs);
   await untilRunning([runs]);

@@ -19,9 +19,18 @@ export function launch(name = "chromium", { args = [], ...options } = {}) {
   return puppeteer.launch({ args: flags, ...common });
 }
 
-/** Runs in the page. It keeps what the workers say in `heard`, and what they are told in `said`. */
+/**
+ * Runs in the page. It keeps what the workers say in `heard`, what they are told in `said`, and the text of
+ * every passing notice in `announced`, since a slow machine could miss one on the screen.
+ */
 function eavesdrop() {
-  Object.assign(window, { heard: [], said: [], ports: [] });
+  Object.assign(window, { heard: [], said: [], ports: [], announced: [] });
+  new MutationObserver((changes) => {
+    const added = changes
+      .filter(({ target }) => target.matches?.("#notices > div"))
+      .flatMap((it) => [...it.addedNodes]);
+    window.announced.push(...added.map((notice) => notice.textContent));
+  }).observe(document, { childList: true, subtree: true });
   window.MessageChannel = class extends MessageChannel {
     constructor() {
       super();
@@ -37,7 +46,7 @@ function eavesdrop() {
 }
 
 /** Opens the host's page. The test fails if the page has an error, or loads anything from elsewhere. */
-export async function open(test, browser, host, { viewport, prepare, presenter } = {}) {
+export async function open(test, browser, host, { viewport, prepare, presenter, pin } = {}) {
   const page = await browser.newPage();
   const faults = [];
   page.setDefaultTimeout(PATIENCE_MS);
@@ -61,7 +70,7 @@ export async function open(test, browser, host, { viewport, prepare, presenter }
   if (viewport) await page.setViewport(viewport);
   await page.evaluateOnNewDocument(eavesdrop);
   if (prepare) await page.evaluateOnNewDocument(prepare);
-  await page.goto(presenter ? `${host.url}?presenter=${presenter}` : host.url);
+  await page.goto(host.url + (presenter ? `?presenter=${presenter}` : "") + (pin ? `#pin=${pin}` : ""));
   return page;
 }
 
@@ -79,8 +88,33 @@ export async function play(test, browser, host, options) {
   return page;
 }
 
-export function untilPlaying(page) {
-  return eventually(async () => assert.ok((await shownFrames(page)).length > 0, await textOf(page)));
+/** Waits for a picture in its place, and for the pairing to be stored, which a reload could cut short. */
+export async function untilPlaying(page) {
+  await eventually(async () => assert.ok((await shownFrames(page)).length > 0, await textOf(page)));
+  await untilHeard(page, "placed");
+  await eventually(async () => assert.ok(await page.evaluate(isPairingStored)));
+}
+
+/** Runs in the page. */
+async function isPairingStored() {
+  const result = (request) =>
+    new Promise((resolve) => request.addEventListener("success", () => resolve(request.result)));
+  const database = await result(indexedDB.open("ondine"));
+  const count = await result(database.transaction("pairing").objectStore("pairing").count("host"));
+  database.close();
+  return count > 0;
+}
+
+export function untilHeard(page, type) {
+  const hasHeard = (type) => window.heard.some((message) => message.type === type);
+  return eventually(async () => assert.ok(await page.evaluate(hasHeard, type), `no worker has said "${type}"`));
+}
+
+export function untilAnnounced(page, text) {
+  return eventually(async () => {
+    const notices = await page.evaluate(() => window.announced.join("\n"));
+    assert.ok(notices.includes(text), `"${text}" is not among the notices: ${notices}`);
+  });
 }
 
 export function shownFrames(page) {
@@ -104,10 +138,19 @@ export async function chord(page, key) {
 }
 
 /** Clicks the row of the menu, or of the page in front, whose title is `title`. */
-export async function choose(page, title) {
-  const find = (title) =>
-    [...document.querySelectorAll(".row bdi")].find((it) => it.offsetParent && it.textContent === title);
-  await (await page.waitForFunction(find, {}, title)).click();
+export function choose(page, title) {
+  // The row is found and clicked in one task, since news from the host makes the menu's rows anew.
+  const click = (title) => {
+    const label = [...document.querySelectorAll(".row bdi")].find((it) => it.offsetParent && it.textContent === title);
+    if (!label) return false;
+    const row = label.closest(".row");
+    row.scrollIntoView({ block: "nearest" });
+    const { x, y, width, height } = row.getBoundingClientRect();
+    if (!row.contains(document.elementFromPoint(x + width / 2, y + height / 2))) return false;
+    row.click();
+    return true;
+  };
+  return eventually(async () => assert.ok(await page.evaluate(click, title), `no row "${title}" can be clicked`));
 }
 
 /** What the user sees, in device pixels. */
