@@ -58,6 +58,9 @@ uint topBytes(Words picture, Window window, int row) {
     return DEEP ? packBytes(min(ivec4(halves(words.x), halves(words.y)), MAX_SAMPLE) >> DEPTH - 8) : words.x;
 }
 
+// The largest absolute differences that `squareSums` has met in this lane.
+ivec4 peaks = ivec4(0);
+
 // Over this lane's square in a plane, the absolute differences between the source and the reference, and
 // then those between each of the two and `level`.
 uvec3 squareSums(Plane plane, ivec2 shifts, ivec2 vector, uint level, bool asked) {
@@ -69,8 +72,10 @@ uvec3 squareSums(Plane plane, ivec2 shifts, ivec2 vector, uint level, bool asked
         Window own = windowAt(plane, place, DEEP);
         Window moved = windowAt(plane, place + (vector >> 2 + shifts), DEEP);
         [[dont_unroll]] for (int y = 0; y < size.y; y++) {
-            uvec2 now = pairsOf(topBytes(source, own, y));
-            uvec2 before = pairsOf(topBytes(reference, moved, y));
+            uvec2 words = uvec2(topBytes(source, own, y), topBytes(reference, moved, y));
+            peaks = max(peaks, abs(bytesOf(words.x) - bytesOf(words.y)));
+            uvec2 now = pairsOf(words.x);
+            uvec2 before = pairsOf(words.y);
             sums += uvec3(distances(now, before), distances(now, levels), distances(before, levels));
         }
     }
@@ -129,6 +134,9 @@ void main() {
         if (refines && errors.z > max(BLOCK_AREA, STAIN_ABOVE * step)) mode = INTER;
         uint detail = errors.x * (moves ? 1 : STILL_DETAIL_WEIGHT);
         if (detail + DIRT_MARGIN * step + (refines ? 0 : BLOCK_AREA) < errors.y) mode = FLAT;
+        int mostPeak = int(TRAIL_MARGIN + (2 * errors.x + 4 * step) / BLOCK_AREA);
+        bool standsOut = sumOfFour(uint(any(greaterThan(peaks, ivec4(mostPeak))))) != 0;
+        if (refines && standsOut && errors.y < TRAIL_BELOW) mode = FLAT;
     }
     if (!isUnchanged && (isMoving == 0 || 4 * deviation + FLAT_PENALTY * step < 4 * sad)) mode = FLAT;
     int gain = mode == FLAT ? FLAT_GAIN : gainOf(deviation, mode == COPY ? 0 : sad) + (mode == COPY ? COPY_GAIN : 0);

@@ -51,6 +51,8 @@ pub fn values() -> impl Iterator<Item = u32> {
         DIRT_MARGIN,
         STAIN_ABOVE,
         MOST_STILL_SAD,
+        TRAIL_BELOW,
+        TRAIL_MARGIN,
     ];
     let coding = [FURTHEST, FIRST_BITS, ERROR_WEIGHT];
     taps.chain(windows.map(move |&four| pack(four))).chain(search).chain(mode).chain(coding)

@@ -25,6 +25,12 @@ pub const DIRT_MARGIN: u32 = 3;
 /// The detail of a block that stands still counts this many times. Otherwise, at coarse steps, the ringing
 /// of its neighbours would have it flattened again and again.
 pub const STILL_DETAIL_WEIGHT: u32 = 3;
+/// An object that passes leaves thin lines, which add little to a sum. So a block whose errors sum to less
+/// than this is also dirty if one sample stands out. In worse blocks that is only the quantiser's ringing.
+pub const TRAIL_BELOW: u32 = 4 * BLOCK_AREA;
+/// A sample stands out if its error exceeds twice the block's mean detail by this many code values, and a
+/// sixteenth of the step.
+pub const TRAIL_MARGIN: u32 = 2;
 /// A block is stained if its errors in one plane, with their signs, sum to more than this many steps in
 /// quarters, and to more than a code value a sample. Residuals for fainter stains add more noise than
 /// they remove.
@@ -46,7 +52,7 @@ pub struct Choice {
     pub gain: i32,
 }
 
-/// Sums over a block in one plane. Those of a subsampled plane are multiplied up to a full block's.
+/// How a block compares in one plane. The sums of a subsampled plane are multiplied up to a full block's.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PlaneErrors {
     /// The source's absolute differences from its own rounded mean.
@@ -55,6 +61,8 @@ pub struct PlaneErrors {
     pub sad: u32,
     /// The size of the sum of those differences with their signs.
     pub bias: u32,
+    /// The largest absolute difference of one sample.
+    pub peak: u32,
 }
 
 /// Decides the mode for the `best` vector, whose sum is against the reference itself.
@@ -99,11 +107,13 @@ fn unchanged(
     let (mut is_dirty, mut is_stained) = (false, false);
     if deviation < SMOOTH_BELOW && may_be_poor && (refines || moves) {
         let [a, b, c] = matcher.plane_errors(block, vector);
-        let detail =
-            (a.deviation + b.deviation + c.deviation) * if moves { 1 } else { STILL_DETAIL_WEIGHT };
+        let (detail, errors) = (a.deviation + b.deviation + c.deviation, a.sad + b.sad + c.sad);
         // At a constant quality, flattening costs bytes that faint dirt is not worth.
         let margin = DIRT_MARGIN * step + if refines { 0 } else { BLOCK_AREA };
-        is_dirty = detail + margin < a.sad + b.sad + c.sad;
+        let has_grain = detail * if moves { 1 } else { STILL_DETAIL_WEIGHT } + margin < errors;
+        let has_trail = errors < TRAIL_BELOW
+            && a.peak.max(b.peak).max(c.peak) > TRAIL_MARGIN + (2 * detail + 4 * step) / BLOCK_AREA;
+        is_dirty = has_grain || refines && has_trail;
         is_stained = refines && a.bias.max(b.bias).max(c.bias) > BLOCK_AREA.max(STAIN_ABOVE * step);
     }
     let is_coarse = sad > refresh_above || refines && !moves && sad > MOST_STILL_SAD;

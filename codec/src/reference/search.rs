@@ -140,19 +140,18 @@ impl Matcher for Pictures<'_> {
             let shifts = self.format.sampling.shifts(plane);
             let ((right, down), scale) = (vector.samples(shifts), 1 << (shifts.0 + shifts.1));
             let top_bits = |grid: &Grid, x, y| grid.nearest(x, y) >> (self.format.depth - 8);
+            let pairs: Vec<_> = places(block, (MOTION_BLOCK >> shifts.0, MOTION_BLOCK >> shifts.1))
+                .map(|(x, y)| (top_bits(source, x, y), top_bits(reference, x + right, y + down)))
+                .collect();
             let sum = |term: &dyn Fn(i32, i32) -> i32| -> i32 {
-                places(block, (MOTION_BLOCK >> shifts.0, MOTION_BLOCK >> shifts.1))
-                    .map(|(x, y)| {
-                        term(top_bits(source, x, y), top_bits(reference, x + right, y + down))
-                    })
-                    .sum::<i32>()
-                    * scale
+                pairs.iter().map(|&(own, other)| term(own, other)).sum::<i32>() * scale
             };
             let mean = (sum(&|own, _| own) + AREA as i32 / 2) / AREA as i32;
             errors[plane] = PlaneErrors {
                 deviation: sum(&|own, _| (own - mean).abs()) as u32,
                 sad: sum(&|own, other| (own - other).abs()) as u32,
                 bias: sum(&|own, other| own - other).unsigned_abs(),
+                peak: pairs.iter().fold(0, |peak, &(own, other)| peak.max(own.abs_diff(other))),
             };
         }
         errors

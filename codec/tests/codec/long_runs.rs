@@ -78,6 +78,23 @@ fn a_sky_gathers_no_dirt_in_a_file_or_a_stream() {
 }
 
 #[test]
+fn an_object_leaves_no_trail_in_a_still_sky() {
+    let (format, never) = (format(256, 192, 8, Sampling::Yuv420), u32::MAX.try_into().unwrap());
+    let rate = Rate::Budget(2 * BUDGET);
+    let mut encoder = Encoder::with_keyframes(&CPU, format, Layout::Planar, rate, never).unwrap();
+    let mut decoder = Decoder::new(&CPU, encoder.parameters()).unwrap();
+    let frames = frames(format, (0, 3));
+    for source in &frames {
+        decoder.decode(encoder.encode(&source.view()).unwrap().bytes()).unwrap();
+    }
+    // The ball has crossed these columns, and is now 50 pixels beyond them.
+    let (source, decoded) = (frames[POSITIONS - 1].view(), decoder.picture().unwrap());
+    let pairs = (56..112).flat_map(|y| source.row(0, y)[..128].iter().zip(decoded.row(0, y)));
+    let worst = pairs.map(|(a, b)| a.abs_diff(*b)).max().unwrap();
+    assert!(worst <= 4, "a sample is out by {worst}");
+}
+
+#[test]
 fn back_ends_agree_on_which_blocks_are_dirty_or_stained() {
     for (sampling, depth, rate) in [
         (Sampling::Yuv420, 8, Rate::Budget(BUDGET)),

@@ -42,8 +42,10 @@ layout(constant_id = 39) const uint STILL_DETAIL_WEIGHT = 0;
 layout(constant_id = 40) const uint DIRT_MARGIN = 0;
 layout(constant_id = 41) const uint STAIN_ABOVE = 0;
 layout(constant_id = 42) const uint MOST_STILL_SAD = 0;
+layout(constant_id = 43) const uint TRAIL_BELOW = 0;
+layout(constant_id = 44) const uint TRAIL_MARGIN = 0;
 
 // motion/coding.rs.
-layout(constant_id = 43) const uint FURTHEST = 0;
-layout(constant_id = 44) const uint FIRST_BITS = 0;
-layout(constant_id = 45) const uint ERROR_WEIGHT = 0;
+layout(constant_id = 45) const uint FURTHEST = 0;
+layout(constant_id = 46) const uint FIRST_BITS = 0;
+layout(constant_id = 47) const uint ERROR_WEIGHT = 0;

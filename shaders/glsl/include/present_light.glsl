@@ -1,6 +1,6 @@
 // Fitting HDR and wide-gamut colours to an ordinary display. The including file declares TRANSFER and GAMUT.
 // The browser player compiles this file too, so it keeps to GLSL ES 3.00.
-// Scalar twin: the player's present/light.rs.
+// Scalar twin: stream/src/display/light.rs.
 
 const uint DISPLAY = 0u, PQ = 1u, HLG = 2u;
 const uint BT2020 = 1u, P3 = 2u;

@@ -266,10 +266,12 @@ impl<S: Simd> Matcher for PlaceMatcher<'_, S> {
             for own in own {
                 deviation = simd.add16(deviation, simd.differences_u8(simd.load(own), mean));
             }
+            let pairs = own.as_flattened().iter().zip(other.as_flattened());
             errors[plane] = PlaneErrors {
                 deviation: simd.sum_differences(deviation) << scale,
                 sad: simd.sum_differences(sad) << scale,
                 bias: own_sum.abs_diff(simd.sum_differences(other_sum) << scale),
+                peak: pairs.fold(0, |peak, (own, other)| own.abs_diff(*other).max(peak)).into(),
             };
         }
         errors
