@@ -9,16 +9,31 @@ use ondine_player::{AfterFailure, Options, Settings, show_failure};
 use crate::terminal::{describe, printable};
 use crate::{cures, settings};
 
-/// Shows `error` in a window, unless a terminal has shown it. The user may then start the program again.
-pub fn show(error: &anyhow::Error) {
+/// A process can open only one window in its life, and the launcher may have had it. So a new process
+/// shows the error, and is told of it by these environment variables.
+const CAUSE: &str = "ONDINE_FAILURE_CAUSE";
+const CURE: &str = "ONDINE_FAILURE_CURE";
+
+/// Starts the program again to show `error` in a window, unless a terminal has shown it.
+pub fn hand_over(error: &anyhow::Error) {
     if !io::stderr().is_terminal()
-        && let Err(error) = ask(error)
+        && let Err(error) = start_again(&[(CAUSE, sentence(&describe(error))), (CURE, cure(error))])
     {
         tracing::debug!("cannot show the error in a window: {error}");
     }
 }
 
-fn ask(error: &anyhow::Error) -> anyhow::Result<()> {
+/// Shows the error that was handed to this process, and returns whether there was one. The user may
+/// then start the launcher again.
+pub fn show_handed_over() -> bool {
+    let (Ok(cause), Ok(cure)) = (std::env::var(CAUSE), std::env::var(CURE)) else { return false };
+    if let Err(error) = ask(&cause, &cure) {
+        tracing::debug!("cannot show the error in a window: {error}");
+    }
+    true
+}
+
+fn ask(cause: &str, cure: &str) -> anyhow::Result<()> {
     let options = Options {
         // The GPU may be what failed.
         backend: Backend::open(BackendChoice::Cpu, None, None)?,
@@ -29,8 +44,8 @@ fn ask(error: &anyhow::Error) -> anyhow::Result<()> {
         stop: &crate::interrupt::flag()?,
         warn: |_| {},
     };
-    match show_failure(&sentence(&describe(error)), &cure(error), &options)? {
-        AfterFailure::TryAgain => Ok(start_again()?),
+    match show_failure(cause, cure, &options)? {
+        AfterFailure::TryAgain => Ok(start_again(&[])?),
         AfterFailure::Quit => Ok(()),
     }
 }
@@ -55,9 +70,10 @@ fn sentence(clause: &str) -> String {
 }
 
 /// Where it can, it keeps this process, which whatever started it may be waiting for.
-fn start_again() -> io::Result<()> {
+fn start_again(variables: &[(&str, String)]) -> io::Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(std::env::args_os().skip(1));
+    command.env_remove(CAUSE).env_remove(CURE).envs(variables.iter().cloned());
     #[cfg(unix)]
     return Err(std::os::unix::process::CommandExt::exec(&mut command));
     #[cfg(not(unix))]

@@ -56,6 +56,10 @@ fn main() -> ExitCode {
     #[cfg(feature = "streaming")]
     let is_launcher =
         matches!(&cli.command, commands::Command::Play(args) if args.opens_launcher());
+    #[cfg(feature = "streaming")]
+    if is_launcher && error_window::show_handed_over() {
+        return ExitCode::FAILURE;
+    }
     let result = settled.and_then(|()| {
         interrupt::catch_file_size_limit()?;
         cli.command.run(&cli.common)
@@ -63,8 +67,8 @@ fn main() -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
     let status = terminal::report(&error);
     #[cfg(feature = "streaming")]
-    if is_launcher {
-        error_window::show(&error);
+    if is_launcher && status == ExitCode::FAILURE {
+        error_window::hand_over(&error);
     }
     status
 }

@@ -41,7 +41,7 @@ impl FrameEncoder {
         let reusable = self.current.take().filter(|(encoder, made_for)| {
             encoder.parameters().format == format && *made_for == layout
         });
-        let encoder = match (reusable, self.keyframe_interval) {
+        let mut encoder = match (reusable, self.keyframe_interval) {
             (Some((encoder, _)), _) => encoder,
             (None, Some(interval)) => {
                 Encoder::with_keyframes(&self.backend, format, layout, self.rate, interval)?
@@ -50,8 +50,9 @@ impl FrameEncoder {
                 Encoder::with_syntax(&self.backend, self.syntax, format, layout, self.rate)?
             }
         };
-        let (encoder, _) = self.current.insert((encoder, layout));
+        // An encoder that fails is not kept, since its GPU may have been lost.
         let packet = encoder.encode(picture)?.bytes().to_vec();
+        let (encoder, _) = self.current.insert((encoder, layout));
         Ok(EncodedFrame { packet, parameters: *encoder.parameters() })
     }
 }

@@ -87,9 +87,9 @@ impl Error {
     pub(crate) fn is_device_lost(&self) -> bool {
         match self {
             Self::Vulkan(error) => matches!(error, ondine_vulkan::Error::DeviceLost),
-            Self::Codec(error) | Self::Stream(ondine_stream::Error::Codec(error)) => {
-                error.is_device_lost()
-            }
+            Self::Codec(error)
+            | Self::Stream(ondine_stream::Error::Codec(error))
+            | Self::Media(ondine_media::Error::Codec(error)) => error.is_device_lost(),
             _ => false,
         }
     }

@@ -42,9 +42,25 @@ pub fn play_file(path: &Path, options: &Options<'_>, log: &mut Log<'_>) -> Resul
             let mut viewer = Viewer::new(window, backend, options.settings, options.warn)?;
             viewer.transform = display_transform(source.info());
             log.describe(source.info().rate, source.info().pixel_aspect, viewer.transform);
-            let showing = FrameTiming::default();
-            FilePlayback { source, options, log, viewer, playhead: &playhead, showing, damaged: 0 }
-                .run()
+            let mut playback = FilePlayback {
+                source,
+                options,
+                log,
+                viewer,
+                playhead: &playhead,
+                showing: FrameTiming::default(),
+                is_paused: false,
+                damaged: 0,
+            };
+            loop {
+                match playback.run() {
+                    // A pipe cannot be read again.
+                    Err(error) if error.is_device_lost() && path.is_file() => {
+                        playback = playback.reopen(path)?;
+                    }
+                    result => return result,
+                }
+            }
         })
     })
 }
@@ -66,14 +82,28 @@ struct FilePlayback<'a, 'log> {
     playhead: &'a SharedPlayhead,
     /// The frame in the window.
     showing: FrameTiming,
+    is_paused: bool,
     damaged: u64,
 }
 
 impl FilePlayback<'_, '_> {
-    fn run(mut self) -> Result<(), Error> {
+    /// Replaces a lost GPU, and the decoders that were lost with it.
+    fn reopen(mut self, path: &Path) -> Result<Self, Error> {
+        self.set_playing(false);
+        drop(self.source);
+        self.options.backend.reopen()?;
+        let source = FileSource::open(path, &self.options.backend, self.options.stop)?;
+        Ok(Self { source, ..self })
+    }
+
+    /// Plays from the frame that last showed, or else from the start.
+    fn run(&mut self) -> Result<(), Error> {
         let Options { duration, stop, .. } = *self.options;
+        if !self.showing.start.is_zero() {
+            self.source.seek(self.showing.start)?;
+        }
         let mut next = self.step()?;
-        self.set_playing(true);
+        self.set_playing(!self.is_paused);
         while !stop.load(Ordering::Relaxed)
             && !self.viewer.is_closed()
             && !self.log.has_lasted(duration)
@@ -81,13 +111,14 @@ impl FilePlayback<'_, '_> {
             let playhead = *self.playhead.lock().unwrap_or_else(PoisonError::into_inner);
             self.viewer.keep_awake(playhead.is_some());
             if let Some(Request::Seek(seek)) = self.viewer.poll(Duration::ZERO) {
+                self.is_paused = match seek {
+                    Seek::TogglePause => !self.is_paused,
+                    Seek::NextFrame | Seek::PreviousFrame => true,
+                    Seek::Start | Seek::Forward(_) | Seek::Back(_) => self.is_paused,
+                };
                 self.set_playing(false);
                 next = self.seek(seek, next)?;
-                self.set_playing(match seek {
-                    Seek::TogglePause => playhead.is_none(),
-                    Seek::NextFrame | Seek::PreviousFrame => false,
-                    Seek::Start | Seek::Forward(_) | Seek::Back(_) => playhead.is_some(),
-                });
+                self.set_playing(!self.is_paused);
                 continue;
             }
             let due = next.map_or(self.showing.end, |frame| frame.start);

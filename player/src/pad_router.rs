@@ -15,6 +15,8 @@ use crate::window::{Command, Request};
 const MENU_CHORD: u16 = 0b1111 << 4;
 /// How soon a rumble or a change of focus is acted on while no pad moves.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
+/// No more of a stall than this counts towards repeating a direction, whose release may be waiting to be read.
+const LONGEST_STEP: Duration = Duration::from_millis(40);
 
 /// Serves this machine's gamepads until `finished` is set.
 pub fn serve(controls: &Controls, commands: &Sender<Command>, finished: &AtomicBool) {
@@ -22,13 +24,16 @@ pub fn serve(controls: &Controls, commands: &Sender<Command>, finished: &AtomicB
     tracing::debug!("gamepads: {}", gamepads.present().count());
     let mut routers: [Router; MAX_PADS] = Default::default();
     let mut announced = None;
+    let mut last_read = Instant::now();
+    let mut now = last_read;
     while !finished.load(Ordering::Relaxed) {
         let activation = controls.activation();
         if activation != std::mem::replace(&mut announced, activation) {
             gamepads.present().for_each(|input| controls.send(input));
         }
         let input = gamepads.next(POLL_INTERVAL);
-        let (target, now) = (controls.is_focused().then(|| controls.target()), Instant::now());
+        now += std::mem::replace(&mut last_read, Instant::now()).elapsed().min(LONGEST_STEP);
+        let target = controls.is_focused().then(|| controls.target());
         let mut command = None;
         if let Some(Input::Pad { index, mut state }) = input {
             command = routers[usize::from(index)].route(&mut state, target, now);

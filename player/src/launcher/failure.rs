@@ -1,4 +1,4 @@
-//! The window that says why the launcher cannot start, for a user who has no terminal to read it in.
+//! The window that says why the launcher has failed, for a user who has no terminal to read it in.
 
 use super::backdrop::{self, COLUMN_WIDTH, column};
 use crate::controls::Target;
@@ -18,7 +18,7 @@ pub enum AfterFailure {
 }
 
 /// Shows `cause` and `cure` in place of the launcher. Call it on the main thread. A process can open
-/// only one window in its life, so trying again takes a new process.
+/// only one window in its life, so this and the launcher each take a process of their own.
 pub fn show_failure(cause: &str, cure: &str, options: &Options<'_>) -> Result<AfterFailure, Error> {
     tracing::debug!("the window says: {cause} {cure}");
     let mut choice = None;
@@ -38,8 +38,8 @@ pub fn show_failure(cause: &str, cure: &str, options: &Options<'_>) -> Result<Af
 
 fn page(ui: &mut egui::Ui, cause: &str, cure: &str) -> Option<AfterFailure> {
     backdrop::paint(ui);
-    let title = "Ondine cannot start";
-    let page = Page { id: "cannot start", title, text: cause, is_warning: true, back: None };
+    let title = "Ondine has stopped";
+    let page = Page { id: "stopped", title, text: cause, is_warning: true, back: None };
     let mut choice = None;
     page.show(ui, column(ui, COLUMN_WIDTH), |ui| {
         sentences(ui, cure);

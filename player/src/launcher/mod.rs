@@ -7,7 +7,7 @@ mod hosts;
 mod pages;
 mod visit;
 
-use ondine_transport::{Keystore, Pin, PlayerConfig, State};
+use ondine_transport::{Keystore, Pin, Player, PlayerConfig, State};
 
 pub use self::failure::{AfterFailure, show_failure};
 use self::hosts::Hosts;
@@ -57,12 +57,18 @@ pub fn run_launcher(
                 Err(error @ (Error::Window(_) | Error::Media(_))) => return Err(error),
                 Err(error) => pages.fail(&error),
                 Ok(()) if frontend.is_closed() => break,
-                Ok(()) if matches!(player.state(), State::Connected { .. }) => pages.revisit(),
+                Ok(()) if may_be_there(&player) => pages.revisit(),
                 Ok(()) => pages.go_home(),
             }
         }
         Ok(())
     })
+}
+
+/// A host that is silent just now has more likely stalled than gone.
+fn may_be_there(player: &Player) -> bool {
+    matches!(player.state(), State::Connected { .. } | State::Reconnecting)
+        && !player.host_has_quit()
 }
 
 /// Shows the pages until the user starts a stream, or leaves.
@@ -89,7 +95,7 @@ fn choose(
             Some(Request::PasteOnHost | Request::PasteOnPage) => {
                 frontend.use_clipboard(Job::PasteOnPage)
             }
-            Some(Request::ToggleMenu | Request::Seek(_)) | None => {}
+            Some(Request::ToggleMenu | Request::OpenMenu | Request::Seek(_)) | None => {}
         }
     }
     Ok(None)

@@ -189,7 +189,7 @@ impl<'a> Pages<'a> {
             State::Connected { host } => {
                 self.name = host;
                 self.chosen = self.preset_app.take().map(Some).or(self.chosen.take());
-                self.apps(ui, connection)
+                self.apps(ui, connection, "")
             }
             State::NeedsPin => self.pairing(
                 ui,
@@ -211,7 +211,8 @@ impl<'a> Pages<'a> {
             State::Reconnecting if player.host_has_quit() => {
                 self.waiting(ui, "The host has quit. Waiting for it to start again…")
             }
-            State::Reconnecting => self.waiting(ui, "Lost the host. Reconnecting…"),
+            // The rows stay through a short stall, or the press that chooses one would land on "Cancel".
+            State::Reconnecting => self.apps(ui, connection, "Lost the host. Reconnecting…"),
             State::Connecting | State::Ended => self.waiting(ui, "Connecting…"),
         }
     }
@@ -261,10 +262,10 @@ impl<'a> Pages<'a> {
         response.went_back
     }
 
-    fn apps(&mut self, ui: &mut Ui, connection: &Connection) -> bool {
+    fn apps(&mut self, ui: &mut Ui, connection: &Connection, warning: &str) -> bool {
         let is_view_only = connection.offers(|offer| !offer.input);
-        let page =
-            subpage(if connection.offer.is_some() { "apps" } else { "no offer" }, &self.name, "");
+        let id = if connection.offer.is_some() { "apps" } else { "no offer" };
+        let page = Page { is_warning: true, ..subpage(id, &self.name, warning) };
         let response = page.show(ui, column(ui, COLUMN_WIDTH), |ui| {
             let (title, detail) = if is_view_only {
                 ("Watch", "This host takes no input")

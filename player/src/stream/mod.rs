@@ -158,6 +158,7 @@ impl StreamPlayback<'_, '_, '_> {
             match request {
                 Request::Leave => return true,
                 Request::ToggleMenu => self.menu = self.menu.take().xor(Some(Menu::default())),
+                Request::OpenMenu => _ = self.menu.get_or_insert_default(),
                 Request::PasteOnHost if self.menu.is_some() => {}
                 Request::PasteOnHost if self.connection.offers(|offer| offer.clipboard) => {
                     self.frontend.use_clipboard(Job::PasteOnHost);

@@ -45,6 +45,8 @@ pub enum Command {
 pub enum Request {
     Seek(Seek),
     ToggleMenu,
+    /// A second tap may come before the menu has opened, and must not close it.
+    OpenMenu,
     PasteOnHost,
     /// Ctrl+V, which must not reach the host even if the page has closed meanwhile.
     PasteOnPage,

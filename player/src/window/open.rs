@@ -129,7 +129,7 @@ impl<'a> OpenWindow<'a> {
             for_page.into_iter().flatten().for_each(|it| self.command(Command::Page(it.into())));
         }
         if self.opens_menu(&event) {
-            return self.command(Command::Request(Request::ToggleMenu));
+            return self.command(Command::Request(Request::OpenMenu));
         }
         match event {
             WindowEvent::CloseRequested => self.command(Command::Close),
@@ -150,6 +150,7 @@ impl<'a> OpenWindow<'a> {
             WindowEvent::Focused(is_focused) => {
                 self.is_focused = is_focused;
                 self.controls.inspect(|controls| controls.set_focused(is_focused));
+                tracing::debug!("the window has the focus: {is_focused}");
                 // On Wayland, no event says that the window has come to another monitor.
                 self.read_desktop();
             }

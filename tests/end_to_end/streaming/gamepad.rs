@@ -79,7 +79,8 @@ fn a_gamepad_alone_pairs_plays_changes_the_rate_and_quits() {
     let mut wait_for_page = page_follower();
     wait_for_page(&mut player, "no hosts");
     player.wait_for_line("gamepads: 1");
-    display.wait_for(&mut player, |shot| shot.at(0, 0) != [0; 3] && display.has_player_focus());
+    // A pad's events do not queue behind the X server's, so the player must have heard of its focus.
+    player.wait_for_line("the window has the focus: true");
 
     // The address 0 is this machine. A 1 is typed first, and erased.
     let address = [&[A, X][..], &[RIGHT; 9], &[A], &[DOWN; 4], &[A]].concat();

@@ -1,9 +1,12 @@
 //! The launcher, as a new user meets it, in a network namespace that leads nowhere.
 
+use std::process::Command;
+
 use ondine_tests::{Run, Running, Sandbox, skip};
 
 use super::PIN;
 use super::display::{Display, distance, key};
+use crate::faulty_driver::FaultyDriver;
 
 const TEAL: [u8; 3] = [20, 140, 160];
 /// The colour in which a page tells of something that went wrong.
@@ -32,14 +35,16 @@ pub fn page_follower() -> impl FnMut(&mut Running, &str) {
 }
 
 /// The launcher in a network with nothing in it, if this user can make one.
-fn lone_launcher(sandbox: &Sandbox, display: &Display) -> Option<Running> {
+fn lone_launcher(sandbox: &Sandbox, display: &Display, backend: &str) -> Option<Command> {
     let isolated = || display.with(sandbox.command("unshare", "--map-root-user --net"));
     if !isolated().arg("true").start().wait().status.success() {
         skip("this user cannot make network namespaces");
         return None;
     }
-    let words = "play --config-dir player --backend cpu --verbose".split(' ');
-    Some(isolated().arg(Sandbox::binary()).args(words).start())
+    let mut command = isolated();
+    let words = "play --config-dir player --verbose --backend".split(' ');
+    command.arg(Sandbox::binary()).args(words).arg(backend);
+    Some(command)
 }
 
 #[test]
@@ -49,13 +54,14 @@ fn what_keeps_the_launcher_from_starting_is_shown_in_a_window_until_it_is_mended
     std::fs::create_dir(sandbox.path("player")).unwrap();
     sandbox.write("player/settings.toml", "[play]\n\nbitrat = '30M'\n");
     sandbox.write("player/peers.json", "{");
-    let Some(mut player) = lone_launcher(&sandbox, &display) else { return };
+    let Some(mut launcher) = lone_launcher(&sandbox, &display, "cpu") else { return };
+    let mut player = launcher.start();
     let mut wait_for_page = page_follower();
     for (file, cause, cure) in [
         ("player/settings.toml", "line 3: \"bitrat\" is not an option", "Correct that line"),
         ("player/peers.json", "Cannot parse \"player/peers.json\"", "Correct it in an editor"),
     ] {
-        wait_for_page(&mut player, "cannot start");
+        wait_for_page(&mut player, "stopped");
         let output = player.output();
         let said = output.lines().rfind(|line| line.contains("the window says")).unwrap();
         assert!(said.contains(cause) && said.contains(cure), "{said}");
@@ -64,6 +70,26 @@ fn what_keeps_the_launcher_from_starting_is_shown_in_a_window_until_it_is_mended
         display.tap(key::ENTER);
     }
     wait_for_page(&mut player, "no hosts");
+}
+
+#[test]
+fn what_ends_an_open_launcher_is_shown_in_a_window_too() {
+    let sandbox = Sandbox::new();
+    let (display, driver) = (Display::new(&sandbox, 640, 400), FaultyDriver::new(&sandbox, ""));
+    let Some(launcher) = lone_launcher(&sandbox, &display, "gpu") else { return };
+    let mut player = driver.with(launcher).start();
+    player.wait_for_line("page \"no hosts\"");
+    display.wait_for(&mut player, |shot| shot.at(0, 0) != [0; 3] && display.has_player_focus());
+    driver.keep_device_away();
+    driver.lose_device();
+    display.tap(key::DOWN);
+    let said = player.wait_for_line("the window says");
+    assert!(said.contains("GPU was lost"), "{said}");
+    player.wait_for_line("page \"stopped\"");
+    display.wait_for(&mut player, |shot| shot.has(WARNING) && display.has_player_focus());
+    display.tap(key::DOWN);
+    display.tap(key::ENTER);
+    assert!(player.wait().error().contains("the GPU was lost"));
 }
 
 #[test]
@@ -76,7 +102,8 @@ fn a_bad_port_can_be_corrected_and_a_host_forgotten() {
     std::fs::create_dir(sandbox.path("player")).unwrap();
     sandbox
         .write("player/peers.json", serde_json::json!({"version": 1, "peers": peers}).to_string());
-    let Some(mut player) = lone_launcher(&sandbox, &display) else { return };
+    let Some(mut launcher) = lone_launcher(&sandbox, &display, "cpu") else { return };
+    let mut player = launcher.start();
     let tap = |keys: &[u8]| keys.iter().for_each(|&key| display.tap(key));
     let mut wait_for_page = page_follower();
 

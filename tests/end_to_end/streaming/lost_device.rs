@@ -1,9 +1,9 @@
-//! A GPU that is lost in mid-stream, at either end.
+//! A GPU that is lost in mid-stream, at either end, or while a file plays.
 
 use ondine_tests::{Run, Running, Sandbox};
 
 use super::Host;
-use super::display::Display;
+use super::display::{Display, key};
 use crate::faulty_driver::FaultyDriver;
 
 const SIZE: (u16, u16) = (256, 96);
@@ -89,4 +89,31 @@ fn a_player_that_was_told_to_use_the_gpu_says_when_that_stays_away() {
     driver.lose_device();
     let message = player.wait().error();
     assert!(message.contains("the GPU was lost"), "{message}");
+}
+
+#[test]
+fn a_file_goes_on_from_its_frame_and_stays_paused() {
+    let sandbox = Sandbox::new();
+    let (display, driver) = (Display::new(&sandbox, 640, 480), FaultyDriver::new(&sandbox, ""));
+    // Each frame is a grey of its own number, and lasts for longer than the test.
+    sandbox.ffmpeg(
+        "-f lavfi -i color=s=256x32:r=1/200,format=gray,geq=N+1 -frames 5 -color_range pc count.y4m",
+    );
+    sandbox.ondine("encode count.y4m -o count.mkv --lossless --keyframes 5").succeeds();
+    let mut player =
+        display.with(driver.ondine("play count.mkv --backend gpu --record shown.mkv")).start();
+    display.wait_for(&mut player, |shot| {
+        shot.size == (256, 32) && shot.at(0, 0) == [1; 3] && display.has_player_focus()
+    });
+    for grey in 2..=4 {
+        if grey == 3 {
+            driver.lose_device();
+        }
+        display.tap(key::PERIOD);
+        // The notice that says "Paused" darkens the middle.
+        display.wait_for(&mut player, |shot| {
+            shot.at(0, 0) == [grey; 3] && shot.at(128, 8) != [grey; 3]
+        });
+    }
+    player.wait_for_line(REOPENED);
 }

@@ -8,13 +8,15 @@ use dbus::Path;
 use dbus::arg::{AppendAll, PropMap, ReadAll, RefArg, Variant};
 use dbus::blocking::Connection;
 use dbus::blocking::stdintf::org_freedesktop_dbus::Properties;
-use ondine_tests::{Run, Running, Sandbox};
+use ondine_tests::{Run, Running, Sandbox, skip};
 
 use super::Host;
 use super::pipewire::Session;
 
 const SOURCE: &str = "--backend cpu --source demo --size 64x64 --fps 1";
 const BUS_TIMEOUT: Duration = Duration::from_secs(120);
+/// Faster taps could fill the socket of a player that has stalled, and mutter would then close it.
+const TAP_INTERVAL: Duration = Duration::from_millis(250);
 const SCREEN_SAVER: &str = "org.freedesktop.ScreenSaver";
 const REMOTE_DESKTOP: &str = "org.gnome.Mutter.RemoteDesktop";
 const SCREEN_CAST: &str = "org.gnome.Mutter.ScreenCast";
@@ -43,6 +45,36 @@ fn inhibits_idle(sandbox: &Sandbox) -> bool {
     command.start().wait().text().contains(r#""inhibit_idle": true"#)
 }
 
+/// A desktop's screen saver on the bus.
+struct ScreenSaver {
+    bus: Connection,
+    /// The connections that have asked for an inhibition. A player asks again after each stall of its host.
+    askers: Vec<String>,
+}
+
+impl ScreenSaver {
+    fn new(bus: Connection) -> Self {
+        bus.request_name(SCREEN_SAVER, false, false, true).unwrap();
+        Self { bus, askers: Vec::new() }
+    }
+
+    /// Grants what has been asked, and returns whether any who asked is still connected.
+    fn is_inhibited(&mut self) -> bool {
+        let channel = self.bus.channel();
+        while let Some(call) = channel.blocking_pop_message(Duration::ZERO).unwrap() {
+            if call.interface().as_deref() == Some(SCREEN_SAVER) {
+                assert_eq!(call.member().as_deref(), Some("Inhibit"));
+                assert_eq!(call.read2::<&str, &str>().unwrap().0, "ondine");
+                channel.send(call.method_return().append1(1_u32)).unwrap();
+                channel.flush();
+                self.askers.push(call.sender().unwrap().to_string());
+            }
+        }
+        let has_owner = "org.freedesktop.DBus.NameHasOwner";
+        self.askers.iter().any(|asker| call::<(bool,)>(&self.bus, "/", has_owner, (asker,)).0)
+    }
+}
+
 /// sway heeds the Wayland protocol. GNOME and KDE serve the name on the bus, for which the test stands in.
 #[test]
 #[ignore = "needs sway; run scripts/test-player"]
@@ -50,37 +82,26 @@ fn a_wayland_desktop_stays_awake_only_while_the_host_is_there() {
     let session = Session::new();
     let sandbox = &session.sandbox;
     sandbox.write("sway.conf", "xwayland disable\nswaybg_command -\noutput * mode 320x200\n");
-    // sway refuses to run as root.
-    let mut sway = sandbox.command("unshare", "--map-user=1000 --map-group=1000 sway -c sway.conf");
+    // sway refuses to run as root, or beside NVIDIA's driver even if it uses no GPU.
+    let as_user =
+        |words| sandbox.command("unshare", &format!("--map-user=1000 --map-group=1000 {words}"));
+    if !as_user("true").start().wait().status.success() {
+        return skip("this user cannot make user namespaces");
+    }
+    let mut sway = as_user("sway --unsupported-gpu --config sway.conf");
     sway.env("WLR_BACKENDS", "headless").env("WLR_RENDERER", "pixman");
     let _sway = start_compositor(sandbox, sway.env("SWAYSOCK", sandbox.path("sway.sock")));
-    let bus = session_bus(sandbox);
-    bus.request_name(SCREEN_SAVER, false, false, true).unwrap();
+    let mut saver = ScreenSaver::new(session_bus(sandbox));
 
     let host = Host::start(&mut Host::pairing(sandbox, SOURCE));
     let mut player = start_player(sandbox, &host);
-    player.wait_until(|_| inhibits_idle(sandbox).then_some(()));
-    let call = player.wait_until(|_| {
-        let message = bus.channel().blocking_pop_message(Duration::ZERO).unwrap()?;
-        (message.interface().as_deref() == Some(SCREEN_SAVER)).then_some(message)
+    // Asking sway takes long enough to catch an inhibition that ends as soon as it is granted.
+    player.wait_until(|_| {
+        (saver.is_inhibited() && inhibits_idle(sandbox) && saver.is_inhibited()).then_some(())
     });
-    assert_eq!(call.member().as_deref(), Some("Inhibit"));
-    assert_eq!(call.read2::<&str, &str>().unwrap().0, "ondine");
-    bus.channel().send(call.method_return().append1(1_u32)).unwrap();
-    bus.channel().flush();
-    let is_asking = || {
-        let daemon = bus.with_proxy("org.freedesktop.DBus", "/", BUS_TIMEOUT);
-        let asker = (call.sender().unwrap().to_string(),);
-        daemon
-            .method_call::<(bool,), _, _, _>("org.freedesktop.DBus", "NameHasOwner", asker)
-            .unwrap()
-            .0
-    };
-    assert!(is_asking());
-
     host.process.signal("INT");
     player.wait_for_line("The host has quit");
-    player.wait_until(|_| (!inhibits_idle(sandbox) && !is_asking()).then_some(()));
+    player.wait_until(|_| (!inhibits_idle(sandbox) && !saver.is_inhibited()).then_some(()));
 }
 
 /// A touch screen that mutter makes for remote control, which lasts as long as `bus`.
@@ -116,6 +137,7 @@ impl TouchScreen {
         let method = format!("{REMOTE_DESKTOP}.Session.NotifyTouch");
         call::<()>(&self.bus, &self.session, &format!("{method}Down"), (&self.stream, 0_u32, x, y));
         call::<()>(&self.bus, &self.session, &format!("{method}Up"), (0_u32,));
+        std::thread::sleep(TAP_INTERVAL);
     }
 }
 
@@ -142,6 +164,9 @@ fn a_finger_alone_opens_the_menu_and_leaves_the_stream() {
         screen.tap(button);
         player.output().contains("page \"menu\"").then_some(())
     });
-    screen.tap(disconnect);
+    player.wait_until(|player| {
+        screen.tap(disconnect);
+        player.child.try_wait().unwrap()
+    });
     assert!(player.wait().status.success());
 }
