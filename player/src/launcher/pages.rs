@@ -204,7 +204,7 @@ impl<'a> Pages<'a> {
                     Page { is_warning: true, ..subpage("wrong PIN", "", text) },
                 )
             }
-            State::Refused(_) => {
+            State::Refused(Refusal::NotPaired | Refusal::Removed) => {
                 let text = "Run “ondine peers add” on the host, and enter the PIN that it prints.";
                 self.pairing(ui, player, subpage("closed pairing", "", text))
             }
@@ -213,7 +213,8 @@ impl<'a> Pages<'a> {
             }
             // The rows stay through a short stall, or the press that chooses one would land on "Cancel".
             State::Reconnecting => self.apps(ui, connection, "Lost the host. Reconnecting…"),
-            State::Connecting | State::Ended => self.waiting(ui, "Connecting…"),
+            // Any other refusal has only just come, and the next drawing shows it as a failure.
+            State::Connecting | State::Ended | State::Refused(_) => self.waiting(ui, "Connecting…"),
         }
     }
 

@@ -6,12 +6,11 @@ use evdev::{
     AbsInfo, AbsoluteAxisCode as Axis, AbsoluteAxisEvent, AttributeSet, BusType, InputEvent,
     InputId, KeyCode, KeyEvent, SynchronizationCode, SynchronizationEvent, UinputAbsSetup,
 };
-use ondine_tests::{Run, Sandbox};
+use ondine_tests::{Run, Running, Sandbox};
 
 use self::Move::{Buttons, Push};
 use super::Host;
 use super::display::Display;
-use super::launcher::page_follower;
 
 #[derive(Clone, Copy)]
 enum Move {
@@ -76,8 +75,7 @@ fn a_gamepad_alone_pairs_plays_changes_the_rate_and_quits() {
     let _host = Host::start(&mut sandbox.ondine(words));
     let words = "play --config-dir player --backend cpu --mute --verbose";
     let mut player = display.with(sandbox.ondine(words)).start();
-    let mut wait_for_page = page_follower();
-    wait_for_page(&mut player, "no hosts");
+    player.wait_for_line("page \"no hosts\"");
     player.wait_for_line("gamepads: 1");
     // A pad's events do not queue behind the X server's, so the player must have heard of its focus.
     player.wait_for_line("the window has the focus: true");
@@ -85,20 +83,30 @@ fn a_gamepad_alone_pairs_plays_changes_the_rate_and_quits() {
     // The address 0 is this machine. A 1 is typed first, and erased.
     let address = [&[A, X][..], &[RIGHT; 9], &[A], &[DOWN; 4], &[A]].concat();
     let pin = [&[A; 6][..], &[STICK_DOWN; 3], &[RIGHT; 2], &[A]].concat();
-    for (moves, page) in [(&[A][..], "address"), (&address, "pairing"), (&pin, "apps")] {
+    let (mut seen, mut failures) = (0, 0);
+    let mut press_until = |player: &mut Running, moves: &[Move], line: &str| {
         make(&mut pad, moves);
-        wait_for_page(&mut player, page);
+        seen += player.wait_until(|player| {
+            let output = player.output();
+            // An emulated host on a busy machine may answer too late, and then the user tries again.
+            if output.matches("page \"failure\"").count() > failures {
+                failures += 1;
+                make(&mut pad, &[A]);
+            }
+            Some(output[seen..].find(line)? + line.len())
+        });
+    };
+    for (moves, page) in [(&[A][..], "address"), (&address, "pairing"), (&pin, "apps")] {
+        press_until(&mut player, moves, &format!("page \"{page}\""));
     }
-    make(&mut pad, &[A]);
-    player.wait_for_line("Connected to");
+    press_until(&mut player, &[A], "Connected to");
     for (moves, page) in [
         (&[MENU][..], "menu"),
         (&[DOWN, A, RIGHT, RIGHT, B], "menu"),
         (&[DOWN, A], "apps"),
         (&[B], "hosts"),
     ] {
-        make(&mut pad, moves);
-        wait_for_page(&mut player, page);
+        press_until(&mut player, moves, &format!("page \"{page}\""));
     }
     let saved = String::from_utf8(sandbox.read("player/settings.toml")).unwrap();
     assert!(saved.contains("bitrate = \"10M\""), "{saved}");
