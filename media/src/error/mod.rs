@@ -108,6 +108,10 @@ pub enum Error {
     Join { first: PathBuf, second: PathBuf, mismatch: JoinMismatch },
     #[error("{0} needs FFmpeg, which this build leaves out")]
     NoFfmpeg(NeedsFfmpeg),
+    #[error("this FFmpeg was built without the encoder {name}")]
+    NoEncoder { name: &'static str },
+    #[error("FFmpeg's encoder {name} failed: {cause}")]
+    Encoder { name: &'static str, cause: FfmpegError },
     #[error("interrupted before the first frame; nothing was written")]
     Stopped,
     #[error(transparent)]

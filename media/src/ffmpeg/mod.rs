@@ -1,16 +1,17 @@
 //! Everything that calls FFmpeg's libraries.
 
 #![allow(unsafe_code, reason = "ffmpeg-next wraps only part of what keeps a file whole")]
+#![allow(dead_code, unused_imports, reason = "the sound encoder has no user yet")]
 
 mod adts;
 mod audio;
+mod channels;
 mod colour;
-mod stream_copy;
-
 mod decoder;
 mod demux;
 mod discontinuity;
 mod edits;
+mod encoder;
 mod ffv1;
 mod input;
 mod log;
@@ -22,6 +23,8 @@ mod pixel_format;
 mod pixels;
 mod scale;
 mod side_data;
+mod sound_encoder;
+mod stream_copy;
 mod time;
 mod timed_text;
 mod video_decoder;
@@ -34,11 +37,12 @@ use ffmpeg_next::frame::Video;
 pub use audio::AudioReader;
 pub(crate) use demux::{Demuxer, open};
 pub(crate) use ffv1::Ffv1Writer;
-pub(crate) use metadata::Metadata;
+pub(crate) use metadata::{Metadata, Track};
 pub(crate) use mux::Muxer;
 pub(crate) use packets::Packets;
 pub(crate) use pictures::Pictures;
 pub(crate) use scale::Scaler;
+pub(crate) use sound_encoder::{SoundCodec, SoundEncoder, SoundPacket};
 pub(crate) use stream_copy::CopiedPacket;
 
 use crate::error::FfmpegError;

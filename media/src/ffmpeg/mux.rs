@@ -90,6 +90,17 @@ impl Muxer {
     /// Adds a frame, and flushes everything so far to the operating system. No two frames get
     /// the same time, because a player would show only one of them.
     pub fn write_video(&mut self, bytes: &[u8], time_ms: i64) -> Result<()> {
+        self.write_video_lasting(bytes, time_ms, self.frame_ms)
+    }
+
+    /// The same for a frame that shows for `duration_ms`. Only the last frame's duration matters to
+    /// players, since any other frame shows until the next.
+    pub fn write_video_lasting(
+        &mut self,
+        bytes: &[u8],
+        time_ms: i64,
+        duration_ms: i64,
+    ) -> Result<()> {
         if bytes.len() > MAX_PACKET_BYTES {
             let cause = OutputError::FrameTooLarge { bytes: bytes.len() };
             return Err(Error::output(self.file.path(), cause));
@@ -99,7 +110,7 @@ impl Muxer {
         if ondine_codec::is_key_frame(bytes) {
             packet.set_flags(Flags::KEY);
         }
-        packet.set_duration(self.frame_ms);
+        packet.set_duration(duration_ms.max(1));
         // SAFETY: a packet with no buffer of its own is only read, and only during
         // `av_write_frame`.
         unsafe {
@@ -108,6 +119,11 @@ impl Muxer {
         }
         self.lateness_ms = (self.clocks[0].last_ms + 1 - time_ms).max(0);
         self.write(packet, 0, time_ms + self.lateness_ms)?;
+        self.flush()
+    }
+
+    /// Hands everything so far to the operating system.
+    pub fn flush(&mut self) -> Result<()> {
         self.call(|output| {
             // SAFETY: the header has been written, and a null packet asks for the cluster to be
             // ended.

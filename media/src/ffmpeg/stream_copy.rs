@@ -29,6 +29,7 @@ const MAX_PRIMING_MS: i64 = 150;
 const KEPT_PRE_ROLL_MS: i64 = 40;
 
 /// One packet of a copied track.
+#[derive(Clone)]
 pub(crate) struct CopiedPacket {
     /// Counts the copied tracks from 0.
     pub track: usize,
@@ -38,6 +39,17 @@ pub(crate) struct CopiedPacket {
     pub(super) packet: Packet,
     /// Whether it had styles that SubRip was not given.
     is_styled: bool,
+}
+
+impl CopiedPacket {
+    pub(super) fn new(track: usize, time_ms: i64, packet: Packet) -> Self {
+        Self { track, time_ms, packet, is_styled: false }
+    }
+
+    /// Its length in bytes.
+    pub fn size(&self) -> usize {
+        self.packet.size()
+    }
 }
 
 /// What is known of a track that is being copied.
