@@ -37,6 +37,8 @@ pub struct Adapter {
     pub missing: Vec<&'static str>,
     /// Tells the device from all others, in any instance.
     pub uuid: [u8; vk::UUID_SIZE],
+    /// Tells the device from all others, in Direct3D too. Only Windows gives one.
+    pub luid: Option<[u8; vk::LUID_SIZE]>,
     /// The folder in which a device that is opened from this keeps its compiled pipelines, if any.
     pub pipeline_cache: Option<PathBuf>,
     pub(crate) properties: vk::PhysicalDeviceProperties,
@@ -72,6 +74,7 @@ impl Adapter {
             default_subgroup_size: 0,
             missing: vec!["Vulkan 1.3"],
             uuid: Default::default(),
+            luid: None,
             pipeline_cache: None,
             properties: basic,
             instance: instance.clone(),
@@ -110,6 +113,7 @@ impl Adapter {
             text(is_1_2.driver_info_as_c_str())
         );
         self.uuid = is_1_1.device_uuid;
+        self.luid = (is_1_1.device_luid_valid == vk::TRUE).then_some(is_1_1.device_luid);
         self.default_subgroup_size = is_1_1.subgroup_size;
         self.subgroup_sizes = (is_1_3.min_subgroup_size, is_1_3.max_subgroup_size);
         let can_choose = has_1_3.subgroup_size_control == vk::TRUE

@@ -217,6 +217,8 @@ fn create(
         ext::global_priority::NAME,
         khr::pipeline_executable_properties::NAME,
         ext::external_memory_host::NAME,
+        #[cfg(windows)]
+        khr::external_memory_win32::NAME,
     ];
     let enabled = optional.into_iter().filter(|name| offers(&adapter.extensions, name));
     // These depend on each other, and are of use only together.

@@ -49,7 +49,7 @@ pub enum Error {
     /// Importing needs an extension that the device lacks, or that was not enabled by us.
     #[error("the device was opened without {0:?}; copy the picture instead")]
     NoExtension(&'static std::ffi::CStr),
-    /// The device cannot use this memory or dma-buf.
+    /// The device cannot use this memory, dma-buf or texture.
     #[error("the device cannot import this memory; copy the picture instead")]
     Import,
     /// Any other failure of the driver.

@@ -4,6 +4,11 @@ use ash::vk;
 
 use crate::{Buffer, Recorder, Role};
 
+/// The owner of an imported image. Direct3D uses the same driver as we do, which is what Vulkan calls
+/// external. A dma-buf may come from any driver or device.
+const FOREIGN_FAMILY: u32 =
+    if cfg!(windows) { vk::QUEUE_FAMILY_EXTERNAL } else { vk::QUEUE_FAMILY_FOREIGN_EXT };
+
 /// One layer of a 2D image with one sample a pixel, at its first mip level.
 #[derive(Clone, Copy, Debug)]
 pub struct Image {
@@ -97,7 +102,7 @@ impl Recorder<'_> {
         record: impl FnOnce(&mut Self),
     ) {
         let (ours, theirs) = match are_foreign {
-            true => (self.device.queue(Role::Urgent).family, vk::QUEUE_FAMILY_FOREIGN_EXT),
+            true => (self.device.queue(Role::Urgent).family, FOREIGN_FAMILY),
             false => (vk::QUEUE_FAMILY_IGNORED, vk::QUEUE_FAMILY_IGNORED),
         };
         let owner = |layout| Scope { family: theirs, ..Scope::owner(layout) };

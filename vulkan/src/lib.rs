@@ -8,6 +8,8 @@
 mod adapter;
 mod buffer;
 mod commands;
+#[cfg(windows)]
+mod d3d11;
 mod descriptor;
 mod device;
 #[cfg(unix)]
