@@ -48,6 +48,12 @@ pub enum Error {
     /// The desktop shares nothing until it is unlocked.
     #[error("the screen is locked")]
     Locked,
+    /// Windows shows a desktop that it lets no program of a user's see or control.
+    #[error("Windows is locked, or is asking for an administrator's permission")]
+    SecureDesktop,
+    /// Windows gives no picture, even through GDI.
+    #[error("cannot capture the screen ({0})")]
+    WindowsScreen(#[source] Cause),
     /// A capture has started, and stays empty.
     #[error("the desktop sends no picture")]
     NoPicture,
@@ -106,6 +112,36 @@ pub enum Error {
     },
 }
 
+/// Why Windows' Desktop Duplication gives no pictures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DuplicationError {
+    /// It is not Windows, or too old a one.
+    #[error("this system has no Desktop Duplication")]
+    NotImplemented,
+    /// The driver has none, or the program was given a laptop's other GPU than the screen's.
+    #[error("the GPU that this program was given cannot duplicate the monitor")]
+    Unsupported,
+    /// The monitor is virtual, or the session is a remote or disconnected one.
+    #[error("no GPU drives the monitor")]
+    NoOutput,
+    /// The desktop that is on the screen is not this user's.
+    #[error("Windows refuses to duplicate this desktop")]
+    Denied,
+    /// Windows allows four at a time.
+    #[error("too many programs are duplicating the screen")]
+    Busy,
+    /// The mode or the desktop has changed, or a game has taken or left the whole screen.
+    #[error("Windows keeps ending the duplication")]
+    Lost,
+    /// The GPU was reset or removed, or its driver was replaced.
+    #[error("the monitor's GPU was reset or removed")]
+    DeviceRemoved,
+    /// Any other `HRESULT`.
+    #[error("Desktop Duplication failed with error {0:#010x}")]
+    Other(u32),
+}
+
 /// What a desktop asks its user to allow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Permission {
@@ -152,6 +188,12 @@ pub enum Warning {
     /// A host that runs as a service has started without its monitor.
     #[error("{0}, so players get no picture until there is")]
     AwaitingMonitor(#[source] Error),
+    /// The screen is captured in a slower way, until Desktop Duplication works.
+    #[error("{0}, so the screen is captured through GDI, which is slower")]
+    NoDuplication(#[source] DuplicationError),
+    /// Windows keeps copy-protected video out of every capture.
+    #[error("Windows shows players black in place of any protected video")]
+    ProtectedContent,
     /// The rest of the source file cannot be read.
     #[error("the stream ends early: {0}")]
     EndsEarly(#[source] ondine_media::Error),

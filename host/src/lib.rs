@@ -20,11 +20,14 @@ mod web;
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(any(windows, test))]
+#[cfg_attr(not(windows), allow(dead_code, unused_imports, reason = "only its tests run here"))]
+mod windows_screen;
 
 use std::time::Duration;
 
 pub use apps::AppCommands;
-pub use error::{Error, Permission, VirtualDevices, Warn, Warning};
+pub use error::{DuplicationError, Error, Permission, VirtualDevices, Warn, Warning};
 #[cfg(target_os = "linux")]
 use linux::ProcessGroup;
 #[cfg(target_os = "linux")]

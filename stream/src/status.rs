@@ -39,6 +39,8 @@ pub enum NoPicture {
     EncoderFailed = 7,
     #[error("Someone at the host has stopped the sharing")]
     Stopped = 8,
+    #[error("The host is locked, or asks for a permission that only someone there can give")]
+    SecureDesktop = 9,
 }
 
 /// Why a host does not act on input.
@@ -113,6 +115,7 @@ impl NoPicture {
             CaptureFailed,
             EncoderFailed,
             Stopped,
+            SecureDesktop,
         ];
         (code != 0).then(|| known.into_iter().find(|&it| it as u8 == code).unwrap_or(Other))
     }

@@ -64,6 +64,13 @@ fn host_warning(warning: &ondine_host::Warning) -> Option<Cure> {
     match warning {
         CannotStartApp { .. } => Some("correct its command in settings.toml".into()),
         AppFailed { .. } => Some("run its command in a terminal to see why".into()),
+        NoDuplication(ondine_host::DuplicationError::Unsupported) => Some(
+            "on a laptop with two GPUs, set ondine.exe to \"Power saving\" in Windows' graphics settings"
+                .into(),
+        ),
+        NoDuplication(ondine_host::DuplicationError::Busy) => {
+            Some("close another program that records or shares the screen".into())
+        }
         _ => None,
     }
 }

@@ -91,6 +91,7 @@ pub fn no_picture(error: &Error) -> NoPicture {
         Error::PortalRefused(_) => NoPicture::ConsentRefused,
         Error::SharingStopped => NoPicture::Stopped,
         Error::Locked => NoPicture::Locked,
+        Error::SecureDesktop => NoPicture::SecureDesktop,
         Error::NoMonitor { .. } | Error::MonitorOff => NoPicture::NoMonitor,
         Error::Codec(_) | Error::Stream(_) => NoPicture::EncoderFailed,
         Error::Media(_) | Error::EmptyFile(_) | Error::NoPicture => NoPicture::Other,

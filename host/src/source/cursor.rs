@@ -51,6 +51,10 @@ impl Cursor {
         Self { width: ARROW[0].len(), hotspot: (0, 0), pixels }
     }
 
+    pub fn height(&self) -> usize {
+        self.rows().len()
+    }
+
     fn rows(&self) -> std::slice::ChunksExact<'_, [u8; 4]> {
         self.pixels.chunks_exact(self.width.max(1))
     }
@@ -62,7 +66,7 @@ impl Cursor {
             ((hot as usize).saturating_sub(kept / 2).min(side - kept), kept)
         };
         let (left, width) = crop(self.width, self.hotspot.0);
-        let (top, height) = crop(self.rows().len(), self.hotspot.1);
+        let (top, height) = crop(self.height(), self.hotspot.1);
         let pixels = self.rows().skip(top).take(height).flat_map(|row| &row[left..][..width]);
         if pixels.clone().all(|&[.., alpha]| alpha == 0) {
             return Pointer::Hidden;
