@@ -1,4 +1,5 @@
 //! Puts the browser player into the binary, as `scripts/build-page` builds it from today's sources.
+//! For Windows it also puts in the manifest, the icon and the version.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -9,11 +10,18 @@ const PAGE: &str = "web/dist";
 const SOURCES: &str = "web/dist/.sources";
 /// Cargo leaves this file in the copies of repositories that it keeps for itself.
 const CARGO_CHECKOUT_MARK: &str = ".cargo-ok";
+const WINDOWS_RESOURCES: &str = "packaging/windows";
+/// What the main thread has on Linux. MinGW's default is a quarter of it.
+const WINDOWS_STACK_BYTES: usize = 8 << 20;
 
 fn main() -> io::Result<()> {
     let variable = |name| PathBuf::from(env::var_os(name).expect("cargo sets it"));
     let root = variable("CARGO_MANIFEST_DIR").join("..");
     watch(&root.join(PAGE));
+    if env::var("TARGET").is_ok_and(|target| target == "x86_64-pc-windows-gnu") {
+        link_resources(&root.join(WINDOWS_RESOURCES), &variable("OUT_DIR").join("resources.o"));
+        println!("cargo::rustc-link-arg-bins=-Wl,--stack,{WINDOWS_STACK_BYTES}");
+    }
 
     let mut list = String::new();
     if env::var_os("CARGO_FEATURE_STREAMING").is_some() && has_current_page(&root) {
@@ -28,6 +36,19 @@ fn main() -> io::Result<()> {
         }
     }
     fs::write(variable("OUT_DIR").join("page.rs"), format!("&[{list}]"))
+}
+
+fn link_resources(folder: &Path, object: &Path) {
+    watch(folder);
+    let mut windres =
+        Command::new(if cfg!(windows) { "windres" } else { "x86_64-w64-mingw32-windres" });
+    for part in ["MAJOR", "MINOR", "PATCH"] {
+        let number = env::var(format!("CARGO_PKG_VERSION_{part}")).expect("cargo sets it");
+        windres.arg(format!("-D{part}={number}"));
+    }
+    windres.args(["ondine.rc", "--output"]).arg(object).current_dir(folder);
+    assert!(succeeds(&mut windres), "{windres:?} failed; scripts/windows installs it with MinGW");
+    println!("cargo::rustc-link-arg-bins={}", object.display());
 }
 
 /// Whether there is a page that matches its sources. A release build makes one if need be. Other builds would

@@ -28,6 +28,8 @@ pub struct OndineContext {
 
 impl OndineContext {
     pub(crate) fn new(backend: Backend) -> Box<Self> {
+        #[cfg(windows)]
+        crate::windows::stay_loaded();
         Box::new(Self { name: CString::new(backend.to_string()).unwrap_or_default(), backend })
     }
 }

@@ -15,6 +15,9 @@ compile_error!("the C library turns panics into a status, which needs unwinding"
 
 mod pointer;
 mod tag;
+/// cbindgen:ignore
+#[cfg(windows)]
+mod windows;
 
 // In the order of the header.
 pub mod status;

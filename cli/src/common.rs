@@ -55,8 +55,7 @@ pub struct Common {
     /// Threads to work on [default: one for each core]
     #[arg(long, global = true, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
-    /// Where this machine's identity and its paired peers are kept [default: ~/.config/ondine]
-    #[arg(long, global = true, value_name = "DIR")]
+    #[arg(long, global = true, value_name = "DIR", help = config_dir_help())]
     config_dir: Option<PathBuf>,
     /// Say more; twice to hear from libraries too
     #[arg(short, long, global = true, action = ArgAction::Count)]
@@ -64,6 +63,11 @@ pub struct Common {
     /// Show only warnings and errors
     #[arg(short, long, global = true, conflicts_with = "verbose")]
     quiet: bool,
+}
+
+fn config_dir_help() -> String {
+    let default = crate::platform::CONFIG_FOLDER;
+    format!("Where this machine's identity and its paired peers are kept [default: {default}]")
 }
 
 impl Common {
@@ -97,7 +101,8 @@ impl Common {
 
     /// The folder for this machine's identity and peers. It may not exist yet.
     pub fn config_dir(&self) -> anyhow::Result<PathBuf> {
-        let standard = || dirs::config_dir().map(|folder| folder.join("ondine"));
+        // On Windows the other config folder roams with the user, and a key belongs to one machine.
+        let standard = || dirs::config_local_dir().map(|folder| folder.join("ondine"));
         let folder = self.config_dir.clone().or_else(standard);
         folder.context("this user has no home folder; name a folder with --config-dir")
     }

@@ -69,13 +69,11 @@ fn sentence(clause: &str) -> String {
     text
 }
 
-/// Where it can, it keeps this process, which whatever started it may be waiting for.
 fn start_again(variables: &[(&str, String)]) -> io::Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(std::env::args_os().skip(1));
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    // A double click on Windows gives no arguments.
+    command.args(if words.is_empty() { vec!["play".into()] } else { words });
     command.env_remove(CAUSE).env_remove(CURE).envs(variables.iter().cloned());
-    #[cfg(unix)]
-    return Err(std::os::unix::process::CommandExt::exec(&mut command));
-    #[cfg(not(unix))]
-    command.spawn().map(drop)
+    crate::platform::hand_over_to(&mut command)
 }

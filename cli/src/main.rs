@@ -20,6 +20,7 @@ mod memory;
 mod outputs;
 #[cfg(feature = "streaming")]
 mod page;
+mod platform;
 mod progress;
 mod results;
 #[cfg(feature = "streaming")]
@@ -44,9 +45,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    #[cfg(target_os = "linux")]
-    quieten_mesa();
-    let words: Vec<_> = std::env::args_os().collect();
+    let words = platform::start();
     let (cli, given) = parse(&words);
     let (cli, settled) = match with_settings(words, &given, &cli.common) {
         Ok(words) => (parse(&words).0, Ok(())),
@@ -57,11 +56,14 @@ fn main() -> ExitCode {
     let is_launcher =
         matches!(&cli.command, commands::Command::Play(args) if args.opens_launcher());
     #[cfg(feature = "streaming")]
-    if is_launcher && error_window::show_handed_over() {
-        return ExitCode::FAILURE;
+    if is_launcher {
+        platform::leave_own_console();
+        if error_window::show_handed_over() {
+            return ExitCode::FAILURE;
+        }
     }
     let result = settled.and_then(|()| {
-        interrupt::catch_file_size_limit()?;
+        platform::catch_file_size_limit()?;
         cli.command.run(&cli.common)
     });
     let Err(error) = result else { return ExitCode::SUCCESS };
@@ -107,17 +109,6 @@ fn with_settings(
         return Ok(settings::apply(&definition(), words, given, &folder)?);
     }
     Ok(words)
-}
-
-/// Mesa's device-select layer asks Wayland which GPU drives the screen. Outside a desktop session,
-/// as on any server, that prints errors over ours, so the layer is turned off there.
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code, reason = "the Vulkan loader takes this setting only from the environment")]
-fn quieten_mesa() {
-    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
-        // SAFETY: this is the first thing that `main` does, so there is no other thread.
-        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
-    }
 }
 
 #[test]

@@ -66,5 +66,5 @@ fn report_and_exit() -> ! {
         }
     }
     let _ = writeln!(log);
-    signal_hook::low_level::exit(1)
+    crate::platform::exit_at_once(1)
 }

@@ -42,6 +42,7 @@ mod info;
 mod input;
 mod output;
 mod packet;
+mod platform;
 mod playlist;
 mod png;
 mod pyrowave;

@@ -1,7 +1,6 @@
 //! Running programs, bounded in time, and never leaving one behind.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
@@ -122,7 +121,11 @@ impl Drop for Running {
 /// Reads without moving the offset, which the program shares.
 fn contents(file: &File) -> Vec<u8> {
     let mut bytes = vec![0; file.metadata().unwrap().len() as usize];
-    file.read_exact_at(&mut bytes, 0).unwrap();
+    #[cfg(unix)]
+    std::os::unix::fs::FileExt::read_exact_at(file, &mut bytes, 0).unwrap();
+    // This does move it, but only to the end, where the program is writing.
+    #[cfg(windows)]
+    std::os::windows::fs::FileExt::seek_read(file, &mut bytes, 0).unwrap();
     bytes
 }
 

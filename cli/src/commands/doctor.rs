@@ -41,7 +41,7 @@ struct DeviceReport {
 struct Finding {
     topic: String,
     ready: bool,
-    /// False if only asking the user would tell.
+    /// False if only asking the user would tell, or the system would not say.
     tried: bool,
     /// What was found, or what is missing with the cure.
     detail: String,
@@ -81,6 +81,8 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let backend = Backend::open(BackendChoice::Auto, None, common.threads)?.to_string();
     #[cfg(feature = "streaming")]
     findings.extend(examine_host(common)?);
+    #[cfg(all(feature = "streaming", windows))]
+    findings.push(examine_firewall()?);
     let report = Report { version: env!("CARGO_PKG_VERSION"), backend, devices, findings };
     if args.json { print_json(&report) } else { print(&report) }
 }
@@ -95,6 +97,23 @@ fn examine_host(common: &Common) -> anyhow::Result<impl Iterator<Item = Finding>
         tried: !matches!(capability.provider, Err(ondine_host::Error::NotAsked)),
         detail: capability.provider.unwrap_or_else(crate::cures::explain),
     }))
+}
+
+#[cfg(all(feature = "streaming", windows))]
+fn examine_firewall() -> anyhow::Result<Finding> {
+    use crate::platform::firewall;
+
+    let (program, port) = (std::env::current_exe()?, ondine_transport::DEFAULT_PORT);
+    let (allowed, cure) = (firewall::allows(&program, port), firewall::cure(&program));
+    let detail = match allowed {
+        Ok(true) => format!("Windows Firewall lets players in on UDP port {port}"),
+        Ok(false) => format!("Windows Firewall has no rule that opens UDP port {port}; {cure}"),
+        Err(_) => format!(
+            "Windows Firewall did not say whether UDP port {port} is open; if players get no answer, {cure}"
+        ),
+    };
+    let (ready, tried) = (allowed == Ok(true), allowed.is_ok());
+    Ok(Finding { topic: "host firewall".into(), ready, tried, detail })
 }
 
 fn examine(adapter: Adapter) -> DeviceReport {

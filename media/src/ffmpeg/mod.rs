@@ -62,10 +62,11 @@ impl From<ffmpeg_next::Error> for FfmpegError {
 }
 
 fn io_error(error: ffmpeg_next::Error) -> io::Error {
-    match error {
-        ffmpeg_next::Error::Other { errno } if cfg!(unix) => io::Error::from_raw_os_error(errno),
-        other => io::Error::other(other),
-    }
+    let known = match error {
+        ffmpeg_next::Error::Other { errno } => crate::platform::errno_error(errno),
+        _ => None,
+    };
+    known.unwrap_or_else(|| io::Error::other(error))
 }
 
 /// Whether a call failed for lack of memory. `EAGAIN` counts, because it is what creating a thread

@@ -36,7 +36,7 @@ impl OutputFile {
 
     /// Standard output, a named pipe or a device.
     pub(super) fn stream(path: &Path, file: File, stop: &Arc<AtomicBool>) -> Result<Self> {
-        let sink = if file.metadata().is_ok_and(|file| file.is_file()) {
+        let sink = if crate::platform::is_regular(&file) {
             Sink::Redirected(file.into())
         } else {
             let is_terminal = file.is_terminal();
@@ -73,6 +73,7 @@ impl Write for OutputFile {
                 pipe.lock().unwrap_or_else(PoisonError::into_inner).write(slices)
             }
         }
+        .inspect_err(crate::platform::note_write_error)
     }
 
     /// Nothing is held back.

@@ -1,7 +1,6 @@
 //! The one owner of every file that a job writes.
 
 mod file;
-mod identity;
 mod pipe;
 mod sequence;
 mod unfinished;
@@ -14,13 +13,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use file::OutputFile;
-use identity::FileId;
 #[cfg(feature = "ffmpeg")]
 pub(crate) use sequence::Sequence;
 use unfinished::Unfinished;
 pub use unfinished::abandon_unfinished;
 
-use crate::input::unbuffered;
+use crate::platform::{FileId, copy_permissions, unbuffered};
 use crate::{Error, Result, image_files, playlist};
 
 /// The files that one job reads and writes.
@@ -217,10 +215,8 @@ impl Outputs {
                 result => break (result.map_err(Error::writing(path))?, location),
             }
         };
-        if let Ok(old) = fs::metadata(&target) {
-            // The replacement must be as private as the old file. Some file systems have no modes.
-            let _ = file.set_permissions(old.permissions());
-        }
+        // The replacement must be as private as the old file. Some file systems have no permissions.
+        let _ = copy_permissions(&target, &location);
         self.adopt(file, Written { name: path.into(), location, target: Some(target) })
     }
 

@@ -25,6 +25,7 @@ mod service;
 mod settings;
 mod wayland;
 mod web;
+mod wine;
 
 use std::process::Command;
 

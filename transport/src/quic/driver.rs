@@ -11,12 +11,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use calloop::LoopSignal;
 use quinn_proto::Transmit;
 
 use super::{
     Node, Packet,
-    poller::Poller,
+    platform::{Poller, Waker},
     socket::{self, Socket},
 };
 use crate::clock::earliest;
@@ -35,7 +34,7 @@ pub(crate) struct Shared<N> {
     node: Mutex<N>,
     /// Notified when the node has something new for the application.
     has_events: Condvar,
-    waker: LoopSignal,
+    waker: Waker,
     shut_down_by: OnceLock<Instant>,
     /// The file in which Linux keeps the network thread's processor time.
     #[cfg(feature = "sim")]
@@ -231,7 +230,7 @@ impl<N: Node> NetworkThread<N> {
 
 #[cfg(test)]
 mod tests {
-    use std::net::{Ipv4Addr, UdpSocket};
+    use std::net::Ipv4Addr;
 
     use super::{super::Job, *};
 
@@ -269,8 +268,9 @@ mod tests {
     }
 
     #[test]
+    #[cfg(unix)]
     fn only_a_blocked_wait_ends_when_the_socket_has_room() {
-        let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        let socket = std::net::UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         let mut poller = Poller::new(&socket).unwrap();
         for _ in 0..2 {
             poller.wait(None, true).unwrap();

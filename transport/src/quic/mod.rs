@@ -6,9 +6,12 @@
 pub(crate) mod config;
 mod connection;
 pub(crate) mod driver;
-mod poller;
 pub(crate) mod socket;
+#[cfg(unix)]
+mod unix;
 pub(crate) mod web;
+#[cfg(windows)]
+mod windows;
 
 use std::{
     collections::VecDeque,
@@ -19,6 +22,10 @@ use std::{
 use bytes::BytesMut;
 use quinn_proto::Transmit;
 
+#[cfg(unix)]
+use self::unix as platform;
+#[cfg(windows)]
+use self::windows as platform;
 pub(crate) use connection::QuicConnection;
 #[cfg(test)]
 pub(crate) use connection::read_more;

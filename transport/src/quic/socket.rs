@@ -8,10 +8,9 @@ use std::{
 
 use quinn_proto::Transmit;
 use quinn_udp::{RecvMeta, UdpSocketState};
-use rustix::io::Errno;
-use socket2::{Domain, Type};
+use socket2::{Domain, SockRef, Type};
 
-use super::{Packet, SendFailure};
+use super::{Packet, SendFailure, platform};
 
 /// What we ask for. Most kernels grant much less, and the host then paces to fit.
 const BUFFER_BYTES: usize = 4 << 20;
@@ -25,7 +24,8 @@ const MAX_PACKET_AGE: Duration = Duration::from_millis(250);
 
 pub(crate) struct Socket {
     pub udp: UdpSocket,
-    state: UdpSocketState,
+    /// Without this, packets are sent and read one at a time, by the plain calls.
+    state: Option<UdpSocketState>,
     storage: Vec<u8>,
 }
 
@@ -38,23 +38,24 @@ impl Socket {
         }
         socket.set_recv_buffer_size(BUFFER_BYTES)?;
         socket.set_send_buffer_size(BUFFER_BYTES)?;
+        platform::prepare_to_bind(&socket)?;
         socket.bind(&address.into())?;
         let udp = UdpSocket::from(socket);
-        let state = UdpSocketState::new((&udp).into())?;
+        let state = platform::socket_state(&udp)?;
         Ok(Self { udp, state, storage: vec![0; READ_BUFFERS * READ_BUFFER_BYTES] })
     }
 
     /// The receive buffer that was really granted.
     pub fn receive_buffer_bytes(&self) -> io::Result<u32> {
-        Ok(self.state.recv_buffer_size((&self.udp).into())?.try_into().unwrap_or(u32::MAX))
+        Ok(SockRef::from(&self.udp).recv_buffer_size()?.try_into().unwrap_or(u32::MAX))
     }
 
     pub fn may_fragment(&self) -> bool {
-        self.state.may_fragment()
+        self.state.as_ref().is_none_or(UdpSocketState::may_fragment)
     }
 
     pub fn max_batch(&self) -> usize {
-        self.state.max_gso_segments().min(MAX_BATCH)
+        self.state.as_ref().map_or(1, |state| state.max_gso_segments().min(MAX_BATCH))
     }
 
     /// Packets go out unmarked, since the rate controller does not read congestion marks.
@@ -66,7 +67,10 @@ impl Socket {
             segment_size: transmit.segment_size,
             src_ip: transmit.src_ip,
         };
-        self.state.try_send((&self.udp).into(), &transmit)
+        match &self.state {
+            Some(state) => state.try_send((&self.udp).into(), &transmit),
+            None => self.udp.send_to(transmit.contents, transmit.destination).map(drop),
+        }
     }
 
     /// Passes some waiting packets to `take`, with the time of reading, and returns whether there
@@ -76,9 +80,14 @@ impl Socket {
         let mut buffers: [_; READ_BUFFERS] =
             std::array::from_fn(|_| IoSliceMut::new(chunks.next().unwrap_or_default()));
         let mut metas = [RecvMeta::default(); READ_BUFFERS];
-        let Ok(count) = self.state.recv((&self.udp).into(), &mut buffers, &mut metas) else {
-            return false;
+        let read = match &self.state {
+            Some(state) => state.recv((&self.udp).into(), &mut buffers, &mut metas),
+            None => self.udp.recv_from(&mut buffers[0]).map(|(length, from)| {
+                (metas[0].len, metas[0].stride, metas[0].addr) = (length, length, from);
+                1
+            }),
         };
+        let Ok(count) = read else { return false };
         // The clocks are read in this order so that a pause between the two readings makes a packet
         // seem late. One that seemed early would spoil the minimum delay for a long time.
         let (wall, now) = (SystemTime::now(), Instant::now());
@@ -102,9 +111,5 @@ impl Socket {
 
 /// What an error from [`Socket::send`] means.
 pub(super) fn failure(error: &io::Error) -> SendFailure {
-    match Errno::from_io_error(error) {
-        // Older kernels call a batch of packets that are too large an invalid argument.
-        Some(Errno::MSGSIZE | Errno::INVAL) => SendFailure::TooLarge,
-        _ => SendFailure::Other,
-    }
+    if platform::is_too_large(error) { SendFailure::TooLarge } else { SendFailure::Other }
 }

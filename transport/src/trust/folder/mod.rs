@@ -1,11 +1,20 @@
 //! The files of a config folder, which only their owner can read.
 
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
 use std::{
     fs,
     io::{self, Read, Seek, Write},
     path::{Path, PathBuf},
 };
 
+#[cfg(unix)]
+use self::unix as platform;
+#[cfg(windows)]
+use self::windows as platform;
 use crate::{Error, Result};
 
 const LOCK_FILE: &str = "peers.lock";
@@ -27,19 +36,13 @@ impl Folder {
 
     /// Makes the folder if it is missing.
     pub fn create(&self) -> Result<()> {
-        let mut builder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&self.0).map_err(store_error(&self.0))
+        platform::create_folder(&self.0).map_err(store_error(&self.0))
     }
 
     /// Keeps other processes from changing the folder until the file is dropped.
     pub fn lock(&self) -> Result<fs::File> {
         let path = self.path(LOCK_FILE);
-        let mut options = fs::File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.create(true).append(true).open(&path);
+        let file = platform::open_or_create(&path);
         file.and_then(|file| file.lock().map(|()| file)).map_err(store_error(&path))
     }
 
@@ -62,8 +65,8 @@ impl Folder {
             }
         }
         let bytes = fs::read(&path).map_err(store_error(&path))?;
-        #[cfg(unix)]
-        keep_private(&path).map_err(store_error(&path))?;
+        // A key that was copied here may have lost its permissions on the way.
+        platform::keep_private(&path).map_err(store_error(&path))?;
         Ok(bytes)
     }
 
@@ -72,11 +75,10 @@ impl Folder {
         let path = self.path(name);
         let write = || {
             // An error from the temporary file's own `write_all` would name that file.
-            let file = tempfile::NamedTempFile::new_in(&self.0)?;
+            let file = platform::create_temporary(&self.0)?;
             file.as_file().write_all(contents)?;
             file.as_file().sync_all()?;
-            file.persist(&path)?;
-            Ok(())
+            platform::persist(file, &path)
         };
         write().map_err(store_error(&path))
     }
@@ -102,16 +104,6 @@ fn write_in_place(file: &mut (impl Read + Write + Seek), json: &[u8]) -> io::Res
 
 fn store_error(path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |cause| Error::Store { path: path.into(), cause }
-}
-
-/// A key that was copied here may have lost its permissions on the way.
-#[cfg(unix)]
-fn keep_private(path: &Path) -> io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    if fs::metadata(path)?.permissions().mode() & 0o077 != 0 {
-        fs::set_permissions(path, fs::Permissions::from_mode(0o600))?;
-    }
-    Ok(())
 }
 
 #[cfg(test)]
