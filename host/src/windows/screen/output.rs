@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ondine_stream::Size;
-use windows::Win32::Foundation::E_POINTER;
+use windows::Win32::Foundation::{E_NOTIMPL, E_POINTER};
 use windows::Win32::Graphics::Direct3D11::{
     D3D11_BIND_SHADER_RESOURCE, D3D11_TEXTURE2D_DESC, ID3D11ShaderResourceView, ID3D11Texture2D,
 };
@@ -14,11 +14,11 @@ use windows::Win32::Graphics::Dxgi::Common::{
     DXGI_MODE_ROTATION_ROTATE270,
 };
 use windows::Win32::Graphics::Dxgi::{
-    CreateDXGIFactory1, DXGI_ERROR_ACCESS_LOST, DXGI_ERROR_NOT_FOUND, DXGI_ERROR_WAIT_TIMEOUT,
-    DXGI_OUTDUPL_FRAME_INFO, DXGI_OUTDUPL_POINTER_SHAPE_INFO, DXGI_OUTDUPL_POINTER_SHAPE_TYPE,
-    DXGI_OUTDUPL_POINTER_SHAPE_TYPE_COLOR, DXGI_OUTDUPL_POINTER_SHAPE_TYPE_MASKED_COLOR,
-    DXGI_OUTDUPL_POINTER_SHAPE_TYPE_MONOCHROME, IDXGIAdapter1, IDXGIFactory1, IDXGIOutput,
-    IDXGIOutput6, IDXGIOutputDuplication, IDXGIResource,
+    CreateDXGIFactory1, DXGI_ERROR_ACCESS_LOST, DXGI_ERROR_NOT_FOUND, DXGI_ERROR_UNSUPPORTED,
+    DXGI_ERROR_WAIT_TIMEOUT, DXGI_OUTDUPL_FRAME_INFO, DXGI_OUTDUPL_POINTER_SHAPE_INFO,
+    DXGI_OUTDUPL_POINTER_SHAPE_TYPE, DXGI_OUTDUPL_POINTER_SHAPE_TYPE_COLOR,
+    DXGI_OUTDUPL_POINTER_SHAPE_TYPE_MASKED_COLOR, DXGI_OUTDUPL_POINTER_SHAPE_TYPE_MONOCHROME,
+    IDXGIAdapter1, IDXGIFactory1, IDXGIOutput, IDXGIOutput6, IDXGIOutputDuplication, IDXGIResource,
 };
 use windows::core::{Interface, Result};
 
@@ -43,7 +43,12 @@ pub struct Output {
 impl Output {
     pub fn duplicate(monitor: &Monitor) -> Result<Self> {
         // SAFETY: it takes nothing.
-        let factory: IDXGIFactory1 = unsafe { CreateDXGIFactory1() }?;
+        let factory = unsafe { CreateDXGIFactory1::<IDXGIFactory1>() };
+        // That is how Wine says that it has no Direct3D at all. No choice of GPU would help.
+        let factory = factory.map_err(|error| match error.code() {
+            DXGI_ERROR_UNSUPPORTED => E_NOTIMPL.into(),
+            _ => error,
+        })?;
         let (adapter, output) = find_output(&factory, monitor)?;
         let (direct3d, output) = (Direct3d::new(&adapter)?, output.cast::<IDXGIOutput6>()?);
         // SAFETY: the device is of the output's adapter.

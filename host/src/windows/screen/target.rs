@@ -228,10 +228,8 @@ impl StagedTexture {
         let (stride, Size { width, height }) = (stride as usize, self.size);
         let length = stride * (height as usize - 1) + 4 * width as usize;
         // SAFETY: both formats have four bytes to a pixel, and unmapping takes `&mut self`.
-        Some(PlaneRef {
-            bytes: unsafe { std::slice::from_raw_parts(start.cast(), length) },
-            stride,
-        })
+        let bytes = unsafe { std::slice::from_raw_parts(start.cast(), length) };
+        Some(PlaneRef { bytes, stride })
     }
 
     fn unmap(&mut self) {
