@@ -3,14 +3,19 @@
 //! A [`Stream`] plays or records on a thread of its own, and comes back when its device or the sound
 //! server does. It tells PipeWire which speaker each channel is for, so that PipeWire can route or
 //! mix them. Without PipeWire, speakers and microphones are reached through the system's own API.
+//! On Windows that is WASAPI, which can also record what the speakers play.
 
+mod channels;
 #[cfg(target_os = "linux")]
 mod event_loop;
 #[cfg(target_os = "linux")]
 mod pipewire;
 mod playout;
 mod stream;
+#[cfg(not(windows))]
 mod system;
+#[cfg(windows)]
+mod wasapi;
 
 #[cfg(target_os = "linux")]
 pub use self::event_loop::EventLoop;
@@ -34,6 +39,11 @@ pub enum Error {
     #[error("PipeWire says: {0}")]
     PipeWire(String),
     /// The system's own API failed.
+    #[cfg(not(windows))]
     #[error(transparent)]
     Device(#[from] cpal::Error),
+    /// The system's own API failed.
+    #[cfg(windows)]
+    #[error(transparent)]
+    Device(#[from] ::wasapi::WasapiError),
 }

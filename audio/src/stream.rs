@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use ondine_stream::sound::ChannelLayout;
 
-use crate::{Error, system};
+use crate::Error;
 
 /// The pause before a device that has failed is tried again.
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
@@ -21,7 +21,7 @@ pub enum Endpoint {
     Speakers,
     /// The default input, which it records.
     Microphone,
-    /// Whatever the default output plays, which it records. This needs PipeWire.
+    /// Whatever the default output plays, which it records. This needs PipeWire or Windows.
     Monitor,
     /// A new microphone for other programs to record, which it plays into. This needs PipeWire.
     VirtualMicrophone,
@@ -90,24 +90,31 @@ pub(crate) struct Worker {
 
 impl Worker {
     fn run(mut self) {
+        #[cfg(not(windows))]
         let mut needs_pipewire =
             !matches!(self.endpoint, Endpoint::Speakers | Endpoint::Microphone);
         loop {
-            #[cfg(target_os = "linux")]
-            let mut result = crate::pipewire::run(&mut self);
-            #[cfg(not(target_os = "linux"))]
-            let mut result = Err(Error::NoServer);
-            // While PipeWire restarts, taking the sound card directly would keep it from PipeWire.
-            needs_pipewire |= self.is_running == Some(true);
-            if result.is_err() && !needs_pipewire {
-                result = system::run(&mut self);
-            }
+            #[cfg(not(windows))]
+            let result = self.run_on_unix(&mut needs_pipewire);
+            #[cfg(windows)]
+            let result = crate::wasapi::run(&mut self);
             let Err(error) = result else { return };
             self.report(Err(error));
             if self.is_stopped_within(RETRY_INTERVAL) {
                 return;
             }
         }
+    }
+
+    #[cfg(not(windows))]
+    fn run_on_unix(&mut self, needs_pipewire: &mut bool) -> Result<(), Error> {
+        #[cfg(target_os = "linux")]
+        let result = crate::pipewire::run(self);
+        #[cfg(not(target_os = "linux"))]
+        let result = Err(Error::NoServer);
+        // While PipeWire restarts, taking the sound card directly would keep it from PipeWire.
+        *needs_pipewire |= self.is_running == Some(true);
+        if result.is_err() && !*needs_pipewire { crate::system::run(self) } else { result }
     }
 
     /// Passes on a state that differs from the last.

@@ -1,6 +1,5 @@
 //! A stream on the system's own API, which on Linux is ALSA.
 
-use std::f32::consts::FRAC_1_SQRT_2;
 use std::sync::{Once, mpsc};
 
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
@@ -8,6 +7,7 @@ use cpal::{BufferSize, ErrorKind, StreamConfig, SupportedBufferSize};
 use ondine_stream::sound::{ChannelLayout, DEVICE_SAMPLES, RATE};
 
 use crate::Error;
+use crate::channels::mix_down;
 use crate::stream::{POLL_INTERVAL, Worker};
 
 /// Runs the stream on the default device until it is stopped or fails.
@@ -81,36 +81,9 @@ fn routes_surround() -> bool {
     false
 }
 
-/// Mixes 5.1 to stereo with the weights of ITU-R BS.775, and the bass at half.
-fn mix_down(surround: &[f32], stereo: &mut [f32]) {
-    for (output, &[left, right, rear_left, rear_right, centre, bass]) in
-        stereo.as_chunks_mut().0.iter_mut().zip(surround.as_chunks().0)
-    {
-        let side = |front: f32, rear: f32| front + FRAC_1_SQRT_2 * (centre + rear) + bass / 2.0;
-        *output = [side(left, rear_left), side(right, rear_right)].map(|it| it.clamp(-1.0, 1.0));
-    }
-}
-
 /// ALSA writes its troubles to the terminal as well as returning them. This keeps it from that on
 /// the calling thread.
 fn silence_library() {
     #[cfg(target_os = "linux")]
     drop(alsa::Output::local_error_handler());
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_channel_is_mixed_to_its_own_side() {
-        let half = FRAC_1_SQRT_2;
-        let sides = [[1.0, 0.0], [0.0, 1.0], [half, 0.0], [0.0, half], [half, half], [0.5, 0.5]];
-        for (channel, expected) in sides.into_iter().enumerate() {
-            let (mut surround, mut stereo) = ([0.0; 6], [9.0; 2]);
-            surround[channel] = 1.0;
-            mix_down(&surround, &mut stereo);
-            assert_eq!(stereo, expected);
-        }
-    }
 }

@@ -7,11 +7,22 @@ use crate::Error;
 /// The desktop's clipboard. It lasts as long as the host, because on Linux copied text is gone once
 /// the program that offers it lets go.
 #[derive(Default)]
-pub struct Clipboard(Mutex<Option<arboard::Clipboard>>);
+pub struct Clipboard {
+    connection: Mutex<Option<arboard::Clipboard>>,
+    #[cfg(windows)]
+    last_read: crate::windows::LastRead,
+}
 
 impl Clipboard {
     /// The text on the clipboard, if that is what it holds.
     pub fn text(&self) -> Result<Option<String>, Error> {
+        #[cfg(windows)]
+        return self.last_read.get_or_read(|| self.read());
+        #[cfg(not(windows))]
+        self.read()
+    }
+
+    fn read(&self) -> Result<Option<String>, Error> {
         self.with(|clipboard| match clipboard.get_text() {
             Err(arboard::Error::ContentNotAvailable | arboard::Error::ConversionFailure) => {
                 Ok(None)
@@ -43,7 +54,7 @@ impl Clipboard {
         action: impl FnOnce(&mut arboard::Clipboard) -> Result<T, arboard::Error>,
     ) -> Result<T, Error> {
         let failure = |error: arboard::Error| Error::Clipboard(error.into());
-        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
         let mut clipboard =
             slot.take().map_or_else(arboard::Clipboard::new, Ok).map_err(failure)?;
         let value = action(&mut clipboard).map_err(failure)?;

@@ -110,6 +110,21 @@ pub enum Error {
         /// Why.
         cause: std::io::Error,
     },
+    /// The driver that makes gamepads on Windows is not installed.
+    #[error("there will be no gamepads (ViGEmBus is not installed)")]
+    NoViGEm,
+    /// That driver failed.
+    #[error("there will be no gamepads ({0})")]
+    ViGEm(#[source] Cause),
+    /// Windows lets no program make a microphone, unless it is a driver.
+    #[error("there will be no microphone (Windows lets only a driver make one)")]
+    NoVirtualMicrophone,
+    /// Windows discards the input that a program sends to one with more rights.
+    #[error("keys and mouse are ignored while a program that runs as administrator is in front")]
+    ElevatedWindow,
+    /// Windows refused the input for another reason.
+    #[error("Windows takes no keys or mouse ({0})")]
+    SendInput(#[source] std::io::Error),
 }
 
 /// Why Windows' Desktop Duplication gives no pictures.

@@ -24,6 +24,11 @@ pub trait Injector {
         Ok(())
     }
 
+    /// When [`Self::flush`] has something to do, if that cannot wait for its next turn.
+    fn next_flush(&self) -> Option<Instant> {
+        None
+    }
+
     /// Turns Caps Lock and Num Lock on or off.
     fn set_locks(&mut self, _locks: Locks) -> Result<(), Error> {
         Ok(())
@@ -35,20 +40,22 @@ pub trait Injector {
     }
 }
 
+/// No hand turns a wheel by more notches in one event, and each is work for the host.
+pub const MOST_NOTCHES: i32 = 10;
+
 /// Adds up fine movements of a wheel into whole notches.
+#[cfg(target_os = "linux")]
 #[derive(Debug, Default)]
 pub struct Notches([i32; 2]);
 
+#[cfg(target_os = "linux")]
 impl Notches {
-    /// No hand turns a wheel further in one event, and each notch is work for the host.
-    const MOST: i32 = 10;
-
     /// The notches that `turn` completes along each axis.
     pub fn turn(&mut self, turn: [i16; 2]) -> [i32; 2] {
         std::array::from_fn(|axis| {
             let total = self.0[axis] + i32::from(turn[axis]);
             self.0[axis] = total % i32::from(Input::NOTCH);
-            (total / i32::from(Input::NOTCH)).clamp(-Self::MOST, Self::MOST)
+            (total / i32::from(Input::NOTCH)).clamp(-MOST_NOTCHES, MOST_NOTCHES)
         })
     }
 }

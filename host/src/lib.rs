@@ -4,6 +4,7 @@
 //! of sound, or an injector of input.
 
 mod apps;
+mod capability;
 mod clipboard;
 mod error;
 mod input;
@@ -20,6 +21,10 @@ mod web;
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(windows)]
+mod windows;
+#[cfg(any(windows, test))]
+mod windows_input;
 #[cfg(any(windows, test))]
 #[cfg_attr(not(windows), allow(dead_code, unused_imports, reason = "only its tests run here"))]
 mod windows_screen;
@@ -27,14 +32,19 @@ mod windows_screen;
 use std::time::Duration;
 
 pub use apps::AppCommands;
+pub use capability::Capability;
 pub use error::{DuplicationError, Error, Permission, VirtualDevices, Warn, Warning};
 #[cfg(target_os = "linux")]
 use linux::ProcessGroup;
 #[cfg(target_os = "linux")]
-pub use linux::{Capability, Desktop, capabilities, drop_privileges};
+pub use linux::{Desktop, capabilities, drop_privileges};
 pub use server::serve;
 pub use settings::{Settings, SourceChoice};
 pub use web::{WebCertificate, WebError, WebServer};
+#[cfg(windows)]
+use windows::ProcessGroup;
+#[cfg(windows)]
+pub use windows::{Desktop, capabilities, drop_privileges};
 
 /// The longest that any thread goes without checking whether it should stop.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);

@@ -42,6 +42,9 @@ struct Worker<'a> {
     is_shared: bool,
     /// The text that last went either way, which need not go again.
     synced: Option<String>,
+    /// The text that was last read, with the count of the clipboard's changes then.
+    #[cfg(windows)]
+    last_read: Option<(u32, String)>,
 }
 
 impl<'a> Worker<'a> {
@@ -53,7 +56,15 @@ impl<'a> Worker<'a> {
     ) -> Result<Self, Box<dyn std::error::Error>> {
         // SAFETY: the worker cannot outlive the window, which keeps its display open.
         let clipboard = unsafe { window_clipboard::Clipboard::connect(window) }?;
-        Ok(Self { clipboard, controls, commands, is_shared: false, synced: None })
+        Ok(Self {
+            clipboard,
+            controls,
+            commands,
+            is_shared: false,
+            synced: None,
+            #[cfg(windows)]
+            last_read: None,
+        })
     }
 
     fn run(mut self, jobs: &Receiver<Job>) {
@@ -74,7 +85,7 @@ impl<'a> Worker<'a> {
             }
             Job::Forget => self.synced = None,
             Job::Store(text) => {
-                let text = self.synced.insert(text.into_string());
+                let text = self.synced.insert(text.into_native());
                 if let Err(error) = self.clipboard.write(text.clone()) {
                     self.notify(&format!("Cannot set the clipboard ({error})"));
                 }
@@ -101,7 +112,7 @@ impl<'a> Worker<'a> {
 
     /// Returns false if it is worth trying again.
     fn send(&self, text: String, message: fn(ClipboardText) -> ToHost) -> bool {
-        let Ok(text) = ClipboardText::new(text) else {
+        let Ok(text) = ClipboardText::from_native(text) else {
             let limit = ClipboardText::MAX_BYTES >> 20;
             self.notify(&format!("The clipboard's text is over {limit} MiB, so it was not sent"));
             return true;
@@ -110,8 +121,19 @@ impl<'a> Worker<'a> {
     }
 
     /// It fails when the clipboard is empty or holds no text.
-    fn read(&self) -> Option<String> {
+    #[cfg(not(windows))]
+    fn read(&mut self) -> Option<String> {
         self.clipboard.read().ok().filter(|text| !text.is_empty())
+    }
+
+    /// While one program has Windows' clipboard open no other can use it, so a text is read only once.
+    #[cfg(windows)]
+    fn read(&mut self) -> Option<String> {
+        let changes = crate::window::clipboard_changes();
+        if self.last_read.as_ref().is_none_or(|(read_at, _)| *read_at != changes) {
+            self.last_read = self.clipboard.read().ok().map(|text| (changes, text));
+        }
+        self.last_read.as_ref().map(|(_, text)| text.clone()).filter(|text| !text.is_empty())
     }
 
     fn notify(&self, text: &str) {

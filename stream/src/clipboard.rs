@@ -21,6 +21,16 @@ impl ClipboardText {
         Ok(Self(text))
     }
 
+    /// The text that was read from this system's clipboard. Windows' line ends travel as plain LF.
+    pub fn from_native(text: String) -> Result<Self, Malformed> {
+        Self::new(if cfg!(windows) { with_lf(&text) } else { text })
+    }
+
+    /// The text for this system's clipboard.
+    pub fn into_native(self) -> String {
+        if cfg!(windows) { with_crlf(&self.0) } else { self.0 }
+    }
+
     /// The text.
     pub fn as_str(&self) -> &str {
         &self.0
@@ -43,8 +53,23 @@ impl ClipboardText {
     }
 }
 
+fn with_lf(text: &str) -> String {
+    text.replace("\r\n", "\n")
+}
+
+fn with_crlf(text: &str) -> String {
+    with_lf(text).replace('\n', "\r\n")
+}
+
 impl fmt::Debug for ClipboardText {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "ClipboardText({} bytes)", self.0.len())
     }
+}
+
+#[test]
+fn line_ends_are_converted_once_however_they_are_mixed() {
+    let mixed = "one\ntwo\r\nthree\rfour\n\n";
+    assert_eq!(with_crlf(mixed), "one\r\ntwo\r\nthree\rfour\r\n\r\n");
+    assert_eq!(with_lf(mixed), "one\ntwo\nthree\rfour\n\n");
 }

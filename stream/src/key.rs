@@ -65,6 +65,24 @@ impl Key {
         self.code_in_table().or_else(|| extra().map(|(_, code)| code))
     }
 
+    /// The key with this scan code in Windows' key messages. An extended key has `0xe0` in the high byte.
+    pub fn from_windows(scan_code: u16) -> Option<Self> {
+        let mut keys = KEYBOARD_USAGES.into_iter().flatten().map(Self);
+        keys.find(|key| key.scan_code_in_table() == Some(scan_code))
+    }
+
+    /// The key's scan code in Windows' key messages, if it has one.
+    pub fn to_windows(self) -> Option<u16> {
+        // Of two usages for one key, the table has only one.
+        self.scan_code_in_table()
+            .or_else(|| Self::from_evdev(self.to_evdev()?)?.scan_code_in_table())
+    }
+
+    fn scan_code_in_table(self) -> Option<u16> {
+        let known = KeyMap::from_usb_code((self.0 >> 16) as u16, self.0 as u16).ok()?;
+        Some(known.win).filter(|&code| code != 0)
+    }
+
     fn code_in_table(self) -> Option<u16> {
         let known = KeyMap::from_usb_code((self.0 >> 16) as u16, self.0 as u16).ok()?;
         Some(known.evdev).filter(|&code| code != 0)
@@ -94,6 +112,28 @@ mod tests {
             (Key::from_evdev(0), Key(0).to_evdev(), Key(u32::MAX).to_evdev()),
             (None, None, None)
         );
+    }
+
+    #[test]
+    fn usages_and_windows_scan_codes_name_the_same_keys() {
+        // A, both Enters, right Alt, Print Screen, Pause, Num Lock, Mute and Play/Pause.
+        let pairs = [
+            (0x07_0004, 0x001e),
+            (0x07_0028, 0x001c),
+            (0x07_0058, 0xe01c),
+            (0x07_00e6, 0xe038),
+            (0x07_0046, 0xe037),
+            (0x07_0048, 0x0045),
+            (0x07_0053, 0xe045),
+            (0x07_007f, 0xe020),
+            (0x0c_00cd, 0xe022),
+        ];
+        for (usage, code) in pairs {
+            assert_eq!(Key::from_windows(code), Some(Key(usage)));
+            assert_eq!(Key(usage).to_windows(), Some(code));
+        }
+        assert_eq!(Key(0x0c_00e2).to_windows(), Some(0xe020), "the other usage for Mute");
+        assert_eq!((Key::from_windows(0), Key(u32::MAX).to_windows()), (None, None));
     }
 
     #[test]

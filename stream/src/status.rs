@@ -59,6 +59,12 @@ pub enum NoInput {
     Unavailable = 5,
     #[error("Someone at the host has turned down remote control")]
     Refused = 6,
+    #[error(
+        "The host takes no input while it is locked, or while an administrator's window is in front"
+    )]
+    Protected = 7,
+    #[error("The host needs the ViGEmBus driver")]
+    NoViGEm = 8,
 }
 
 /// Why a host sends no sound.
@@ -124,7 +130,8 @@ impl NoPicture {
 impl NoInput {
     fn from_code(code: u8) -> Option<Self> {
         use NoInput::*;
-        let known = [ViewOnly, AwaitingConsent, NotPermitted, Unavailable, Refused];
+        let known =
+            [ViewOnly, AwaitingConsent, NotPermitted, Unavailable, Refused, Protected, NoViGEm];
         (code != 0).then(|| known.into_iter().find(|&it| it as u8 == code).unwrap_or(Other))
     }
 }

@@ -205,7 +205,7 @@ fn as_options(settings: &Settings) -> [(&'static str, Option<toml_edit::Value>);
 
 pub fn has_display() -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
+    cfg!(windows) || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
 }
 
 /// The keys and the settings, which no output may replace.

@@ -22,6 +22,19 @@ fn host(error: &ondine_host::Error) -> Option<Cure> {
         NoMonitor { present, .. } => {
             return Some(format!("give --monitor one of {present:?}").into());
         }
+        NoViGEm => "install it from https://github.com/nefarius/ViGEmBus/releases",
+        ViGEm(_) => "install the last release of ViGEmBus again, and restart Windows",
+        NoVirtualMicrophone => "use a voice chat on the player's own machine",
+        ElevatedWindow => {
+            "bring another window to the front there, or run the host as administrator"
+        }
+        SendInput(_) => "run the host in the session of the user who is signed in",
+        NoPicture if cfg!(windows) => "check that the monitor is on",
+        Clipboard(_) if cfg!(windows) => "another program may be keeping it open",
+        Sound(_) if cfg!(windows) => {
+            "choose an output in Windows' sound settings, and let no program take exclusive control of it"
+        }
+        Opus(_) if cfg!(windows) => return None,
         EmptyFile(_) => "choose another source",
         NoDisplay => {
             "start the host inside a desktop session, set DISPLAY or WAYLAND_DISPLAY, or choose --source demo or a file"
@@ -93,6 +106,9 @@ fn player(error: &ondine_player::Error) -> Option<Cure> {
         DamagedFrames(_) => "`ondine info` lists them",
         NoDisplay | Window(_) => "run inside a desktop session, or use --headless",
         Sound(_) => "check the sound settings, or use --mute",
+        Microphone(_) if cfg!(windows) => {
+            "check the sound settings and that the privacy settings let desktop apps use it, or use --no-microphone"
+        }
         Microphone(_) => "check the sound settings, or use --no-microphone",
         GpuCannotPresent { .. } => "choose another with --device",
         _ => return None,

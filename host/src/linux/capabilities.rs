@@ -1,32 +1,9 @@
 //! Trying each part of hosting, to say which would work on this machine.
 
 use std::path::Path;
-use std::sync::Arc;
-use std::time::Duration;
-
-use ondine_stream::Size;
 
 use super::{Desktop, DisplayServer, pipewire, uinput, x11};
-use crate::source::try_capture;
-use crate::{Error, POLL_INTERVAL, VirtualDevices};
-
-const CAPTURE_TIMEOUT: Duration = Duration::from_secs(10);
-
-/// Whether one part of hosting works on this machine.
-#[derive(Debug)]
-pub struct Capability {
-    /// The part.
-    pub topic: &'static str,
-    /// What provides it, or else why it is missing. That is [`Error::NotAsked`] if it could be tried
-    /// only by asking the user.
-    pub provider: Result<String, Error>,
-}
-
-impl Capability {
-    fn new(topic: &'static str, provider: Result<impl Into<String>, Error>) -> Self {
-        Self { topic, provider: provider.map(Into::into) }
-    }
-}
+use crate::{Capability, Error, VirtualDevices};
 
 /// What a host with this `config_dir` could and could not do, found without asking the user anything.
 pub fn capabilities(config_dir: &Path) -> Vec<Capability> {
@@ -41,17 +18,6 @@ pub fn capabilities(config_dir: &Path) -> Vec<Capability> {
 }
 
 impl Desktop {
-    /// Captures one picture, and returns its size.
-    pub(super) fn try_capture(&self) -> Result<Size, Error> {
-        let mut screen = loop {
-            match self.screen(false, Arc::new(drop)) {
-                Err(Error::Starting) => std::thread::sleep(POLL_INTERVAL),
-                screen => break screen?,
-            }
-        };
-        try_capture(&mut *screen.source, CAPTURE_TIMEOUT)?.ok_or(Error::NoPicture)
-    }
-
     fn describe_screen(&self) -> Result<String, Error> {
         let server = match &self.server {
             DisplayServer::X11 { .. } => {

@@ -26,14 +26,14 @@ use std::sync::Arc;
 use ondine_stream::Rumble;
 use ondine_stream::sound::ChannelLayout;
 
-pub use self::capabilities::{Capability, capabilities};
+pub use self::capabilities::capabilities;
 pub use self::privilege::drop_privileges;
 pub use self::process_group::ProcessGroup;
 use self::wayland::Wayland;
 use crate::clipboard::Clipboard;
 use crate::input::Injector;
 use crate::screen::Screen;
-use crate::sound::SoundSource;
+use crate::sound::{Monitor, SoundSource};
 use crate::source::PointerSink;
 use crate::{Error, Pause, Permission, Warn, Warning};
 
@@ -136,7 +136,7 @@ impl Desktop {
     }
 
     pub(crate) fn sound(&self, layout: ChannelLayout) -> Result<Box<dyn SoundSource>, Error> {
-        Ok(Box::new(sound::Monitor::new(layout).map_err(Error::Sound)?))
+        Ok(Box::new(Monitor::new(layout).map_err(Error::Sound)?))
     }
 
     pub(crate) fn microphone(&self) -> Result<sound::Microphone, Error> {

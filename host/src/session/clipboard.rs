@@ -94,11 +94,11 @@ impl PlayerSession<'_> {
         let requests = || lock(&self.clipboard.0);
         let text = requests().take_text();
         if let Some(text) = text {
-            clipboard.set_text(last_text.insert(text.into_string()))?;
+            clipboard.set_text(last_text.insert(text.into_native()))?;
         }
         let paste = requests().paste.take();
         if let Some(text) = paste {
-            clipboard.prepare_paste(last_text.insert(text.into_string()))?;
+            clipboard.prepare_paste(last_text.insert(text.into_native()))?;
             let goes_on = self.pause(PASTE_DELAY);
             requests().is_paste_ready = goes_on;
         }
@@ -109,7 +109,7 @@ impl PlayerSession<'_> {
         let Some(text) = clipboard.text()?.filter(is_news) else { return Ok(()) };
         // The player may have lost the focus, or sent newer text, during the reading.
         if matches!(*requests(), Requests { read_at: Some(_), text: None, .. }) {
-            match ClipboardText::new(last_text.insert(text).clone()) {
+            match ClipboardText::from_native(last_text.insert(text).clone()) {
                 Ok(text) => tell(self.session, &ToPlayer::Clipboard(text)),
                 Err(_) => (self.host.warn)(Warning::ClipboardTooLong),
             }

@@ -46,6 +46,11 @@ impl<'a> Controls<'a> {
         });
     }
 
+    /// See [`Injector::next_flush`].
+    pub fn next_flush(&self) -> Option<Instant> {
+        self.keyboard_and_mouse.injector.as_ref()?.next_flush()
+    }
+
     /// Wakes a sleeping screen. Returns false if there is no mouse to do that with yet.
     pub fn wake(&mut self, now: Instant) -> bool {
         self.keyboard_and_mouse.act(now, self.filter.held(), |injector| injector.wake());

@@ -81,7 +81,9 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
         let session = self.player.session;
         while !self.player.is_over() && !self.video.as_ref().is_some_and(|it| it.is_finished()) {
             self.update_offer();
-            let timeouts = std::iter::once(POLL_INTERVAL).chain([Duration::ZERO; BATCH]);
+            let due = self.controls.as_ref().and_then(Controls::next_flush);
+            let wait = due.map_or(POLL_INTERVAL, |due| due.duration_since(Instant::now()));
+            let timeouts = std::iter::once(wait.min(POLL_INTERVAL)).chain([Duration::ZERO; BATCH]);
             let mut handled = 0;
             for event in timeouts.map_while(|timeout| session.next_event(timeout)) {
                 self.handle_event(event);

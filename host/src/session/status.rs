@@ -55,7 +55,9 @@ impl<'a> StatusReporter<'a> {
     pub fn sound(&self, state: Result<(), Error>) {
         let reason = state.as_ref().err().map(|error| match error {
             Error::Sound(cause) => match cause.downcast_ref() {
-                Some(ondine_audio::Error::NoDevice) => NoSound::Other,
+                Some(ondine_audio::Error::NoDevice | ondine_audio::Error::Device(_)) => {
+                    NoSound::Other
+                }
                 _ => NoSound::NoServer,
             },
             error if is_not_shared(error) => NoSound::NotShared,
@@ -106,6 +108,8 @@ fn no_input(error: &Error) -> NoInput {
         Error::Uinput { cause, .. } if cause.kind() == ErrorKind::PermissionDenied => {
             NoInput::NotPermitted
         }
+        Error::SecureDesktop | Error::ElevatedWindow => NoInput::Protected,
+        Error::NoViGEm => NoInput::NoViGEm,
         _ => NoInput::Unavailable,
     }
 }

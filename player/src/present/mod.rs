@@ -1,5 +1,6 @@
 //! Getting a decoded picture onto the window.
 
+mod drawable;
 mod kernel;
 mod layer;
 mod passes;

@@ -10,16 +10,18 @@ use ondine_stream::display::Converter;
 use softbuffer::{Context, Surface};
 use winit::window::Window;
 
+use super::drawable::Drawable;
 use super::{Geometry, Pixel, Scene};
 use crate::Error;
 
 pub struct Software {
-    surface: Surface<Arc<Window>, Arc<Window>>,
+    surface: Surface<Drawable, Drawable>,
     painter: Painter,
 }
 
 impl Software {
     pub fn new(window: Arc<Window>) -> Result<Self, Error> {
+        let window = Drawable(window);
         let context = Context::new(window.clone()).map_err(Error::window)?;
         let surface = Surface::new(&context, window).map_err(Error::window)?;
         Ok(Self { surface, painter: Painter::default() })
@@ -33,7 +35,7 @@ impl Software {
         buffer.present().map_err(Error::window)?;
         // On X11, softbuffer leaves the frame unsent until the next request that wants an answer.
         // This call is such a request, and unlike others it does not panic if the window is gone.
-        self.surface.window().is_maximized();
+        self.surface.window().0.is_maximized();
         Ok(())
     }
 }

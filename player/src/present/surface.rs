@@ -9,6 +9,8 @@ use ondine_vulkan::{Device, Error, Role};
 use winit::raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use winit::window::Window;
 
+use super::drawable::Drawable;
+
 /// How a swapchain's pixels fit into a word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Packing {
@@ -75,7 +77,9 @@ impl Surface {
         device: &Arc<Device>,
         vsync: bool,
     ) -> Result<Option<Arc<Self>>, Error> {
-        let (Ok(display), Ok(handle)) = (window.display_handle(), window.window_handle()) else {
+        let drawable = Drawable(window.clone());
+        let (Ok(display), Ok(handle)) = (drawable.display_handle(), drawable.window_handle())
+        else {
             return Ok(None);
         };
         // The software driver of older Mesas sends every image with a depth of 24, which the server drops.

@@ -9,6 +9,8 @@ use skrifa::{FontRef, MetadataProvider};
 
 /// Anyone on the network can announce a name, and each search may open every font on the machine.
 const MOST_SEARCHES: usize = 24;
+/// What the names of the system's plain fonts have in common, such as Noto Sans or Yu Gothic UI.
+const SANS_MARK: &str = if cfg!(windows) { "UI" } else { "Sans" };
 
 pub struct Fonts {
     definitions: FontDefinitions,
@@ -69,7 +71,7 @@ impl Fonts {
         });
         let mut faces: Vec<_> = system.faces().collect();
         faces.sort_by_key(|face| {
-            let is_sans = face.post_script_name.contains("Sans") && !face.monospaced;
+            let is_sans = face.post_script_name.contains(SANS_MARK) && !face.monospaced;
             let boldness = face.weight.0.abs_diff(fontdb::Weight::NORMAL.0);
             (face.style != fontdb::Style::Normal, boldness, !is_sans, face.post_script_name.len())
         });

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use ondine_stream::{Input, Key};
-use winit::event::KeyEvent;
 use winit::keyboard::{KeyCode, ModifiersState, PhysicalKey};
 
 use super::{Command, Request, Seek};
@@ -51,13 +49,4 @@ pub fn action(key: PhysicalKey, modifiers: ModifiersState, plays_file: bool) -> 
         KeyCode::ArrowDown => seek(Seek::Back(LONG_JUMP)),
         _ => return None,
     })
-}
-
-/// The key by its position. On Linux, winit's scan codes are the kernel's evdev codes.
-#[cfg(target_os = "linux")]
-pub fn input(event: &KeyEvent) -> Option<Input> {
-    use winit::platform::scancode::PhysicalKeyExtScancode;
-
-    let key = Key::from_evdev(event.physical_key.to_scancode()?.try_into().ok()?)?;
-    (!event.repeat).then_some(Input::Key { key, down: event.state.is_pressed() })
 }

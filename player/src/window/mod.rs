@@ -7,6 +7,10 @@ mod linux;
 mod menu_gestures;
 mod open;
 mod pointer;
+#[cfg(windows)]
+mod windows;
+#[cfg(any(windows, test))]
+mod windows_keys;
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -22,6 +26,10 @@ use winit::window::{Window, WindowId};
 #[cfg(target_os = "linux")]
 use self::linux::Platform;
 use self::open::OpenWindow;
+#[cfg(windows)]
+use self::windows::Platform;
+#[cfg(windows)]
+pub use self::windows::clipboard_changes;
 use crate::Error;
 use crate::controls::Controls;
 use crate::present::Geometry;

@@ -91,8 +91,8 @@ impl<'a> OpenWindow<'a> {
         open.read_desktop();
         if options.fullscreen {
             open.set_fullscreen(true);
-        } else if let Some(Size { width, height }) = open.state.screen_size
-            && options.is_launcher
+        } else if let Some(PhysicalSize { width, height }) = open.room()
+            && (options.is_launcher || cfg!(windows))
             && (open.size.width > width || open.size.height > height)
         {
             open.resize(PhysicalSize::new(
@@ -100,6 +100,7 @@ impl<'a> OpenWindow<'a> {
                 open.size.height.min(height),
             ));
         }
+        open.platform.keep_on_screen();
         Ok(open)
     }
 
@@ -240,7 +241,9 @@ impl<'a> OpenWindow<'a> {
                 self.receive(Message::CapturePointer(!self.state.captures_pointer));
             }
             Some(Action::ToggleFullscreen) => self.set_fullscreen(!self.state.is_fullscreen),
-            None if self.target() != Target::Page => self.send(keys::input(event)),
+            None if self.target() != Target::Page => {
+                Platform::key_inputs(event).into_iter().for_each(|input| self.send(Some(input)));
+            }
             None if page_input::is_paste(event, self.modifiers) => {
                 self.command(Command::Request(Request::PasteOnPage));
             }
@@ -323,12 +326,19 @@ impl<'a> OpenWindow<'a> {
         if is_settled || size.iter().all(|&side| side < TINY) {
             return;
         }
-        if let Some(Size { width, height }) = self.state.screen_size
+        if let Some(PhysicalSize { width, height }) = self.room()
             && (size[0] > width || size[1] > height)
         {
             size = geometry.place([width, height]).size;
         }
         self.resize(size.into());
+        self.platform.keep_on_screen();
+    }
+
+    /// The largest size that the window takes by itself.
+    fn room(&self) -> Option<PhysicalSize<u32>> {
+        let screen = self.state.screen_size.map(|it| PhysicalSize::new(it.width, it.height));
+        self.platform.room().or(screen)
     }
 
     fn resize(&mut self, size: PhysicalSize<u32>) {

@@ -54,7 +54,7 @@ impl Pointer {
             return;
         }
         let grab = |mode| self.window.set_cursor_grab(mode).is_ok();
-        // Wayland can lock the pointer, and X11 can only confine it.
+        // Wayland and Windows can lock the pointer, and X11 can only confine it.
         let is_locked = is_wanted && grab(CursorGrabMode::Locked);
         self.hears_echoes = cfg!(target_os = "linux") && is_wanted && !is_locked;
         self.is_captured = is_locked || is_wanted && grab(CursorGrabMode::Confined);
@@ -82,7 +82,7 @@ impl Pointer {
                     self.movement = (self.movement.0 + delta.0, self.movement.1 + delta.1);
                 }
             }
-            DeviceEvent::Button { button: 4..=7, state } => {
+            DeviceEvent::Button { button: 4..=7, state } if cfg!(target_os = "linux") => {
                 self.wheel_button_is_up = !state.is_pressed()
             }
             _ => {}

@@ -8,8 +8,11 @@ mod x11;
 use std::error::Error;
 use std::sync::Arc;
 
-use ondine_stream::Locks;
+use ondine_stream::{Input, Key, Locks};
+use winit::dpi::PhysicalSize;
+use winit::event::KeyEvent;
 use winit::event_loop::ActiveEventLoop;
+use winit::platform::scancode::PhysicalKeyExtScancode;
 use winit::platform::wayland::{ActiveEventLoopExtWayland, WindowAttributesExtWayland};
 use winit::window::{Window, WindowAttributes};
 
@@ -60,6 +63,21 @@ impl Platform {
     /// Whether no window manager will size the window or give it the focus.
     pub fn is_unmanaged(&self) -> bool {
         matches!(&self.server, Server::X11(x11) if logged(x11.is_unmanaged()) == Some(true))
+    }
+
+    /// The most that the window's inside may take up, if it falls to the program to keep it on the screen.
+    /// Here a window manager does that.
+    pub fn room(&self) -> Option<PhysicalSize<u32>> {
+        None
+    }
+
+    pub fn keep_on_screen(&self) {}
+
+    /// What the host is told of a key. On Linux, winit's scan codes are the kernel's evdev codes.
+    pub fn key_inputs(event: &KeyEvent) -> Vec<Input> {
+        let code = event.physical_key.to_scancode().filter(|_| !event.repeat);
+        let key = code.and_then(|code| Key::from_evdev(code.try_into().ok()?));
+        key.map(|key| Input::Key { key, down: event.state.is_pressed() }).into_iter().collect()
     }
 
     /// Takes the focus if nothing else would give it, since winit drops keys until it has it.

@@ -1,0 +1,92 @@
+//! Virtual Xbox 360 controllers, through the ViGEmBus driver.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ondine_stream::{Input, MAX_PADS, Pad, Rumble};
+use vigem_rust::{BusError, Client, ClientError, TargetHandle, X360Button, X360Report, Xbox360};
+
+use crate::Error;
+use crate::input::Injector;
+use crate::windows_input::pad::{xinput_buttons, xinput_sticks};
+
+/// The driver refuses a report until Windows has fetched the one before, so each has several tries.
+const REPORT_TRIES: usize = 20;
+const REPORT_PAUSE: Duration = Duration::from_millis(1);
+
+type SendRumble = Arc<dyn Fn(Rumble) + Send + Sync>;
+
+/// One player's gamepads, each plugged in when it is first mentioned, and unplugged when this is dropped.
+pub struct Gamepads {
+    pads: [Option<TargetHandle<Xbox360>>; MAX_PADS],
+    driver: Option<Client>,
+    send_rumble: SendRumble,
+}
+
+impl Gamepads {
+    pub fn new(send_rumble: SendRumble) -> Self {
+        Self { pads: Default::default(), driver: None, send_rumble }
+    }
+}
+
+impl Injector for Gamepads {
+    fn inject(&mut self, input: Input) -> Result<(), Error> {
+        let Input::Pad { index, state } = input else { return Ok(()) };
+        let driver = match &mut self.driver {
+            Some(driver) => driver,
+            none => none.insert(connect()?),
+        };
+        let pad = match &mut self.pads[usize::from(index)] {
+            Some(pad) => pad,
+            none => none.insert(plug_in(driver, index, self.send_rumble.clone())?),
+        };
+        for _ in 0..REPORT_TRIES {
+            match pad.update(&report(state)) {
+                Err(ClientError::Bus(BusError::TargetNotReady { .. })) => {
+                    std::thread::sleep(REPORT_PAUSE);
+                }
+                result => return result.map_err(failure),
+            }
+        }
+        // Plugging the pad in anew would disturb a game more than one lost report does.
+        tracing::debug!("gamepad {index} has missed a report");
+        Ok(())
+    }
+}
+
+pub fn connect() -> Result<Client, Error> {
+    Client::connect().map_err(failure)
+}
+
+fn plug_in(driver: &Client, index: u8, send: SendRumble) -> Result<TargetHandle<Xbox360>, Error> {
+    let pad = driver.new_x360_target().plug().and_then(|pad| pad.wait_for_ready());
+    let pad = pad.map_err(failure)?;
+    let requests = pad.register_notification().map_err(failure)?;
+    // The requests end when the pad is unplugged.
+    std::thread::spawn(move || {
+        let mut last = [0; 2];
+        while let Ok(request) = requests.recv() {
+            // Many games set the motors in every frame, changed or not.
+            let speeds = [request.large_motor, request.small_motor];
+            if std::mem::replace(&mut last, speeds) != speeds {
+                let [strong, weak] = speeds.map(|speed| u16::from_be_bytes([speed; 2]));
+                send(Rumble { pad: index, strong, weak, milliseconds: 0 });
+            }
+        }
+    });
+    Ok(pad)
+}
+
+fn report(pad: Pad) -> X360Report {
+    let buttons = X360Button::from_bits_retain(xinput_buttons(pad));
+    let [left_trigger, right_trigger] = pad.triggers;
+    let [thumb_lx, thumb_ly, thumb_rx, thumb_ry] = xinput_sticks(pad);
+    X360Report { buttons, left_trigger, right_trigger, thumb_lx, thumb_ly, thumb_rx, thumb_ry }
+}
+
+fn failure(error: ClientError) -> Error {
+    match error {
+        ClientError::Bus(BusError::BusNotFound { .. }) => Error::NoViGEm,
+        error => Error::ViGEm(error.into()),
+    }
+}
