@@ -34,12 +34,12 @@ pub(crate) fn run(worker: &mut Worker) -> Result<(), Error> {
     let event_loop = EventLoop::new().map_err(|_| Error::NotInstalled)?;
     let context = event_loop.context().map_err(|_| Error::NotInstalled)?;
     let core = context.connect_rc(None).map_err(|_| Error::NoServer)?;
-    let stream = StreamRc::new(core, "ondine", describe(worker.endpoint)).map_err(refused)?;
+    let stream = StreamRc::new(core, "ondine", describe(worker)).map_err(refused)?;
 
     let (endpoint, layout, process) = (worker.endpoint, worker.layout, worker.process.clone());
     let on_period = move |stream: &Stream, samples: &mut Vec<f32>| match endpoint.is_output() {
         true => play(stream, layout, samples, &process),
-        false => record(stream, samples, &process),
+        false => record(stream, layout, samples, &process),
     };
     let _listener = stream.add_local_listener().process(on_period).register().map_err(refused)?;
     let direction = if endpoint.is_output() { Direction::Output } else { Direction::Input };
@@ -71,12 +71,12 @@ pub(crate) fn run(worker: &mut Worker) -> Result<(), Error> {
     Ok(())
 }
 
-fn describe(endpoint: Endpoint) -> PropertiesBox {
+fn describe(&Worker { endpoint, period, .. }: &Worker) -> PropertiesBox {
     let mut properties = properties! {
         "application.name" => "Ondine",
         "media.type" => "Audio",
         "media.category" => if endpoint.is_output() { "Playback" } else { "Capture" },
-        "node.latency" => format!("{DEVICE_SAMPLES}/{RATE}"),
+        "node.latency" => format!("{period}/{RATE}"),
         // Older releases drop the bass channel when they mix down, unless they are asked not to.
         "channelmix.mix-lfe" => "true",
     };
@@ -129,14 +129,24 @@ fn play(stream: &Stream, layout: ChannelLayout, samples: &mut Vec<f32>, process:
     *chunk.size_mut() = (frames * stride) as u32;
 }
 
-fn record(stream: &Stream, samples: &mut Vec<f32>, process: &Process) {
+fn record(stream: &Stream, layout: ChannelLayout, samples: &mut Vec<f32>, process: &Process) {
     while let Some(mut buffer) = stream.dequeue_buffer() {
         let Some(data) = buffer.datas_mut().first_mut() else { continue };
         let (offset, size) = (data.chunk().offset() as usize, data.chunk().size() as usize);
         if let Some(bytes) = data.data().and_then(|bytes| bytes.get(offset..offset + size)) {
             samples.clear();
             samples.extend(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes));
-            process.call(samples);
+            let length = Duration::from_secs((samples.len() / layout.channels()) as u64) / RATE;
+            process.call_recorded(samples, length + device_delay(stream));
         }
     }
+}
+
+/// How long a sample takes from the device to this stream, beyond the period that it comes in.
+fn device_delay(stream: &Stream) -> Duration {
+    let delay = stream.time().ok().and_then(|time| {
+        let ticks = u32::try_from(time.delay()).ok()?;
+        (Duration::from_secs(time.rate().num.into()) * ticks).checked_div(time.rate().denom)
+    });
+    delay.unwrap_or_default()
 }

@@ -3,9 +3,9 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use ondine_stream::sound::ChannelLayout;
+use ondine_stream::sound::{ChannelLayout, DEVICE_SAMPLES};
 
 use crate::Error;
 
@@ -13,6 +13,9 @@ use crate::Error;
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 /// The longest that a running stream goes without checking whether it should stop.
 pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// The period of a recording that nobody listens to live. A longer one wakes the sound server less often,
+/// but would also delay the sound of every program that leaves the choice to others.
+const RECORDING_PERIOD: u32 = 512;
 
 /// What a stream is connected to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,13 +50,38 @@ impl Stream {
     pub fn start(
         endpoint: Endpoint,
         layout: ChannelLayout,
-        process: impl FnMut(&mut [f32]) + Send + 'static,
+        mut process: impl FnMut(&mut [f32]) + Send + 'static,
+        report: impl FnMut(Result<(), Error>) + Send + 'static,
+    ) -> Self {
+        Self::spawn(endpoint, layout, DEVICE_SAMPLES, move |samples, _| process(samples), report)
+    }
+
+    /// The same for a recording that must stay in step with a picture. `collect` is also told when each
+    /// period's first sample was heard. That time is late by however long the thread took to wake.
+    pub fn record(
+        endpoint: Endpoint,
+        layout: ChannelLayout,
+        mut collect: impl FnMut(&[f32], Instant) + Send + 'static,
+        report: impl FnMut(Result<(), Error>) + Send + 'static,
+    ) -> Self {
+        let process = move |samples: &mut [f32], age| {
+            let now = Instant::now();
+            collect(samples, now.checked_sub(age).unwrap_or(now));
+        };
+        Self::spawn(endpoint, layout, RECORDING_PERIOD, process, report)
+    }
+
+    fn spawn(
+        endpoint: Endpoint,
+        layout: ChannelLayout,
+        period: u32,
+        process: impl FnMut(&mut [f32], Duration) + Send + 'static,
         report: impl FnMut(Result<(), Error>) + Send + 'static,
     ) -> Self {
         let (running, stop) = mpsc::channel();
         let process = Process(Arc::new(Mutex::new(process)));
         let report = Box::new(report);
-        let worker = Worker { endpoint, layout, process, report, is_running: None, stop };
+        let worker = Worker { endpoint, layout, period, process, report, is_running: None, stop };
         Self { running: Some(running), thread: Some(std::thread::spawn(move || worker.run())) }
     }
 }
@@ -65,7 +93,7 @@ impl Drop for Stream {
     }
 }
 
-type ProcessFn = dyn FnMut(&mut [f32]) + Send;
+type ProcessFn = dyn FnMut(&mut [f32], Duration) + Send;
 
 /// The caller's function for each period, shared by the devices that are opened one after another.
 #[derive(Clone)]
@@ -73,7 +101,12 @@ pub(crate) struct Process(Arc<Mutex<ProcessFn>>);
 
 impl Process {
     pub fn call(&self, samples: &mut [f32]) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)(samples);
+        self.call_recorded(samples, Duration::ZERO);
+    }
+
+    /// Passes on recorded samples, of which the first was heard `age` ago.
+    pub fn call_recorded(&self, samples: &mut [f32], age: Duration) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)(samples, age);
     }
 }
 
@@ -81,6 +114,8 @@ impl Process {
 pub(crate) struct Worker {
     pub endpoint: Endpoint,
     pub layout: ChannelLayout,
+    /// How many samples of each channel to ask the device for at a time.
+    pub period: u32,
     pub process: Process,
     report: Box<dyn FnMut(Result<(), Error>) + Send>,
     /// What was last reported.

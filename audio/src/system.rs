@@ -4,7 +4,7 @@ use std::sync::{Once, mpsc};
 
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
 use cpal::{BufferSize, ErrorKind, StreamConfig, SupportedBufferSize};
-use ondine_stream::sound::{ChannelLayout, DEVICE_SAMPLES, RATE};
+use ondine_stream::sound::{ChannelLayout, RATE};
 
 use crate::Error;
 use crate::channels::mix_down;
@@ -25,7 +25,7 @@ pub(crate) fn run(worker: &mut Worker) -> Result<(), Error> {
         let device = host.default_output_device().ok_or(Error::NoDevice)?;
         let mixes_down = worker.layout == ChannelLayout::Surround && !routes_surround();
         let layout = if mixes_down { ChannelLayout::Stereo } else { worker.layout };
-        let config = config(layout, *device.default_output_config()?.buffer_size());
+        let config = config(layout, worker.period, *device.default_output_config()?.buffer_size());
         let play = move |output: &mut [f32], _: &_| {
             silenced.call_once(silence_library);
             if mixes_down {
@@ -39,11 +39,13 @@ pub(crate) fn run(worker: &mut Worker) -> Result<(), Error> {
         device.build_output_stream(config, play, on_error, None)?
     } else {
         let device = host.default_input_device().ok_or(Error::NoDevice)?;
-        let config = config(worker.layout, *device.default_input_config()?.buffer_size());
-        let record = move |input: &[f32], _: &_| {
+        let config =
+            config(worker.layout, worker.period, *device.default_input_config()?.buffer_size());
+        let record = move |input: &[f32], info: &cpal::InputCallbackInfo| {
             silenced.call_once(silence_library);
             input.clone_into(&mut samples);
-            process.call(&mut samples);
+            let cpal::InputStreamTimestamp { callback, capture } = info.timestamp();
+            process.call_recorded(&mut samples, callback.saturating_duration_since(capture));
         };
         device.build_input_stream(config, record, on_error, None)?
     };
@@ -57,11 +59,9 @@ pub(crate) fn run(worker: &mut Worker) -> Result<(), Error> {
     Ok(())
 }
 
-fn config(layout: ChannelLayout, supported: SupportedBufferSize) -> StreamConfig {
+fn config(layout: ChannelLayout, period: u32, supported: SupportedBufferSize) -> StreamConfig {
     let buffer_size = match supported {
-        SupportedBufferSize::Range { min, max } => {
-            BufferSize::Fixed(DEVICE_SAMPLES.max(min).min(max))
-        }
+        SupportedBufferSize::Range { min, max } => BufferSize::Fixed(period.max(min).min(max)),
         SupportedBufferSize::Unknown => BufferSize::Default,
     };
     StreamConfig { channels: layout as u16, sample_rate: RATE, buffer_size }
