@@ -39,7 +39,7 @@ pub struct SpanArgs {
     duration: Option<Duration>,
 }
 
-fn length(text: &str) -> Result<Duration, String> {
+pub fn length(text: &str) -> Result<Duration, String> {
     let length = units::time(text)?;
     if length < Duration::from_millis(1) { Err("give at least 1ms".into()) } else { Ok(length) }
 }

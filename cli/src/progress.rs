@@ -23,6 +23,17 @@ impl Meter {
         Self(if tracing::enabled!(tracing::Level::INFO) { DISPLAY.add(bar) } else { bar })
     }
 
+    /// Shows progress that has no end. The `text` is not made unless it can be seen.
+    pub fn show_text(&self, text: impl FnOnce() -> String) {
+        if self.0.is_hidden() {
+            return;
+        }
+        if self.0.message().is_empty() {
+            self.0.set_style(ProgressStyle::default_spinner());
+        }
+        self.0.set_message(text());
+    }
+
     /// Shows that `frames` frames, or `done` out of `total`, are done.
     pub fn show(&self, frames: u64, done: Duration, total: Option<Duration>) {
         if self.0.is_hidden() {

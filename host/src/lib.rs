@@ -1,4 +1,5 @@
 //! Ondine's streaming host: it sends a screen, a file or the demo scene to each player that joins.
+//! It can also [`record`] the screen.
 //!
 //! Everything that knows an operating system is behind `Desktop`, as a source of pictures, a source
 //! of sound, or an injector of input.
@@ -6,10 +7,12 @@
 mod apps;
 mod capability;
 mod clipboard;
+mod encoding;
 mod error;
 mod input;
 mod limiter;
 mod mailbox;
+pub mod record;
 mod screen;
 mod server;
 mod session;

@@ -1,20 +1,17 @@
 //! The video thread's loop: wait for a new picture or for a refinement to be due, and send it.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use ondine_codec::vulkan::Device;
-use ondine_codec::{Backend, Format, ImageFault, Layout, PictureRef, Sampling};
+use ondine_codec::Backend;
 use ondine_media::Ratio;
-use ondine_stream::{
-    DisplayTransform, Fraction, Limits, Numbering, Purpose, Sender, Size, SourceInfo,
-};
+use ondine_stream::{Fraction, Limits, Numbering, Purpose, Sender, SourceInfo};
 use ondine_transport::Session;
 
+use crate::encoding::{BackendState, coded_format, encode, encoder_layout};
 use crate::limiter::Limiter;
-use crate::source::{Frame, Pixels, Source, SourceState, Wishes};
+use crate::source::{Frame, Source, SourceState, Wishes};
 use crate::{Error, POLL_INTERVAL};
 
 /// The longest that a file is held at its first frame while the player sets up its decoder.
@@ -62,12 +59,7 @@ pub struct VideoLoop<'a> {
     next_request: Instant,
     /// Holds new pictures to a rate. Refinements do not count against it.
     limiter: Option<Limiter>,
-    /// The GPU that encodes, if one does.
-    device: Option<Arc<Device>>,
-    /// Cleared for good if the encoder turns out not to take images.
-    imports: bool,
-    /// Whether a new encoder has been tried since the GPU failed its check on pictures in memory.
-    has_retried: bool,
+    backend: BackendState<'a>,
     /// Whether the source's picture must be sent even if it is not new.
     owes_picture: bool,
     /// Whether any picture of the present source has been sent.
@@ -84,9 +76,7 @@ impl<'a> VideoLoop<'a> {
             request: VideoRequest::default(),
             next_request: Instant::now(),
             limiter: None,
-            device: None,
-            imports: true,
-            has_retried: false,
+            backend: BackendState::new(options.backend),
             owes_picture: true,
             has_sent: false,
         }
@@ -103,7 +93,11 @@ impl<'a> VideoLoop<'a> {
                     break;
                 }
                 Ok(_) => {}
-                Err(error) => self.recover(error)?,
+                Err(error) if error.codec_cause().is_some() => {
+                    self.restart();
+                    self.backend.recover(error)?;
+                }
+                Err(error) => return Err(error),
             }
         }
         Ok(())
@@ -112,7 +106,9 @@ impl<'a> VideoLoop<'a> {
     /// Waits for the source for a short while, and sends a frame if one is due.
     fn turn(&mut self, source: &mut dyn Source) -> Result<SourceState, Error> {
         self.take_up_request();
-        self.follow_backend();
+        if self.backend.follow() {
+            self.restart();
+        }
         let rates = Rates::new(&self.request.limits, source.own_rate());
         if self.limiter.as_ref().map(Limiter::rate) != rates.most {
             self.limiter = rates.most.map(|rate| Limiter::new(rate, Instant::now()));
@@ -123,7 +119,7 @@ impl<'a> VideoLoop<'a> {
         let next_poll =
             Instant::now() + if is_urgent { CONFIRMATION_POLL_INTERVAL } else { POLL_INTERVAL };
         let wishes = Wishes {
-            device: self.device.as_ref().filter(|_| self.imports),
+            device: self.backend.import_device(),
             rate: rates.usual,
             sampling: self.request.limits.sampling,
             local_pointer: self.request.local_pointer,
@@ -160,40 +156,10 @@ impl<'a> VideoLoop<'a> {
         self.owes_picture = true;
     }
 
-    /// Moves to the device that replaces a lost one, which another player's thread may have opened.
-    fn follow_backend(&mut self) {
-        let device = match self.options.backend.current() {
-            Backend::Gpu(gpu) => Some(gpu.device().clone()),
-            _ => None,
-        };
-        if device.as_ref().map(Arc::as_ptr) != self.device.as_ref().map(Arc::as_ptr) {
-            self.sender.restart();
-            (self.device, self.owes_picture) = (device, true);
-        }
-    }
-
-    /// Gives back any error that the stream cannot go on after.
-    fn recover(&mut self, error: Error) -> Result<(), Error> {
-        use ondine_codec::Error::{Image, NoImages, WrongAnswer};
-        let (Error::Codec(cause) | Error::Stream(ondine_stream::Error::Codec(cause))) = &error
-        else {
-            return Err(error);
-        };
+    /// Drops the encoder, and has the next one send the picture that there is.
+    fn restart(&mut self) {
         self.sender.restart();
         self.owes_picture = true;
-        match cause {
-            _ if cause.is_device_lost() => self.options.backend.reopen()?,
-            // The device was replaced between importing the image and making the encoder.
-            Image(ImageFault::OtherDevice) => {}
-            NoImages | WrongAnswer { .. } if self.imports => {
-                tracing::debug!("pictures will be copied: {cause}");
-                self.imports = false;
-            }
-            // The next encoder is made on the CPU, if the choice of back end was left open.
-            WrongAnswer { .. } if !self.has_retried => self.has_retried = true,
-            _ => return Err(error),
-        }
-        Ok(())
     }
 
     /// Sends the source's newest picture, or waits a little if the link has no room for it.
@@ -212,25 +178,9 @@ impl<'a> VideoLoop<'a> {
             return Ok(());
         };
         let Frame { pixels, number } = source.frame()?;
-        let (format, layout) = pixels.kind();
-        let coded = coded_format(format, transform, &self.request.limits);
-        // Only in that layout are planes of R, G and B known for what they are under another sampling.
-        let is_converted = layout == Layout::Planar
-            && format.sampling == Sampling::Rgb
-            && coded.sampling != Sampling::Rgb;
-        let layout = if is_converted { Layout::PlanarRgb } else { layout };
-        permit.send_with(number, coded, layout, |encoder| {
-            encoder.set_source_format(format)?;
-            Ok::<_, Error>(match pixels {
-                Pixels::Memory(picture, None) => {
-                    encoder.encode(&PictureRef::new(format, layout, picture.planes())?)?
-                }
-                Pixels::Memory(picture, Some(memory)) => {
-                    encoder.encode_in_place(&picture, memory)?
-                }
-                Pixels::Image(image, ..) => encoder.encode_imported_image(image)?,
-            })
-        })?;
+        let coded = coded_format(pixels.kind().0, transform, &self.request.limits);
+        let layout = encoder_layout(&pixels, &coded);
+        permit.send_with(number, coded, layout, |encoder| encode(encoder, pixels))?;
 
         self.owes_picture = false;
         if let (Some(limiter), Purpose::NewPicture) = (&mut self.limiter, purpose) {
@@ -283,40 +233,9 @@ impl Rates {
     }
 }
 
-/// The format in which to code pictures of `source`, so that they keep the limits as they are shown.
-fn coded_format(source: Format, transform: DisplayTransform, limits: &Limits) -> Format {
-    let turn = |size @ Size { width, height }| match transform.quarter_turns % 2 {
-        0 => size,
-        _ => Size { width: height, height: width },
-    };
-    let Size { width, height } =
-        turn(limits.fit(turn(Size { width: source.width, height: source.height })));
-    // RGB has no more samples than 4:4:4, and only it can become exact.
-    let sampling = match (source.sampling, limits.sampling) {
-        (Sampling::Grey, _) => Sampling::Grey,
-        (Sampling::Yuv420, _) | (_, Some(Sampling::Yuv420 | Sampling::Grey)) => Sampling::Yuv420,
-        (_, Some(Sampling::Yuv422)) => Sampling::Yuv422,
-        (own, _) => own,
-    };
-    Format { width, height, sampling, ..source }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::screen_format;
-
-    #[test]
-    fn a_turned_picture_fits_the_limit_as_it_is_shown() {
-        let panel = screen_format(Size { width: 1600, height: 2560 }, Layout::Bgra);
-        let limits = Limits { size: "1280x800".parse().ok(), ..Limits::default() };
-        let sides = [0, 1, 2, 3].map(|quarter_turns| {
-            let transform = DisplayTransform { quarter_turns, ..DisplayTransform::IDENTITY };
-            let coded = coded_format(panel, transform, &limits);
-            (coded.width, coded.height)
-        });
-        assert_eq!(sides, [(500, 800), (800, 1280), (500, 800), (800, 1280)]);
-    }
 
     #[test]
     fn a_display_limits_a_screen_but_not_a_file() {

@@ -66,7 +66,9 @@ pub use output::{OutputFile, Outputs, abandon_unfinished};
 pub use packet::{Coded, CodedPacket};
 pub use read_options::{RawVideo, ReadOptions};
 pub use reader::VideoReader;
-pub use recording::Recording;
+#[cfg(feature = "ffmpeg")]
+pub use recording::{CaptureFile, Replay, ReplayEvent, ReplayOptions};
+pub use recording::{CaptureInfo, Captured, CapturedFrame, Recording};
 pub use soundtrack::{Playhead, Soundtrack};
 pub use time::Timed;
 pub use y4m::Y4mWriter;

@@ -49,7 +49,7 @@ pub struct Args {
 #[derive(clap::Args)]
 #[group(multiple = false)]
 #[command(next_help_heading = "Rate (one at most)")]
-struct RateArgs {
+pub struct RateArgs {
     /// A constant quality from 1 to 100; higher is better and larger
     #[arg(long, value_name = "Q", default_value_t = Rate::DEFAULT_QUALITY)]
     #[arg(value_parser = clap::value_parser!(u8).range(1..=100))]
@@ -63,6 +63,17 @@ struct RateArgs {
     /// Keep every sample exactly
     #[arg(long)]
     lossless: bool,
+}
+
+impl RateArgs {
+    pub fn target(&self) -> Target {
+        match *self {
+            Self { lossless: true, .. } => Target::Rate(Rate::Lossless),
+            Self { bitrate: Some(bits), .. } => Target::Bitrate(bits),
+            Self { frame_bytes: Some(bytes), .. } => Target::Rate(Rate::Budget(bytes)),
+            Self { quality, .. } => Target::Rate(Rate::Quality(quality)),
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -79,21 +90,15 @@ struct RawArgs {
     pixel_format: Option<String>,
 }
 
-fn keyframe_interval(text: &str) -> Result<NonZeroU32, String> {
+pub fn keyframe_interval(text: &str) -> Result<NonZeroU32, String> {
     text.parse().map_err(|_| format!("give a number of frames, from 1 to {}", u32::MAX))
 }
 
 pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
-    let target = match args.rate {
-        RateArgs { lossless: true, .. } => Target::Rate(Rate::Lossless),
-        RateArgs { bitrate: Some(bits), .. } => Target::Bitrate(bits),
-        RateArgs { frame_bytes: Some(bytes), .. } => Target::Rate(Rate::Budget(bytes)),
-        RateArgs { quality, .. } => Target::Rate(Rate::Quality(quality)),
-    };
     let raw = args.raw.size.zip(args.raw.pixel_format);
     let raw = raw.map(|((width, height), pixel_format)| RawVideo { width, height, pixel_format });
     let options = EncodeOptions {
-        target,
+        target: args.rate.target(),
         keyframe_interval: args.keyframes,
         chroma: args.chroma.map(Chroma::sampling),
         span: args.span.span(),

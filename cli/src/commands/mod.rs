@@ -23,6 +23,8 @@ mod man;
 mod peers;
 #[cfg(feature = "streaming")]
 mod play;
+#[cfg(all(feature = "ffmpeg", feature = "streaming"))]
+mod record;
 
 use clap::Subcommand;
 
@@ -39,6 +41,8 @@ pub enum Command {
     Play(play::Args),
     #[cfg(feature = "streaming")]
     Peers(peers::Args),
+    #[cfg(all(feature = "ffmpeg", feature = "streaming"))]
+    Record(record::Args),
     #[cfg(feature = "ffmpeg")]
     Encode(encode::Args),
     #[cfg(feature = "ffmpeg")]
@@ -66,6 +70,8 @@ impl Command {
             Self::Play(args) => play::run(args, common),
             #[cfg(feature = "streaming")]
             Self::Peers(args) => peers::run(args, common),
+            #[cfg(all(feature = "ffmpeg", feature = "streaming"))]
+            Self::Record(args) => record::run(args, common),
             #[cfg(feature = "ffmpeg")]
             Self::Encode(args) => encode::run(args, common),
             #[cfg(feature = "ffmpeg")]

@@ -65,6 +65,7 @@ fn output(cause: &OutputError) -> Option<&'static str> {
         OutputError::FrameTooLarge { .. } => "choose a lossy rate",
         OutputError::Ffv1Format { .. } => "decode to .y4m or .png",
         OutputError::PredictedPyroWave => "leave out --keyframes, or end the name with .mkv",
+        OutputError::ReplayNeedsFile => "give a name such as clip.mkv",
         OutputError::PyroWave(_) => "a .mkv file can hold it",
         _ => return None,
     })

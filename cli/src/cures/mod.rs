@@ -6,6 +6,8 @@
 
 pub mod media;
 #[cfg(feature = "streaming")]
+pub mod record;
+#[cfg(feature = "streaming")]
 mod streaming;
 mod transport;
 
@@ -46,7 +48,7 @@ fn for_cause(cause: &(dyn Error + 'static)) -> Option<Cure> {
         return transport::cure_web(error);
     }
     #[cfg(feature = "streaming")]
-    if let Some(cure) = streaming::cure(cause) {
+    if let Some(cure) = record::cure(cause).or_else(|| streaming::cure(cause)) {
         return Some(cure);
     }
     None

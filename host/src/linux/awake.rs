@@ -32,7 +32,12 @@ pub fn keep_awake(is_x11: bool, pause: Pause<'_>) {
 /// The inhibition lasts as long as the connection, so not even a crash leaves it behind.
 fn inhibit() -> zbus::Result<Connection> {
     let bus = bus::connect()?;
-    bus::call(&bus, SCREEN_SAVER, "Inhibit", &("Ondine", "A player is connected"))?;
+    bus::call(
+        &bus,
+        SCREEN_SAVER,
+        "Inhibit",
+        &("Ondine", "The screen is being streamed or recorded"),
+    )?;
     // This turns on a monitor that is off already. GNOME does not have it.
     bus::call(&bus, SCREEN_SAVER, "SimulateUserActivity", &()).ok();
     Ok(bus)

@@ -8,18 +8,13 @@ use std::time::{Duration, Instant};
 use ondine_stream::Numbering;
 
 use super::{PlayerSession, RETRY_INTERVAL, lock};
-use crate::screen::{MustReopen, Screen};
+use crate::screen::{FIRST_PICTURE_TIMEOUT, MustReopen, STARTING_POLL_INTERVAL, Screen};
 use crate::source::{Demo, File, FileOptions};
 use crate::video::{VideoLoop, VideoOptions};
 use crate::{Desktop, Error, Permission, SourceChoice};
 
-/// How often a screen that the desktop is about to grant is asked for.
-const STARTING_POLL_INTERVAL: Duration = Duration::from_millis(5);
 /// Making an encoder can take seconds of a game's processor time, so one that fails rests for longer.
 const ENCODER_RETRY_INTERVAL: Duration = Duration::from_secs(5);
-/// A capture that has sent nothing by this time is reported and opened anew. The session manager may
-/// have failed to link it, and does not try again.
-const FIRST_PICTURE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The capture that the video loop is running on.
 struct OpenScreen {

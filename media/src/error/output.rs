@@ -18,6 +18,8 @@ pub enum OutputError {
     Ffv1Format { depth: u8, sampling: Sampling, cause: FfmpegError },
     #[error("PyroWave cannot predict one frame from another")]
     PredictedPyroWave,
+    #[error("a replay is saved as files, and this is not one")]
+    ReplayNeedsFile,
     /// A `.pwv` file cannot hold this format or rate.
     #[error(transparent)]
     PyroWave(ondine_codec::Error),

@@ -1,13 +1,26 @@
-//! Writing pictures to a file as they are shown.
+//! Writing pictures to a file as they are shown by a player, or as they are captured.
 
+mod capture;
+#[cfg(feature = "ffmpeg")]
+mod capture_file;
 #[cfg(feature = "ffmpeg")]
 mod matroska;
+#[cfg(feature = "ffmpeg")]
+mod replay;
+#[cfg(feature = "ffmpeg")]
+mod replay_buffer;
 
 use std::path::Path;
 use std::time::Duration;
 
 use ondine_codec::{Backend, PictureRef};
 
+pub use self::capture::{CaptureInfo, Captured, CapturedFrame};
+#[cfg(feature = "ffmpeg")]
+pub use self::{
+    capture_file::CaptureFile,
+    replay::{Replay, ReplayEvent, ReplayOptions},
+};
 use crate::fixed_format::FixedFormat;
 use crate::{Error, Orientation, OutputFile, Outputs, Ratio, Result, Y4mWriter, y4m};
 

@@ -61,7 +61,7 @@ pub struct Progress {
 }
 
 /// Refuses an output whose extension is that of some other kind of file than Matroska.
-pub(super) fn check_matroska_name(path: &Path) -> Result<()> {
+pub(crate) fn check_matroska_name(path: &Path) -> Result<()> {
     if path.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("mkv")) {
         return Ok(());
     }

@@ -14,6 +14,7 @@ mod selection;
 pub use decode::decode;
 pub use encode::{EncodeOptions, Target, encode};
 pub use inspect::{ChapterSummary, Contents, FormatChange, FrameSummary, TrackSummary, inspect};
+pub(crate) use job::check_matroska_name;
 pub use job::{Job, Progress, Span};
 pub use join::join;
 pub use report::Report;

@@ -1,4 +1,4 @@
-//! `host`, `play`, `demo` and `peers`, on loopback, with X servers and sound daemons of their own.
+//! `host`, `play`, `demo`, `peers` and `record`, on loopback, with X servers and sound daemons of their own.
 
 mod apps;
 mod capture;
@@ -21,6 +21,7 @@ mod pairing;
 mod pipewire;
 mod portal;
 mod presenting;
+mod recording;
 mod service;
 mod settings;
 mod wayland;

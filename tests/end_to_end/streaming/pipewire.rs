@@ -38,7 +38,7 @@ impl Session {
         Self::with_speakers(SURROUND)
     }
 
-    fn with_speakers(speakers: &str) -> Self {
+    pub fn with_speakers(speakers: &str) -> Self {
         let sandbox = Sandbox::new();
         sandbox.write("bus.conf", BUS);
         let mut bus = sandbox.command("dbus-daemon", "--config-file bus.conf --nofork").start();
@@ -53,7 +53,7 @@ impl Session {
         session
     }
 
-    fn restart_sound_server(&mut self, speakers: &str) {
+    pub fn restart_sound_server(&mut self, speakers: &str) {
         let sandbox = &self.sandbox;
         self.sound_server.clear();
         std::fs::remove_file(sandbox.path("pipewire-0")).ok();
@@ -72,7 +72,7 @@ impl Session {
     }
 
     /// Plays each of the first [`PITCHES`] on its own one of `speakers`.
-    fn play_chord(&self, speakers: &str) -> Running {
+    pub fn play_chord(&self, speakers: &str) -> Running {
         let count = speakers.split(',').count();
         self.sandbox.ffmpeg(&format!("{} -t 200 -c:a pcm_u8 chord.wav", chord(count)));
         self.sandbox.command("pw-play", &format!("--channel-map {speakers} chord.wav")).start()

@@ -24,7 +24,8 @@ pub enum Target {
 }
 
 impl Target {
-    fn rate(self, frame_rate: Ratio) -> Rate {
+    /// The codec's rate for video of `frame_rate`.
+    pub fn rate(self, frame_rate: Ratio) -> Rate {
         match self {
             Self::Rate(rate) => rate,
             Self::Bitrate(bits) => {
