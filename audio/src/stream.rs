@@ -115,6 +115,7 @@ pub(crate) struct Worker {
     pub endpoint: Endpoint,
     pub layout: ChannelLayout,
     /// How many samples of each channel to ask the device for at a time.
+    #[cfg_attr(windows, expect(dead_code, reason = "Windows chooses the period itself"))]
     pub period: u32,
     pub process: Process,
     report: Box<dyn FnMut(Result<(), Error>) + Send>,

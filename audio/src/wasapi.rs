@@ -119,7 +119,7 @@ impl Connection {
             if self.layout == ChannelLayout::Surround {
                 swap_wave_order(samples);
             }
-            worker.process.call(samples);
+            worker.process.call_recorded(samples, Duration::from_secs(read.into()) / RATE);
         }
         Ok(())
     }

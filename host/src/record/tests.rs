@@ -1,13 +1,13 @@
 //! The capture and the coder, with a clock and a screen that the tests control.
 
 use std::cell::{Cell, RefCell};
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::Range;
 use std::rc::Rc;
 use std::time::Instant;
 
 use ondine_codec::vulkan::Device;
-use ondine_codec::{Decoder, Layout, Parameters, Picture, is_key_frame};
+use ondine_codec::{Cpu, Decoder, InstructionSet, Layout, Parameters, Picture, is_key_frame};
 use ondine_stream::DisplayTransform;
 
 use super::capture::{Consumer, Receipt, Shot};
@@ -166,7 +166,8 @@ fn options(seconds: f64) -> Options {
 }
 
 fn record(world: World, options: &Options, events: Events) -> Recorded {
-    let (world, backend) = (Rc::new(world), Backend::Reference);
+    let cpu = Cpu::new(InstructionSet::best(), NonZeroUsize::new(1)).unwrap();
+    let (world, backend) = (Rc::new(world), Backend::Cpu(cpu));
     let open = || {
         world.check_plugged()?;
         let is_back = !world.unplugged.is_empty() && world.now.get() >= world.unplugged.end;
