@@ -162,6 +162,8 @@ fn what_matroskamux_writes_is_an_ondine_file() {
         assert!(info.contains(text), "{text}: {info}");
     }
 
+    sandbox.ondine("play out.mkv --headless --backend cpu --record played.y4m").succeeds();
+    assert!(y4m_frames(&sandbox.read("played.y4m")).concat() == sandbox.read("video.raw"));
     sandbox.ondine("decode out.mkv -o back.mkv --backend cpu").succeeds();
     let back = |words| sandbox.ffmpeg(&format!("-i back.mkv {words} -"));
     assert!(back("-fps_mode passthrough -f rawvideo") == sandbox.read("video.raw"));

@@ -165,7 +165,11 @@ pub fn encode(sandbox: &Sandbox, name: &str, ffmpeg_options: &str, options: &str
 
 /// The frames that `ondine decode` makes of `name`, damaged or not, each as Y4M holds it.
 pub fn decoded_by_ondine(sandbox: &Sandbox, name: &str) -> Vec<Vec<u8>> {
-    let y4m = sandbox.ondine(&format!("decode {name} -o - --backend cpu")).start().wait().stdout;
+    y4m_frames(&sandbox.ondine(&format!("decode {name} -o - --backend cpu")).start().wait().stdout)
+}
+
+/// The frames of a Y4M file.
+pub fn y4m_frames(y4m: &[u8]) -> Vec<Vec<u8>> {
     let marks: Vec<_> = (0..y4m.len()).filter(|&at| y4m[at..].starts_with(b"FRAME\n")).collect();
     assert!(!marks.is_empty());
     let ends = marks.iter().copied().skip(1).chain([y4m.len()]);
