@@ -1,4 +1,4 @@
-//! Converting pictures to the single format of a Y4M or FFV1 file, and warning of what that loses.
+//! Converting pictures to the single format of a file that has only one, and warning of what that loses.
 
 use ondine_codec::{Colour, Format, PictureRef, Sampling};
 
@@ -57,15 +57,21 @@ impl FixedFormat {
         self.format.is_some_and(|format| widened(format, own) != format)
     }
 
-    /// Converts the picture of frame `number`. Its losses are judged against `own`, the format in
-    /// which the file would store this picture if it were alone. Each kind of loss gets one
-    /// warning.
+    /// Converts the picture of frame `number` to what [`FixedFormat::format_for`] gives.
     pub fn convert<'a>(
         &'a mut self,
         picture: &PictureRef<'a>,
         own: Format,
         number: u64,
     ) -> Result<PictureRef<'a>> {
+        let format = self.format_for(own, number);
+        self.converter.convert(picture, format)
+    }
+
+    /// The format to convert frame `number` to. Its losses are judged against `own`, the format in
+    /// which the file would store this picture if it were alone. Each kind of loss gets one
+    /// warning.
+    pub fn format_for(&mut self, own: Format, number: u64) -> Format {
         let format = *self.format.get_or_insert(own);
         let lost: Vec<_> =
             losses(&own, &format).filter(|what| !self.warned_of.contains(what)).collect();
@@ -79,6 +85,6 @@ impl FixedFormat {
             );
             self.warned_of.extend(lost);
         }
-        self.converter.convert(picture, format)
+        format
     }
 }

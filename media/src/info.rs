@@ -140,6 +140,12 @@ pub(crate) fn untagged_colour(sampling: Sampling) -> Colour {
     }
 }
 
+/// Whether the transfer function is PQ or HLG.
+pub(crate) fn is_hdr(colour: &Colour) -> bool {
+    const HDR_TRANSFERS: [u8; 2] = [16, 18];
+    HDR_TRANSFERS.contains(&colour.transfer)
+}
+
 /// The usual name of a sampling, such as `4:2:0`.
 pub fn sampling_name(sampling: Sampling) -> &'static str {
     match sampling {

@@ -1,5 +1,6 @@
 //! The pictures of any file.
 
+use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
@@ -15,8 +16,9 @@ use crate::{
 };
 use crate::{image_files, images};
 
-/// Reads the pictures of anything that FFmpeg decodes, an Ondine or PyroWave file, Y4M (`-` for a
-/// pipe), an image, a folder of images or a numbered pattern such as `frame%04d.png`.
+/// Reads the pictures of anything that FFmpeg decodes, an Ondine or PyroWave file, Y4M, an image, a
+/// folder of images or a numbered pattern such as `frame%04d.png`. A pipe, or `-` for standard input,
+/// may carry Y4M, Matroska or NUT.
 pub struct VideoReader {
     pub(crate) info: VideoInfo,
     pub(crate) cursor: Cursor<Pixels>,
@@ -89,19 +91,47 @@ pub(crate) fn open(
             return CodedReader { info, cursor }.into_pictures(backend);
         }
         let mut input = Input::open(path, options.stop.clone())?;
-        let signature = match input.length {
-            Some(_) if path != "-" => input.signature().map_err(Error::reading(path))?,
-            _ => y4m::SIGNATURE.into(),
-        };
+        if path == "-" || input.length.is_none() {
+            return open_pipe(path, input, backend, options, other_tracks);
+        }
+        let signature = input.signature().map_err(Error::reading(path))?;
         if signature.starts_with(y4m::SIGNATURE) {
-            if let Some(opened) = y4m::open(path, input, options.rate)? {
+            if let Some(opened) = y4m::open(path, &[], input, options.rate)? {
                 return Ok(opened);
             }
         } else if signature.starts_with(png::SIGNATURE) && !png::is_animated(input) {
             return images::open(path, vec![path.into()], options.rate);
         }
     }
-    let demuxer = ffmpeg::open(path, options, other_tracks)?;
+    demuxed_pictures(ffmpeg::open(path, options, other_tracks)?, backend, options)
+}
+
+/// Picks the reader for a `pipe`, and hands it the bytes that were read to tell its kind.
+fn open_pipe(
+    path: &Path,
+    mut pipe: Input,
+    backend: &Backend,
+    options: &ReadOptions,
+    other_tracks: OtherTracks,
+) -> Result<(VideoInfo, Cursor<Pixels>)> {
+    let mut signature = Vec::new();
+    let mut start = (&mut pipe).take(y4m::SIGNATURE.len() as u64);
+    start.read_to_end(&mut signature).map_err(Error::reading(path))?;
+    if signature.is_empty() {
+        return Err(Error::Empty { path: path.into() });
+    } else if signature == y4m::SIGNATURE {
+        let opened = y4m::open(path, &signature, pipe, options.rate)?;
+        return Ok(opened.expect("only a file is left to FFmpeg"));
+    }
+    let demuxer = ffmpeg::open_pipe(path, signature, pipe, options, other_tracks)?;
+    demuxed_pictures(demuxer, backend, options)
+}
+
+fn demuxed_pictures(
+    demuxer: ffmpeg::Demuxer,
+    backend: &Backend,
+    options: &ReadOptions,
+) -> Result<(VideoInfo, Cursor<Pixels>)> {
     if demuxer.holds_ondine() {
         return CodedReader::from_matroska(demuxer)?.into_pictures(backend);
     }

@@ -22,10 +22,10 @@ use crate::units;
   ondine encode capture.mp4 -o capture.pwv --bitrate 200M
   ondine encode shots/ -o shots.mkv --fps 30
   ondine encode dump.bgra -o dump.mkv --size 1920x1080 --pixel-format bgra
-  ffmpeg -i capture.mp4 -vf scale=1280:-2 -f yuv4mpegpipe - | ondine encode - -o small.mkv")]
+  ffmpeg -i capture.mp4 -vf scale=1280:-2 -c:v rawvideo -c:a copy -f nut - | ondine encode - -o small.mkv")]
 pub struct Args {
     /// Anything that FFmpeg decodes, a folder of images, a pattern such as frame%04d.png, or - for
-    /// a Y4M pipe
+    /// a pipe of Y4M, Matroska or NUT
     input: PathBuf,
     #[command(flatten)]
     destination: Destination,

@@ -4,6 +4,8 @@ mod bench;
 mod compare;
 mod completions;
 #[cfg(feature = "ffmpeg")]
+mod cut;
+#[cfg(feature = "ffmpeg")]
 mod decode;
 #[cfg(feature = "streaming")]
 mod demo;
@@ -48,6 +50,8 @@ pub enum Command {
     #[cfg(feature = "ffmpeg")]
     Decode(decode::Args),
     #[cfg(feature = "ffmpeg")]
+    Cut(cut::Args),
+    #[cfg(feature = "ffmpeg")]
     Join(join::Args),
     #[cfg(feature = "ffmpeg")]
     Info(info::Args),
@@ -76,6 +80,8 @@ impl Command {
             Self::Encode(args) => encode::run(args, common),
             #[cfg(feature = "ffmpeg")]
             Self::Decode(args) => decode::run(args, common),
+            #[cfg(feature = "ffmpeg")]
+            Self::Cut(args) => cut::run(args, common),
             #[cfg(feature = "ffmpeg")]
             Self::Join(args) => join::run(args, common),
             #[cfg(feature = "ffmpeg")]

@@ -33,12 +33,24 @@ pub fn cure(error: &Error) -> Option<Cure> {
         Error::OutputTwice { .. } => "give each its own",
         Error::OutputIsTerminal { .. } => "pipe the video into a program, or name a file",
         Error::RecordingName { .. } => "end it with .y4m or .mkv, or give - for a Y4M pipe",
-        Error::JoinCropped { .. } => "apply the crop first, with `ondine encode --lossless`",
-        Error::JoinPreRoll { .. } => "apply the cut first, with `ondine encode --lossless`",
+        Error::CopyCropped { .. } => "apply the crop first, with `ondine encode --lossless`",
+        Error::CopyPreRoll { .. } => "apply the cut first, with `ondine encode --lossless`",
+        Error::NoEncoder { name } => missing_encoder(name),
         Error::OutOfMemory => OUT_OF_MEMORY,
         _ => return None,
     };
     Some(advice.into())
+}
+
+fn missing_encoder(name: &str) -> &'static str {
+    match name {
+        _ if cfg!(windows) => {
+            "decode to .mov or .mkv, or see docs/windows.md for DLLs that have it"
+        }
+        "libx265" => "use an FFmpeg that has it, add --codec h264, or decode to .mov",
+        "libx264" => "use an FFmpeg that has it, or decode to .mov",
+        _ => "use an FFmpeg that has it",
+    }
 }
 
 fn unsupported(cause: &Unsupported) -> Option<&'static str> {
@@ -46,10 +58,10 @@ fn unsupported(cause: &Unsupported) -> Option<&'static str> {
         Unsupported::AvifOrHeif => "convert it to PNG",
         Unsupported::PixelFormat(_) => "`ffmpeg -pix_fmts` lists them",
         Unsupported::PcmInPlaylist => "encode each file alone, and join them",
-        Unsupported::PipeIsNotY4m => {
-            "make it with `ffmpeg -i FILE -f yuv4mpegpipe -`, or name the file"
+        Unsupported::PipeFormat => {
+            "make it with `ffmpeg -i FILE -c copy -f matroska -`, or name the file"
         }
-        Unsupported::NoKeyFrame => "cut it from its source again, with `ondine encode --start`",
+        Unsupported::NoKeyFrame => "cut it from its source again, with `ondine cut`",
         Unsupported::PipeCannotRewind => "name a file",
         Unsupported::Y4mHeader(Y4mHeaderError::MixedFields) => "change it to It, Ib or Ip",
         _ => return None,
@@ -59,8 +71,13 @@ fn unsupported(cause: &Unsupported) -> Option<&'static str> {
 fn output(cause: &OutputError) -> Option<&'static str> {
     Some(match cause {
         OutputError::UnknownKind => {
-            "end the name with .y4m, .png or .mkv, or give - for a Y4M pipe"
+            "end the name with .mp4, .mov, .mkv, .y4m or .png, or give - for a pipe"
         }
+        OutputError::OtherKind => "leave out --format, or change the name",
+        OutputError::CodecNotHeld => "h264 and hevc go in .mp4, and ffv1 and raw in Matroska",
+        OutputError::NoRateFactor => "leave out --crf, or end the name with .mp4",
+        OutputError::MovieInPipe => "name a file, or give a pipe --format matroska",
+        OutputError::LongPause { .. } => "decode each side of it, with --start and --duration",
         OutputError::NotMatroska => "end the name with .mkv",
         OutputError::FrameTooLarge { .. } => "choose a lossy rate",
         OutputError::Ffv1Format { .. } => "decode to .y4m or .png",

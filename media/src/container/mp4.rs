@@ -1,8 +1,9 @@
 //! The boxes of MP4 and QuickTime (ISO/IEC 14496-12) that some versions of FFmpeg skip or misread.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
+use std::path::Path;
 
 use crate::crop::Crop;
 
@@ -40,6 +41,13 @@ struct Atom {
 pub struct Mp4 {
     file: File,
     length: u64,
+}
+
+/// The length of the file at `path` without the zeros that follow its last box.
+pub fn length_before_zeros(path: &Path) -> io::Result<u64> {
+    let mp4 = Mp4::open(File::open(path)?).ok_or(io::ErrorKind::InvalidData)?;
+    let boxes = mp4.boxes(0..mp4.length).take_while(|atom| atom.kind != [0; 4]);
+    Ok(boxes.last().map_or(mp4.length, |last| last.data.end))
 }
 
 impl Mp4 {

@@ -32,8 +32,8 @@ pub enum Unsupported {
     NoKeyFrame,
     #[error("it changed while it was being read")]
     ChangedWhileRead,
-    #[error("a pipe must carry Y4M, and this is not")]
-    PipeIsNotY4m,
+    #[error("a pipe must carry Y4M, Matroska or NUT, and this is none of them")]
+    PipeFormat,
     #[error("a pipe cannot be read again")]
     PipeCannotRewind,
     #[error(transparent)]

@@ -59,4 +59,22 @@ pub enum Loss {
     PixelAspect,
     #[error("the field order")]
     FieldOrder,
+    #[error(
+        "the exact size: the edges are repeated up to {width}x{height}, which the codec can hold"
+    )]
+    Size { width: u32, height: u32 },
+    #[error("the 3D layout or the projection")]
+    Projection,
+    #[error("the attachment {name}")]
+    Attachment { name: String },
+    #[error("a track's tag {name}")]
+    TrackTag { name: String },
+    #[error("sound that does not decode, which becomes silence")]
+    UndecodableSound,
+    #[error("a subtitle that does not decode")]
+    UndecodableSubtitle,
+    #[error("the end of a subtitle that still shows when the next one starts")]
+    SubtitleOverlap,
+    #[error("the places and effects of the ASS subtitles")]
+    SubtitleLayout,
 }

@@ -81,10 +81,10 @@ pub enum Error {
         input_name(path)
     )]
     FramesTooClose { path: PathBuf },
-    #[error("{} has a crop in its container, which a joined file cannot keep", path.display())]
-    JoinCropped { path: PathBuf },
-    #[error("{} is cut between key frames, and a joined file cannot hide the frames before the cut", path.display())]
-    JoinPreRoll { path: PathBuf },
+    #[error("{} has a crop in its container, which a copy of its frames cannot keep", path.display())]
+    CopyCropped { path: PathBuf },
+    #[error("{} is cut between key frames, and a copy cannot hide the frames before the cut", path.display())]
+    CopyPreRoll { path: PathBuf },
     /// A frame has more chroma or depth than the output was started with.
     #[error("the video's format widens in mid-file")]
     FormatWidens,

@@ -10,6 +10,16 @@ use super::{BoxedError, FfmpegError};
 pub enum OutputError {
     #[error("its name does not say what kind of file to decode to")]
     UnknownKind,
+    #[error("its name says another kind of file than the one that was asked for")]
+    OtherKind,
+    #[error("that kind of file does not take the codec that was asked for")]
+    CodecNotHeld,
+    #[error("only MP4 has a constant rate factor")]
+    NoRateFactor,
+    #[error("MP4 and QuickTime need a regular file, since their index is written last")]
+    MovieInPipe,
+    #[error("a track pauses for more than {hours} hours, which MP4 and QuickTime cannot hold")]
+    LongPause { hours: u32 },
     #[error("Ondine video is kept in Matroska")]
     NotMatroska,
     #[error("a frame of {bytes} bytes is over Matroska's limit of 256 MiB")]

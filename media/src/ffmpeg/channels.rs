@@ -13,6 +13,16 @@ pub struct Channels {
 }
 
 impl Channels {
+    // The surround speakers are at the back, as AAC has them.
+    pub const FIVE_POINT_ONE: Self = Self { count: 6, speakers: ffi::AV_CH_LAYOUT_5POINT1_BACK };
+    pub const SEVEN_POINT_ONE: Self = Self { count: 8, speakers: ffi::AV_CH_LAYOUT_7POINT1 };
+
+    /// The channels of `layout`. If it names no speakers, they are the usual ones.
+    pub fn of(layout: &AVChannelLayout) -> Self {
+        let count = layout.nb_channels.max(0) as usize;
+        speakers(layout).map_or_else(|| Self::usual(count), |speakers| Self { count, speakers })
+    }
+
     /// The speakers that FFmpeg assumes for `count` channels.
     pub fn usual(count: usize) -> Self {
         // SAFETY: all zeros is a valid layout, and a default one owns no memory.
@@ -26,6 +36,10 @@ impl Channels {
 
     pub fn count(self) -> usize {
         self.count
+    }
+
+    pub fn has_speakers(self) -> bool {
+        self.speakers != 0
     }
 
     pub fn layout(self) -> AVChannelLayout {

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::ptr;
 
 use ffmpeg_next::ffi::{self, AVFieldOrder};
-
+use ffmpeg_next::frame::Video;
 use ondine_codec::{Colour, Format, Matrix, Range, Sampling, Siting};
 
 use crate::info::{UNSPECIFIED, untagged_colour};
@@ -48,8 +48,8 @@ unsafe trait ColourEnum: Sized {
 
     /// The field must afterwards be read only by FFmpeg or by [`ColourEnum::get`].
     fn set(&mut self, value: c_int) {
-        // SAFETY: as in `get`. The trait is private, and this module writes only to parameters that
-        // are on their way to the muxer, so no Rust code reads the field as an enum.
+        // SAFETY: as in `get`. The trait is private, and this module writes only to structs that
+        // are on their way to a muxer or an encoder, so no Rust code reads the field as an enum.
         unsafe { ptr::from_mut(self).cast::<c_int>().write(value) }
     }
 }
@@ -115,6 +115,22 @@ impl ColourTags {
         parameters.chroma_location.set(self.siting);
     }
 
+    pub fn write_to_encoder(self, encoder: &mut ffi::AVCodecContext) {
+        encoder.color_range.set(self.range);
+        encoder.colorspace.set(self.matrix);
+        encoder.color_primaries.set(self.primaries);
+        encoder.color_trc.set(self.transfer);
+        encoder.chroma_sample_location.set(self.siting);
+    }
+
+    pub fn write_to_frame(self, frame: &mut ffi::AVFrame) {
+        frame.color_range.set(self.range);
+        frame.colorspace.set(self.matrix);
+        frame.color_primaries.set(self.primaries);
+        frame.color_trc.set(self.transfer);
+        frame.chroma_location.set(self.siting);
+    }
+
     /// Marks the range as full, as the `yuvj` pixel formats imply.
     pub fn with_full_range(self) -> Self {
         Self { range: FULL, ..self }
@@ -165,5 +181,24 @@ pub fn field_order(scan: Scan) -> AVFieldOrder {
         Scan::Progressive => AVFieldOrder::AV_FIELD_PROGRESSIVE,
         Scan::TopFirst => AVFieldOrder::AV_FIELD_TT,
         Scan::BottomFirst => AVFieldOrder::AV_FIELD_BB,
+    }
+}
+
+/// Sets the frame's field order. Encoders store it in every frame, and readers trust that over the
+/// container.
+pub fn mark_scan(frame: &mut Video, scan: Scan) {
+    let (interlaced, top_first) =
+        (i32::from(scan != Scan::Progressive), i32::from(scan == Scan::TopFirst));
+    // SAFETY: the frame is valid and ours.
+    let fields = unsafe { &mut *frame.as_mut_ptr() };
+    #[cfg(ffmpeg_6_1)]
+    {
+        use ffmpeg_next::ffi::{AV_FRAME_FLAG_INTERLACED, AV_FRAME_FLAG_TOP_FIELD_FIRST};
+        fields.flags |=
+            interlaced * AV_FRAME_FLAG_INTERLACED + top_first * AV_FRAME_FLAG_TOP_FIELD_FIRST;
+    }
+    #[cfg(not(ffmpeg_6_1))]
+    {
+        (fields.interlaced_frame, fields.top_field_first) = (interlaced, top_first);
     }
 }

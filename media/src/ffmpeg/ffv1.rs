@@ -8,11 +8,12 @@ use ffmpeg_next::frame::Video;
 use ffmpeg_next::{Dictionary, Packet, encoder};
 use ondine_codec::{PictureRef, Sampling};
 
+use super::colour::mark_scan;
 use super::pixel_format::{copy_into_frame, planar_pixel};
 use super::time::MILLISECONDS;
 use super::{Metadata, Muxer, check, lacks_memory, log, new_frame};
 use crate::error::OutputError;
-use crate::{Error, OutputFile, Result, Scan, VideoInfo};
+use crate::{Error, OutputFile, Result, VideoInfo};
 
 /// Below this a picture cannot be cut into the slices that version 3 needs.
 const MIN_SLICED_SIDE: u32 = 16;
@@ -98,24 +99,5 @@ impl Ffv1Writer {
             }
         }
         Ok(())
-    }
-}
-
-/// Sets the frame's field order. FFV1 stores it in every frame, and readers trust that over the
-/// container.
-fn mark_scan(frame: &mut Video, scan: Scan) {
-    let (interlaced, top_first) =
-        (i32::from(scan != Scan::Progressive), i32::from(scan == Scan::TopFirst));
-    // SAFETY: the frame is valid and ours.
-    let fields = unsafe { &mut *frame.as_mut_ptr() };
-    #[cfg(ffmpeg_6_1)]
-    {
-        use ffmpeg_next::ffi::{AV_FRAME_FLAG_INTERLACED, AV_FRAME_FLAG_TOP_FIELD_FIRST};
-        fields.flags |=
-            interlaced * AV_FRAME_FLAG_INTERLACED + top_first * AV_FRAME_FLAG_TOP_FIELD_FIRST;
-    }
-    #[cfg(not(ffmpeg_6_1))]
-    {
-        (fields.interlaced_frame, fields.top_field_first) = (interlaced, top_first);
     }
 }

@@ -40,6 +40,16 @@ pub struct Opened {
 pub fn open(path: &Path, options: &ReadOptions) -> Result<Opened> {
     // This says what is wrong with a missing, forbidden or empty file better than FFmpeg does.
     let file = crate::input::Input::open(path, options.stop.clone())?;
+    open_from(path, Vec::new(), file, options)
+}
+
+/// Goes on with a `file` that is open. If it is a pipe, its `start` may have been read already.
+pub fn open_from(
+    path: &Path,
+    start: Vec<u8>,
+    file: crate::input::Input,
+    options: &ReadOptions,
+) -> Result<Opened> {
     if let Some(raw) = &options.raw {
         check_size(path, raw.width, raw.height)?;
         if raw.pixel_format.parse::<ffmpeg_next::format::Pixel>().is_err() {
@@ -53,7 +63,7 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Opened> {
     if let Some(path) = listed.iter().find(|path| !corrections(path).is_empty()) {
         return Err(Error::unsupported(path, Unsupported::PcmInPlaylist));
     }
-    let (reader, pipe_validator) = reader(path, file, options);
+    let (reader, pipe_validator) = reader(path, start, file, options);
     let failed = |error, logged: log::LoggedErrors| match check_readable(&listed) {
         _ if lacks_memory(error) => Error::OutOfMemory,
         Err(unreadable) => unreadable,
@@ -127,12 +137,13 @@ fn corrections(path: &Path) -> Vec<Correction> {
 /// For a pipe, it also returns the validator that sees the pipe's bytes.
 fn reader(
     path: &Path,
+    start: Vec<u8>,
     file: crate::input::Input,
     options: &ReadOptions,
 ) -> (Option<Result<StreamIo, ffmpeg_next::Error>>, Option<Validator>) {
     if path == "-" || file.length.is_none() {
         // FFmpeg's own reader would wait for a stalled pipe for ever.
-        let (validator, tee) = Validator::of_pipe(file);
+        let (validator, tee) = Validator::of_pipe(io::Cursor::new(start).chain(file));
         let validator = if options.raw.is_some() { Validator::default() } else { validator };
         return (Some(StreamIo::from_read(tee)), Some(validator));
     }

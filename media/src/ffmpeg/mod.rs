@@ -1,7 +1,7 @@
 //! Everything that calls FFmpeg's libraries.
 
 #![allow(unsafe_code, reason = "ffmpeg-next wraps only part of what keeps a file whole")]
-#![allow(dead_code, unused_imports, reason = "the sound encoder has no user yet")]
+#![allow(dead_code, reason = "the sound encoder has no user yet")]
 
 mod adts;
 mod audio;
@@ -16,11 +16,13 @@ mod ffv1;
 mod input;
 mod log;
 mod metadata;
+mod movie;
 mod mux;
 mod packets;
 mod pictures;
 mod pixel_format;
 mod pixels;
+mod raw;
 mod scale;
 mod side_data;
 mod sound_encoder;
@@ -35,12 +37,14 @@ use ffmpeg_next::format::Pixel;
 use ffmpeg_next::frame::Video;
 
 pub use audio::AudioReader;
-pub(crate) use demux::{Demuxer, open};
+pub(crate) use demux::{Demuxer, open, open_pipe};
 pub(crate) use ffv1::Ffv1Writer;
 pub(crate) use metadata::{Metadata, Track};
+pub(crate) use movie::{MovieCodec, MovieOptions, MovieWriter};
 pub(crate) use mux::Muxer;
 pub(crate) use packets::Packets;
 pub(crate) use pictures::Pictures;
+pub(crate) use raw::RawWriter;
 pub(crate) use scale::Scaler;
 pub(crate) use sound_encoder::{SoundCodec, SoundEncoder, SoundPacket};
 pub(crate) use stream_copy::CopiedPacket;

@@ -28,7 +28,7 @@ const MAX_PACKET_BYTES: usize = (256 << 20) - 16;
 /// A block's time is a signed 16-bit offset from its cluster's, which cannot be negative.
 const EARLIEST_MS: i64 = i16::MIN as i64;
 /// Holds a usual frame, which then takes one system call.
-const BUFFER_BYTES: usize = 1 << 20;
+pub const BUFFER_BYTES: usize = 1 << 20;
 
 /// A Matroska file with one video track and the copied ones. Times are the container's.
 pub(crate) struct Muxer {
@@ -90,17 +90,6 @@ impl Muxer {
     /// Adds a frame, and flushes everything so far to the operating system. No two frames get
     /// the same time, because a player would show only one of them.
     pub fn write_video(&mut self, bytes: &[u8], time_ms: i64) -> Result<()> {
-        self.write_video_lasting(bytes, time_ms, self.frame_ms)
-    }
-
-    /// The same for a frame that shows for `duration_ms`. Only the last frame's duration matters to
-    /// players, since any other frame shows until the next.
-    pub fn write_video_lasting(
-        &mut self,
-        bytes: &[u8],
-        time_ms: i64,
-        duration_ms: i64,
-    ) -> Result<()> {
         if bytes.len() > MAX_PACKET_BYTES {
             let cause = OutputError::FrameTooLarge { bytes: bytes.len() };
             return Err(Error::output(self.file.path(), cause));
@@ -110,7 +99,7 @@ impl Muxer {
         if ondine_codec::is_key_frame(bytes) {
             packet.set_flags(Flags::KEY);
         }
-        packet.set_duration(duration_ms.max(1));
+        packet.set_duration(self.frame_ms);
         // SAFETY: a packet with no buffer of its own is only read, and only during
         // `av_write_frame`.
         unsafe {
@@ -119,11 +108,6 @@ impl Muxer {
         }
         self.lateness_ms = (self.clocks[0].last_ms + 1 - time_ms).max(0);
         self.write(packet, 0, time_ms + self.lateness_ms)?;
-        self.flush()
-    }
-
-    /// Hands everything so far to the operating system.
-    pub fn flush(&mut self) -> Result<()> {
         self.call(|output| {
             // SAFETY: the header has been written, and a null packet asks for the cluster to be
             // ended.
@@ -177,7 +161,7 @@ impl Muxer {
     }
 }
 
-fn failure(path: &Path, error: ffmpeg_next::Error, logged: log::LoggedErrors) -> Error {
+pub fn failure(path: &Path, error: ffmpeg_next::Error, logged: log::LoggedErrors) -> Error {
     match &logged.first {
         _ if lacks_memory(error) => Error::OutOfMemory,
         Some(_) => Error::output(path, OutputError::Ffmpeg(logged.explain(error))),
@@ -249,12 +233,16 @@ fn write_header(
         tags.set("encoding_tool", matroska::STREAMING_APP);
     }
     output.set_metadata(tags.dictionary());
+    let is_raw = output.stream(0).is_some_and(|video| video.parameters().id() == Id::RAWVIDEO);
     let settings = [
         // An audio encoder's priming keeps its negative times. By default the muxer would delay the
         // video instead.
         ("avoid_negative_ts", "disabled"),
-        // A frame's own checksum covers neither its time, nor the sound, nor the header.
-        ("write_crc32", "1"),
+        // A frame's own checksum covers neither its time, nor the sound, nor the header. Raw
+        // video is chosen for speed, and checksums would take most of its time.
+        ("write_crc32", if is_raw { "0" } else { "1" }),
+        // FFmpeg reads every tag of raw video, but otherwise writes only the few that AVI has.
+        ("strict", if is_raw { "unofficial" } else { "normal" }),
         ("flush_packets", "1"),
     ];
     output.write_header_with(settings.into_iter().collect()).map(drop)

@@ -151,7 +151,7 @@ impl Packets {
 
     /// Moves to a key frame that shows at `time` or before it.
     pub fn seek(&mut self, time: Duration) -> Result<()> {
-        self.last_time = None;
+        self.demuxer.check_reachable(time, self.last_time.take())?;
         // The frame's own time has been rounded in the same way.
         self.demuxer.seek_by_frame_headers(Duration::from_millis(milliseconds(time) as u64))
     }

@@ -231,6 +231,12 @@ impl Pictures {
 
     /// Moves to the frame that shows at `time`, or to one before it.
     pub fn seek(&mut self, time: Duration) -> Result<()> {
+        self.demuxer.check_reachable(time, self.last_time)?;
+        if self.demuxer.is_pipe() {
+            // The key frame before `time` may have been read already, so decoding just goes on.
+            self.demuxer.stream_copy.forget_before(milliseconds(time));
+            return Ok(());
+        }
         self.restart(Recovery::AwaitingFrame);
         self.demuxer.seek(time)?;
         let first = log::capture(|| self.decode()).0?;

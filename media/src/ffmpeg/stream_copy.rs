@@ -29,7 +29,6 @@ const MAX_PRIMING_MS: i64 = 150;
 const KEPT_PRE_ROLL_MS: i64 = 40;
 
 /// One packet of a copied track.
-#[derive(Clone)]
 pub(crate) struct CopiedPacket {
     /// Counts the copied tracks from 0.
     pub track: usize,
@@ -44,11 +43,6 @@ pub(crate) struct CopiedPacket {
 impl CopiedPacket {
     pub(super) fn new(track: usize, time_ms: i64, packet: Packet) -> Self {
         Self { track, time_ms, packet, is_styled: false }
-    }
-
-    /// Its length in bytes.
-    pub fn size(&self) -> usize {
-        self.packet.size()
     }
 }
 

@@ -15,6 +15,16 @@ pub(crate) fn open(path: &Path, _: &ReadOptions, _: OtherTracks) -> Result<Demux
     Err(Error::NoFfmpeg(NeedsFfmpeg::Reading(path.into())))
 }
 
+pub(crate) fn open_pipe(
+    path: &Path,
+    _: Vec<u8>,
+    _: crate::input::Input,
+    options: &ReadOptions,
+    other_tracks: OtherTracks,
+) -> Result<Demuxer> {
+    open(path, options, other_tracks)
+}
+
 impl Demuxer {
     pub fn holds_ondine(&self) -> bool {
         match *self {}

@@ -20,7 +20,10 @@ pub struct OutputFile {
 #[derive(Clone)]
 enum Sink {
     /// A file that the job made, in which a writer may seek.
-    Own(Arc<File>),
+    Own {
+        file: Arc<File>,
+        location: PathBuf,
+    },
     /// A file that the shell opened, perhaps for appending.
     Redirected(Arc<File>),
     Pipe {
@@ -30,8 +33,8 @@ enum Sink {
 }
 
 impl OutputFile {
-    pub(super) fn regular(path: PathBuf, file: File) -> Self {
-        Self { path, sink: Sink::Own(file.into()) }
+    pub(super) fn regular(path: PathBuf, location: PathBuf, file: File) -> Self {
+        Self { path, sink: Sink::Own { file: file.into(), location } }
     }
 
     /// Standard output, a named pipe or a device.
@@ -53,7 +56,34 @@ impl OutputFile {
 
     /// Whether a writer may go back over what it has written.
     pub(crate) fn is_seekable(&self) -> bool {
-        matches!(self.sink, Sink::Own(_))
+        matches!(self.sink, Sink::Own { .. })
+    }
+
+    /// Where a file that the job made is until the job ends.
+    pub(crate) fn location(&self) -> Option<&Path> {
+        match &self.sink {
+            Sink::Own { location, .. } => Some(location),
+            _ => None,
+        }
+    }
+
+    /// Adds zeros up to `length`, and leaves the position as it is. Unlike a hole, they take their
+    /// space on the disk.
+    pub(crate) fn fill_to(&mut self, length: u64) -> io::Result<()> {
+        static ZEROS: [u8; 1 << 16] = [0; _];
+        let (position, end) = (self.stream_position()?, self.seek(SeekFrom::End(0))?);
+        let mut starts = (end..length).step_by(ZEROS.len());
+        let filled = starts.try_for_each(|start| {
+            self.write_all(&ZEROS[..(length - start).min(ZEROS.len() as u64) as usize])
+        });
+        self.seek(SeekFrom::Start(position)).and(filled)
+    }
+
+    pub(crate) fn truncate(&self, length: u64) -> io::Result<()> {
+        match &self.sink {
+            Sink::Own { file, .. } => file.set_len(length),
+            _ => Err(io::ErrorKind::NotSeekable.into()),
+        }
     }
 
     pub(super) fn is_terminal(&self) -> bool {
@@ -68,7 +98,7 @@ impl Write for OutputFile {
 
     fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
         match &mut self.sink {
-            Sink::Own(file) | Sink::Redirected(file) => file.write_vectored(slices),
+            Sink::Own { file, .. } | Sink::Redirected(file) => file.write_vectored(slices),
             Sink::Pipe { pipe, .. } => {
                 pipe.lock().unwrap_or_else(PoisonError::into_inner).write(slices)
             }
@@ -85,7 +115,7 @@ impl Write for OutputFile {
 impl Seek for OutputFile {
     fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
         match &mut self.sink {
-            Sink::Own(file) => file.seek(position),
+            Sink::Own { file, .. } => file.seek(position),
             _ => Err(io::ErrorKind::NotSeekable.into()),
         }
     }

@@ -221,14 +221,15 @@ impl Outputs {
     }
 
     fn adopt(&mut self, file: File, written: Written) -> Result<OutputFile> {
-        let (id, path) = (FileId::of_path(&written.location), written.name.clone());
+        let (path, location) = (written.name.clone(), written.location.clone());
+        let id = FileId::of_path(&location);
         self.written.push(written);
         let has_appeared = |input: &&PathBuf| id.is_some() && FileId::of_path(input) == id;
         if let Some(input) = self.missing_inputs.iter().find(has_appeared) {
             return Err(Error::OutputIsInput { path, input: input.clone() });
         }
         self.claim(id, &path)?;
-        Ok(OutputFile::regular(path, file))
+        Ok(OutputFile::regular(path, location, file))
     }
 }
 

@@ -3,17 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ondine_codec::{Parameters, Verifier};
+use ondine_codec::Parameters;
 
 use super::job::{Job, Span, check_matroska_name};
+use super::packet_copy;
 use super::piece::{self, Piece};
 use super::report::{EndReason, Report};
-use super::selection::{Selected, Selection};
+use super::selection::Selection;
 use crate::error::{ContainerDamage, JoinMismatch};
 use crate::ffmpeg::{self, Metadata, Muxer};
 use crate::read_options::OtherTracks;
 use crate::time::milliseconds;
-use crate::{Coded, CodedReader, Error, Result, VideoInfo};
+use crate::{CodedReader, Error, Result, VideoInfo};
 
 /// A file's header. The files are opened again one at a time, since there may be thousands.
 struct Part<'a> {
@@ -59,8 +60,10 @@ pub fn join(inputs: &[PathBuf], job: &Job) -> Result<Report> {
         Muxer::for_ondine(&file, parameters, info, &merged_metadata(&parts, one_source))?;
     let mut report = Report::new(Some(length));
     let mut ending = EndReason::Complete;
-    for part in &parts {
-        ending = copy(part, &mut muxer, &mut report, job).unwrap_or_else(EndReason::Failed);
+    for (index, part) in parts.iter().enumerate() {
+        let later = if one_source { &parts[index + 1..] } else { &[] };
+        ending =
+            copy_part(part, later, &mut muxer, &mut report, job).unwrap_or_else(EndReason::Failed);
         if !matches!(ending, EndReason::Complete) {
             break;
         }
@@ -78,17 +81,13 @@ impl<'a> Part<'a> {
         let demuxer = ffmpeg::open(path, &job.read_options(), OtherTracks::Copy)?;
         let (mut metadata, origin_ms) = (demuxer.metadata(), demuxer.origin_ms);
         let piece = metadata.tags.take(piece::TAG).and_then(|tag| Piece::parse(&tag));
-        let video = match CodedReader::from_matroska(demuxer) {
+        let video = match CodedReader::from_matroska(demuxer).and_then(packet_copy::check) {
             Err(Error::NoFrames { .. }) if piece.is_some() => None,
             Ok(CodedReader { info, .. }) if info.duration.is_none() => {
                 return Err(Error::cut(path, ContainerDamage::NeverFinished));
             }
-            Ok(reader) if reader.is_cropped() => {
-                return Err(Error::JoinCropped { path: path.into() });
-            }
             reader => {
                 let mut reader = reader?;
-                reader.cursor.peek().map_or(Ok(()), |first| check_shows_all(path, first))?;
                 reader
                     .read()?
                     .map(|first| Video { info: reader.info, parameters: *first.parameters() })
@@ -98,19 +97,15 @@ impl<'a> Part<'a> {
     }
 }
 
-/// Refuses a frame that is predicted from hidden ones.
-fn check_shows_all(path: &Path, frame: &Coded) -> Result<()> {
-    if frame.pre_roll.is_empty() { Ok(()) } else { Err(Error::JoinPreRoll { path: path.into() }) }
-}
-
 fn check_spans_meet(earlier: &Part, later: &Part) -> Result<()> {
     let (Some(first), Some(second)) = (earlier.piece, later.piece) else { return Ok(()) };
+    let start_ms = second.from_ms - second.lead_ms;
     match first.to_ms {
-        Some(end) if end == second.from_ms => {}
-        Some(end) if end < second.from_ms => tracing::warn!(
+        Some(end) if (start_ms..=second.from_ms).contains(&end) => {}
+        Some(end) if end < start_ms => tracing::warn!(
             "no piece covers {:.3} s to {:.3} s, so the picture stands still there",
             end as f64 / 1000.0,
-            second.from_ms as f64 / 1000.0
+            start_ms as f64 / 1000.0
         ),
         _ => return Err(mismatch(earlier, later, JoinMismatch::Overlap)),
     }
@@ -201,24 +196,23 @@ fn merged_metadata(parts: &[Part], one_source: bool) -> Metadata {
     metadata
 }
 
-fn copy(part: &Part, muxer: &mut Muxer, report: &mut Report, job: &Job) -> Result<EndReason> {
-    let cursor = CodedReader::open_with(part.path, &job.read_options(), OtherTracks::Copy)?.cursor;
-    let mut selection = Selection::new(cursor, Span::default(), &job.stop)?;
-    let mut verifier = Verifier::default();
-    while let Some(Selected { mut frame, copied, .. }) = selection.read() {
-        check_shows_all(part.path, &frame.content)?;
-        let time_ms = milliseconds(frame.time) + part.shift_ms;
-        muxer.write_copied(copied, part.shift_ms)?;
-        muxer.write_video(frame.bytes(), time_ms)?;
-        (frame.number, frame.time) =
-            (report.progress.frames, Duration::from_millis(time_ms.max(0) as u64));
-        let damage = frame
-            .damage(&mut verifier)
-            .map(|damage| format!("{damage}, in {}", part.path.display()));
-        report.count(&frame, frame.parameters().format, frame.bytes().len(), damage);
-        (job.progress)(&report.progress);
+/// Copies `part`, up to where a `later` piece of its source takes over.
+fn copy_part(
+    part: &Part,
+    later: &[Part],
+    muxer: &mut Muxer,
+    report: &mut Report,
+    job: &Job,
+) -> Result<EndReason> {
+    // A cut that starts early repeats the end of the pieces before it. Its own frames are the ones to
+    // keep, since its later ones are predicted from them.
+    let repeats = |next: &&Part| next.piece.is_some_and(|piece| piece.lead_ms > 0);
+    let length_ms = later.iter().find(repeats).map(|next| (next.shift_ms - part.shift_ms).max(0));
+    let duration = length_ms.map(|length_ms| Duration::from_millis(length_ms as u64));
+    if duration == Some(Duration::ZERO) {
+        return Ok(EndReason::Complete);
     }
-    let (copied, ending) = selection.finish(Ok(()), |_| Ok(()));
-    muxer.write_copied(copied, part.shift_ms)?;
-    Ok(ending)
+    let cursor = CodedReader::open_with(part.path, &job.read_options(), OtherTracks::Copy)?.cursor;
+    let selection = Selection::new(cursor, Span { duration, ..Span::default() }, &job.stop)?;
+    Ok(packet_copy::copy(selection, part.shift_ms, muxer, report, job))
 }

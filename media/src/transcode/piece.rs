@@ -1,4 +1,4 @@
-//! A piece is an encode of one span of a source. Its tag says where that span lies, so that `join`
+//! A piece is an encode or a cut of one span of a source. Its tag says where that span lies, so that `join`
 //! can put the pieces back in order with their original times.
 
 use std::fmt;
@@ -21,6 +21,8 @@ pub struct Piece {
     pub to_ms: Option<i64>,
     /// What to add to the piece's times to get those of an encode of the whole source.
     pub shift_ms: i64,
+    /// How long before its span a cut starts, at the key frame that it needs.
+    pub lead_ms: i64,
 }
 
 impl Piece {
@@ -34,6 +36,7 @@ impl Piece {
             from_ms: time(field("from=")?)?,
             to_ms: field("to=").and_then(time),
             shift_ms: time(field("shift=")?)?,
+            lead_ms: field("lead=").and_then(time).unwrap_or(0),
         })
     }
 }
@@ -59,8 +62,11 @@ pub fn fingerprint(files: &[PathBuf]) -> io::Result<u64> {
 
 impl fmt::Display for Piece {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { source, from_ms, to_ms, shift_ms } = self;
+        let Self { source, from_ms, to_ms, shift_ms, lead_ms } = self;
         write!(formatter, "source={source} from={from_ms} shift={shift_ms}")?;
+        if *lead_ms > 0 {
+            write!(formatter, " lead={lead_ms}")?;
+        }
         to_ms.map_or(Ok(()), |to_ms| write!(formatter, " to={to_ms}"))
     }
 }

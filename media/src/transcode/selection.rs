@@ -4,6 +4,7 @@
 //! first frame after it. Adjacent spans therefore hold every frame and every packet exactly once,
 //! whatever the tracks' rates.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -29,12 +30,22 @@ pub struct Selected<T> {
     pub lost: Vec<Loss>,
 }
 
+/// What follows the last frame of a span.
+pub struct Tail {
+    /// The other tracks' last packets.
+    pub copied: Vec<CopiedPacket>,
+    /// When the last frame stops showing, if the input says that.
+    pub shown_until: Option<Duration>,
+    /// The end that was asked for, in the input's time.
+    pub span_end_ms: i64,
+}
+
 /// Reads the frames of a span.
 pub struct Selection<T> {
     cursor: Cursor<T>,
     span: Span,
     stop: Arc<AtomicBool>,
-    /// The span's first frame, if it was read while searching for the start.
+    /// The span's first frame, if it was read ahead.
     first: Option<Timed<T>>,
     to_ms: i64,
     /// What to add to the input's times to get the output's.
@@ -43,6 +54,7 @@ pub struct Selection<T> {
     origin_ms: i64,
     /// Where the frames given out end.
     end: Duration,
+    shown_until: Option<Duration>,
     ending: Option<EndReason>,
 }
 
@@ -80,8 +92,21 @@ impl<T> Selection<T> {
             }
             first = Some(frame);
         }
-        let (stop, end) = (stop.clone(), Duration::ZERO);
-        Ok(Self { cursor, span, stop, first, to_ms, shift_ms, origin_ms, end, ending: None })
+        let (stop, (end, shown_until, ending)) = (stop.clone(), Default::default());
+        Ok(Self { cursor, span, stop, first, to_ms, shift_ms, origin_ms, end, shown_until, ending })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.cursor.path
+    }
+
+    /// The span's first frame, if it has one. Ask before reading.
+    pub fn peek(&mut self) -> Option<&Timed<T>> {
+        if self.first.is_none() {
+            // A cursor holds its first frame from the start, so this cannot fail.
+            self.first = self.cursor.read().ok().flatten();
+        }
+        self.first.as_ref().filter(|first| milliseconds(first.time) < self.to_ms)
     }
 
     /// The length of the span in video that lasts `whole`.
@@ -119,6 +144,7 @@ impl<T> Selection<T> {
             from_ms: milliseconds(start),
             to_ms: duration.map(|duration| milliseconds(start + duration)),
             shift_ms: self.origin_ms - self.shift_ms,
+            lead_ms: 0,
         }))
     }
 
@@ -140,12 +166,16 @@ impl<T> Selection<T> {
                 return Some(Selected { frame, copied, lost: self.take_lost() });
             }
             Ok(Some(after)) => {
-                self.end = after.time;
+                (self.end, self.shown_until) = (after.time, Some(after.time));
                 EndReason::Complete
             }
             // Ctrl-C also ends the program that feeds a pipe, perhaps in mid-frame.
             _ if stopped() => EndReason::Stopped,
             Ok(None) => {
+                let stated = self.cursor.source.demuxer().map(|demuxer| demuxer.last_end);
+                // A frame that has no duration of its own gets the nominal one.
+                let last = self.end.saturating_sub(self.cursor.rate.time_of(1));
+                self.shown_until = stated.filter(|&end| end > last);
                 self.end = Duration::MAX;
                 EndReason::Complete
             }
@@ -158,17 +188,17 @@ impl<T> Selection<T> {
         None
     }
 
-    /// Returns the other tracks' packets that follow the last frame, and why there are no more
-    /// frames. `written` is the result of writing the frames. `on_loss` is called with each loss
+    /// Returns what follows the last frame, and why there are no more frames.
+    /// `written` is the result of writing the frames. `on_loss` is called with each loss
     /// that is found after the last frame.
     pub fn finish(
         mut self,
         written: Result<()>,
         on_loss: impl FnMut(&Loss) -> Result<()>,
-    ) -> (Vec<CopiedPacket>, EndReason) {
+    ) -> (Tail, EndReason) {
         let mut ending = match written {
             Ok(()) => self.ending.take().unwrap_or(EndReason::Complete),
-            Err(error) => return (Vec::new(), EndReason::Failed(error)),
+            Err(error) => return (self.tail(Vec::new()), EndReason::Failed(error)),
         };
         let reads_on =
             self.end != Duration::MAX && matches!(ending, EndReason::Complete | EndReason::Stopped);
@@ -179,7 +209,11 @@ impl<T> Selection<T> {
             }
         }
         let copied = self.take_copied(milliseconds(self.end));
-        (copied, ending.or_failure(self.take_lost().iter().try_for_each(on_loss)))
+        (self.tail(copied), ending.or_failure(self.take_lost().iter().try_for_each(on_loss)))
+    }
+
+    fn tail(&self, copied: Vec<CopiedPacket>) -> Tail {
+        Tail { copied, shown_until: self.shown_until, span_end_ms: self.to_ms }
     }
 
     fn take_lost(&mut self) -> Vec<Loss> {

@@ -28,21 +28,20 @@ struct Y4mSource {
     pool: Pool,
 }
 
-/// Reads the header. Gives `None` for a file of a rare kind that is left to FFmpeg.
+/// Reads the header, whose `start` may have been taken from `input` already. Gives `None` for a file of
+/// a rare kind that is left to FFmpeg.
 pub fn open(
     path: &Path,
+    start: &[u8],
     input: Input,
     rate: Option<Ratio>,
 ) -> Result<Option<(VideoInfo, Cursor<Pixels>)>> {
     let length = input.length;
     let (mut input, mut line) = (BufReader::new(input), Vec::new());
-    read_line(&mut input, &mut line).map_err(Error::reading(path))?;
-    let fields = match line.strip_prefix(SIGNATURE) {
-        _ if line.is_empty() => return Err(Error::Empty { path: path.into() }),
-        Some(fields) if line.ends_with(b"\n") => String::from_utf8_lossy(fields),
-        Some(_) => return Err(Error::cut(path, Corruption::UnterminatedHeader)),
-        None => return Err(Error::unsupported(path, Unsupported::PipeIsNotY4m)),
-    };
+    read_line(&mut start.chain(&mut input), &mut line).map_err(Error::reading(path))?;
+    let fields = line.strip_prefix(SIGNATURE).filter(|_| line.ends_with(b"\n"));
+    let fields = fields.ok_or_else(|| Error::cut(path, Corruption::UnterminatedHeader))?;
+    let fields = String::from_utf8_lossy(fields);
     let Header { mut info, states_rate } = match header::parse(&fields) {
         Err(Y4mHeaderError::RareKind(_)) if length.is_some() && path != "-" => return Ok(None),
         parsed => parsed.map_err(|error| Error::unsupported(path, error))?,

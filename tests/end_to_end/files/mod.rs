@@ -2,14 +2,18 @@
 
 mod bad_input;
 mod captures;
+mod cuts;
 mod damage;
 mod edits;
 mod failures;
 mod formats;
 mod images;
 mod lossless;
+mod movie_sound;
+mod movies;
 mod outputs;
 mod pieces;
+mod pipes;
 mod prediction;
 mod pyrowave;
 mod quality;
@@ -90,6 +94,21 @@ fn packets(sandbox: &Sandbox, file: &str, streams: &str) -> Vec<Packet> {
     let mut packets: Vec<_> = listing["packets"].as_array().unwrap().iter().map(packet).collect();
     packets.sort_by(|a, b| a.stream.cmp(&b.stream).then(a.seconds.total_cmp(&b.seconds)));
     packets
+}
+
+/// What ffprobe says of each track of `file`.
+fn streams(sandbox: &Sandbox, file: &str) -> Vec<Value> {
+    serde_json::from_value(sandbox.ffprobe(&format!("-show_streams {file}"))["streams"].take())
+        .unwrap()
+}
+
+/// The values of the fields that `names` lists, as one line of words.
+fn fields(entry: &Value, names: &str) -> String {
+    let text = |name: &str| match entry.pointer(&format!("/{name}")).unwrap_or(&Value::Null) {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    Vec::from_iter(names.split(' ').map(text)).join(" ")
 }
 
 /// The hash of each picture as FFmpeg decodes it, after `options`.

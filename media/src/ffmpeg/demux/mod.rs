@@ -21,7 +21,7 @@ use super::side_data::{self, SideData};
 use super::stream_copy::StreamCopy;
 use super::time::{NS_PER_MS, to_nanoseconds};
 use super::{FOURCC, io_error, log};
-use crate::container::{self, Edits, Validator};
+use crate::container::{self, Edits, Validator, matroska};
 use crate::crop::Crop;
 use crate::error::{Corruption, FfmpegError, Unsupported};
 use crate::read_options::OtherTracks;
@@ -34,6 +34,7 @@ const MAX_INTERLEAVE_DELTA: Duration = Duration::from_secs(2);
 pub(super) const MAX_HELD_BYTES: usize = 128 << 20;
 /// How far into a file FFmpeg looks for its tracks, with room to spare.
 const PROBE_DURATION: Duration = Duration::from_secs(10);
+const NUT_SIGNATURE: &[u8; 4] = b"nut/";
 
 /// An open container, of which one stream is read and the others are kept or skipped.
 pub(crate) struct Demuxer {
@@ -60,6 +61,8 @@ pub(crate) struct Demuxer {
     discontinuities: Option<Discontinuities>,
     /// The decoding time of the last packet of the wanted stream.
     last_time: Duration,
+    /// When that packet ends, by the duration that the container gives it.
+    pub last_end: Duration,
 }
 
 /// Opens `path` to read its video.
@@ -68,7 +71,30 @@ pub(crate) fn open(
     options: &ReadOptions,
     other_tracks: OtherTracks,
 ) -> Result<Demuxer> {
-    let Opened { input, video, validator, listed, logged_error } = input::open(path, options)?;
+    start(path, input::open(path, options)?, options, other_tracks)
+}
+
+/// The same for a `pipe` whose `signature` has been read from it.
+pub(crate) fn open_pipe(
+    path: &Path,
+    signature: Vec<u8>,
+    pipe: crate::input::Input,
+    options: &ReadOptions,
+    other_tracks: OtherTracks,
+) -> Result<Demuxer> {
+    // Damage in any other container could not be noticed without a second look at its bytes.
+    if ![&matroska::SIGNATURE, NUT_SIGNATURE].iter().any(|known| signature.starts_with(*known)) {
+        return Err(Error::unsupported(path, Unsupported::PipeFormat));
+    }
+    start(path, input::open_from(path, signature, pipe, options)?, options, other_tracks)
+}
+
+fn start(
+    path: &Path,
+    Opened { input, video, validator, listed, logged_error }: Opened,
+    options: &ReadOptions,
+    other_tracks: OtherTracks,
+) -> Result<Demuxer> {
     // SAFETY: an open input has a format.
     let restarts = unsafe { (*input.format().as_ptr()).flags } & ffi::AVFMT_TS_DISCONT != 0;
     let (timeline, origin_ms) = Timeline::new(&input, video, &validator, restarts);
@@ -90,6 +116,7 @@ pub(crate) fn open(
         held: VecDeque::new(),
         discontinuities: restarts.then(Discontinuities::default),
         last_time: Duration::ZERO,
+        last_end: Duration::ZERO,
     };
     demuxer.discard_unwanted();
     demuxer.read_audio_config()?;
@@ -203,6 +230,8 @@ impl Demuxer {
             }
             if packet.stream() == self.wanted {
                 self.last_time = packet.dts().map_or(self.last_time, |dts| self.time(dts));
+                let end = packet.pts().map(|pts| pts.saturating_add(packet.duration()));
+                self.last_end = end.map_or(self.last_time, |end| self.time(end));
                 return Ok(Some(packet));
             }
             self.stream_copy.push(packet, time_base, self.origin_ms);

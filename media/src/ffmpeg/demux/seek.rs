@@ -5,10 +5,11 @@ use std::time::Duration;
 use ffmpeg_next::{Packet, Rescale, ffi};
 
 use super::{Demuxer, MAX_HELD_BYTES, MAX_INTERLEAVE_DELTA};
-use crate::Result;
+use crate::error::Unsupported;
 use crate::ffmpeg::time::{NANOSECONDS, NS_PER_MS, clamp_ns};
 use crate::ffmpeg::{input, log};
 use crate::time::milliseconds;
+use crate::{Error, Result};
 
 /// How much earlier the second attempt to find a key frame starts. It doubles with each attempt.
 const FIRST_STEP_BACK: Duration = Duration::from_secs(1);
@@ -64,8 +65,20 @@ impl Demuxer {
     }
 
     /// A pipe can only be read forward.
-    fn is_pipe(&self) -> bool {
+    pub fn is_pipe(&self) -> bool {
         self.path == *"-" || !self.path.is_file()
+    }
+
+    /// Fails if this is a pipe whose frame at `last` has been read, and `time` lies before that.
+    pub(in crate::ffmpeg) fn check_reachable(
+        &self,
+        time: Duration,
+        last: Option<Duration>,
+    ) -> Result<()> {
+        if self.is_pipe() && last.is_some_and(|last| time < last) {
+            return Err(Error::unsupported(&self.path, Unsupported::PipeCannotRewind));
+        }
+        Ok(())
     }
 
     fn reads_only_video(&self) -> bool {

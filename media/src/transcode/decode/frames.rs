@@ -5,14 +5,15 @@ use std::sync::{Mutex, MutexGuard};
 
 use ondine_codec::{Backend, PictureRef};
 
+use super::options::DecodeOptions;
 use crate::cursor::Cursor;
 use crate::error::FrameDamage;
 use crate::ffmpeg::CopiedPacket;
 use crate::frame::{Pool, Pooled, Samples};
 use crate::transcode::frame_threads::{self, Plan};
-use crate::transcode::job::{Job, Span};
+use crate::transcode::job::Job;
 use crate::transcode::report::{EndReason, Report};
-use crate::transcode::selection::{Selected, Selection};
+use crate::transcode::selection::{Selected, Selection, Tail};
 use crate::{
     Coded, CodedPacket, Converter, Error, Orientation, Outputs, PacketDecoder, Result, VideoInfo,
 };
@@ -22,7 +23,7 @@ use crate::{
 pub struct Request<'a> {
     pub input: &'a Path,
     pub backend: &'a Backend,
-    pub span: Span,
+    pub options: DecodeOptions,
     pub job: &'a Job<'a>,
 }
 
@@ -49,9 +50,10 @@ impl<'a> Frames<'a> {
     /// Moves `cursor` to the start of the span.
     pub fn new(request: Request<'a>, info: &VideoInfo, cursor: Cursor<Coded>) -> Result<Self> {
         let mut shared = PacketDecoder::new(request.backend);
-        let selection = Selection::passing(cursor, request.span, &request.job.stop, |packet| {
-            shared.skip(&packet)
-        })?;
+        let selection =
+            Selection::passing(cursor, request.options.span, &request.job.stop, |packet| {
+                shared.skip(&packet)
+            })?;
         let report = Report::new(selection.length(info.duration));
         let plan = Plan::new(request.backend, request.job.threads);
         Ok(Self { request, selection, plan, shared: Mutex::new(shared), report })
@@ -119,20 +121,21 @@ impl<'a> Frames<'a> {
     }
 
     /// Ends the job, given the result of writing. `close` ends the output. It is called after a
-    /// failure too, with the other tracks' last packets and the reason for the end.
+    /// failure too, with what follows the last frame and the reason for the end. It may lower the
+    /// count of frames, if some that it was given did not reach the file.
     pub fn finish(
         self,
         outputs: Outputs,
         written: Result<()>,
-        close: impl FnOnce(Vec<CopiedPacket>, &EndReason) -> Result<()>,
+        close: impl FnOnce(Tail, &EndReason, &mut u64) -> Result<()>,
     ) -> Result<Report> {
-        let Self { request, selection, report, .. } = self;
-        let (copied, ending) = selection.finish(written, |_| Ok(()));
+        let Self { request, selection, mut report, .. } = self;
+        let (tail, ending) = selection.finish(written, |_| Ok(()));
         let closed = match ending {
             EndReason::Complete if report.progress.frames == 0 => {
                 Err(Error::EmptySpan { path: request.input.into() })
             }
-            _ => close(copied, &ending),
+            _ => close(tail, &ending, &mut report.progress.frames),
         };
         report.finish(outputs, request.job, ending.or_failure(closed))
     }
@@ -179,7 +182,7 @@ fn count(report: &mut Report, job: &Job, packet: &CodedPacket, damage: Option<Fr
 pub fn warn_of_lost_orientation(info: &VideoInfo) {
     if info.orientation != Orientation::default() {
         tracing::warn!(
-            "the pictures are written as coded; only .mkv keeps the turn that they are shown with"
+            "the pictures are written as coded; .mkv, .mp4 and .mov keep the turn that they are shown with"
         );
     }
 }

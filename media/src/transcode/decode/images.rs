@@ -4,13 +4,11 @@ use std::io::Write;
 
 use super::frames::{Frames, Request, warn_of_lost_orientation};
 use crate::image_files::Pattern;
+use crate::info::is_hdr;
 use crate::output::Sequence;
 use crate::read_options::OtherTracks;
 use crate::transcode::report::{EndReason, Report};
 use crate::{CodedReader, Error, OutputFile, Result, png};
-
-/// H.273's numbers for the PQ and HLG transfer functions.
-const HDR_TRANSFERS: [u8; 2] = [16, 18];
 
 enum Destination {
     Single(OutputFile),
@@ -28,7 +26,7 @@ pub fn decode(request: Request) -> Result<Report> {
     };
     let mut frames = Frames::new(request, &info, cursor)?;
     warn_of_lost_orientation(&info);
-    if HDR_TRANSFERS.contains(&info.format.colour.transfer) {
+    if is_hdr(&info.format.colour) {
         tracing::warn!("the PNG holds HDR samples without saying so; .mkv keeps the colour tags");
     }
 
@@ -55,7 +53,7 @@ pub fn decode(request: Request) -> Result<Report> {
             }
         },
     );
-    frames.finish(outputs, written, |_, ending| {
+    frames.finish(outputs, written, |_, ending, _| {
         if let (Destination::Numbered(sequence), EndReason::Complete) = (&destination, ending) {
             warn_of_older_images(&sequence.pattern, last_number);
         }

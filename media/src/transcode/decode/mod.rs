@@ -3,9 +3,11 @@
 //! `frames` decodes, and knows nothing of the output. `images` writes one file for each picture.
 //! `video` writes all of the pictures to one file, through a `VideoSink` for each kind of file.
 
-mod ffv1;
 mod frames;
 mod images;
+mod matroska;
+mod movie;
+mod options;
 mod video;
 mod y4m;
 
@@ -13,23 +15,26 @@ use std::path::Path;
 
 use frames::Request;
 use ondine_codec::Backend;
+pub use options::{Container, DecodeOptions, VideoCodec};
 
-use super::job::{Job, Span};
+use super::job::Job;
 use super::report::Report;
-use crate::error::OutputError;
 use crate::{Error, Result};
 
-/// Decodes the `span` of `input` into the kind of file that the output's name says.
-pub fn decode(input: &Path, backend: &Backend, span: Span, job: &Job) -> Result<Report> {
-    let (request, output) = (Request { input, backend, span, job }, job.output);
-    let extension = output.extension().map(|extension| extension.to_ascii_lowercase());
-    let is_stream = || output == "-" || output.exists() && !output.is_file();
-    match extension.as_ref().map(|extension| extension.to_str()) {
-        Some(Some("png")) => images::decode(request),
-        Some(Some("mkv")) => video::decode::<ffv1::Ffv1Sink>(request),
-        Some(Some("y4m")) => video::decode::<y4m::Y4mSink>(request),
-        // Standard output, a named pipe or a device.
-        None if is_stream() => video::decode::<y4m::Y4mSink>(request),
-        _ => Err(Error::output(output, OutputError::UnknownKind)),
+/// Decodes `input` into the kind of file that the `options` or the output's name says.
+pub fn decode(
+    input: &Path,
+    backend: &Backend,
+    options: DecodeOptions,
+    job: &Job,
+) -> Result<Report> {
+    let (container, options) =
+        options.resolved(job.output).map_err(|cause| Error::output(job.output, cause))?;
+    let request = Request { input, backend, options, job };
+    match container {
+        Container::Png => images::decode(request),
+        Container::Y4m => video::decode::<y4m::Y4mSink>(request),
+        Container::Matroska => video::decode::<matroska::MatroskaSink>(request),
+        Container::Mp4 | Container::QuickTime => video::decode::<movie::MovieSink>(request),
     }
 }

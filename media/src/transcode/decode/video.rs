@@ -9,11 +9,12 @@ use std::num::NonZeroUsize;
 use ondine_codec::{Format, PictureRef, Sampling};
 
 use super::frames::{Frames, Request};
+use super::options::DecodeOptions;
 use crate::ffmpeg::{CopiedPacket, Metadata};
 use crate::fixed_format::{FixedFormat, widened};
 use crate::read_options::OtherTracks;
 use crate::transcode::report::Report;
-use crate::transcode::selection::Selection;
+use crate::transcode::selection::{Selection, Tail};
 use crate::{CodedPacket, CodedReader, Error, OutputFile, Result, VideoInfo};
 
 /// The writer of one kind of video file.
@@ -22,25 +23,31 @@ pub trait VideoSink: Send {
     const OTHER_TRACKS: OtherTracks;
 
     /// The format in which this kind of file stores pictures of `format`.
-    fn stored_format(format: &Format) -> Format;
+    fn stored_format(format: &Format, options: &DecodeOptions) -> Format;
 
     /// Warns of whatever this kind of file cannot keep of the video.
-    fn warn_of_losses(info: &VideoInfo);
+    fn warn_of_losses(info: &VideoInfo, options: &DecodeOptions);
 
     /// Writes nothing yet, because the first picture gives the file its format.
     fn new(options: SinkOptions) -> Self;
 
-    /// Writes the `copied` packets and then `picture`, at the time of `packet`. Every picture is
-    /// planar and has the format of the first.
+    /// Writes the `copied` packets and then `picture`, at the time of `packet`. The picture is
+    /// planar, and is to be converted to the file's `format`, which never changes.
     fn write(
         &mut self,
         picture: &PictureRef,
+        format: Format,
         packet: &CodedPacket,
         copied: Vec<CopiedPacket>,
     ) -> Result<()>;
 
-    /// Writes the last `copied` packets and ends the file, which may have had no picture.
-    fn finish(self, copied: Vec<CopiedPacket>) -> Result<()>;
+    /// Writes the `tail` and ends the file, which may have had no picture.
+    fn finish(&mut self, tail: Tail) -> Result<()>;
+
+    /// How many frames are in the file, if a failure can lose some that `write` has taken.
+    fn frames_written(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// What a [`VideoSink`] is made from.
@@ -53,6 +60,7 @@ pub struct SinkOptions {
     pub shift_ms: i64,
     /// One for each core unless given.
     pub threads: Option<NonZeroUsize>,
+    pub decode: DecodeOptions,
 }
 
 pub fn decode<S: VideoSink>(request: Request) -> Result<Report> {
@@ -64,7 +72,7 @@ pub fn decode<S: VideoSink>(request: Request) -> Result<Report> {
 
 /// Decodes to `format`. The first attempt has none, and takes that of the first frame.
 fn attempt<S: VideoSink>(request: Request, mut format: Option<Format>) -> Result<Report> {
-    let (Request { input, job, .. }, is_first_attempt) = (request, format.is_none());
+    let (Request { input, job, options, .. }, is_first_attempt) = (request, format.is_none());
     let CodedReader { info, cursor } =
         CodedReader::open_with(input, &job.read_options(), S::OTHER_TRACKS)?;
     let mut outputs = job.outputs(&[input]);
@@ -78,28 +86,40 @@ fn attempt<S: VideoSink>(request: Request, mut format: Option<Format>) -> Result
     }
     let mut frames = Frames::new(request, &info, cursor)?;
     if is_first_attempt {
-        S::warn_of_losses(&info);
+        S::warn_of_losses(&info, &options);
     }
 
     let (metadata, shift_ms) = (frames.selection.metadata(), frames.selection.shift_ms);
-    let mut sink = S::new(SinkOptions { file, info, metadata, shift_ms, threads: job.threads });
+    let mut sink = S::new(SinkOptions {
+        file,
+        info,
+        metadata,
+        shift_ms,
+        threads: job.threads,
+        decode: options,
+    });
     let mut fixed = FixedFormat::new(format, "a name such as frame%05d.png keeps each as it is");
     let written = frames.write_pictures(|picture, packet, copied| {
-        let stored = S::stored_format(picture.format());
+        let stored = S::stored_format(picture.format(), &options);
         if can_restart && fixed.is_too_narrow(&stored) {
             return Err(Error::FormatWidens);
         }
-        sink.write(&fixed.convert(picture, stored, packet.number)?, packet, copied)
+        sink.write(picture, fixed.format_for(stored, packet.number), packet, copied)
     });
-    frames.finish(outputs, written, |copied, _| sink.finish(copied))
+    frames.finish(outputs, written, |tail, _, count| {
+        let finished = sink.finish(tail);
+        *count = sink.frames_written().unwrap_or(*count);
+        finished
+    })
 }
 
 /// The size of the span's first frame, with the most chroma and depth that any of its frames has.
 fn widest_format<S: VideoSink>(
-    Request { input, span, job, .. }: Request,
+    Request { input, options, job, .. }: Request,
 ) -> Result<Option<Format>> {
     let cursor = CodedReader::open_with(input, &job.read_options(), OtherTracks::Discard)?.cursor;
-    let mut selection = Selection::new(cursor, span, &job.stop)?;
-    let formats = std::iter::from_fn(|| Some(S::stored_format(&selection.read()?.frame.format())));
+    let mut selection = Selection::new(cursor, options.span, &job.stop)?;
+    let formats =
+        std::iter::from_fn(|| Some(S::stored_format(&selection.read()?.frame.format(), &options)));
     Ok(formats.reduce(|widest, format| widened(widest, &format)))
 }

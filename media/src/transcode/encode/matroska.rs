@@ -6,7 +6,6 @@ use std::sync::Mutex;
 use ondine_codec::{Backend, Parameters, PictureRef, Rate, Sampling, Syntax};
 
 use super::EncodeOptions;
-use super::losses::LossPolicy;
 use super::output_frame::OutputFrame;
 use crate::error::Loss;
 use crate::ffmpeg::{CopiedPacket, Metadata, Muxer};
@@ -15,9 +14,10 @@ use crate::read_options::OtherTracks;
 use crate::time::milliseconds;
 use crate::transcode::frame_threads::{self, Plan};
 use crate::transcode::job::Job;
-use crate::transcode::piece;
+use crate::transcode::losses::LossPolicy;
 use crate::transcode::report::{EndReason, Report};
 use crate::transcode::selection::{Selected, Selection};
+use crate::transcode::{packet_copy, piece};
 use crate::{Converter, Error, Frame, OutputFile, Result, Timed, VideoInfo, reader};
 
 /// Matroska gives each frame a millisecond of its own, which delays frames that are closer than
@@ -77,14 +77,11 @@ pub fn encode(
         },
     );
 
-    let (copied, ending) = selection.finish(written, |loss| policy.apply(loss));
+    let (tail, ending) = selection.finish(written, |loss| policy.apply(loss));
     if writer.muxer.is_none() && matches!(ending, EndReason::Complete) {
-        // This is no error. A script that cuts a variable-rate capture into pieces of equal length
-        // may put one wholly within a pause, and `join` still needs that piece.
-        tracing::warn!("no frame starts in that span, so the piece is empty");
         writer.start_without_frames()?;
     }
-    report.finish(outputs, job, ending.or_failure(writer.finish(copied)))
+    report.finish(outputs, job, ending.or_failure(writer.finish(tail.copied)))
 }
 
 fn warn_of_unknown_matrix(info: &VideoInfo) {
@@ -146,9 +143,8 @@ impl Writer {
         Ok(muxer.lateness_ms())
     }
 
-    /// FFmpeg cannot open a file with no block at all, but it skips a block that is empty.
     fn start_without_frames(&mut self) -> Result<()> {
-        self.muxer(&Parameters::new(self.info.format)?)?.write_video(&[], 0)
+        packet_copy::mark_empty(self.muxer(&Parameters::new(self.info.format)?)?)
     }
 
     fn finish(self, copied: Vec<CopiedPacket>) -> Result<()> {

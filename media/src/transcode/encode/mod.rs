@@ -1,6 +1,5 @@
 //! Any video to Ondine in Matroska, or to a PyroWave file.
 
-mod losses;
 mod matroska;
 mod output_frame;
 mod pyrowave;

@@ -6,7 +6,6 @@ use ondine_codec::pyrowave::Limit;
 use ondine_codec::{Backend, Format, Parameters, PictureRef, Rate, Sampling, Syntax};
 
 use super::EncodeOptions;
-use super::losses::LossPolicy;
 use super::output_frame::OutputFrame;
 use crate::error::{Loss, OutputError};
 use crate::ffmpeg::Metadata;
@@ -17,6 +16,7 @@ use crate::read_options::OtherTracks;
 use crate::transcode::constant_rate::ConstantRateCheck;
 use crate::transcode::frame_threads::{self, Plan};
 use crate::transcode::job::Job;
+use crate::transcode::losses::LossPolicy;
 use crate::transcode::report::Report;
 use crate::transcode::selection::{Selected, Selection};
 use crate::{Converter, Error, Orientation, Ratio, Result, Scan, VideoInfo, reader};

@@ -1,4 +1,4 @@
-//! What an encode does about the parts of its input that it cannot keep.
+//! What a job does about the parts of its input that it cannot keep.
 
 use crate::error::Loss;
 use crate::{Error, Result};
