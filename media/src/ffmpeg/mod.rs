@@ -1,7 +1,6 @@
 //! Everything that calls FFmpeg's libraries.
 
 #![allow(unsafe_code, reason = "ffmpeg-next wraps only part of what keeps a file whole")]
-#![allow(dead_code, reason = "the sound encoder has no user yet")]
 
 mod adts;
 mod audio;
