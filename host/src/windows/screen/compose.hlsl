@@ -18,8 +18,9 @@ Texture2D<float4> desktop : register(t0);
 // Its colours are multiplied by their alpha. Direct3D reads zero outside it, and if it is not bound.
 Texture2D<float4> pointer : register(t1);
 
+// The corners go clockwise, or Direct3D would cull the triangle.
 float4 cover_target(uint vertex : SV_VertexID) : SV_Position {
-    return float4(float(vertex & 1) * 4.0 - 1.0, float(vertex & 2) * 2.0 - 1.0, 0.0, 1.0);
+    return float4(float(vertex & 1) * 4.0 - 1.0, 1.0 - float(vertex & 2) * 2.0, 0.0, 1.0);
 }
 
 #define LOAD_TEXELS \

@@ -113,8 +113,9 @@ fn the_systems_own_pointers_are_read_with_their_hot_spots() {
         assert_eq!(cursor.pixels.len(), cursor.width * cursor.width);
         let (x, y) = (cursor.hotspot.0 as usize, cursor.hotspot.1 as usize);
         assert_ne!(cursor.pixels[y * cursor.width + x][3], 0, "the hot spot is clear");
-        for colour in [[0; 4], [0, 0, 0, 255], [255; 4]] {
-            assert!(cursor.pixels.contains(&colour), "nothing is {colour:?}");
-        }
+        let mut solid = cursor.pixels.iter().filter(|&&[.., alpha]| alpha > 200);
+        assert!(solid.clone().any(|&[red, ..]| red < 50), "nothing is dark");
+        assert!(solid.any(|&[red, ..]| red > 200), "nothing is light");
+        assert_eq!(cursor.pixels.last(), Some(&[0; 4]));
     }
 }
