@@ -1,5 +1,5 @@
 //! Everything about capturing a Windows screen that calls nothing of Windows, so that it is tested
-//! everywhere. `windows::screen` implements the two traits here.
+//! everywhere. `windows::screen` implements the traits here.
 //!
 //! Pictures come from Desktop Duplication while that works, and from GDI while it does not. Both give
 //! them upright, so the pointer and a player's input need no turning.
@@ -11,6 +11,7 @@ mod pointer;
 mod recovery;
 mod rotation;
 pub mod shape;
+pub mod sharing;
 #[cfg(test)]
 mod tests;
 

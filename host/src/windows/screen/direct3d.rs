@@ -18,7 +18,7 @@ use windows::Win32::Graphics::Dxgi::{IDXGIAdapter1, IDXGIDevice};
 use windows::Win32::System::Threading::GetCurrentProcess;
 use windows::core::{Interface, Result};
 
-use super::lock;
+use crate::session::lock;
 
 /// The highest that `SetGPUThreadPriority` takes.
 const THREAD_PRIORITY: i32 = 7;

@@ -15,18 +15,21 @@ mod tests;
 mod white_level;
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use windows::Win32::UI::Input::KeyboardAndMouse::{GetLastInputInfo, LASTINPUTINFO};
 
 use self::cursor::CursorReader;
-use self::duplication::{SharedDuplication, Viewer};
+use self::duplication::Viewer;
 use self::gdi::Dib;
 pub use self::monitors::monitors;
+use self::output::Output;
 use super::input_desktop;
 use crate::screen::Screen;
+use crate::session::lock;
 use crate::source::PointerSink;
+use crate::windows_screen::sharing::OutputPool;
 pub use crate::windows_screen::{Area, Monitor};
 use crate::windows_screen::{Capture, PointerState, System};
 use crate::{DuplicationError, Error, Warn, Warning};
@@ -38,7 +41,7 @@ pub struct Capturer {
 }
 
 struct Shared {
-    duplication: SharedDuplication,
+    outputs: OutputPool<Output>,
     warn: Warn,
     /// The warnings that have been given. Each player's capture meets the same troubles.
     said: Mutex<HashSet<String>>,
@@ -47,7 +50,7 @@ struct Shared {
 impl Capturer {
     /// With no `monitor` named, whichever is the primary one is meant.
     pub fn new(monitor: Option<&str>, warn: Warn) -> Self {
-        let shared = Shared { duplication: Default::default(), warn, said: Mutex::default() };
+        let shared = Shared { outputs: OutputPool::new(), warn, said: Mutex::default() };
         Self { monitor: monitor.map(str::to_owned), shared: Arc::new(shared) }
     }
 
@@ -61,7 +64,7 @@ impl Capturer {
     /// Fails with the reason if captures would have to use GDI.
     pub fn check_duplication(&self) -> Result<(), DuplicationError> {
         let monitor = monitor(self.monitor.as_deref()).map_err(|_| DuplicationError::NoOutput)?;
-        self.shared.duplication.join(&monitor).map(drop)
+        Viewer::join(&self.shared.outputs, &monitor).map(drop)
     }
 }
 
@@ -116,7 +119,7 @@ impl System for Windows {
     }
 
     fn duplicate(&self, monitor: &Monitor) -> Result<Viewer, DuplicationError> {
-        self.shared.duplication.join(monitor)
+        Viewer::join(&self.shared.outputs, monitor)
     }
 
     fn warn(&self, warning: Warning) {
@@ -124,10 +127,6 @@ impl System for Windows {
             (self.shared.warn)(warning);
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The text of a field that ends with a zero.

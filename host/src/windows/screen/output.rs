@@ -26,13 +26,15 @@ use super::compose::DesktopImage;
 use super::direct3d::{Direct3d, describe_texture};
 use super::white_level::WhiteLevel;
 use super::{Monitor, text};
+use crate::DuplicationError;
 use crate::source::Cursor;
 use crate::windows_screen::shape::{self, Header, Kind};
+use crate::windows_screen::sharing::DuplicatedOutput;
 use crate::windows_screen::{PointerPosition, Progress, Rotation};
 
 pub struct Output {
     pub direct3d: Arc<Direct3d>,
-    pub progress: Progress,
+    progress: Progress,
     factory: IDXGIFactory1,
     duplication: IDXGIOutputDuplication,
     rotation: Rotation,
@@ -87,8 +89,7 @@ impl Output {
         self.copy.image(self.rotation, || self.white_level.get())
     }
 
-    /// Waits for a frame, and adds what it brings to `progress`.
-    pub fn take_frame(&mut self, timeout: Duration) -> Result<()> {
+    fn acquire_frame(&mut self, timeout: Duration) -> Result<()> {
         // Turning HDR on or off, or adding a GPU, need not end the duplication, but ends the factory.
         // SAFETY: it takes nothing.
         if !unsafe { self.factory.IsCurrent() }.as_bool() {
@@ -154,6 +155,16 @@ impl Output {
             hotspot: (info.HotSpot.x.max(0) as u32, info.HotSpot.y.max(0) as u32),
         };
         Ok(shape::from_duplication(header, &bytes))
+    }
+}
+
+impl DuplicatedOutput for Output {
+    fn take_frame(&mut self, timeout: Duration) -> std::result::Result<(), DuplicationError> {
+        Ok(self.acquire_frame(timeout)?)
+    }
+
+    fn progress(&self) -> &Progress {
+        &self.progress
     }
 }
 

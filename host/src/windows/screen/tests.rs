@@ -1,6 +1,7 @@
 //! The parts of the capture that Wine can run: all of Direct3D but duplicating and sharing. Each test
 //! needs a screen.
 
+use ondine_codec::vulkan::{Device, Instance};
 use ondine_codec::{Colour, Layout};
 use ondine_stream::Size;
 use windows::Win32::Graphics::Direct3D11::D3D11_BIND_SHADER_RESOURCE;
@@ -102,6 +103,22 @@ fn an_hdr_desktop_becomes_hdr10_with_sdr_white_at_203_nits() {
         let codes = [0, 10, 20].map(|shift| word >> shift & 1023);
         let is_near = codes.iter().zip(expected).all(|(code, it)| code.abs_diff(it) <= 1);
         assert!(is_near, "{codes:?} is not {expected:?}");
+    }
+}
+
+#[test]
+fn a_picture_is_copied_for_a_gpu_that_cannot_share_it() {
+    let direct3d = direct3d();
+    let desktop = desktop(&direct3d, DXGI_FORMAT_B8G8R8A8_UNORM, 1, &[0x12_34_56], Rotation::None);
+    let mut adapter = Instance::new().unwrap().adapters().unwrap().remove(0);
+    // First it is another GPU. Then it is the same, and Wine refuses to share.
+    for luid in [Some(direct3d.luid.map(|byte| !byte)), Some(direct3d.luid)] {
+        adapter.luid = luid;
+        let device = Device::open(adapter.clone()).unwrap();
+        let mut target = Target::new(&direct3d, &desktop, Some(&device)).unwrap();
+        target.draw(&desktop, None).unwrap();
+        assert_eq!(words(&target), [[0xff_12_34_56]]);
+        assert!(target.suits(&desktop, Some(&device)) && !target.suits(&desktop, None));
     }
 }
 
