@@ -26,7 +26,6 @@ pub fn cure(cause: &(dyn std::error::Error + 'static)) -> Option<Cure> {
         Error::PortalRefused(Permission::Screen) => "start again and pick a monitor in the dialog",
         Error::Locked => "unlock it first",
         Error::MonitorOff => "turn it on, or choose another with --monitor",
-        Error::Codec(ondine_codec::Error::BudgetTooSmall { .. }) => "give a higher rate",
         other => return streaming::cure(other),
     };
     Some(cure.into())

@@ -18,6 +18,9 @@ use crate::Error;
 use crate::encoding::{coded_format, encode, encoder_layout};
 use crate::source::Pixels;
 
+/// Under a budget, a still picture is coded again until a frame takes no more than the budget divided by this.
+const REFINED_DIVISOR: usize = 16;
+
 /// When the next key frame is due. The first limit that is reached decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KeyframeLimits {
@@ -138,7 +141,7 @@ impl Coder {
             self.repeats.unchanged = Some(packet.clone());
         }
         self.is_refining = self.keyframes.frames != Some(NonZeroU32::MIN)
-            && matches!(self.rate, Rate::Budget(budget) if packet.len() > budget / 2);
+            && matches!(self.rate, Rate::Budget(budget) if packet.len() > budget / REFINED_DIVISOR);
         packets.push(self.count(shot.slot, packet));
         Ok(packets)
     }

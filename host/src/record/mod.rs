@@ -180,7 +180,9 @@ impl Recorder {
             let origin = schedule.origin();
             let writer = Writer { shared, origin, tracks, sink, on_progress, warn: *warn };
             let writing = spawn(scope, has_ended, move || writer.run(frames));
-            let coding = spawn(scope, has_ended, move || shared.code_jobs(queued_jobs, &output));
+            let coding = spawn(scope, has_ended, move || {
+                shared.code_jobs(queued_jobs, &output, &SystemClock)
+            });
             let captured = capture.run(schedule, controls.mark);
             drop(capture);
             let (coded, written) = (join(coding), join(writing));

@@ -12,11 +12,12 @@ use ondine_codec::{Backend, Format, Picture};
 use ondine_media::Orientation;
 use ondine_stream::DisplayTransform;
 
-use super::backlog::{Backlog, ENCODER_DELAY, OUTPUT_BYTES, OUTPUT_DELAY};
+use super::backlog::{Backlog, EncoderSpeed, OUTPUT_BYTES, OUTPUT_DELAY};
 use super::capture::{Consumer, Receipt, Shot};
 use super::coder::Coder;
 use super::grid::Grid;
 use super::pool::Pool;
+use super::schedule::Clock;
 use super::writer::Coded;
 use super::{Options, lock};
 use crate::Error;
@@ -36,6 +37,7 @@ pub struct Shared {
     is_refining: AtomicBool,
     /// The pool bounds the bytes of this one.
     encoder_backlog: Backlog,
+    encoder_speed: Mutex<EncoderSpeed>,
     pub output_backlog: Backlog,
     pub dropped: AtomicU64,
     /// Whether a frame has been refused because the output was too slow.
@@ -48,8 +50,9 @@ impl Shared {
             grid: Grid(options.frame_rate),
             coder: Mutex::new(Coder::new(backend, options)),
             is_refining: AtomicBool::new(false),
-            encoder_backlog: Backlog::new(ENCODER_DELAY, usize::MAX),
-            output_backlog: Backlog::new(OUTPUT_DELAY, OUTPUT_BYTES),
+            encoder_backlog: Backlog::default(),
+            encoder_speed: Mutex::default(),
+            output_backlog: Backlog::default(),
             dropped: AtomicU64::new(0),
             output_has_stalled: AtomicBool::new(false),
         }
@@ -60,10 +63,15 @@ impl Shared {
         &self,
         jobs: impl IntoIterator<Item = Job>,
         output: &Sender<Coded>,
+        clock: &dyn Clock,
     ) -> Result<(), Error> {
         for Job { shot, picture } in jobs {
+            let began = clock.now();
             self.code(&shot, Pixels::Memory(picture.view(), None), output)?;
-            self.encoder_backlog.finish_oldest();
+            if shot.is_new {
+                lock(&self.encoder_speed).record(clock.now() - began);
+            }
+            self.encoder_backlog.finish(0);
         }
         Ok(())
     }
@@ -73,7 +81,7 @@ impl Shared {
         let DisplayTransform { quarter_turns, mirrored, .. } = shot.transform;
         let orientation = Orientation { quarter_turns, mirrored };
         for (slot, packet) in coder.code(shot, pixels)? {
-            self.output_backlog.add(self.grid.time(slot), packet.len());
+            self.output_backlog.add(packet.len());
             let is_marked = shot.is_marked && slot == shot.slot;
             // A writer that has failed ends the recording with its own error.
             output.send(Coded { slot, packet, orientation, is_marked }).ok();
@@ -105,10 +113,11 @@ impl<'a> Pipeline<'a> {
     }
 
     fn has_room(&self, shot: &Shot) -> bool {
-        let time = self.shared.grid.time(shot.slot);
-        let has_stalled = self.shared.output_backlog.is_full(time);
+        let Shared { grid, encoder_backlog, encoder_speed, output_backlog, .. } = self.shared;
+        let has_stalled = output_backlog.bytes() >= OUTPUT_BYTES
+            || grid.time(output_backlog.frames() as u64) >= OUTPUT_DELAY;
         self.shared.output_has_stalled.fetch_or(has_stalled, Ordering::Relaxed);
-        shot.is_last || !has_stalled && !self.shared.encoder_backlog.is_full(time)
+        shot.is_last || !has_stalled && lock(encoder_speed).has_room(encoder_backlog.frames())
     }
 }
 
@@ -129,7 +138,8 @@ impl Consumer for Pipeline<'_> {
     }
 
     fn is_refining(&self) -> bool {
-        self.shared.is_refining.load(Ordering::Relaxed)
+        // Only the frame before can tell whether another is worthwhile.
+        self.shared.encoder_backlog.frames() == 0 && self.shared.is_refining.load(Ordering::Relaxed)
     }
 
     fn offer(&mut self, mut shot: Shot, pixels: Pixels<'_>) -> Result<Receipt, Error> {
@@ -149,7 +159,7 @@ impl Consumer for Pipeline<'_> {
         };
         let receipt = Receipt { is_accepted: copy.is_some(), is_new: shot.is_new };
         if let Some(picture) = copy {
-            self.shared.encoder_backlog.add(self.shared.grid.time(shot.slot), 0);
+            self.shared.encoder_backlog.add(0);
             // An encoder's thread that has failed ends the recording with its own error.
             self.jobs.send(Job { shot, picture }).ok();
         }

@@ -8,7 +8,7 @@ use ondine_codec::{Picture, PictureRef};
 const POOL_BYTES: usize = 64 << 20;
 /// One to encode, one to compare with and one to fill.
 const FEWEST_PICTURES: usize = 3;
-/// More would wait for longer than the encoder may fall behind, at 60 frames a second.
+/// About a quarter of a second at 60 frames a second.
 const MOST_PICTURES: usize = 16;
 
 /// A fixed set of pictures, of which one is free when only the pool has it. All are made at once, so memory

@@ -10,8 +10,8 @@ use super::aligner::{Aligner, LOOK_AHEAD};
 use super::backlog::OUTPUT_DELAY;
 use super::{Warning, lock};
 
-/// Sound waits for as long as the frames do, and a little longer.
-const MOST_DELAY: Duration = OUTPUT_DELAY.saturating_add(Duration::from_secs(2));
+/// Sound waits with the frames. Those can be older than their own length, where some have been dropped.
+const MOST_DELAY: Duration = OUTPUT_DELAY.saturating_mul(4);
 /// A device that states a longer delay is taken to have this one, or its sound would always come too late.
 const MOST_AGE: Duration = LOOK_AHEAD.saturating_sub(Duration::from_millis(30));
 

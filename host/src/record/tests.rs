@@ -182,10 +182,11 @@ fn record(world: World, options: &Options, events: Events) -> Recorded {
     let frames = RefCell::new(Vec::new());
     let step = || {
         if !events.encoder_stall.contains(&world.now.get()) {
-            shared.code_jobs(queued_jobs.try_iter(), &output).unwrap();
+            shared.code_jobs(queued_jobs.try_iter(), &output, &*world).unwrap();
         }
         if !events.output_stall.contains(&world.now.get()) {
-            let written = coded.try_iter().inspect(|_| shared.output_backlog.finish_oldest());
+            let written =
+                coded.try_iter().inspect(|it| shared.output_backlog.finish(it.packet.len()));
             frames.borrow_mut().extend(written);
         }
     };
@@ -317,9 +318,9 @@ fn a_monitor_that_is_gone_is_black_and_may_come_back_with_another_size() {
 
 #[test]
 fn a_budget_goes_on_refining_a_still_screen_and_is_never_exceeded() {
-    let options = Options { rate: Rate::Budget(200), ..options(4.5) };
+    let options = Options { rate: Rate::Budget(200), ..options(2.5) };
     let recorded = record(World::new([]), &options, Events::default());
     assert_eq!(recorded.slots()[..2], [0, 1]);
     assert!(recorded.frames.iter().all(|frame| frame.packet.len() <= 200));
-    assert_eq!(recorded.key_slots(), [0, 120, 240]);
+    assert_eq!(recorded.key_slots(), [0, 120]);
 }

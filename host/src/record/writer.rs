@@ -43,10 +43,10 @@ impl Writer<'_> {
             if turned.replace(orientation).is_some_and(|last| last != orientation) {
                 (self.warn)(Warning::Turned);
             }
-            let (time, bytes) = (grid.time(slot), packet.len() as u64);
+            let (time, bytes) = (grid.time(slot), packet.len());
             self.write_sound(&mut samples, slot)?;
             (self.sink)(Captured::Frame(CapturedFrame { packet, time, orientation }))?;
-            output_backlog.finish_oldest();
+            output_backlog.finish(bytes);
             end = slot + 1;
             if is_marked {
                 self.write_sound(&mut samples, end)?;
@@ -55,7 +55,7 @@ impl Writer<'_> {
             progress = Progress {
                 length: grid.time(end),
                 frames: progress.frames + 1,
-                coded_bytes: progress.coded_bytes + bytes,
+                coded_bytes: progress.coded_bytes + bytes as u64,
                 dropped: dropped.load(Ordering::Relaxed),
                 output_has_stalled: output_has_stalled.load(Ordering::Relaxed),
             };

@@ -5,10 +5,11 @@ mod report;
 #[cfg(unix)]
 mod signals;
 
+use std::io::ErrorKind;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::bail;
@@ -24,6 +25,7 @@ use super::encode::{RateArgs, keyframe_interval};
 use crate::common::{Chroma, Common};
 use crate::cures::record::Recording;
 use crate::progress::Meter;
+use crate::terminal::Interrupted;
 use crate::{cures, interrupt, job, outputs, units};
 
 /// Record this screen and its sound as Ondine in Matroska, until Ctrl-C
@@ -129,8 +131,11 @@ pub fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let recorded = session.record(recorder, hint, &mut |piece| file.write(&piece));
     let finished = file.finish(&mut outputs);
     let progress = recorded.as_ref().ok().copied();
-    outputs::settle(outputs, recorded.and_then(|_| Ok(finished?)))?;
-    progress.iter().for_each(report::summarise);
+    outputs::settle(
+        outputs,
+        recorded.and_then(|_| Ok(finished?)).map_err(|error| session.blame(error)),
+    )?;
+    progress.inspect(|progress| report::summarise(progress, args.fps));
     Ok(())
 }
 
@@ -156,6 +161,18 @@ impl Session {
         };
         let desktop = Desktop::open(args.monitor.as_deref(), &common.config_dir()?, true, warn);
         Ok(Self { backend, desktop: desktop.map_err(Recording)?, stop: interrupt::flag()?, mark })
+    }
+
+    /// After Ctrl-C a pipe is no longer waited for, which FFmpeg reports as a connection that has timed out.
+    fn blame(&self, error: anyhow::Error) -> anyhow::Error {
+        match error.downcast_ref() {
+            Some(ondine_media::Error::Write { source, .. })
+                if source.kind() == ErrorKind::TimedOut && self.stop.load(Ordering::Relaxed) =>
+            {
+                Interrupted("the output has stalled, so the recording is cut short".into()).into()
+            }
+            _ => error,
+        }
     }
 
     /// Records with a progress line. The `hint` ends the line that announces the start.

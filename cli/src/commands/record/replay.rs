@@ -92,7 +92,7 @@ pub fn run(
         Ok(())
     });
     replay.finish();
-    report::summarise(&recorded?);
+    report::summarise(&recorded?, args.fps);
     let failures = failures.load(Ordering::Relaxed);
     ensure!(failures == 0, "{} could not be saved", units::count(failures, "replay"));
     Ok(())

@@ -3,11 +3,11 @@
 use indicatif::{DecimalBytes, FormattedDuration};
 use ondine_codec::{Backend, Format};
 use ondine_host::record::{Progress, Warning};
-use ondine_media::CaptureInfo;
+use ondine_media::{CaptureInfo, Ratio};
 
 use crate::{cures, units};
 
-/// A recording that drops a smaller share of its frames than this gets no warning, since nobody would notice.
+/// A recording gets no warning if its dropped frames would fill a smaller share of its length than this.
 const NOTICEABLE_SHARE: f64 = 0.01;
 
 pub fn announce(format: &Format, info: &CaptureInfo, backend: &Backend, hint: &str) {
@@ -24,7 +24,7 @@ pub fn progress_line(&Progress { length, coded_bytes, dropped, .. }: &Progress) 
     format!("{}, {}, {dropped} dropped", FormattedDuration(length), DecimalBytes(coded_bytes))
 }
 
-pub fn summarise(progress: &Progress) {
+pub fn summarise(progress: &Progress, rate: Ratio) {
     let Progress { length, frames, coded_bytes, dropped, output_has_stalled } = *progress;
     let (seconds, share) = (length.as_secs_f64(), dropped as f64 / (frames + dropped) as f64);
     tracing::info!(
@@ -34,7 +34,7 @@ pub fn summarise(progress: &Progress) {
         coded_bytes as f64 * 8e-6 / seconds,
         100.0 * share,
     );
-    if share >= NOTICEABLE_SHARE {
+    if rate.time_of(dropped) >= length.mul_f64(NOTICEABLE_SHARE) {
         let cause = match output_has_stalled {
             true => "the output was too slow; write to a faster disk, or choose a lower --quality",
             false => {
