@@ -9,6 +9,8 @@ use crate::source::{Source, SourceState, Wishes};
 
 /// How often a screen that has gone is looked for.
 const RETRY_INTERVAL: Duration = Duration::from_millis(250);
+/// How often a first capture that stays empty is opened anew, before the recording is given up.
+const FIRST_RETRIES: u32 = 2;
 
 pub struct Feed<'a> {
     open: &'a dyn Fn() -> Result<Screen, Error>,
@@ -16,15 +18,24 @@ pub struct Feed<'a> {
     screen: Option<Screen>,
     /// When to open the screen if there is none. If there is, when to give up on its first picture.
     deadline: Option<Instant>,
-    /// Whether any capture has given a picture. Until then a failure ends the recording.
+    /// Whether any capture has given a picture. Until then most failures end the recording.
     has_started: bool,
+    first_retries: u32,
     /// Whether the user has been told that the screen is gone.
     has_warned: bool,
 }
 
 impl<'a> Feed<'a> {
     pub fn new(open: &'a dyn Fn() -> Result<Screen, Error>, warn: fn(Warning)) -> Self {
-        Self { open, warn, screen: None, deadline: None, has_started: false, has_warned: false }
+        Self {
+            open,
+            warn,
+            screen: None,
+            deadline: None,
+            has_started: false,
+            first_retries: FIRST_RETRIES,
+            has_warned: false,
+        }
     }
 
     /// Waits up to `patience` for a new picture, but not at all while there is no capture. An error is for
@@ -47,7 +58,7 @@ impl<'a> Feed<'a> {
         let Some(screen) = &mut self.screen else { return Ok(SourceState::NoPicture) };
         match screen.source.wait(now + patience, wishes)? {
             state @ (SourceState::NewPicture | SourceState::Unchanged) => {
-                if std::mem::take(&mut self.has_warned) {
+                if std::mem::take(&mut self.has_warned) && self.has_started {
                     tracing::info!("the screen is back");
                 }
                 (self.deadline, self.has_started) = (None, true);
@@ -70,6 +81,10 @@ impl<'a> Feed<'a> {
         let rest = match error {
             Error::Starting => STARTING_POLL_INTERVAL,
             Error::AwaitingConsent(_) => self.warn_once(error),
+            Error::NoPicture if !self.has_started && self.first_retries > 0 => {
+                self.first_retries -= 1;
+                self.warn_once(error)
+            }
             _ if !self.has_started => return Err(error),
             _ if was_working => {
                 tracing::debug!("opening the screen again: {error}");
@@ -86,8 +101,16 @@ impl<'a> Feed<'a> {
     /// Returns how long to wait before the next try.
     fn warn_once(&mut self, error: Error) -> Duration {
         if !std::mem::replace(&mut self.has_warned, true) {
-            (self.warn)(Warning::ScreenLost(error));
+            let warning = if self.has_started { Warning::ScreenLost } else { Warning::NotStarted };
+            (self.warn)(warning(error));
         }
         RETRY_INTERVAL
     }
+}
+
+#[test]
+fn a_first_capture_that_stays_empty_is_tried_three_times() {
+    let mut feed = Feed::new(&|| Err(Error::NoDisplay), drop);
+    let goes_on = [(); 3].map(|()| feed.lose(Error::NoPicture, Instant::now()).is_ok());
+    assert_eq!(goes_on, [true, true, false]);
 }

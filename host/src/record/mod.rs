@@ -110,6 +110,9 @@ pub enum Warning {
         /// Why.
         cause: ondine_audio::Error,
     },
+    /// The first picture is slow to come.
+    #[error("{0}, so the recording has not started yet")]
+    NotStarted(Error),
     /// The screen cannot be captured for now.
     #[error("{0}, so the picture is black for now")]
     ScreenLost(Error),
