@@ -1,5 +1,6 @@
 //! The Windows build, under Wine. `scripts/test-windows` builds it and runs these tests.
 
+mod capture;
 mod codec;
 mod files;
 mod process;
