@@ -2,19 +2,24 @@
 
 use ash::vk;
 
+const DRIVER: &str = match cfg!(target_os = "linux") {
+    true => "your GPU's driver (mesa-vulkan-drivers for AMD and Intel)",
+    false => "the driver from your GPU's maker",
+};
+const LOADER: &str = match cfg!(target_os = "linux") {
+    true => "its loader (libvulkan1 on Debian and Ubuntu)",
+    false => DRIVER,
+};
+
 /// A failure to find or use a Vulkan device. Each message names its cure.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// There is no Vulkan loader.
-    #[error(
-        "Vulkan is not installed; install its loader (libvulkan1 on Debian and Ubuntu), or use the cpu back end"
-    )]
+    #[error("Vulkan is not installed; install {LOADER}, or use the cpu back end")]
     NoLoader(#[source] ash::LoadingError),
     /// The loader found no driver or no device.
-    #[error(
-        "no Vulkan driver found a device; install your GPU's driver (mesa-vulkan-drivers for AMD and Intel), or use the cpu back end"
-    )]
+    #[error("no Vulkan driver found a device; install {DRIVER}, or use the cpu back end")]
     NoDriver,
     /// No device has the name or number asked for.
     #[error("no Vulkan device matches {wanted:?}; choose among {}", numbered(found))]

@@ -6,8 +6,9 @@ use clap::CommandFactory;
 
 /// Print completions for a shell
 #[derive(clap::Args)]
-#[command(after_help = "Example:
-  ondine completions bash > ~/.local/share/bash-completion/completions/ondine")]
+#[command(after_help = "Examples:
+  ondine completions bash > ~/.local/share/bash-completion/completions/ondine
+  ondine completions powershell | Out-String | Invoke-Expression")]
 pub struct Args {
     /// The shell
     shell: clap_complete::Shell,

@@ -23,12 +23,22 @@ pub struct Wine<'a> {
 impl<'a> Wine<'a> {
     /// One with no screen, and so with no Vulkan.
     pub fn new(sandbox: &'a Sandbox) -> Self {
-        Self { sandbox, display: None }.boot()
+        Self { sandbox, display: None }.boot("env", "")
     }
 
     /// One whose screen is `display`.
     pub fn on(sandbox: &'a Sandbox, display: &'a Display) -> Self {
-        Self { sandbox, display: Some(display) }.boot()
+        Self { sandbox, display: Some(display) }.boot("env", "")
+    }
+
+    /// The same with no network, if this user can make a namespace. Wine's server makes every socket.
+    pub fn offline_on(sandbox: &'a Sandbox, display: &'a Display) -> Option<Self> {
+        let isolated = "--map-current-user --net";
+        if !sandbox.command("unshare", isolated).arg("true").start().wait().status.success() {
+            ondine_tests::skip("this user cannot make network namespaces");
+            return None;
+        }
+        Some(Self { sandbox, display: Some(display) }.boot("unshare", isolated))
     }
 
     /// The folder that holds `ondine.exe` and `ondine.dll`.
@@ -66,10 +76,11 @@ impl<'a> Wine<'a> {
         self.sandbox.path("wine/drive_c/users").join(user.trim()).join("AppData/Local")
     }
 
-    fn boot(self) -> Self {
+    /// The server runs through the program `wrapper`, which gets `words`.
+    fn boot(self, wrapper: &str, words: &str) -> Self {
         self.sandbox.command(format!("{REPOSITORY}/scripts/wine-prefix"), "wine").succeeds();
         // The server would otherwise stop between two programs, and start its services again.
-        self.tool("wineserver", "--persistent").succeeds();
+        self.tool(wrapper, words).args(["wineserver", "--persistent"]).succeeds();
         self
     }
 

@@ -4,6 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use ondine_tests::{Run, Sandbox};
+use x11rb::protocol::xproto::{ConnectionExt, MapState};
 
 use super::{Display, Wine};
 use crate::streaming::{Host, PIN, make_clip, shown_frames};
@@ -90,6 +91,28 @@ fn the_demo_runs_and_doctor_names_the_firewall_rule() {
         detail.contains("add rule name=Ondine") && detail.contains("\\ondine.exe\""),
         "{detail}"
     );
+}
+
+#[test]
+#[ignore = "needs Wine; run scripts/test-windows"]
+fn a_double_click_opens_the_launcher_and_leaves_no_console() {
+    let sandbox = Sandbox::new();
+    let display = Display::new(&sandbox, 1280, 720);
+    let Some(wine) = Wine::offline_on(&sandbox, &display) else { return };
+    assert!(wine.ondine("").start().wait().stderr.contains("Usage:"));
+
+    let shown_windows = || {
+        let windows =
+            display.connection.query_tree(display.root).unwrap().reply().unwrap().children;
+        let is_shown = |window: &u32| {
+            let attributes = display.connection.get_window_attributes(*window).unwrap().reply();
+            attributes.is_ok_and(|attributes| attributes.map_state == MapState::VIEWABLE)
+        };
+        windows.into_iter().filter(is_shown).collect::<Vec<_>>()
+    };
+    // As Explorer does, `start` gives the program a console of its own.
+    let mut starter = wine.command("start", "/wait ondine.exe").start();
+    starter.wait_until(|_| display.player_window().filter(|&window| shown_windows() == [window]));
 }
 
 /// Wine would find one of MinGW's own DLLs on this machine, where a user's Windows would not.
