@@ -57,10 +57,9 @@ fn a_file_is_replaced_only_with_force_and_never_if_it_is_the_input() {
         let message = wine.ondine(&format!("decode clip.mkv -o {name} --force")).fails();
         assert!(message.contains("input"), "{message}");
     }
-    let redirected = std::fs::File::open(sandbox.path("clip.mkv")).unwrap();
-    assert!(
-        wine.ondine("decode - -o clip.mkv --force").stdin(redirected).fails().contains("input")
-    );
+    let redirected =
+        wine.command("cmd", "/c ondine decode - -o clip.mkv --force < clip.mkv").fails();
+    assert!(redirected.contains("input"), "{redirected}");
     assert!(sandbox.read("clip.mkv") == coded);
 }
 
