@@ -4,13 +4,17 @@ use std::ffi::OsString;
 use std::io;
 use std::process::Command;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Instant;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
+use signal_hook::{flag, low_level};
 
 /// The default of `--config-dir`, as the help gives it.
 pub const CONFIG_FOLDER: &str = "~/.config/ondine";
+/// `timeout` sends its signal twice, to the program and then to its group. Signals this close together
+/// count as one.
+const ECHO_MS: u64 = 100;
 
 /// Sets the process up, and returns its command line. It must be the first thing that `main` does.
 pub fn start() -> Vec<OsString> {
@@ -23,10 +27,21 @@ pub fn start() -> Vec<OsString> {
 pub fn leave_own_console() {}
 
 /// Has the first SIGINT or SIGTERM set `stop`, and a second one end the process.
+#[allow(unsafe_code, reason = "signal-hook's safe handlers cannot read the clock")]
 pub fn set_on_interrupt(stop: &Arc<AtomicBool>) -> io::Result<()> {
+    let (started, first_ms) = (Instant::now(), Arc::new(AtomicU64::new(u64::MAX)));
     for signal in [SIGINT, SIGTERM] {
-        flag::register_conditional_default(signal, stop.clone())?;
-        flag::register(signal, stop.clone())?;
+        let (stop, first_ms) = (stop.clone(), first_ms.clone());
+        let handler = move || {
+            let now_ms = started.elapsed().as_millis() as u64;
+            if now_ms.saturating_sub(first_ms.fetch_min(now_ms, Ordering::SeqCst)) > ECHO_MS {
+                let _ = low_level::emulate_default_handler(signal);
+            }
+            stop.store(true, Ordering::SeqCst);
+        };
+        // SAFETY: the handler only reads the clock, changes atomics and raises a signal, all of which
+        // a signal handler may do.
+        unsafe { low_level::register(signal, handler) }?;
     }
     // These two never end the process at once. A closing terminal may send its signal twice, and a
     // host must still release the keys that its players hold down.
@@ -47,7 +62,7 @@ pub fn catch_file_size_limit() -> io::Result<()> {
 
 /// Ends the process with nothing flushed or unwound.
 pub fn exit_at_once(status: u8) -> ! {
-    signal_hook::low_level::exit(status.into())
+    low_level::exit(status.into())
 }
 
 /// Runs `command` in place of this process, which whatever started it may be waiting for.
