@@ -21,6 +21,9 @@ const CODEC_NAME: &str = "Ondine";
 const AUTHOR: &str = "The Ondine authors";
 
 fn plugin_init(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
+    // Every plugin in Rust has its own copy of the bindings, which makes its allocator at first use. Two
+    // that do so at the same moment choose the same name and one panics, so this must not wait for streaming.
+    gst::rust_allocator();
     decoder::register(plugin)?;
     encoder::register(plugin)
 }

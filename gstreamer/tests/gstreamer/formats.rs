@@ -33,7 +33,7 @@ fn every_format_comes_back_exactly_in_any_that_has_its_samples() {
         "GRAY8",
         "GRAY16_LE",
     ];
-    gst::init().unwrap();
+    init();
     let encoder = gst::ElementFactory::make("ondineenc").build().unwrap();
     let caps = encoder.static_pad("sink").unwrap().pad_template_caps();
     let listed = caps.structure(0).unwrap().get::<gst::List>("format").unwrap().len();
@@ -106,7 +106,7 @@ fn strides_and_offsets_come_from_the_video_meta() {
 #[test]
 #[ignore = "scripts/test-gstreamer runs it"]
 fn a_depth_that_gstreamer_lacks_keeps_its_meaning() {
-    gst::init().unwrap();
+    init();
     // Black, a middle value and the largest, and what each becomes in luma and in chroma.
     let cases = [
         (

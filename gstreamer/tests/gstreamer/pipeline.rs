@@ -16,6 +16,13 @@ pub const SOURCE: &str = "appsrc name=input format=time max-bytes=0";
 pub const ENCODER: &str = "ondineenc name=encoder backend=cpu threads=1";
 pub const DECODER: &str = "ondinedec name=decoder backend=cpu threads=1";
 
+/// Starts GStreamer. The tests and the plugin each have a copy of its Rust bindings, and two copies
+/// that make their allocators at the same moment collide, so this one's is made before the plugin loads.
+pub fn init() {
+    gst::init().unwrap();
+    gst::rust_allocator();
+}
+
 pub struct Pipeline(pub gst::Pipeline);
 
 /// What a pipeline gave until it ended.
@@ -29,7 +36,7 @@ pub struct Output {
 
 impl Pipeline {
     pub fn new(description: &str) -> Self {
-        gst::init().unwrap();
+        init();
         Self(gst::parse::launch(description).unwrap().downcast().unwrap())
     }
 
@@ -145,6 +152,9 @@ pub fn small_video(frames: usize) -> Vec<gst::Sample> {
 }
 
 /// One of GStreamer's tools.
+///
+/// `gst-launch-1.0` hangs if a streaming thread fails before its main loop runs. Tests that expect such
+/// an error use [`Pipeline`].
 pub fn tool(sandbox: &Sandbox, name: &str, words: &str) -> Command {
     sandbox.command(format!("gst-{name}-1.0"), words)
 }
