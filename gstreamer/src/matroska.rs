@@ -31,9 +31,9 @@ pub fn muxer_caps() -> gst::Caps {
 pub fn muxer_caps_for(parameters: &Parameters, raw: Option<&gst::CapsRef>) -> gst::Caps {
     let mut caps = muxer_caps();
     caps.make_mut().set("codec_data", gst::Buffer::from_slice(parameters.to_bytes()));
-    // Up to 1.28 at least, the muxer divides luminance by 50,000 where its unit is 1/10,000 cd/m². A
+    // Up to 1.29.2 at least, the muxer divides luminance by 50,000 where its unit is 1/10,000 cd/m². A
     // display of 1,000 cd/m² would be stored as one of 200.
-    if gst::version() < (1, 29, 0, 0)
+    if gst::version() < (1, 29, 3, 0)
         && let Some(Ok(mut display)) = raw.map(VideoMasteringDisplayInfo::from_caps)
     {
         let (least, most) =
@@ -45,16 +45,31 @@ pub fn muxer_caps_for(parameters: &Parameters, raw: Option<&gst::CapsRef>) -> gs
     caps
 }
 
-/// Whether [`muxer_caps`] may be sent to whatever answered a caps query with `downstream`.
+/// Whether [`muxer_caps`] may be sent from `src_pad`, whose peer takes the caps `downstream`.
 ///
-/// Other muxers take that media type too, but would label the track as Windows Media. So either the
-/// application has asked for the FourCC by name, or the answer is `matroskamux`'s, which alone also
-/// lists both Theora and RealVideo. Unlike a search for the element, this works through bins and tees.
-pub fn is_muxer(downstream: &gst::Caps) -> bool {
+/// Other elements take that media type too, but as Windows Media. So either the application has asked
+/// for the FourCC by name, or the caps are all those of `matroskamux`, which alone also lists both Theora
+/// and RealVideo. A filter that asks for real Windows Media meets neither condition.
+pub fn takes_muxer_caps(src_pad: &gst::Pad, downstream: &gst::Caps) -> bool {
     let lists = |name| downstream.iter().any(|structure| structure.has_name(name));
     let is_named = downstream.iter().any(|structure| structure.get::<&str>("format") == Ok(FOURCC));
     downstream.can_intersect(&muxer_caps())
         && (is_named || lists("video/x-theora") && lists("video/x-pn-realvideo"))
+        && !feeds_other_muxer(src_pad)
+}
+
+/// Whether buffers from `src_pad` reach a muxer other than `matroskamux`. It would ignore the FourCC,
+/// even if the application has named it, and write a track that nothing can play.
+fn feeds_other_muxer(src_pad: &gst::Pad) -> bool {
+    let Some(peer) = src_pad.peer() else { return false };
+    // A bin such as `splitmuxsink` calls itself a muxer, but the real one is inside it.
+    let element = peer.parent_element().filter(|element| !element.is::<gst::Bin>());
+    match element.and_then(|element| element.factory()) {
+        Some(factory) if factory.has_type(gst::ElementFactoryType::MUXER) => {
+            factory.name() != "matroskamux"
+        }
+        _ => peer.iterate_internal_links().into_iter().flatten().any(|pad| feeds_other_muxer(&pad)),
+    }
 }
 
 /// The caps that `matroskademux` gives an Ondine track.

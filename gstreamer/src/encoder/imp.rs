@@ -82,7 +82,9 @@ impl OndineEnc {
                 state.track = None;
                 own_caps
             }
-            _ if !matroska::is_muxer(&downstream) => return Err(Error::Downstream),
+            _ if !matroska::takes_muxer_caps(element.src_pad(), &downstream) => {
+                return Err(Error::Downstream);
+            }
             // The muxer fails if caps change once it has written its header. They need not change,
             // since every frame states its own size, format and colour.
             Some(track) if state.has_sent_frames => {

@@ -4,6 +4,9 @@ use ondine_tests::{Run, Sandbox};
 
 use crate::pipeline::*;
 
+/// The caps that the encoder offers to `matroskamux`.
+const MUXER_CAPS: &str = "video/x-wmv,wmvversion=1,format=ONDN";
+
 /// `matroskademux` rounds some chromaticities down by one unit, and these are ones that it does not.
 const HDR_FIELDS: [(&str, &str); 2] = [
     ("mastering-display-info", "35400:12500:8500:39850:6550:2300:15625:16450:10000000:50"),
@@ -44,6 +47,7 @@ fn every_autoplugger_finds_the_decoder_and_the_shape() {
     encode(&sandbox, "a%b.mkv", options, "--keyframes 4");
     let expected = decoded_by_ondine(&sandbox, "a%b.mkv");
     let uri = gst::glib::filename_to_uri(sandbox.path("a%b.mkv"), None).unwrap();
+    // In GStreamer 1.22, `playbin3` now and then never finishes a short file, whatever its codec.
     for bin in ["decodebin", "decodebin3", "playbin"] {
         let pipeline = Pipeline::new(&match bin {
             "playbin" => format!(r#"{bin} uri={uri} flags=video+native-video video-sink="{SINK}""#),
@@ -121,7 +125,7 @@ fn a_turned_picture_is_shown_upright() {
 #[test]
 #[ignore = "scripts/test-gstreamer runs it"]
 fn the_decoder_claims_no_other_codec() {
-    gst::init().unwrap();
+    init();
     let factory = gst::ElementFactory::find("ondinedec").unwrap();
     for caps in [
         "video/x-unknown,codec-id=V_MS/VFW/FOURCC,fourcc=ABCD",
@@ -212,6 +216,32 @@ fn a_change_of_size_goes_through_matroska() {
 #[test]
 #[ignore = "scripts/test-gstreamer runs it"]
 fn a_muxer_that_would_name_another_codec_is_refused() {
-    let output = through(&small_video(1), &format!("{ENCODER} ! avimux"));
-    assert!(output.error.unwrap().contains("use matroskamux"));
+    for downstream in [
+        "avimux".to_owned(),
+        format!("{MUXER_CAPS} ! queue ! avimux"),
+        "video/x-wmv ! matroskamux".to_owned(),
+    ] {
+        let output = through(&small_video(1), &format!("{ENCODER} ! {downstream}"));
+        assert!(output.error.unwrap().contains("use matroskamux"), "{downstream}");
+    }
+}
+
+#[test]
+#[ignore = "scripts/test-gstreamer runs it"]
+fn the_muxer_may_be_inside_a_bin() {
+    let sandbox = Sandbox::new();
+    let path = sandbox.path("out.mkv");
+    let record = |elements: &str| {
+        let source = "videotestsrc num-buffers=3 ! video/x-raw,width=64,height=48";
+        Pipeline::new(&format!("{source} ! {elements} location={}", path.display())).finish()
+    };
+    let encodebin = |container| format!("encodebin profile={container}:{MUXER_CAPS} ! filesink");
+    // The sink that this bin makes by itself has the name that `Pipeline` keeps for an `appsink`.
+    let splitmuxsink = format!("{ENCODER} ! splitmuxsink muxer=matroskamux sink=filesink");
+    for elements in [encodebin("video/x-matroska"), splitmuxsink] {
+        record(&elements).clean();
+        assert_eq!(decoded_by_ondine(&sandbox, "out.mkv").len(), 3, "{elements}");
+        std::fs::remove_file(&path).unwrap();
+    }
+    assert!(record(&encodebin("video/x-msvideo")).error.unwrap().contains("use matroskamux"));
 }
