@@ -14,14 +14,14 @@ use windows::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, TH32CS_SNAPTHREAD, THREADENTRY32, Thread32First, Thread32Next,
 };
 use windows::Win32::System::JobObjects::{
-    AssignProcessToJobObject, CreateJobObjectW, IsProcessInJob, JOB_OBJECT_LIMIT_BREAKAWAY_OK,
+    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_BREAKAWAY_OK,
     JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
-    JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation,
-    QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
+    JobObjectBasicAccountingInformation, JobObjectBasicProcessIdList,
+    JobObjectExtendedLimitInformation, QueryInformationJobObject, SetInformationJobObject,
+    TerminateJobObject,
 };
 use windows::Win32::System::Threading::{
-    CREATE_NO_WINDOW, CREATE_SUSPENDED, OpenProcess, OpenThread, PROCESS_QUERY_LIMITED_INFORMATION,
-    ResumeThread, THREAD_SUSPEND_RESUME,
+    CREATE_NO_WINDOW, CREATE_SUSPENDED, OpenThread, ResumeThread, THREAD_SUSPEND_RESUME,
 };
 use windows::Win32::UI::WindowsAndMessaging::{
     EnumWindows, GetWindowThreadProcessId, IsWindowVisible, PostMessageW, WM_CLOSE,
@@ -94,8 +94,14 @@ impl ProcessGroup {
 
     /// Asks every process to end, as the button that closes its windows would.
     pub fn terminate(&self) {
-        // SAFETY: the callback takes its argument for a job's handle, which is open until this returns.
-        _ = unsafe { EnumWindows(Some(close_if_in_job), LPARAM(raw(&self.job).0 as isize)) };
+        let mut list = ProcessList { _assigned: 0, listed: 0, ids: [0; _] };
+        let (size, list) = (size_of_val(&list) as u32, &raw mut list);
+        let (job, kind) = (Some(raw(&self.job)), JobObjectBasicProcessIdList);
+        // SAFETY: the list is of the kind and the size that are given with it, and outlives both calls.
+        unsafe {
+            _ = QueryInformationJobObject(job, kind, list.cast(), size, None);
+            _ = EnumWindows(Some(close_if_listed), LPARAM(list as isize));
+        }
     }
 
     pub fn kill(&mut self) {
@@ -139,18 +145,26 @@ fn resume(process: u32) -> Result<()> {
     Ok(())
 }
 
+/// `JOBOBJECT_BASIC_PROCESS_ID_LIST`, with room for more processes than an app has.
+#[repr(C)]
+struct ProcessList {
+    _assigned: u32,
+    listed: u32,
+    ids: [usize; 1024],
+}
+
 /// # Safety
 ///
-/// `job` is an open handle of a job.
-unsafe extern "system" fn close_if_in_job(window: HWND, job: LPARAM) -> BOOL {
-    let (mut process, mut is_in_job) = (0, BOOL::default());
-    // SAFETY: the pointers are to locals. If the window has gone meanwhile, the calls fail.
+/// `list` points to a [`ProcessList`].
+unsafe extern "system" fn close_if_listed(window: HWND, list: LPARAM) -> BOOL {
+    let mut process = 0;
+    // SAFETY: the caller vouches for the list. If the window has gone meanwhile, the calls fail.
     unsafe {
+        let list = &*(list.0 as *const ProcessList);
         GetWindowThreadProcessId(window, Some(&mut process));
-        if let Ok(process) = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, false, process) {
-            _ = IsProcessInJob(*Owned::new(process), Some(HANDLE(job.0 as _)), &mut is_in_job);
-        }
-        if is_in_job.as_bool() && IsWindowVisible(window).as_bool() {
+        let is_listed =
+            list.ids.iter().take(list.listed as usize).any(|&id| id == process as usize);
+        if is_listed && IsWindowVisible(window).as_bool() {
             _ = PostMessageW(Some(window), WM_CLOSE, WPARAM(0), LPARAM(0));
         }
     }

@@ -96,7 +96,7 @@ impl Injector for KeyboardAndMouse {
 
     /// Windows has no way to set a lock but to press its key.
     fn set_locks(&mut self, wanted: Locks) -> Result<(), Error> {
-        let Some(Locks { caps, num }) = read_locks() else { return Ok(()) };
+        let Locks { caps, num } = read_locks();
         let changes = [(CAPS_LOCK, caps != wanted.caps), (NUM_LOCK, num != wanted.num)];
         let mut keys = changes.into_iter().filter(|&(_, differs)| differs);
         keys.try_for_each(|(key, _)| send_key(key, true).and(send_key(key, false)))
@@ -125,13 +125,10 @@ fn release_modifiers() -> Result<(), Error> {
     held.try_for_each(|(usage, _)| send_key(Key(usage), false))
 }
 
-/// A thread sees the locks as they were when it last read a key, or else as they were at its first use of
-/// the keyboard. The host's threads never read keys, so a new one is asked each time.
-fn read_locks() -> Option<Locks> {
+fn read_locks() -> Locks {
     // SAFETY: the function takes only a number.
     let is_on = |key: VIRTUAL_KEY| unsafe { GetKeyState(key.0.into()) } & 1 != 0;
-    let read = move || Locks { caps: is_on(VK_CAPITAL), num: is_on(VK_NUMLOCK) };
-    std::thread::spawn(read).join().ok()
+    Locks { caps: is_on(VK_CAPITAL), num: is_on(VK_NUMLOCK) }
 }
 
 /// Games read keys by scan code, and the host's layout gives a scan code its meaning.
