@@ -15,10 +15,13 @@ use x11rb::rust_connection::RustConnection;
 /// X's key codes.
 pub mod key {
     pub const ESCAPE: u8 = 9;
+    pub const TAB: u8 = 23;
     pub const Q: u8 = 24;
     pub const W: u8 = 25;
+    pub const O: u8 = 32;
     pub const ENTER: u8 = 36;
     pub const S: u8 = 39;
+    pub const F: u8 = 41;
     pub const SEMICOLON: u8 = 47;
     pub const SHIFT: u8 = 50;
     pub const Z: u8 = 52;

@@ -21,17 +21,17 @@ context.objects = [ { factory = adapter, args = {
     factory.name = support.null-audio-sink, node.name = speakers, media.class = Audio/Sink,
     audio.position = [ SPEAKERS ] } } ]"#;
 /// The speakers of 5.1 in WAV's order, which is not the order on the wire.
-const SURROUND: &str = "FL,FR,FC,LFE,RL,RR";
+pub const SURROUND: &str = "FL,FR,FC,LFE,RL,RR";
 /// A pitch for each of those speakers, in hertz.
 const PITCHES: [u32; 6] = [400, 700, 1000, 60, 1300, 1600];
 /// The amplitude of each tone. All six together stay below full scale.
 const LEVEL: f64 = 0.125;
-const MONITOR: &str = "-P {stream.capture.sink=true}";
+pub const MONITOR: &str = "-P {stream.capture.sink=true}";
 
 /// Which of the [`PITCHES`] each speaker plays, by their places there.
-type Mix<'a> = &'a [&'a [usize]];
-const EACH_ITS_OWN: Mix = &[&[0], &[1], &[2], &[3], &[4], &[5]];
-const MIXED_TO_STEREO: Mix = &[&[0, 2, 3, 4], &[1, 2, 3, 5]];
+pub type Mix<'a> = &'a [&'a [usize]];
+pub const EACH_ITS_OWN: Mix = &[&[0], &[1], &[2], &[3], &[4], &[5]];
+pub const MIXED_TO_STEREO: Mix = &[&[0, 2, 3, 4], &[1, 2, 3, 5]];
 
 impl Session {
     pub fn new() -> Self {
@@ -71,6 +71,13 @@ impl Session {
         self.sound_server = vec![manager, pipewire];
     }
 
+    /// Lets programs that speak PulseAudio play too, as Wine does.
+    pub fn start_pulse(&self) -> Running {
+        let mut pulse = self.sandbox.command("pipewire-pulse", "").start();
+        pulse.wait_until(|_| self.sandbox.path("pulse/native").exists().then_some(()));
+        pulse
+    }
+
     /// Plays each of the first [`PITCHES`] on its own one of `speakers`.
     pub fn play_chord(&self, speakers: &str) -> Running {
         let count = speakers.split(',').count();
@@ -81,7 +88,7 @@ impl Session {
     /// Records `source` until each of `speakers` plays its tones of `mix` and no others. A tone that
     /// one speaker plays alone must have its full level.
     #[track_caller]
-    fn hears(&self, player: &mut Running, source: &str, speakers: &str, mix: Mix) {
+    pub fn hears(&self, player: &mut Running, source: &str, speakers: &str, mix: Mix) {
         const SAMPLES: usize = 2400;
         let channels = mix.len();
         let words = format!(

@@ -3,6 +3,8 @@
 mod capture;
 mod codec;
 mod files;
+mod host;
+mod player;
 mod process;
 
 use std::path::{Path, PathBuf};
