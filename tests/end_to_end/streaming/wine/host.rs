@@ -1,5 +1,7 @@
 //! A Windows host: its controls, its clipboard and its apps, and what it says of the parts that it lacks.
 
+use std::time::{Duration, Instant};
+
 use ondine_stream::sound::ChannelLayout;
 use ondine_stream::{
     AppFailure, Button, ClipboardText, Input, Key, Locks, NoInput, NoSound, Pad, ToHost, ToPlayer,
@@ -41,12 +43,24 @@ impl Game {
     /// Waits for a line that starts with the words of `text`, after the last that was waited for.
     #[track_caller]
     fn prints(&mut self, text: &str) {
+        self.prints_after(text, || {});
+    }
+
+    /// The same, while doing `action` again and again.
+    #[track_caller]
+    fn prints_after(&mut self, text: &str, action: impl Fn()) {
+        const INTERVAL: Duration = Duration::from_millis(500);
         let is_match = |line: &str| {
-            line.strip_prefix(text).is_some_and(|rest| rest.starts_with(char::is_whitespace))
+            line.strip_prefix(text).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
         };
+        let mut due = Instant::now();
         self.seen += self.process.wait_until(|process| {
+            if Instant::now() >= due {
+                action();
+                due = Instant::now() + INTERVAL;
+            }
             let output = String::from_utf8(process.stdout()).unwrap();
-            output.lines().skip(self.seen).position(|line| is_match(&format!("{line}\n")))
+            output.lines().skip(self.seen).position(is_match)
         }) + 1;
     }
 }
@@ -168,23 +182,26 @@ fn keys_arrive(client: &Client, game: &mut Game) {
     );
 }
 
+/// Wine moves X's pointer too, and a late report of that can put its own back. So each step is repeated
+/// until it lands. The steps keep away from the top, where Wine may show the notification's icon.
 fn the_mouse_arrives(client: &Client, game: &mut Game) {
-    for (x, y, place) in
-        [(u16::MAX, u16::MAX, "319,199"), (0, 0, "0,0"), (0x8000, 0x4000, "160,50")]
-    {
-        client.send(ToHost::Input(Input::PointerPosition { x, y }));
-        click(client, Button::Left);
-        game.prints(&format!("button left at {place}"));
+    let send = |input| client.send(ToHost::Input(input));
+    for (x, y, place) in [(u16::MAX, u16::MAX, "319,199"), (0, 0xc000, "0,150")] {
+        game.prints_after(&format!("button left at {place}"), || {
+            send(Input::PointerPosition { x, y });
+            click(client, Button::Left);
+        });
     }
-    // The steps are too small for Windows to accelerate.
-    client.send(ToHost::Input(Input::MouseMotion { right: 3, down: -2 }));
-    for (button, name) in
-        Button::ALL.into_iter().zip(["left", "right", "middle", "back", "forward"])
-    {
-        click(client, button);
-        game.prints(&format!("button {name} at 163,48"));
+    let names = ["left", "right", "middle", "back", "forward"];
+    for (button, name) in Button::ALL.into_iter().zip(names) {
+        game.prints_after(&format!("button {name} at 163,148"), || {
+            send(Input::PointerPosition { x: 0x8000, y: 0xc000 });
+            // The step is too small for Windows to accelerate.
+            send(Input::MouseMotion { right: 3, down: -2 });
+            click(client, button);
+        });
     }
-    client.send(ToHost::Input(Input::Wheel { right: 30, up: -240 }));
+    send(Input::Wheel { right: 30, up: -240 });
     game.prints("wheel right 30");
     game.prints("wheel up -240");
 }
