@@ -65,7 +65,10 @@ pub struct Capture<'a, C> {
     seen_slot: u64,
     /// The black picture, while it stands in for the screen.
     blank: Option<Picture>,
-    was_changing: bool,
+    /// How many looks in a row, up to the last, have found a change.
+    changes: u32,
+    /// Whether the last look came so late to a changing screen that it may have got the next slot's picture.
+    was_late: bool,
     /// Whether the screen's last change has yet to be accepted.
     owes_picture: bool,
     owes_mark: bool,
@@ -88,7 +91,8 @@ impl<'a, C: Consumer> Capture<'a, C> {
             seen: None,
             seen_slot: 0,
             blank: None,
-            was_changing: false,
+            changes: 0,
+            was_late: false,
             owes_picture: false,
             owes_mark: false,
         }
@@ -132,10 +136,18 @@ impl<'a, C: Consumer> Capture<'a, C> {
 
     /// Looks at the screen for the next slot, and offers a picture if the slot should have a frame.
     fn look(&mut self, schedule: &mut Schedule<'_>) -> Result<(), Error> {
-        let state =
-            self.wait(if self.was_changing { schedule.patience() } else { Duration::ZERO })?;
+        let patience = if self.changes > 0 { schedule.patience() } else { Duration::ZERO };
+        let began = self.clock.now();
+        let state = self.wait(patience)?;
+        // A wait that outlasts its patience was held up, and not by the screen.
+        let waited =
+            Some(self.clock.now() - began).filter(|&it| it <= patience).unwrap_or_default();
         let has_changed = state == SourceState::NewPicture;
-        self.was_changing = has_changed;
+        self.changes = if has_changed { self.changes.saturating_add(1) } else { 0 };
+        if std::mem::take(&mut self.was_late) && !has_changed {
+            // This slot's picture went into the last slot, whose own was never seen.
+            self.consumer.count_dropped(1);
+        }
         let mut slot = schedule.current();
         let is_wanted = self.owes_mark || self.consumer.is_refining();
         let has_work = has_changed || self.owes_picture || is_wanted || schedule.is_due(slot);
@@ -163,6 +175,8 @@ impl<'a, C: Consumer> Capture<'a, C> {
             }
         };
 
+        // Only a screen that changes in every slot loses a picture to a look that is less than a slot late.
+        let is_late = self.changes > 2 && schedule.is_late(slot, waited);
         let receipt = self.consumer.offer(
             Shot {
                 slot,
@@ -179,6 +193,7 @@ impl<'a, C: Consumer> Capture<'a, C> {
             // Nobody saw the slots that were missed, so they count as if the screen had changed in each.
             let missed = if receipt.is_new { missed } else { 0 };
             self.consumer.count_dropped(missed + u64::from(self.owes_picture));
+            self.was_late = is_late && receipt.is_new;
         }
         self.owes_picture = receipt.is_new && !receipt.is_accepted;
         self.owes_mark &= !receipt.is_accepted;

@@ -68,14 +68,23 @@ impl<'a> Schedule<'a> {
 
     /// How much longer the next slot's picture may be awaited.
     pub fn patience(&self) -> Duration {
-        let latest = self.first_look + self.grid.time(self.next) + self.grid.time(1) / 2;
-        latest.saturating_duration_since(self.clock.now())
+        self.deadline(self.next).saturating_duration_since(self.clock.now())
     }
 
     /// The slot for a picture that is taken now. It is past the next one if the capture has been held up.
     pub fn current(&self) -> u64 {
         let elapsed = self.clock.now().saturating_duration_since(self.first_look);
         self.filled.map_or(0, |_| self.grid.slot_at(elapsed).clamp(self.next, self.last))
+    }
+
+    /// Whether the look in `slot` has been held up for over half a period, beside the time that it has `waited`
+    /// for the screen.
+    pub fn is_late(&self, slot: u64, waited: Duration) -> bool {
+        self.clock.now() > self.deadline(slot) + waited
+    }
+
+    fn deadline(&self, slot: u64) -> Instant {
+        self.first_look + self.grid.time(slot) + self.grid.time(1) / 2
     }
 
     /// Makes the current slot the last.
