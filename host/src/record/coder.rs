@@ -28,14 +28,25 @@ pub struct KeyframeLimits {
     pub frames: Option<NonZeroU32>,
     /// At each multiple of this time.
     pub time: Option<Duration>,
+    /// Takes the place of `time` while the picture is still that of the last key frame. If a multiple of `time`
+    /// has passed meanwhile, the first frame that changes is a key frame.
+    pub still_time: Option<Duration>,
     /// Once the frames from the last key frame on have this many bytes.
     pub bytes: Option<usize>,
 }
 
+impl KeyframeLimits {
+    /// Every so many frames of the file, and at no other time.
+    pub fn every(frames: NonZeroU32) -> Self {
+        Self { frames: Some(frames), time: None, still_time: None, bytes: None }
+    }
+}
+
 impl Default for KeyframeLimits {
-    /// Every two seconds.
+    /// Every two seconds, or every minute on a still screen.
     fn default() -> Self {
-        Self { frames: None, time: Some(Duration::from_secs(2)), bytes: None }
+        let [time, still_time] = [2, 60].map(|seconds| Some(Duration::from_secs(seconds)));
+        Self { frames: None, time, still_time, bytes: None }
     }
 }
 
@@ -47,7 +58,10 @@ pub type Packet = (u64, Arc<[u8]>);
 struct Group {
     frames: u32,
     bytes: usize,
+    key_slot: u64,
     last_slot: u64,
+    /// Whether any of them shows another picture than the key frame.
+    has_changed: bool,
 }
 
 /// Packets that show the newest picture, and can be repeated.
@@ -115,7 +129,7 @@ impl Coder {
 
     /// The packet for `shot`. Another may come before it, for a slot that had none.
     pub fn code(&mut self, shot: &Shot, pixels: Pixels<'_>) -> Result<Vec<Packet>, Error> {
-        let (mut packets, mut is_key) = (Vec::new(), self.is_key_due(shot.slot));
+        let (mut packets, mut is_key) = (Vec::new(), self.is_key_due(shot));
         let repeated = match is_key {
             _ if shot.is_new => None,
             true => self.repeats.key.clone(),
@@ -123,13 +137,13 @@ impl Coder {
         };
         if let Some(packet) = repeated {
             self.repeats.is_file_behind = is_key && self.repeats.unchanged.is_some();
-            return Ok(vec![self.count(shot.slot, packet)]);
+            return Ok(vec![self.count(shot.slot, packet, false)]);
         }
         if self.repeats.is_file_behind && !is_key {
             let has_room = self.group.as_ref().is_some_and(|it| it.last_slot + 1 < shot.slot);
             let missing = self.repeats.unchanged.clone().filter(|_| has_room);
-            packets.extend(missing.map(|packet| self.count(shot.slot - 1, packet)));
-            is_key = packets.is_empty() || self.is_key_due(shot.slot);
+            packets.extend(missing.map(|packet| self.count(shot.slot - 1, packet, false)));
+            is_key = packets.is_empty() || self.is_key_due(shot);
         }
 
         let packet = self.encode(pixels, shot.transform, is_key)?;
@@ -142,7 +156,7 @@ impl Coder {
         }
         self.is_refining = self.keyframes.frames != Some(NonZeroU32::MIN)
             && matches!(self.rate, Rate::Budget(budget) if packet.len() > budget / REFINED_DIVISOR);
-        packets.push(self.count(shot.slot, packet));
+        packets.push(self.count(shot.slot, packet, shot.is_new));
         Ok(packets)
     }
 
@@ -155,20 +169,24 @@ impl Coder {
         }
     }
 
-    fn is_key_due(&self, slot: u64) -> bool {
-        let KeyframeLimits { frames, time, bytes } = self.keyframes;
+    fn is_key_due(&self, shot: &Shot) -> bool {
+        let KeyframeLimits { frames, time, still_time, bytes } = self.keyframes;
         self.group.as_ref().is_none_or(|group| {
+            let time = if group.has_changed || shot.is_new { time } else { still_time.or(time) };
             frames.is_some_and(|frames| group.frames >= frames.get())
-                || time.is_some_and(|time| self.grid.crosses(time, group.last_slot, slot))
+                || time.is_some_and(|time| self.grid.crosses(time, group.key_slot, shot.slot))
                 || bytes.is_some_and(|bytes| group.bytes >= bytes)
         })
     }
 
     /// Notes that `packet` goes into the file.
-    fn count(&mut self, slot: u64, packet: Arc<[u8]>) -> Packet {
-        let group = self.group.take().filter(|_| !is_key_frame(&packet)).unwrap_or_default();
+    fn count(&mut self, slot: u64, packet: Arc<[u8]>, is_new: bool) -> Packet {
+        let group = match self.group.take().filter(|_| !is_key_frame(&packet)) {
+            Some(group) => Group { has_changed: group.has_changed || is_new, ..group },
+            None => Group { key_slot: slot, ..Group::default() },
+        };
         let (frames, bytes) = (group.frames.saturating_add(1), group.bytes + packet.len());
-        self.group = Some(Group { frames, bytes, last_slot: slot });
+        self.group = Some(Group { frames, bytes, last_slot: slot, ..group });
         (slot, packet)
     }
 

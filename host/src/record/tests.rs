@@ -223,10 +223,10 @@ fn moving(rate: f64, seconds: f64) -> World {
 }
 
 #[test]
-fn a_still_screen_is_coded_twice_and_has_its_key_frames_and_its_length() {
-    let recorded = record(World::new([]), &options(6.2), Events::default());
-    assert_eq!(recorded.slots(), Vec::from_iter((0..=360).step_by(30).chain([371])));
-    assert_eq!(recorded.key_slots(), [0, 120, 240, 360]);
+fn a_still_screen_is_coded_twice_and_has_a_key_frame_a_minute_and_its_length() {
+    let recorded = record(World::new([]), &options(126.2), Events::default());
+    assert_eq!(recorded.slots(), Vec::from_iter((0..=7560).step_by(30).chain([7571])));
+    assert_eq!(recorded.key_slots(), [0, 3600, 7200]);
     let is_repeat = |it: &Coded| {
         recorded.frames[..2].iter().any(|first| Arc::ptr_eq(&first.packet, &it.packet))
     };
@@ -237,11 +237,29 @@ fn a_still_screen_is_coded_twice_and_has_its_key_frames_and_its_length() {
     assert_eq!(stopped.slots(), [0, 30, 60, 75]);
 }
 
+/// Every two seconds, whether or not the picture changes.
+fn regular_keyframes() -> KeyframeLimits {
+    KeyframeLimits { still_time: None, ..KeyframeLimits::default() }
+}
+
+#[test]
+fn a_key_frame_that_is_due_waits_for_a_change_unless_they_are_to_be_regular() {
+    let key_slots = |keyframes, changes: &[f64]| {
+        let options = Options { keyframes, ..options(9.0) };
+        record(World::new(changes.iter().copied()), &options, Events::default()).key_slots()
+    };
+    let by_default = |changes| key_slots(KeyframeLimits::default(), changes);
+    assert_eq!(by_default(&[0.99]), [0, 120]);
+    assert_eq!(by_default(&[4.99]), [0, 300]);
+    assert_eq!(by_default(&[4.99, 5.2]), [0, 300, 360]);
+    assert_eq!(key_slots(regular_keyframes(), &[4.99]), [0, 120, 240, 360, 480]);
+    assert_eq!(key_slots(KeyframeLimits::every(8.try_into().unwrap()), &[]), [0, 240, 480]);
+}
+
 #[test]
 fn a_change_at_any_time_after_a_repeated_key_frame_decodes_and_is_on_time() {
-    let counted =
-        |frames| KeyframeLimits { frames: NonZeroU32::new(frames), time: None, bytes: None };
-    for keyframes in [KeyframeLimits::default(), counted(1), counted(2), counted(4)] {
+    let counted = [1, 2, 4].map(|frames| KeyframeLimits::every(NonZeroU32::new(frames).unwrap()));
+    for keyframes in [KeyframeLimits::default(), regular_keyframes()].into_iter().chain(counted) {
         for change in [1.995, 2.01, 2.025, 2.2, 2.49, 2.6] {
             let options = Options { keyframes, ..options(4.1) };
             let recorded = record(World::new([change]), &options, Events::default());
@@ -300,6 +318,20 @@ fn what_a_stall_costs_is_counted_and_the_rest_decodes() {
 }
 
 #[test]
+fn a_picture_that_is_lost_to_a_late_look_is_counted() {
+    let slots = |slots: f64| slots / 60.0;
+    for (step, late, lost) in [(1, 0.6, 0), (1, 0.8, 1), (1, 1.8, 2), (2, 0.8, 0)] {
+        let changes = (0..119).step_by(step).map(|slot| slots(f64::from(slot) + 0.7));
+        let world = World { frozen: slots(49.9)..slots(50.0 + late), ..World::new(changes) };
+        let pictures = world.changes.len() as u64;
+        let mut recorded = record(world, &options(2.1), Events::default());
+        recorded.shown.dedup();
+        let missing = pictures - recorded.shown.len() as u64;
+        assert_eq!((missing, recorded.dropped), (lost, lost), "{step}, {late}");
+    }
+}
+
+#[test]
 fn a_monitor_that_is_gone_is_black_and_may_come_back_with_another_size() {
     let world = World { unplugged: 1.1..4.2, ..World::new([]) };
     let recorded = record(world, &options(5.0), Events::default());
@@ -308,7 +340,8 @@ fn a_monitor_that_is_gone_is_black_and_may_come_back_with_another_size() {
         [Some(0), None, None, Some(0)]
     );
     assert!(recorded.frames.is_sorted_by(|a, b| b.slot - a.slot <= 30));
-    assert_eq!(recorded.key_slots()[..3], [0, 120, 240]);
+    assert_eq!(recorded.key_slots()[..2], [0, 120]);
+    assert_eq!(recorded.key_slots().len(), 3);
     let last = Parameters::parse(&recorded.frames.last().unwrap().packet).unwrap();
     assert_eq!(last.format.width, 16);
 
@@ -322,5 +355,5 @@ fn a_budget_goes_on_refining_a_still_screen_and_is_never_exceeded() {
     let recorded = record(World::new([]), &options, Events::default());
     assert_eq!(recorded.slots()[..2], [0, 1]);
     assert!(recorded.frames.iter().all(|frame| frame.packet.len() <= 200));
-    assert_eq!(recorded.key_slots(), [0, 120]);
+    assert_eq!(recorded.key_slots(), [0]);
 }

@@ -93,7 +93,7 @@ fn a_still_screen_has_its_pixels_and_its_length_with_no_sound_server() {
     let frames = frames(&sandbox, "piped.mkv");
     assert!(frames.len() <= 6 && frames.iter().all(|(time, _)| time % 20 == 0), "{frames:?}");
     assert_eq!((frames[0], frames.last().unwrap().0), ((0, true), 2480));
-    assert_eq!(frames.iter().find(|&&(time, _)| time >= 2000).map(|frame| frame.1), Some(true));
+    assert!(frames[1..].iter().all(|&(_, is_key)| !is_key), "{frames:?}");
     assert!(!sandbox.path(".config/ondine").exists());
 }
 
@@ -156,6 +156,14 @@ fn replays_are_saved_under_free_names_while_the_capture_goes_on() {
     let frames = frames(&sandbox, "clip-4.mkv");
     assert!(frames[0] == (0, true) && frames.len() <= 3, "{frames:?}");
     assert_eq!(sandbox.read("clip-2.mkv"), b"old");
+}
+
+#[test]
+fn a_replay_of_a_still_screen_has_its_key_frames_every_two_seconds() {
+    let sandbox = Sandbox::new();
+    Screen::new(&sandbox).record("-o clip.mkv --replay 1m --duration 2.1 --no-sound").succeeds();
+    let frames = frames(&sandbox, "clip.mkv");
+    assert_eq!(frames.iter().find(|&&(time, _)| time >= 2000).map(|frame| frame.1), Some(true));
 }
 
 /// With no other input, the default microphone is the monitor of the speakers.

@@ -59,7 +59,7 @@ pub struct Args {
     #[arg(long, default_value = "444")]
     chroma: Chroma,
     /// Make every Nth frame a key frame; 1 predicts none, which takes the least time [default: one
-    /// every two seconds]
+    /// every two seconds while the picture changes]
     #[arg(long, value_name = "N", value_parser = keyframe_interval)]
     keyframes: Option<NonZeroU32>,
     /// Record the default microphone too, as a track of its own
@@ -91,16 +91,12 @@ impl Args {
             (Rate::Lossless, _) => bail!(ondine_media::Error::LosslessChroma),
             (_, chroma) => Some(chroma.sampling()),
         };
-        let keyframes = match self.keyframes {
-            None => KeyframeLimits::default(),
-            frames => KeyframeLimits { frames, time: None, bytes: None },
-        };
         let devices =
             [(SoundDevice::Desktop, !self.no_sound), (SoundDevice::Microphone, self.microphone)];
         Ok(Options {
             rate,
             frame_rate: self.fps,
-            keyframes,
+            keyframes: self.keyframes.map(KeyframeLimits::every).unwrap_or_default(),
             size: self.size,
             sampling,
             duration: self.duration,

@@ -61,6 +61,8 @@ pub fn run(
     let session = Session::open(args, common, mark.clone())?;
     let keyframes = KeyframeLimits {
         time: options.keyframes.time.or(Some(MOST_KEYFRAME_TIME)),
+        // A file starts at a key frame, so on a still screen it would be up to a minute too long.
+        still_time: None,
         bytes: Some(replay.most_bytes / FEWEST_KEYFRAMES),
         ..options.keyframes
     };
