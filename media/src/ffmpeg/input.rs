@@ -12,7 +12,7 @@ use ffmpeg_next::media::Type;
 use ffmpeg_next::{Dictionary, Stream, ffi};
 use ondine_codec::Format;
 
-use super::{check, lacks_memory, log};
+use super::{check, lacks_memory, log, probe};
 use crate::container::Validator;
 use crate::container::mp4::{Correction, Mp4};
 use crate::error::{FfmpegError, NotVideo, Unsupported};
@@ -75,7 +75,10 @@ pub fn open_from(
         return Err(not_video(path, NotVideo::Text));
     }
     check_claimed_size(path, &input)?;
-    let (found, logged) = log::capture(|| find_streams(&mut input));
+    let (found, logged) = log::capture(|| match (&pipe_validator, main_video(&input)) {
+        (Some(_), Some(video)) => probe::find_streams_of_pipe(&mut input, video),
+        _ => probe::find_streams(&mut input),
+    });
     let logged_error = logged.container.clone();
     found.map_err(|error| failed(error, logged))?;
     check_claimed_size(path, &input)?;
@@ -227,19 +230,6 @@ fn open_header(
             Some(reader) => Input::wrap_with_custom_io(context, reader),
             None => Input::wrap(context),
         })
-    }
-}
-
-/// Reads ahead to learn what the header leaves out, with the trial decoders bounded in memory.
-fn find_streams(input: &mut Input) -> Result<(), ffmpeg_next::Error> {
-    let bounded = |_| [("max_pixels", MAX_PIXELS.to_string().as_str())].into_iter().collect();
-    let settings = (0..input.nb_streams()).map(bounded);
-    // SAFETY: there is one dictionary for each stream, and each is freed once, afterwards.
-    unsafe {
-        let mut settings: Vec<_> = settings.map(|owned: Dictionary| owned.disown()).collect();
-        let result = ffi::avformat_find_stream_info(input.as_mut_ptr(), settings.as_mut_ptr());
-        settings.into_iter().for_each(|unused| drop(Dictionary::own(unused)));
-        check(result)
     }
 }
 

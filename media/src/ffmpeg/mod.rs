@@ -21,6 +21,7 @@ mod packets;
 mod pictures;
 mod pixel_format;
 mod pixels;
+mod probe;
 mod raw;
 mod scale;
 mod side_data;
