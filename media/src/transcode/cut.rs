@@ -28,9 +28,9 @@ pub fn cut(input: &Path, span: Span, job: &Job) -> Result<Report> {
     let mut outputs = job.outputs(&[input]);
     let file = outputs.create_binary(job.output)?;
     let mut metadata = selection.metadata();
-    if let Some(piece) = selection.piece()? {
+    if span != Span::default() {
         let (from_ms, lead_ms) = (milliseconds(span.start), milliseconds(lead));
-        metadata.tags.set(piece::TAG, Piece { from_ms, lead_ms, ..piece });
+        metadata.tags.set(piece::TAG, Piece { from_ms, lead_ms, ..selection.piece()? });
     }
     LossPolicy::warn().apply_to_all(&metadata.dropped)?;
 

@@ -132,20 +132,17 @@ impl<T> Selection<T> {
         metadata
     }
 
-    /// Where the span lies in the input, unless it is all of it.
-    pub fn piece(&self) -> Result<Option<Piece>> {
-        if self.span == Span::default() {
-            return Ok(None);
-        }
+    /// Where the span lies in the input.
+    pub fn piece(&self) -> Result<Piece> {
         let (Span { start, duration }, path) = (self.span, &self.cursor.path);
         let files = self.cursor.source.files().unwrap_or(std::slice::from_ref(path));
-        Ok(Some(Piece {
+        Ok(Piece {
             source: piece::fingerprint(files).map_err(Error::reading(path))?,
             from_ms: milliseconds(start),
             to_ms: duration.map(|duration| milliseconds(start + duration)),
             shift_ms: self.origin_ms - self.shift_ms,
             lead_ms: 0,
-        }))
+        })
     }
 
     /// The next frame. After the last, [`Selection::finish`] says why there are no more.

@@ -13,7 +13,7 @@ use crate::frame_encoder::{EncodedFrame, FrameEncoder};
 use crate::read_options::OtherTracks;
 use crate::time::milliseconds;
 use crate::transcode::frame_threads::{self, Plan};
-use crate::transcode::job::Job;
+use crate::transcode::job::{Job, Span};
 use crate::transcode::losses::LossPolicy;
 use crate::transcode::report::{EndReason, Report};
 use crate::transcode::selection::{Selected, Selection};
@@ -37,8 +37,8 @@ pub fn encode(
     let file = outputs.create_binary(job.output)?;
     let mut selection = Selection::new(cursor, options.span, &job.stop)?;
     let mut metadata = selection.metadata();
-    if let Some(piece) = selection.piece()? {
-        metadata.tags.set(piece::TAG, piece);
+    if options.span != Span::default() {
+        metadata.tags.set(piece::TAG, selection.piece()?);
     }
     let rate = options.target.rate(info.rate);
     let must_keep_all = rate == Rate::Lossless && !options.allow_dropping;
