@@ -36,4 +36,7 @@ pub(crate) enum OtherTracks {
     Discard,
     /// They are queued, for the caller to take and write to its output.
     Copy,
+    /// The same, but a span also gets the packets that start before it and that it needs in order to
+    /// play from its first moment.
+    CopyWithPreRoll,
 }

@@ -123,12 +123,15 @@ pub(crate) struct StreamCopy {
     count: u64,
     /// Packets before this time are dropped.
     earliest_ms: Option<i64>,
+    /// Whether those that reach to within [`KEPT_PRE_ROLL_MS`] of that time are kept all the same.
+    keeps_pre_roll: bool,
 }
 
 impl StreamCopy {
     /// Lists the tracks other than the `video`, whether or not their packets are to be copied.
     pub(super) fn of(input: &Input, video: usize, other_tracks: OtherTracks) -> Self {
-        let mut copy = Self::default();
+        let keeps_pre_roll = other_tracks == OtherTracks::CopyWithPreRoll;
+        let mut copy = Self { keeps_pre_roll, ..Self::default() };
         for stream in input.streams().filter(|stream| stream.index() != video) {
             let (medium, codec) = (stream.parameters().medium(), stream.parameters().id());
             if fits_matroska(&stream) {
@@ -144,7 +147,7 @@ impl StreamCopy {
                     has_been_taken: false,
                     last: None,
                 };
-                copy.copied.extend((other_tracks == OtherTracks::Copy).then_some(track));
+                copy.copied.extend((other_tracks != OtherTracks::Discard).then_some(track));
                 copy.tracks.push(metadata::track(&stream));
             } else if !is_kept_otherwise(&stream) {
                 let (index, kind) = (stream.index(), medium_name(medium));
@@ -229,11 +232,19 @@ impl StreamCopy {
             packet = if text.is_empty() { Packet::empty() } else { Packet::copy(&text) };
         }
         packet.set_duration(duration_ms);
-        if packet.size() > 0 && self.earliest_ms.is_none_or(|earliest| time_ms >= earliest) {
+        let copied = CopiedPacket { track, time_ms, packet, is_styled };
+        if copied.packet.size() > 0 && self.is_wanted(&copied) {
             self.count += 1;
-            self.queue
-                .insert((time_ms, self.count), CopiedPacket { track, time_ms, packet, is_styled });
+            self.queue.insert((time_ms, self.count), copied);
         }
+    }
+
+    fn is_wanted(&self, CopiedPacket { time_ms, packet, .. }: &CopiedPacket) -> bool {
+        let reach_ms = match self.keeps_pre_roll {
+            true => packet.duration().saturating_add(KEPT_PRE_ROLL_MS),
+            false => 0,
+        };
+        self.earliest_ms.is_none_or(|earliest| time_ms.saturating_add(reach_ms) >= earliest)
     }
 
     /// Takes the packets read so far that start before `time_ms`.
@@ -264,10 +275,12 @@ impl StreamCopy {
         taken
     }
 
-    /// Drops every packet, read or still to come, that starts before `time_ms`.
+    /// Drops every packet, read or still to come, that starts before `time_ms` and is not pre-roll.
     pub fn forget_before(&mut self, time_ms: i64) {
-        self.queue = self.queue.split_off(&(time_ms, 0));
         self.earliest_ms = Some(time_ms);
+        let mut queue = std::mem::take(&mut self.queue);
+        queue.retain(|_, copied| self.is_wanted(copied));
+        self.queue = queue;
     }
 
     /// Adjusts the queued packets after the start of the video has moved `by_ms` earlier.

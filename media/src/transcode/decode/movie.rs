@@ -29,7 +29,7 @@ pub struct MovieSink {
 }
 
 impl VideoSink for MovieSink {
-    const OTHER_TRACKS: OtherTracks = OtherTracks::Copy;
+    const OTHER_TRACKS: OtherTracks = OtherTracks::CopyWithPreRoll;
 
     fn stored_format(format: &Format, options: &DecodeOptions) -> Format {
         let is_prores = options.container == Some(Container::QuickTime);
