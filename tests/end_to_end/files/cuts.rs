@@ -1,16 +1,24 @@
 //! `cut`, which copies a span from the key frame that it needs.
 
+use std::sync::LazyLock;
+
 use ondine_tests::{Run, Sandbox};
 
-use super::{assert_mentions, packets, pattern, shell, tone};
+use super::{all_packets, assert_mentions, on_cpu, packets, pattern, shell_on_cpu, tone};
 
-/// Makes `in.mkv`: six seconds at ten frames a second, with a key frame each two.
+/// Makes `in.mkv` of `source.mkv`: six seconds at ten frames a second, with a key frame each two.
 fn predicted() -> Sandbox {
+    const NAMES: [&str; 2] = ["source.mkv", "in.mkv"];
+    static FILES: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
+        let sandbox = Sandbox::new();
+        sandbox.write("words.srt", "1\n00:00:02,200 --> 00:00:02,400\nGo\n\n");
+        let inputs = format!("{} {} -i words.srt", pattern("10", 6.0), tone(440, 6.0));
+        sandbox.ffmpeg(&format!("{inputs} -s 32x32 -c:v ffv1 -c:a aac -aac_coder fast source.mkv"));
+        on_cpu(&sandbox, "encode source.mkv -o in.mkv --keyframes 20").succeeds();
+        NAMES.map(|name| sandbox.read(name))
+    });
     let sandbox = Sandbox::new();
-    sandbox.write("words.srt", "1\n00:00:02,200 --> 00:00:02,400\nGo\n\n");
-    let inputs = format!("{} {} -i words.srt", pattern("10", 6.0), tone(440, 6.0));
-    sandbox.ffmpeg(&format!("{inputs} -s 32x32 -c:v ffv1 -c:a aac source.mkv"));
-    sandbox.ondine("encode source.mkv -o in.mkv --keyframes 20").succeeds();
+    NAMES.iter().zip(&*FILES).for_each(|(name, bytes)| sandbox.write(name, bytes));
     sandbox
 }
 
@@ -36,8 +44,8 @@ fn a_cut_has_the_very_packets_from_the_key_frame_before() {
     assert_mentions(&sandbox.ondine("cut in.mkv -o late.mkv --start 7").fails(), "earlier --start");
     assert_mentions(&sandbox.ondine("cut source.mkv -o other.mkv").fails(), "not Ondine");
     let piped = "cat in.mkv | ondine cut - -o - --start";
-    assert_mentions(&shell(&sandbox, &format!("{piped} 3")).fails(), "name a file");
-    shell(&sandbox, &format!("{piped} 4")).succeeds();
+    assert_mentions(&shell_on_cpu(&sandbox, &format!("{piped} 3")).fails(), "name a file");
+    shell_on_cpu(&sandbox, &format!("{piped} 4")).succeeds();
 }
 
 #[test]
@@ -53,9 +61,12 @@ fn cuts_join_to_the_file_that_they_came_from() {
     let log =
         sandbox.ondine("join 5.mkv 0.mkv 3.mkv 1.mkv 4.mkv 2.mkv -o joined.mkv").succeeds().stderr;
     assert!(!log.contains("warning"), "{log}");
-    for streams in ["v", "a", "s"] {
-        assert_eq!(packets(&sandbox, "joined.mkv", streams), packets(&sandbox, "in.mkv", streams));
-    }
+    let whole = all_packets(&sandbox, "in.mkv");
+    assert_eq!(all_packets(&sandbox, "joined.mkv"), whole);
+    // This cut holds the whole file, and is a piece all the same.
+    sandbox.ondine("cut in.mkv -o rest.mkv --start 0.5").succeeds();
+    sandbox.ondine("join 0.mkv rest.mkv -o both.mkv").succeeds();
+    assert_eq!(all_packets(&sandbox, "both.mkv"), whole);
     let log = sandbox.ondine("join 0.mkv 4.mkv -o gap.mkv").succeeds().stderr;
     assert_mentions(&log, "no piece covers 0.500 s to 2.000 s");
     sandbox.ondine("info gap.mkv").succeeds();

@@ -35,6 +35,32 @@ fn shell(sandbox: &Sandbox, line: &str) -> Command {
     command
 }
 
+/// `ondine`, without the search for a GPU that takes half the time of a small job.
+fn on_cpu(sandbox: &Sandbox, words: &str) -> Command {
+    sandbox.ondine(&format!("{words} --backend cpu"))
+}
+
+/// A line for the [`shell`], in which `ondine` runs [`on_cpu`].
+fn shell_on_cpu(sandbox: &Sandbox, line: &str) -> Command {
+    shell(sandbox, &format!("ondine() {{ command ondine \"$@\" --backend cpu; }}; {line}"))
+}
+
+/// The output of each of the `jobs`, from one run of FFmpeg, since starting it costs more than the
+/// work. A job is a file, a stream of it such as `a:1`, and the options for its output. No picture is
+/// turned.
+fn convert_all<'a>(
+    sandbox: &Sandbox,
+    jobs: impl IntoIterator<Item = (&'a str, &'a str, String)>,
+) -> Vec<Vec<u8>> {
+    let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+    for (index, (file, stream, options)) in jobs.into_iter().enumerate() {
+        inputs.push(format!("-threads 1 -noautorotate -i {file}"));
+        outputs.push(format!("-map {index}:{stream} {options} {index}.converted"));
+    }
+    sandbox.ffmpeg(&format!("{} {}", inputs.join(" "), outputs.join(" ")));
+    Vec::from_iter((0..outputs.len()).map(|index| sandbox.read(&format!("{index}.converted"))))
+}
+
 /// An MP4 `file` with one more box, at the end of the one that `path` leads to. Its `moov` must be
 /// last, so that no sample moves.
 fn insert_box(file: &[u8], path: &[&str], kind: &str, data: &[u8]) -> Vec<u8> {
@@ -82,10 +108,13 @@ struct Packet {
 
 /// The packets of the `streams` (`v`, `a` or `s`), a stream at a time, in the order of showing.
 fn packets(sandbox: &Sandbox, file: &str, streams: &str) -> Vec<Packet> {
+    all_packets(sandbox, &format!("-select_streams {streams} {file}"))
+}
+
+/// The same for every stream of `file`.
+fn all_packets(sandbox: &Sandbox, file: &str) -> Vec<Packet> {
     let entries = "packet=stream_index,pts_time,data_hash";
-    let listing = sandbox.ffprobe(&format!(
-        "-select_streams {streams} -show_data_hash md5 -show_entries {entries} {file}"
-    ));
+    let listing = sandbox.ffprobe(&format!("-show_data_hash md5 -show_entries {entries} {file}"));
     let packet = |entry: &Value| Packet {
         stream: entry["stream_index"].as_u64().unwrap(),
         seconds: entry["pts_time"].as_str().unwrap().parse().unwrap(),

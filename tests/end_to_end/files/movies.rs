@@ -3,25 +3,22 @@
 use ondine_tests::{Run, Sandbox};
 use serde_json::Value;
 
-use super::{assert_mentions, fields, packets, pattern, psnr, shell, streams, tone, y4m};
+use super::{
+    assert_mentions, convert_all, fields, on_cpu, packets, pattern, psnr, shell_on_cpu, streams,
+    tone, y4m,
+};
 
 const COLOUR: &str = "color_range color_space color_primaries color_transfer";
 
 /// Makes the lossless Ondine file `in.mkv` of what FFmpeg makes with `options`.
 fn encode(sandbox: &Sandbox, options: &str) {
     sandbox.ffmpeg(&format!("{options} source.mkv"));
-    sandbox.ondine("encode source.mkv -o in.mkv --lossless --force").succeeds();
+    on_cpu(sandbox, "encode source.mkv -o in.mkv --lossless --force").succeeds();
 }
 
 /// Decodes `in.mkv`, and returns the log.
 fn export(sandbox: &Sandbox, output: &str) -> String {
-    sandbox.ondine(&format!("decode in.mkv --force -o {output}")).succeeds().stderr
-}
-
-/// The first picture as FFmpeg shows it by its tags.
-fn rgb(sandbox: &Sandbox, file: &str) -> Vec<u8> {
-    let exact = "-sws_flags accurate_rnd+full_chroma_int";
-    sandbox.ffmpeg(&format!("-i {file} -frames:v 1 {exact} -pix_fmt rgb24 -f rawvideo -"))
+    on_cpu(sandbox, &format!("decode in.mkv --force -o {output}")).succeeds().stderr
 }
 
 /// The data of the first box of that `kind`, and what follows it.
@@ -36,7 +33,7 @@ fn every_kind_of_source_keeps_its_colours_and_states_them() {
     let tagged = "-colorspace bt709 -color_primaries bt709";
     let (h264, hevc) = ("avc1 High yuv420p", "hvc1 Main 10 yuv420p10le");
     let (hq, full) = ("apch HQ yuv422p10le", "ap4h 4444 yuv444p12le");
-    for (source, mp4, mov, colour) in [
+    let cases = [
         ("yuv420p".to_owned(), format!("{h264} tv"), hq, "smpte170m bt709 bt709"),
         (
             format!("yuv420p -vf {bt709}=pc {tagged} -color_range pc -color_trc iec61966-2-1"),
@@ -53,22 +50,32 @@ fn every_kind_of_source_keeps_its_colours_and_states_them() {
         ("bgr0".into(), format!("{h264} tv"), full, "bt709 bt709 iec61966-2-1"),
         ("gbrp10".into(), format!("{hevc} tv"), full, "bt709 bt709 iec61966-2-1"),
         ("gray".into(), "avc1 High yuvj420p pc".into(), hq, "bt709 bt709 bt709"),
-    ] {
-        let flat = "-f lavfi -i color=0xd02878:size=32x32:duration=0.04,format=rgb24";
-        encode(&sandbox, &format!("{flat} -c:v ffv1 -pix_fmt {source}"));
-        let expected = rgb(&sandbox, "source.mkv");
-        for (file, kind) in [("out.mp4", mp4), ("out.mov", format!("{mov} tv"))] {
+    ];
+    let flat = "-f lavfi -i color=0xd02878:size=32x32:duration=0.04,format=rgb24";
+    let files = Vec::from_iter(
+        (0..cases.len()).map(|n| ["mkv", "mp4", "mov"].map(|kind| format!("{n}.{kind}"))),
+    );
+    let sources = cases
+        .iter()
+        .zip(&files)
+        .map(|((source, ..), [file, ..])| format!("-c:v ffv1 -pix_fmt {source} {file}"));
+    sandbox.ffmpeg(&format!("{flat} {}", Vec::from_iter(sources).join(" ")));
+    for ((_, mp4, mov, colour), [source, movies @ ..]) in cases.iter().zip(&files) {
+        on_cpu(&sandbox, &format!("encode {source} -o in.mkv --lossless --force")).succeeds();
+        for (file, kind) in movies.iter().zip([mp4.clone(), format!("{mov} tv")]) {
             export(&sandbox, file);
             let names = format!("codec_tag_string profile pix_fmt {COLOUR}");
             assert_eq!(fields(&streams(&sandbox, file)[0], &names), format!("{kind} {colour}"));
-            let shown = rgb(&sandbox, file);
-            let worst = shown.iter().zip(&expected).map(|(a, b)| a.abs_diff(*b)).max();
-            assert!(
-                worst <= Some(2),
-                "{source} in {file}: {:?} for {:?}",
-                &shown[..3],
-                &expected[..3]
-            );
+        }
+    }
+    // These are the first pictures as FFmpeg shows them by their tags.
+    let rgb = "-frames:v 1 -sws_flags accurate_rnd+full_chroma_int -pix_fmt rgb24 -f rawvideo";
+    let pictures =
+        convert_all(&sandbox, files.iter().flatten().map(|file| (&**file, "v", rgb.into())));
+    for ([expected, movies @ ..], (source, ..)) in pictures.as_chunks::<3>().0.iter().zip(&cases) {
+        for (shown, kind) in movies.iter().zip(["mp4", "mov"]) {
+            let worst = shown.iter().zip(expected).map(|(a, b)| a.abs_diff(*b)).max().unwrap();
+            assert!(worst <= 2, "{source} in {kind}: {:?} for {:?}", &shown[..3], &expected[..3]);
         }
     }
 }
@@ -113,14 +120,13 @@ fn hdr_is_stated_in_the_video_and_in_the_container() {
 fn the_default_is_clean_and_starts_fast_and_a_higher_crf_is_smaller() {
     let sandbox = Sandbox::new();
     encode(&sandbox, &format!("{} -c:v ffv1", pattern("30", 0.3)));
-    let samples = |file: &str| {
-        sandbox.ffmpeg(&format!("-i {file} -vf format=yuv420p,extractplanes=y -f rawvideo -"))
-    };
     for file in ["out.mp4", "out.mov"] {
         let log = export(&sandbox, file);
         assert_eq!(log.lines().count(), 1, "{log}");
-        assert!(psnr(&samples(file), &samples("source.mkv")) > 38.0, "{file}");
     }
+    let luma = |file| (file, "v", "-vf format=yuv420p,extractplanes=y -f rawvideo".into());
+    let samples = convert_all(&sandbox, ["source.mkv", "out.mp4", "out.mov"].map(luma));
+    assert!(samples[1..].iter().all(|movie| psnr(movie, &samples[0]) > 38.0));
     let file = sandbox.read("out.mp4");
     let media = after_box(after_box(&file, "moov"), "mdat");
     let stated = u32::from_be_bytes(*file[file.len() - media.len() - 8..].first_chunk().unwrap());
@@ -136,17 +142,18 @@ fn odd_sizes_pixel_aspect_and_rotation_are_kept() {
     encode(&sandbox, &format!("{} {shape} -c:v ffv1", pattern("10", 0.1)));
     assert_mentions(&export(&sandbox, "out.mp4"), "repeated up to 46x28");
     export(&sandbox, "out.mov");
-    let luma = |file: &str, crop: &str| {
-        sandbox.ffmpeg(&format!(
-            "-noautorotate -i {file} -vf format=yuv444p,crop={crop} -pix_fmt gray -f rawvideo -"
-        ))
-    };
     for (file, size) in [("out.mp4", "46 28"), ("out.mov", "45 27")] {
         let names = "width height sample_aspect_ratio side_data_list/0/rotation";
         assert_eq!(fields(&streams(&sandbox, file)[0], names), format!("{size} 4:3 -90"));
-        assert!(psnr(&luma(file, "45:27:0:0"), &luma("source.mkv", "45:27:0:0")) > 35.0);
     }
-    assert!(psnr(&luma("out.mp4", "45:1:0:27"), &luma("source.mkv", "45:1:0:26")) > 30.0);
+    let luma = |(file, crop)| {
+        (file, "v", format!("-vf format=yuv444p,crop={crop} -pix_fmt gray -f rawvideo"))
+    };
+    let whole = ["source.mkv", "out.mp4", "out.mov"].map(|file| (file, "45:27:0:0"));
+    let last_rows = [("source.mkv", "45:1:0:26"), ("out.mp4", "45:1:0:27")];
+    let parts = convert_all(&sandbox, whole.into_iter().chain(last_rows).map(luma));
+    assert!(parts[1..3].iter().all(|movie| psnr(movie, &parts[0]) > 35.0));
+    assert!(psnr(&parts[4], &parts[3]) > 30.0);
 }
 
 #[test]
@@ -167,10 +174,9 @@ fn fields_keep_their_order_and_their_own_colours() {
 #[test]
 fn a_picture_of_another_shape_gets_bars() {
     let sandbox = Sandbox::new();
-    for (number, size) in [(1, "64x32"), (2, "16x16")] {
-        sandbox.ffmpeg(&format!("-f lavfi -i color=white:size={size} -frames:v 1 {number}.png"));
-    }
-    sandbox.ondine("encode %d.png -o in.mkv").succeeds();
+    sandbox
+        .ffmpeg("-f lavfi -i color=white:size=64x32 -frames:v 1 1.png -frames:v 1 -s 16x16 2.png");
+    on_cpu(&sandbox, "encode %d.png -o in.mkv").succeeds();
     for file in ["out.mp4", "out.mov"] {
         assert_mentions(&export(&sandbox, file), "changes at frame 1");
         let frames = sandbox.ffmpeg(&format!("-i {file} -pix_fmt gray -f rawvideo -"));
@@ -273,27 +279,27 @@ fn check_holds_first_frames(sandbox: &Sandbox, file: &str, message: &str) {
 fn a_full_disk_a_signal_or_a_cut_input_leaves_a_movie_that_plays() {
     let sandbox = Sandbox::new();
     sandbox.write("in.y4m", y4m(120));
-    sandbox.ondine("encode in.y4m -o in.mkv --lossless --fps 10").succeeds();
+    on_cpu(&sandbox, "encode in.y4m -o in.mkv --lossless --fps 10").succeeds();
     let coded = sandbox.read("in.mkv");
     sandbox.write("cut.mkv", &coded[..coded.len() / 8]);
     for kind in ["mp4", "mov"] {
         sandbox.write(&format!("old.{kind}"), "an older file");
         let capped = format!("ulimit -f 60; ondine decode in.mkv -o old.{kind} --force");
-        let message = shell(&sandbox, &capped).fails();
+        let message = shell_on_cpu(&sandbox, &capped).fails();
         assert_mentions(&message, "File too large");
         check_holds_first_frames(&sandbox, &format!("old.partial.{kind}"), &message);
         assert_eq!(sandbox.read(&format!("old.{kind}")), b"an older file");
     }
-    shell(&sandbox, "ulimit -f 1; ondine decode in.mkv -o none.mp4").fails();
+    shell_on_cpu(&sandbox, "ulimit -f 1; ondine decode in.mkv -o none.mp4").fails();
     assert!(!sandbox.path("none.mp4").exists());
     check_holds_first_frames(
         &sandbox,
         "cut.mp4",
-        &sandbox.ondine("decode cut.mkv -o cut.mp4").fails(),
+        &on_cpu(&sandbox, "decode cut.mkv -o cut.mp4").fails(),
     );
 
     let mut running =
-        sandbox.ondine("decode - -o stopped.mp4").stdin(std::process::Stdio::piped()).start();
+        on_cpu(&sandbox, "decode - -o stopped.mp4").stdin(std::process::Stdio::piped()).start();
     let input = running.child.stdin.as_mut().unwrap();
     std::io::Write::write_all(input, &coded[..coded.len() - 9000]).unwrap();
     running.wait_until(|_| {
@@ -308,13 +314,13 @@ fn a_full_disk_a_signal_or_a_cut_input_leaves_a_movie_that_plays() {
 #[test]
 fn options_that_do_not_fit_the_output_are_refused() {
     let sandbox = Sandbox::new();
-    shell(&sandbox, "mkfifo pipe.mp4").succeeds();
+    shell_on_cpu(&sandbox, "mkfifo pipe.mp4").succeeds();
     for (options, cure) in [
         ("out.mov --crf 20", "leave out --crf"),
         ("out.mkv --codec hevc", "go in .mp4"),
         ("out.mp4 --format matroska", "leave out --format"),
         ("pipe.mp4", "--format matroska"),
     ] {
-        assert_mentions(&sandbox.ondine(&format!("decode in.mkv -o {options}")).fails(), cure);
+        assert_mentions(&on_cpu(&sandbox, &format!("decode in.mkv -o {options}")).fails(), cure);
     }
 }
