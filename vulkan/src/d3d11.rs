@@ -36,7 +36,10 @@ impl OwnedImage {
         let instance = device.adapter().instance().raw();
         let extension = khr::external_memory_win32::Device::new(instance, device.raw());
         let handle = handle.as_raw_handle() as vk::HANDLE;
-        let mut offered = vk::MemoryWin32HandlePropertiesKHR::default();
+        // Some of AMD's drivers report success and leave the types as they were.
+        let mut offered = vk::MemoryWin32HandlePropertiesKHR::default().memory_type_bits(u32::MAX);
+        // The texture is in the GPU's own memory, which need not be the first type that suits the image.
+        let local = device.memory_types(vk::MemoryPropertyFlags::DEVICE_LOCAL);
         let mut import =
             vk::ImportMemoryWin32HandleInfoKHR::default().handle_type(HANDLE_TYPE).handle(handle);
         // SAFETY: the device supports the image, and the caller vouches for the handle. The allocation
@@ -45,7 +48,7 @@ impl OwnedImage {
             let mut image = Self::unbound(device, &info, true)?;
             extension.get_memory_win32_handle_properties(HANDLE_TYPE, handle, &mut offered)?;
             let info = vk::MemoryAllocateInfo::default().push_next(&mut import);
-            image.allocate(offered.memory_type_bits, info)?;
+            image.allocate(offered.memory_type_bits & local, info)?;
             image.bind()
         }
     }
