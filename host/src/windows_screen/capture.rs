@@ -116,7 +116,7 @@ impl<S: System> Capture<S> {
         let now = self.system.now();
         // The usual causes are a new mode and the secure desktop.
         self.next_monitor_check = now;
-        if self.recovery.failed(error, now) {
+        if self.recovery.failed(error, self.system.has_duplicated(), now) {
             self.system.warn(Warning::NoDuplication(error));
             self.gdi_allowed_from = now;
         }

@@ -51,6 +51,9 @@ pub trait System {
 
     fn duplicate(&self, monitor: &Monitor) -> Result<Self::Duplication, DuplicationError>;
 
+    /// Whether [`Self::duplicate`] has ever worked, for this capture or for another.
+    fn has_duplicated(&self) -> bool;
+
     /// Tells the user, unless that has been done.
     fn warn(&self, warning: Warning);
 }

@@ -19,12 +19,11 @@ pub struct Recovery {
     failures: u32,
     /// When the present duplication was opened.
     opened: Option<Instant>,
-    has_ever_opened: bool,
 }
 
 impl Recovery {
     pub fn new(now: Instant) -> Self {
-        Self { next_try: Some(now), failures: 0, opened: None, has_ever_opened: false }
+        Self { next_try: Some(now), failures: 0, opened: None }
     }
 
     pub fn is_due(&self, now: Instant) -> bool {
@@ -32,7 +31,7 @@ impl Recovery {
     }
 
     pub fn opened(&mut self, now: Instant) {
-        (self.opened, self.has_ever_opened) = (Some(now), true);
+        self.opened = Some(now);
     }
 
     /// What failed in one mode may work in the next.
@@ -41,14 +40,14 @@ impl Recovery {
     }
 
     /// Plans the next try. Returns whether the failure is a lasting one.
-    pub fn failed(&mut self, error: DuplicationError, now: Instant) -> bool {
+    pub fn failed(&mut self, error: DuplicationError, has_ever_worked: bool, now: Instant) -> bool {
         use DuplicationError::{NoOutput, NotImplemented, Unsupported};
         if self.opened.take().is_some_and(|opened| now - opened >= PROVEN_AFTER) {
             self.failures = 0;
         }
         self.failures = self.failures.saturating_add(1);
         // These two also come for a moment while the mode changes.
-        let is_hopeless = matches!(error, Unsupported | NoOutput) && !self.has_ever_opened;
+        let is_hopeless = matches!(error, Unsupported | NoOutput) && !has_ever_worked;
         let delay = match self.failures {
             _ if is_hopeless => LONGEST_DELAY,
             1 => Duration::ZERO,

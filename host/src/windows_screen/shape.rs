@@ -37,11 +37,11 @@ struct MaskedPixel {
     bgr: [u8; 3],
 }
 
-/// A shape from Desktop Duplication, unless the bytes are too few for it.
+/// A shape from Desktop Duplication, unless it is empty or the bytes are too few for it.
 pub fn from_duplication(header: Header, bytes: &[u8]) -> Option<Cursor> {
     let Header { kind, width, height, stride, hotspot } = header;
     let row_bytes = if kind == Kind::Monochrome { width.div_ceil(8) } else { 4 * width };
-    if width == 0 || stride < row_bytes {
+    if width == 0 || height == 0 || stride < row_bytes {
         return None;
     }
     let rows = bytes.get(..stride.checked_mul(height)?)?.chunks(stride);
@@ -166,8 +166,10 @@ mod tests {
     }
 
     #[test]
-    fn a_shape_that_overruns_its_bytes_is_refused() {
-        for (width, height, stride) in [(0, 1, 0), (2, 1, 4), (1, 5, 4), (1, usize::MAX, 4)] {
+    fn a_shape_that_is_empty_or_overruns_its_bytes_is_refused() {
+        for (width, height, stride) in
+            [(0, 1, 0), (1, 0, 4), (2, 1, 4), (1, 5, 4), (1, usize::MAX, 4)]
+        {
             let header = header(Kind::Colour, width, height, stride);
             assert_eq!(from_duplication(header, &[0; 16]), None);
         }

@@ -27,6 +27,7 @@ struct Latest<O> {
     shared: Weak<SharedOutput<O>>,
     /// Finding that out takes a Direct3D device, which is slow to make where it is emulated.
     is_not_implemented: bool,
+    has_opened: bool,
 }
 
 struct SharedOutput<O> {
@@ -43,7 +44,16 @@ pub struct OutputHandle<O> {
 
 impl<O> OutputPool<O> {
     pub fn new() -> Self {
-        Self(Mutex::new(Latest { shared: Weak::new(), is_not_implemented: false }))
+        Self(Mutex::new(Latest {
+            shared: Weak::new(),
+            is_not_implemented: false,
+            has_opened: false,
+        }))
+    }
+
+    /// Whether any output has ever been opened.
+    pub fn has_opened(&self) -> bool {
+        lock(&self.0).has_opened
     }
 
     /// Calls `open` unless the monitor is being duplicated already.
@@ -68,7 +78,7 @@ impl<O> OutputPool<O> {
                 Arc::new(SharedOutput { monitor_name, output: Mutex::new(Ok(output)) })
             }
         };
-        latest.shared = Arc::downgrade(&shared);
+        (latest.shared, latest.has_opened) = (Arc::downgrade(&shared), true);
         Ok(OutputHandle { shared, seen: Progress::default() })
     }
 }
@@ -170,7 +180,7 @@ mod tests {
         let none = Duration::ZERO;
         assert_eq!(script.borrow().timeouts, [TIMEOUT, none, none, none, TIMEOUT]);
         drop(second);
-        assert!(!script.borrow().is_open);
+        assert!(!script.borrow().is_open && pool.has_opened());
     }
 
     #[test]
@@ -193,5 +203,6 @@ mod tests {
         let errors =
             [Busy, NotImplemented, Denied].map(|it| pool.join(&monitor(), || Err(it)).err());
         assert_eq!(errors, [Busy, NotImplemented, NotImplemented].map(Some));
+        assert!(!pool.has_opened());
     }
 }

@@ -34,6 +34,7 @@ struct Machine {
     // The rest is what the capture has done.
     copies: Vec<Area>,
     tries: Vec<String>,
+    has_duplicated: bool,
     drawn: Vec<Option<(i32, i32)>>,
     warnings: Vec<String>,
 }
@@ -90,9 +91,14 @@ impl System for Fake {
         let mut machine = self.machine.borrow_mut();
         machine.tries.push(monitor.name.clone());
         machine.duplicates?;
+        machine.has_duplicated = true;
         let pictures = machine.has_first_picture.into();
         machine.progress = Ok(Progress { pictures, ..Progress::default() });
         Ok(FakeDuplication { machine: self.machine.clone(), seen: Progress::default() })
+    }
+
+    fn has_duplicated(&self) -> bool {
+        self.machine.borrow().has_duplicated
     }
 
     fn warn(&self, warning: Warning) {
@@ -159,6 +165,7 @@ impl Rig {
             draws: Ok(()),
             copies: Vec::new(),
             tries: Vec::new(),
+            has_duplicated: false,
             drawn: Vec::new(),
             warnings: Vec::new(),
         }));
@@ -259,6 +266,18 @@ fn a_change_of_mode_passes_without_gdi_or_a_warning() {
     }
     assert_eq!(rig.machine().copies, []);
     assert_eq!(rig.machine().warnings, [""; 0]);
+}
+
+#[test]
+fn a_capture_that_starts_during_a_change_of_mode_waits_for_its_end() {
+    for error in [DuplicationError::Unsupported, DuplicationError::NoOutput] {
+        let mut rig = Rig::new(None, Err(error));
+        rig.machine().has_duplicated = true;
+        assert_eq!(rig.wait(SECOND / 10).unwrap(), SourceState::NoPicture);
+        rig.machine().duplicates = Ok(());
+        assert_eq!(rig.shades(SECOND), [DUPLICATED]);
+        assert_eq!(rig.machine().warnings, [""; 0]);
+    }
 }
 
 #[test]

@@ -3,25 +3,18 @@
 use std::sync::{Mutex, MutexGuard};
 
 use ondine_stream::Size;
-use windows::Wdk::Graphics::Direct3D::{
-    D3DKMT_SCHEDULINGPRIORITYCLASS_HIGH, D3DKMTSetProcessSchedulingPriorityClass,
-};
 use windows::Win32::Foundation::{E_POINTER, HMODULE};
 use windows::Win32::Graphics::Direct3D::D3D_DRIVER_TYPE_UNKNOWN;
 use windows::Win32::Graphics::Direct3D11::{
     D3D11_CREATE_DEVICE_BGRA_SUPPORT, D3D11_SDK_VERSION, D3D11_SUBRESOURCE_DATA,
-    D3D11_TEXTURE2D_DESC, D3D11CreateDevice, ID3D11Device, ID3D11DeviceContext,
+    D3D11_TEXTURE2D_DESC, D3D11CreateDevice, ID3D11Device, ID3D11DeviceContext, ID3D11Multithread,
     ID3D11ShaderResourceView, ID3D11Texture2D,
 };
 use windows::Win32::Graphics::Dxgi::Common::{DXGI_FORMAT, DXGI_SAMPLE_DESC};
-use windows::Win32::Graphics::Dxgi::{IDXGIAdapter1, IDXGIDevice};
-use windows::Win32::System::Threading::GetCurrentProcess;
+use windows::Win32::Graphics::Dxgi::IDXGIAdapter1;
 use windows::core::{Interface, Result};
 
 use crate::session::lock;
-
-/// The highest that `SetGPUThreadPriority` takes.
-const THREAD_PRIORITY: i32 = 7;
 
 pub struct Direct3d {
     pub device: ID3D11Device,
@@ -47,32 +40,20 @@ impl Direct3d {
                 Some(&mut context),
             )
         })?;
+        let context = context.ok_or(E_POINTER)?;
+        // Our lock covers our own calls. DXGI may use the context in any call on a duplication, even as
+        // that is released, while another player draws.
+        // SAFETY: it takes a constant.
+        let _ = unsafe { context.cast::<ID3D11Multithread>()?.SetMultithreadProtected(true) };
         // SAFETY: it takes nothing.
         let luid = unsafe { adapter.GetDesc1() }?.AdapterLuid;
         let luid = (i64::from(luid.HighPart) << 32 | i64::from(luid.LowPart)).to_le_bytes();
-        Ok(Self { device, context: Mutex::new(context.ok_or(E_POINTER)?), luid })
+        Ok(Self { device, context: Mutex::new(context), luid })
     }
 
     /// The device is safe to use from any thread, but its context is for one thread at a time.
     pub fn context(&self) -> MutexGuard<'_, ID3D11DeviceContext> {
         lock(&self.context)
-    }
-
-    /// Asks that our work go before a game's, which Windows may grant only to an administrator. The
-    /// real-time class is not asked for, since it is known to freeze NVIDIA's driver.
-    pub fn raise_priority(&self) {
-        // SAFETY: both take constants, and the handle of our own process.
-        let (process, thread) = unsafe {
-            let class = D3DKMT_SCHEDULINGPRIORITYCLASS_HIGH;
-            (
-                D3DKMTSetProcessSchedulingPriorityClass(GetCurrentProcess(), class).ok(),
-                (self.device.cast::<IDXGIDevice>())
-                    .and_then(|device| device.SetGPUThreadPriority(THREAD_PRIORITY)),
-            )
-        };
-        if let Err(error) = process.and(thread) {
-            tracing::debug!("the GPU's priority stays as it is: {error}");
-        }
     }
 
     /// A texture with undefined contents.

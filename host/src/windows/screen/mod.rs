@@ -9,6 +9,7 @@ mod duplication;
 mod gdi;
 mod monitors;
 mod output;
+mod priority;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -120,6 +121,10 @@ impl System for Windows {
 
     fn duplicate(&self, monitor: &Monitor) -> Result<Viewer, DuplicationError> {
         Viewer::join(&self.shared.outputs, monitor)
+    }
+
+    fn has_duplicated(&self) -> bool {
+        self.shared.outputs.has_opened()
     }
 
     fn warn(&self, warning: Warning) {

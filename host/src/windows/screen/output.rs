@@ -25,7 +25,7 @@ use windows::core::{Interface, Result};
 use super::compose::DesktopImage;
 use super::direct3d::{Direct3d, describe_texture};
 use super::white_level::WhiteLevel;
-use super::{Monitor, text};
+use super::{Monitor, priority, text};
 use crate::DuplicationError;
 use crate::source::Cursor;
 use crate::windows_screen::shape::{self, Header, Kind};
@@ -67,7 +67,7 @@ impl Output {
             let rotation = duplication.GetDesc().Rotation;
             (duplication, rotation)
         };
-        direct3d.raise_priority();
+        priority::raise(&direct3d.device);
         Ok(Self {
             direct3d: Arc::new(direct3d),
             progress: Progress::default(),
