@@ -13,7 +13,7 @@ use super::losses::LossPolicy;
 use super::packet_copy::{self, copy};
 use super::piece::{self, Piece};
 use super::report::{EndReason, Report};
-use super::selection::Selection;
+use super::selection::{Selection, StartInPause};
 use crate::error::Unsupported;
 use crate::ffmpeg::Muxer;
 use crate::read_options::OtherTracks;
@@ -65,10 +65,11 @@ fn find_start(input: &Path, span: Span, job: &Job) -> Result<Start> {
     };
     let CodedReader { info, cursor } = open()?;
     let (first_time, mut key_time) = (cursor.first_time, cursor.first_time);
-    let mut selection = Selection::passing(cursor, span, &job.stop, |frame| {
-        key_time = if frame.is_key() { frame.time } else { key_time };
-        Ok(())
-    })?;
+    let mut selection =
+        Selection::passing(cursor, span, StartInPause::NextFrame, &job.stop, |frame| {
+            key_time = if frame.is_key() { frame.time } else { key_time };
+            Ok(())
+        })?;
     if span.start.is_zero() || selection.peek().is_none_or(CodedPacket::is_key) {
         return Ok(Start { info, selection, first_time, lead: Duration::ZERO });
     }

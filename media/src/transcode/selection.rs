@@ -22,6 +22,15 @@ use crate::{Error, Result, Timed};
 /// could not go back to its first frame.
 const MIN_SEEK: Duration = Duration::from_secs(1);
 
+/// What a span that starts during a pause between two frames begins with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StartInPause {
+    /// The frame after the pause, so that adjacent spans share no frame.
+    NextFrame,
+    /// The frame before it, which is given the time of the span's start.
+    ShowingFrame,
+}
+
 /// A frame, and the packets to write before it.
 pub struct Selected<T> {
     pub frame: Timed<T>,
@@ -60,13 +69,14 @@ pub struct Selection<T> {
 
 impl<T> Selection<T> {
     pub fn new(cursor: Cursor<T>, span: Span, stop: &Arc<AtomicBool>) -> Result<Self> {
-        Self::passing(cursor, span, stop, |_| Ok(()))
+        Self::passing(cursor, span, StartInPause::NextFrame, stop, |_| Ok(()))
     }
 
     /// The same, but `pass` is given the frames that are read on the way to the span.
     pub fn passing(
         mut cursor: Cursor<T>,
         span: Span,
+        in_pause: StartInPause,
         stop: &Arc<AtomicBool>,
         mut pass: impl FnMut(Timed<T>) -> Result<()>,
     ) -> Result<Self> {
@@ -85,7 +95,7 @@ impl<T> Selection<T> {
                     &mut pass,
                 )?;
             }
-            let frame = read_up_to(&mut cursor, from_ms, stop, pass)?;
+            let frame = read_up_to(&mut cursor, from_ms, in_pause, stop, pass)?;
             shift_ms = -milliseconds(frame.time);
             if let Some(demuxer) = cursor.source.demuxer() {
                 demuxer.stream_copy.forget_before(-shift_ms);
@@ -227,10 +237,14 @@ impl<T> Selection<T> {
 fn read_up_to<T>(
     cursor: &mut Cursor<T>,
     from_ms: i64,
+    in_pause: StartInPause,
     stop: &AtomicBool,
     mut pass: impl FnMut(Timed<T>) -> Result<()>,
 ) -> Result<Timed<T>> {
     let mut last = Duration::ZERO;
+    // At a steady rate the next frame is always this near, and keeping the one before would only make
+    // the first frame shorter than the others.
+    let usual_next_ms = from_ms + milliseconds(cursor.rate.time_of(1));
     loop {
         let next = cursor.read();
         if stop.load(Ordering::Relaxed) {
@@ -238,6 +252,14 @@ fn read_up_to<T>(
         }
         match next? {
             Some(frame) if milliseconds(frame.time) >= from_ms => return Ok(frame),
+            Some(frame)
+                if in_pause == StartInPause::ShowingFrame
+                    && cursor
+                        .next_time()
+                        .is_some_and(|next| milliseconds(next) > usual_next_ms) =>
+            {
+                return Ok(Timed { time: Duration::from_millis(from_ms as u64), ..frame });
+            }
             Some(frame) => {
                 last = frame.time.saturating_sub(cursor.first_time);
                 pass(frame)?;

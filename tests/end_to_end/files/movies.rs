@@ -213,6 +213,9 @@ fn a_steady_rate_is_exact_and_a_still_stretch_keeps_its_length() {
     assert_eq!(durations(&sandbox, "out.mp4").0, [6_001_000, 1000, 1000, 91_000, 1000, 1000]);
     export(&sandbox, "out.mp4 --duration 5");
     assert_eq!(durations(&sandbox, "out.mp4").0, [300_000]);
+    // The picture of the still stretch shows from the start of the span.
+    export(&sandbox, "out.mp4 --start 99.5 --duration 1");
+    assert_eq!(durations(&sandbox, "out.mp4").0, [31_000, 1000, 1000, 27_000]);
 }
 
 #[test]

@@ -50,10 +50,10 @@ impl<'a> Frames<'a> {
     /// Moves `cursor` to the start of the span.
     pub fn new(request: Request<'a>, info: &VideoInfo, cursor: Cursor<Coded>) -> Result<Self> {
         let mut shared = PacketDecoder::new(request.backend);
-        let selection =
-            Selection::passing(cursor, request.options.span, &request.job.stop, |packet| {
-                shared.skip(&packet)
-            })?;
+        let (span, in_pause) = (request.options.span, request.options.start_in_pause());
+        let selection = Selection::passing(cursor, span, in_pause, &request.job.stop, |packet| {
+            shared.skip(&packet)
+        })?;
         let report = Report::new(selection.length(info.duration));
         let plan = Plan::new(request.backend, request.job.threads);
         Ok(Self { request, selection, plan, shared: Mutex::new(shared), report })

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::error::OutputError;
 use crate::transcode::job::Span;
+use crate::transcode::selection::StartInPause;
 
 /// How to decode.
 #[derive(Clone, Copy, Debug, Default)]
@@ -70,6 +71,14 @@ impl DecodeOptions {
         let wants_speed = is_stream && self.container == Some(Container::Matroska);
         let codec = self.codec.or(wants_speed.then_some(VideoCodec::Raw));
         Ok((container, Self { container: Some(container), codec, ..self }))
+    }
+
+    /// A movie is made to be watched and not to be joined, so it shows the whole of its span.
+    pub(super) fn start_in_pause(&self) -> StartInPause {
+        match self.container {
+            Some(Container::Mp4 | Container::QuickTime) => StartInPause::ShowingFrame,
+            _ => StartInPause::NextFrame,
+        }
     }
 }
 

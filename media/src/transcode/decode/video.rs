@@ -118,7 +118,8 @@ fn widest_format<S: VideoSink>(
     Request { input, options, job, .. }: Request,
 ) -> Result<Option<Format>> {
     let cursor = CodedReader::open_with(input, &job.read_options(), OtherTracks::Discard)?.cursor;
-    let mut selection = Selection::new(cursor, options.span, &job.stop)?;
+    let mut selection =
+        Selection::passing(cursor, options.span, options.start_in_pause(), &job.stop, |_| Ok(()))?;
     let formats =
         std::iter::from_fn(|| Some(S::stored_format(&selection.read()?.frame.format(), &options)));
     Ok(formats.reduce(|widest, format| widened(widest, &format)))
