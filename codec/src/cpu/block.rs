@@ -3,13 +3,13 @@
 
 use super::pairs::{Rebuilt, arrange_pair};
 use super::samples::{read_planar_row, read_row, write_row};
-use super::simd::{Simd, vectorised};
+use super::simd::{Simd, Window, vectorised};
 use super::tile::Coder;
 use super::tree::{Pair, Reader, Tree, Values, Writer};
 use crate::geometry::{Block, MOTION_BLOCK, TILE, TILE_AREA};
 use crate::motion::Field;
 use crate::syntax::record::Coding;
-use crate::{PictureRef, Sampling};
+use crate::{Format, Layout, PictureRef, PlaneRef, Sampling};
 
 /// The side of the squares in which a block is either copied or not: the smallest motion block.
 const SQUARE: usize = MOTION_BLOCK / 2;
@@ -82,12 +82,36 @@ impl Samples {
         // This has a loop for each layout, so its callers share one copy.
         simd.enter(
             #[inline(always)]
-            move |_| self.read_inline(picture, plane, block),
+            move |simd| match (picture.layout(), picture.format().depth, block.size.0) {
+                (Layout::Planar | Layout::PlanarRgb, 8, TILE) => {
+                    self.read_bytes(simd, picture.planes()[plane], block);
+                }
+                _ => self.read_any(picture, plane, block),
+            },
         );
     }
 
+    /// Reads a block of full width from a plane of bytes, which is most of the work in most videos.
     #[inline(always)]
-    fn read_inline(&mut self, picture: &PictureRef<'_>, plane: usize, block: &Block) {
+    fn read_bytes<S: Simd>(&mut self, simd: S, plane: PlaneRef<'_>, block: &Block) {
+        let (PlaneRef { bytes, stride }, (x, top), height) = (plane, block.origin, block.size.1);
+        // The processor does not foresee a walk along many rows at once. So each block asks for a piece
+        // of its own size from the next row of blocks.
+        let next_row = stride.wrapping_mul(top + TILE);
+        simd.prefetch_ahead(bytes, next_row.wrapping_add(x * TILE), TILE_AREA);
+        let window = Window::<TILE>::new(&bytes[top * stride + x..], stride, height);
+        for (y, row) in self.0[..height].iter_mut().enumerate() {
+            let [left, right] =
+                simd.zip8(simd.swap_middle64(simd.load(window.row(y))), simd.zero());
+            simd.store(row, left);
+            simd.store(&mut row[16..], right);
+        }
+        let last = self.0[height - 1];
+        self.0[height..].fill(last);
+    }
+
+    #[inline(always)]
+    fn read_any(&mut self, picture: &PictureRef<'_>, plane: usize, block: &Block) {
         let (x, top) = block.origin;
         for (y, row) in (top..).zip(&mut self.0[..block.size.1]) {
             // A known length makes the copy a few instructions.
@@ -129,6 +153,29 @@ impl Samples {
                 let sum = simd.add16(simd.load(row), simd.mul16(other, factors));
                 simd.store(row, sum);
             }
+        }
+    }
+
+    /// Turns samples, from which any prediction has been subtracted, into the values of their tree, and
+    /// returns the first one apart. In RGB, `green` keeps the first plane to subtract from the others.
+    #[inline(always)]
+    fn make_residuals<S: Simd>(
+        &mut self,
+        simd: S,
+        relation: Relation,
+        green: &mut Option<Self>,
+        block: &Block,
+        depth: u8,
+    ) -> u16 {
+        let base = if block.planes.len() == 3 && green.is_none() {
+            *green = Some(*self);
+            &Self::ZERO
+        } else {
+            green.as_ref().unwrap_or(&Self::ZERO)
+        };
+        match relation.is_differenced {
+            true => self.difference(simd, base, depth.into()),
+            false => self.subtract(base, depth.into(), block.size),
         }
     }
 
@@ -266,6 +313,15 @@ pub fn write_values<'a, S: Simd>(
     )
 }
 
+/// The bits that [`write_values`] would write.
+#[inline(always)]
+fn count_values<S: Simd>(simd: S, tree: &mut Tree, head_bits: u32, values: &[i16]) -> u32 {
+    simd.enter(
+        #[inline(always)]
+        move |simd| head_bits + 1 + tree.measure::<_, false>(simd, &Residuals(values)),
+    )
+}
+
 /// Undoes [`write_values`], and returns the head.
 #[inline(always)]
 pub fn read_values<'a, S: Simd>(
@@ -302,6 +358,44 @@ impl Coder {
         self.code_block(picture, block, base, false).0.div_ceil(8) as u16
     }
 
+    /// The shorter of the two codings of a block that has a prediction, and its bytes. Counting both
+    /// together reads the pictures only once.
+    pub fn choose_coding(
+        &mut self,
+        picture: &PictureRef<'_>,
+        block: &Block,
+        prediction: &PictureRef<'_>,
+        field: &Field,
+    ) -> (Coding, u16) {
+        const CODINGS: [Coding; 2] = [Coding::Partial, Coding::Difference];
+        let Format { depth, sampling, .. } = *picture.format();
+        let relations = CODINGS.map(|coding| Relation::new(coding, block, sampling, Some(field)));
+        let Self { set, tree, .. } = self;
+        let [partial, difference] = vectorised!(set, |simd| {
+            let (mut source, mut predicted) = (Samples::ZERO, Samples::ZERO);
+            let (mut totals, mut greens) = ([0; 2], [None; 2]);
+            for &plane in coded_planes(block) {
+                source.read(simd, picture, plane, block);
+                predicted.read(simd, prediction, plane, block);
+                for (index, &relation) in relations.iter().enumerate() {
+                    let mut samples = source;
+                    if relation.predicted != 0 {
+                        samples.add_squares(simd, &predicted, relation.predicted, -1);
+                    }
+                    samples.make_residuals(simd, relation, &mut greens[index], block, depth);
+                    totals[index] += count_values(simd, tree, depth.into(), samples.signed());
+                }
+            }
+            totals
+        })
+        .map(|bits| bits.div_ceil(8) as u16);
+        if difference < partial {
+            (Coding::Difference, difference)
+        } else {
+            (Coding::Partial, partial)
+        }
+    }
+
     /// The payload of `block`.
     pub fn write_block(
         &mut self,
@@ -320,33 +414,23 @@ impl Coder {
         writes: bool,
     ) -> (u32, &[u8]) {
         let Self { set, tree, payload } = self;
-        let depth = u32::from(picture.format().depth);
+        let depth = picture.format().depth;
+        let relation = base.map_or(Relation::ALONE, |(_, relation)| relation);
         vectorised!(set, |simd| {
             let (mut bits, mut total) = (Writer::new(payload), 0);
             let (mut samples, mut green) = (Samples::ZERO, None);
             for &plane in coded_planes(block) {
                 samples.read(simd, picture, plane, block);
-                if let Some((prediction, relation)) = base.filter(|base| base.1.predicted != 0) {
+                if let Some((prediction, _)) = base.filter(|_| relation.predicted != 0) {
                     let mut predicted = Samples::ZERO;
                     predicted.read(simd, prediction, plane, block);
                     samples.add_squares(simd, &predicted, relation.predicted, -1);
                 }
-                let green = if block.planes.len() == 3 && plane == 1 {
-                    green = Some(samples);
-                    &Samples::ZERO
-                } else {
-                    green.as_ref().unwrap_or(&Samples::ZERO)
-                };
-                let first = if base.is_none_or(|base| base.1.is_differenced) {
-                    samples.difference(simd, green, depth)
-                } else {
-                    samples.subtract(green, depth, block.size)
-                };
+                let first = samples.make_residuals(simd, relation, &mut green, block, depth);
                 if writes {
-                    bits = write_values(simd, tree, (first, depth), samples.signed(), bits);
+                    bits = write_values(simd, tree, (first, depth.into()), samples.signed(), bits);
                 } else {
-                    total +=
-                        depth + 1 + tree.measure::<_, false>(simd, &Residuals(samples.signed()));
+                    total += count_values(simd, tree, depth.into(), samples.signed());
                 }
             }
             (total, bits.finish())

@@ -28,8 +28,9 @@ pub fn encoder(cpu: &Cpu, setup: &Setup<'_>) -> Result<Box<dyn EncodeBackend>, E
         return Ok(Box::new(InPool { threads, encoder }));
     }
     let residual = Setup { geometry: &geometry.residual(), layout: Layout::Planar, ..*setup };
-    let wavelet = (setup.goal != Goal::Lossless).then(|| CpuKernels::new(cpu, &residual));
-    let kernels = CpuPredictionKernels::new(cpu, geometry, layout)?;
+    let is_lossless = setup.goal == Goal::Lossless;
+    let wavelet = (!is_lossless).then(|| CpuKernels::new(cpu, &residual));
+    let kernels = CpuPredictionKernels::new(cpu, geometry, layout, is_lossless)?;
     let encoder = PredictedEncoder::new(kernels, wavelet.transpose()?, geometry, capacity);
     Ok(Box::new(InPool { threads, encoder }))
 }

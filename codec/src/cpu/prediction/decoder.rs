@@ -6,7 +6,7 @@
 use super::compensate::{cell_rows, compensate_row};
 use super::lanes::Targets;
 use super::plane::{Planes, Strip};
-use super::reconstruct::Reconstruction;
+use super::reconstruct::{Reconstruction, precise_row};
 use crate::cpu::block::Relation;
 use crate::cpu::strips::blocks_in_row;
 use crate::cpu::threads::{Height, Threads, WorkerPool};
@@ -16,12 +16,11 @@ use crate::job::{Compensation, DecodeBackend};
 use crate::motion::Field;
 use crate::slots::Slots;
 use crate::syntax::record::Coding;
-use crate::{Error, Format, PictureRef};
+use crate::{Error, PictureRef};
 
 struct Worker {
     coder: Coder,
-    /// Room for the precise prediction of a row of cells.
-    precise: Planes,
+    precise_row: Planes,
 }
 
 pub struct CpuPredictedDecoder {
@@ -33,9 +32,7 @@ pub struct CpuPredictedDecoder {
 
 impl CpuPredictedDecoder {
     pub fn new(cpu: &Cpu, geometry: &Geometry) -> Result<Self, Error> {
-        // The margins above and below a single row are room enough.
-        let row = Format { height: 1, ..geometry.residual().parameters.format };
-        let worker = || Worker { coder: Coder::new(cpu.set), precise: Planes::new(&row) };
+        let worker = || Worker { coder: Coder::new(cpu.set), precise_row: precise_row(geometry) };
         Ok(Self {
             set: cpu.set,
             threads: cpu.threads.clone(),
@@ -55,7 +52,7 @@ impl CpuPredictedDecoder {
         let (parameters, (target, reference)) =
             (&geometry.parameters, pictures.start(target, reference));
         self.pool.share(cell_rows(target, &parameters.format), |worker, (row, rounded)| {
-            let precise = worker.precise.stand_in(&rounded);
+            let precise = worker.precise_row.stand_in(&rounded);
             let mut targets = Targets { rounded, precise, residual: residual.as_ref() };
             compensate_row(self.set, parameters, reference.as_ref(), row, &mut targets);
             let Targets { rounded, precise, residual: Some(residual) } = &mut targets else {

@@ -4,7 +4,7 @@ use super::compensate::{cell_rows, compensate_row};
 use super::lanes::Targets;
 use super::matcher::Pictures;
 use super::plane::{Planes, Strip, View};
-use super::reconstruct::{GreyRow, Reconstruction};
+use super::reconstruct::{GreyRow, Reconstruction, precise_row};
 use super::search::Search;
 use super::source::{Loader, Source, strips_equal};
 use super::version::{STRIP_BLOCKS, STRIP_ROWS, Version};
@@ -30,6 +30,7 @@ use crate::{Error, Layout, PictureRef, PlaneRef, Sampling};
 struct Worker {
     coder: Coder,
     loader: Loader,
+    precise_row: Planes,
 }
 
 pub struct CpuPredictionKernels {
@@ -48,13 +49,24 @@ pub struct CpuPredictionKernels {
     precise: Planes,
     /// Whether the frame has a reference. If not, `precise` has not been written.
     is_predicted: bool,
+    /// Whether every picture is its source. The sources then serve as the references, nothing is rebuilt,
+    /// and `precise` is never written.
+    is_lossless: bool,
 }
 
 impl CpuPredictionKernels {
-    pub fn new(cpu: &Cpu, geometry: &Geometry, layout: Layout) -> Result<Self, Error> {
+    pub fn new(
+        cpu: &Cpu,
+        geometry: &Geometry,
+        layout: Layout,
+        is_lossless: bool,
+    ) -> Result<Self, Error> {
         let format = &geometry.parameters.format;
-        let worker =
-            || Worker { coder: Coder::new(cpu.set), loader: Loader::new(cpu.set, format, layout) };
+        let worker = || Worker {
+            coder: Coder::new(cpu.set),
+            loader: Loader::new(cpu.set, format, layout),
+            precise_row: precise_row(geometry),
+        };
         Ok(Self {
             set: cpu.set,
             pool: WorkerPool::new(&cpu.threads, geometry.tiles, worker),
@@ -66,6 +78,7 @@ impl CpuPredictionKernels {
             next_versions: Version::unwritten(format),
             precise: Planes::new(&geometry.residual().parameters.format),
             is_predicted: false,
+            is_lossless,
         })
     }
 
@@ -111,8 +124,10 @@ impl PredictionKernels for CpuPredictionKernels {
         } = self;
         let set = self.set;
         let (format, picture) = (&geometry.parameters.format, &pictures.buffers[reference]);
-        let Source { picture_luma, picture_versions, .. } = &mut sources[reference];
-        picture_luma.make_full(set, pool, format, picture, picture_versions);
+        if !self.is_lossless {
+            let Source { picture_luma, picture_versions, .. } = &mut sources[reference];
+            picture_luma.make_full(set, pool, format, picture, picture_versions);
+        }
         for buffer in [self.target, reference] {
             let Source { planes, versions, luma, .. } = &mut sources[buffer];
             luma.make_full(set, pool, format, planes, versions);
@@ -121,6 +136,10 @@ impl PredictionKernels for CpuPredictionKernels {
             }
         }
         let (now, before) = (&sources[self.target], &sources[reference]);
+        let (picture, picture_luma, picture_versions) = match self.is_lossless {
+            true => (&before.planes, &before.luma, &before.versions),
+            false => (picture, &before.picture_luma, &before.picture_versions),
+        };
         let pictures = Pictures {
             format,
             source: now.planes.views(),
@@ -130,10 +149,10 @@ impl PredictionKernels for CpuPredictionKernels {
                 before.luma.level(&before.planes, level as u32)
             }),
             reference: picture.views(),
-            reference_luma: before.picture_luma.level(picture, 0),
+            reference_luma: picture_luma.level(picture, 0),
             source_versions: &now.versions,
             reference_source_versions: &before.versions,
-            reference_versions: &before.picture_versions,
+            reference_versions: picture_versions,
         };
         self.search.run(pool, &pictures, settings, last, choices);
     }
@@ -154,31 +173,34 @@ impl PredictionKernels for CpuPredictionKernels {
             let (buffer, field) = reference?;
             let motions = field.cells.chunks(STRIP_BLOCKS * field.across).nth(strip)?;
             let copy = Motion { vector: Vector::ZERO, mode: BlockMode::Copy };
-            motions
-                .iter()
-                .all(|&motion| motion == copy)
-                .then(|| self.sources[buffer].picture_versions[strip])
+            let Source { versions, picture_versions, .. } = &self.sources[buffer];
+            let versions = if self.is_lossless { versions } else { picture_versions };
+            motions.iter().all(|&motion| motion == copy).then(|| versions[strip])
         };
         self.next_versions.clear();
         self.next_versions.extend((0..strips).map(|strip| version_of(strip).unwrap_or(fresh)));
-        let (old, new) = (&mut self.sources[self.target].picture_versions, &self.next_versions);
+        let (old, new) = (&self.sources[self.target].picture_versions, &self.next_versions);
         // A row of cells lies in two rows of blocks.
         let is_outdated = |row: usize| {
             let strips = [row.saturating_sub(1), row].map(|it| (it / STRIP_BLOCKS).min(strips - 1));
             strips.iter().any(|&strip| old[strip] != new[strip])
         };
 
-        let (target, reference) = pictures.start(self.target, reference);
+        let source = reference.map(|(buffer, field)| (self.sources[buffer].planes.views(), field));
+        let (target, picture) = pictures.start(self.target, reference);
+        let reference = if self.is_lossless { source } else { picture };
         let rows = cell_rows(target, &parameters.format)
             .zip(cell_rows(&mut self.precise, &parameters.format));
-        let tasks = rows.map(|((height, (row, rounded)), (_, (_, precise)))| {
-            (height, (row, Targets { rounded, precise, residual: None }))
-        });
-        let tasks = tasks.filter(|&(_, (row, _))| is_outdated(row));
-        self.pool.share(tasks, |_, (row, mut targets)| {
+        let tasks = rows
+            .map(|((height, (row, rounded)), (_, (_, precise)))| (height, (row, rounded, precise)));
+        let tasks = tasks.filter(|&(_, (row, ..))| is_outdated(row));
+        self.pool.share(tasks, |worker, (row, rounded, precise)| {
+            let precise =
+                if self.is_lossless { worker.precise_row.stand_in(&rounded) } else { precise };
+            let mut targets = Targets { rounded, precise, residual: None };
             compensate_row(self.set, parameters, reference.as_ref(), row, &mut targets);
         });
-        old.copy_from_slice(new);
+        self.sources[self.target].picture_versions.copy_from_slice(new);
     }
 
     fn compare_blocks(
@@ -229,23 +251,17 @@ impl PredictionKernels for CpuPredictionKernels {
         let source = self.sources[self.target].planes.picture(prediction.format());
         self.pool.share(block_batches(geometry, blocks), |worker, batch| {
             for (slot, mode) in batch {
-                let mut size = |coding| {
-                    let block = geometry.block(slot);
-                    worker.coder.count_block(
-                        &source,
-                        &block,
-                        Base::new(coding, &block, &prediction, field),
-                    )
-                };
+                let (coder, block) = (&mut worker.coder, || geometry.block(slot));
                 match mode {
-                    Mode::Offer(bytes) => *bytes = size(Coding::Alone),
-                    Mode::Block(..) => {
-                        let partial = size(Coding::Partial);
-                        *mode = match field.map(|_| size(Coding::Difference)) {
-                            Some(bytes) if bytes < partial => {
-                                Mode::Block(Coding::Difference, bytes)
+                    Mode::Offer(bytes) => *bytes = coder.count_block(&source, &block(), Base::NONE),
+                    Mode::Block(coding, bytes) => {
+                        (*coding, *bytes) = match field {
+                            Some(field) => {
+                                coder.choose_coding(&source, &block(), &prediction, field)
                             }
-                            _ => Mode::Block(Coding::Partial, partial),
+                            None => {
+                                (Coding::Partial, coder.count_block(&source, &block(), Base::NONE))
+                            }
                         };
                     }
                     _ => {}
@@ -308,6 +324,9 @@ impl PredictionKernels for CpuPredictionKernels {
         field: Option<&Field>,
         blocks: &[Mode],
     ) -> Result<(), Error> {
+        if self.is_lossless {
+            return Ok(());
+        }
         if tiles.is_some() {
             self.map_residual(field, blocks);
         }

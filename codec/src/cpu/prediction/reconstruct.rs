@@ -40,6 +40,12 @@ impl GreyRow {
     }
 }
 
+/// Room for the precise prediction of one row of cells, for those who do not keep a whole picture of it.
+pub fn precise_row(geometry: &Geometry) -> Planes {
+    // The margins above and below a single row are room enough.
+    Planes::new(&Format { height: 1, ..geometry.residual().parameters.format })
+}
+
 /// The picture in each buffer that has been used.
 pub struct Pictures {
     format: Format,
