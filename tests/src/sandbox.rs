@@ -6,7 +6,10 @@ use std::process::{Command, Stdio};
 use crate::Run;
 
 /// A test's own working folder and configuration, removed when dropped.
-pub struct Sandbox(tempfile::TempDir);
+pub struct Sandbox {
+    folder: tempfile::TempDir,
+    has_vulkan: bool,
+}
 
 impl Default for Sandbox {
     fn default() -> Self {
@@ -17,12 +20,17 @@ impl Default for Sandbox {
 impl Sandbox {
     /// An empty folder.
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self { folder: tempfile::tempdir().unwrap(), has_vulkan: true }
+    }
+
+    /// The same, in which programs find no Vulkan driver. Loading those takes half the time of a small job.
+    pub fn without_vulkan() -> Self {
+        Self { has_vulkan: false, ..Self::new() }
     }
 
     /// The path of `name` in the folder.
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     /// The bytes of the file `name`.
@@ -39,17 +47,22 @@ impl Sandbox {
     /// `program`, to run in the folder with `words` split at white space, and with no display.
     pub fn command(&self, program: impl AsRef<Path>, words: &str) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.args(words.split_whitespace()).current_dir(self.0.path()).stdin(Stdio::null());
+        command.args(words.split_whitespace()).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env("XDG_CONFIG_HOME", self.path(".config"));
         command.env("XDG_CACHE_HOME", self.path(".cache"));
         // Compiling the shaders takes lavapipe seconds, so all tests share what it has compiled.
         command.env("MESA_SHADER_CACHE_DIR", Self::binary().with_file_name("mesa-cache"));
         // The user's own sound server, message bus and speakers stay out of it.
-        command.env("XDG_RUNTIME_DIR", self.0.path()).env("XDG_STATE_HOME", self.path(".state"));
+        command
+            .env("XDG_RUNTIME_DIR", self.folder.path())
+            .env("XDG_STATE_HOME", self.path(".state"));
         command
             .env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", self.path("bus").display()));
         command.env_remove("PIPEWIRE_RUNTIME_DIR").env("ALSA_CONFIG_PATH", "/dev/null");
         command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        if !self.has_vulkan {
+            command.env("VK_ICD_FILENAMES", "none").env_remove("VK_DRIVER_FILES");
+        }
         command
     }
 

@@ -17,7 +17,7 @@ fn capped(sandbox: &Sandbox, words: &str) -> Command {
 
 #[test]
 fn each_kind_of_bad_file_gets_a_message_with_its_cause() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let outputs = "-map 0 whole.mp4 -map 0 -c:v ffv1 whole.avi -map 0 -frames:v 1 whole.png -map 1 sound.flac";
     sandbox.ffmpeg(&format!("{} {} {outputs}", pattern("10", 0.3), tone(440, 0.1)));
     sandbox.write("empty.mp4", "");
@@ -62,7 +62,7 @@ fn each_kind_of_bad_file_gets_a_message_with_its_cause() {
 
 #[test]
 fn a_cut_file_gives_its_whole_frames_and_a_message() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let source = y4m(10);
     sandbox.write("in.y4m", &source);
     sandbox.ffmpeg("-i in.y4m -c:v ffv1 in.mkv -c:v utvideo in.avi -c:v libx264 -qp 0 -g 1 -movflags faststart in.mp4");
@@ -89,7 +89,7 @@ fn a_cut_file_gives_its_whole_frames_and_a_message() {
 
 #[test]
 fn damaged_frames_are_reported_by_number_and_the_rest_are_decoded() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(8));
     sandbox.ondine("encode in.y4m -o coded.mkv").succeeds();
     let clean = sandbox.ondine("decode coded.mkv -o -").succeeds().stdout;
@@ -126,7 +126,7 @@ fn damaged_frames_are_reported_by_number_and_the_rest_are_decoded() {
 
 #[test]
 fn damage_to_the_container_is_reported() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(8));
     sandbox.ondine("encode in.y4m -o coded.mkv").succeeds();
     let mut file = sandbox.read("coded.mkv");
@@ -140,7 +140,7 @@ fn damage_to_the_container_is_reported() {
 
 #[test]
 fn a_cut_photograph_is_reported() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!("{} whole.jpg", pattern("10", 0.1)));
     let whole = sandbox.read("whole.jpg");
     sandbox.write("cut.jpg", &whole[..whole.len() / 2]);
@@ -152,7 +152,7 @@ fn a_cut_photograph_is_reported() {
 
 #[test]
 fn a_damaged_timestamp_is_reported() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(8));
     sandbox.ondine("encode in.y4m -o coded.mkv").succeeds();
     let mut file = sandbox.read("coded.mkv");
@@ -165,7 +165,7 @@ fn a_damaged_timestamp_is_reported() {
 
 #[test]
 fn a_frame_of_a_newer_version_is_refused_wherever_it_lies() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(4));
     sandbox.ondine("encode in.y4m -o coded.mkv").succeeds();
     let third = &sandbox.ffprobe("-show_entries packet=pos,size coded.mkv")["packets"][2];

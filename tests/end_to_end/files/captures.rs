@@ -10,7 +10,7 @@ const X264: &str = "-c:v libx264 -preset veryfast";
 
 /// Makes `source` with FFmpeg, encodes and decodes it, and checks all that every file must keep.
 fn round_trip(source: &str, recipe: &str) -> Sandbox {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!("{recipe} {source}"));
     check_round_trip(&sandbox, source);
     sandbox
@@ -166,7 +166,7 @@ fn two_audio_tracks_subtitles_chapters_and_tags() {
     for (source, subtitles) in
         [("in.mkv", "srt -attach font.ttf -metadata:s:t mimetype=font/ttf"), ("in.mp4", "mov_text")]
     {
-        let sandbox = Sandbox::new();
+        let sandbox = Sandbox::without_vulkan();
         sandbox.write("font.ttf", "not really a font");
         sandbox.write("words.srt", "1\n00:00:00,100 --> 00:00:00,250\nÇa va?\n");
         let chapter = |start, end, title| {
@@ -212,7 +212,7 @@ fn two_audio_tracks_subtitles_chapters_and_tags() {
 
 #[test]
 fn a_rotated_phone_clip() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!("{} in.mp4", with_sound(X264, "-c:a aac")));
     // The first track header's matrix, as a phone held upright writes it.
     let mut file = sandbox.read("in.mp4");
@@ -232,7 +232,7 @@ fn a_rotated_phone_clip() {
 
 #[test]
 fn a_change_of_size_and_a_restart_of_the_clock_are_carried() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!("{} first.ts -s 48x32 {X264} second.ts", with_sound(X264, "")));
     sandbox.write("in.ts", [sandbox.read("first.ts"), sandbox.read("second.ts")].concat());
     sandbox.ondine("encode in.ts -o coded.mkv").succeeds();
@@ -262,7 +262,7 @@ fn a_change_of_size_and_a_restart_of_the_clock_are_carried() {
 
 #[test]
 fn budgets_bound_every_packet() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", super::y4m(3));
     for rate in ["--frame-bytes 1001", "--bitrate 480.5kbps"] {
         sandbox.ondine(&format!("encode in.y4m -o coded.mkv --force {rate}")).succeeds();
@@ -285,7 +285,7 @@ fn budgets_bound_every_packet() {
 
 #[test]
 fn chroma_is_resampled_only_when_asked_and_edges_stay_put() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     // Chroma that climbs four codes a pixel, so that half a pixel's shift shows as two.
     let ramp = |across: bool| {
         (0..32 * 32).map(move |index| 64 + 4 * if across { index % 32 } else { index / 32 } as u8)

@@ -4,20 +4,20 @@ use std::sync::LazyLock;
 
 use ondine_tests::{Run, Sandbox};
 
-use super::{all_packets, assert_mentions, on_cpu, packets, pattern, shell_on_cpu, tone};
+use super::{all_packets, assert_mentions, packets, pattern, shell, tone};
 
 /// Makes `in.mkv` of `source.mkv`: six seconds at ten frames a second, with a key frame each two.
 fn predicted() -> Sandbox {
     const NAMES: [&str; 2] = ["source.mkv", "in.mkv"];
     static FILES: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
-        let sandbox = Sandbox::new();
+        let sandbox = Sandbox::without_vulkan();
         sandbox.write("words.srt", "1\n00:00:02,200 --> 00:00:02,400\nGo\n\n");
         let inputs = format!("{} {} -i words.srt", pattern("10", 6.0), tone(440, 6.0));
         sandbox.ffmpeg(&format!("{inputs} -s 32x32 -c:v ffv1 -c:a aac -aac_coder fast source.mkv"));
-        on_cpu(&sandbox, "encode source.mkv -o in.mkv --keyframes 20").succeeds();
+        sandbox.ondine("encode source.mkv -o in.mkv --keyframes 20").succeeds();
         NAMES.map(|name| sandbox.read(name))
     });
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     NAMES.iter().zip(&*FILES).for_each(|(name, bytes)| sandbox.write(name, bytes));
     sandbox
 }
@@ -44,8 +44,8 @@ fn a_cut_has_the_very_packets_from_the_key_frame_before() {
     assert_mentions(&sandbox.ondine("cut in.mkv -o late.mkv --start 7").fails(), "earlier --start");
     assert_mentions(&sandbox.ondine("cut source.mkv -o other.mkv").fails(), "not Ondine");
     let piped = "cat in.mkv | ondine cut - -o - --start";
-    assert_mentions(&shell_on_cpu(&sandbox, &format!("{piped} 3")).fails(), "name a file");
-    shell_on_cpu(&sandbox, &format!("{piped} 4")).succeeds();
+    assert_mentions(&shell(&sandbox, &format!("{piped} 3")).fails(), "name a file");
+    shell(&sandbox, &format!("{piped} 4")).succeeds();
 }
 
 #[test]

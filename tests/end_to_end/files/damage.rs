@@ -37,7 +37,7 @@ fn clusters(file: &[u8]) -> Vec<usize> {
 
 /// Makes `file.mkv` and `piped.mkv`, of three tiny frames with sound.
 fn small_files() -> Sandbox {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let sound = "-f lavfi -i sine=sample_rate=200:duration=0.1:samples_per_frame=8 -c:a pcm_u8";
     sandbox.ffmpeg(&format!("{} {sound} -s 8x8 -c:v ffv1 in.mkv", pattern("30", 0.1)));
     sandbox.ondine("encode in.mkv -o file.mkv --frame-bytes 90").succeeds();
@@ -73,7 +73,7 @@ fn any_flipped_bit_of_a_piped_file_is_noticed_or_harmless() {
 
 #[test]
 fn any_flipped_bit_of_a_file_without_cluster_checksums_is_noticed_or_harmless() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("stored.mkv", STORED);
     check_every_bit(&sandbox, "stored.mkv");
 }
@@ -119,7 +119,7 @@ fn a_file_that_lacks_a_whole_cluster_is_noticed() {
 
 #[test]
 fn damage_fails_only_the_spans_that_it_lies_in() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(40));
     sandbox.ondine("encode in.y4m -o coded.mkv --fps 10 --frame-bytes 200").succeeds();
     let file = sandbox.read("coded.mkv");
@@ -136,7 +136,7 @@ fn damage_fails_only_the_spans_that_it_lies_in() {
 
 #[test]
 fn copies_and_cuts_by_other_programs_raise_no_alarm() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!("{} {} in.mp4", pattern("5", 4.0), tone(440, 4.0)));
     sandbox.ondine("encode in.mp4 -o coded.mkv --frame-bytes 300").succeeds();
     let ffmpeg = "ffmpeg -v error -nostdin -y";
@@ -178,7 +178,7 @@ fn assert_fails_alike(sandbox: &Sandbox, file: &str) {
 
 #[test]
 fn a_frame_that_ffmpeg_conceals_fails_the_job_at_any_number_of_threads() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     for (file, codec) in [
         ("h264.mp4", "libx264 -x264-params b-adapt=0"),
         ("hevc.mp4", "libx265 -x265-params log-level=none"),
@@ -206,7 +206,7 @@ fn a_frame_that_ffmpeg_conceals_fails_the_job_at_any_number_of_threads() {
 
 #[test]
 fn h264_keeps_its_threads_until_damage_and_then_agrees_with_one_thread() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     for (file, gop) in [("closed.mp4", "open-gop=0"), ("open.mp4", "open-gop=1")] {
         let settings = format!("-x264-params {gop}:keyint=10:b-adapt=0:scenecut=0");
         sandbox.ffmpeg(&format!("{} -c:v libx264 {settings} {file}", pattern("25", 1.6)));
@@ -239,7 +239,7 @@ fn h264_keeps_its_threads_until_damage_and_then_agrees_with_one_thread() {
 
 #[test]
 fn damage_before_a_cut_fails_the_frames_that_are_predicted_from_it() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!("{} -c:v libx264 -x264-params b-adapt=0 in.mp4", pattern("25", 1.0)));
     sandbox.ffmpeg("-ss 0.4 -i in.mp4 -c copy cut.mp4");
     assert_mentions(&sandbox.ondine("encode cut.mp4 -o -").succeeds().stderr, "encoded 15 frames");
@@ -251,7 +251,7 @@ fn damage_before_a_cut_fails_the_frames_that_are_predicted_from_it() {
 
 #[test]
 fn a_broken_chunk_header_loses_no_frame_in_silence() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     // FFmpeg gives the place of an AVI chunk's data, and of an FLV tag's header.
     for (file, codecs, before, length) in
         [("in.avi", "-c:v mjpeg -c:a pcm_u8", 8, 8), ("in.flv", "-c:v flv -g 1 -c:a pcm_u8", 0, 4)]
@@ -274,7 +274,7 @@ fn a_broken_chunk_header_loses_no_frame_in_silence() {
 #[test]
 fn the_damaged_samples_fail() {
     let Some(faults) = test_data("faults") else { return };
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.mp4", std::fs::read(faults.join("damaged.mp4")).unwrap());
     assert_fails_alike(&sandbox, "in.mp4");
     let message = sandbox.ondine("info").arg(faults.join("flipped.mkv")).fails();
@@ -283,7 +283,7 @@ fn the_damaged_samples_fail() {
 
 #[test]
 fn a_transport_stream_that_lacks_packets_fails_and_one_that_starts_late_does_not() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     for codec in ["libx264", "libx265 -x265-params log-level=none:scenecut=0"] {
         sandbox.ffmpeg(&format!(
             "{} {} -c:v {codec} -g 10 in.ts",
@@ -311,7 +311,7 @@ fn a_transport_stream_that_lacks_packets_fails_and_one_that_starts_late_does_not
 
 #[test]
 fn a_file_that_is_cut_between_two_frames_fails() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let outputs =
         "-movflags faststart a.mp4 -c:v ffv1 a.avi a.mkv a.flv -g 1 a.ogv -pix_fmt yuv411p a.y4m";
     sandbox.ffmpeg(&format!("{} {outputs}", pattern("25", 0.4)));

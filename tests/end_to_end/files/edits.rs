@@ -40,7 +40,7 @@ fn check_in_step(sandbox: &Sandbox, source: &str, count: usize, seconds: f64) {
 
 #[test]
 fn what_lies_before_a_cut_is_neither_shown_nor_played() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     flash_and_beep(&sandbox, "-c:a pcm_s16le in.mkv -c:v libx264 -sc_threshold 0 in.mp4");
     sandbox.ffmpeg("-ss 1 -i in.mkv -c copy -avoid_negative_ts disabled cut.mkv");
     check_in_step(&sandbox, "cut.mkv", 50, 1.0);
@@ -63,7 +63,7 @@ fn what_lies_before_a_cut_is_neither_shown_nor_played() {
 
 #[test]
 fn cuts_that_overlap_in_a_list_do_not_delay_the_picture() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     flash_and_beep(&sandbox, "-c:a pcm_s16le -x264-params b-adapt=0 in.mkv");
     let list =
         format!("ffconcat version 1.0\n{}file in.mkv\n", "file in.mkv\noutpoint 0.4\n".repeat(3));
@@ -74,7 +74,7 @@ fn cuts_that_overlap_in_a_list_do_not_delay_the_picture() {
 
 #[test]
 fn a_still_picture_from_before_the_cut_shows_until_the_next() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let pause = "-vf select=not(between(n\\,2\\,7)) -vsync passthrough";
     sandbox.ffmpeg(&format!("{} {pause} -c:v ffv1 in.mkv", pattern("10", 1.0)));
     sandbox.ffmpeg("-i in.mkv -c copy -output_ts_offset -0.5 -avoid_negative_ts disabled cut.mkv");
@@ -87,7 +87,7 @@ fn a_still_picture_from_before_the_cut_shows_until_the_next() {
 
 #[test]
 fn frames_within_a_millisecond_keep_times_of_their_own() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let close = "-vf settb=1/10000,setpts=trunc(N/2)*1000+2*mod(N\\,2) -vsync passthrough -enc_time_base 1/10000";
     sandbox.ffmpeg(&format!("{} {close} -c:v ffv1 in.nut", pattern("10", 0.4)));
     sandbox.ondine("encode in.nut -o coded.mkv --lossless").succeeds();
@@ -103,7 +103,7 @@ fn frames_within_a_millisecond_keep_times_of_their_own() {
 
 #[test]
 fn a_crop_in_the_container_is_made() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!("{} -c:v ffv1 in.mkv -c:v ffv1 in.mov", pattern("10", 0.2)));
     sandbox.ondine("encode in.mkv -o ours.mkv --lossless").succeeds();
     let aperture = [80, 1, 44, 1, 2, 1, -4, 1].map(i32::to_be_bytes).concat();
@@ -142,7 +142,7 @@ fn a_crop_in_the_container_is_made() {
 
 #[test]
 fn a_list_of_cropped_files_is_cropped() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!("{} -c:v ffv1 in.mkv", pattern("10", 0.2)));
     shell(&sandbox, "mkvmerge -q -o crop.mkv --cropping 0:0,10,0,10 in.mkv").succeeds();
     sandbox.write("alike.txt", "ffconcat version 1.0\nfile crop.mkv\nfile crop.mkv\n");

@@ -9,7 +9,7 @@ use super::{assert_mentions, pattern, shell, tone, y4m};
 
 #[test]
 fn running_out_of_memory_is_an_error_like_any_other() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     // The samples are a hole in the file, which takes no room on the disk.
     let header = "YUV4MPEG2 W8192 H4320 F1:1 C444p16\nFRAME\n";
     sandbox.write("in.y4m", header);
@@ -40,7 +40,7 @@ fn terminate(mut running: Running) -> Option<i32> {
 
 #[test]
 fn one_signal_ends_a_job_that_waits_on_a_pipe() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(100));
     sandbox.ondine("encode in.y4m -o coded.mkv --lossless").succeeds();
     shell(&sandbox, "mkfifo unopened unread").succeeds();
@@ -65,7 +65,7 @@ fn one_signal_ends_a_job_that_waits_on_a_pipe() {
 
 #[test]
 fn what_ffmpeg_cannot_read_or_open_is_not_called_damaged() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     // A whole file whose picture is a grid of tiles, as a phone's are.
     let atom = |kind: &str, data: &[u8]| {
         [&(8 + data.len() as u32).to_be_bytes(), kind.as_bytes(), data].concat()
@@ -93,7 +93,7 @@ fn what_ffmpeg_cannot_read_or_open_is_not_called_damaged() {
 
 #[test]
 fn aac_from_a_transport_stream_goes_to_a_pipe() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!("{} {} -c:a aac in.ts", pattern("10", 0.5), tone(440, 0.5)));
     sandbox.write("piped.mkv", sandbox.ondine("encode in.ts -o -").succeeds().stdout);
     let sound = |file: &str| sandbox.ffmpeg(&format!("-i {file} -vn -f s16le -"));

@@ -7,7 +7,7 @@ use super::{assert_mentions, frame_hashes, insert_box, pattern, shell, tone};
 
 #[test]
 fn samples_that_do_not_fit_their_depth_are_not_called_lossless() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let words = |last: [u8; 2]| [[0, 0].repeat(23), last.into()].concat();
     sandbox
         .write("in.y4m", [b"YUV4MPEG2 W4 H4 F1:1 C420p10\nFRAME\n".into(), words([0, 4])].concat());
@@ -30,7 +30,7 @@ fn samples_that_do_not_fit_their_depth_are_not_called_lossless() {
 
 #[test]
 fn uncompressed_sound_in_mp4_has_the_depth_that_its_own_box_states() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     for (format, entry, depth) in
         [("s24le", "ipcm", 24), ("s32be", "ipcm", 32), ("f32le", "fpcm", 32)]
     {
@@ -59,7 +59,7 @@ fn uncompressed_sound_in_mp4_has_the_depth_that_its_own_box_states() {
 
 #[test]
 fn colour_and_depth_that_come_in_mid_file_are_kept() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     for (first, second, shown) in [("gray", "rgb24", "rgb24"), ("rgb24", "rgb48be", "rgb48be")] {
         let outputs = format!("-pix_fmt {first} 1.png -pix_fmt {second} 2.png");
         sandbox.ffmpeg(&format!("{} {outputs}", pattern("10", 0.1)));
@@ -92,7 +92,7 @@ fn colour_and_depth_that_come_in_mid_file_are_kept() {
 
 #[test]
 fn compare_hides_no_difference_by_converting() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!("{} colour.png", pattern("10", 0.1)));
     sandbox.ffmpeg("-i colour.png -pix_fmt gray grey.png");
     let frame = |header: &str, planes: &[&[u8]]| {
@@ -122,7 +122,7 @@ fn compare_hides_no_difference_by_converting() {
 
 #[test]
 fn a_y4m_header_is_read_as_meant_or_refused() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let describe = |words: &str| {
         sandbox.write("in.y4m", format!("YUV4MPEG2 W2 H2 {words}\nFRAME\n123456"));
         sandbox.ondine("info in.y4m --json")

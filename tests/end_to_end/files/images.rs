@@ -9,7 +9,7 @@ use super::{assert_mentions, frame_hashes, pattern, psnr};
 
 #[test]
 fn a_folder_is_read_in_natural_order_and_a_pattern_by_number() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     std::fs::create_dir(sandbox.path("shots")).unwrap();
     sandbox.ffmpeg(&format!("{} %d.png -start_number 7 shots/shot%d.png", pattern("10", 0.5)));
     let expected = frame_hashes(&sandbox, "%d.png", "");
@@ -41,7 +41,7 @@ fn a_folder_is_read_in_natural_order_and_a_pattern_by_number() {
 
 #[test]
 fn other_kinds_of_image_go_through_ffmpeg() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!("{} %d.jpg %d.bmp -f apng moving.png", pattern("10", 0.2)));
     for (input, format) in [("%d.jpg", "yuvj420p"), ("%d.bmp", "rgb24"), ("moving.png", "rgb24")] {
         sandbox.ondine(&format!("encode {input} -o coded.mkv --lossless --force")).succeeds();
@@ -57,7 +57,7 @@ fn other_kinds_of_image_go_through_ffmpeg() {
 
 #[test]
 fn names_are_never_urls_or_patterns_by_accident() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!(
         "{} clip.mp4 -frames:v 1 still.jpg -frames:v 1 still.png",
         pattern("10", 0.2)
@@ -85,7 +85,7 @@ fn names_are_never_urls_or_patterns_by_accident() {
 
 #[test]
 fn png_has_the_colours_that_ffmpeg_shows_for_each_matrix_and_range() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     for (tags, format, png) in [
         ("", "yuv444p", "rgb24"),
         ("-colorspace bt709 -color_range pc", "yuv444p", "rgb24"),
@@ -108,7 +108,7 @@ fn png_has_the_colours_that_ffmpeg_shows_for_each_matrix_and_range() {
 
 #[test]
 fn an_hdr_screenshot_keeps_its_colour_tags() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!("{} plain.png", pattern("10", 0.1)));
     let (plain, chunk) = (sandbox.read("plain.png"), b"cICP\x09\x10\x00\x01");
     let (header, rest) = plain.split_at(33);

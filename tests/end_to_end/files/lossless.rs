@@ -10,7 +10,7 @@ const ODD: &str = "noise=alls=60:allf=t,format=yuv444p16le,scale=67:45";
 
 /// Checks each `source` pixel format, with the pictures compared as `compared`.
 fn check(cases: &[(&str, &str)], output: &str) {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let outputs = cases.iter().map(|(source, _)| {
         format!("-frames:v 2 -vf {ODD} -pix_fmt {source} -c:v rawvideo {source}.nut")
     });
@@ -49,7 +49,7 @@ fn packed_paletted_and_big_endian_samples() {
 
 #[test]
 fn y4m_of_every_kind_comes_back_byte_for_byte_through_pipes() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     for (kind, samples, bytes) in [
         ("420jpeg", 15 + 12, 1),
         ("422", 15 + 18, 1),
@@ -75,7 +75,7 @@ fn y4m_of_every_kind_comes_back_byte_for_byte_through_pipes() {
 
 #[test]
 fn raw_frames_need_their_size_and_format() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let frames: Vec<u8> = (0..3 * 6 * 4 * 3).map(|index| (index * 7) as u8).collect();
     sandbox.write("dump.yuv", &frames);
     assert_mentions(&sandbox.ondine("encode dump.yuv -o coded.mkv").fails(), "--size");
@@ -99,7 +99,7 @@ fn raw_frames_need_their_size_and_format() {
 
 #[test]
 fn what_cannot_be_kept_is_named_and_lossless_refuses_to_drop_it() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let veil = "-vf format=rgba,geq=r=X:g=Y:b=0:a=255-gte(N\\,1)";
     let outputs = format!(
         "{veil} -c:v ffv1 late.mkv -frames:v 2 {veil} %d.png -frames:v 2 -map 0 -map 0 -t 0.03 two.mkv"
@@ -118,7 +118,7 @@ fn what_cannot_be_kept_is_named_and_lossless_refuses_to_drop_it() {
 
 #[test]
 fn losses_that_no_header_shows_are_named_too() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let video = pattern("10", 0.3);
     sandbox.write("words.srt", "1\n00:00:00,100 --> 00:00:00,250\n<i>Go</i>\n");
     sandbox.ffmpeg(&format!("{video} -i words.srt -c:s mov_text styled.mp4"));

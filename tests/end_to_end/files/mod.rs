@@ -35,16 +35,6 @@ fn shell(sandbox: &Sandbox, line: &str) -> Command {
     command
 }
 
-/// `ondine`, without the search for a GPU that takes half the time of a small job.
-fn on_cpu(sandbox: &Sandbox, words: &str) -> Command {
-    sandbox.ondine(&format!("{words} --backend cpu"))
-}
-
-/// A line for the [`shell`], in which `ondine` runs [`on_cpu`].
-fn shell_on_cpu(sandbox: &Sandbox, line: &str) -> Command {
-    shell(sandbox, &format!("ondine() {{ command ondine \"$@\" --backend cpu; }}; {line}"))
-}
-
 /// The output of each of the `jobs`, from one run of FFmpeg, since starting it costs more than the
 /// work. A job is a file, a stream of it such as `a:1`, and the options for its output. No picture is
 /// turned.

@@ -2,7 +2,7 @@
 
 use ondine_tests::{Run, Sandbox};
 
-use super::{convert_all, fields, on_cpu, packets, streams};
+use super::{convert_all, fields, packets, streams};
 
 const VIDEO: &str = "-f lavfi -i color=size=16x16:rate=10:duration=2";
 
@@ -35,12 +35,12 @@ fn assert_near(found: &[usize], expected: &[usize], tolerance: usize, what: &str
 
 #[test]
 fn every_track_stays_in_step_and_only_aac_is_copied() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let inputs = [beeps(44100, "mono", 1), beeps(48000, "stereo", 2), beeps(96000, "5.1(side)", 6)]
         .join(" ");
     let codecs = "-c:v ffv1 -c:a:0 aac -aac_coder fast -c:a:1 ac3 -c:a:2 flac";
     sandbox.ffmpeg(&format!("{VIDEO} {inputs} -map 0 -map 1 -map 2 -map 3 {codecs} source.mkv"));
-    on_cpu(&sandbox, "encode source.mkv -o in.mkv").succeeds();
+    sandbox.ondine("encode source.mkv -o in.mkv").succeeds();
     for (file, formats) in [
         ("out.mp4", ["aac 44100 mono", "aac 48000 stereo", "aac 48000 5.1"]),
         (
@@ -48,7 +48,7 @@ fn every_track_stays_in_step_and_only_aac_is_copied() {
             ["pcm_s24le 44100 mono", "pcm_s24le 48000 stereo", "pcm_s24le 96000 5.1(side)"],
         ),
     ] {
-        on_cpu(&sandbox, &format!("decode in.mkv -o {file}")).succeeds();
+        sandbox.ondine(&format!("decode in.mkv -o {file}")).succeeds();
         let tracks = streams(&sandbox, file);
         assert_eq!(tracks[0]["start_pts"], 0);
         let jobs = [("a:0", 1), ("a:1", 2), ("a:2", 6)]
@@ -70,14 +70,14 @@ fn every_track_stays_in_step_and_only_aac_is_copied() {
 
 #[test]
 fn a_late_start_a_gap_and_a_span_do_not_move_the_sound() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     // These packets hold about 0.3 s to 0.8 s, and the sound from 1.2 s on.
     let (sound, kept) = (beeps(48000, "mono", 1), "between(n\\,14\\,37)+gte(n\\,57)");
     let codecs = format!(
         "-c:v ffv1 -c:a:0 aac -aac_coder fast -c:a:1 pcm_s16le -bsf:a noise=drop=not({kept})"
     );
     sandbox.ffmpeg(&format!("{VIDEO} {sound} -map 0 -map 1 -map 1 {codecs} source.mkv"));
-    on_cpu(&sandbox, "encode source.mkv -o in.mkv").succeeds();
+    sandbox.ondine("encode source.mkv -o in.mkv").succeeds();
     sandbox.ondine("join in.mkv in.mkv -o twice.mkv").succeeds();
     let second_ms = (packets(&sandbox, "twice.mkv", "v")[20].seconds * 1000.0).round() as usize;
     for (command, file, expected) in [
@@ -85,7 +85,7 @@ fn a_late_start_a_gap_and_a_span_do_not_move_the_sound() {
         ("in.mkv", "b.mov", &[500, 1500]),
         ("twice.mkv --start 1.3 --duration 1.5", "c.mp4", &[200, second_ms + 500 - 1300]),
     ] {
-        on_cpu(&sandbox, &format!("decode {command} -o {file}")).succeeds();
+        sandbox.ondine(&format!("decode {command} -o {file}")).succeeds();
         let heard = convert_all(&sandbox, ["a:0", "a:1"].map(|track| last_channel(file, track, 1)));
         // Copied AAC can be moved only by whole packets of 21 ms.
         assert_near(&onsets(&heard[0]), expected, 11, file);
@@ -95,16 +95,16 @@ fn a_late_start_a_gap_and_a_span_do_not_move_the_sound() {
 
 #[test]
 fn sound_that_starts_before_the_video_or_reaches_into_a_span_is_kept() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!(
         "-itsoffset 0.7 {VIDEO} {} -c:v ffv1 -c:a flac source.mkv",
         beeps(48000, "mono", 1)
     ));
-    on_cpu(&sandbox, "encode source.mkv -o in.mkv").succeeds();
-    on_cpu(&sandbox, "decode in.mkv -o out.mp4").succeeds();
+    sandbox.ondine("encode source.mkv -o in.mkv").succeeds();
+    sandbox.ondine("decode in.mkv -o out.mp4").succeeds();
     assert_eq!(packets(&sandbox, "out.mp4", "v")[0].seconds, 0.7);
     // This span starts with the second beep, within one of FLAC's long packets.
-    on_cpu(&sandbox, "decode in.mkv -o span.mov --start 0.8").succeeds();
+    sandbox.ondine("decode in.mkv -o span.mov --start 0.8").succeeds();
     let heard =
         convert_all(&sandbox, ["out.mp4", "span.mov"].map(|file| last_channel(file, "a", 1)));
     assert_near(&onsets(&heard[0]), &[500, 1500], 1, "out.mp4");

@@ -4,8 +4,7 @@ use ondine_tests::{Run, Sandbox};
 use serde_json::Value;
 
 use super::{
-    assert_mentions, convert_all, fields, on_cpu, packets, pattern, psnr, shell_on_cpu, streams,
-    tone, y4m,
+    assert_mentions, convert_all, fields, packets, pattern, psnr, shell, streams, tone, y4m,
 };
 
 const COLOUR: &str = "color_range color_space color_primaries color_transfer";
@@ -13,12 +12,12 @@ const COLOUR: &str = "color_range color_space color_primaries color_transfer";
 /// Makes the lossless Ondine file `in.mkv` of what FFmpeg makes with `options`.
 fn encode(sandbox: &Sandbox, options: &str) {
     sandbox.ffmpeg(&format!("{options} source.mkv"));
-    on_cpu(sandbox, "encode source.mkv -o in.mkv --lossless --force").succeeds();
+    sandbox.ondine("encode source.mkv -o in.mkv --lossless --force").succeeds();
 }
 
 /// Decodes `in.mkv`, and returns the log.
 fn export(sandbox: &Sandbox, output: &str) -> String {
-    on_cpu(sandbox, &format!("decode in.mkv --force -o {output}")).succeeds().stderr
+    sandbox.ondine(&format!("decode in.mkv --force -o {output}")).succeeds().stderr
 }
 
 /// The data of the first box of that `kind`, and what follows it.
@@ -28,7 +27,7 @@ fn after_box<'a>(file: &'a [u8], kind: &str) -> &'a [u8] {
 
 #[test]
 fn every_kind_of_source_keeps_its_colours_and_states_them() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let bt709 = "scale=out_color_matrix=bt709:out_range";
     let tagged = "-colorspace bt709 -color_primaries bt709";
     let (h264, hevc) = ("avc1 High yuv420p", "hvc1 Main 10 yuv420p10le");
@@ -61,7 +60,7 @@ fn every_kind_of_source_keeps_its_colours_and_states_them() {
         .map(|((source, ..), [file, ..])| format!("-c:v ffv1 -pix_fmt {source} {file}"));
     sandbox.ffmpeg(&format!("{flat} {}", Vec::from_iter(sources).join(" ")));
     for ((_, mp4, mov, colour), [source, movies @ ..]) in cases.iter().zip(&files) {
-        on_cpu(&sandbox, &format!("encode {source} -o in.mkv --lossless --force")).succeeds();
+        sandbox.ondine(&format!("encode {source} -o in.mkv --lossless --force")).succeeds();
         for (file, kind) in movies.iter().zip([mp4.clone(), format!("{mov} tv")]) {
             export(&sandbox, file);
             let names = format!("codec_tag_string profile pix_fmt {COLOUR}");
@@ -82,7 +81,7 @@ fn every_kind_of_source_keeps_its_colours_and_states_them() {
 
 #[test]
 fn hdr_is_stated_in_the_video_and_in_the_container() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let levels = "master-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50):max-cll=1000,400";
     let tags = "-colorspace bt2020nc -color_primaries bt2020 -color_trc smpte2084 -chroma_sample_location topleft";
     let x265 = format!("-pix_fmt yuv420p10 -c:v libx265 -x265-params log-level=none:{levels}");
@@ -118,7 +117,7 @@ fn hdr_is_stated_in_the_video_and_in_the_container() {
 
 #[test]
 fn the_default_is_clean_and_starts_fast_and_a_higher_crf_is_smaller() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     encode(&sandbox, &format!("{} -c:v ffv1", pattern("30", 0.3)));
     for file in ["out.mp4", "out.mov"] {
         let log = export(&sandbox, file);
@@ -137,7 +136,7 @@ fn the_default_is_clean_and_starts_fast_and_a_higher_crf_is_smaller() {
 
 #[test]
 fn odd_sizes_pixel_aspect_and_rotation_are_kept() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let shape = "-vf format=yuv444p,crop=45:27,setsar=4/3 -metadata:s:v ROTATE=90";
     encode(&sandbox, &format!("{} {shape} -c:v ffv1", pattern("10", 0.1)));
     assert_mentions(&export(&sandbox, "out.mp4"), "repeated up to 46x28");
@@ -158,7 +157,7 @@ fn odd_sizes_pixel_aspect_and_rotation_are_kept() {
 
 #[test]
 fn fields_keep_their_order_and_their_own_colours() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let stripes = "format=yuv422p,geq=128:64+128*mod(Y\\,2):128,setfield=bff";
     encode(&sandbox, &format!("{} -vf {stripes} -c:v ffv1", pattern("25", 0.08)));
     for file in ["out.mp4", "out.mov"] {
@@ -173,10 +172,10 @@ fn fields_keep_their_order_and_their_own_colours() {
 
 #[test]
 fn a_picture_of_another_shape_gets_bars() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox
         .ffmpeg("-f lavfi -i color=white:size=64x32 -frames:v 1 1.png -frames:v 1 -s 16x16 2.png");
-    on_cpu(&sandbox, "encode %d.png -o in.mkv").succeeds();
+    sandbox.ondine("encode %d.png -o in.mkv").succeeds();
     for file in ["out.mp4", "out.mov"] {
         assert_mentions(&export(&sandbox, file), "changes at frame 1");
         let frames = sandbox.ffmpeg(&format!("-i {file} -pix_fmt gray -f rawvideo -"));
@@ -198,7 +197,7 @@ fn durations(sandbox: &Sandbox, file: &str) -> (Vec<u64>, String) {
 
 #[test]
 fn a_steady_rate_is_exact_and_a_still_stretch_keeps_its_length() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     encode(&sandbox, &format!("{} -s 16x16 -c:v ffv1", pattern("60000/1001", 0.5)));
     for (file, span, frames) in
         [("out.mp4", "", 30), ("out.mov", "--start 0.11 --duration 0.2", 12)]
@@ -220,7 +219,7 @@ fn a_steady_rate_is_exact_and_a_still_stretch_keeps_its_length() {
 
 #[test]
 fn tracks_chapters_and_tags_are_kept_and_the_rest_is_named() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let chapter = |start, end, title| {
         format!("[CHAPTER]\nTIMEBASE=1/10\nSTART={start}\nEND={end}\ntitle={title}\n")
     };
@@ -280,29 +279,29 @@ fn check_holds_first_frames(sandbox: &Sandbox, file: &str, message: &str) {
 
 #[test]
 fn a_full_disk_a_signal_or_a_cut_input_leaves_a_movie_that_plays() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(120));
-    on_cpu(&sandbox, "encode in.y4m -o in.mkv --lossless --fps 10").succeeds();
+    sandbox.ondine("encode in.y4m -o in.mkv --lossless --fps 10").succeeds();
     let coded = sandbox.read("in.mkv");
     sandbox.write("cut.mkv", &coded[..coded.len() / 8]);
     for kind in ["mp4", "mov"] {
         sandbox.write(&format!("old.{kind}"), "an older file");
         let capped = format!("ulimit -f 60; ondine decode in.mkv -o old.{kind} --force");
-        let message = shell_on_cpu(&sandbox, &capped).fails();
+        let message = shell(&sandbox, &capped).fails();
         assert_mentions(&message, "File too large");
         check_holds_first_frames(&sandbox, &format!("old.partial.{kind}"), &message);
         assert_eq!(sandbox.read(&format!("old.{kind}")), b"an older file");
     }
-    shell_on_cpu(&sandbox, "ulimit -f 1; ondine decode in.mkv -o none.mp4").fails();
+    shell(&sandbox, "ulimit -f 1; ondine decode in.mkv -o none.mp4").fails();
     assert!(!sandbox.path("none.mp4").exists());
     check_holds_first_frames(
         &sandbox,
         "cut.mp4",
-        &on_cpu(&sandbox, "decode cut.mkv -o cut.mp4").fails(),
+        &sandbox.ondine("decode cut.mkv -o cut.mp4").fails(),
     );
 
     let mut running =
-        on_cpu(&sandbox, "decode - -o stopped.mp4").stdin(std::process::Stdio::piped()).start();
+        sandbox.ondine("decode - -o stopped.mp4").stdin(std::process::Stdio::piped()).start();
     let input = running.child.stdin.as_mut().unwrap();
     std::io::Write::write_all(input, &coded[..coded.len() - 9000]).unwrap();
     running.wait_until(|_| {
@@ -316,14 +315,14 @@ fn a_full_disk_a_signal_or_a_cut_input_leaves_a_movie_that_plays() {
 
 #[test]
 fn options_that_do_not_fit_the_output_are_refused() {
-    let sandbox = Sandbox::new();
-    shell_on_cpu(&sandbox, "mkfifo pipe.mp4").succeeds();
+    let sandbox = Sandbox::without_vulkan();
+    shell(&sandbox, "mkfifo pipe.mp4").succeeds();
     for (options, cure) in [
         ("out.mov --crf 20", "leave out --crf"),
         ("out.mkv --codec hevc", "go in .mp4"),
         ("out.mp4 --format matroska", "leave out --format"),
         ("pipe.mp4", "--format matroska"),
     ] {
-        assert_mentions(&on_cpu(&sandbox, &format!("decode in.mkv -o {options}")).fails(), cure);
+        assert_mentions(&sandbox.ondine(&format!("decode in.mkv -o {options}")).fails(), cure);
     }
 }

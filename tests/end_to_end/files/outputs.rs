@@ -8,7 +8,7 @@ const OLD: &[u8] = b"an older file";
 
 /// Makes `in.y4m` and `coded.mkv` of ten frames, and copies that are cut and damaged.
 fn sources() -> Sandbox {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(10));
     sandbox.write("cut.y4m", &y4m(10)[..y4m(4).len() + 99]);
     sandbox.ondine("encode in.y4m -o coded.mkv --lossless").succeeds();

@@ -20,7 +20,7 @@ fn check_four_pieces(sandbox: &Sandbox, source: &str, seconds: f64) {
 }
 
 fn capture(name: &str, options: &str) -> Sandbox {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let chapter = |start, end| format!("[CHAPTER]\nTIMEBASE=1/10\nSTART={start}\nEND={end}\n");
     sandbox.write("notes", format!(";FFMETADATA1\n{}{}", chapter(0, 41), chapter(41, 60)));
     let inputs =
@@ -65,7 +65,7 @@ fn four_pieces_of_matroska_with_a_piece_inside_a_pause_are_one_run() {
 
 #[test]
 fn spans_are_frame_exact_when_encoding_and_decoding() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let source = y4m(80);
     sandbox.write("in.y4m", &source);
     sandbox.ondine("encode in.y4m -o whole.mkv --lossless").succeeds();
@@ -88,7 +88,7 @@ fn spans_are_frame_exact_when_encoding_and_decoding() {
 
 #[test]
 fn a_piece_that_ended_early_is_named() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     for (frames, span) in [(3, "--duration 0.1 -o 0.mkv"), (9, "--start 0.1 -o 1.mkv")] {
         sandbox.write("in.y4m", y4m(frames));
         let source = std::fs::File::open(sandbox.path("in.y4m")).unwrap();
@@ -100,7 +100,7 @@ fn a_piece_that_ended_early_is_named() {
 
 #[test]
 fn whole_files_follow_one_another_if_their_tracks_agree() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("silent.y4m", y4m(3));
     sandbox.ffmpeg(&format!("{} {} loud.mp4", pattern("60", 0.1), tone(440, 0.1)));
     sandbox.ondine("encode silent.y4m -o silent.mkv").succeeds();
@@ -117,7 +117,7 @@ fn whole_files_follow_one_another_if_their_tracks_agree() {
 
 #[test]
 fn pieces_of_different_sources_of_one_size_follow_one_another() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     for (name, filter) in [("a", "null"), ("b", "negate")] {
         let outputs = format!("-vf {filter} {name}.y4m -vf {filter} {name}%d.bmp");
         sandbox.ffmpeg(&format!("{} {outputs}", pattern("60", 0.1)));
@@ -135,7 +135,7 @@ fn pieces_of_different_sources_of_one_size_follow_one_another() {
 
 #[test]
 fn joining_keeps_every_font_and_refuses_another_field_order() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     for (name, order) in [("a", "prog"), ("b", "prog"), ("c", "tff")] {
         sandbox.write(&format!("{name}.ttf"), name);
         let font = format!("-attach {name}.ttf -metadata:s:t mimetype=font/ttf");
@@ -152,7 +152,7 @@ fn joining_keeps_every_font_and_refuses_another_field_order() {
 
 #[test]
 fn joined_hdr_clips_state_the_highest_light_levels() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     for (name, levels) in [("a", "1000,400"), ("b", "2000,300")] {
         let x265 = format!("-c:v libx265 -x265-params log-level=none:max-cll={levels}");
         sandbox.ffmpeg(&format!("{} {x265} in.mp4", pattern("10", 0.1)));

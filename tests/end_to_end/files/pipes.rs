@@ -5,9 +5,7 @@ use std::process::Stdio;
 
 use ondine_tests::{Run, Sandbox};
 
-use super::{
-    all_packets, assert_mentions, convert_all, fields, on_cpu, pattern, shell_on_cpu, tone, y4m,
-};
+use super::{all_packets, assert_mentions, convert_all, fields, pattern, shell, tone, y4m};
 
 const TAGS: &str =
     "-colorspace bt2020nc -color_primaries bt2020 -color_trc smpte2084 -color_range pc";
@@ -15,7 +13,7 @@ const COLOUR: &str = "pix_fmt color_range color_space color_primaries color_tran
 
 /// Makes `source.mkv`, of deep video with colour tags, sound and a title, and the raw `source.nut`.
 fn source() -> Sandbox {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let inputs = format!("{} {}", pattern("10", 2.0), tone(440, 2.0));
     let codecs = "-pix_fmt yuv422p10 -c:v ffv1 -c:a flac";
     let raw = "-pix_fmt yuv422p10 -c:v rawvideo -c:a pcm_s16le source.nut";
@@ -38,7 +36,7 @@ fn everything_goes_through_ffmpeg_at_both_ends() {
             ondine decode b -o c --format matroska --codec ffv1 & {last} <c; wait"
         ),
     ] {
-        let log = shell_on_cpu(&sandbox, &line).succeeds().stderr;
+        let log = shell(&sandbox, &line).succeeds().stderr;
         assert!(!log.contains("error") && !log.contains("warning"), "{log}");
         let contents = |file| {
             [(file, "v", "-vsync passthrough -f rawvideo".into()), (file, "a", "-f s16le".into())]
@@ -56,7 +54,7 @@ fn everything_goes_through_ffmpeg_at_both_ends() {
 
 #[test]
 fn raw_video_of_every_sampling_reaches_ffmpeg_and_ondine() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let formats = ["yuv420p", "yuv444p", "gbrp", "gbrp16le", "gray12le"];
     let odd = formats.map(|it| format!("-vf scale=33:17,format={it} -c:v rawvideo {it}.nut"));
     sandbox.ffmpeg(&format!("{} {}", pattern("10", 0.2), odd.join(" ")));
@@ -66,7 +64,7 @@ fn raw_video_of_every_sampling_reaches_ffmpeg_and_ondine() {
         let line = format!(
             "ondine encode - -o - --lossless <{source} | ondine decode - -o - --format mkv >{raw}"
         );
-        shell_on_cpu(&sandbox, &line).succeeds();
+        shell(&sandbox, &line).succeeds();
         // If the file stated any other format, the last of these would convert it.
         let decoded = format!("-pix_fmt {format} -f rawvideo");
         let copied = || "-c copy -f rawvideo".to_owned();
@@ -77,20 +75,19 @@ fn raw_video_of_every_sampling_reaches_ffmpeg_and_ondine() {
     {
         assert!(!source.is_empty() && packets == source && pictures == source, "{format}");
     }
-    let scores = shell_on_cpu(&sandbox, "cat gray12le.mkv | ondine compare gray12le.nut - --json")
-        .succeeds();
+    let scores =
+        shell(&sandbox, "cat gray12le.mkv | ondine compare gray12le.nut - --json").succeeds();
     assert_mentions(&scores.text(), "100.0");
 }
 
 #[test]
 fn a_span_of_a_pipe_is_that_of_the_file() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let inputs = format!("{} {}", pattern("10", 2.0), tone(440, 2.0));
     sandbox.ffmpeg(&format!("{inputs} -c:v libx264 -preset ultrafast -c:a pcm_s16le source.nut"));
     let span = "--start 1.5 --duration 0.3";
-    shell_on_cpu(&sandbox, &format!("cat source.nut | ondine encode - -o piped.mkv {span}"))
-        .succeeds();
-    on_cpu(&sandbox, &format!("encode source.nut -o whole.mkv {span}")).succeeds();
+    shell(&sandbox, &format!("cat source.nut | ondine encode - -o piped.mkv {span}")).succeeds();
+    sandbox.ondine(&format!("encode source.nut -o whole.mkv {span}")).succeeds();
     let piped = all_packets(&sandbox, "piped.mkv");
     assert_eq!(piped, all_packets(&sandbox, "whole.mkv"));
     let count = |stream| piped.iter().filter(|packet| packet.stream == stream).count();
@@ -99,13 +96,13 @@ fn a_span_of_a_pipe_is_that_of_the_file() {
 
 #[test]
 fn the_first_frames_come_out_while_the_pipe_is_still_open() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(8));
-    let coded = on_cpu(&sandbox, "encode in.y4m -o - --lossless").succeeds().stdout;
+    let coded = sandbox.ondine("encode in.y4m -o - --lossless").succeeds().stdout;
     let raw = sandbox.ffmpeg("-i in.y4m -c:v rawvideo -f nut -");
     for (command, output, bytes) in [("decode", "out.y4m", coded), ("encode", "out.mkv", raw)] {
         let mut running =
-            on_cpu(&sandbox, &format!("{command} - -o {output}")).stdin(Stdio::piped()).start();
+            sandbox.ondine(&format!("{command} - -o {output}")).stdin(Stdio::piped()).start();
         let mut input = running.child.stdin.take().unwrap();
         let (first, rest) = bytes.split_at(bytes.len() * 3 / 4);
         input.write_all(first).unwrap();
@@ -122,10 +119,10 @@ fn a_pipe_that_is_cut_short_or_closed_is_noticed() {
     let sandbox = source();
     for file in ["source.mkv", "source.nut"] {
         let line = format!("head -c 55555 {file} | ondine encode - -o cut.mkv --force");
-        assert_mentions(&shell_on_cpu(&sandbox, &line).fails(), "cut short");
+        assert_mentions(&shell(&sandbox, &line).fails(), "cut short");
     }
-    on_cpu(&sandbox, "encode source.mkv -o in.mkv").succeeds();
+    sandbox.ondine("encode source.mkv -o in.mkv").succeeds();
     let line = "{ ondine decode in.mkv -o - --format matroska; echo $? >status; } | head -c 1";
-    assert_eq!(shell_on_cpu(&sandbox, line).succeeds().stderr, "");
+    assert_eq!(shell(&sandbox, line).succeeds().stderr, "");
     assert_eq!(sandbox.read("status"), b"141\n");
 }

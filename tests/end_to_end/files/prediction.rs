@@ -12,7 +12,7 @@ const FRAME_BYTES: usize = "FRAME\n".len() + 96 * 64 * 3 / 2;
 
 /// `in.mkv` has fifty frames in five seconds, and sound. `coded.mkv` is its encode with these options.
 fn encoded(options: &str) -> Sandbox {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!(
         "{} {} -c:v ffv1 -c:a flac in.mkv",
         pattern("10", 5.0),
@@ -84,7 +84,7 @@ fn every_rate_is_flagged_and_gives_the_same_bytes_on_any_threads() {
 
 #[test]
 fn what_cannot_have_key_frames_is_refused() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", super::y4m(2));
     let message = sandbox.ondine("encode in.y4m -o out.pwv --keyframes 2").fails();
     assert_mentions(&message, "PyroWave cannot predict");
@@ -155,7 +155,7 @@ fn predicted_and_independent_pieces_join() {
 
 #[test]
 fn a_new_size_starts_with_a_key_frame() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.ffmpeg(&format!("{} %d.png", pattern("10", 0.3)));
     sandbox.ffmpeg(&format!("{} -s 64x48 -start_number 4 %d.png", pattern("10", 0.6)));
     sandbox.ondine("encode %d.png -o coded.mkv --keyframes 5").succeeds();

@@ -27,7 +27,7 @@ fn samples(sandbox: &Sandbox, file: &str) -> Vec<u8> {
 
 #[test]
 fn a_pwv_file_keeps_its_budget_and_counts_its_frames_on_any_number_of_threads() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(10));
     sandbox.ondine("encode in.y4m -o one.pwv --frame-bytes 4000 --threads 1").succeeds();
     sandbox.ondine("encode in.y4m -o three.PWV --frame-bytes 4000 --threads 3").succeeds();
@@ -54,7 +54,7 @@ fn a_pwv_file_keeps_its_budget_and_counts_its_frames_on_any_number_of_threads() 
 #[test]
 fn the_vectors_match_pyrowaves_decoder_though_their_colour_bits_are_zero() {
     let Some(vectors) = test_data("peers/vectors") else { return };
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     for name in ["village-354x202-420-old.wave", "forest-320x180-420-16bit.pwv"] {
         let path = vectors.join(name);
         sandbox.write("coded", std::fs::read(&path).unwrap());
@@ -66,7 +66,7 @@ fn the_vectors_match_pyrowaves_decoder_though_their_colour_bits_are_zero() {
 
 #[test]
 fn colours_survive_from_rgb_from_another_matrix_and_at_twelve_bits() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let bars = "-f lavfi -i color=0x20c040:size=64x48:duration=0.04,format=rgb24";
     let tagged = |matrix, format| {
         format!(
@@ -90,7 +90,7 @@ fn colours_survive_from_rgb_from_another_matrix_and_at_twelve_bits() {
 
 #[test]
 fn what_a_pwv_file_cannot_hold_is_refused_or_named() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let formats = "-pix_fmt yuv422p 422.y4m -pix_fmt gray grey.y4m -s 95x63 odd.y4m";
     sandbox.ffmpeg(&format!("{} {formats}", pattern("25", 0.1)));
     for (source, reason) in [("422", "4:2:2"), ("grey", "grey"), ("odd", "even sides")] {
@@ -117,7 +117,7 @@ fn what_a_pwv_file_cannot_hold_is_refused_or_named() {
 
 #[test]
 fn lost_packets_are_ordinary_but_damage_and_cuts_are_reported() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(3));
     sandbox.ondine("encode in.y4m -o whole.pwv --frame-bytes 2000").succeeds();
     let file = sandbox.read("whole.pwv");

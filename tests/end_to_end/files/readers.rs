@@ -14,7 +14,7 @@ fn read(reader: &mut VideoReader) -> Option<(u64, Duration, Picture)> {
 
 #[test]
 fn every_kind_of_file_seeks_to_the_frame_that_shows_and_rewinds() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let outputs = ["in.mp4", "in.mkv", "in.ts", "in.avi", "in.h264"]
         .map(|name| format!("-c:v libx264 -preset veryfast -g 7 {name}"));
     sandbox.ffmpeg(&format!("{} {} in.y4m %d.png", pattern("25", 1.0), outputs.join(" ")));
@@ -47,7 +47,7 @@ fn every_kind_of_file_seeks_to_the_frame_that_shows_and_rewinds() {
 
 #[test]
 fn sound_is_48_khz_stereo_on_the_clock_of_the_video() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     // Mono at 44.1 kHz, silent until three seconds in.
     let sound = "-f lavfi -i aevalsrc=gte(t\\,3)*sin(3000*t)/2:duration=4";
     sandbox.ffmpeg(&format!(

@@ -24,7 +24,7 @@ fn stalled_encode(sandbox: &Sandbox, file: &str) -> Running {
 
 #[test]
 fn ctrl_c_leaves_a_valid_shorter_file_and_says_so() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     let encode = stalled_encode(&sandbox, "out.mkv");
     encode.signal("INT");
     let finished = encode.wait();
@@ -36,7 +36,7 @@ fn ctrl_c_leaves_a_valid_shorter_file_and_says_so() {
 
 #[test]
 fn after_a_kill_the_frames_are_readable_and_the_old_file_is_unharmed() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("out.mkv", OLD);
     let encode = stalled_encode(&sandbox, "out.partial.mkv");
     encode.signal("KILL");
@@ -58,7 +58,7 @@ fn after_a_kill_the_frames_are_readable_and_the_old_file_is_unharmed() {
 
 #[test]
 fn after_a_full_disk_the_frames_are_readable_and_the_old_file_is_unharmed() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(20));
     sandbox.write("out.mkv", OLD);
     let limited = r#"ulimit -f 40; exec "$0" encode in.y4m -o out.mkv --lossless --force"#;
@@ -75,7 +75,7 @@ fn after_a_full_disk_the_frames_are_readable_and_the_old_file_is_unharmed() {
 
 #[test]
 fn a_file_is_replaced_only_with_force_and_never_when_it_is_the_input() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(2));
     sandbox.write("out.mkv", OLD);
     assert_mentions(&sandbox.ondine("encode in.y4m -o out.mkv").fails(), "--force");
@@ -97,7 +97,7 @@ fn a_file_is_replaced_only_with_force_and_never_when_it_is_the_input() {
 
 #[test]
 fn a_killed_job_does_not_take_its_length_from_the_source() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(20));
     sandbox.ffmpeg("-i in.y4m -c:v ffv1 in.mkv");
     let limited = r#"ulimit -f 40; exec "$0" encode in.mkv -o out.mkv --lossless"#;
@@ -107,7 +107,7 @@ fn a_killed_job_does_not_take_its_length_from_the_source() {
 
 #[test]
 fn damage_that_hides_the_rest_of_the_input_leaves_the_old_file() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(5));
     sandbox.ffmpeg("-i in.y4m %d.png");
     sandbox.ondine("encode in.y4m -o in.pwv").succeeds();
@@ -129,7 +129,7 @@ fn damage_that_hides_the_rest_of_the_input_leaves_the_old_file() {
 
 #[test]
 fn a_failed_job_leaves_a_link_and_a_plot_replaces_no_image() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(1));
     std::os::unix::fs::symlink("later.mkv", sandbox.path("link.mkv")).unwrap();
     sandbox.ondine("encode in.y4m -o link.mkv --frame-bytes 9").fails();
@@ -140,7 +140,7 @@ fn a_failed_job_leaves_a_link_and_a_plot_replaces_no_image() {
 
 #[test]
 fn decoding_into_a_closed_pipe_ends_quietly() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(100));
     sandbox.ondine("encode in.y4m -o coded.mkv --frame-bytes 200").succeeds();
     let pipeline = r#"("$0" decode coded.mkv -o -; echo $? >&2) | head -c 20000"#;
@@ -152,7 +152,7 @@ fn decoding_into_a_closed_pipe_ends_quietly() {
 
 #[test]
 fn progress_shows_on_a_terminal_and_nowhere_else() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::without_vulkan();
     sandbox.write("in.y4m", y4m(4));
     // As on a server, where Mesa would complain that there is no desktop session.
     let piped =
