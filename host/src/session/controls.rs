@@ -38,12 +38,15 @@ impl<'a> Controls<'a> {
         self.flush(now);
     }
 
-    /// Sends what the keyboard and mouse have held back, and notices if they have gone or come.
+    /// Sends what the devices have held back, and notices if the keyboard and mouse have gone or come.
     pub fn flush(&mut self, now: Instant) {
         self.keyboard_and_mouse.act(now, self.filter.held(), |injector| {
             self.unset_locks.take().map_or(Ok(()), |locks| injector.set_locks(locks))?;
             injector.flush()
         });
+        if self.gamepads.injector.is_some() {
+            self.gamepads.act(now, self.filter.held(), |injector| injector.flush());
+        }
     }
 
     /// See [`Injector::next_flush`].
@@ -206,6 +209,21 @@ mod tests {
         assert_eq!(injected.try_iter().collect::<Vec<_>>(), RELEASES[..2]);
         controls.admit(MOTION, now + RETRY_INTERVAL);
         assert!(injected.try_iter().eq([MOTION]));
+    }
+
+    #[test]
+    fn gamepads_are_flushed_but_not_opened_for_it() {
+        let (uses, now) = (std::cell::Cell::new(0), Instant::now());
+        let open = || -> Result<Box<dyn Injector>, Error> {
+            Ok(Box::new(Recorder { injected: channel().0, is_gamepad: true }))
+        };
+        let gamepads = Device::new(open, |_| uses.set(uses.get() + 1));
+        let mut controls = Controls::new(Device::new(open, drop), gamepads);
+        controls.flush(now);
+        assert_eq!(uses.get(), 0);
+        controls.admit(RELEASES[2], now);
+        controls.flush(now);
+        assert_eq!(uses.get(), 2);
     }
 
     #[test]

@@ -11,14 +11,14 @@ use crate::input::Injector;
 use crate::windows_input::pad::{xinput_buttons, xinput_sticks};
 
 /// The driver refuses a report until Windows has fetched the one before, so each has several tries.
-const REPORT_TRIES: usize = 20;
+const REPORT_RETRIES: usize = 20;
 const REPORT_PAUSE: Duration = Duration::from_millis(1);
 
 type SendRumble = Arc<dyn Fn(Rumble) + Send + Sync>;
 
 /// One player's gamepads, each plugged in when it is first mentioned, and unplugged when this is dropped.
 pub struct Gamepads {
-    pads: [Option<TargetHandle<Xbox360>>; MAX_PADS],
+    pads: [Option<VirtualPad>; MAX_PADS],
     driver: Option<Client>,
     send_rumble: SendRumble,
 }
@@ -38,18 +38,44 @@ impl Injector for Gamepads {
         };
         let pad = match &mut self.pads[usize::from(index)] {
             Some(pad) => pad,
-            none => none.insert(plug_in(driver, index, self.send_rumble.clone())?),
+            none => {
+                let target = plug_in(driver, index, self.send_rumble.clone())?;
+                none.insert(VirtualPad { target, refused: None })
+            }
         };
-        for _ in 0..REPORT_TRIES {
-            match pad.update(&report(state)) {
-                Err(ClientError::Bus(BusError::TargetNotReady { .. })) => {
-                    std::thread::sleep(REPORT_PAUSE);
-                }
-                result => return result.map_err(failure),
+        // Waiting keeps a quick press from being replaced by its release. But a pad that Windows has
+        // stopped reading must not hold up the keys and the mouse.
+        let retries = if pad.refused.is_some() { 0 } else { REPORT_RETRIES };
+        pad.submit(state)?;
+        for _ in 0..retries {
+            if pad.refused.is_some() {
+                std::thread::sleep(REPORT_PAUSE);
+                pad.submit(state)?;
             }
         }
-        // Plugging the pad in anew would disturb a game more than one lost report does.
-        tracing::debug!("gamepad {index} has missed a report");
+        Ok(())
+    }
+
+    /// A player sends only changes, so a refused report would leave a button down or a stick pushed.
+    fn flush(&mut self) -> Result<(), Error> {
+        let mut pads = self.pads.iter_mut().flatten();
+        pads.try_for_each(|pad| pad.refused.map_or(Ok(()), |state| pad.submit(state)))
+    }
+}
+
+struct VirtualPad {
+    target: TargetHandle<Xbox360>,
+    /// The newest state, if the driver has not taken it yet.
+    refused: Option<Pad>,
+}
+
+impl VirtualPad {
+    fn submit(&mut self, state: Pad) -> Result<(), Error> {
+        self.refused = match self.target.update(&report(state)) {
+            Ok(()) => None,
+            Err(ClientError::Bus(BusError::TargetNotReady { .. })) => Some(state),
+            Err(error) => return Err(failure(error)),
+        };
         Ok(())
     }
 }
@@ -59,8 +85,12 @@ pub fn connect() -> Result<Client, Error> {
 }
 
 fn plug_in(driver: &Client, index: u8, send: SendRumble) -> Result<TargetHandle<Xbox360>, Error> {
-    let pad = driver.new_x360_target().plug().and_then(|pad| pad.wait_for_ready());
-    let pad = pad.map_err(failure)?;
+    let pad = driver.new_x360_target().plug().map_err(failure)?;
+    let pad = match pad.wait_for_ready() {
+        // Windows installs a driver for a machine's first pad, and unplugging it would interrupt that.
+        Err(ClientError::ReadyTimeout { .. }) => pad.assume_ready(),
+        result => result.map_err(failure)?,
+    };
     let requests = pad.register_notification().map_err(failure)?;
     // The requests end when the pad is unplugged.
     std::thread::spawn(move || {

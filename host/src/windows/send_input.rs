@@ -2,6 +2,8 @@
 
 #![expect(unsafe_code, reason = "calls Windows")]
 
+use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use ondine_stream::{Button, Input, Key, Locks};
@@ -26,10 +28,13 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(500);
 const CAPS_LOCK: Key = Key(0x07_0039);
 const PAUSE: Key = Key(0x07_0048);
 const NUM_LOCK: Key = Key(0x07_0053);
-/// The usage of left Ctrl, which those of the other [`MODIFIERS`] follow in order.
-const FIRST_MODIFIER: u32 = 0x07_00e0;
-const MODIFIERS: [VIRTUAL_KEY; 8] =
-    [VK_LCONTROL, VK_LSHIFT, VK_LMENU, VK_LWIN, VK_RCONTROL, VK_RSHIFT, VK_RMENU, VK_RWIN];
+/// The usages of a keyboard's keys, from A to the right Windows key.
+const KEYBOARD: RangeInclusive<u32> = 0x07_0004..=0x07_00e7;
+
+/// Whether Windows may hold something down that no player does. It discards the release of a key or a
+/// button that brings up a protected window, and a host that was killed has released nothing.
+/// At other times, what is down belongs to another player or to the user at the host.
+static MAY_BE_STUCK: AtomicBool = AtomicBool::new(true);
 
 pub struct KeyboardAndMouse {
     monitor: Option<String>,
@@ -40,7 +45,9 @@ pub struct KeyboardAndMouse {
 impl KeyboardAndMouse {
     pub fn new(monitor: Option<String>) -> Result<Self, Error> {
         check_access()?;
-        release_modifiers()?;
+        if MAY_BE_STUCK.swap(false, Ordering::Relaxed) {
+            release_everything()?;
+        }
         let repeat = KeyRepeat::new(setting(SPI_GETKEYBOARDDELAY), setting(SPI_GETKEYBOARDSPEED));
         Ok(Self { monitor, repeat, check_at: Instant::now() + CHECK_INTERVAL })
     }
@@ -108,21 +115,32 @@ impl Injector for KeyboardAndMouse {
 }
 
 fn check_access() -> Result<(), Error> {
-    match input_desktop::attach() {
-        Err(Error::SecureDesktop) => Err(Error::SecureDesktop),
-        _ if elevation::is_foreground_protected() => Err(Error::ElevatedWindow),
+    let refusal = match input_desktop::attach() {
+        Err(Error::SecureDesktop) => Error::SecureDesktop,
+        _ if elevation::is_foreground_protected() => Error::ElevatedWindow,
         // After any other failure the input may still arrive, and `SendInput` says so if it does not.
-        _ => Ok(()),
-    }
+        _ => return Ok(()),
+    };
+    MAY_BE_STUCK.store(true, Ordering::Relaxed);
+    Err(refusal)
 }
 
-/// Lets go of modifiers whose release Windows has discarded. That happens when their chord brings up a
-/// protected window, as Ctrl+Shift+Esc does.
-fn release_modifiers() -> Result<(), Error> {
+/// Lets go of every key and button that Windows takes to be down.
+fn release_everything() -> Result<(), Error> {
     // SAFETY: the function takes only a number.
     let is_down = |key: VIRTUAL_KEY| unsafe { GetAsyncKeyState(key.0.into()) } < 0;
-    let mut held = (FIRST_MODIFIER..).zip(MODIFIERS).filter(|&(_, key)| is_down(key));
-    held.try_for_each(|(usage, _)| send_key(Key(usage), false))
+    let is_held = |key: &Key| key.to_windows().is_some_and(|code| is_down(virtual_key(code)));
+    KEYBOARD.map(Key).filter(is_held).try_for_each(|key| send_key(key, false))?;
+    // Both functions name the buttons as they are before any swap.
+    let buttons = [
+        (VK_LBUTTON, MOUSEEVENTF_LEFTUP, 0),
+        (VK_RBUTTON, MOUSEEVENTF_RIGHTUP, 0),
+        (VK_MBUTTON, MOUSEEVENTF_MIDDLEUP, 0),
+        (VK_XBUTTON1, MOUSEEVENTF_XUP, XBUTTON1),
+        (VK_XBUTTON2, MOUSEEVENTF_XUP, XBUTTON2),
+    ];
+    let mut held = buttons.into_iter().filter(|&(button, ..)| is_down(button));
+    held.try_for_each(|(_, release, number)| send_mouse(release, [0, 0], number.into()))
 }
 
 fn read_locks() -> Locks {
