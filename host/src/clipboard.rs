@@ -1,8 +1,14 @@
 //! The text on the host's clipboard.
 
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use crate::Error;
+
+/// How long another program may keep the clipboard to itself. On Windows, each one that watches it does
+/// so after every change.
+const OCCUPIED_PATIENCE: Duration = Duration::from_secs(3);
+const OCCUPIED_PAUSE: Duration = Duration::from_millis(10);
 
 /// The desktop's clipboard. It lasts as long as the host, because on Linux copied text is gone once
 /// the program that offers it lets go.
@@ -51,13 +57,21 @@ impl Clipboard {
     /// Connects if need be. After a failure, the next use connects afresh.
     fn with<T>(
         &self,
-        action: impl FnOnce(&mut arboard::Clipboard) -> Result<T, arboard::Error>,
+        action: impl Fn(&mut arboard::Clipboard) -> Result<T, arboard::Error>,
     ) -> Result<T, Error> {
         let failure = |error: arboard::Error| Error::Clipboard(error.into());
         let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
         let mut clipboard =
             slot.take().map_or_else(arboard::Clipboard::new, Ok).map_err(failure)?;
-        let value = action(&mut clipboard).map_err(failure)?;
+        let deadline = Instant::now() + OCCUPIED_PATIENCE;
+        let value = loop {
+            match action(&mut clipboard) {
+                Err(arboard::Error::ClipboardOccupied) if Instant::now() < deadline => {
+                    std::thread::sleep(OCCUPIED_PAUSE);
+                }
+                result => break result.map_err(failure)?,
+            }
+        };
         *slot = Some(clipboard);
         Ok(value)
     }

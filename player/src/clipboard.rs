@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ondine_stream::{ClipboardText, ToHost};
 use winit::window::Window;
@@ -12,6 +12,9 @@ use crate::window::{Command, Handle};
 
 /// How often a shared clipboard is read, as no event says that it has changed.
 const POLL_INTERVAL: Duration = Duration::from_millis(400);
+/// On Windows, writing fails while another program has the clipboard open.
+const WRITE_PATIENCE: Duration = Duration::from_secs(3);
+const WRITE_PAUSE: Duration = Duration::from_millis(10);
 
 pub enum Job {
     /// Starts or stops sending each new text to the host.
@@ -85,9 +88,11 @@ impl<'a> Worker<'a> {
             }
             Job::Forget => self.synced = None,
             Job::Store(text) => {
-                let text = self.synced.insert(text.into_native());
-                if let Err(error) = self.clipboard.write(text.clone()) {
-                    self.notify(&format!("Cannot set the clipboard ({error})"));
+                // After a failure our old text must not count as news, and replace the host's.
+                let text = text.into_native();
+                match self.write(&text) {
+                    Ok(()) => self.synced = Some(text),
+                    Err(error) => self.notify(&format!("Cannot set the clipboard ({error})")),
                 }
             }
             Job::PasteOnHost => match self.read() {
@@ -118,6 +123,18 @@ impl<'a> Worker<'a> {
             return true;
         };
         self.controls.send_message(&message(text))
+    }
+
+    fn write(&mut self, text: &str) -> Result<(), Box<dyn std::error::Error>> {
+        let deadline = Instant::now() + WRITE_PATIENCE;
+        loop {
+            match self.clipboard.write(text.into()) {
+                Err(_) if cfg!(windows) && Instant::now() < deadline => {
+                    std::thread::sleep(WRITE_PAUSE);
+                }
+                result => return result,
+            }
+        }
     }
 
     /// It fails when the clipboard is empty or holds no text.
