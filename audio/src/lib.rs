@@ -8,6 +8,8 @@
 mod channels;
 #[cfg(target_os = "linux")]
 mod event_loop;
+#[cfg(windows)]
+mod mmcss;
 #[cfg(target_os = "linux")]
 mod pipewire;
 mod playout;

@@ -9,6 +9,7 @@ use wasapi::{
 };
 
 use crate::channels::{mix_down, swap_wave_order};
+use crate::mmcss::AudioPriority;
 use crate::stream::{POLL_INTERVAL, Worker};
 use crate::{Endpoint, Error};
 
@@ -34,6 +35,7 @@ pub(crate) fn run(worker: &mut Worker) -> Result<(), Error> {
     };
     // The thread is the stream's own, and COM lets go of it when it ends.
     wasapi::initialize_mta().ok().map_err(wasapi::WasapiError::from)?;
+    let _priority = AudioPriority::request();
     let devices = DeviceEnumerator::new()?;
     let default = || devices.get_default_device(&direction).map_err(|_| Error::NoDevice);
     while !worker.is_stopped_within(Duration::ZERO) {
