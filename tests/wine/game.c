@@ -1,7 +1,7 @@
 // A stand-in for a game on Windows. It fills the screen with one colour, and prints the input that it gets.
 //
-// The O key turns it orange, and C copies two lines of text. With the arguments
-// `launch FILE WORD...`, it writes the words to FILE, starts itself again, and exits.
+// The O key turns it orange, C copies two lines of text, and H holds the clipboard open for a moment.
+// With the arguments `launch FILE WORD...`, it writes the words to FILE, starts itself again, and exits.
 
 #include <stdio.h>
 #include <windows.h>
@@ -39,12 +39,21 @@ static void print_clipboard(HWND window) {
     CloseClipboard();
 }
 
+static void hold_clipboard(HWND window) {
+    while (!OpenClipboard(window)) Sleep(1);
+    printf("holding\n");
+    fflush(stdout);
+    Sleep(300);
+    CloseClipboard();
+}
+
 static void on_key(HWND window, WPARAM key, WORD details) {
     const char *kind = details & KF_UP ? "up" : details & KF_REPEAT ? "repeat" : "down";
     unsigned scan_code = (details & KF_EXTENDED ? 0xe000 : 0) | LOBYTE(details);
     printf("key %s %x as %x\n", kind, scan_code, (unsigned)key);
     if (details & (KF_UP | KF_REPEAT)) return;
     if (key == 'C') copy(window, L"gr\u00fc\u00dfe\r\n\u4e16\u754c");
+    if (key == 'H') hold_clipboard(window);
     if (key == 'O') {
         colour = ORANGE;
         InvalidateRect(window, NULL, FALSE);
@@ -53,6 +62,13 @@ static void on_key(HWND window, WPARAM key, WORD details) {
 
 static void on_button(const char *name, LPARAM place) {
     printf("button %s at %d,%d\n", name, GET_X_LPARAM(place), GET_Y_LPARAM(place));
+}
+
+// Wine makes X's pointer follow a move that a program sends, and takes X's report of that for the user's
+// own move. A late report would undo the next move, so only what programs send is let through.
+static LRESULT CALLBACK drop_moves_from_x(int code, WPARAM message, LPARAM event) {
+    if (code == HC_ACTION && !(((MSLLHOOKSTRUCT *)event)->flags & LLMHF_INJECTED)) return 1;
+    return CallNextHookEx(NULL, code, message, event);
 }
 
 static void paint(HWND window) {
@@ -71,6 +87,7 @@ static LRESULT CALLBACK on_message(HWND window, UINT message, WPARAM word, LPARA
     case WM_SYSKEYUP: on_key(window, word, HIWORD(details)); break;
     case WM_CHAR: printf("text %x\n", (unsigned)word); break;
     case WM_LBUTTONDOWN: on_button("left", details); break;
+    case WM_LBUTTONUP: on_button("left up", details); break;
     case WM_RBUTTONDOWN: on_button("right", details); break;
     case WM_MBUTTONDOWN: on_button("middle", details); break;
     case WM_XBUTTONDOWN: on_button(HIWORD(word) == XBUTTON1 ? "back" : "forward", details); break;
@@ -110,6 +127,7 @@ int wmain(int count, wchar_t **words) {
     int width = GetSystemMetrics(SM_CXSCREEN), height = GetSystemMetrics(SM_CYSCREEN);
     HWND window = CreateWindowW(L"game", L"game", WS_POPUP | WS_VISIBLE, 0, 0, width, height, NULL,
                                 NULL, NULL, NULL);
+    SetWindowsHookExW(WH_MOUSE_LL, drop_moves_from_x, GetModuleHandleW(NULL), 0);
     SetForegroundWindow(window);
     AddClipboardFormatListener(window);
     UpdateWindow(window);

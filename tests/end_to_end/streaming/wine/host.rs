@@ -1,7 +1,5 @@
 //! A Windows host: its controls, its clipboard and its apps, and what it says of the parts that it lacks.
 
-use std::time::{Duration, Instant};
-
 use ondine_stream::sound::ChannelLayout;
 use ondine_stream::{
     AppFailure, Button, ClipboardText, Input, Key, Locks, NoInput, NoSound, Pad, ToHost, ToPlayer,
@@ -21,6 +19,7 @@ const ORANGE: [u8; 3] = [240, 130, 10];
 
 const KEY_A: Key = Key(0x07_0004);
 const KEY_C: Key = Key(0x07_0006);
+const KEY_H: Key = Key(0x07_000b);
 const KEY_O: Key = Key(0x07_0012);
 const KEYPAD_1: Key = Key(0x07_0059);
 const LEFT_SHIFT: Key = Key(0x07_00e1);
@@ -43,22 +42,10 @@ impl Game {
     /// Waits for a line that starts with the words of `text`, after the last that was waited for.
     #[track_caller]
     fn prints(&mut self, text: &str) {
-        self.prints_after(text, || {});
-    }
-
-    /// The same, while doing `action` again and again.
-    #[track_caller]
-    fn prints_after(&mut self, text: &str, action: impl Fn()) {
-        const INTERVAL: Duration = Duration::from_millis(500);
         let is_match = |line: &str| {
             line.strip_prefix(text).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
         };
-        let mut due = Instant::now();
         self.seen += self.process.wait_until(|process| {
-            if Instant::now() >= due {
-                action();
-                due = Instant::now() + INTERVAL;
-            }
             let output = String::from_utf8(process.stdout()).unwrap();
             output.lines().skip(self.seen).position(is_match)
         }) + 1;
@@ -182,24 +169,22 @@ fn keys_arrive(client: &Client, game: &mut Game) {
     );
 }
 
-/// Wine moves X's pointer too, and a late report of that can put its own back. So each step is repeated
-/// until it lands. The steps keep away from the top, where Wine may show the notification's icon.
+/// The steps keep away from the top, where Wine shows the notification.
 fn the_mouse_arrives(client: &Client, game: &mut Game) {
     let send = |input| client.send(ToHost::Input(input));
-    for (x, y, place) in [(u16::MAX, u16::MAX, "319,199"), (0, 0xc000, "0,150")] {
-        game.prints_after(&format!("button left at {place}"), || {
-            send(Input::PointerPosition { x, y });
-            click(client, Button::Left);
-        });
+    for (x, y, place) in
+        [(u16::MAX, u16::MAX, "319,199"), (0, 0xc000, "0,150"), (0x8000, 0xc000, "160,150")]
+    {
+        send(Input::PointerPosition { x, y });
+        click(client, Button::Left);
+        game.prints(&format!("button left at {place}"));
     }
+    // The step is too small for Windows to accelerate.
+    send(Input::MouseMotion { right: 3, down: -2 });
     let names = ["left", "right", "middle", "back", "forward"];
     for (button, name) in Button::ALL.into_iter().zip(names) {
-        game.prints_after(&format!("button {name} at 163,148"), || {
-            send(Input::PointerPosition { x: 0x8000, y: 0xc000 });
-            // The step is too small for Windows to accelerate.
-            send(Input::MouseMotion { right: 3, down: -2 });
-            click(client, button);
-        });
+        click(client, button);
+        game.prints(&format!("button {name} at 163,148"));
     }
     send(Input::Wheel { right: 30, up: -240 });
     game.prints("wheel right 30");
@@ -215,9 +200,33 @@ fn the_clipboard_goes_both_ways(client: &mut Client, host: &mut Host, game: &mut
     client.wait_until(host, |client| !client.messages.is_empty());
     assert_eq!(client.messages, [ToPlayer::Clipboard(text("grüße\n世界"))]);
 
+    client.tap(KEY_H);
+    game.prints("holding");
     client.send(ToHost::Paste(text("once")));
     game.prints("clipboard once");
     game.prints("key up e052 as 2d");
+}
+
+#[test]
+#[ignore = "needs Wine; run scripts/test-windows"]
+fn what_a_killed_host_left_down_is_released_by_the_next() {
+    let sandbox = Sandbox::new();
+    let display = Display::new(&sandbox, 320, 200);
+    let wine = Wine::on(&sandbox, &display);
+    let mut game = Game::start(&wine);
+    let mut host = start_host(&wine, "");
+    let client = Client::play(&sandbox, &mut host);
+    client.send(ToHost::Input(Input::PointerPosition { x: 0x8000, y: 0xc000 }));
+    client.send(ToHost::Input(Input::Key { key: KEY_A, down: true }));
+    client.send(ToHost::Input(Input::Button { button: Button::Left, down: true }));
+    game.prints("button left at");
+    host.process.signal("KILL");
+    host.process.wait();
+
+    let mut host = start_host(&wine, "");
+    let _client = Client::play(&sandbox, &mut host);
+    game.prints("key up 1e");
+    game.prints("button left up");
 }
 
 #[test]
