@@ -34,7 +34,7 @@ use crate::{cures, interrupt, job, outputs, units};
   ondine record -o game.mkv
   ondine record -o talk.mkv --microphone --fps 30 --duration 20m
   ondine record -o exact.mkv --lossless --monitor DP-2
-  ondine record -o clip.mkv --replay 30s          save the last 30 s at each Enter or SIGUSR1
+  ondine record -o clip.mkv --replay 30s          save the last 30 s at each Enter
   ondine decode game.mkv -o game.mp4              for other programs")]
 pub struct Args {
     /// The file to write, or - for a pipe

@@ -27,8 +27,8 @@ const TERMINAL_RETRY_INTERVAL: Duration = Duration::from_millis(500);
 #[group(id = "replay_options")]
 #[command(next_help_heading = "Replay")]
 pub struct Args {
-    /// Keep only the last T, and save it at each Enter or SIGUSR1 and at the end: as OUT, then as
-    /// OUT-2, OUT-3 and so on, passing over names that are taken
+    /// Keep only the last T, and save it at each Enter, at SIGUSR1 on Linux, and at the end: as OUT,
+    /// then as OUT-2, OUT-3 and so on, passing over names that are taken
     #[arg(long, value_name = "T", value_parser = job::length)]
     replay: Option<Duration>,
     /// The most memory to keep it in; beyond that it gets shorter
