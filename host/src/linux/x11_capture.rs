@@ -1,4 +1,7 @@
 //! Capturing an X11 monitor into shared memory whenever it is damaged or the cursor changes.
+//!
+//! While a game keeps every core busy, each question to the server waits for the server's turn on a core, and
+//! each answer for ours. So a damaged screen is captured with a single round trip.
 
 use std::os::fd::AsFd;
 use std::sync::Arc;
@@ -34,12 +37,15 @@ pub struct Capture {
     layout: Layout,
     damage: Damage,
     image: Image,
+    /// Whether the server has reported a change to the monitors since the image's area was read.
+    has_new_area: bool,
     /// The GPU that the image is to be imported on.
     device: Option<Arc<Device>>,
     cursor: Cursor,
     /// Whether the cursor must be read again, and passed on.
     has_new_cursor: bool,
     on_pointer: PointerSink,
+    draws_pointer: bool,
     /// Where on the root window the cursor is drawn in, if it is.
     pointer: Option<(i16, i16)>,
     /// Whether the image is out of date.
@@ -71,6 +77,7 @@ impl Capture {
         connection.damage_create(damage, *root, ReportLevel::BOUNDING_BOX)?.check()?;
         Ok(Self {
             image: Image::new(&screen, screen.area()?)?,
+            has_new_area: false,
             screen,
             layout,
             damage,
@@ -78,6 +85,7 @@ impl Capture {
             cursor: Cursor::default(),
             has_new_cursor: true,
             on_pointer,
+            draws_pointer: false,
             pointer: None,
             changed: true,
             number: 0,
@@ -91,7 +99,7 @@ impl Capture {
                     self.changed |= overlap(damage.area, self.image.area).is_some();
                 }
                 Event::XfixesCursorNotify(_) => self.has_new_cursor = true,
-                _ => self.changed = true,
+                _ => (self.changed, self.has_new_area) = (true, true),
             }
         }
         Ok(())
@@ -118,28 +126,46 @@ impl Capture {
         Ok(())
     }
 
-    /// Copies the monitor, at whatever size it now has.
-    fn copy(&mut self) -> Result<(), Error> {
+    /// Asks where the pointer is, if it is drawn. The function that this returns waits for the answer.
+    fn query_pointer(
+        &self,
+    ) -> Result<impl FnOnce() -> Result<Option<(i16, i16)>, ReplyError>, Error> {
         let Screen { connection, root, .. } = &self.screen;
+        let query = self.draws_pointer.then(|| connection.query_pointer(*root)).transpose()?;
+        Ok(|| query.map(|query| query.reply().map(|it| (it.root_x, it.root_y))).transpose())
+    }
+
+    /// Moves the image to where the monitor now lies, and returns whether that is another place or size.
+    fn read_area(&mut self) -> Result<bool, Error> {
+        let (old, new) = (self.image.area, self.screen.area()?);
+        if (new.width, new.height) != (old.width, old.height) {
+            self.screen.connection.shm_detach(self.image.segment)?;
+            self.image = Image::new(&self.screen, new)?;
+            // A player scales the pointer by the screen's width.
+            self.has_new_cursor = true;
+        }
+        self.image.area = new;
+        Ok(sides(new) != sides(old))
+    }
+
+    /// Copies the monitor, at whatever size it now has, and notes where the pointer is.
+    fn copy(&mut self) -> Result<(), Error> {
+        if std::mem::take(&mut self.has_new_area) {
+            self.read_area()?;
+        }
         loop {
-            let area = self.screen.area()?;
-            let Rectangle { x, y, width, height } = area;
-            if (width, height) != (self.image.area.width, self.image.area.height) {
-                connection.shm_detach(self.image.segment)?;
-                self.image = Image::new(&self.screen, area)?;
-                // A player scales the pointer by the screen's width.
-                self.has_new_cursor = true;
-            }
-            self.image.area = area;
+            let Screen { connection, root, .. } = &self.screen;
+            let Image { area: Rectangle { x, y, width, height }, segment, .. } = self.image;
             connection.damage_subtract(self.damage, x11rb::NONE, x11rb::NONE)?;
-            let (format, segment) = (ImageFormat::Z_PIXMAP.into(), self.image.segment);
-            let copy =
-                connection.shm_get_image(*root, x, y, width, height, !0, format, segment, 0)?;
-            match copy.reply() {
-                // The screen shrank between the question and the copy.
+            let (pointer, format) = (self.query_pointer()?, ImageFormat::Z_PIXMAP.into());
+            let copy = connection
+                .shm_get_image(*root, x, y, width, height, !0, format, segment, 0)?
+                .reply();
+            self.pointer = pointer()?;
+            match copy {
+                // The screen has shrunk, and the event that says so was still on its way.
                 Err(ReplyError::X11Error(error))
-                    if error.error_kind == ErrorKind::Match
-                        && sides(self.screen.area()?) != sides(area) => {}
+                    if error.error_kind == ErrorKind::Match && self.read_area()? => {}
                 other => return Ok(other.map(drop)?),
             }
         }
@@ -170,18 +196,17 @@ fn root_layout(Screen { connection, root, .. }: &Screen) -> Result<Layout, Error
 impl Source for Capture {
     fn wait(&mut self, deadline: Instant, wishes: &Wishes<'_>) -> Result<SourceState, Error> {
         self.device = wishes.device.cloned();
+        self.draws_pointer = !wishes.local_pointer;
         loop {
-            let Screen { connection, root, .. } = &self.screen;
-            let pointer = match wishes.local_pointer {
-                true => None,
-                false => Some(connection.query_pointer(*root)?.reply()?),
-            };
-            let pointer = pointer.map(|it| (it.root_x, it.root_y));
-            self.changed |= std::mem::replace(&mut self.pointer, pointer) != pointer;
             self.read_events()?;
+            if !self.changed {
+                let pointer = self.query_pointer()?()?;
+                self.changed = pointer != self.pointer;
+                // Events that came in with a reply would not end the wait below.
+                self.read_events()?;
+            }
             if std::mem::take(&mut self.has_new_cursor) {
                 self.read_cursor()?;
-                // Events that came in with the reply would not end the wait below.
                 self.read_events()?;
             }
             let left = deadline.saturating_duration_since(Instant::now());
@@ -190,7 +215,7 @@ impl Source for Capture {
             } else if left.is_zero() {
                 return Ok(SourceState::Unchanged);
             }
-            let is_polling = !wishes.local_pointer || self.has_new_cursor;
+            let is_polling = self.draws_pointer || self.has_new_cursor;
             let left = if is_polling { left.min(POINTER_POLL) } else { left };
             let timeout = Timespec::try_from(left).ok();
             let socket = PollFd::new(self.screen.connection.stream(), PollFlags::IN);
