@@ -1,10 +1,13 @@
 //! Virtual Xbox 360 controllers, through the ViGEmBus driver.
 
 use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use ondine_stream::{Input, MAX_PADS, Pad, Rumble};
-use vigem_rust::{BusError, Client, ClientError, TargetHandle, X360Button, X360Report, Xbox360};
+use vigem_rust::{
+    BusError, Client, ClientError, Pending, TargetHandle, X360Button, X360Report, Xbox360,
+};
 
 use crate::Error;
 use crate::input::Injector;
@@ -39,8 +42,10 @@ impl Injector for Gamepads {
         let pad = match &mut self.pads[usize::from(index)] {
             Some(pad) => pad,
             none => {
-                let target = plug_in(driver, index, self.send_rumble.clone())?;
-                none.insert(VirtualPad { target, refused: None })
+                let pad = driver.new_x360_target().plug().map_err(failure)?;
+                let send = self.send_rumble.clone();
+                let starting = Some(std::thread::spawn(move || start(pad, index, send)));
+                none.insert(VirtualPad { starting, target: None, refused: Some(state) })
             }
         };
         // Waiting keeps a quick press from being replaced by its release. But a pad that Windows has
@@ -64,17 +69,23 @@ impl Injector for Gamepads {
 }
 
 struct VirtualPad {
-    target: TargetHandle<Xbox360>,
+    /// Gives the target. Windows can take seconds to start a pad, and the keys and the mouse must not wait.
+    starting: Option<JoinHandle<Result<TargetHandle<Xbox360>, Error>>>,
+    target: Option<TargetHandle<Xbox360>>,
     /// The newest state, if the driver has not taken it yet.
     refused: Option<Pad>,
 }
 
 impl VirtualPad {
     fn submit(&mut self, state: Pad) -> Result<(), Error> {
-        self.refused = match self.target.update(&report(state)) {
-            Ok(()) => None,
-            Err(ClientError::Bus(BusError::TargetNotReady { .. })) => Some(state),
-            Err(error) => return Err(failure(error)),
+        if let Some(started) = self.starting.take_if(|thread| thread.is_finished()) {
+            self.target =
+                Some(started.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        }
+        self.refused = match self.target.as_ref().map(|target| target.update(&report(state))) {
+            Some(Ok(())) => None,
+            None | Some(Err(ClientError::Bus(BusError::TargetNotReady { .. }))) => Some(state),
+            Some(Err(error)) => return Err(failure(error)),
         };
         Ok(())
     }
@@ -84,8 +95,12 @@ pub fn connect() -> Result<Client, Error> {
     Client::connect().map_err(failure)
 }
 
-fn plug_in(driver: &Client, index: u8, send: SendRumble) -> Result<TargetHandle<Xbox360>, Error> {
-    let pad = driver.new_x360_target().plug().map_err(failure)?;
+/// Waits until Windows has started a pad that was just plugged in, and from then on passes on its rumble.
+fn start(
+    pad: TargetHandle<Xbox360, Pending>,
+    index: u8,
+    send: SendRumble,
+) -> Result<TargetHandle<Xbox360>, Error> {
     let pad = match pad.wait_for_ready() {
         // Windows installs a driver for a machine's first pad, and unplugging it would interrupt that.
         Err(ClientError::ReadyTimeout { .. }) => pad.assume_ready(),

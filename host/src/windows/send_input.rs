@@ -31,6 +31,13 @@ const NUM_LOCK: Key = Key(0x07_0053);
 /// The usages of a keyboard's keys, from A to the right Windows key.
 const KEYBOARD: RangeInclusive<u32> = 0x07_0004..=0x07_00e7;
 
+/// The keypad's 1 to 9, 0 and point. With Num Lock on, their virtual keys are not those that a layout gives.
+const KEYPAD: RangeInclusive<u32> = 0x07_0059..=0x07_0063;
+const KEYPAD_WITH_NUM_LOCK: [VIRTUAL_KEY; 11] = [
+    VK_NUMPAD1, VK_NUMPAD2, VK_NUMPAD3, VK_NUMPAD4, VK_NUMPAD5, VK_NUMPAD6, VK_NUMPAD7, VK_NUMPAD8,
+    VK_NUMPAD9, VK_NUMPAD0, VK_DECIMAL,
+];
+
 /// Whether Windows may hold something down that no player does. It discards the release of a key or a
 /// button that brings up a protected window, and a host that was killed has released nothing.
 /// At other times, what is down belongs to another player or to the user at the host.
@@ -130,7 +137,9 @@ fn release_everything() -> Result<(), Error> {
     // SAFETY: the function takes only a number.
     let is_down = |key: VIRTUAL_KEY| unsafe { GetAsyncKeyState(key.0.into()) } < 0;
     let is_held = |key: &Key| key.to_windows().is_some_and(|code| is_down(virtual_key(code)));
-    KEYBOARD.map(Key).filter(is_held).try_for_each(|key| send_key(key, false))?;
+    let digits = KEYPAD.zip(KEYPAD_WITH_NUM_LOCK).filter(|&(_, digit)| is_down(digit));
+    let mut keys = KEYBOARD.map(Key).filter(is_held).chain(digits.map(|(usage, _)| Key(usage)));
+    keys.try_for_each(|key| send_key(key, false))?;
     // Both functions name the buttons as they are before any swap.
     let buttons = [
         (VK_LBUTTON, MOUSEEVENTF_LEFTUP, 0),
