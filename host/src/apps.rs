@@ -4,12 +4,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use ondine_stream::{App, AppFailure, AppName};
 
-use crate::{POLL_INTERVAL, ProcessGroup, Warn, Warning};
+use crate::{POLL_INTERVAL, ProcessGroup, Warn, Warning, lock};
 
 /// An app that exits with an error within this time has failed to start. Later errors are only
 /// logged, because many games exit with one when they are closed.
@@ -110,7 +110,7 @@ impl<'a> Apps<'a> {
     }
 
     fn running(&self) -> MutexGuard<'_, BTreeMap<AppName, RunningApp>> {
-        self.running.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.running)
     }
 }
 

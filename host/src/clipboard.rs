@@ -1,9 +1,9 @@
 //! The text on the host's clipboard.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::Error;
+use crate::{Error, lock};
 
 /// How long another program may keep the clipboard to itself. On Windows, each one that watches it does
 /// so after every change.
@@ -60,7 +60,7 @@ impl Clipboard {
         action: impl Fn(&mut arboard::Clipboard) -> Result<T, arboard::Error>,
     ) -> Result<T, Error> {
         let failure = |error: arboard::Error| Error::Clipboard(error.into());
-        let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = lock(&self.connection);
         let mut clipboard =
             slot.take().map_or_else(arboard::Clipboard::new, Ok).map_err(failure)?;
         let deadline = Instant::now() + OCCUPIED_PATIENCE;

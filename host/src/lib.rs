@@ -32,6 +32,7 @@ mod windows_input;
 #[cfg_attr(not(windows), allow(dead_code, unused_imports, reason = "only its tests run here"))]
 mod windows_screen;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use apps::AppCommands;
@@ -54,3 +55,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Waits for the time given and returns true, or returns false as soon as the player's session is over.
 type Pause<'a> = &'a dyn Fn(Duration) -> bool;
+
+/// Locks `mutex`, even if another thread has panicked while it held it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

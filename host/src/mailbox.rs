@@ -3,6 +3,8 @@
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Instant;
 
+use crate::lock;
+
 /// Holds the newest value put in it. An older value that nobody took is displaced.
 pub struct Mailbox<T> {
     value: Mutex<Option<T>>,
@@ -18,14 +20,14 @@ impl<T> Default for Mailbox<T> {
 impl<T> Mailbox<T> {
     /// Stores `value`, and returns the one that it displaced.
     pub fn put(&self, value: T) -> Option<T> {
-        let displaced = self.value.lock().unwrap_or_else(PoisonError::into_inner).replace(value);
+        let displaced = lock(&self.value).replace(value);
         self.filled.notify_one();
         displaced
     }
 
     /// Takes the value, waiting for one until `deadline`.
     pub fn take(&self, deadline: Instant) -> Option<T> {
-        let value = self.value.lock().unwrap_or_else(PoisonError::into_inner);
+        let value = lock(&self.value);
         let wait = deadline.saturating_duration_since(Instant::now());
         let waited = self.filled.wait_timeout_while(value, wait, |value| value.is_none());
         waited.unwrap_or_else(PoisonError::into_inner).0.take()

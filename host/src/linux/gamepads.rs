@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::ops::RangeInclusive;
 use std::os::fd::{AsFd, OwnedFd};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use evdev::uinput::VirtualDevice;
 use evdev::{
@@ -16,7 +16,7 @@ use ondine_stream::{Input, MAX_PADS, Pad, Rumble};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::input::Injector;
-use crate::{Error, VirtualDevices};
+use crate::{Error, VirtualDevices, lock};
 
 /// In the order of [`Pad::buttons`]. The real pad's driver calls its west button north, and the reverse.
 const BUTTONS: [KeyCode; 11] = [
@@ -93,7 +93,7 @@ impl Gamepads {
                 empty.insert(device)
             }
         };
-        device.lock().unwrap_or_else(PoisonError::into_inner).emit(&events(state))
+        lock(device).emit(&events(state))
     }
 }
 
@@ -152,7 +152,7 @@ fn relay_rumble(
         if !ready {
             continue;
         }
-        let mut device = device.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut device = lock(&device);
         let events: Vec<_> = device.fetch_events()?.collect();
         for event in events {
             let has_changed = match event.destructure() {

@@ -12,6 +12,7 @@ use ondine_codec::{Backend, Format, Picture};
 use ondine_media::Orientation;
 use ondine_stream::DisplayTransform;
 
+use super::Options;
 use super::backlog::{Backlog, EncoderSpeed, OUTPUT_BYTES, OUTPUT_DELAY};
 use super::capture::{Consumer, Receipt, Shot};
 use super::coder::Coder;
@@ -19,10 +20,9 @@ use super::grid::Grid;
 use super::pool::Pool;
 use super::schedule::Clock;
 use super::writer::Coded;
-use super::{Options, lock};
-use crate::Error;
 use crate::encoding::BackendState;
 use crate::source::Pixels;
+use crate::{Error, lock};
 
 /// A copy that waits for the encoder's thread.
 pub struct Job {

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use ondine_audio::{Endpoint, Stream};
 use ondine_stream::sound::ChannelLayout;
 
+use super::Warning;
 use super::aligner::{Aligner, LOOK_AHEAD};
 use super::backlog::OUTPUT_DELAY;
-use super::{Warning, lock};
+use crate::lock;
 
 /// Sound waits with the frames. Those can be older than their own length, where some have been dropped.
 const MOST_DELAY: Duration = OUTPUT_DELAY.saturating_mul(4);

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use ondine_stream::{ClipboardText, ToPlayer};
 
-use super::{PlayerSession, lock, tell};
+use super::{PlayerSession, tell};
 use crate::clipboard::Clipboard;
-use crate::{Error, POLL_INTERVAL, Warning};
+use crate::{Error, POLL_INTERVAL, Warning, lock};
 
 /// How often the host's clipboard is read while it is shared.
 const READ_INTERVAL: Duration = Duration::from_millis(200);

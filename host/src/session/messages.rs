@@ -14,8 +14,8 @@ use ondine_transport::measure::send_filler;
 
 use super::controls::{Controls, Device};
 use super::status::no_picture;
-use super::{PlayerSession, lock, tell};
-use crate::{Desktop, Error, POLL_INTERVAL, Permission, SourceChoice};
+use super::{PlayerSession, tell};
+use crate::{Desktop, Error, POLL_INTERVAL, Permission, SourceChoice, lock};
 
 /// The most messages that are handled before the loop's other duties have their turn.
 const BATCH: usize = 64;

@@ -11,7 +11,7 @@ mod sound;
 mod status;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use ondine_stream::sound::ChannelLayout;
@@ -114,8 +114,4 @@ fn tell(session: &Session, message: &ToPlayer) {
     if let Err(error) = message.send(session) {
         tracing::debug!("cannot send a message to {}: {error}", session.name());
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

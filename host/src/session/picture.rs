@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use ondine_stream::Numbering;
 
-use super::{PlayerSession, RETRY_INTERVAL, lock};
+use super::{PlayerSession, RETRY_INTERVAL};
 use crate::screen::{FIRST_PICTURE_TIMEOUT, MustReopen, STARTING_POLL_INTERVAL, Screen};
 use crate::source::{Demo, File, FileOptions};
 use crate::video::{VideoLoop, VideoOptions};
-use crate::{Desktop, Error, Permission, SourceChoice};
+use crate::{Desktop, Error, Permission, SourceChoice, lock};
 
 /// Making an encoder can take seconds of a game's processor time, so one that fails rests for longer.
 const ENCODER_RETRY_INTERVAL: Duration = Duration::from_secs(5);

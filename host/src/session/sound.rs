@@ -4,10 +4,10 @@ use std::sync::atomic::Ordering;
 
 use ondine_stream::sound::{ChannelLayout, Encoder};
 
-use super::{PlayerSession, RETRY_INTERVAL, lock};
+use super::{PlayerSession, RETRY_INTERVAL};
 use crate::sound::SoundSource;
 use crate::source::FileSound;
-use crate::{Desktop, Error, POLL_INTERVAL, Permission, SourceChoice};
+use crate::{Desktop, Error, POLL_INTERVAL, Permission, SourceChoice, lock};
 
 impl PlayerSession<'_> {
     /// A desktop's sound is opened again whenever its server comes back, or the player wants other

@@ -6,8 +6,8 @@ use std::sync::Mutex;
 use ondine_stream::{NoInput, NoMicrophone, NoPicture, NoSound, Status, ToPlayer};
 use ondine_transport::Session;
 
-use super::{lock, tell};
-use crate::{Error, Permission, Warn};
+use super::tell;
+use crate::{Error, Permission, Warn, lock};
 
 const PICTURE: &str = "the picture";
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -15,7 +15,7 @@ use ondine_stream::{DisplayTransform, Fraction};
 use super::{Frame, Pixels, Source, SourceState, Wishes};
 use crate::mailbox::Mailbox;
 use crate::sound::SoundSource;
-use crate::{Error, Warn, Warning};
+use crate::{Error, Warn, Warning, lock};
 
 /// Where the video has got to, for the sound to follow. Empty until it starts.
 pub type SharedPlayhead = Arc<Mutex<Option<Playhead>>>;
@@ -164,7 +164,7 @@ impl Pacer {
         let mut playhead = Playhead::from(start);
         let mut number = 0;
         loop {
-            *self.playhead.lock().unwrap_or_else(PoisonError::into_inner) = Some(playhead);
+            *lock(&self.playhead) = Some(playhead);
             while let Some(frame) = self.reader.read()? {
                 if !self.sleep(playhead.until(frame.time)) {
                     return Ok(());
@@ -203,7 +203,7 @@ impl FileSound {
 impl SoundSource for FileSound {
     fn read(&mut self, timeout: Duration) -> Result<Vec<f32>, Error> {
         std::thread::sleep(timeout.min(Duration::from_secs(PACKET_SAMPLES as u64) / RATE));
-        let playhead = *self.playhead.lock().unwrap_or_else(PoisonError::into_inner);
+        let playhead = *lock(&self.playhead);
         Ok(playhead.map_or(Ok(Vec::new()), |playhead| self.soundtrack.take_due(playhead))?)
     }
 }

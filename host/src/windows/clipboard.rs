@@ -2,11 +2,11 @@
 
 #![expect(unsafe_code, reason = "calls Windows")]
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use windows::Win32::System::DataExchange::GetClipboardSequenceNumber;
 
-use crate::Error;
+use crate::{Error, lock};
 
 /// The clipboard's text, with the count of the clipboard's changes at which it was read.
 #[derive(Default)]
@@ -19,7 +19,7 @@ impl LastRead {
     ) -> Result<Option<String>, Error> {
         // SAFETY: the function has no arguments.
         let changes = unsafe { GetClipboardSequenceNumber() };
-        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = lock(&self.0);
         match &*last {
             Some((read_at, text)) if *read_at == changes => Ok(text.clone()),
             _ => Ok(last.insert((changes, read()?)).1.clone()),

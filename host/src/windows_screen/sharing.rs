@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{Monitor, Progress};
 use crate::DuplicationError;
-use crate::session::lock;
+use crate::lock;
 
 /// Windows holds the device's lock for as long as it waits for a frame, which would keep other players
 /// from drawing. So with several players nobody waits there, and each asks this often instead.

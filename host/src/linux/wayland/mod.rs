@@ -10,7 +10,7 @@ mod stop;
 mod tokens;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ use super::{pipewire, screencast, uinput};
 use crate::input::Injector;
 use crate::screen::Screen;
 use crate::source::PointerSink;
-use crate::{Error, POLL_INTERVAL, Permission, VirtualDevices, Warn};
+use crate::{Error, POLL_INTERVAL, Permission, VirtualDevices, Warn, lock};
 
 const SCREEN_TOKENS_FILE: &str = "screen-consent.json";
 const CONTROL_TOKENS_FILE: &str = "control-consent.json";
@@ -204,7 +204,7 @@ impl SharedMonitor {
         }
         pipewire::Connection::new(None).map_err(Error::NoPipeWire)?;
         let Some(monitors) = monitors::list() else { return Ok(()) };
-        let mut last_seen = self.last_seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last_seen = lock(&self.last_seen);
         let name = last_seen.as_ref().and_then(|seen| seen.name.as_ref());
         let is_missing =
             !monitors.iter().any(|monitor| name.is_none_or(|name| monitor.name == *name));
@@ -225,7 +225,7 @@ impl SharedMonitor {
     fn locate(&self, place: &StreamPlace) {
         let monitors = monitors::list().unwrap_or_default();
         let monitor = place.monitor(&monitors, &self.label);
-        *self.last_seen.lock().unwrap_or_else(PoisonError::into_inner) = Some(Sighting {
+        *lock(&self.last_seen) = Some(Sighting {
             area: monitor.map_or(place.area, |monitor| monitor.area),
             name: monitor.map(|monitor| monitor.name.clone()),
             was_missing: false,
@@ -233,6 +233,6 @@ impl SharedMonitor {
     }
 
     fn last_seen(&self) -> Option<Sighting> {
-        self.last_seen.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.last_seen).clone()
     }
 }

@@ -14,7 +14,7 @@ use windows::Win32::Graphics::Dxgi::Common::{DXGI_FORMAT, DXGI_SAMPLE_DESC};
 use windows::Win32::Graphics::Dxgi::IDXGIAdapter1;
 use windows::core::{Interface, Result};
 
-use crate::session::lock;
+use crate::lock;
 
 pub struct Direct3d {
     pub device: ID3D11Device,
