@@ -1,7 +1,6 @@
 //! Writing Matroska, a frame at a time, so that a file cut anywhere keeps its whole frames.
 
 use std::io::Write;
-use std::path::Path;
 use std::ptr;
 
 use ffmpeg_next::codec::packet::{Flags, Mut};
@@ -70,7 +69,7 @@ impl Muxer {
         metadata: &Metadata,
     ) -> Result<Self> {
         let (handle, is_seekable) = (file.clone(), file.is_seekable());
-        let (output, logged) = log::capture(|| {
+        let output = write_to(file, || {
             let stream = match is_seekable {
                 true => StreamIo::from_write_seek_with_capacity(handle, BUFFER_BYTES),
                 false => StreamIo::from_write_with_capacity(handle, BUFFER_BYTES),
@@ -79,8 +78,7 @@ impl Muxer {
                 ffmpeg_next::format::output_to_stream(stream?, None, Some("matroska"))?;
             describe_video(&mut output.add_stream(None)?, video, info, metadata);
             write_header(&mut output, info, metadata, is_seekable).map(|()| output)
-        });
-        let output = output.map_err(|error| failure(file.path(), error, logged))?;
+        })?;
         let clock = |stream| Clock { last_ms: EARLIEST_MS, delay_ms: unapplied_delay_ms(&stream) };
         let clocks = output.streams().map(clock).collect();
         let frame_ms = milliseconds(info.rate.time_of(1)).max(1);
@@ -108,10 +106,10 @@ impl Muxer {
         }
         self.lateness_ms = (self.clocks[0].last_ms + 1 - time_ms).max(0);
         self.write(packet, 0, time_ms + self.lateness_ms)?;
-        self.call(|output| {
+        write_to(&self.file, || {
             // SAFETY: the header has been written, and a null packet asks for the cluster to be
             // ended.
-            check(unsafe { ffi::av_write_frame(output.as_mut_ptr(), ptr::null_mut()) })
+            check(unsafe { ffi::av_write_frame(self.output.as_mut_ptr(), ptr::null_mut()) })
         })
     }
 
@@ -129,7 +127,7 @@ impl Muxer {
 
     /// Writes the index and the length, or in a pipe the mark that shows the file to be complete.
     pub fn finish(mut self) -> Result<()> {
-        self.call(Output::write_trailer)?;
+        write_to(&self.file, || self.output.write_trailer())?;
         if self.file.is_seekable() {
             return Ok(());
         }
@@ -145,28 +143,25 @@ impl Muxer {
         packet.set_stream(stream);
         packet.set_pts(Some(clock.last_ms));
         packet.set_dts(Some(clock.last_ms));
-        self.call(|output| {
+        write_to(&self.file, || {
             // SAFETY: the header has been written, and the packet is valid. ffmpeg-next's own
             // method would refuse an empty one.
-            check(unsafe { ffi::av_write_frame(output.as_mut_ptr(), packet.as_mut_ptr()) })
+            check(unsafe { ffi::av_write_frame(self.output.as_mut_ptr(), packet.as_mut_ptr()) })
         })
-    }
-
-    fn call(
-        &mut self,
-        call: impl FnOnce(&mut Output) -> Result<(), ffmpeg_next::Error>,
-    ) -> Result<()> {
-        let (result, logged) = log::capture(|| call(&mut self.output));
-        result.map_err(|error| failure(self.file.path(), error, logged))
     }
 }
 
-pub fn failure(path: &Path, error: ffmpeg_next::Error, logged: log::LoggedErrors) -> Error {
-    match &logged.first {
+/// Runs `call`, in which a muxer writes to `file`, and explains its failure by what it logged.
+pub fn write_to<T>(
+    file: &OutputFile,
+    call: impl FnOnce() -> Result<T, ffmpeg_next::Error>,
+) -> Result<T> {
+    let (result, logged) = log::capture(call);
+    result.map_err(|error| match &logged.first {
         _ if lacks_memory(error) => Error::OutOfMemory,
-        Some(_) => Error::output(path, OutputError::Ffmpeg(logged.explain(error))),
-        None => Error::writing(path)(io_error(error)),
-    }
+        Some(_) => Error::output(file.path(), OutputError::Ffmpeg(logged.explain(error))),
+        None => Error::writing(file.path())(io_error(error)),
+    })
 }
 
 fn describe_video(

@@ -17,9 +17,9 @@ use super::{MovieCodec, tags};
 use crate::container::mp4;
 use crate::error::{Loss, OutputError};
 use crate::ffmpeg::metadata::{Attachment, Chapter, Tags};
-use crate::ffmpeg::mux::{BUFFER_BYTES, failure};
+use crate::ffmpeg::mux::{BUFFER_BYTES, write_to};
 use crate::ffmpeg::time::{MILLISECONDS, to_milliseconds};
-use crate::ffmpeg::{Metadata, Track, check, log, rational, side_data};
+use crate::ffmpeg::{Metadata, Track, check, rational, side_data};
 use crate::{Error, Orientation, OutputFile, Result, VideoInfo};
 
 pub const VIDEO_STREAM: usize = 0;
@@ -78,7 +78,7 @@ impl MovieMuxer {
             lost.push(Loss::Projection);
         }
 
-        let (output, logged) = log::capture(|| {
+        let output = write_to(file, || {
             let mut output = open(file, if is_mp4 { "mp4" } else { "mov" })?;
             for MovieTrack { track, time_base } in &tracks {
                 add_stream(&mut output, track, *time_base)?;
@@ -90,8 +90,7 @@ impl MovieMuxer {
             output.set_metadata(file_tags.dictionary());
             let unused = output.write_header_with(settings(is_mp4, needs_list)).map(drop);
             unused.map(|()| output)
-        });
-        let output = output.map_err(|error| failure(file.path(), error, logged))?;
+        })?;
 
         let chapter_tags = metadata.chapters.iter().map(|chapter| &chapter.tags);
         let all_tags =
@@ -157,9 +156,9 @@ impl MovieMuxer {
         // The muxer may have chosen a finer time base.
         let chosen = self.output.stream(stream).expect("it was added").time_base();
         packet.rescale_ts(self.time_bases[stream], chosen);
-        self.call(|output| {
+        write_to(&self.file, || {
             // SAFETY: the header has been written, and the packet is valid.
-            check(unsafe { ffi::av_write_frame(output.as_mut_ptr(), packet.as_mut_ptr()) })
+            check(unsafe { ffi::av_write_frame(self.output.as_mut_ptr(), packet.as_mut_ptr()) })
         })
     }
 
@@ -187,7 +186,8 @@ impl MovieMuxer {
         chapters.sort_by_key(|chapter| chapter.start_ms);
         chapters.retain(|chapter| chapter.start_ms < end_ms);
         let starts: Vec<_> = chapters.iter().map(|chapter| chapter.start_ms.max(0)).collect();
-        self.call(|output| {
+        let output = &mut self.output;
+        write_to(&self.file, || {
             // A movie's chapter lasts until the next.
             for (index, (chapter, &start)) in chapters.iter().zip(&starts).enumerate() {
                 let end = starts.get(index + 1).copied().unwrap_or(end_ms);
@@ -203,14 +203,6 @@ impl MovieMuxer {
         length
             .and_then(|length| self.file.truncate(length))
             .map_err(Error::writing(self.file.path()))
-    }
-
-    fn call(
-        &mut self,
-        call: impl FnOnce(&mut Output) -> Result<(), ffmpeg_next::Error>,
-    ) -> Result<()> {
-        let (result, logged) = log::capture(|| call(&mut self.output));
-        result.map_err(|error| failure(self.file.path(), error, logged))
     }
 }
 
