@@ -316,7 +316,7 @@ fn a_full_disk_a_signal_or_a_cut_input_leaves_a_movie_that_plays() {
 #[test]
 fn options_that_do_not_fit_the_output_are_refused() {
     let sandbox = Sandbox::without_vulkan();
-    shell(&sandbox, "mkfifo pipe.mp4").succeeds();
+    shell(&sandbox, "mkfifo pipe.mp4; mkdir folder.mp4").succeeds();
     for (options, cure) in [
         ("out.mov --crf 20", "leave out --crf"),
         ("out.mkv --codec hevc", "go in .mp4"),
@@ -325,4 +325,7 @@ fn options_that_do_not_fit_the_output_are_refused() {
     ] {
         assert_mentions(&sandbox.ondine(&format!("decode in.mkv -o {options}")).fails(), cure);
     }
+    sandbox.write("in.y4m", y4m(1));
+    sandbox.ondine("encode in.y4m -o in.mkv").succeeds();
+    assert_mentions(&sandbox.ondine("decode in.mkv -o folder.mp4").fails(), "Is a directory");
 }

@@ -65,7 +65,7 @@ impl DecodeOptions {
             return Err(OutputError::CodecNotHeld);
         } else if self.crf.is_some() && container != Container::Mp4 {
             return Err(OutputError::NoRateFactor);
-        } else if is_stream && matches!(container, Container::Mp4 | Container::QuickTime) {
+        } else if is_stream && !output.is_dir() && container.is_movie() {
             return Err(OutputError::MovieInPipe);
         }
         let wants_speed = is_stream && self.container == Some(Container::Matroska);
@@ -75,14 +75,18 @@ impl DecodeOptions {
 
     /// A movie is made to be watched and not to be joined, so it shows the whole of its span.
     pub(super) fn start_in_pause(&self) -> StartInPause {
-        match self.container {
-            Some(Container::Mp4 | Container::QuickTime) => StartInPause::ShowingFrame,
-            _ => StartInPause::NextFrame,
+        match self.container.is_some_and(Container::is_movie) {
+            true => StartInPause::ShowingFrame,
+            false => StartInPause::NextFrame,
         }
     }
 }
 
 impl Container {
+    fn is_movie(self) -> bool {
+        matches!(self, Self::Mp4 | Self::QuickTime)
+    }
+
     fn named_by(path: &Path) -> Option<Self> {
         Some(match path.extension()?.to_ascii_lowercase().to_str()? {
             "y4m" => Self::Y4m,
