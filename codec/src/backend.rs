@@ -60,7 +60,7 @@ impl Backend {
 
     /// The back end that may be trusted with this encoder.
     #[cfg_attr(not(feature = "vulkan"), expect(unused_variables))]
-    fn for_encoder(&self, setup: &Setup<'_>) -> Result<Self, Error> {
+    pub(crate) fn for_encoder(&self, setup: &Setup<'_>) -> Result<Self, Error> {
         match self.current() {
             #[cfg(feature = "vulkan")]
             Self::Gpu(gpu) => gpu.or_cpu_unless(Check::encoder(setup)?),
@@ -88,9 +88,10 @@ impl Backend {
         }
     }
 
+    /// An encoder on this very back end, which [`Self::for_encoder`] has chosen.
     pub(crate) fn encoder(&self, setup: &Setup<'_>) -> Result<AnyEncoder, Error> {
         let Setup { geometry, capacity, .. } = *setup;
-        Ok(match &self.for_encoder(setup)? {
+        Ok(match self {
             Self::Cpu(cpu) => AnyEncoder::Software(cpu::encoder(cpu, setup)?),
             Self::Reference if geometry.parameters.is_predicted() => {
                 let wavelet = (setup.goal != Goal::Lossless)

@@ -153,10 +153,11 @@ impl Encoder {
         let sequence = Sequence::new(geometry, rate, structure)?;
         let Sequence { ref geometry, capacity, .. } = sequence;
         let setup = Setup { geometry, layout, goal: sequence.goal(), capacity };
+        let origin = backend.for_encoder(&setup)?;
         Ok(Self {
-            backend: backend.encoder(&setup)?,
+            backend: origin.encoder(&setup)?,
             sequence,
-            origin: backend.current(),
+            origin,
             source: (parameters.format, layout),
             scaler: None,
         })

@@ -2,7 +2,7 @@
 
 use crate::cpu::CpuScaler;
 use crate::scale::Scaling;
-use crate::{Backend, Cpu, Error, Format, Layout, Picture, PictureRef, reference};
+use crate::{Backend, Error, Format, Layout, Picture, PictureRef, reference};
 
 pub enum Scaler {
     Reference { scaling: Scaling, scaled: Picture },
@@ -10,22 +10,17 @@ pub enum Scaler {
 }
 
 impl Scaler {
+    /// One for an encoder that runs on `backend`, which is not a GPU.
     pub fn new(
         backend: &Backend,
         scaling: Scaling,
         coded: Format,
         layout: Layout,
     ) -> Result<Self, Error> {
-        let cpu: Cpu = match backend {
-            Backend::Reference => {
-                return Ok(Self::Reference { scaling, scaled: Picture::new(coded, layout)? });
-            }
-            Backend::Cpu(cpu) => cpu.clone(),
-            // The device could not be trusted with this encoder.
-            #[cfg(feature = "vulkan")]
-            Backend::Gpu(_) => Cpu::new(crate::InstructionSet::best(), None)?,
-        };
-        Ok(Self::Cpu(CpuScaler::new(&cpu, scaling, coded, layout)?))
+        Ok(match backend {
+            Backend::Cpu(cpu) => Self::Cpu(CpuScaler::new(cpu, scaling, coded, layout)?),
+            _ => Self::Reference { scaling, scaled: Picture::new(coded, layout)? },
+        })
     }
 
     pub fn scale(&mut self, source: &PictureRef<'_>) -> Result<PictureRef<'_>, Error> {
