@@ -136,12 +136,11 @@ impl<'a, C: Consumer> Capture<'a, C> {
 
     /// Looks at the screen for the next slot, and offers a picture if the slot should have a frame.
     fn look(&mut self, schedule: &mut Schedule<'_>) -> Result<(), Error> {
-        let patience = if self.changes > 0 { schedule.patience() } else { Duration::ZERO };
-        let began = self.clock.now();
-        let state = self.wait(patience)?;
-        // A wait that outlasts its patience was held up, and not by the screen.
-        let waited =
-            Some(self.clock.now() - began).filter(|&it| it <= patience).unwrap_or_default();
+        let mut state = self.wait(Duration::ZERO)?;
+        let was_ready = state == SourceState::NewPicture;
+        if state == SourceState::Unchanged && self.changes > 0 {
+            state = self.wait(schedule.patience())?;
+        }
         let has_changed = state == SourceState::NewPicture;
         self.changes = if has_changed { self.changes.saturating_add(1) } else { 0 };
         if std::mem::take(&mut self.was_late) && !has_changed {
@@ -175,8 +174,9 @@ impl<'a, C: Consumer> Capture<'a, C> {
             }
         };
 
-        // Only a screen that changes in every slot loses a picture to a look that is less than a slot late.
-        let is_late = self.changes > 2 && schedule.is_late(slot, waited);
+        // A look that is less than a slot late loses a picture only if the screen changes in every slot, and
+        // the picture was there before the look. One that had to be awaited stays until the next look is due.
+        let is_late = self.changes > 2 && was_ready && schedule.is_late(slot);
         let receipt = self.consumer.offer(
             Shot {
                 slot,

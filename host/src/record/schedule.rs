@@ -77,10 +77,9 @@ impl<'a> Schedule<'a> {
         self.filled.map_or(0, |_| self.grid.slot_at(elapsed).clamp(self.next, self.last))
     }
 
-    /// Whether the look in `slot` has been held up for over half a period, beside the time that it has `waited`
-    /// for the screen.
-    pub fn is_late(&self, slot: u64, waited: Duration) -> bool {
-        self.clock.now() > self.deadline(slot) + waited
+    /// Whether the look in `slot` has been held up for over half a period.
+    pub fn is_late(&self, slot: u64) -> bool {
+        self.clock.now() > self.deadline(slot)
     }
 
     fn deadline(&self, slot: u64) -> Instant {

@@ -332,6 +332,16 @@ fn a_picture_that_is_lost_to_a_late_look_is_counted() {
 }
 
 #[test]
+fn an_awaited_picture_that_is_taken_late_is_not_counted_as_lost() {
+    let slots = |slots: f64| slots / 60.0;
+    let changes = (1..=50).map(|slot| slots(f64::from(slot) + 0.4));
+    let world = World { frozen: slots(50.3)..slots(50.9), ..World::new(changes) };
+    let mut recorded = record(world, &options(1.0), Events::default());
+    recorded.shown.dedup();
+    assert_eq!((recorded.shown.len(), recorded.dropped), (51, 0));
+}
+
+#[test]
 fn a_monitor_that_is_gone_is_black_and_may_come_back_with_another_size() {
     let world = World { unplugged: 1.1..4.2, ..World::new([]) };
     let recorded = record(world, &options(5.0), Events::default());
