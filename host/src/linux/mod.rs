@@ -151,8 +151,11 @@ impl Desktop {
         }
     }
 
-    pub(crate) fn gamepads(&self, rumble: Arc<dyn Fn(Rumble) + Send + Sync>) -> Box<dyn Injector> {
-        Box::new(gamepads::Gamepads::new(rumble))
+    pub(crate) fn gamepads(
+        &self,
+        rumble: Arc<dyn Fn(Rumble) + Send + Sync>,
+    ) -> Result<Box<dyn Injector>, Error> {
+        Ok(Box::new(gamepads::Gamepads::new(rumble)))
     }
 }
 

@@ -218,7 +218,7 @@ impl<'scope, 'env> MessageLoop<'scope, 'env> {
         let gamepads = move || {
             desktop.check_consent(Permission::Control)?;
             let session = (*session).clone();
-            Ok(desktop.gamepads(Arc::new(move |rumble| tell(&session, &ToPlayer::Rumble(rumble)))))
+            desktop.gamepads(Arc::new(move |rumble| tell(&session, &ToPlayer::Rumble(rumble))))
         };
         let report = |state: Result<(), Error>| {
             has_control.store(state.is_ok(), Ordering::Relaxed);

@@ -95,8 +95,11 @@ impl Desktop {
         Ok(Box::new(send_input::KeyboardAndMouse::new(self.monitor.clone())?))
     }
 
-    pub(crate) fn gamepads(&self, rumble: Arc<dyn Fn(Rumble) + Send + Sync>) -> Box<dyn Injector> {
-        Box::new(gamepads::Gamepads::new(rumble))
+    pub(crate) fn gamepads(
+        &self,
+        rumble: Arc<dyn Fn(Rumble) + Send + Sync>,
+    ) -> Result<Box<dyn Injector>, Error> {
+        Ok(Box::new(gamepads::Gamepads::new(rumble)?))
     }
 }
 

@@ -31,8 +31,9 @@ const NUM_LOCK: Key = Key(0x07_0053);
 /// The usages of a keyboard's keys, from A to the right Windows key.
 const KEYBOARD: RangeInclusive<u32> = 0x07_0004..=0x07_00e7;
 
-/// The keypad's 1 to 9, 0 and point. With Num Lock on, their virtual keys are not those that a layout gives.
+/// The keypad's 1 to 9, 0 and point.
 const KEYPAD: RangeInclusive<u32> = 0x07_0059..=0x07_0063;
+/// Their virtual keys while Num Lock is on. [`virtual_key`] gives the ones that they have while it is off.
 const KEYPAD_WITH_NUM_LOCK: [VIRTUAL_KEY; 11] = [
     VK_NUMPAD1, VK_NUMPAD2, VK_NUMPAD3, VK_NUMPAD4, VK_NUMPAD5, VK_NUMPAD6, VK_NUMPAD7, VK_NUMPAD8,
     VK_NUMPAD9, VK_NUMPAD0, VK_DECIMAL,
