@@ -88,7 +88,7 @@ impl Backend {
         }
     }
 
-    /// An encoder on this very back end, which [`Self::for_encoder`] has chosen.
+    /// Makes an encoder. `self` must come from [`Self::for_encoder`].
     pub(crate) fn encoder(&self, setup: &Setup<'_>) -> Result<AnyEncoder, Error> {
         let Setup { geometry, capacity, .. } = *setup;
         Ok(match self {

@@ -10,7 +10,7 @@ pub enum Scaler {
 }
 
 impl Scaler {
-    /// One for an encoder that runs on `backend`, which is not a GPU.
+    /// Makes a scaler for an encoder that runs on `backend`, which is not a GPU.
     pub fn new(
         backend: &Backend,
         scaling: Scaling,

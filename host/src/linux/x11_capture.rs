@@ -1,7 +1,7 @@
 //! Capturing an X11 monitor into shared memory whenever it is damaged or the cursor changes.
 //!
-//! While a game keeps every core busy, each question to the server waits for the server's turn on a core, and
-//! each answer for ours. So a damaged screen is captured with a single round trip.
+//! While a game keeps every core busy, a round trip to the server is slow, because both sides wait for a core.
+//! So a damaged screen is captured with only one.
 
 use std::os::fd::AsFd;
 use std::sync::Arc;
@@ -37,8 +37,8 @@ pub struct Capture {
     layout: Layout,
     damage: Damage,
     image: Image,
-    /// Whether the server has reported a change to the monitors since the image's area was read.
-    has_new_area: bool,
+    /// Whether an event has come that may mean a change to the monitors, since the image's area was read.
+    area_may_be_stale: bool,
     /// The GPU that the image is to be imported on.
     device: Option<Arc<Device>>,
     cursor: Cursor,
@@ -46,6 +46,8 @@ pub struct Capture {
     has_new_cursor: bool,
     on_pointer: PointerSink,
     draws_pointer: bool,
+    /// When to ask next whether the pointer has moved.
+    next_poll: Instant,
     /// Where on the root window the cursor is drawn in, if it is.
     pointer: Option<(i16, i16)>,
     /// Whether the image is out of date.
@@ -77,7 +79,7 @@ impl Capture {
         connection.damage_create(damage, *root, ReportLevel::BOUNDING_BOX)?.check()?;
         Ok(Self {
             image: Image::new(&screen, screen.area()?)?,
-            has_new_area: false,
+            area_may_be_stale: false,
             screen,
             layout,
             damage,
@@ -86,6 +88,7 @@ impl Capture {
             has_new_cursor: true,
             on_pointer,
             draws_pointer: false,
+            next_poll: Instant::now(),
             pointer: None,
             changed: true,
             number: 0,
@@ -99,7 +102,7 @@ impl Capture {
                     self.changed |= overlap(damage.area, self.image.area).is_some();
                 }
                 Event::XfixesCursorNotify(_) => self.has_new_cursor = true,
-                _ => (self.changed, self.has_new_area) = (true, true),
+                _ => (self.changed, self.area_may_be_stale) = (true, true),
             }
         }
         Ok(())
@@ -150,7 +153,7 @@ impl Capture {
 
     /// Copies the monitor, at whatever size it now has, and notes where the pointer is.
     fn copy(&mut self) -> Result<(), Error> {
-        if std::mem::take(&mut self.has_new_area) {
+        if std::mem::take(&mut self.area_may_be_stale) {
             self.read_area()?;
         }
         loop {
@@ -199,7 +202,8 @@ impl Source for Capture {
         self.draws_pointer = !wishes.local_pointer;
         loop {
             self.read_events()?;
-            if !self.changed {
+            if !self.changed && self.next_poll <= Instant::now() {
+                self.next_poll = Instant::now() + POINTER_POLL;
                 let pointer = self.query_pointer()?()?;
                 self.changed = pointer != self.pointer;
                 // Events that came in with a reply would not end the wait below.
@@ -216,7 +220,8 @@ impl Source for Capture {
                 return Ok(SourceState::Unchanged);
             }
             let is_polling = self.draws_pointer || self.has_new_cursor;
-            let left = if is_polling { left.min(POINTER_POLL) } else { left };
+            let until_poll = self.next_poll.saturating_duration_since(Instant::now());
+            let left = if is_polling { left.min(until_poll) } else { left };
             let timeout = Timespec::try_from(left).ok();
             let socket = PollFd::new(self.screen.connection.stream(), PollFlags::IN);
             // A signal only ends the wait early, and a broken socket fails the next read.

@@ -175,7 +175,7 @@ impl<'a, C: Consumer> Capture<'a, C> {
         };
 
         // A look that is less than a slot late loses a picture only if the screen changes in every slot, and
-        // the picture was there before the look. One that had to be awaited stays until the next look is due.
+        // the picture was there before the look. A picture that came later stays until the next look is due.
         let is_late = self.changes > 2 && was_ready && schedule.is_late(slot);
         let receipt = self.consumer.offer(
             Shot {
