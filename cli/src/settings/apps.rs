@@ -40,5 +40,11 @@ fn read_app(file: &SettingsFile, key: &Key, item: &Item) -> Result<App, Error> {
         words.iter().map(|word| word.as_str().map(String::from)).collect::<Option<Vec<_>>>()
     });
     let command = command.filter(|words| words.first().is_some_and(|program| !program.is_empty()));
-    Ok(App { name, command: command.ok_or_else(|| no_command(list.span()))? })
+    let command = command.ok_or_else(|| no_command(list.span()))?;
+    // TOML reads "C:\tools\new.exe" as text with a tab and a line feed.
+    let on_drives = command.iter().filter(|word| word.get(1..2) == Some(":"));
+    if on_drives.chain(command.first()).any(|path| path.contains(char::is_control)) {
+        return Err(file.mistake(list.span(), Mistake::Backslash));
+    }
+    Ok(App { name, command })
 }

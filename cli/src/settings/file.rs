@@ -43,8 +43,12 @@ impl SettingsFile {
             let line = text.lines().nth(line_at(&text, offset.unwrap_or(0)) - 1);
             let name = line.and_then(|line| line.trim().strip_prefix("[apps.")?.strip_suffix(']'));
             let is_bare = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
+            // The parser stops just after the backslash, or after the `u` that follows it.
+            let before = text.get(..offset.unwrap_or(0)).unwrap_or_default();
+            let is_escape = before.strip_suffix(['u', 'U', 'x']).unwrap_or(before).ends_with('\\');
             match name.filter(|name| !name.contains(['"', '\'']) && !name.chars().all(is_bare)) {
                 Some(name) => mistake(offset, Mistake::UnquotedAppName(name.into())),
+                None if is_escape => mistake(offset, Mistake::Backslash),
                 None => mistake(offset, Mistake::Syntax(error.message().into())),
             }
         })?;

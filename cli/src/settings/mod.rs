@@ -56,6 +56,8 @@ pub enum Mistake {
     AppName,
     #[error("this name needs quotes: [apps.{0:?}]")]
     UnquotedAppName(String),
+    #[error(r"a backslash in double quotes starts an escape, so write a path in single quotes: 'C:\Games'")]
+    Backslash,
     #[error("a host lists at most {} apps", ondine_stream::MAX_APPS)]
     TooManyApps,
     #[error("an app has a command and nothing else, so {0:?} means nothing")]

@@ -97,6 +97,10 @@ fn apps_keep_their_order_and_need_a_list_of_words() {
         ("[apps.tux]\ncmd = ['a']", "line 2: an app has a command and nothing else"),
         ("[apps.\"\\u001b[2J\"]\ncommand = ['a']", "line 1: an app's name"),
         ("[apps.Big Picture]", "line 1: this name needs quotes: [apps.\"Big Picture\"]"),
+        (r#"apps.a.command = ["C:\Program Files\a.exe"]"#, "line 1: a backslash"),
+        (r#"apps.a.command = ["C:\Users\a.exe"]"#, "line 1: a backslash"),
+        (r#"apps.a.command = ["tools\new.exe"]"#, "line 1: a backslash"),
+        (r#"apps.a.command = ["a", "C:\tools"]"#, "line 1: a backslash"),
         (&many, "line 257: a host lists at most 256 apps"),
     ] {
         let message = apps(folder_with(text).path()).unwrap_err().to_string();
