@@ -135,7 +135,22 @@ impl Capture {
     ) -> Result<impl FnOnce() -> Result<Option<(i16, i16)>, ReplyError>, Error> {
         let Screen { connection, root, .. } = &self.screen;
         let query = self.draws_pointer.then(|| connection.query_pointer(*root)).transpose()?;
-        Ok(|| query.map(|query| query.reply().map(|it| (it.root_x, it.root_y))).transpose())
+        Ok(|| {
+            let place = query.map(|query| query.reply()).transpose()?;
+            Ok(place.map(|it| (it.root_x, it.root_y)).filter(|&place| self.shows_cursor(place)))
+        })
+    }
+
+    /// Whether any of the cursor lies on the monitor, if the pointer is at this place on the root window.
+    fn shows_cursor(&self, (x, y): (i16, i16)) -> bool {
+        let Cursor { width, hotspot, ref pixels } = self.cursor;
+        let cursor = Rectangle {
+            x: x.saturating_sub(hotspot.0 as i16),
+            y: y.saturating_sub(hotspot.1 as i16),
+            width: width as u16,
+            height: pixels.len().checked_div(width as usize).unwrap_or(0) as u16,
+        };
+        overlap(cursor, self.image.area).is_some()
     }
 
     /// Moves the image to where the monitor now lies, and returns whether that is another place or size.
