@@ -42,7 +42,7 @@ pub enum Error {
         /// The names that exist.
         present: Vec<String>,
     },
-    /// The compositor does not list the shared monitor.
+    /// The shared monitor is no longer a part of the desktop.
     #[error("the shared monitor is off or unplugged")]
     MonitorOff,
     /// The desktop shares nothing until it is unlocked.

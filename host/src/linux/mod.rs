@@ -65,7 +65,7 @@ impl Desktop {
             DisplayServer::Wayland(wayland) => wayland.ask_consent(warn)?,
             DisplayServer::X11 { .. } => match desktop.try_capture() {
                 // A television may be off at login, and nobody reads a service's error in time.
-                Err(absent @ Error::NoMonitor { .. }) if is_service() => {
+                Err(absent @ (Error::NoMonitor { .. } | Error::MonitorOff)) if is_service() => {
                     warn(Warning::AwaitingMonitor(absent));
                 }
                 captured => drop(captured?),

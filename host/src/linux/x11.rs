@@ -57,7 +57,9 @@ impl Screen {
             width,
             height,
         });
-        Ok(area.and_then(|area| overlap(area, whole)).unwrap_or(whole))
+        // A user who names a monitor wants nothing else to be seen.
+        let fallback = self.monitor.is_none().then_some(whole);
+        area.and_then(|area| overlap(area, whole)).or(fallback).ok_or(Error::MonitorOff)
     }
 
     pub fn monitor_names(&self) -> Result<Vec<String>, Error> {

@@ -1,6 +1,7 @@
 //! Keys and mouse on X11, through the XTEST extension.
 
 use ondine_stream::{Button, Input, Locks};
+use x11rb::connection::Connection;
 use x11rb::protocol::xkb::{ConnectionExt as _, Group, ID};
 use x11rb::protocol::xproto::{
     BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, ConnectionExt as _, KEY_PRESS_EVENT,
@@ -92,7 +93,7 @@ impl Injector for Xtest {
             Input::PointerPosition { x, y } => {
                 let area = match self.screen.area() {
                     // Keys and buttons go on working while the monitor is away.
-                    Err(Error::NoMonitor { .. }) => return Ok(()),
+                    Err(Error::NoMonitor { .. } | Error::MonitorOff) => return Ok(()),
                     area => area?,
                 };
                 let scale =
@@ -110,6 +111,12 @@ impl Injector for Xtest {
             }
             Input::Pad { .. } => Ok(()),
         }
+    }
+
+    /// Reading shows whether the server has quit, so that the next key is not lost on a dead connection.
+    fn flush(&mut self) -> Result<(), Error> {
+        while self.screen.connection.poll_for_event()?.is_some() {}
+        Ok(())
     }
 
     /// Sets the modifiers themselves, since their keys may have been given other jobs.

@@ -129,7 +129,7 @@ fn the_picture_returns_with_the_monitor_and_keys_work_meanwhile() {
 
     drop(service.display);
     service.client.wait_until(&mut service.host, |client| {
-        client.status.picture == Some(NoPicture::CaptureFailed)
+        client.status.picture == Some(NoPicture::CaptureFailed) && client.status.input.is_some()
     });
     service.host.process.wait_for_line("cannot use the clipboard");
     service.host.process.signal("INT");
@@ -153,6 +153,19 @@ fn an_absent_monitor_is_an_error_at_a_terminal_and_is_waited_for_by_a_service() 
     client.wait_until(&mut host, |client| client.status.picture == Some(NoPicture::NoMonitor));
     set_monitor(&display, true);
     client.wait_until(&mut host, |client| client.picture.is_some());
+}
+
+#[test]
+fn a_monitor_that_lies_beside_the_screen_is_not_replaced_by_the_screen() {
+    let sandbox = Sandbox::new();
+    let display = Display::new(&sandbox, 128, 64);
+    let name = display.connection.intern_atom(false, b"tv").unwrap().reply().unwrap().atom;
+    let monitor = MonitorInfo { name, x: 128, width: 128, height: 64, ..MonitorInfo::default() };
+    display.connection.randr_set_monitor(display.root, monitor).unwrap().check().unwrap();
+    let record = sandbox.ondine("record --monitor tv -o out.mkv --duration 0.1 --no-sound");
+    for command in [record, Host::pairing(&sandbox, "--monitor tv")] {
+        assert!(display.with(command).fails().contains("monitor is off"));
+    }
 }
 
 #[test]
