@@ -54,24 +54,34 @@ impl Clipboard {
         })
     }
 
-    /// Connects if need be. After a failure, the next use connects afresh.
+    /// Connects if need be. A kept connection that fails is replaced, as its server may have restarted.
     fn with<T>(
         &self,
         action: impl Fn(&mut arboard::Clipboard) -> Result<T, arboard::Error>,
     ) -> Result<T, Error> {
-        let failure = |error: arboard::Error| Error::Clipboard(error.into());
-        let mut slot = lock(&self.connection);
-        let mut clipboard =
-            slot.take().map_or_else(arboard::Clipboard::new, Ok).map_err(failure)?;
-        let deadline = Instant::now() + OCCUPIED_PATIENCE;
-        let value = loop {
-            match action(&mut clipboard) {
-                Err(arboard::Error::ClipboardOccupied) if Instant::now() < deadline => {
-                    std::thread::sleep(OCCUPIED_PAUSE);
+        let attempt = |mut clipboard| {
+            let deadline = Instant::now() + OCCUPIED_PATIENCE;
+            loop {
+                match action(&mut clipboard) {
+                    Ok(value) => return Ok((value, clipboard)),
+                    Err(arboard::Error::ClipboardOccupied) if Instant::now() < deadline => {
+                        std::thread::sleep(OCCUPIED_PAUSE);
+                    }
+                    Err(error) => {
+                        // On X11, arboard's handles share one connection, which is closed when it has three
+                        // owners and one is dropped. This handle stands in for its thread, if that has died.
+                        drop(arboard::Clipboard::new());
+                        return Err(error);
+                    }
                 }
-                result => break result.map_err(failure)?,
             }
         };
+        let mut slot = lock(&self.connection);
+        let result = match slot.take().map(attempt) {
+            Some(Ok(done)) => Ok(done),
+            _ => arboard::Clipboard::new().and_then(attempt),
+        };
+        let (value, clipboard) = result.map_err(|error| Error::Clipboard(error.into()))?;
         *slot = Some(clipboard);
         Ok(value)
     }

@@ -102,6 +102,17 @@ fn closing_the_dialog_about_control_leaves_only_watching() {
 }
 
 #[test]
+fn a_desktop_with_no_clipboard_gives_a_warning_and_the_keys_go_on() {
+    let session = Session::new();
+    let (desktop, mut host) = start(&session, |_| {});
+    let mut client = Client::play(&session.sandbox, &mut host);
+    client.send(ToHost::ShareClipboard(true));
+    host.process.wait_for_line("cannot use the clipboard");
+    client.tap(Key(0x07_001a));
+    client.wait_until(&mut host, |_| !desktop.calls("NotifyKeyboardKeycode").is_empty());
+}
+
+#[test]
 fn control_that_is_not_remembered_waits_for_the_first_player() {
     let session = Session::new();
     let (desktop, mut host) = start(&session, |it| it.allows_control_once.store(true, Relaxed));

@@ -76,8 +76,21 @@ impl Display {
 
     /// The same with this many bits in a pixel.
     pub fn with_depth(sandbox: &Sandbox, width: u16, height: u16, depth: u8) -> Self {
+        Self::start(sandbox, "", (width, height, depth))
+    }
+
+    /// A server whose name no other test will take, so that another can follow it under the same name.
+    pub fn with_own_name(sandbox: &Sandbox, width: u16, height: u16) -> Self {
+        Self::start(
+            sandbox,
+            &format!(":{}", 1000 + std::process::id() % 50_000),
+            (width, height, 24),
+        )
+    }
+
+    fn start(sandbox: &Sandbox, name: &str, (width, height, depth): (u16, u16, u8)) -> Self {
         let words = format!(
-            "-displayfd 1 -nolisten tcp -noreset -extension GLX -screen 0 {width}x{height}x{depth}"
+            "{name} -displayfd 1 -nolisten tcp -noreset -extension GLX -screen 0 {width}x{height}x{depth}"
         );
         let mut server = sandbox.command("Xvfb", &words).start();
         let number =

@@ -131,10 +131,25 @@ fn the_picture_returns_with_the_monitor_and_keys_work_meanwhile() {
     service.client.wait_until(&mut service.host, |client| {
         client.status.picture == Some(NoPicture::CaptureFailed) && client.status.input.is_some()
     });
-    service.host.process.wait_for_line("cannot use the clipboard");
     service.host.process.signal("INT");
     service.client.wait_until(&mut service.host, |client| client.player.host_has_quit());
     assert!(service.host.process.wait().status.success());
+}
+
+#[test]
+fn the_first_text_after_a_restart_of_the_x_server_reaches_the_clipboard() {
+    let sandbox = Sandbox::new();
+    let mut display = Display::with_own_name(&sandbox, 128, 64);
+    let mut host = Host::start(&mut display.with(Host::pairing(&sandbox, "")));
+    let mut client = Client::play(&sandbox, &mut host);
+    for copied in ["before", "after"] {
+        client.wait_until(&mut host, |it| it.picture.is_some() && it.status == Default::default());
+        client.send(ToHost::Paste(text(copied)));
+        client.wait_until(&mut host, |_| selection(&sandbox, &display, "clipboard") == copied);
+        drop(display);
+        client.wait_until(&mut host, |client| client.status.input.is_some());
+        display = Display::with_own_name(&sandbox, 128, 64);
+    }
 }
 
 #[test]
