@@ -32,6 +32,9 @@ use crate::source::{
 /// X has no event for every way in which the pointer can move, so it is asked this often.
 const POINTER_POLL: Duration = Duration::from_millis(4);
 
+/// A point on the root window.
+type Place = (i16, i16);
+
 pub struct Capture {
     screen: Screen,
     layout: Layout,
@@ -48,8 +51,8 @@ pub struct Capture {
     draws_pointer: bool,
     /// When to ask next whether the pointer has moved.
     next_poll: Instant,
-    /// Where on the root window the cursor is drawn in, if it is.
-    pointer: Option<(i16, i16)>,
+    /// Where the cursor is drawn in, if it is.
+    pointer: Option<Place>,
     /// Whether the image is out of date.
     changed: bool,
     number: u64,
@@ -130,9 +133,7 @@ impl Capture {
     }
 
     /// Asks where the pointer is, if it is drawn. The function that this returns waits for the answer.
-    fn query_pointer(
-        &self,
-    ) -> Result<impl FnOnce() -> Result<Option<(i16, i16)>, ReplyError>, Error> {
+    fn query_pointer(&self) -> Result<impl FnOnce() -> Result<Option<Place>, ReplyError>, Error> {
         let Screen { connection, root, .. } = &self.screen;
         let query = self.draws_pointer.then(|| connection.query_pointer(*root)).transpose()?;
         Ok(|| {
@@ -141,14 +142,14 @@ impl Capture {
         })
     }
 
-    /// Whether any of the cursor lies on the monitor, if the pointer is at this place on the root window.
-    fn shows_cursor(&self, (x, y): (i16, i16)) -> bool {
+    /// Whether any of the cursor lies on the monitor, if the pointer is at this place.
+    fn shows_cursor(&self, (x, y): Place) -> bool {
         let Cursor { width, hotspot, ref pixels } = self.cursor;
         let cursor = Rectangle {
             x: x.saturating_sub(hotspot.0 as i16),
             y: y.saturating_sub(hotspot.1 as i16),
             width: width as u16,
-            height: pixels.len().checked_div(width as usize).unwrap_or(0) as u16,
+            height: pixels.len().checked_div(width).unwrap_or(0) as u16,
         };
         overlap(cursor, self.image.area).is_some()
     }
