@@ -144,12 +144,12 @@ impl Capture {
 
     /// Whether any of the cursor lies on the monitor, if the pointer is at this place.
     fn shows_cursor(&self, (x, y): Place) -> bool {
-        let Cursor { width, hotspot, ref pixels } = self.cursor;
+        let Cursor { width, hotspot, .. } = self.cursor;
         let cursor = Rectangle {
             x: x.saturating_sub(hotspot.0 as i16),
             y: y.saturating_sub(hotspot.1 as i16),
             width: width as u16,
-            height: pixels.len().checked_div(width).unwrap_or(0) as u16,
+            height: self.cursor.height() as u16,
         };
         overlap(cursor, self.image.area).is_some()
     }

@@ -5,7 +5,7 @@
 //! own, even if the player that wanted it has left. That thread then watches how the session ends.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::{Duration, Instant};
 
 use super::stop::StopDetector;
@@ -242,7 +242,7 @@ fn run_request<S: PortalSession>(
 
 /// This also acts on a stop, which may have come from a session of another kind.
 fn lock<S>(state: &Mutex<State<S>>) -> MutexGuard<'_, State<S>> {
-    let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut state = crate::lock(state);
     let stops = state.stops.load(Ordering::Relaxed);
     if std::mem::replace(&mut state.seen_stops, stops) != stops {
         state.denial.get_or_insert(Denial::Stopped);
